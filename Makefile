@@ -1,0 +1,69 @@
+# make              build/grouptop
+# make BPF=0 DW=0   without libbpf, without libdw; each is used when found
+# Tests and benchmarks: tests/tests.mk. Installing and packages: contrib/packaging.mk.
+
+VERSION := 0.1.0
+BUILD ?= build
+PKG_CONFIG ?= pkg-config
+CLANG ?= clang
+CFLAGS ?= -O2 -g
+
+found = $(shell $(PKG_CONFIG) --exists $(1) && $(or $(2),true) >/dev/null && echo 1 || echo 0)
+ifndef BPF
+BPF := $(call found,libbpf,command -v $(CLANG))
+endif
+ifndef DW
+DW := $(call found,libdw)
+endif
+PACKAGES := ncursesw libcap inih zlib $(if $(filter 1,$(BPF)),libbpf) $(if $(filter 1,$(DW)),libdw)
+
+# The user's CFLAGS and LDFLAGS come last, so they win.
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
+FORTIFY := $(if $(findstring FORTIFY,$(CPPFLAGS) $(CFLAGS)),,$(if $(filter -O -O1 -O2 -O3 -Os,$(CFLAGS)),-D_FORTIFY_SOURCE=2))
+ALL_CPPFLAGS := -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -DHAVE_BPF=$(BPF) -DHAVE_DW=$(DW) -Isrc -I. $(FORTIFY) \
+	$(filter-out -D_XOPEN_SOURCE%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))) $(CPPFLAGS)
+ALL_CFLAGS := -std=gnu11 $(WARNINGS) -fPIE -fstack-protector-strong -fstack-clash-protection $(CFLAGS)
+ALL_LDFLAGS := -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
+ALL_LDLIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lpfm -lm $(LDLIBS)
+
+SOURCES := $(filter-out %.bpf.c,$(sort $(wildcard src/*/*.c ui/*.c)))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/builtin.o
+BUILTIN := $(sort $(wildcard keymaps/* src/monitor/presets/*.ini)) \
+	$(if $(filter 1,$(BPF)),$(patsubst src/source/%.c,$(BUILD)/bpf/%.o,$(wildcard src/source/*.bpf.c)))
+COMPILE = $(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS)
+
+.PHONY: all clean FORCE
+all: $(BUILD)/grouptop
+
+$(BUILD)/grouptop: $(BUILD)/src/cli/main.o $(BUILD)/libgrouptop.a
+	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(ALL_LDLIBS)
+
+# Everything but main, for the unit tests and fuzzers too.
+$(BUILD)/libgrouptop.a: $(filter-out %/main.o,$(OBJECTS))
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/%.o: %.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(COMPILE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/bpf/%.o: src/source/%.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(CLANG) -target bpf -O2 -g -fdebug-prefix-map=$(CURDIR)=. -Wall -Wextra -Werror -Isrc \
+		-idirafter /usr/include/$(shell $(CLANG) -print-multiarch) -MMD -MP -c -o $@ $<
+
+$(BUILD)/builtin.o: contrib/embed $(BUILTIN) $(BUILD)/flags
+	contrib/embed $(BUILTIN) >$(BUILD)/builtin.c
+	$(COMPILE) -c -o $@ $(BUILD)/builtin.c
+
+# Rewritten only when the flags change, which then rebuilds everything.
+$(BUILD)/flags: export FLAGS = $(COMPILE) $(ALL_LDFLAGS) $(ALL_LDLIBS)
+$(BUILD)/flags: FORCE
+	@mkdir -p $(@D)
+	@echo "$$FLAGS" | cmp -s - $@ || echo "$$FLAGS" >$@
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(OBJECTS:.o=.d) $(wildcard $(BUILD)/bpf/*.d)
+-include tests/tests.mk contrib/packaging.mk

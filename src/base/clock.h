@@ -1,0 +1,27 @@
+/* Time, in nanoseconds. */
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+#define NS_PER_MS UINT64_C(1000000)
+#define NS_PER_SECOND UINT64_C(1000000000)
+
+/* 0 when the clock is gone, as a process's is after it was reaped. */
+static inline uint64_t clock_read(clockid_t clock)
+{
+	struct timespec now;
+
+	return clock_gettime(clock, &now) ? 0 : (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+static inline uint64_t clock_now(void)
+{
+	return clock_read(CLOCK_MONOTONIC);
+}
+
+/* How far a counter moved; never negative. */
+static inline uint64_t since(uint64_t now, uint64_t before)
+{
+	return now > before ? now - before : 0;
+}

@@ -1,0 +1,71 @@
+#include "base/cpuset.h"
+
+#include <ctype.h>
+
+int cpuset_next(const struct cpuset *set, int from)
+{
+	for (int cpu = from; cpu < CPUS_MAX; cpu = (cpu / 64 + 1) * 64) {
+		uint64_t rest = set->words[cpu / 64] >> (cpu % 64);
+
+		if (rest)
+			return cpu + __builtin_ctzll(rest);
+	}
+	return -1;
+}
+
+int cpuset_count(const struct cpuset *set)
+{
+	int count = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(set->words); i++)
+		count += __builtin_popcountll(set->words[i]);
+	return count;
+}
+
+static bool take_cpu(const char **list, int *cpu)
+{
+	char *end;
+
+	if (!isdigit((unsigned char)**list))
+		return false;
+
+	unsigned long number = strtoul(*list, &end, 10);
+
+	*list = end;
+	*cpu = (int)number;
+	return number < CPUS_MAX;
+}
+
+bool cpuset_parse(struct cpuset *set, const char *list)
+{
+	while (*list) {
+		int first, last;
+
+		if (!take_cpu(&list, &first))
+			return false;
+		last = first;
+		if (*list == '-') {
+			list++;
+			if (!take_cpu(&list, &last) || last < first)
+				return false;
+		}
+		while (first <= last)
+			cpuset_add(set, first++);
+		if (*list && (*list++ != ',' || !*list))
+			return false;
+	}
+	return true;
+}
+
+char *cpuset_format(const struct cpuset *set)
+{
+	char *list = mem_strdup("");
+
+	cpuset_each(cpu, set) {
+		if (!cpuset_has(set, cpu - 1))
+			mem_append(&list, "%s%d", *list ? "," : "", cpu);
+		else if (!cpuset_has(set, cpu + 1))
+			mem_append(&list, "-%d", cpu);
+	}
+	return list;
+}

@@ -1,0 +1,73 @@
+#include "base/index.h"
+
+uint64_t hash_bytes(const void *bytes, size_t size)
+{
+	uint64_t hash = size;
+
+	for (size_t at = 0; at < size; at += 8) {
+		uint64_t word = 0;
+
+		memcpy(&word, (const char *)bytes + at, MIN(size - at, 8));
+		hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+		hash ^= hash >> 32;
+	}
+	return hash;
+}
+
+/* A slot is the position plus one, 0 when free, and then the key. */
+static size_t slot_size(size_t key_size)
+{
+	return sizeof(size_t) + roundup(key_size, sizeof(size_t));
+}
+
+static size_t *slot_for(const struct index *index, const void *key, size_t key_size)
+{
+	for (size_t at = hash_bytes(key, key_size);; at++) {
+		size_t *slot = (size_t *)(index->slots + (at & (index->room - 1)) * slot_size(key_size));
+
+		if (!*slot || memcmp(slot + 1, key, key_size) == 0)
+			return slot;
+	}
+}
+
+static void grow(struct index *index, size_t key_size)
+{
+	struct index old = *index;
+	size_t size = slot_size(key_size);
+
+	index->room = MAX(2 * old.room, 16);
+	index->slots = mem_alloc(index->room, size);
+	for (size_t i = 0; i < old.room; i++) {
+		const size_t *slot = (const size_t *)(old.slots + i * size);
+
+		if (*slot)
+			memcpy(slot_for(index, slot + 1, key_size), slot, size);
+	}
+	free(old.slots);
+}
+
+size_t index_find(const struct index *index, const void *key, size_t key_size)
+{
+	return index->n ? *slot_for(index, key, key_size) - 1 : INDEX_NONE;
+}
+
+size_t index_add(struct index *index, const void *key, size_t key_size, size_t position)
+{
+	if (2 * index->n >= index->room)
+		grow(index, key_size);
+
+	size_t *slot = slot_for(index, key, key_size);
+
+	if (!*slot) {
+		*slot = position + 1;
+		memcpy(slot + 1, key, key_size);
+		index->n++;
+	}
+	return *slot - 1;
+}
+
+void index_free(struct index *index)
+{
+	free(index->slots);
+	*index = (struct index){ 0 };
+}

@@ -1,0 +1,200 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <locale.h>
+#include <math.h>
+#include <wchar.h>
+
+/* Decodes one character in the thread's locale. A stray byte has length 1 and gives WEOF. */
+static size_t decode(const char *text, size_t length, wint_t *character)
+{
+	mbstate_t state = { 0 };
+	wchar_t wide = (unsigned char)*text;
+	size_t used = wide < 0x80 ? 1 : mbrtowc(&wide, text, length, &state);
+	bool valid = used >= 1 && used <= length && wide <= 0x10ffff;
+
+	*character = valid ? (wint_t)wide : WEOF;
+	return valid ? used : 1;
+}
+
+/* Marks that reorder the text round them, and so would move columns. */
+static bool is_directional(wint_t c)
+{
+	return c == 0x061c || c == 0x200e || c == 0x200f || (c >= 0x202a && c <= 0x202e) ||
+	       (c >= 0x2066 && c <= 0x2069);
+}
+
+char *text_printable(const char *text, size_t length)
+{
+	length = strnlen(text, length);
+
+	char *copy = mem_alloc(length + 1, 1), *end = copy;
+	wint_t c;
+
+	for (size_t at = 0, used; at < length; at += used) {
+		used = decode(text + at, length - at, &c);
+		/* A leading combining mark would join whatever stands before the text. */
+		if (c == WEOF || is_directional(c) || wcwidth((wchar_t)c) < (at == 0 ? 1 : 0))
+			*end++ = '?';
+		else
+			end = mempcpy(end, text + at, used);
+	}
+	return copy;
+}
+
+void text_put_lines(FILE *out, const char *text)
+{
+	do {
+		size_t length = strcspn(text, "\n");
+		char *line = text_printable(text, length);
+
+		fprintf(out, "%s\n", line);
+		free(line);
+		text += length;
+	} while (*text++);
+}
+
+static size_t measure(const char *text, int limit, int *width)
+{
+	size_t length = strlen(text), at = 0;
+	wint_t c;
+
+	for (*width = 0; at < length;) {
+		size_t used = decode(text + at, length - at, &c);
+		int columns = c == WEOF || c < 0x80 ? 1 : abs(wcwidth((wchar_t)c));
+
+		if (columns > limit - *width)
+			break;
+		*width += columns;
+		at += used;
+	}
+	return at;
+}
+
+int text_width(const char *text)
+{
+	int width;
+
+	measure(text, INT_MAX, &width);
+	return width;
+}
+
+size_t text_fit(const char *text, int columns)
+{
+	int width;
+
+	return measure(text, columns, &width);
+}
+
+char *text_utf8(const char *text)
+{
+	static locale_t utf8;
+	size_t length = strlen(text);
+	char *copy = mem_alloc(length + 1, 3), *end = copy;
+	wint_t c;
+
+	if (!utf8)
+		utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+
+	locale_t before = uselocale(utf8);
+
+	for (size_t at = 0, used; at < length; at += used) {
+		used = decode(text + at, length - at, &c);
+		end = c == WEOF ? stpcpy(end, "\xef\xbf\xbd") : mempcpy(end, text + at, used);
+	}
+	uselocale(before);
+	return copy;
+}
+
+/* The code of the C0 or C1 control character at which valid UTF-8 stands, or 0. */
+static unsigned control_at(const char *text)
+{
+	const unsigned char *byte = (const unsigned char *)text;
+
+	if (byte[0] == 0xc2 && byte[1] < 0xa0)
+		return byte[1];
+	return byte[0] < 0x20 || byte[0] == 0x7f ? byte[0] : 0;
+}
+
+void text_put_json(FILE *out, const char *text)
+{
+	if (!text) {
+		fputs("null", out);
+		return;
+	}
+
+	char *valid = text_utf8(text);
+
+	putc('"', out);
+	for (const char *at = valid; *at; at++) {
+		unsigned control = control_at(at);
+
+		if (control) {
+			fprintf(out, "\\u%04x", control);
+			at += control >= 0x80;
+		} else {
+			if (*at == '"' || *at == '\\')
+				putc('\\', out);
+			putc(*at, out);
+		}
+	}
+	putc('"', out);
+	free(valid);
+}
+
+void text_put_csv(FILE *out, const char *text, const char *separator)
+{
+	char *valid = text_utf8(text);
+	char first = valid[strspn(valid, " ")];
+	bool quoted = strpbrk(valid, "\",;") || strpbrk(valid, separator);
+
+	if (quoted)
+		putc('"', out);
+	if (first && strchr("=+-@", first))
+		putc('\'', out);
+	for (const char *at = valid; *at; at++) {
+		unsigned control = control_at(at);
+
+		if (*at == '"')
+			putc('"', out);
+		putc(control ? '?' : *at, out);
+		at += control >= 0x80;
+	}
+	if (quoted)
+		putc('"', out);
+	free(valid);
+}
+
+void text_append_shell(char **line, const char *word)
+{
+	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:=@%";
+	const char *space = *line && **line ? " " : "";
+
+	if (*word && !word[strspn(word, plain)]) {
+		mem_append(line, "%s%s", space, word);
+		return;
+	}
+	mem_append(line, "%s'", space);
+	for (const char *quote; (quote = strchr(word, '\'')); word = quote + 1)
+		mem_append(line, "%.*s'\\''", (int)(quote - word), word);
+	mem_append(line, "%s'", word);
+}
+
+bool text_to_u64(const char *text, int base, uint64_t *value)
+{
+	char *end;
+
+	errno = 0;
+	*value = strtoull(text, &end, base);
+	return isxdigit((unsigned char)*text) && end != text && !*end && !errno;
+}
+
+/* The program sets LC_CTYPE only, so numbers are read and written in the C notation everywhere. */
+bool text_to_double(const char *text, double *value)
+{
+	char *end;
+
+	*value = strtod(text, &end);
+	return end != text && !*end && isfinite(*value);
+}
