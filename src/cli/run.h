@@ -1,0 +1,27 @@
+/* The program's modes. Each prints its own errors and returns the exit status. */
+#pragma once
+
+#include "monitor/settings.h"
+
+#include <stdio.h>
+
+enum exit_status {
+	EXIT_FAILED = 1,
+	EXIT_USAGE = 2,
+	EXIT_NOT_STRICT = 3,
+};
+
+int run_batch(struct settings *settings);
+int run_screen(struct settings *settings);
+int run_profile(struct settings *settings); /* in batch mode */
+int run_explain(struct settings *settings);
+int run_list(struct settings *settings, const char *pattern);
+
+/* Prints "grouptop: " and the error. Returns EXIT_USAGE for -EINVAL, else EXIT_FAILED. */
+int run_fail(int code, const struct error *error);
+/* Prints those notices that are not yet in `said`, and adds them to it. */
+void run_say(const notices *list, notices *said);
+/* The -o file, or stdout. NULL after an error. */
+FILE *run_open_output(const struct settings *settings, struct error *error);
+/* Flushes it. 0, or the status to exit with: 141 for a closed pipe, else 1 with a message. */
+int run_flush_output(FILE *out, const struct settings *settings);

@@ -1,0 +1,18 @@
+/* The perf_event_open system call, and what its refusals mean. */
+#pragma once
+
+#include "machine/machine.h"
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+/* With privilege raised and close-on-exec. A descriptor, or negative errno. */
+int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader);
+
+/* 0 if whole CPUs may be counted, else negative errno. */
+int perf_try_cpus(const struct machine *machine);
+
+/* One line of cause and remedy for EACCES, EPERM or ENOSYS, when counting one's own tasks or else whole CPUs. */
+char *perf_advise_denied(const struct machine *machine, int code, bool whole_cpus);
+/* The likely cause of a group that opens and never runs, with its remedy. */
+char *perf_advise_starved(const struct machine *machine);

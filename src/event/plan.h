@@ -1,0 +1,102 @@
+/* What the -e lists come to on this machine: for each group, the attributes to open on each PMU. */
+#pragma once
+
+#include "base/notice.h"
+#include "machine/machine.h"
+
+#include <linux/perf_event.h>
+
+#define GROUPS_MAX 128
+#define GROUP_MEMBERS_MAX 256
+#define MEMBERS_MAX 512 /* in all groups together */
+
+/* The values of these three are stored in recordings. */
+enum member_kind {
+	MEMBER_COUNTER,
+	/* Not perf events: they have no slot, and sources fill them in, in nanoseconds. */
+	MEMBER_DURATION,      /* duration_time */
+	MEMBER_USER_TIME,     /* user_time */
+	MEMBER_SYSTEM_TIME,   /* system_time */
+	MEMBER_RUNQUEUE_TIME, /* runqueue_time, from schedstat */
+};
+
+enum group_kind {
+	GROUP_CORE,     /* one instance for each core type that has any of its hardware members */
+	GROUP_SOFTWARE, /* one instance, which follows a task on to any CPU: software, tracepoints, breakpoints, msr */
+	GROUP_UNCORE,   /* one instance for each PMU, on the CPUs of its cpumask only */
+};
+
+enum support {
+	SUPPORT_YES,
+	SUPPORT_NO,
+	SUPPORT_DENIED,
+};
+
+/* A column, as the user typed it. */
+struct member {
+	char *name;      /* as typed, or its name= term */
+	char *canonical; /* without PMU and modifiers, aliases resolved: "cycles" for cpu_core/cpu-cycles/u */
+	char *unit;      /* "" for a plain count, "ns" for clocks and times, else from sysfs */
+	double scale;    /* from sysfs, else 1 */
+	enum member_kind kind;
+	bool user, kernel;               /* the modes really counted */
+	bool names_pmu;                  /* it was asked for on one core type only */
+	enum support support[TYPES_MAX]; /* by core type; all alike outside a GROUP_CORE */
+};
+
+struct plan_slot {
+	struct perf_event_attr attr; /* what to count; disabled, inherit and read_format are left to whoever opens it */
+	int member;                  /* within the group; -1 for a helper such as an added `slots` */
+	char *event;
+};
+
+typedef VEC(struct plan_slot) plan_slots;
+
+struct plan_instance {
+	char *pmu;
+	int type;           /* core type in a GROUP_CORE, else TYPE_ALL */
+	struct cpuset cpus; /* GROUP_UNCORE */
+	plan_slots asked;   /* as resolved, the leader first */
+	plan_slots slots;   /* what the kernel takes of that, after plan_probe; empty if nothing */
+	char *reason;       /* why slots falls short of asked, or NULL */
+};
+
+struct plan_group {
+	char *name; /* "{cycles,instructions}", "cycles", or the name before the brace */
+	char *text; /* -e text that gives this group alone */
+	enum group_kind kind;
+	VEC(struct member) members; /* in typed order */
+	int sampler;                /* the member that :N chose, else 0 */
+	VEC(struct plan_instance) instances;
+};
+
+struct plan {
+	VEC(struct plan_group) groups;
+	notices notices;
+};
+
+struct plan_request {
+	const char *events;    /* one -e list */
+	bool as_group;         /* --group-reads */
+	bool lenient;          /* from a preset: a name unknown here is an unsupported member, not an error */
+	const char *only_type; /* from a preset: count on this core PMU alone; or NULL */
+};
+
+/* Appends the list's groups to a plan, which starts zeroed. Opens nothing. On failure the plan is as it was. */
+int plan_add(struct plan *plan, const struct machine *machine, const struct plan_request *request, struct error *error);
+
+/*
+ * Tries every instance on the calling thread (or its CPUs, for GROUP_UNCORE), and fills in slots, support, modes and
+ * notices. It falls back to user mode, retries exclude bits, splits :W groups, and drops :p unless `sampling`.
+ * A GROUP_CORE with no hardware member left on any type becomes a GROUP_SOFTWARE of the rest.
+ */
+void plan_probe(struct plan *plan, const struct machine *machine, bool sampling);
+
+/* The instance that counts on CPUs of this core type, or NULL if there is none with slots. Not for GROUP_UNCORE. */
+const struct plan_instance *plan_instance_on(const struct plan_group *group, int type);
+/* Whether any member can be counted at all. */
+bool plan_counts_anything(const struct plan *plan);
+void plan_free(struct plan *plan);
+
+void member_copy(struct member *to, const struct member *from);
+void member_free(struct member *member);

@@ -1,0 +1,41 @@
+/* A number together with how far it can be trusted. */
+#pragma once
+
+#include "frame/frame.h"
+
+enum count_state {
+	COUNT_IDLE,
+	COUNT_ELSEWHERE,
+	COUNT_COUNTED,
+	COUNT_SCALED,
+	COUNT_PARTIAL,
+	/* From here on there is no value. */
+	COUNT_STARVED,
+	COUNT_UNSUPPORTED,
+	COUNT_DENIED,
+};
+
+/* One member, on one row and core type. Neither number has the member's sysfs scale applied. */
+struct count {
+	uint64_t raw;
+	uint64_t value; /* scaled for multiplexing */
+	enum count_state state;
+};
+
+/* One group, on one row and core type. */
+struct coverage {
+	struct group_time time;
+	enum count_state state;
+};
+
+static inline bool count_has_value(enum count_state state)
+{
+	return state < COUNT_STARVED;
+}
+
+/* "counted", "scaled", ... */
+const char *count_state_name(enum count_state state);
+/* The state in a few words, for help and the details pane. */
+const char *count_state_meaning(enum count_state state);
+/* MUX, from 0 to 1; NaN where the group had no time to run in. */
+double coverage_ratio(const struct coverage *coverage);

@@ -1,0 +1,116 @@
+/* One interval's raw changes, cut into slices that any view can add up. The enums' values are stored in recordings. */
+#pragma once
+
+#include "base/index.h"
+#include "frame/layout.h"
+
+#define TASK_NAME_SIZE 16
+#define COUNT_UNKNOWN UINT64_MAX /* in place of a count of user, system or run-queue time */
+
+enum source_kind {
+	SOURCE_CPU,    /* SLICE_CPU only */
+	SOURCE_BPF,    /* tasks by CPU and cgroup; SLICE_CPU as well when the scope is whole CPUs */
+	SOURCE_THREAD, /* tasks by core type, or by CPU */
+	SOURCE_LAUNCH, /* one task that stands for a command and its descendants */
+};
+
+enum slice_kind {
+	SLICE_TASK,
+	SLICE_IDLE,   /* a CPU with nothing to run */
+	SLICE_OTHER,  /* in the scope, yet on no thread; pid is set where the process is known */
+	SLICE_CPU,    /* all that happened on a CPU, so it overlaps the three above */
+	SLICE_UNCORE, /* one GROUP_UNCORE instance; tid tells them apart */
+};
+
+enum slice_flag {
+	SLICE_DENIED = 1, /* groups could not be opened on it */
+	SLICE_MISSED = 2, /* no group was watching */
+	SLICE_UNSURE = 4, /* residency is unknown, so running time cannot be scaled */
+};
+
+struct slice_key {
+	uint64_t cgroup; /* 0: unknown */
+	int32_t pid, tid;
+	int32_t cpu; /* -1: unknown */
+	int8_t type; /* TYPE_ALL: unknown */
+	uint8_t kind;
+	uint16_t flags;
+};
+
+struct slice {
+	struct slice_key key;
+	uint64_t cpu_ns; /* time spent running tasks */
+};
+
+/* A group with no enabled time has no part in the slice. */
+struct group_time {
+	uint64_t enabled; /* it could have run: residency, not the kernel's time_enabled */
+	uint64_t running;
+};
+
+/* A thread with slices, the leader of one, or one that is listed though it did not run. */
+struct task {
+	int32_t pid, tid;
+	int32_t ppid, inner_id; /* 0: unknown. inner_id is the tid inside a nested PID namespace */
+	bool exited;
+	char name[TASK_NAME_SIZE]; /* any bytes, and a NUL */
+};
+
+/* A cgroup with slices, or an ancestor of one. */
+struct frame_cgroup {
+	uint64_t id, parent; /* the root's parent is 0 */
+	uint64_t throttled_ns;
+	char *path; /* from the mount: "/", "/system.slice" */
+};
+
+/* An online CPU, whatever the scope. */
+struct frame_cpu {
+	struct cpu_place place;
+	uint64_t busy_ns;
+};
+
+struct frame {
+	int references;
+	struct layout *layout;
+	enum source_kind source;
+	uint64_t time_ns; /* from the start of the run to the end of this interval */
+	uint64_t interval_ns;
+	uint64_t wall_ns; /* the same end, from the epoch */
+	VEC(struct slice) slices;
+	uint64_t *words; /* layout_words() for each slice */
+	VEC(struct task) tasks;
+	VEC(struct frame_cgroup) cgroups;
+	VEC(struct frame_cpu) cpus; /* ascending */
+	notices notices;
+	struct index slice_index, task_index, cgroup_index;
+};
+
+struct frame *frame_new(struct layout *layout, enum source_kind source);
+struct frame *frame_ref(struct frame *frame);
+void frame_unref(struct frame *frame);
+/* The memory it holds, less its layout. */
+size_t frame_bytes(const struct frame *frame);
+
+/* Each finds its item, or appends it zeroed but for the key. Adding moves the items and their words. */
+struct slice *frame_add_slice(struct frame *frame, struct slice_key key);
+struct task *frame_add_task(struct frame *frame, int32_t pid, int32_t tid);
+struct frame_cgroup *frame_add_cgroup(struct frame *frame, uint64_t id, const char *path);
+
+const struct task *frame_task(const struct frame *frame, int32_t pid, int32_t tid);
+const struct frame_cgroup *frame_cgroup(const struct frame *frame, uint64_t id);
+const struct frame_cpu *frame_cpu(const struct frame *frame, int cpu);
+
+/* "cpu", "bpf", "thread", "launch" */
+const char *source_kind_name(enum source_kind kind);
+
+/* By group. */
+static inline struct group_time *slice_times(const struct frame *frame, const struct slice *slice)
+{
+	return (struct group_time *)(frame->words + (size_t)(slice - frame->slices.at) * layout_words(frame->layout));
+}
+
+/* By member of the layout. */
+static inline uint64_t *slice_counts(const struct frame *frame, const struct slice *slice)
+{
+	return (uint64_t *)(slice_times(frame, slice) + frame->layout->groups.n);
+}

@@ -1,0 +1,38 @@
+/* What a frame's numbers stand for: core types, groups and members. Frames share one, and it never changes. */
+#pragma once
+
+#include "event/plan.h"
+
+struct layout_group {
+	char *name;
+	enum group_kind kind;
+	int first, n_members; /* its stretch of layout.members */
+};
+
+struct layout {
+	int references;
+	char *host, *model, *scope; /* scope in words: "all processes", "pid 4312" */
+	int n_types;
+	char *types[TYPES_MAX];
+	VEC(struct layout_group) groups;
+	VEC(struct member) members;
+};
+
+struct layout *layout_new(void);
+struct layout *layout_from_plan(const struct plan *plan, const struct machine *machine, const char *host,
+                                const char *scope);
+/* Appends a group and copies its members. */
+void layout_add_group(struct layout *layout, const char *name, enum group_kind kind, const struct member *members,
+                      int n_members);
+/* Whether the numbers of one can be added to those of the other. */
+bool layout_equal(const struct layout *a, const struct layout *b);
+/* The group that a member belongs to. */
+int layout_group_of(const struct layout *layout, int member);
+struct layout *layout_ref(struct layout *layout);
+void layout_unref(struct layout *layout);
+
+/* A slice's numbers are so many words: (enabled, running) for each group, then a count for each member. */
+static inline size_t layout_words(const struct layout *layout)
+{
+	return 2 * layout->groups.n + layout->members.n;
+}

@@ -1,0 +1,97 @@
+/* A frame added up into the rows of one view: scaled, with states and metrics. Every output starts from this. */
+#pragma once
+
+#include "frame/metric.h"
+
+enum view {
+	VIEW_PROCESS,
+	VIEW_THREAD,
+	VIEW_CPU,
+	VIEW_CGROUP,
+	VIEW_CORE,
+	VIEW_LLC,
+	VIEW_NODE,
+	VIEW_SOCKET,
+	VIEW_SYMBOL, /* made by the profiler, never from a frame */
+};
+
+enum row_kind {
+	ROW_PLAIN,
+	ROW_FOLDED, /* rows whose names are equal but for digits */
+	ROW_IDLE,   /* "(idle)": CPUs with nothing to run, where the scope is whole CPUs */
+	ROW_OTHER,  /* "(other)" */
+	ROW_TOTAL,
+};
+
+/* Names the same row from one frame to the next. */
+struct row_key {
+	uint64_t id; /* pid, tid, CPU, cgroup id, core...; a hash for ROW_FOLDED */
+	enum view view;
+	enum row_kind kind;
+};
+
+struct row {
+	struct row_key key;
+	char *name;            /* any bytes. A cgroup's is its last part, shortened for containers and pods */
+	char *detail;          /* a cgroup's path, the CPU list of a roll-up, a symbol's object; or NULL */
+	uint64_t parent;       /* id of the row above it in a tree (ppid, parent cgroup); 0 for none */
+	int32_t pid, inner_id; /* 0 where they do not apply */
+	int type;              /* the core type of a CPU or roll-up that has just one, else TYPE_ALL */
+	unsigned folded;       /* how many rows a ROW_FOLDED stands for */
+	bool exited;
+	uint64_t cpu_ns;
+	uint64_t type_ns[TYPES_MAX]; /* residency; the rest of cpu_ns was on unknown types */
+	uint64_t throttled_ns;
+	struct coverage *coverages; /* use the accessors below */
+	struct count *counts;
+};
+
+struct query {
+	enum view view;
+	bool fold;             /* process and thread views */
+	bool has_within;       /* only what falls in this row of another view: a process's threads, a CPU's tasks */
+	struct row_key within; /* with the same view: this row alone */
+};
+
+struct report {
+	struct layout *layout;
+	const metrics *metrics; /* borrowed */
+	struct frame *frame;    /* NULL for VIEW_SYMBOL */
+	enum view view;
+	uint64_t interval_ns;
+	struct row total;     /* no slice is in it twice, though a cgroup's row includes those below it */
+	VEC(struct row) rows; /* in no particular order; idle tasks too */
+};
+
+struct report *report_build(struct frame *frame, const metrics *bound, const struct query *query);
+/* For reports that come from elsewhere: no rows, and a total that is all idle. */
+struct report *report_new(struct layout *layout, const metrics *bound, enum view view, uint64_t interval_ns);
+struct row *report_add_row(struct report *report, struct row_key key, const char *name);
+const struct row *report_find(const struct report *report, struct row_key key);
+void report_free(struct report *report);
+
+/* type is a core type or TYPE_ALL; member counts through the whole layout. */
+static inline struct coverage *report_coverage(const struct report *report, const struct row *row, int group, int type)
+{
+	return &row->coverages[(size_t)(type + 1) * report->layout->groups.n + (size_t)group];
+}
+
+static inline struct count *report_count(const struct report *report, const struct row *row, int member, int type)
+{
+	return &row->counts[(size_t)(type + 1) * report->layout->members.n + (size_t)member];
+}
+
+/* Worked out on each call. */
+struct metric_value report_metric(const struct report *report, const struct row *row, const struct metric *metric,
+                                  int type);
+
+static inline bool row_key_equal(struct row_key a, struct row_key b)
+{
+	return a.id == b.id && a.view == b.view && a.kind == b.kind;
+}
+
+/* "process", "thread", ... */
+const char *view_name(enum view view);
+bool view_parse(const char *name, enum view *view);
+/* CPU, core, llc, node and socket. */
+bool view_is_of_cpus(enum view view);

@@ -1,0 +1,10 @@
+/* Many intervals as one frame: for --summary and the cumulative display. */
+#pragma once
+
+#include "frame/frame.h"
+
+/*
+ * Adds a frame to *sum, which starts as NULL, and starts again when the layout changes. Once the sum holds more than
+ * `exited_max` exited threads, the less busy half of them is folded into SLICE_OTHER.
+ */
+void frame_sum_add(struct frame **sum, const struct frame *frame, size_t exited_max);

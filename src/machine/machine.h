@@ -1,0 +1,37 @@
+/* The CPUs, their topology and their core types, as sysfs describes them. */
+#pragma once
+
+#include "base/cpuset.h"
+#include "base/error.h"
+
+#define TYPES_MAX 8
+#define TYPE_ALL (-1) /* in place of a core type: all of them together, or none in particular */
+
+/* core and llc are the lowest CPU that shares them, so they are unique across sockets. */
+struct cpu_place {
+	int32_t cpu, type, core, llc, node, socket;
+};
+
+struct core_type {
+	char *name;         /* its core PMU; "cpu" where there is none */
+	uint32_t pmu_type;  /* for perf_event_attr.type */
+	struct cpuset cpus; /* all that were ever seen online */
+};
+
+struct machine {
+	int root;     /* folder that holds sys/ and proc/ */
+	bool has_pmu; /* sysfs lists a core PMU */
+	char *vendor; /* "intel", "amd", "arm", or "" */
+	char *model;
+	int n_types; /* at least 1; the biggest cores come first */
+	struct core_type types[TYPES_MAX];
+	int cpu_limit;          /* above every possible CPU */
+	struct cpu_place *cpus; /* by CPU number; valid for those ever seen online */
+	struct cpuset online;
+};
+
+/* root is "/", or a tree laid out like it. */
+int machine_open(struct machine **machine, const char *root, struct error *error);
+/* Reads the online list again, and places CPUs that are new. True if the list changed. One file read otherwise. */
+bool machine_refresh(struct machine *machine);
+void machine_close(struct machine *machine);

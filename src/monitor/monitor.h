@@ -1,0 +1,68 @@
+/* What batch output and the screen both drive: the plan, its source or a recording, the timer and the history. */
+#pragma once
+
+#include "monitor/setup.h"
+#include "monitor/waiter.h"
+
+struct monitor;
+
+/*
+ * Opens the counters, and forks a command without letting it run. It borrows the settings and keeps them current.
+ * -EINVAL is the user's mistake. Only in batch mode is it a failure that nothing can be counted.
+ */
+int monitor_open(struct monitor **monitor, struct settings *settings, struct error *error);
+/* Starts the clock and the command. On the screen the first interval is short, so that a table appears at once. */
+int monitor_start(struct monitor *monitor, struct error *error);
+/*
+ * Waits until there is something for the caller to do, counting and recording meanwhile. Returns `enum wake` bits;
+ * WAKE_TIME is for the caller's own deadline, which may be WAIT_FOREVER. WAKE_ENDED is given once.
+ */
+unsigned monitor_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns);
+/* Closing tracepoints is slow: restore the terminal first. */
+void monitor_close(struct monitor *monitor);
+
+const struct settings *monitor_settings(const struct monitor *monitor);
+/* These two are NULL in a replay. */
+const struct machine *monitor_machine(const struct monitor *monitor);
+const struct setup *monitor_setup(const struct monitor *monitor);
+
+/* The frame on show, or the one so many intervals before it; NULL where there is none. Good until the next call below,
+ * or wait. */
+struct frame *monitor_frame(struct monitor *monitor, size_t back);
+/* All intervals since the groups last changed, up to the newest; or NULL. */
+struct frame *monitor_total(struct monitor *monitor);
+/* The report borrows its metrics: free it before the next monitor_select, or report of a frame with another layout. */
+struct report *monitor_report(struct monitor *monitor, struct frame *frame, const struct query *query);
+
+/* Counts something else from now on; copies the selection. After a failure the old groups run on. */
+int monitor_select(struct monitor *monitor, const struct selection *selection, struct error *error);
+/* Without BPF this may change the source; a short interval follows then, and WAKE_FRAME. */
+void monitor_set_view(struct monitor *monitor, enum view view);
+void monitor_set_interval(struct monitor *monitor, uint64_t interval_ns);
+/* Closes the counters so that the profiler can have them, and opens them again. No frames come meanwhile. */
+void monitor_lend_counters(struct monitor *monitor, bool lent);
+/* The scope as counted: with the command's pid, and narrowed to the user's own processes where it had to be. */
+const struct scope *monitor_scope(const struct monitor *monitor);
+
+struct position {
+	bool paused; /* the frame on show stays; live counting goes on */
+	bool replay;
+	bool ended;
+	size_t behind;   /* intervals from the frame on show to the newest kept */
+	uint64_t end_ns; /* time_ns of the newest frame, or of a recorded file's last */
+	double speed;    /* of a replay */
+};
+
+struct position monitor_position(const struct monitor *monitor);
+/* Going on from a pause returns to the newest frame when live, and plays on from here in a recorded file. */
+void monitor_pause(struct monitor *monitor, bool paused);
+/* Pauses, and moves by so many intervals, as far as there are any. */
+void monitor_step(struct monitor *monitor, int intervals);
+/* Shows the frame at this time_ns, or the nearest there is. */
+void monitor_seek(struct monitor *monitor, uint64_t time_ns);
+void monitor_set_speed(struct monitor *monitor, double speed);
+
+/* Once it is over: ends a command that still runs, and writes to `fd` what it printed behind the screen. */
+void monitor_finish(struct monitor *monitor, int fd);
+/* The exit status so far: the command's, or 1 after a failure, which `error` then describes; else its text is empty. */
+int monitor_status(const struct monitor *monitor, struct error *error);

@@ -1,0 +1,67 @@
+/* All that the user asked for, on the command line or since. */
+#pragma once
+
+#include "frame/report.h"
+#include "source/scope.h"
+
+#define INTERVAL_MIN_NS UINT64_C(10000000)
+#define INTERVAL_MAX_NS UINT64_C(86400000000000)
+
+enum attribution {
+	ATTRIBUTION_AUTO,
+	ATTRIBUTION_THREAD,
+	ATTRIBUTION_BPF,
+};
+
+enum format {
+	FORMAT_TEXT,
+	FORMAT_CSV,
+	FORMAT_JSON,
+	FORMAT_PROMETHEUS,
+	FORMAT_FOLDED,
+};
+
+/* What to count. With no events and no presets: the default preset. */
+struct selection {
+	strings events; /* -e lists */
+	bool group_reads;
+	strings presets;
+	metric_defs metrics;
+};
+
+/* Plain pointers are borrowed, from argv or from whoever read the configuration, and are NULL when not given. */
+struct settings {
+	struct selection selection;
+	struct scope scope;
+	char *const *command;
+	enum view view;
+	bool view_given;
+	const char *hybrid;
+	uint64_t interval_ns;
+	bool interval_given;
+	uint64_t iterations; /* 0: no limit */
+	enum attribution attribution;
+	const char *root; /* --sysroot: in place of "/" for CPUs and PMUs */
+
+	bool batch, summary, strict;
+	enum format format;
+	const char *output, *separator;
+
+	const char *record, *replay;
+	bool overwrite;
+
+	bool profile;
+	const char *call_graph;    /* --call-graph */
+	const char *branch_filter; /* -j */
+	const char *member;        /* --member: the one that folded stacks carry */
+	uint64_t frequency;        /* -F; 0: the default */
+	bool debuginfod;
+
+	const char *keymap;
+};
+
+struct selection selection_copy(const struct selection *selection);
+void selection_free(struct selection *selection);
+/* A command line that gives this set-up, quoted for a shell. */
+char *settings_command_line(const struct settings *settings);
+void settings_free(struct settings *settings);

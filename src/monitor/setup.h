@@ -1,0 +1,21 @@
+/* Turns a selection of events, presets and formulas into a probed plan and its metrics. */
+#pragma once
+
+#include "monitor/settings.h"
+
+struct setup {
+	struct plan plan;
+	metric_defs metrics; /* the presets' and the user's */
+};
+
+enum setup_flag {
+	SETUP_SCREEN = 1,   /* with no PMU, the software group is added beside hardware events */
+	SETUP_SAMPLING = 2, /* for the profiler: :p is kept */
+};
+
+/* With nothing selected: `overview`, or `software` with no PMU. -M NAME alone brings the events that it needs. */
+int setup_build(struct setup *setup, const struct selection *selection, const struct machine *machine, unsigned flags,
+                struct error *error);
+/* The selection that gives this set-up less one of its groups. */
+struct selection setup_without_group(const struct setup *setup, const struct selection *selection, int group);
+void setup_free(struct setup *setup);

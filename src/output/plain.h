@@ -1,0 +1,14 @@
+/* A report as a text table, with the screen's columns and no limit on its width. */
+#pragma once
+
+#include "frame/report.h"
+
+#include <stdio.h>
+
+struct plain_options {
+	const char *hybrid; /* "split", "merge", a core PMU's name; NULL is split */
+	bool totals;        /* what was counted in the whole report, rather than per second */
+};
+
+/* Rows that did nothing are left out. */
+void plain_print(FILE *out, const struct report *report, const struct plain_options *options);

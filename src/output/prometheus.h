@@ -1,0 +1,16 @@
+/* Prometheus text exposition: counters that only grow, over a bounded set of series. */
+#pragma once
+
+#include "frame/report.h"
+
+#include <stdio.h>
+
+struct prometheus;
+
+struct prometheus *prometheus_new(void);
+/* Adds one interval to the counters. */
+void prometheus_add(struct prometheus *state, const struct report *report);
+void prometheus_print(const struct prometheus *state, FILE *out);
+/* Replaces the file atomically. */
+int prometheus_publish(const struct prometheus *state, const char *path, struct error *error);
+void prometheus_free(struct prometheus *state);

@@ -1,0 +1,41 @@
+/* Recordings: frames in a file or a stream. docs/recording.md has the format. */
+#pragma once
+
+#include "frame/report.h"
+
+/* How the run was set up, beside what the layout says. Written before the first frame, and after each change. */
+struct record_setup {
+	enum view view;
+	uint64_t interval_ns;
+	metric_defs metrics;
+};
+
+struct record_writer;
+
+/* "-" is stdout. An existing regular file is refused unless `overwrite`. */
+int record_create(struct record_writer **writer, const char *path, bool overwrite, struct error *error);
+/* Takes effect with the next frame. Copies it. */
+void record_set_setup(struct record_writer *writer, const struct record_setup *setup);
+/* The frame is in the file when this returns. Its layout goes before it where that is new. */
+int record_write(struct record_writer *writer, const struct frame *frame, struct error *error);
+/* Frees the writer, whatever it returns. */
+int record_finish(struct record_writer *writer, struct error *error);
+
+struct record_reader;
+
+/* "-" is stdin. Does not wait for a stream's first bytes. */
+int record_open(struct record_reader **reader, const char *path, struct error *error);
+/* What to poll for a stream; -1 for a file, which is always ready and can seek. */
+int record_stream_fd(const struct record_reader *reader);
+/*
+ * 1 with a new frame; 0 at a clean end; -EAGAIN when a stream has no whole frame yet (it never blocks); -EBADMSG for
+ * damage or a cut, described in `error`, after which reading may go on; any other negative errno is final.
+ */
+int record_read(struct record_reader *reader, struct frame **frame, struct error *error);
+/* The set-up in force at the frame last read. */
+const struct record_setup *record_setup(const struct record_reader *reader);
+/* Files only. The next frame read is the first whose time_ns is at least this, or else the last. */
+int record_seek(struct record_reader *reader, uint64_t time_ns, struct error *error);
+/* The time_ns of a file's last frame; 0 for a stream. */
+uint64_t record_duration(struct record_reader *reader);
+void record_close(struct record_reader *reader);

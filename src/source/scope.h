@@ -1,0 +1,28 @@
+/* Whose work is counted. Each part that is set narrows it; pids and tids add to each other. */
+#pragma once
+
+#include "base/cpuset.h"
+
+#include <sys/types.h>
+
+struct scope {
+	VEC(pid_t) pids;
+	VEC(pid_t) tids;
+	bool has_user;
+	uid_t user;
+	char *cgroup; /* from the mount, with a leading slash; or NULL */
+	bool has_cpus;
+	struct cpuset cpus;
+	bool all;      /* -a was given */
+	pid_t command; /* a launched command and its descendants, once it is forked; else 0 */
+};
+
+/* Whether the user gave any scope at all. */
+bool scope_is_given(const struct scope *scope);
+/* Whether all that runs on the scope's CPUs is in it. */
+bool scope_is_whole_cpus(const struct scope *scope);
+bool scope_has_cpu(const struct scope *scope, int cpu);
+/* "all processes", "pid 4312, CPUs 0-3" */
+char *scope_describe(const struct scope *scope);
+struct scope scope_copy(const struct scope *scope);
+void scope_free(struct scope *scope);
