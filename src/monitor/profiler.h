@@ -1,0 +1,77 @@
+/*
+ * A live profile, as batch output and the screen both drive it:
+ *
+ *   monitor_lend_counters(monitor, true); profiler_open();
+ *   loop: wait until profiler_deadline(); profiler_drain(); once an interval, profiler_tick() and profiler_report()
+ *   profiler_close(); monitor_lend_counters(monitor, false);
+ */
+#pragma once
+
+#include "monitor/settings.h"
+#include "profile/results.h"
+
+struct profiler;
+
+enum profiler_flag {
+	PROFILER_HELD = 1, /* target->command has not been released yet: sampling starts with its exec */
+};
+
+/* What becomes of earlier intervals' costs. */
+enum ageing {
+	AGEING_FADE, /* they halve every few seconds, all members alike */
+	AGEING_DROP,
+	AGEING_KEEP,
+};
+
+/* The scope of a row, within the scope that is counted; to be freed. Fails, with the reason, for "(other)" and such. */
+int profiler_scope_of_row(struct scope *target, const struct scope *counted, const struct report *report,
+                          const struct row *row, struct error *error);
+
+/* Starts to sample settings->selection on the target. It keeps no pointer to either. -EINVAL is the user's mistake. */
+int profiler_open(struct profiler **profiler, const struct settings *settings, const struct scope *target,
+                  unsigned flags, struct error *error);
+void profiler_close(struct profiler *profiler);
+
+/* When profiler_drain is next due, on the monotonic clock. */
+uint64_t profiler_deadline(const struct profiler *profiler);
+/* Empties the kernel's rings. It may be called at any time, and changes nothing that is reported. */
+void profiler_drain(struct profiler *profiler);
+/* Ends an interval: ages what was there, and adds what was sampled since the last tick. Without ticks, reports stay. */
+void profiler_tick(struct profiler *profiler, enum ageing ageing);
+/* Whether all the target's tasks have exited. Ticks then age nothing with AGEING_FADE, so the last profile stays. */
+bool profiler_has_ended(const struct profiler *profiler);
+
+/* The groups and members as typed, and in ->scope the target in words. Every group is sampled all the time. */
+const struct layout *profiler_layout(const struct profiler *profiler);
+/* False for a group that cannot be sampled here; a notice says why. At least one can. */
+bool profiler_has_group(const struct profiler *profiler, int group);
+/* The member within the group that samples; -1 where a hidden cpu-clock does. */
+int profiler_leader(const struct profiler *profiler, int group);
+/* Whether a member's costs are estimates, because another one samples. */
+bool profiler_is_estimate(const struct profiler *profiler, int group, int member);
+/* Makes a member sample, and starts the profile afresh. If it cannot sample, the old leader goes on. */
+int profiler_set_leader(struct profiler *profiler, int group, int member, struct error *error);
+
+/*
+ * One group's functions, as VIEW_SYMBOL rows in no particular order. The layout's groups are "Self" and "Children"
+ * (enum profile_half), with the metrics bound under them; the total row has the whole cost in both, so that
+ * row / total is a share. A row's detail is its object, and cpu_ns and type_ns are its Self time.
+ *
+ * Functions have parent 0. Below each row named in the query come its callers or callees, with that row's id as their
+ * parent. Ids last from one report to the next. row.folded is 1 where a row has any below it, expanded or not.
+ * Free the report before the profiler is closed. query may be NULL.
+ */
+struct report *profiler_report(const struct profiler *profiler, int group, const struct tree_query *query);
+
+/* Whether the group records branches (-j). */
+bool profiler_has_branches(const struct profiler *profiler, int group);
+/* At most `limit` of them; to be freed. */
+struct branch_report profiler_branches(const struct profiler *profiler, int group, size_t limit);
+
+/* A call stack, outermost function first, and one member's cost there. The same stack may come more than once. */
+typedef void stack_visit(void *context, const char *const *names, size_t depth, uint64_t cost);
+void profiler_each_stack(const struct profiler *profiler, int group, int member, stack_visit *visit, void *context);
+
+struct sample_tally profiler_tally(const struct profiler *profiler);
+/* Good until the next drain, tick or change of leader. */
+const notices *profiler_notices(const struct profiler *profiler);
