@@ -1,0 +1,82 @@
+"""Fixtures of the end-to-end tests. Every process starts in the test's tmp_path and is ended with the test."""
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import GROUPTOP, Terminal  # noqa: E402
+from harness.lab import boot, missing_tool  # noqa: E402
+from harness.process import Grouptop, Processes  # noqa: E402
+
+
+@pytest.fixture
+def config(tmp_path_factory):
+    """grouptop's configuration folder for this test: $XDG_CONFIG_HOME/grouptop, empty."""
+    folder = tmp_path_factory.mktemp("config") / "grouptop"
+    folder.mkdir()
+    return folder
+
+
+@pytest.fixture
+def processes(tmp_path, tmp_path_factory, config):
+    """processes.run(*argv) and processes.start(*argv). A sanitizer's report from any of them fails the test."""
+    reports = tmp_path_factory.mktemp("sanitizer")
+    env = {"PATH": os.environ["PATH"], "HOME": config.parent, "XDG_CONFIG_HOME": config.parent, "LANG": "C.UTF-8",
+           "ASAN_OPTIONS": f"log_path={reports}/report", "UBSAN_OPTIONS": f"log_path={reports}/report"}
+    started = Processes(env, tmp_path)
+    yield started
+    started.end()
+    found = "".join(report.read_text(errors="replace") for report in reports.iterdir())
+    if found:
+        pytest.fail(found, pytrace=False)
+
+
+@pytest.fixture
+def grouptop(processes):
+    """grouptop(*args) gives a Result, grouptop.json(*args) its frames, grouptop.start(*args) a Popen."""
+    return Grouptop(processes)
+
+
+@pytest.fixture
+def spawn(processes):
+    """spawn(workload("name"), *args, **popen_options) gives a Popen."""
+    return processes.start
+
+
+@pytest.fixture
+def terminal(processes):
+    """terminal(*args, size=(80, 24), env={}) starts grouptop, or `program`, on a Terminal."""
+    opened = []
+
+    def start(*args, program=GROUPTOP, **options):
+        opened.append(Terminal(processes, [program, *args], **options))
+        return opened[-1]
+
+    yield start
+    processes.end()
+    for each in opened:
+        each.hang_up()
+
+
+@pytest.fixture(scope="session")
+def boots():
+    return {}
+
+
+@pytest.fixture
+def guest(request, boots, tmp_path_factory):
+    """The outcome of the test's lab(...) mark: a harness.lab.Guest."""
+    case = request.node.get_closest_marker("lab").args[0]
+    if tool := missing_tool(case.machine):
+        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        give_up(f"the lab needs {tool}: run contrib/install-deps --tests")
+    if case.machine not in boots:
+        marks = filter(None, (item.get_closest_marker("lab") for item in request.session.items))
+        cases = list(dict.fromkeys(mark.args[0] for mark in marks if mark.args[0].machine == case.machine))
+        boots[case.machine] = boot(case.machine, cases, tmp_path_factory.mktemp("lab"))
+    results, console = boots[case.machine]
+    if case not in results:
+        pytest.fail(f"the {case.machine} guest did not finish this case:\n{console[-6000:]}", pytrace=False)
+    print(results[case].stderr)
+    return results[case]

@@ -1,0 +1,54 @@
+# make test            everything: test-unit, test-host, test-lab. PYTEST_FLAGS='-k name' picks end-to-end tests.
+# make test-sanitize   test-unit and test-host again, built with ASan and UBSan in build/sanitize
+# make arm64           build/arm64/grouptop and the workloads, for the lab's arm guest
+# docs/testing.md has the rest.
+
+PYTHON ?= /usr/bin/python3
+PYTEST = BUILD=$(BUILD) $(PYTHON) -m pytest -q $(PYTEST_FLAGS)
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
+# Any other C file in tests/unit is shared by the tests.
+UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
+WORKLOADS := $(patsubst tests/workloads/%.c,$(BUILD)/workloads/%,$(wildcard tests/workloads/*.c))
+SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all -U_FORTIFY_SOURCE
+
+.PHONY: test test-unit test-host test-lab test-sanitize test-programs workloads arm64 sanitize
+.SECONDARY: $(UNIT_TESTS:$(BUILD)/%=$(BUILD)/tests/%.o) $(UNIT_SUPPORT)
+
+test: test-unit test-host test-lab
+test-programs: all workloads $(UNIT_TESTS)
+workloads: $(WORKLOADS)
+
+test-unit: $(UNIT_TESTS)
+	$(PYTEST) tests/unit
+
+test-host: all workloads
+	$(PYTEST) tests/e2e -m 'not lab $(if $(findstring -fsanitize,$(CFLAGS)),and not packaging)'
+
+test-lab: all workloads arm64
+	$(PYTEST) tests/e2e -m lab
+
+# clang, since gcc's UBSan ignores log_path when ASan is linked too, and the tests look for reports there.
+SANITIZE_MAKE = $(MAKE) BUILD=$(BUILD)/sanitize CC=$(CLANG) CFLAGS='$(SANITIZE)'
+sanitize:
+	+$(SANITIZE_MAKE) test-programs
+
+test-sanitize:
+	+$(SANITIZE_MAKE) test-unit test-host
+
+arm64:
+	+root=$$(tests/lab/lab sysroot) && libs=$$root/usr/lib/aarch64-linux-gnu && \
+	PKG_CONFIG_SYSROOT_DIR=$$root PKG_CONFIG_LIBDIR=$$libs/pkgconfig $(MAKE) BUILD=$(BUILD)/arm64 \
+		CC="aarch64-linux-gnu-gcc --sysroot=$$root" AR=aarch64-linux-gnu-ar \
+		LDFLAGS="-L$$libs -L$$root/lib/aarch64-linux-gnu" all workloads
+
+$(BUILD)/unit/%: $(BUILD)/tests/unit/%.o $(UNIT_SUPPORT) $(BUILD)/libgrouptop.a
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(ALL_LDLIBS) -lcmocka
+
+# Never sanitized: tests count their system calls and faults, and unwind their stacks.
+$(BUILD)/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h)
+	@mkdir -p $(@D)
+	$(CC) -D_GNU_SOURCE -Isrc -std=gnu11 $(WARNINGS) -O2 -g -fno-omit-frame-pointer -pthread $(WORKLOAD_FLAGS) \
+		$(LDFLAGS) -o $@ $<
+
+-include $(wildcard $(BUILD)/tests/*/*.d) tests/bench/bench.mk
