@@ -15,6 +15,7 @@ struct cpu_place {
 struct core_type {
 	char *name;         /* its core PMU; "cpu" where there is none */
 	uint32_t pmu_type;  /* for perf_event_attr.type */
+	bool has_pmu;       /* false for the CPUs that no core PMU claims */
 	struct cpuset cpus; /* all that were ever seen online */
 };
 
@@ -34,4 +35,6 @@ struct machine {
 int machine_open(struct machine **machine, const char *root, struct error *error);
 /* Reads the online list again, and places CPUs that are new. True if the list changed. One file read otherwise. */
 bool machine_refresh(struct machine *machine);
+/* The core type with this PMU name, or TYPE_ALL. */
+int machine_find_type(const struct machine *machine, const char *name);
 void machine_close(struct machine *machine);

@@ -1,0 +1,149 @@
+#include "event/perf.h"
+
+#include "base/file.h"
+#include "machine/policy.h"
+#include "machine/privilege.h"
+
+#include <errno.h>
+#include <linux/capability.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* The highest perf_event_paranoid at which a user without capabilities may count each. */
+enum {
+	PARANOID_CPUS = 0,
+	PARANOID_KERNEL = 1,
+	PARANOID_SELF = 2,
+};
+
+int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader)
+{
+	struct perf_event_attr sized = *attr; /* the kernel writes to it on E2BIG */
+
+	sized.size = sizeof(sized);
+	privilege_raise();
+
+	int fd = (int)syscall(SYS_perf_event_open, &sized, pid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
+
+	privilege_lower();
+	return fd < 0 ? -errno : fd;
+}
+
+static int try_event(uint32_t type, uint64_t config, pid_t pid, int cpu)
+{
+	struct perf_event_attr attr = {
+		.type = type, .config = config, .disabled = 1, .exclude_kernel = 1, .exclude_hv = 1, .exclude_guest = 1
+	};
+	int fd = perf_open(&attr, pid, cpu, -1), status = MIN(fd, 0);
+
+	file_close(&fd);
+	return status;
+}
+
+int perf_try_cpus(const struct machine *machine)
+{
+	return try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, -1, cpuset_next(&machine->online, 0));
+}
+
+int perf_try_self(void)
+{
+	return try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, 0, -1);
+}
+
+bool perf_has_pmu(const struct machine *machine)
+{
+	int status = try_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, 0, -1);
+
+	if (status == -ENOENT || status == -ENXIO || status == -ENODEV || status == -EOPNOTSUPP)
+		return try_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, 0, -1) == 0;
+	return status == 0 || machine->has_pmu;
+}
+
+bool perf_is_denial(int code)
+{
+	return abs(code) == EACCES || abs(code) == EPERM || abs(code) == ENOSYS;
+}
+
+static struct advice advise(const char *cause, const char *remedy)
+{
+	return (struct advice){ mem_strdup(cause), mem_strdup(remedy) };
+}
+
+static struct advice advise_paranoid(const struct policy *policy, int needed)
+{
+	const char *effect = needed == PARANOID_CPUS ? "allows one's own processes only" : "allows user mode only";
+	bool has_perfmon = privilege_has(CAP_PERFMON) && !policy->user_namespace;
+	struct advice advice;
+
+	if (policy->paranoid > PARANOID_SELF)
+		effect = has_perfmon ? "CAP_PERFMON does not get past" : "forbids all counting";
+	if (has_perfmon)
+		needed = PARANOID_SELF;
+	advice.cause = mem_printf("perf_event_paranoid is %ld, which %s", policy->paranoid, effect);
+	advice.remedy =
+		mem_printf(policy->user_namespace ? "On the host, outside this user namespace: sudo sysctl "
+	                                            "kernel.perf_event_paranoid=%d"
+	                                          : "Run as root, or: sudo sysctl kernel.perf_event_paranoid=%d",
+	                   needed);
+	return advice;
+}
+
+/* The paranoid level answers EACCES (EPERM in some distributions' patches); a seccomp profile EPERM or ENOSYS. */
+static struct advice advise_denied(const struct machine *machine, int code, int needed)
+{
+	struct policy policy = policy_read(machine);
+	bool exempt = !policy.user_namespace && (privilege_has(CAP_SYS_ADMIN) ||
+	                                         (privilege_has(CAP_PERFMON) && policy.paranoid <= PARANOID_SELF));
+	bool paranoid_explains = policy.has_paranoid && policy.paranoid > needed && !exempt;
+
+	if (policy.seccomp && (code != EACCES || !paranoid_explains))
+		return advise("a seccomp filter refuses perf_event_open",
+		              "Allow that call in the container's or service's profile (Docker: --cap-add PERFMON)");
+	if (code == ENOSYS || !policy.has_paranoid)
+		return advise("this kernel offers no perf events",
+		              "Use a kernel built with CONFIG_PERF_EVENTS (on Windows: WSL 2, not WSL 1)");
+	if (paranoid_explains)
+		return advise_paranoid(&policy, needed);
+	return advise("the kernel denies perf_event_open, and perf_event_paranoid is not why",
+	              "Look for a denial by SELinux, AppArmor or lockdown in the kernel's log");
+}
+
+char *perf_advise_denied(const struct machine *machine, int code, bool whole_cpus)
+{
+	struct advice advice = advise_denied(machine, abs(code), whole_cpus ? PARANOID_CPUS : PARANOID_SELF);
+	char *line = mem_printf("%s. %s", advice.cause, advice.remedy);
+
+	advice_free(&advice);
+	return line;
+}
+
+struct advice perf_advise_user_mode(const struct machine *machine)
+{
+	return advise_denied(machine, EACCES, PARANOID_KERNEL);
+}
+
+struct advice perf_advise_no_pmu(const struct machine *machine)
+{
+	if (policy_is_virtual(machine))
+		return advise("no hardware PMU in this virtual machine",
+		              "Turn on the hypervisor's virtual PMU; software events work without");
+	return advise("no hardware PMU",
+	              "The kernel has no driver for one, or this is a VM; software events work without");
+}
+
+char *perf_advise_starved(const struct machine *machine)
+{
+	if (policy_read(machine).nmi_watchdog)
+		return mem_strdup("the NMI watchdog holds a counter. Use a smaller group, or: sudo sysctl "
+		                  "kernel.nmi_watchdog=0");
+	return mem_strdup(
+		"something else holds counters, such as a pinned event, another profiler, a hypervisor or an NMI "
+		"watchdog. Use a smaller group");
+}
+
+void advice_free(struct advice *advice)
+{
+	free(advice->cause);
+	free(advice->remedy);
+	*advice = (struct advice){ 0 };
+}

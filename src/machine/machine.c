@@ -1,0 +1,285 @@
+#include "machine/machine.h"
+
+#include "base/file.h"
+#include "machine/folder.h"
+#include "machine/pmu.h"
+#include "machine/privilege.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <stdio.h>
+
+#define CPU_FOLDER "sys/devices/system/cpu"
+#define NODE_FOLDER "sys/devices/system/node"
+#define CACHE_INDEX_MAX 4
+
+struct candidate {
+	struct core_type type;
+	long capacity, max_khz;
+};
+
+static bool read_cpu_list(const struct machine *machine, const char *name, struct cpuset *cpus)
+{
+	char list[4096];
+
+	*cpus = (struct cpuset){ 0 };
+	return file_read(machine->root, list, sizeof(list), CPU_FOLDER "/%s", name) > 0 && cpuset_parse(cpus, list);
+}
+
+/* The number that a file of this CPU starts with, such as the lowest CPU of a list. */
+static long first_number(const struct machine *machine, int cpu, const char *file, long otherwise)
+{
+	char text[32], *end;
+
+	file_read(machine->root, text, sizeof(text), CPU_FOLDER "/cpu%d/%s", cpu, file);
+
+	long number = strtol(text, &end, 10);
+
+	return end == text || number < 0 || number > INT32_MAX ? otherwise : number;
+}
+
+static int compare_candidates(const void *left, const void *right)
+{
+	const struct candidate *a = left, *b = right;
+
+	if (a->capacity != b->capacity)
+		return COMPARE(b->capacity, a->capacity);
+	if (a->max_khz != b->max_khz)
+		return COMPARE(b->max_khz, a->max_khz);
+	/* x86 gives its big cores PERF_TYPE_RAW, which is below every number handed out at boot. */
+	return COMPARE(a->type.pmu_type, b->type.pmu_type);
+}
+
+static bool has_offline_cpus(const struct machine *machine)
+{
+	struct cpuset present;
+
+	return read_cpu_list(machine, "present", &present) && cpuset_count(&present) > cpuset_count(&machine->online);
+}
+
+static bool read_candidate(const struct machine *machine, const char *pmu, struct candidate *candidate)
+{
+	struct cpuset cpus;
+
+	if (!pmu_read_cpus(machine, pmu, "cpus", &cpus) || !pmu_read_type(machine, pmu, &candidate->type.pmu_type))
+		return false;
+
+	int cpu = cpuset_next(&cpus, 0);
+
+	/* Cores that the firmware turned off leave an empty PMU behind; offline ones may yet return to it. */
+	if (cpu < 0 && !has_offline_cpus(machine))
+		return false;
+	candidate->type.name = mem_strdup(pmu);
+	candidate->type.has_pmu = true;
+	candidate->capacity = first_number(machine, cpu, "cpu_capacity", 0);
+	candidate->max_khz = first_number(machine, cpu, "cpufreq/cpuinfo_max_freq", 0);
+	return true;
+}
+
+static void find_core_types(struct machine *machine)
+{
+	struct candidate found[TYPES_MAX] = { 0 };
+	strings pmus = pmu_names(machine);
+	size_t n = 0;
+
+	/* One place stays free, for CPUs that no PMU claims. */
+	vec_each(pmu, &pmus)
+		n += n < TYPES_MAX - 1 && read_candidate(machine, *pmu, &found[n]);
+	strings_free(&pmus);
+	qsort(found, n, sizeof(*found), compare_candidates);
+	if (n == 0) {
+		found[n++].type = (struct core_type){ .name = mem_strdup("cpu"), .pmu_type = PERF_TYPE_RAW };
+		found[0].type.has_pmu = pmu_read_type(machine, "cpu", &found[0].type.pmu_type);
+	}
+	for (size_t i = 0; i < n; i++)
+		machine->types[machine->n_types++] = found[i].type;
+	machine->has_pmu = machine->types[0].has_pmu;
+}
+
+static int find_llc(const struct machine *machine, int cpu)
+{
+	for (int index = CACHE_INDEX_MAX; index >= 0; index--) {
+		char file[64];
+
+		snprintf(file, sizeof(file), "cache/index%d/shared_cpu_list", index);
+
+		long first = first_number(machine, cpu, file, -1);
+
+		if (first >= 0)
+			return (int)first;
+	}
+	return (int)first_number(machine, cpu, "topology/core_siblings_list", cpu);
+}
+
+static void place_nodes(struct machine *machine, const struct cpuset *fresh)
+{
+	strings names = folder_list(machine->root, NODE_FOLDER);
+
+	vec_each(name, &names) {
+		struct cpuset cpus = { 0 };
+		char list[4096];
+
+		if (strncmp(*name, "node", 4) != 0 ||
+		    file_read(machine->root, list, sizeof(list), NODE_FOLDER "/%s/cpulist", *name) < 0 ||
+		    !cpuset_parse(&cpus, list))
+			continue;
+		cpuset_each(cpu, &cpus)
+			if (cpuset_has(fresh, cpu))
+				machine->cpus[cpu].node = (int32_t)strtol(*name + 4, NULL, 10);
+	}
+	strings_free(&names);
+}
+
+/* A PMU's list holds online CPUs only, so it is read again whenever one is new. -1 where nothing claims the CPU. */
+static void claim_cpus(struct machine *machine, const struct cpuset *fresh)
+{
+	cpuset_each(cpu, fresh)
+		machine->cpus[cpu].type = -1;
+	for (int type = machine->n_types - 1; type >= 0; type--) {
+		struct cpuset cpus;
+
+		if (!pmu_read_cpus(machine, machine->types[type].name, "cpus", &cpus))
+			cpus = *fresh;
+		cpuset_each(cpu, &cpus)
+			if (cpuset_has(fresh, cpu))
+				machine->cpus[cpu].type = type;
+	}
+}
+
+/* Core types are fixed once the machine is open, so a CPU that turns up later with no PMU joins the smallest. */
+static int unclaimed_type(struct machine *machine, bool opening)
+{
+	if (opening && machine->types[machine->n_types - 1].has_pmu)
+		machine->types[machine->n_types++] = (struct core_type){ .name = mem_strdup("no_pmu") };
+	return machine->n_types - 1;
+}
+
+static void place_cpus(struct machine *machine, const struct cpuset *fresh, bool opening)
+{
+	claim_cpus(machine, fresh);
+	cpuset_each(cpu, fresh) {
+		struct cpu_place *place = &machine->cpus[cpu];
+
+		place->cpu = cpu;
+		if (place->type < 0)
+			place->type = unclaimed_type(machine, opening);
+		cpuset_add(&machine->types[place->type].cpus, cpu);
+		place->core = (int32_t)first_number(machine, cpu, "topology/thread_siblings_list", cpu);
+		place->socket = (int32_t)first_number(machine, cpu, "topology/physical_package_id", 0);
+		place->llc = find_llc(machine, cpu);
+	}
+	place_nodes(machine, fresh);
+}
+
+static char *cpuinfo_value(const char *cpuinfo, const char *key)
+{
+	const char *line = strstr(cpuinfo, key), *colon = line ? strchr(line, ':') : NULL;
+
+	if (!colon)
+		return NULL;
+	colon += 1 + strspn(colon + 1, " ");
+	return mem_strndup(colon, strcspn(colon, "\n"));
+}
+
+/* Only the first CPU's record is read: the kernel is slow to write the whole file. */
+static void identify(struct machine *machine)
+{
+	char cpuinfo[1024];
+	const char *vendor = "";
+
+	file_read(machine->root, cpuinfo, sizeof(cpuinfo), "proc/cpuinfo");
+	if (strstr(cpuinfo, "GenuineIntel"))
+		vendor = "intel";
+	else if (strstr(cpuinfo, "AuthenticAMD") || strstr(cpuinfo, "HygonGenuine"))
+		vendor = "amd";
+	else if (strstr(cpuinfo, "CPU implementer"))
+		vendor = "arm";
+	machine->vendor = mem_strdup(vendor);
+	machine->model = cpuinfo_value(cpuinfo, "\nmodel name");
+	if (!machine->model)
+		machine->model = mem_strdup(strcmp(vendor, "arm") == 0 ? "Arm CPU" : "unknown CPU");
+}
+
+static int find_cpu_limit(const struct machine *machine)
+{
+	struct cpuset possible;
+	int limit = 0;
+
+	read_cpu_list(machine, "possible", &possible);
+	cpuset_each(cpu, &possible)
+		limit = cpu + 1;
+	cpuset_each(cpu, &machine->online)
+		limit = MAX(limit, cpu + 1);
+	return limit;
+}
+
+int machine_open(struct machine **opened, const char *root, struct error *error)
+{
+	*opened = NULL;
+	if (strcmp(root, "/") != 0 && privilege_is_borrowed())
+		return error_set(error, EINVAL, "--sysroot is refused while grouptop runs with file capabilities");
+
+	int fd = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	if (fd < 0)
+		return error_set(error, EINVAL, "%s: %s", root, strerror(errno));
+
+	struct machine *machine = mem_alloc(1, sizeof(*machine));
+
+	machine->root = fd;
+	if (!read_cpu_list(machine, "online", &machine->online)) {
+		machine_close(machine);
+		return error_set(error, ENOENT,
+		                 "cannot read the list of CPUs, %s%s" CPU_FOLDER "/online: is sysfs there?", root,
+		                 root[strlen(root) - 1] == '/' ? "" : "/");
+	}
+	machine->cpu_limit = find_cpu_limit(machine);
+	machine->cpus = mem_alloc((size_t)machine->cpu_limit, sizeof(*machine->cpus));
+	identify(machine);
+	find_core_types(machine);
+	place_cpus(machine, &machine->online, true);
+	*opened = machine;
+	return 0;
+}
+
+bool machine_refresh(struct machine *machine)
+{
+	struct cpuset listed, online = { 0 }, fresh = { 0 };
+
+	if (!read_cpu_list(machine, "online", &listed))
+		return false;
+	cpuset_each(cpu, &listed) {
+		if (cpu >= machine->cpu_limit)
+			break;
+		cpuset_add(&online, cpu);
+		if (!cpuset_has(&machine->types[machine->cpus[cpu].type].cpus, cpu))
+			cpuset_add(&fresh, cpu);
+	}
+	if (memcmp(&online, &machine->online, sizeof(online)) == 0)
+		return false;
+	machine->online = online;
+	place_cpus(machine, &fresh, false);
+	return true;
+}
+
+int machine_find_type(const struct machine *machine, const char *name)
+{
+	for (int type = 0; type < machine->n_types; type++)
+		if (strcasecmp(machine->types[type].name, name) == 0)
+			return type;
+	return TYPE_ALL;
+}
+
+void machine_close(struct machine *machine)
+{
+	if (!machine)
+		return;
+	for (int type = 0; type < machine->n_types; type++)
+		free(machine->types[type].name);
+	file_close(&machine->root);
+	free(machine->vendor);
+	free(machine->model);
+	free(machine->cpus);
+	free(machine);
+}

@@ -1,0 +1,31 @@
+/* What sysfs says about each PMU: its type, its CPUs, its fields and its named events. Each call reads afresh. */
+#pragma once
+
+#include "machine/machine.h"
+
+/* Where a term's value goes: into the set bits of config, config1 or config2, from the lowest up. */
+struct pmu_format {
+	int word;
+	uint64_t bits;
+};
+
+struct pmu_alias {
+	char name[256]; /* as sysfs spells it */
+	char terms[512];
+	char unit[32];
+	double scale;
+};
+
+strings pmu_names(const struct machine *machine);
+bool pmu_read_type(const struct machine *machine, const char *pmu, uint32_t *type);
+/* `file` is "cpus", which core PMUs have, or "cpumask", which those have that cannot follow a task. */
+bool pmu_read_cpus(const struct machine *machine, const char *pmu, const char *file, struct cpuset *cpus);
+/* A number under caps/, or 0. */
+long pmu_read_cap(const struct machine *machine, const char *pmu, const char *cap);
+
+strings pmu_format_names(const struct machine *machine, const char *pmu);
+bool pmu_read_format(const struct machine *machine, const char *pmu, const char *term, struct pmu_format *format);
+
+strings pmu_alias_names(const struct machine *machine, const char *pmu);
+/* Case is ignored. The terms are not checked. */
+bool pmu_read_alias(const struct machine *machine, const char *pmu, const char *name, struct pmu_alias *alias);

@@ -1,0 +1,162 @@
+#include "machine/privilege.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/auxv.h>
+#include <sys/capability.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#define BIT(capability) (UINT64_C(1) << (capability))
+#define STAT_ENV_START 50 /* a field of /proc/PID/stat; env_end is the next */
+
+/* Counting, BPF, paranoid level 3 and tracefs, other users' maps, kernel symbols, ring buffers, descriptors. */
+#define RAISED_FOR_CALLS                                                                                               \
+	(BIT(CAP_PERFMON) | BIT(CAP_BPF) | BIT(CAP_SYS_ADMIN) | BIT(CAP_SYS_PTRACE) | BIT(CAP_SYSLOG) |                \
+	 BIT(CAP_IPC_LOCK) | BIT(CAP_SYS_RESOURCE))
+/* What root expects of any program: to reach every file and process, and to stop a command that changed its user. */
+#define LEFT_IN_EFFECT (BIT(CAP_DAC_OVERRIDE) | BIT(CAP_DAC_READ_SEARCH) | BIT(CAP_SYS_PTRACE) | BIT(CAP_KILL))
+
+/* Capabilities belong to the process, and so does this. Without privilege_init they are left as they are. */
+static struct {
+	cap_t raised, lowered; /* NULL where there is nothing to raise */
+	int depth;
+	bool borrowed;
+} state;
+
+static uint64_t current_set(cap_flag_t set)
+{
+	cap_t now = cap_get_proc();
+	uint64_t bits = 0;
+
+	for (cap_value_t capability = 0; now && capability < 64; capability++) {
+		cap_flag_value_t value;
+
+		if (cap_get_flag(now, capability, set, &value) == 0 && value == CAP_SET)
+			bits |= BIT(capability);
+	}
+	cap_free(now);
+	return bits;
+}
+
+static uint64_t ambient_among(uint64_t bits)
+{
+	for (cap_value_t capability = 0; capability < 64; capability++)
+		if ((bits & BIT(capability)) && cap_get_ambient(capability) != 1)
+			bits &= ~BIT(capability);
+	return bits;
+}
+
+/* The inheritable set stays: it is the user's own, and a launched command is owed it. */
+static cap_t make_sets(uint64_t permitted, uint64_t effective)
+{
+	cap_t sets = cap_get_proc();
+
+	for (cap_value_t capability = 0; sets && capability < 64; capability++) {
+		cap_set_flag(sets, CAP_PERMITTED, 1, &capability, permitted & BIT(capability) ? CAP_SET : CAP_CLEAR);
+		cap_set_flag(sets, CAP_EFFECTIVE, 1, &capability, effective & BIT(capability) ? CAP_SET : CAP_CLEAR);
+	}
+	return sets;
+}
+
+/* Root's command gets everything back at exec. Ambient capabilities do not come back, nor any under no_new_privs. */
+static uint64_t owed_to_a_command(uint64_t permitted)
+{
+	if (getuid() == 0 && prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1)
+		return permitted;
+	return ambient_among(permitted & current_set(CAP_INHERITABLE));
+}
+
+int privilege_init(struct error *error)
+{
+	if (getuid() != geteuid() || getgid() != getegid())
+		return error_set(error, EPERM,
+		                 "refusing to run setuid or setgid\n"
+		                 "  Remove the bit (chmod ug-s), and give it file capabilities: see 'make setcap'.");
+
+	uint64_t permitted = current_set(CAP_PERMITTED);
+
+	if (!permitted)
+		return 0;
+	state.borrowed = getuid() != 0 && getauxval(AT_SECURE);
+
+	uint64_t standing = state.borrowed ? 0 : permitted & LEFT_IN_EFFECT;
+	uint64_t used = standing | (permitted & RAISED_FOR_CALLS), kept = used | owed_to_a_command(permitted);
+
+	state.raised = make_sets(kept, used);
+	state.lowered = make_sets(kept, standing);
+	if (cap_set_proc(state.lowered))
+		return error_set(error, EPERM, "cannot let go of capabilities: %s", strerror(errno));
+	return 0;
+}
+
+void privilege_raise(void)
+{
+	int saved = errno;
+
+	/* If this fails, the call that needed the capability fails and is explained. */
+	if (state.depth++ == 0 && state.raised)
+		cap_set_proc(state.raised);
+	errno = saved;
+}
+
+void privilege_lower(void)
+{
+	int saved = errno;
+
+	/* The same call succeeded in privilege_init. To go on raised is not an option. */
+	if (--state.depth == 0 && state.lowered && cap_set_proc(state.lowered))
+		abort();
+	errno = saved;
+}
+
+bool privilege_has(int capability)
+{
+	return current_set(CAP_PERMITTED) & (RAISED_FOR_CALLS | LEFT_IN_EFFECT) & BIT(capability);
+}
+
+bool privilege_is_borrowed(void)
+{
+	return state.borrowed;
+}
+
+/*
+ * For a program with file capabilities, the loader takes LD_LIBRARY_PATH, TMPDIR and the like off the list of
+ * variables. Their text is still where the kernel put it, which /proc/self/stat tells.
+ */
+static void restore_environment(void)
+{
+	char stat[2048], *end;
+
+	file_read(AT_FDCWD, stat, sizeof(stat), "/proc/self/stat");
+
+	const char *field = strrchr(stat, ')');
+
+	for (int i = 2; field && i < STAT_ENV_START; i++)
+		field = strchr(field + 1, ' ');
+	if (!field)
+		return;
+
+	uintptr_t first = strtoul(field, &end, 10), limit = strtoul(end, NULL, 10);
+
+	// NOLINTNEXTLINE(performance-no-int-to-ptr)
+	for (char *entry = (char *)first; first && (uintptr_t)entry < limit; entry += strlen(entry) + 1)
+		if (strchr(entry, '='))
+			putenv(entry);
+}
+
+int privilege_reset_for_exec(void)
+{
+	if (!state.borrowed)
+		return 0;
+
+	cap_t none = make_sets(0, 0);
+	int status = cap_set_proc(none) ? -errno : 0;
+
+	cap_free(none);
+	if (!status)
+		restore_environment();
+	return status;
+}

@@ -1,0 +1,13 @@
+/* Tracepoints and their ids. */
+#pragma once
+
+#include "machine/machine.h"
+
+/*
+ * A descriptor of tracefs's `events` folder; -EACCES where it is closed to this user, -ENOENT where it is not mounted.
+ * With the privilege for it, an unmounted tracefs is reached through a mount that nobody else can see.
+ */
+int tracefs_open(const struct machine *machine);
+/* The "system:name" of each tracepoint that matches both shell patterns, sorted. */
+strings tracefs_match(int events, const char *system, const char *name);
+int tracefs_read_id(int events, const char *tracepoint, uint64_t *id);
