@@ -19,7 +19,7 @@ typedef VEC(struct metric_def) metric_defs;
 
 /* A column worked out from members. */
 struct metric {
-	char *name;  /* "ipc": in JSON and formulas */
+	char *name;  /* "ipc": in JSON and after -M */
 	char *title; /* "IPC": on the screen */
 	int group;   /* the group it stands under */
 	bool crosses_groups;

@@ -24,7 +24,7 @@ struct waiter {
 	int quit_signal; /* the last that gave WAKE_QUIT */
 };
 
-/* Blocks the signals above, except those that were ignored, and ignores SIGPIPE and SIGXFSZ. */
+/* Blocks the signals above, except those other than SIGINT that were ignored, and ignores SIGPIPE and SIGXFSZ. */
 int waiter_open(struct waiter *waiter, struct error *error);
 /* The deadline is on the monotonic clock; keyboard may be -1. Returns `enum wake` bits. */
 unsigned waiter_wait(struct waiter *waiter, uint64_t deadline_ns, int keyboard, const int *data, size_t n_data);

@@ -14,7 +14,7 @@ enum child_output {
 
 struct child {
 	pid_t pid; /* 0: there is none */
-	int gate, verdict, captured;
+	int gate, captured;
 	bool released, ended;
 	int status; /* as a shell gives it */
 	struct rusage usage;

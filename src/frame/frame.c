@@ -1,0 +1,117 @@
+#include "frame/frame.h"
+
+struct frame *frame_new(struct layout *layout, enum source_kind source)
+{
+	struct frame *frame = mem_alloc(1, sizeof(*frame));
+
+	frame->layout = layout_ref(layout);
+	frame->source = source;
+	return frame_ref(frame);
+}
+
+struct frame *frame_ref(struct frame *frame)
+{
+	frame->references++;
+	return frame;
+}
+
+void frame_unref(struct frame *frame)
+{
+	if (!frame || --frame->references)
+		return;
+	vec_each(cgroup, &frame->cgroups)
+		free(cgroup->path);
+	vec_free(&frame->slices);
+	vec_free(&frame->tasks);
+	vec_free(&frame->cgroups);
+	vec_free(&frame->cpus);
+	notices_free(&frame->notices);
+	index_free(&frame->slice_index);
+	index_free(&frame->task_index);
+	index_free(&frame->cgroup_index);
+	layout_unref(frame->layout);
+	free(frame->words);
+	free(frame);
+}
+
+size_t frame_bytes(const struct frame *frame)
+{
+	size_t bytes = sizeof(*frame) + frame->cpus.room * sizeof(struct frame_cpu) +
+	               frame->slices.room * (sizeof(struct slice) + layout_words(frame->layout) * sizeof(uint64_t)) +
+	               frame->tasks.room * sizeof(struct task) + frame->cgroups.room * sizeof(struct frame_cgroup) +
+	               frame->slice_index.room * (sizeof(size_t) + sizeof(struct slice_key)) +
+	               (frame->task_index.room + frame->cgroup_index.room) * (sizeof(size_t) + sizeof(uint64_t));
+
+	vec_each(cgroup, &frame->cgroups)
+		bytes += strlen(cgroup->path) + 1;
+	vec_each(notice, &frame->notices)
+		bytes += sizeof(*notice) + strlen(notice->text) + 1;
+	return bytes;
+}
+
+struct slice *frame_add_slice(struct frame *frame, struct slice_key key)
+{
+	size_t at = index_add(&frame->slice_index, &key, sizeof(key), frame->slices.n);
+
+	if (at == frame->slices.n) {
+		size_t room = frame->slices.room, size = layout_words(frame->layout) * sizeof(uint64_t);
+
+		vec_push(&frame->slices)->key = key;
+		if (frame->slices.room != room)
+			frame->words = mem_resize(frame->words, frame->slices.room, size);
+		memset(slice_times(frame, &frame->slices.at[at]), 0, size);
+	}
+	return &frame->slices.at[at];
+}
+
+struct task *frame_add_task(struct frame *frame, int32_t pid, int32_t tid)
+{
+	int32_t key[] = { pid, tid };
+	size_t at = index_add(&frame->task_index, key, sizeof(key), frame->tasks.n);
+
+	if (at == frame->tasks.n)
+		*vec_push(&frame->tasks) = (struct task){ .pid = pid, .tid = tid };
+	return &frame->tasks.at[at];
+}
+
+struct frame_cgroup *frame_add_cgroup(struct frame *frame, uint64_t id, const char *path)
+{
+	size_t at = index_add(&frame->cgroup_index, &id, sizeof(id), frame->cgroups.n);
+
+	if (at == frame->cgroups.n)
+		*vec_push(&frame->cgroups) = (struct frame_cgroup){ .id = id, .path = mem_strdup(path) };
+	return &frame->cgroups.at[at];
+}
+
+const struct task *frame_task(const struct frame *frame, int32_t pid, int32_t tid)
+{
+	int32_t key[] = { pid, tid };
+	size_t at = index_find(&frame->task_index, key, sizeof(key));
+
+	return at == INDEX_NONE ? NULL : &frame->tasks.at[at];
+}
+
+const struct frame_cgroup *frame_cgroup(const struct frame *frame, uint64_t id)
+{
+	size_t at = index_find(&frame->cgroup_index, &id, sizeof(id));
+
+	return at == INDEX_NONE ? NULL : &frame->cgroups.at[at];
+}
+
+static int compare_cpu(const void *number, const void *entry)
+{
+	return COMPARE(*(const int *)number, ((const struct frame_cpu *)entry)->place.cpu);
+}
+
+const struct frame_cpu *frame_cpu(const struct frame *frame, int cpu)
+{
+	return frame->cpus.n ? bsearch(&cpu, frame->cpus.at, frame->cpus.n, sizeof(struct frame_cpu), compare_cpu)
+	                     : NULL;
+}
+
+const char *source_kind_name(enum source_kind kind)
+{
+	static const char *const names[] = { "cpu", "bpf", "thread", "launch" };
+
+	return names[kind];
+}

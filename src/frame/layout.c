@@ -1,0 +1,89 @@
+#include "frame/layout.h"
+
+struct layout *layout_new(void)
+{
+	return layout_ref(mem_alloc(1, sizeof(struct layout)));
+}
+
+struct layout *layout_from_plan(const struct plan *plan, const struct machine *machine, const char *host,
+                                const char *scope)
+{
+	struct layout *layout = layout_new();
+
+	layout->host = mem_strdup(host);
+	layout->model = mem_strdup(machine->model);
+	layout->scope = mem_strdup(scope);
+	layout->n_types = machine->n_types;
+	for (int type = 0; type < machine->n_types; type++)
+		layout->types[type] = mem_strdup(machine->types[type].name);
+	vec_each(group, &plan->groups)
+		layout_add_group(layout, group->name, group->kind, group->members.at, (int)group->members.n);
+	return layout;
+}
+
+void layout_add_group(struct layout *layout, const char *name, enum group_kind kind, const struct member *members,
+                      int n_members)
+{
+	*vec_push(&layout->groups) = (struct layout_group){ mem_strdup(name), kind, (int)layout->members.n, n_members };
+	for (int i = 0; i < n_members; i++)
+		member_copy(vec_push(&layout->members), &members[i]);
+}
+
+static bool member_equal(const struct member *a, const struct member *b, int n_types)
+{
+	return strcmp(a->name, b->name) == 0 && strcmp(a->canonical, b->canonical) == 0 && a->kind == b->kind &&
+	       a->user == b->user && a->kernel == b->kernel &&
+	       memcmp(a->support, b->support, (size_t)n_types * sizeof(a->support[0])) == 0;
+}
+
+bool layout_equal(const struct layout *a, const struct layout *b)
+{
+	if (a == b)
+		return true;
+	if (a->n_types != b->n_types || a->groups.n != b->groups.n || a->members.n != b->members.n)
+		return false;
+	for (size_t i = 0; i < a->groups.n; i++) {
+		const struct layout_group *left = &a->groups.at[i], *right = &b->groups.at[i];
+
+		if (left->kind != right->kind || left->n_members != right->n_members ||
+		    strcmp(left->name, right->name) != 0)
+			return false;
+	}
+	for (size_t i = 0; i < a->members.n; i++)
+		if (!member_equal(&a->members.at[i], &b->members.at[i], a->n_types))
+			return false;
+	return true;
+}
+
+int layout_group_of(const struct layout *layout, int member)
+{
+	int group = 0;
+
+	while (member >= layout->groups.at[group].first + layout->groups.at[group].n_members)
+		group++;
+	return group;
+}
+
+struct layout *layout_ref(struct layout *layout)
+{
+	layout->references++;
+	return layout;
+}
+
+void layout_unref(struct layout *layout)
+{
+	if (!layout || --layout->references)
+		return;
+	vec_each(group, &layout->groups)
+		free(group->name);
+	vec_each(member, &layout->members)
+		member_free(member);
+	for (int type = 0; type < TYPES_MAX; type++)
+		free(layout->types[type]);
+	vec_free(&layout->groups);
+	vec_free(&layout->members);
+	free(layout->host);
+	free(layout->model);
+	free(layout->scope);
+	free(layout);
+}

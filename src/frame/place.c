@@ -1,0 +1,81 @@
+#include "frame/place.h"
+
+#include "frame/naming.h"
+
+int32_t place_cpu_id(const struct cpu_place *place, enum view view)
+{
+	switch (view) {
+	case VIEW_CORE:
+		return place->core;
+	case VIEW_LLC:
+		return place->llc;
+	case VIEW_NODE:
+		return place->node;
+	case VIEW_SOCKET:
+		return place->socket;
+	default:
+		return place->cpu;
+	}
+}
+
+struct row_key place_slice(const struct frame *frame, const struct slice_key *slice, enum view view)
+{
+	struct row_key row = { .view = view, .kind = ROW_PLAIN };
+
+	if (view_is_of_cpus(view)) {
+		const struct frame_cpu *cpu = frame_cpu(frame, slice->cpu);
+
+		if (cpu)
+			row.id = (uint32_t)place_cpu_id(&cpu->place, view);
+		else
+			row.kind = ROW_OTHER;
+		return row;
+	}
+	if (view == VIEW_CGROUP)
+		row.id = frame_cgroup(frame, slice->cgroup) ? slice->cgroup : 0;
+	else if (view == VIEW_PROCESS)
+		row.id = (uint32_t)slice->pid;
+	else if (slice->kind == SLICE_TASK)
+		row.id = (uint32_t)slice->tid;
+	if (!row.id)
+		row.kind = slice->kind == SLICE_IDLE ? ROW_IDLE : ROW_OTHER;
+	return row;
+}
+
+const struct task *place_task(const struct frame *frame, const struct slice_key *slice, enum view view)
+{
+	const struct task *leader = view == VIEW_PROCESS ? frame_task(frame, slice->pid, slice->pid) : NULL;
+
+	return leader ? leader : frame_task(frame, slice->pid, slice->tid);
+}
+
+uint64_t place_fold_id(const char *name)
+{
+	char folded[TASK_NAME_SIZE];
+
+	naming_fold(folded, name);
+	return hash_bytes(folded, sizeof(folded));
+}
+
+bool place_is_within(const struct frame *frame, const struct slice_key *slice, struct row_key row)
+{
+	struct row_key own = place_slice(frame, slice, row.view);
+
+	if (row.kind == ROW_TOTAL || row_key_equal(own, row))
+		return true;
+	if (own.kind != ROW_PLAIN)
+		return false;
+	if (row.kind == ROW_FOLDED) {
+		const struct task *task = place_task(frame, slice, row.view);
+
+		return task && place_fold_id(task->name) == row.id;
+	}
+	if (row.view != VIEW_CGROUP || row.kind != ROW_PLAIN)
+		return false;
+
+	const struct frame_cgroup *cgroup = frame_cgroup(frame, own.id);
+
+	for (int depth = 0; cgroup && cgroup->id != row.id && depth < CGROUP_DEPTH_MAX; depth++)
+		cgroup = frame_cgroup(frame, cgroup->parent);
+	return cgroup && cgroup->id == row.id;
+}

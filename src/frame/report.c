@@ -1,0 +1,84 @@
+#include "frame/report.h"
+
+#include <strings.h>
+
+static const char *const view_names[] = { "process", "thread", "cpu",    "cgroup", "core",
+	                                  "llc",     "node",   "socket", "symbol" };
+
+static void row_init(struct row *row, const struct layout *layout, struct row_key key, const char *name)
+{
+	size_t parts = (size_t)layout->n_types + 1;
+
+	*row = (struct row){ .key = key, .name = mem_strdup(name), .type = TYPE_ALL };
+	row->coverages = mem_alloc(parts * layout->groups.n, sizeof(struct coverage));
+	row->counts = mem_alloc(parts * layout->members.n, sizeof(struct count));
+}
+
+static void row_free(struct row *row)
+{
+	free(row->name);
+	free(row->detail);
+	free(row->coverages);
+	free(row->counts);
+}
+
+struct report *report_new(struct layout *layout, const metrics *bound, enum view view, uint64_t interval_ns)
+{
+	struct report *report = mem_alloc(1, sizeof(*report));
+
+	*report = (struct report){
+		.layout = layout_ref(layout), .metrics = bound, .view = view, .interval_ns = interval_ns
+	};
+	row_init(&report->total, layout, (struct row_key){ .view = view, .kind = ROW_TOTAL }, "total");
+	return report;
+}
+
+struct row *report_add_row(struct report *report, struct row_key key, const char *name)
+{
+	struct row *row = vec_push(&report->rows);
+
+	row_init(row, report->layout, key, name);
+	return row;
+}
+
+const struct row *report_find(const struct report *report, struct row_key key)
+{
+	vec_each(row, &report->rows)
+		if (row_key_equal(row->key, key))
+			return row;
+	return row_key_equal(report->total.key, key) ? &report->total : NULL;
+}
+
+void report_free(struct report *report)
+{
+	if (!report)
+		return;
+	vec_each(row, &report->rows)
+		row_free(row);
+	vec_free(&report->rows);
+	row_free(&report->total);
+	frame_unref(report->frame);
+	layout_unref(report->layout);
+	free(report);
+}
+
+const char *view_name(enum view view)
+{
+	return view_names[view];
+}
+
+bool view_parse(const char *name, enum view *view)
+{
+	for (enum view known = 0; known < VIEW_SYMBOL; known++) {
+		if (strcasecmp(name, view_names[known]) == 0) {
+			*view = known;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool view_is_of_cpus(enum view view)
+{
+	return view == VIEW_CPU || (view >= VIEW_CORE && view <= VIEW_SOCKET);
+}

@@ -1,0 +1,240 @@
+/* report_build: shares a frame's slices out among the rows of a view. */
+#include "frame/naming.h"
+#include "frame/place.h"
+#include "frame/tally.h"
+
+/* One slice's part in one row. Each row's are chained, so that one tally serves all rows in turn. */
+struct share {
+	const struct slice *slice;
+	size_t next;
+};
+
+struct rollup {
+	const struct frame *frame;
+	const struct query *query;
+	struct report *report;
+	struct index rows;  /* by row key */
+	struct index folds; /* by fold id, into fold_sizes */
+	VEC(unsigned) fold_sizes;
+	VEC(size_t) heads; /* by row, into shares */
+	VEC(struct share) shares;
+};
+
+static void describe_cpus(struct row *row, const struct frame *frame)
+{
+	struct cpuset cpus = { 0 };
+	bool first = true;
+
+	vec_each(cpu, &frame->cpus) {
+		if ((uint32_t)place_cpu_id(&cpu->place, row->key.view) != row->key.id)
+			continue;
+		cpuset_add(&cpus, cpu->place.cpu);
+		row->type = first || row->type == cpu->place.type ? cpu->place.type : TYPE_ALL;
+		first = false;
+	}
+	row->name = mem_printf("%s%d", view_name(row->key.view), (int32_t)row->key.id);
+	if (row->key.view != VIEW_CPU)
+		row->detail = cpuset_format(&cpus);
+}
+
+static void describe_cgroup(struct row *row, const struct frame_cgroup *cgroup)
+{
+	row->name = naming_cgroup(cgroup->path);
+	row->detail = mem_strdup(cgroup->path);
+	row->parent = cgroup->parent;
+	row->throttled_ns = cgroup->throttled_ns;
+}
+
+static void describe_task(struct row *row, const struct task *task, const struct slice_key *slice)
+{
+	row->pid = slice->pid;
+	row->name = mem_strdup(task ? task->name : "?");
+	if (!task)
+		return;
+	row->inner_id = task->inner_id;
+	row->exited = task->exited;
+	row->parent = (uint32_t)(task->tid == task->pid ? task->ppid : task->pid);
+}
+
+static unsigned fold_size(const struct rollup *rollup, uint64_t id)
+{
+	size_t at = index_find(&rollup->folds, &id, sizeof(id));
+
+	return at < rollup->fold_sizes.n ? rollup->fold_sizes.at[at] : 0;
+}
+
+static void describe(const struct rollup *rollup, struct row *row, const struct slice_key *slice)
+{
+	const struct task *task = place_task(rollup->frame, slice, row->key.view);
+
+	if (row->key.kind == ROW_FOLDED) {
+		row->name = mem_alloc(TASK_NAME_SIZE, 1);
+		naming_fold(row->name, task->name);
+		row->folded = fold_size(rollup, row->key.id);
+		row->exited = task->exited;
+	} else if (row->key.kind != ROW_PLAIN) {
+		row->name = mem_strdup(row->key.kind == ROW_IDLE ? "(idle)" : "(other)");
+	} else if (view_is_of_cpus(row->key.view)) {
+		describe_cpus(row, rollup->frame);
+	} else if (row->key.view == VIEW_CGROUP) {
+		describe_cgroup(row, frame_cgroup(rollup->frame, row->key.id));
+	} else {
+		describe_task(row, task, slice);
+	}
+}
+
+/* Finds or adds the row. `slice` is any that falls in it. */
+static size_t row_at(struct rollup *rollup, struct row_key key, const struct slice_key *slice)
+{
+	const struct task *task =
+		rollup->folds.n && key.kind == ROW_PLAIN ? place_task(rollup->frame, slice, key.view) : NULL;
+
+	if (task && fold_size(rollup, place_fold_id(task->name)) > 1)
+		key = (struct row_key){ place_fold_id(task->name), key.view, ROW_FOLDED };
+
+	size_t at = index_add(&rollup->rows, &key, sizeof(key), rollup->heads.n);
+
+	if (at == rollup->heads.n) {
+		*vec_push(&rollup->heads) = INDEX_NONE;
+		describe(rollup, report_add_row(rollup->report, key, NULL), slice);
+	}
+	return at;
+}
+
+static void share_out(struct rollup *rollup, const struct slice *slice)
+{
+	struct row_key key = place_slice(rollup->frame, &slice->key, rollup->query->view);
+
+	for (int depth = 0; depth < CGROUP_DEPTH_MAX; depth++) {
+		size_t at = row_at(rollup, key, &slice->key);
+
+		*vec_push(&rollup->shares) = (struct share){ slice, rollup->heads.at[at] };
+		rollup->heads.at[at] = rollup->shares.n - 1;
+		key.id = rollup->report->rows.at[at].parent;
+		if (key.view != VIEW_CGROUP || !frame_cgroup(rollup->frame, key.id))
+			return;
+	}
+}
+
+static bool is_wanted(const struct rollup *rollup, const struct slice_key *slice)
+{
+	return !rollup->query->has_within || place_is_within(rollup->frame, slice, rollup->query->within);
+}
+
+/* A task as a slice that could be anywhere. Within a CPU or a cgroup, only slices tell who was there. */
+static bool is_listed(const struct rollup *rollup, const struct task *task, struct slice_key *key)
+{
+	*key = (struct slice_key){ .pid = task->pid, .tid = task->tid, .cpu = -1, .kind = SLICE_TASK };
+	return (!rollup->query->has_within || rollup->query->within.view <= VIEW_THREAD) && is_wanted(rollup, key);
+}
+
+static void count_fold(struct rollup *rollup, struct index *seen, const struct slice_key *slice)
+{
+	struct row_key key = place_slice(rollup->frame, slice, rollup->query->view);
+	const struct task *task = place_task(rollup->frame, slice, key.view);
+	size_t before = seen->n;
+
+	if (!task || key.kind != ROW_PLAIN || index_add(seen, &key.id, sizeof(key.id), before) != before)
+		return;
+
+	uint64_t id = place_fold_id(task->name);
+	size_t at = index_add(&rollup->folds, &id, sizeof(id), rollup->fold_sizes.n);
+
+	if (at == rollup->fold_sizes.n)
+		(void)vec_push(&rollup->fold_sizes);
+	rollup->fold_sizes.at[at]++;
+}
+
+static void count_folds(struct rollup *rollup)
+{
+	struct index seen = { 0 };
+	struct slice_key key;
+
+	vec_each(task, &rollup->frame->tasks)
+		if (is_listed(rollup, task, &key))
+			count_fold(rollup, &seen, &key);
+	vec_each(slice, &rollup->frame->slices)
+		if (is_wanted(rollup, &slice->key))
+			count_fold(rollup, &seen, &slice->key);
+	index_free(&seen);
+}
+
+/* Whole CPUs and tasks cover the same time: a report takes one or the other. */
+static bool takes_whole_cpus(const struct frame *frame, const struct query *query)
+{
+	if (frame->source == SOURCE_CPU)
+		return true;
+	if (!view_is_of_cpus(query->view) || (query->has_within && !view_is_of_cpus(query->within.view)))
+		return false;
+	vec_each(slice, &frame->slices)
+		if (slice->key.kind == SLICE_CPU)
+			return true;
+	return false;
+}
+
+static void add_idle_rows(struct rollup *rollup, bool whole_cpus)
+{
+	const struct frame *frame = rollup->frame;
+	enum view view = rollup->query->view;
+	struct slice_key key;
+
+	if (view <= VIEW_THREAD) {
+		vec_each(task, &frame->tasks) {
+			if (!is_listed(rollup, task, &key))
+				continue;
+
+			size_t at = row_at(rollup, place_slice(frame, &key, view), &key);
+
+			rollup->report->rows.at[at].exited &= task->exited;
+		}
+	} else if (view == VIEW_CGROUP) {
+		vec_each(cgroup, &frame->cgroups) {
+			key = (struct slice_key){ .cgroup = cgroup->id, .cpu = -1 };
+			if (is_wanted(rollup, &key))
+				row_at(rollup, place_slice(frame, &key, view), &key);
+		}
+	} else if (!whole_cpus && !rollup->query->has_within) {
+		vec_each(cpu, &frame->cpus) {
+			key = (struct slice_key){ .cpu = cpu->place.cpu };
+			row_at(rollup, place_slice(frame, &key, view), &key);
+		}
+	}
+}
+
+struct report *report_build(struct frame *frame, const metrics *bound, const struct query *query)
+{
+	struct report *report = report_new(frame->layout, bound, query->view, frame->interval_ns);
+	struct rollup rollup = { .frame = frame, .query = query, .report = report };
+	struct tally *tally = tally_new(frame);
+	bool whole_cpus = takes_whole_cpus(frame, query);
+
+	report->frame = frame_ref(frame);
+	if (query->fold && query->view <= VIEW_THREAD)
+		count_folds(&rollup);
+	vec_each(slice, &frame->slices) {
+		bool uncore = slice->key.kind == SLICE_UNCORE;
+
+		if (uncore ? query->has_within && query->within.view != VIEW_SOCKET
+		           : (slice->key.kind == SLICE_CPU) != whole_cpus)
+			continue;
+		if (!is_wanted(&rollup, &slice->key))
+			continue;
+		tally_add(tally, slice);
+		if (!uncore || query->view == VIEW_SOCKET)
+			share_out(&rollup, slice);
+	}
+	tally_finish(tally, report, &report->total);
+	add_idle_rows(&rollup, whole_cpus);
+	for (size_t i = 0; i < rollup.heads.n; i++) {
+		for (size_t at = rollup.heads.at[i]; at < rollup.shares.n; at = rollup.shares.at[at].next)
+			tally_add(tally, rollup.shares.at[at].slice);
+		tally_finish(tally, report, &report->rows.at[i]);
+	}
+	tally_free(tally);
+	index_free(&rollup.rows);
+	index_free(&rollup.folds);
+	vec_free(&rollup.fold_sizes);
+	vec_free(&rollup.heads);
+	vec_free(&rollup.shares);
+	return report;
+}

@@ -1,0 +1,276 @@
+#include "frame/tally.h"
+
+#include <math.h>
+
+#define BIT(state) (1U << (state))
+#define WATCHED (BIT(COUNT_COUNTED) | BIT(COUNT_SCALED))
+
+/* Where one group's enabled time went, on one core type. */
+struct fate {
+	struct group_time watched; /* slices in which it ran at all */
+	uint64_t starved, missed, denied;
+};
+
+struct amount {
+	uint64_t raw, scaled;
+	bool unknown;
+};
+
+/* Arrays have a part for slices of unknown core type, and then one for each type. */
+struct tally {
+	const struct frame *frame;
+	struct fate *fates;
+	struct amount *amounts;
+	struct member *groups; /* each group as if it were a member, supported wherever any of its members is */
+	uint64_t cpu_ns[TYPES_MAX + 1];
+	bool ran;
+};
+
+/* Counts in the making. `states` has a bit for the state of each part that had any time. */
+struct blend {
+	uint64_t raw, value;
+	unsigned states;
+};
+
+static struct member group_as_member(const struct layout *layout, const struct layout_group *group)
+{
+	struct member whole = { .names_pmu = true };
+
+	for (int type = 0; type < layout->n_types; type++)
+		whole.support[type] = SUPPORT_NO;
+	for (int i = 0; i < group->n_members; i++) {
+		const struct member *member = &layout->members.at[group->first + i];
+
+		whole.names_pmu &= member->names_pmu;
+		for (int type = 0; type < layout->n_types; type++)
+			if (whole.support[type] != SUPPORT_YES && member->support[type] != SUPPORT_NO)
+				whole.support[type] = member->support[type];
+	}
+	return whole;
+}
+
+struct tally *tally_new(const struct frame *frame)
+{
+	const struct layout *layout = frame->layout;
+	struct tally *tally = mem_alloc(1, sizeof(*tally));
+	size_t parts = (size_t)layout->n_types + 1;
+
+	tally->frame = frame;
+	tally->fates = mem_alloc(parts * layout->groups.n, sizeof(struct fate));
+	tally->amounts = mem_alloc(parts * layout->members.n, sizeof(struct amount));
+	tally->groups = mem_alloc(layout->groups.n, sizeof(struct member));
+	for (size_t i = 0; i < layout->groups.n; i++)
+		tally->groups[i] = group_as_member(layout, &layout->groups.at[i]);
+	return tally;
+}
+
+static struct fate *fate_of(const struct tally *tally, int group, int type)
+{
+	return &tally->fates[(size_t)(type + 1) * tally->frame->layout->groups.n + (size_t)group];
+}
+
+static struct amount *amount_of(const struct tally *tally, int member, int type)
+{
+	return &tally->amounts[(size_t)(type + 1) * tally->frame->layout->members.n + (size_t)member];
+}
+
+static uint64_t scale(uint64_t count, uint64_t whole, uint64_t part)
+{
+	if (part >= whole)
+		return count;
+
+	long double scaled = roundl((long double)count * (long double)whole / (long double)part);
+
+	return scaled < 0x1p63L ? (uint64_t)scaled : INT64_MAX;
+}
+
+/* True if the slice has counts of the group. */
+static bool fate_add(struct fate *fate, struct group_time time, unsigned flags)
+{
+	if (flags & SLICE_DENIED) {
+		fate->denied += time.enabled;
+	} else if (flags & (SLICE_MISSED | SLICE_UNSURE)) {
+		fate->missed += time.enabled;
+	} else if (!time.running) {
+		fate->starved += time.enabled;
+	} else {
+		fate->watched.enabled += MAX(time.enabled, time.running);
+		fate->watched.running += time.running;
+		return true;
+	}
+	return false;
+}
+
+void tally_add(struct tally *tally, const struct slice *slice)
+{
+	const struct layout *layout = tally->frame->layout;
+	const struct group_time *times = slice_times(tally->frame, slice);
+	const uint64_t *counts = slice_counts(tally->frame, slice);
+	int type = (int)slice->key.type;
+
+	tally->cpu_ns[type + 1] += slice->cpu_ns;
+	for (int g = 0; g < (int)layout->groups.n; g++) {
+		const struct layout_group *group = &layout->groups.at[g];
+		bool watched = fate_add(fate_of(tally, g, type), times[g], slice->key.flags);
+
+		tally->ran |= times[g].enabled > 0;
+		for (int m = group->first; m < group->first + group->n_members; m++) {
+			if (layout->members.at[m].kind != MEMBER_COUNTER) {
+				struct amount *amount = amount_of(tally, m, TYPE_ALL);
+
+				amount->unknown |= counts[m] == COUNT_UNKNOWN;
+				amount->raw += counts[m] == COUNT_UNKNOWN ? 0 : counts[m];
+			} else if (watched) {
+				amount_of(tally, m, type)->raw += counts[m];
+				amount_of(tally, m, type)->scaled +=
+					scale(counts[m], times[g].enabled, times[g].running);
+			}
+		}
+	}
+}
+
+/* Over all types: a member is supported if it is on any, and else denied if it is on any. */
+static enum support support_of(const struct layout *layout, const struct member *member, int type)
+{
+	enum support support = SUPPORT_NO;
+
+	if (type != TYPE_ALL)
+		return member->support[type];
+	for (type = 0; type < layout->n_types && support != SUPPORT_YES; type++)
+		if (member->support[type] != SUPPORT_NO)
+			support = member->support[type];
+	return support;
+}
+
+static enum count_state refusal(enum support support)
+{
+	return support == SUPPORT_DENIED ? COUNT_DENIED : COUNT_UNSUPPORTED;
+}
+
+static uint64_t fate_time(const struct fate *fate)
+{
+	return fate->watched.enabled + fate->starved + fate->missed + fate->denied;
+}
+
+static void blend_in(struct blend *blend, const struct fate *fate, const struct amount *amount, enum support support)
+{
+	if (support != SUPPORT_YES) {
+		blend->states |= fate_time(fate) ? BIT(refusal(support)) : 0;
+		return;
+	}
+	if (fate->watched.running) {
+		/* Starved slices are estimated from the others of their own core type, never from another's. */
+		blend->raw += amount->raw;
+		blend->value += scale(amount->scaled, fate->watched.enabled + fate->starved, fate->watched.enabled);
+		blend->states |= BIT(fate->starved || fate->watched.running < fate->watched.enabled ? COUNT_SCALED
+		                                                                                    : COUNT_COUNTED);
+	} else if (fate->starved) {
+		blend->states |= BIT(COUNT_STARVED);
+	}
+	blend->states |= (fate->missed ? BIT(COUNT_PARTIAL) : 0) | (fate->denied ? BIT(COUNT_DENIED) : 0);
+}
+
+static enum count_state blend_state(unsigned states, bool names_pmu, bool ran)
+{
+	if (states & WATCHED)
+		return states & ~WATCHED ? COUNT_PARTIAL : states & BIT(COUNT_SCALED) ? COUNT_SCALED : COUNT_COUNTED;
+	if (states & BIT(COUNT_STARVED))
+		return COUNT_STARVED;
+	if (states & BIT(COUNT_DENIED))
+		return COUNT_DENIED;
+	if (states & BIT(COUNT_PARTIAL))
+		return COUNT_PARTIAL;
+	/* cpu_core/cycles/ is truly 0 for a task on cpu_atom; a generic event that cpu_atom lacks is not known. */
+	if (states & BIT(COUNT_UNSUPPORTED))
+		return names_pmu ? COUNT_ELSEWHERE : COUNT_UNSUPPORTED;
+	return ran ? COUNT_ELSEWHERE : COUNT_IDLE;
+}
+
+/* With m of -1, the state of the group as a whole. */
+static struct count counter_count(const struct tally *tally, int g, int m, int type)
+{
+	static const struct amount nothing;
+	const struct layout *layout = tally->frame->layout;
+	const struct member *member = m < 0 ? &tally->groups[g] : &layout->members.at[m];
+	const struct fate *untyped = fate_of(tally, g, TYPE_ALL);
+	enum support support = support_of(layout, member, type);
+	struct blend blend = { 0 };
+
+	if (support != SUPPORT_YES)
+		return (struct count){ .state = refusal(support) };
+	/* Counts of unknown core type cannot be shared out, and an uncore PMU follows neither tasks nor core types. */
+	if (type != TYPE_ALL && untyped->watched.running)
+		return (struct count){ .state = COUNT_UNSUPPORTED };
+	if (layout->groups.at[g].kind == GROUP_UNCORE && (type != TYPE_ALL || !fate_time(untyped)))
+		return (struct count){ .state = COUNT_UNSUPPORTED };
+	for (int part = TYPE_ALL; part < layout->n_types; part++)
+		if (type == TYPE_ALL || part == TYPE_ALL || part == type)
+			blend_in(&blend, fate_of(tally, g, part), m < 0 ? &nothing : amount_of(tally, m, part),
+			         support_of(layout, member, part));
+	return (struct count){ blend.raw, blend.value, blend_state(blend.states, member->names_pmu, tally->ran) };
+}
+
+/* duration_time and the times from /proc, which no core type has a share of. */
+static struct count tool_count(const struct tally *tally, int m, int type)
+{
+	const struct member *member = &tally->frame->layout->members.at[m];
+	const struct amount *amount = amount_of(tally, m, TYPE_ALL);
+	uint64_t value = member->kind == MEMBER_DURATION ? tally->frame->interval_ns : amount->raw;
+
+	if (type != TYPE_ALL || support_of(tally->frame->layout, member, type) != SUPPORT_YES ||
+	    (amount->unknown && !value))
+		return (struct count){ .state = COUNT_UNSUPPORTED };
+	return (struct count){ value, value,
+		               amount->unknown       ? COUNT_PARTIAL
+		               : value || tally->ran ? COUNT_COUNTED
+		                                     : COUNT_IDLE };
+}
+
+static struct coverage group_coverage(const struct tally *tally, int g, int type)
+{
+	const struct layout *layout = tally->frame->layout;
+	struct coverage coverage = { .state = counter_count(tally, g, -1, type).state };
+
+	if (coverage.state > COUNT_STARVED)
+		return coverage;
+	for (int part = TYPE_ALL; part < layout->n_types; part++) {
+		if ((type != TYPE_ALL && part != type) || support_of(layout, &tally->groups[g], part) != SUPPORT_YES)
+			continue;
+		coverage.time.enabled += fate_time(fate_of(tally, g, part));
+		coverage.time.running += fate_of(tally, g, part)->watched.running;
+	}
+	return coverage;
+}
+
+void tally_finish(struct tally *tally, const struct report *report, struct row *row)
+{
+	const struct layout *layout = tally->frame->layout;
+	size_t parts = (size_t)layout->n_types + 1;
+
+	for (int type = TYPE_ALL; type < layout->n_types; type++) {
+		row->cpu_ns += tally->cpu_ns[type + 1];
+		if (type != TYPE_ALL)
+			row->type_ns[type] = tally->cpu_ns[type + 1];
+		for (int g = 0; g < (int)layout->groups.n; g++) {
+			const struct layout_group *group = &layout->groups.at[g];
+
+			*report_coverage(report, row, g, type) = group_coverage(tally, g, type);
+			for (int m = group->first; m < group->first + group->n_members; m++)
+				*report_count(report, row, m, type) = layout->members.at[m].kind == MEMBER_COUNTER
+				                                              ? counter_count(tally, g, m, type)
+				                                              : tool_count(tally, m, type);
+		}
+	}
+	memset(tally->fates, 0, parts * layout->groups.n * sizeof(struct fate));
+	memset(tally->amounts, 0, parts * layout->members.n * sizeof(struct amount));
+	memset(tally->cpu_ns, 0, sizeof(tally->cpu_ns));
+	tally->ran = false;
+}
+
+void tally_free(struct tally *tally)
+{
+	free(tally->fates);
+	free(tally->amounts);
+	free(tally->groups);
+	free(tally);
+}

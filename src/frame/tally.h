@@ -1,0 +1,12 @@
+/* Adds slices up into one row: scaling, and the state of every number. */
+#pragma once
+
+#include "frame/report.h"
+
+struct tally;
+
+struct tally *tally_new(const struct frame *frame);
+void tally_add(struct tally *tally, const struct slice *slice);
+/* Writes the row's numbers, and starts again from nothing. */
+void tally_finish(struct tally *tally, const struct report *report, struct row *row);
+void tally_free(struct tally *tally);

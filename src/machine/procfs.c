@@ -1,0 +1,235 @@
+#include "machine/procfs.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define FIRST_PID_NAMESPACE_INODE 0xEFFFFFFC
+#define PROC_FILE_MAX ((size_t)16 << 20)
+
+static uint64_t ticks_to_ns(uint64_t ticks)
+{
+	return ticks * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+static int compare_pids(const void *a, const void *b)
+{
+	return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
+}
+
+static int list_numbers(const char *path, pid_list *ids)
+{
+	DIR *dir = opendir(path);
+
+	ids->n = 0;
+	if (!dir)
+		return -errno;
+	for (const struct dirent *entry; (entry = readdir(dir));)
+		if (isdigit((unsigned char)entry->d_name[0]))
+			*vec_push(ids) = (pid_t)strtol(entry->d_name, NULL, 10);
+	closedir(dir);
+	vec_sort(ids, compare_pids);
+	return 0;
+}
+
+int procfs_processes(pid_list *pids)
+{
+	return list_numbers("/proc", pids);
+}
+
+int procfs_threads(pid_t pid, pid_list *tids)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	return list_numbers(path, tids);
+}
+
+int procfs_thread_count(pid_t pid)
+{
+	char path[32];
+	struct stat folder;
+
+	snprintf(path, sizeof(path), "/proc/%d/task", pid);
+	return stat(path, &folder) ? -errno : (int)folder.st_nlink - 2;
+}
+
+int procfs_children(pid_t pid, pid_t tid, pid_list *children)
+{
+	char path[64], *text, *end;
+
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/children", pid, tid);
+
+	ssize_t length = file_slurp(AT_FDCWD, path, PROC_FILE_MAX, &text);
+
+	if (length < 0)
+		return (int)length;
+	for (const char *at = text; isdigit((unsigned char)*at); at = end + (*end == ' '))
+		*vec_push(children) = (pid_t)strtol(at, &end, 10);
+	free(text);
+	return 0;
+}
+
+static void copy_name(char name[PROC_NAME_SIZE], const char *text, size_t length)
+{
+	memset(name, 0, PROC_NAME_SIZE);
+	memcpy(name, text, MIN(length, PROC_NAME_SIZE - 1));
+}
+
+int procfs_name(pid_t pid, pid_t tid, char name[PROC_NAME_SIZE])
+{
+	char text[80];
+	ssize_t length = file_read(AT_FDCWD, text, sizeof(text), "/proc/%d/task/%d/comm", pid, tid);
+
+	if (length >= 0)
+		copy_name(name, text, (size_t)length);
+	return (int)MIN(length, 0);
+}
+
+int procfs_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
+{
+	enum {
+		STATE = 3,
+		PPID,
+		UTIME = 14,
+		STIME,
+		THREADS = 20,
+		START = 22,
+		PROCESSOR = 39
+	};
+	char text[1024];
+	uint64_t fields[PROCESSOR + 1];
+	ssize_t length = file_read(AT_FDCWD, text, sizeof(text), "/proc/%d/task/%d/stat", pid, tid);
+	/* The name may hold anything, brackets too. */
+	char *open = strchr(text, '('), *at = strrchr(text, ')');
+
+	if (!open || !at || strlen(at) < 4)
+		return length < 0 ? (int)length : -ESRCH;
+	copy_name(stat->name, open + 1, (size_t)(at - open - 1));
+	stat->state = at[2];
+	at += 3;
+	for (int field = PPID; field <= PROCESSOR; field++)
+		fields[field] = strtoull(at, &at, 10);
+	stat->ppid = (pid_t)fields[PPID];
+	stat->cpu = (int)fields[PROCESSOR];
+	stat->threads = (long)fields[THREADS];
+	stat->user_ns = ticks_to_ns(fields[UTIME]);
+	stat->system_ns = ticks_to_ns(fields[STIME]);
+	stat->start_ns = ticks_to_ns(fields[START]);
+	return 0;
+}
+
+/* The first number after the label, and if asked the last on its line, where there are several. */
+static long status_field(const char *text, const char *label, long *last)
+{
+	char *at = strstr(text, label);
+	long first = at ? strtol(at + strlen(label), &at, 10) : 0;
+
+	while (last && at && at[0] == '\t' && isdigit((unsigned char)at[1]))
+		*last = strtol(at, &at, 10);
+	return first;
+}
+
+int procfs_status(pid_t id, struct proc_status *status)
+{
+	char text[4096];
+	long inner_id = 0;
+	ssize_t length = file_read(AT_FDCWD, text, sizeof(text), "/proc/%d/status", id);
+
+	if (length <= 0)
+		return length ? (int)length : -ESRCH;
+	status->pid = (pid_t)status_field(text, "\nTgid:", NULL);
+	status->ppid = (pid_t)status_field(text, "\nPPid:", NULL);
+	status->uid = (uid_t)status_field(text, "\nUid:", NULL);
+	status_field(text, "\nNSpid:", &inner_id);
+	status->inner_id = (pid_t)inner_id;
+	return 0;
+}
+
+int procfs_schedstat(pid_t pid, pid_t tid, struct proc_schedstat *schedstat)
+{
+	char text[80], *at;
+	ssize_t length = file_read(AT_FDCWD, text, sizeof(text), "/proc/%d/task/%d/schedstat", pid, tid);
+
+	if (length <= 0)
+		return length ? (int)length : -ESRCH;
+	schedstat->run_ns = strtoull(text, &at, 10);
+	schedstat->wait_ns = strtoull(at, NULL, 10);
+	return 0;
+}
+
+uint64_t procfs_cpu_time(pid_t pid)
+{
+	clockid_t clock;
+
+	return clock_getcpuclockid(pid, &clock) ? 0 : clock_read(clock);
+}
+
+char *procfs_cgroup(pid_t pid, pid_t tid)
+{
+	char text[2 * PATH_MAX] = "\n";
+
+	file_read(AT_FDCWD, text + 1, sizeof(text) - 1, "/proc/%d/task/%d/cgroup", pid, tid);
+
+	const char *line = strstr(text, "\n0::");
+
+	return line ? mem_strndup(line + 4, strcspn(line + 4, "\n")) : NULL;
+}
+
+long procfs_last_pid(void)
+{
+	char text[128];
+
+	file_read(AT_FDCWD, text, sizeof(text), "/proc/loadavg");
+
+	const char *last = strrchr(text, ' ');
+
+	return last ? strtol(last, NULL, 10) : -1;
+}
+
+int procfs_cpus(struct proc_cpu *cpus, int limit)
+{
+	enum {
+		USER,
+		NICE,
+		SYSTEM,
+		IDLE,
+		IOWAIT,
+		IRQ,
+		SOFTIRQ,
+		FIELDS
+	};
+	char *text;
+	ssize_t length = file_slurp(AT_FDCWD, "/proc/stat", PROC_FILE_MAX, &text);
+
+	memset(cpus, 0, (size_t)limit * sizeof(*cpus));
+	if (length < 0)
+		return (int)length;
+	for (char *at = text; (at = strstr(at, "\ncpu"));) {
+		long cpu = strtol(at + 4, &at, 10);
+		uint64_t ns[FIELDS];
+
+		for (int field = 0; field < FIELDS; field++)
+			ns[field] = ticks_to_ns(strtoull(at, &at, 10));
+		if (cpu >= 0 && cpu < limit)
+			cpus[cpu] = (struct proc_cpu){ true, ns[USER] + ns[NICE], ns[SYSTEM] + ns[IRQ] + ns[SOFTIRQ],
+				                       ns[IDLE] + ns[IOWAIT] };
+	}
+	free(text);
+	return 0;
+}
+
+bool procfs_in_first_pid_namespace(void)
+{
+	struct stat link;
+
+	/* A kernel without PID namespaces has no such link. */
+	return stat("/proc/self/ns/pid", &link) ? errno == ENOENT : link.st_ino == FIRST_PID_NAMESPACE_INODE;
+}

@@ -1,0 +1,44 @@
+/* Counts a plan over a scope, and fills one frame an interval. */
+#pragma once
+
+#include "frame/report.h"
+#include "source/scope.h"
+
+/* What the choice of a source turns on. */
+struct source_wish {
+	const struct machine *machine;
+	const struct scope *scope;
+	enum view view;
+	bool command; /* the scope is a launched command */
+	bool summary;
+	bool only_threads, only_bpf; /* --attribution */
+};
+
+/* The source to try first. `why` gets a sentence, to be freed, on why it is not BPF; or NULL. */
+enum source_kind source_choose(const struct source_wish *wish, char **why);
+/* Why BPF cannot put counts on tasks here, to be freed; NULL if nothing is known to stand in its way. */
+char *source_bpf_obstacle(const struct machine *machine);
+
+/* All of it is borrowed for the life of the source. */
+struct source_setup {
+	const struct machine *machine;
+	const struct plan *plan;
+	struct layout *layout;
+	const struct scope *scope;
+	enum view view;
+	bool before_exec;   /* scope.command has yet to exec, and is counted from there */
+	bool detailed;      /* for the screen or a recording: idle tasks, parents and cgroups are wanted in any view */
+	size_t map_entries; /* of the BPF source's tables; 0: the default */
+};
+
+struct source;
+
+/* Counting starts here. Fails only where the source as a whole cannot work: single refusals become states. */
+int source_open(struct source **source, enum source_kind kind, const struct source_setup *setup, struct error *error);
+/* All since the last call, or since it was opened. The caller sets time_ns. */
+struct frame *source_read(struct source *source);
+/* Whether it can fill this view as it was opened. */
+bool source_serves(const struct source *source, enum view view);
+/* False when the kernel refused every target; `error` then says why. */
+bool source_counts_anything(const struct source *source, struct error *error);
+void source_close(struct source *source);
