@@ -1,0 +1,37 @@
+/* The outer format: a preamble, then blocks that can each be found, checked and unpacked on their own. */
+#pragma once
+
+#include "record/wire.h"
+
+#define RECORD_MAGIC "\211grouptop\r\n\032"
+#define RECORD_MAGIC_SIZE 12
+#define RECORD_VERSION 1
+#define PREAMBLE_SIZE (RECORD_MAGIC_SIZE + 4)
+
+#define BLOCK_MARK "\xf7GT"
+#define BLOCK_HEADER_SIZE 40
+#define BLOCK_PLAIN_MAX ((size_t)32 << 20)
+
+enum block_kind {
+	BLOCK_KEY = 'K',
+	BLOCK_DELTA = 'D',
+	BLOCK_END = 'E',
+};
+
+struct block {
+	enum block_kind kind;
+	uint32_t number; /* frames before it */
+	uint64_t time_ns;
+	uint32_t key_distance; /* of a BLOCK_DELTA: bytes back to its key frame's block */
+	uint32_t key_checksum; /* and that block's checksum */
+	uint32_t plain_size, packed_size;
+	uint32_t checksum; /* of the packed bytes */
+};
+
+void preamble_put(bytes *out);
+/* Appends the header and the packed payload, and fills in the block's sizes and checksum. */
+void block_put(bytes *out, struct block *block, const bytes *payload);
+/* Whether these BLOCK_HEADER_SIZE bytes are a sound header. */
+bool block_get_header(struct block *block, const uint8_t *header);
+/* Whether the packed bytes are sound. */
+bool block_unpack(const struct block *block, const uint8_t *packed, bytes *payload);

@@ -1,0 +1,141 @@
+#include "record/description.h"
+
+#include <math.h>
+
+/* Keeps any count times its scale finite. */
+#define SCALE_MAX 1e100
+
+static void put_member(bytes *out, const struct member *member, int n_types)
+{
+	wire_put_text(out, member->name);
+	wire_put_text(out, member->canonical);
+	wire_put_text(out, member->unit);
+	wire_put_double(out, member->scale);
+	wire_put(out, member->kind);
+	wire_put(out, member->user);
+	wire_put(out, member->kernel);
+	wire_put(out, member->names_pmu);
+	for (int type = 0; type < n_types; type++)
+		wire_put(out, member->support[type]);
+}
+
+static void get_member(struct cursor *in, struct member *member, int n_types)
+{
+	member->name = wire_get_text(in);
+	member->canonical = wire_get_text(in);
+	member->unit = wire_get_text(in);
+	member->scale = wire_get_double(in);
+	wire_check(in, member->scale >= 0 && member->scale <= SCALE_MAX);
+	member->kind = (enum member_kind)wire_get(in, MEMBER_RUNQUEUE_TIME);
+	member->user = wire_get(in, 1);
+	member->kernel = wire_get(in, 1);
+	member->names_pmu = wire_get(in, 1);
+	for (int type = 0; type < n_types; type++)
+		member->support[type] = (enum support)wire_get(in, SUPPORT_DENIED);
+}
+
+static void put_group(bytes *out, const struct layout *layout, const struct layout_group *group)
+{
+	wire_put_text(out, group->name);
+	wire_put(out, group->kind);
+	wire_put(out, (uint64_t)group->n_members);
+	for (int i = 0; i < group->n_members; i++)
+		put_member(out, &layout->members.at[group->first + i], layout->n_types);
+}
+
+static void get_group(struct cursor *in, struct layout *layout)
+{
+	struct layout_group *group = vec_push(&layout->groups);
+
+	group->name = wire_get_text(in);
+	group->kind = (enum group_kind)wire_get(in, GROUP_UNCORE);
+	group->first = (int)layout->members.n;
+	group->n_members = (int)wire_get(in, MIN(GROUP_MEMBERS_MAX, MEMBERS_MAX - layout->members.n));
+	wire_check(in, group->n_members > 0);
+	for (int i = 0; i < group->n_members; i++)
+		get_member(in, vec_push(&layout->members), layout->n_types);
+}
+
+static void put_metric(bytes *out, const struct metric_def *def)
+{
+	wire_put_text(out, def->name);
+	wire_put_text(out, def->formula);
+	wire_put_text(out, def->only_type);
+	wire_put(out, def->optional);
+	wire_put(out, def->has_thresholds);
+	wire_put_double(out, def->warn);
+	wire_put_double(out, def->bad);
+}
+
+static void get_metric(struct cursor *in, struct metric_def *def)
+{
+	def->name = wire_get_text(in);
+	def->formula = wire_get_optional_text(in);
+	def->only_type = wire_get_optional_text(in);
+	def->optional = wire_get(in, 1);
+	def->has_thresholds = wire_get(in, 1);
+	def->warn = wire_get_double(in);
+	def->bad = wire_get_double(in);
+	wire_check(in, !def->has_thresholds || (isfinite(def->warn) && isfinite(def->bad)));
+}
+
+void description_put(bytes *out, const struct layout *layout, const struct record_setup *setup)
+{
+	wire_put_text(out, layout->host);
+	wire_put_text(out, layout->model);
+	wire_put_text(out, layout->scope);
+	wire_put(out, (uint64_t)layout->n_types);
+	for (int type = 0; type < layout->n_types; type++)
+		wire_put_text(out, layout->types[type]);
+	wire_put(out, layout->groups.n);
+	vec_each(group, &layout->groups)
+		put_group(out, layout, group);
+
+	wire_put(out, setup->view);
+	wire_put(out, setup->interval_ns);
+	wire_put(out, setup->metrics.n);
+	vec_each(def, &setup->metrics)
+		put_metric(out, def);
+}
+
+static void replace_text(char **text, struct cursor *in)
+{
+	free(*text);
+	*text = wire_get_text(in);
+}
+
+struct layout *description_get(struct cursor *in, struct record_setup *setup)
+{
+	struct layout *layout = layout_new();
+
+	replace_text(&layout->host, in);
+	replace_text(&layout->model, in);
+	replace_text(&layout->scope, in);
+	layout->n_types = (int)wire_get(in, TYPES_MAX);
+	wire_check(in, layout->n_types > 0);
+	for (int type = 0; type < layout->n_types; type++)
+		replace_text(&layout->types[type], in);
+	for (size_t n = wire_get(in, GROUPS_MAX); n > 0; n--)
+		get_group(in, layout);
+
+	setup->view = (enum view)wire_get(in, VIEW_SOCKET);
+	setup->interval_ns = wire_get(in, INT64_MAX);
+	for (size_t n = wire_get(in, METRICS_MAX); n > 0; n--)
+		get_metric(in, vec_push(&setup->metrics));
+	return layout;
+}
+
+bool description_same(const struct layout *a, const struct layout *b)
+{
+	const struct record_setup setup = { 0 };
+	bytes first = { 0 }, second = { 0 };
+
+	description_put(&first, a, &setup);
+	description_put(&second, b, &setup);
+
+	bool same = first.n == second.n && memcmp(first.at, second.at, first.n) == 0;
+
+	vec_free(&first);
+	vec_free(&second);
+	return same;
+}

@@ -1,0 +1,207 @@
+/* Writing a recording: one write for each frame, and nothing held back, so a kill loses no frame. */
+#include "record/block.h"
+#include "record/payload.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Damage to a key frame loses this many intervals; damage to any other loses one. */
+#define FRAMES_PER_KEY 16
+
+struct record_writer {
+	int fd;
+	char *name;
+	char *created_path; /* NULL unless we made the file */
+	bool must_truncate; /* put off until there is a frame, so that a run that fails to start destroys nothing */
+	int failure;        /* errno of the write that left a cut */
+	uint64_t size, time_ns;
+	uint32_t frames;
+	struct record_setup setup;
+	bool setup_changed;
+	struct key_frame key;
+	struct block key_block;
+	uint64_t key_offset;
+	bytes payload, out;
+};
+
+static int open_file(struct record_writer *writer, const char *path, bool overwrite)
+{
+	struct stat status;
+
+	writer->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	if (writer->fd >= 0) {
+		writer->created_path = mem_strdup(path);
+		return 0;
+	}
+	if (errno != EEXIST)
+		return errno;
+	writer->fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
+	if (writer->fd < 0 || fstat(writer->fd, &status))
+		return errno;
+	writer->must_truncate = S_ISREG(status.st_mode);
+	return (S_ISREG(status.st_mode) || S_ISBLK(status.st_mode)) && !overwrite ? EEXIST : 0;
+}
+
+static int open_output(struct record_writer *writer, const char *path, bool overwrite, struct error *error)
+{
+	int failure;
+
+	if (strcmp(path, "-") == 0) {
+		writer->name = mem_strdup("standard output");
+		writer->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+		failure = writer->fd < 0 ? errno : 0;
+	} else {
+		writer->name = mem_printf("'%s'", path);
+		failure = open_file(writer, path, overwrite);
+	}
+	if (failure == EEXIST)
+		return error_set(error, EEXIST, "%s exists already.\n  Choose another name, or add --overwrite.",
+		                 writer->name);
+	if (failure)
+		return error_set(error, failure, "cannot record to %s: %s", writer->name, strerror(failure));
+	if (isatty(writer->fd))
+		return error_set(error, EINVAL,
+		                 "a recording is binary, and %s is a terminal.\n  Name a file, or use a pipe.",
+		                 writer->name);
+	return 0;
+}
+
+static void writer_free(struct record_writer *writer)
+{
+	if (writer->fd >= 0)
+		close(writer->fd);
+	metric_defs_free(&writer->setup.metrics);
+	key_frame_free(&writer->key);
+	vec_free(&writer->payload);
+	vec_free(&writer->out);
+	free(writer->name);
+	free(writer->created_path);
+	free(writer);
+}
+
+int record_create(struct record_writer **writer, const char *path, bool overwrite, struct error *error)
+{
+	*writer = mem_alloc(1, sizeof(**writer));
+
+	int result = open_output(*writer, path, overwrite, error);
+
+	if (result < 0) {
+		writer_free(*writer);
+		*writer = NULL;
+	}
+	return result;
+}
+
+void record_set_setup(struct record_writer *writer, const struct record_setup *setup)
+{
+	metric_defs_free(&writer->setup.metrics);
+	writer->setup = (struct record_setup){ .view = setup->view, .interval_ns = setup->interval_ns };
+	metric_defs_extend(&writer->setup.metrics, &setup->metrics);
+	writer->setup_changed = true;
+}
+
+static int write_all(int fd, const uint8_t *data, size_t size)
+{
+	while (size > 0) {
+		ssize_t written = write(fd, data, size);
+
+		if (written >= 0) {
+			data += written;
+			size -= (size_t)written;
+		} else if (errno == EAGAIN) {
+			poll(&(struct pollfd){ .fd = fd, .events = POLLOUT }, 1, -1);
+		} else if (errno != EINTR) {
+			return errno;
+		}
+	}
+	return 0;
+}
+
+static int failed(const struct record_writer *writer, struct error *error)
+{
+	return error_set(error, writer->failure, "cannot record to %s: %s.\n  Intervals recorded whole: %u.",
+	                 writer->name, strerror(writer->failure), writer->frames);
+}
+
+static int write_block(struct record_writer *writer, struct block *block, struct error *error)
+{
+	writer->out.n = 0;
+	if (!writer->size)
+		preamble_put(&writer->out);
+	block_put(&writer->out, block, &writer->payload);
+	if (writer->must_truncate && ftruncate(writer->fd, 0))
+		writer->failure = errno;
+	else
+		writer->failure = write_all(writer->fd, writer->out.at, writer->out.n);
+	writer->must_truncate = false;
+	writer->size += writer->out.n;
+	return writer->failure ? failed(writer, error) : 0;
+}
+
+int record_write(struct record_writer *writer, const struct frame *frame, struct error *error)
+{
+	bool is_key = frame->layout != writer->key.layout || writer->setup_changed ||
+	              writer->frames - writer->key_block.number >= FRAMES_PER_KEY;
+	struct block block = { .kind = is_key ? BLOCK_KEY : BLOCK_DELTA,
+		               .number = writer->frames,
+		               .time_ns = frame->time_ns };
+	uint64_t offset = MAX(writer->size, PREAMBLE_SIZE);
+
+	if (writer->failure)
+		return failed(writer, error);
+	writer->payload.n = 0;
+	payload_put(&writer->payload, frame, is_key ? &writer->setup : NULL, &writer->key);
+	if (writer->payload.n > BLOCK_PLAIN_MAX ||
+	    !payload_fits(frame->layout, frame->slices.n + frame->tasks.n + frame->cgroups.n + frame->cpus.n)) {
+		key_frame_free(&writer->key);
+		return error_set(error, EFBIG,
+		                 "an interval with %zu threads and %zu members is too large for a recording.\n"
+		                 "  Narrow the scope, or count fewer events.",
+		                 frame->tasks.n, frame->layout->members.n);
+	}
+	if (!is_key) {
+		block.key_distance = (uint32_t)(offset - writer->key_offset);
+		block.key_checksum = writer->key_block.checksum;
+	}
+	if (write_block(writer, &block, error) < 0)
+		return -writer->failure;
+	if (is_key) {
+		writer->key_block = block;
+		writer->key_offset = offset;
+		writer->setup_changed = false;
+	}
+	writer->frames++;
+	writer->time_ns = frame->time_ns;
+	return 0;
+}
+
+static int write_end(struct record_writer *writer, struct error *error)
+{
+	struct block end = { .kind = BLOCK_END, .number = writer->frames, .time_ns = writer->time_ns };
+
+	writer->payload.n = 0;
+	if (write_block(writer, &end, error) < 0)
+		return -writer->failure;
+	/* Network file systems report a full disk only now. */
+	writer->failure = close(writer->fd) ? errno : 0;
+	writer->fd = -1;
+	return writer->failure ? failed(writer, error) : 0;
+}
+
+int record_finish(struct record_writer *writer, struct error *error)
+{
+	int result = 0;
+
+	if (writer->failure)
+		result = failed(writer, error);
+	else if (writer->frames)
+		result = write_end(writer, error);
+	/* A file with nothing in it would only be in the way of the next attempt. */
+	if (!writer->frames && writer->created_path)
+		unlink(writer->created_path);
+	writer_free(writer);
+	return result;
+}
