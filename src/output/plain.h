@@ -6,8 +6,9 @@
 #include <stdio.h>
 
 struct plain_options {
-	const char *hybrid; /* "split", "merge", a core PMU's name; NULL is split */
-	bool totals;        /* what was counted in the whole report, rather than per second */
+	const char *hybrid;    /* "split", "merge", a core PMU's name; NULL is split */
+	bool totals;           /* what was counted in the whole report, to the last digit, rather than per second */
+	const bool *estimates; /* of a profile, by member within the group: marked with ~; or NULL */
 };
 
 /* Rows that did nothing are left out. */

@@ -1,0 +1,235 @@
+#include "table/cell.h"
+
+#include "base/clock.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+const char *cell_mark(enum count_state state, const struct glyphs *glyphs)
+{
+	static const char *const marks[] = {
+		[COUNT_IDLE] = "-",        [COUNT_COUNTED] = "",        [COUNT_SCALED] = "~",
+		[COUNT_PARTIAL] = ">",     [COUNT_STARVED] = "starved", [COUNT_UNSUPPORTED] = "n/a",
+		[COUNT_DENIED] = "denied",
+	};
+
+	return state == COUNT_ELSEWHERE ? glyphs->dot : marks[state];
+}
+
+static struct metric_value counted(double value)
+{
+	return (struct metric_value){ value, COUNT_COUNTED };
+}
+
+static double per_second(const struct report *report, double value)
+{
+	return report->interval_ns ? value * (double)NS_PER_SECOND / (double)report->interval_ns : NAN;
+}
+
+static bool is_estimate(const struct layout *layout, int member, const struct cell_format *format)
+{
+	return format->estimates &&
+	       format->estimates[member - layout->groups.at[layout_group_of(layout, member)].first];
+}
+
+static struct metric_value member_value(const struct report *report, const struct row *row, struct column_id column,
+                                        const struct cell_format *format)
+{
+	const struct member *member = &report->layout->members.at[column.index];
+	const struct count *count = report_count(report, row, column.index, column.type);
+	struct metric_value result = { NAN, count->state };
+
+	if (!count_has_value(count->state))
+		return result;
+	/* Unscaled, a multiplexed count is no estimate: it is a part of the truth. */
+	if (format->raw && count->state == COUNT_SCALED)
+		result.state = COUNT_PARTIAL;
+	if (result.state == COUNT_COUNTED && is_estimate(report->layout, column.index, format))
+		result.state = COUNT_SCALED;
+	if (format->shares) {
+		uint64_t whole = report_count(report, &report->total, column.index, column.type)->value;
+
+		result.value = whole ? 100 * (double)count->value / (double)whole : 0;
+		return result;
+	}
+	result.value = (double)(format->raw ? count->raw : count->value) * member->scale;
+	if (!format->totals && member->kind != MEMBER_DURATION)
+		result.value = per_second(report, result.value);
+	return result;
+}
+
+static struct metric_value residency(const struct report *report, const struct row *row, int type)
+{
+	uint64_t known = 0;
+
+	if (type == TYPE_ALL)
+		return counted((double)row->cpu_ns);
+	if (!row->cpu_ns)
+		return (struct metric_value){ 0, COUNT_IDLE };
+	for (int i = 0; i < report->layout->n_types; i++)
+		known += row->type_ns[i];
+	if (!known)
+		return (struct metric_value){ NAN, COUNT_STARVED };
+	return counted((double)row->type_ns[type] / (double)MAX(row->cpu_ns, known));
+}
+
+static struct metric_value coverage(const struct report *report, const struct row *row, struct column_id column)
+{
+	const struct coverage *covered = report_coverage(report, row, column.index, column.type);
+
+	if (covered->state == COUNT_STARVED)
+		return counted(0);
+	if (covered->state < COUNT_COUNTED || !count_has_value(covered->state))
+		return (struct metric_value){ NAN, covered->state };
+	return counted(coverage_ratio(covered));
+}
+
+static double shown_id(const struct row *row, const struct cell_format *format)
+{
+	if (row->key.kind != ROW_PLAIN)
+		return NAN;
+	return format->inner_ids && row->inner_id ? row->inner_id : (double)row->key.id;
+}
+
+struct metric_value cell_value(const struct report *report, const struct row *row, struct column_id column,
+                               const struct cell_format *format)
+{
+	switch (column.kind) {
+	case COLUMN_ID:
+		return counted(shown_id(row, format));
+	case COLUMN_CPU:
+		return counted(per_second(report, (double)row->cpu_ns) * 100 / (double)NS_PER_SECOND);
+	case COLUMN_THROTTLED:
+		return counted(format->totals ? (double)row->throttled_ns
+		                              : per_second(report, (double)row->throttled_ns));
+	case COLUMN_TIME:
+		return residency(report, row, column.type);
+	case COLUMN_MEMBER:
+		return member_value(report, row, column, format);
+	case COLUMN_METRIC:
+		return report_metric(report, row, &report->metrics->at[column.index], column.type);
+	case COLUMN_MUX:
+		return coverage(report, row, column);
+	default:
+		return counted(NAN);
+	}
+}
+
+static PRINTF(1) struct number spell(const char *format, ...)
+{
+	struct number number;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(number.text, sizeof(number.text), format, args);
+	va_end(args);
+	return number;
+}
+
+static struct number member_number(const struct member *member, double value, const struct cell_format *format)
+{
+	bool is_time = strcmp(member->unit, "ns") == 0;
+
+	if (format->shares)
+		return spell("%.1f%%", fmin(value, 999));
+	if (!format->exact || fabs(value) >= 1e20)
+		return is_time ? number_time(value) : number_count(value);
+	return is_time ? spell("%.3fms", value / 1e6) : spell("%.*f", value == rint(value) ? 0 : 3, value);
+}
+
+static struct number metric_number(const struct metric *metric, double value, int width)
+{
+	/* IPC is compared by eye down its column, so it keeps one form. */
+	if (strcmp(metric->name, "ipc") == 0 && value >= 0 && value < 9.995)
+		return spell("%.2f", value);
+
+	struct number number = number_ratio(value);
+
+	/* A sign takes the place of the last decimal. */
+	if (value < 0 && (int)strlen(number.text) >= width) {
+		char *point = strchr(number.text, '.');
+
+		if (point) {
+			size_t decimals = strspn(point + 1, "0123456789");
+
+			return spell("%.*f%s", (int)decimals - 1, strtod(number.text, NULL), point + 1 + decimals);
+		}
+	}
+	return number;
+}
+
+static struct number number_of(const struct report *report, struct column_id column, double value,
+                               const struct cell_format *format, int width)
+{
+	switch (column.kind) {
+	case COLUMN_CPU:
+		return number_percent(value);
+	case COLUMN_THROTTLED:
+		return number_time(value);
+	case COLUMN_TIME:
+		return spell("%d", number_share(value));
+	case COLUMN_MUX:
+		return spell("%d%%", number_share(value));
+	case COLUMN_MEMBER:
+		return member_number(&report->layout->members.at[column.index], value, format);
+	case COLUMN_METRIC:
+		return metric_number(&report->metrics->at[column.index], value, width);
+	default:
+		return spell("%.0f", value);
+	}
+}
+
+static enum style threshold_style(const struct metric *metric, double value)
+{
+	double sign = metric->bad < metric->warn ? -1 : 1;
+
+	if (sign * value >= sign * metric->bad)
+		return STYLE_BAD;
+	return sign * value >= sign * metric->warn ? STYLE_WARN : STYLE_GOOD;
+}
+
+static enum style style_of(const struct report *report, struct column_id column, struct metric_value value)
+{
+	if (column.kind == COLUMN_METRIC && report->metrics->at[column.index].has_thresholds)
+		return threshold_style(&report->metrics->at[column.index], value.value);
+	if (column.kind == COLUMN_MUX)
+		return value.value >= 1 ? STYLE_DIM : value.value > 0 ? STYLE_ESTIMATE : STYLE_BAD;
+	if (column.kind == COLUMN_THROTTLED && value.value > 0)
+		return STYLE_WARN;
+	if (value.state != COUNT_COUNTED)
+		return STYLE_ESTIMATE;
+	return value.value == 0 && column.kind != COLUMN_ID ? STYLE_DIM : STYLE_PLAIN;
+}
+
+struct cell cell_text(const struct report *report, const struct row *row, struct column_id column,
+                      const struct cell_format *format, int width)
+{
+	struct metric_value value = cell_value(report, row, column, format);
+	const char *mark = cell_mark(value.state, format->glyphs);
+
+	if (column.kind == COLUMN_ID && row->key.kind == ROW_FOLDED)
+		return (struct cell){ spell("%ux", row->folded), STYLE_ACCENT };
+	if (value.state < COUNT_COUNTED)
+		return (struct cell){ spell("%s", mark), STYLE_DIM };
+	if (!count_has_value(value.state))
+		return (struct cell){ spell("%s",
+			                    column.kind != COLUMN_TIME && (int)strlen(mark) <= width ? mark : "?"),
+			              value.state == COUNT_UNSUPPORTED ? STYLE_DIM : STYLE_BAD };
+	if (!isfinite(value.value))
+		return (struct cell){ .style = STYLE_PLAIN };
+	return (struct cell){ spell("%s%s", mark, number_of(report, column, value.value, format, width).text),
+		              style_of(report, column, value) };
+}
+
+const char *cell_words(const struct report *report, const struct row *row, enum column_kind kind)
+{
+	if (kind == COLUMN_DETAIL)
+		return row->detail ? row->detail : "";
+	if (row->key.kind == ROW_TOTAL)
+		return "total";
+	if (row->key.kind == ROW_PLAIN && view_is_of_cpus(report->view))
+		return row->type >= 0 && row->type < report->layout->n_types ? report->layout->types[row->type]
+		                                                             : "mixed";
+	return row->name ? row->name : "";
+}

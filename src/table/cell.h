@@ -1,0 +1,67 @@
+/* What a column stands for, and its value and text on one row. Headers, sorting and cells all start from here. */
+#pragma once
+
+#include "frame/report.h"
+#include "table/line.h"
+#include "table/number.h"
+
+/* In place of a core type: that of the line, where types are stacked. */
+#define TYPE_OF_LINE (-2)
+
+enum column_kind {
+	COLUMN_NONE,
+	/* These say which row it is, and stay while the rest scrolls. */
+	COLUMN_ID,
+	COLUMN_NAME,
+	COLUMN_DETAIL,
+	COLUMN_CPU,
+	COLUMN_THROTTLED,
+	COLUMN_TYPE,
+	/* These stand under a group or a core type. */
+	COLUMN_TIME,
+	COLUMN_MEMBER,
+	COLUMN_METRIC,
+	COLUMN_MUX,
+};
+
+struct column_id {
+	enum column_kind kind;
+	int index; /* of the member, the metric, or the group for MUX */
+	int type;
+};
+
+struct cell_format {
+	const struct glyphs *glyphs;
+	bool totals;           /* what was counted in the report, rather than per second */
+	bool exact;            /* every digit */
+	bool raw;              /* not scaled for multiplexing */
+	bool inner_ids;        /* ids as a nested PID namespace sees them */
+	bool shares;           /* members as a share of the total row */
+	const bool *estimates; /* by member within its group: those whose costs are estimates; or NULL */
+};
+
+struct cell {
+	struct number shown;
+	enum style style;
+};
+
+/* The value is NaN where there is none, and for columns of text. */
+struct metric_value cell_value(const struct report *report, const struct row *row, struct column_id column,
+                               const struct cell_format *format);
+/* For columns of numbers. A state's word becomes "?" where it is wider than `width`. */
+struct cell cell_text(const struct report *report, const struct row *row, struct column_id column,
+                      const struct cell_format *format, int width);
+/* For COLUMN_NAME and COLUMN_DETAIL: any bytes. */
+const char *cell_words(const struct report *report, const struct row *row, enum column_kind kind);
+/* Before a value, or in place of one. Empty for `counted`. */
+const char *cell_mark(enum count_state state, const struct glyphs *glyphs);
+
+static inline bool column_id_equal(struct column_id a, struct column_id b)
+{
+	return a.kind == b.kind && a.index == b.index && a.type == b.type;
+}
+
+static inline bool column_is_text(enum column_kind kind)
+{
+	return kind == COLUMN_NAME || kind == COLUMN_DETAIL || kind == COLUMN_TYPE;
+}

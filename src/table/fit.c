@@ -1,0 +1,174 @@
+/* How wide columns are, and where they stand. Widths follow from headers and the terminal, never from values. */
+#include "base/text.h"
+#include "table/internal.h"
+
+#define BAND_GAP 2       /* the bar, and a space */
+#define SQUEEZED_WIDTH 7 /* holds any number, and any state's word */
+
+static bool ends_band(const struct table *table, size_t i)
+{
+	return i + 1 == table->columns.n || table->columns.at[i + 1].band != table->columns.at[i].band;
+}
+
+/* The sort mark hangs after a header: in the gap before a bar, or else in a place of its own. */
+static int gap_after(const struct table *table, size_t i)
+{
+	const struct column *column = &table->columns.at[i];
+
+	return 1 + (column->sorted && !column_is_text(column->id.kind) && !ends_band(table, i));
+}
+
+/* Places the columns within a width, and returns how many are left over on the right. */
+static size_t place(struct table *table, size_t hidden, int limit)
+{
+	size_t first = table->n_identity + hidden;
+	int x = 0, band = -1;
+
+	vec_each(column, &table->columns)
+		column->x = -1;
+	for (size_t i = 0; i < table->columns.n; i++) {
+		struct column *column = &table->columns.at[i];
+
+		if (i >= table->n_identity && i < first)
+			continue;
+		x += column->band != band ? BAND_GAP : 0;
+		band = column->band;
+
+		int room = limit - x - (column->sorted && !column_is_text(column->id.kind));
+
+		/* Half a number would be a wrong number. Only the first column may give up some of its header. */
+		if (column->width > room && (i != first || room < SQUEEZED_WIDTH))
+			return table->columns.n - MAX(i, first);
+		column->x = x;
+		column->shown_width = MIN(column->width, room);
+		x += column->shown_width + gap_after(table, i);
+	}
+	return 0;
+}
+
+static int placed_width(const struct table *table)
+{
+	int width = 0;
+
+	vec_each(column, &table->columns)
+		if (column->x >= 0)
+			width = column->x + column->shown_width + (column->sorted && !column_is_text(column->id.kind));
+	return width;
+}
+
+int table_full_width(const struct table *table)
+{
+	int width = 0;
+
+	for (size_t i = 0; i < table->columns.n; i++)
+		width += table->columns.at[i].width + gap_after(table, i);
+	return width + BAND_GAP * (int)table->bands.n - 1;
+}
+
+static int measure(const struct table *table, const struct column *column, const struct entry *entry)
+{
+	struct column_id id = column->id;
+	char *text;
+
+	if (id.kind == COLUMN_NAME)
+		text = table_name_text(table, entry, INT_MAX);
+	else if (id.kind == COLUMN_DETAIL)
+		text = text_printable(cell_words(table->report, entry->row, id.kind), SIZE_MAX);
+	else
+		text = mem_strdup(
+			cell_text(table->report, entry->row, id, &table->options.format, column->width).shown.text);
+
+	int width = text_width(text);
+
+	free(text);
+	return width;
+}
+
+/* With no terminal to fit, nothing is cut. */
+static void widen_for_values(struct table *table)
+{
+	vec_each(column, &table->columns) {
+		bool varies = column_is_text(column->id.kind) ||
+		              (column->id.kind == COLUMN_MEMBER && table->options.format.exact);
+
+		if (!varies || column->id.type == TYPE_OF_LINE)
+			continue;
+		vec_each(entry, &table->entries) {
+			int width = measure(table, column, entry);
+
+			column->width = MAX(column->width, width);
+		}
+	}
+}
+
+/* Headers over no numbers must not push all the numbers out of sight. */
+static void squeeze_uncountable(struct table *table)
+{
+	place(table, 0, table->options.width);
+	vec_each(column, &table->columns) {
+		if (column->band < 0 || !table->bands.at[column->band].countable)
+			continue;
+		if (column->x >= 0)
+			return;
+		break;
+	}
+	if (table_full_width(table) <= table->options.width)
+		return;
+	vec_each(column, &table->columns)
+		if (column->band >= 0 && !table->bands.at[column->band].countable)
+			column->width = MIN(column->width, (int)strlen("denied"));
+}
+
+static int name_width_wanted(const struct table *table)
+{
+	if (table->report->view == VIEW_SYMBOL)
+		return 56;
+	if (table->options.tree)
+		return 36;
+	return view_is_of_cpus(table->report->view) ? 0 : TASK_NAME_SIZE - 1;
+}
+
+/* The name gets what the whole columns that are in sight leave over. */
+static void widen_name(struct table *table)
+{
+	place(table, 0, table->options.width);
+
+	int spare = table->options.width - placed_width(table);
+
+	vec_each(column, &table->columns)
+		if (column->id.kind == COLUMN_NAME)
+			column->width = MAX(column->width, MIN(column->width + spare, name_width_wanted(table)));
+}
+
+void table_fit(struct table *table)
+{
+	vec_each(column, &table->columns)
+		if (column_is_text(column->id.kind))
+			column->width = MAX(column->width, text_width(column->header) + 1);
+	if (table->options.width == TABLE_ANY_WIDTH) {
+		widen_for_values(table);
+	} else {
+		squeeze_uncountable(table);
+		widen_name(table);
+	}
+}
+
+void table_scroll(struct table *table, size_t hidden)
+{
+	int limit = table->options.width == TABLE_ANY_WIDTH ? INT_MAX : table->options.width;
+	size_t n_scrolling = table->columns.n - table->n_identity;
+
+	hidden = MIN(hidden, MAX(n_scrolling, 1) - 1);
+	while (hidden > 0 && place(table, hidden - 1, limit) == 0)
+		hidden--;
+	table->hidden_left = hidden;
+	table->hidden_right = place(table, hidden, limit);
+}
+
+const struct column *table_column_at(const struct table *table, int x)
+{
+	vec_each(column, &table->columns)
+		if (column->x >= 0 && x >= column->x && x <= column->x + column->shown_width)
+			return column;
+	return NULL;
+}

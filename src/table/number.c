@@ -1,0 +1,109 @@
+#include "table/number.h"
+
+#include "base/clock.h"
+#include "base/mem.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+/* What would round up to four figures. */
+#define FOUR_FIGURES 999.5
+
+static struct number three_figures(double value, const char *suffix)
+{
+	struct number number;
+	double size = fabs(value);
+
+	snprintf(number.text, sizeof(number.text), "%.*f%s", size < 9.995 ? 2 : size < 99.95 ? 1 : 0, value, suffix);
+	return number;
+}
+
+/* One figure and an exponent, for what no prefix reaches: "3e-5", "2e40". */
+static struct number one_figure(double value)
+{
+	struct number number;
+
+	snprintf(number.text, sizeof(number.text), "%.0e", value);
+
+	char *exponent = strchr(number.text, 'e');
+
+	if (exponent)
+		snprintf(exponent + 1, sizeof("-308"), "%ld", MAX(strtol(exponent + 1, NULL, 10), -99));
+	return number;
+}
+
+struct number number_ratio(double value)
+{
+	static const char *const prefixes[] = { "", "k", "M", "G", "T", "P", "E" };
+	double scaled = value;
+
+	if (value != 0 && fabs(value) < 0.005)
+		return one_figure(value);
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++) {
+		if (fabs(scaled) < FOUR_FIGURES)
+			return three_figures(value == 0 ? 0 : scaled, prefixes[i]);
+		scaled /= 1000;
+	}
+	return one_figure(value);
+}
+
+struct number number_count(double value)
+{
+	struct number number;
+
+	if (fabs(value) >= FOUR_FIGURES || value != rint(value))
+		return number_ratio(value);
+	snprintf(number.text, sizeof(number.text), "%d", (int)value);
+	return number;
+}
+
+struct number number_time(double ns)
+{
+	static const struct {
+		const char *name;
+		double ns;
+	} units[] = { { "us", 1e3 }, { "ms", 1e6 }, { "s", 1e9 }, { "m", 60e9 }, { "h", 3600e9 }, { "d", 86400e9 } };
+	struct number number;
+
+	if (ns < FOUR_FIGURES) {
+		snprintf(number.text, sizeof(number.text), "%.0f%s", ns, ns > 0 ? "ns" : "");
+		return number;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
+		if (ns / units[i].ns < FOUR_FIGURES)
+			return three_figures(ns / units[i].ns, units[i].name);
+	number = number_ratio(ns / 86400e9);
+	memcpy(number.text + strlen(number.text), "d", sizeof("d"));
+	return number;
+}
+
+struct number number_percent(double percent)
+{
+	struct number number;
+
+	if (percent >= 99999.5)
+		return number_ratio(percent);
+	snprintf(number.text, sizeof(number.text), "%.*f", percent < 999.95, percent);
+	return number;
+}
+
+int number_share(double share)
+{
+	if (share <= 0 || share >= 1)
+		return share <= 0 ? 0 : 100;
+	return (int)fmin(fmax(round(100 * share), 1), 99);
+}
+
+struct number number_clock(uint64_t ns)
+{
+	struct number number;
+	uint64_t seconds = ns / NS_PER_SECOND;
+	int minute = (int)(seconds / 60 % 60), second = (int)(seconds % 60);
+
+	if (seconds >= 3600)
+		snprintf(number.text, sizeof(number.text), "%" PRIu64 ":%02d:%02d", seconds / 3600, minute, second);
+	else
+		snprintf(number.text, sizeof(number.text), "%d:%02d", minute, second);
+	return number;
+}

@@ -1,0 +1,22 @@
+/* Numbers as short text of a known greatest width. */
+#pragma once
+
+#include <stdint.h>
+
+/* Returned by value, so that a call can stand among printf's arguments. */
+struct number {
+	char text[48];
+};
+
+/* Three figures: "999", "12.3", "1.20G". At most 5 columns. */
+struct number number_count(double value);
+/* The same, but a whole number keeps its decimals: "2.00", "40.0". At most 5 columns, and a sign. */
+struct number number_ratio(double value);
+/* "850ns", "12.3ms", "1.00s", "2.50h". At most 6 columns. */
+struct number number_time(double ns);
+/* "0.0", "412.0", "1600". At most 5 columns. */
+struct number number_percent(double percent);
+/* A share from 0 to 1 in whole percent, which is 0 or 100 only when it is exactly that. */
+int number_share(double share);
+/* "1:05", "2:01:05" */
+struct number number_clock(uint64_t ns);

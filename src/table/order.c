@@ -1,0 +1,187 @@
+/* Which rows a table shows, and in what order. */
+#include "table/internal.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+struct column_id table_sort_id(const struct column *column)
+{
+	struct column_id id = column->id;
+
+	if (id.type == TYPE_OF_LINE)
+		id.type = TYPE_ALL;
+	return id;
+}
+
+/* A sort by the sum of the types goes by each type's column, unless the sum has one of its own. */
+static bool mark_sorted(struct table *table, struct column_id by)
+{
+	bool found = false;
+
+	vec_each(column, &table->columns) {
+		column->sorted = column_id_equal(table_sort_id(column), by);
+		found |= column->sorted;
+	}
+	if (found || by.type != TYPE_ALL)
+		return found;
+	vec_each(column, &table->columns) {
+		column->sorted = column->id.kind == by.kind && column->id.index == by.index;
+		found |= column->sorted;
+	}
+	return found;
+}
+
+static bool try_sort(struct table *table, struct column_id by)
+{
+	const struct report *report = table->report;
+
+	table->sort.column = by;
+	if (!mark_sorted(table, by))
+		return false;
+	return column_is_text(by.kind) || by.kind == COLUMN_TIME ||
+	       count_has_value(cell_value(report, &report->total, by, &table->options.format).state);
+}
+
+static struct column_id own_order(const struct table *table)
+{
+	const struct layout *layout = table->report->layout;
+
+	if (view_is_of_cpus(table->report->view))
+		return (struct column_id){ COLUMN_ID, 0, TYPE_ALL };
+	if (!layout->members.n || layout->groups.at[0].kind == GROUP_UNCORE ||
+	    layout->members.at[0].kind == MEMBER_DURATION)
+		return (struct column_id){ COLUMN_CPU, 0, TYPE_ALL };
+	return (struct column_id){ COLUMN_MEMBER, 0,
+		                   table->arrangement == ARRANGE_ONE_TYPE && layout->groups.at[0].kind == GROUP_CORE
+		                           ? table->options.type
+		                           : TYPE_ALL };
+}
+
+void table_choose_sort(struct table *table)
+{
+	struct column_id asked = table->options.sort.column, merged = { asked.kind, asked.index, TYPE_ALL };
+
+	table->sort.reversed = table->options.sort.reversed;
+	if (try_sort(table, asked) || (asked.kind != COLUMN_TIME && try_sort(table, merged)))
+		return;
+	table->sort.reversed &= asked.kind == COLUMN_NONE;
+	if (!try_sort(table, own_order(table)))
+		try_sort(table, (struct column_id){ COLUMN_CPU, 0, TYPE_ALL });
+}
+
+static bool did_nothing(const struct report *report, const struct row *row)
+{
+	if (row->cpu_ns || row->throttled_ns)
+		return false;
+	for (size_t i = 0; i < report->layout->members.n; i++)
+		if (report->layout->members.at[i].kind != MEMBER_DURATION &&
+		    report_count(report, row, (int)i, TYPE_ALL)->value)
+			return false;
+	return true;
+}
+
+static bool passes_filter(const struct table *table, const struct row *row)
+{
+	const char *filter = table->options.filter;
+	char id[24];
+
+	if (!filter || !*filter || strcasestr(cell_words(table->report, row, COLUMN_NAME), filter) ||
+	    strcasestr(cell_words(table->report, row, COLUMN_DETAIL), filter))
+		return true;
+	if (table->columns.at[0].id.kind != COLUMN_ID || row->key.kind != ROW_PLAIN || *filter < '0' || *filter > '9')
+		return false;
+	snprintf(id, sizeof(id), "%" PRIu64,
+	         table->options.format.inner_ids && row->inner_id ? (uint64_t)row->inner_id : row->key.id);
+	return strstr(id, filter);
+}
+
+static bool is_wanted(const struct table *table, const struct row *row)
+{
+	return passes_filter(table, row) && !(table->options.busy_only && did_nothing(table->report, row));
+}
+
+static double sort_key(const struct table *table, const struct row *row)
+{
+	struct column_id by = table->sort.column;
+
+	/* By time on the type, not by its share: else every task that woke there once would lead. */
+	if (by.kind == COLUMN_TIME && by.type >= 0)
+		return (double)row->type_ns[by.type];
+
+	struct metric_value value = cell_value(table->report, row, by, &table->options.format);
+
+	return count_has_value(value.state) ? value.value : NAN;
+}
+
+static int compare_keys(const struct table *table, const struct entry *a, const struct entry *b)
+{
+	enum column_kind kind = table->sort.column.kind;
+	int sign = table->sort.reversed ? -1 : 1;
+
+	if (column_is_text(kind))
+		return sign *
+		       strverscmp(cell_words(table->report, a->row, kind), cell_words(table->report, b->row, kind));
+	if (isnan(a->key) || isnan(b->key))
+		return !!isnan(a->key) - !!isnan(b->key);
+	return sign * (kind == COLUMN_ID ? COMPARE(a->key, b->key) : COMPARE(b->key, a->key));
+}
+
+static int compare_entries(const void *left, const void *right, void *context)
+{
+	const struct table *table = context;
+	const struct entry *a = left, *b = right;
+	int order = 0;
+
+	/* CPUs stand with those of their type, unless the types are merged. Mixed ones come last. */
+	if (table->arrangement != ARRANGE_MERGED && view_is_of_cpus(table->report->view))
+		order = COMPARE((unsigned)a->row->type, (unsigned)b->row->type);
+	if (!order)
+		order = compare_keys(table, a, b);
+	if (!order)
+		order = COMPARE(b->row->cpu_ns, a->row->cpu_ns);
+	if (!order)
+		order = COMPARE(a->row->key.kind, b->row->key.kind);
+	return order ? order : COMPARE(a->row->key.id, b->row->key.id);
+}
+
+/* A function's callers or callees are ranked by all that passes through them, whatever ranks the functions. */
+static double tree_key(const struct table *table, const struct row *row)
+{
+	const struct layout *layout = table->report->layout;
+	struct column_id by = table->sort.column;
+
+	if (table->report->view != VIEW_SYMBOL || !row->parent || by.kind != COLUMN_MEMBER || layout->groups.n != 2 ||
+	    by.index >= layout->groups.at[1].first)
+		return sort_key(table, row);
+	by.index += layout->groups.at[1].first;
+	return cell_value(table->report, row, by, &table->options.format).value;
+}
+
+void table_order_rows(struct table *table)
+{
+	const struct report *report = table->report;
+
+	vec_push(&table->entries)->row = &report->total;
+	vec_each(row, &report->rows)
+		if (row->key.kind == ROW_IDLE && is_wanted(table, row))
+			vec_push(&table->entries)->row = row;
+	table->n_leading = table->entries.n;
+	vec_each(row, &report->rows)
+		if (row->key.kind != ROW_IDLE && (table->options.tree || is_wanted(table, row)))
+			*vec_push(&table->entries) = (struct entry){ .row = row, .key = tree_key(table, row) };
+
+	struct entry *rest = table->entries.at + table->n_leading;
+	size_t n_rest = table->entries.n - table->n_leading;
+
+	qsort_r(rest, n_rest, sizeof(*rest), compare_entries, table);
+	if (!table->options.tree)
+		return;
+
+	bool *wanted = mem_alloc(n_rest, sizeof(*wanted));
+
+	for (size_t i = 0; i < n_rest; i++)
+		wanted[i] = is_wanted(table, rest[i].row);
+	table_nest_rows(table, wanted);
+	free(wanted);
+}

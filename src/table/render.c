@@ -1,0 +1,157 @@
+/* A table's lines. */
+#include "base/text.h"
+#include "table/internal.h"
+
+/* Pads the line up to a column, with the bar where that opens a band. */
+static void reach(const struct table *table, const struct column *column, int *band, enum style gap, struct line *line)
+{
+	if (column->band != *band) {
+		line_pad(line, gap, column->x - 2);
+		line_add(line, gap == STYLE_HEADER ? gap : STYLE_DIM, table->options.format.glyphs->bar);
+	}
+	*band = column->band;
+	line_pad(line, gap, column->x);
+}
+
+/* A title may run up to the next bar in sight, or to the edge. */
+static int title_room(const struct table *table, const struct column *first)
+{
+	for (const struct column *column = first; column < table->columns.at + table->columns.n; column++)
+		if (column->x >= 0 && column->band != first->band)
+			return column->x - 3 - first->x;
+	return table->options.width == TABLE_ANY_WIDTH ? INT_MAX : table->options.width - first->x;
+}
+
+void table_group_line(const struct table *table, struct line *line)
+{
+	int band = -1;
+
+	vec_each(column, &table->columns) {
+		if (column->x < 0 || column->band == band)
+			continue;
+		reach(table, column, &band, STYLE_PLAIN, line);
+
+		const struct band *shown = &table->bands.at[band];
+
+		line_add_field(line, shown->countable ? STYLE_ACCENT : STYLE_DIM, shown->title,
+		               MIN(text_width(shown->title), title_room(table, column)), ALIGN_LEFT,
+		               table->options.format.glyphs);
+	}
+}
+
+static const char *sort_mark(const struct table *table)
+{
+	enum column_kind kind = table->sort.column.kind;
+	bool rising = (kind == COLUMN_ID || column_is_text(kind)) != table->sort.reversed;
+
+	return rising ? table->options.format.glyphs->up : table->options.format.glyphs->down;
+}
+
+void table_member_line(const struct table *table, struct line *line)
+{
+	int band = -1;
+
+	vec_each(column, &table->columns) {
+		if (column->x < 0)
+			continue;
+		reach(table, column, &band, STYLE_HEADER, line);
+
+		enum style style = column->sorted ? STYLE_SORTED : STYLE_HEADER;
+
+		if (column_is_text(column->id.kind))
+			line_add(line, style, column->header);
+		else
+			line_add_field(line, style, column->header, column->shown_width, ALIGN_RIGHT,
+			               table->options.format.glyphs);
+		if (column->sorted)
+			line_add(line, style, sort_mark(table));
+	}
+}
+
+static void append_branches(char **text, const struct entry *entry, const struct glyphs *glyphs, int width)
+{
+	/* The deepest levels stay, and half of the column is kept for the name. */
+	int depth = MIN(entry->depth, TREE_DEPTH_DRAWN), hidden = MAX(depth - MAX(width / 4, 1), 0);
+
+	for (int level = hidden; level < depth; level++) {
+		bool goes_on = entry->rails >> level & 1;
+
+		if (hidden && level == hidden && level + 1 < depth)
+			mem_append(text, "%s ", glyphs->cut);
+		else if (level + 1 < depth)
+			mem_append(text, "%s ", goes_on ? glyphs->rail : " ");
+		else
+			mem_append(text, "%s%s", goes_on ? glyphs->fork : glyphs->corner, glyphs->rule);
+	}
+}
+
+char *table_name_text(const struct table *table, const struct entry *entry, int width)
+{
+	const struct row *row = entry->row;
+	const char *words = cell_words(table->report, row, COLUMN_NAME);
+	char *text = mem_strdup("");
+
+	/* Where nothing is cut, a whole path serves better than a drawing. */
+	if (table->report->view == VIEW_CGROUP && table->options.width == TABLE_ANY_WIDTH && row->detail)
+		words = row->detail;
+	else
+		append_branches(&text, entry, table->options.format.glyphs, width);
+	if (table->report->view == VIEW_SYMBOL && table->options.tree && row->key.kind != ROW_TOTAL)
+		mem_append(&text, "%s ", entry->closed ? "+" : entry->has_children ? "-" : " ");
+	else if (entry->closed)
+		mem_append(&text, "+");
+
+	char *name = text_printable(words, SIZE_MAX);
+
+	mem_append(&text, "%s", name);
+	free(name);
+	return text;
+}
+
+static void add_cell(const struct table *table, const struct entry *entry, const struct column *column, int part,
+                     struct line *line)
+{
+	const struct cell_format *format = &table->options.format;
+	struct column_id id = column->id;
+	int width = column->shown_width;
+
+	if (id.kind == COLUMN_TYPE) {
+		line_add_field(line, STYLE_ACCENT, table->report->layout->types[part], width, ALIGN_LEFT,
+		               format->glyphs);
+	} else if (part > 0 && id.type != TYPE_OF_LINE) {
+		return;
+	} else if (id.kind == COLUMN_NAME) {
+		char *name = table_name_text(table, entry, width);
+
+		line_add_field(line, STYLE_PLAIN, name, width, ALIGN_LEFT, format->glyphs);
+		free(name);
+	} else if (id.kind == COLUMN_DETAIL) {
+		line_add_field(line, STYLE_DIM, cell_words(table->report, entry->row, id.kind), width, ALIGN_LEFT,
+		               format->glyphs);
+	} else {
+		id.type = id.type == TYPE_OF_LINE ? part : id.type;
+
+		struct cell cell = cell_text(table->report, entry->row, id, format, width);
+
+		/* A number that was cut would read as another number. */
+		line_add_field(line, cell.style, text_width(cell.shown.text) <= width ? cell.shown.text : "#", width,
+		               ALIGN_RIGHT, format->glyphs);
+	}
+}
+
+void table_row_line(const struct table *table, const struct entry *entry, int part, struct line *line)
+{
+	int band = -1;
+
+	vec_each(column, &table->columns) {
+		if (column->x < 0)
+			continue;
+		reach(table, column, &band, STYLE_PLAIN, line);
+		add_cell(table, entry, column, part, line);
+	}
+	if (entry->row->exited || entry->row->key.kind == ROW_IDLE)
+		line_restyle(line, STYLE_DIM);
+	vec_each(span, &line->spans)
+		if (entry->row->key.kind == ROW_TOTAL && span->style == STYLE_PLAIN)
+			span->style = STYLE_STRONG;
+}

@@ -1,0 +1,84 @@
+#include "table/internal.h"
+
+#include <strings.h>
+
+static void arrange(struct table *table, enum arrangement arrangement)
+{
+	table_drop_columns(table);
+	table->arrangement = arrangement;
+	table->lines_per_row = arrangement == ARRANGE_STACKED ? table->report->layout->n_types : 1;
+	table_choose_columns(table);
+}
+
+/* With room for the sort marks wherever they are, so that sorting never changes the arrangement. */
+static bool split_fits(const struct table *table)
+{
+	return table->options.width == TABLE_ANY_WIDTH ||
+	       table_full_width(table) + table->report->layout->n_types <= table->options.width;
+}
+
+void table_build(struct table *table, const struct report *report, const struct table_options *options)
+{
+	*table = (struct table){ .report = report, .options = *options };
+	arrange(table, report->layout->n_types > 1 ? options->arrangement : ARRANGE_MERGED);
+	if (table->arrangement == ARRANGE_SPLIT && !split_fits(table))
+		arrange(table, ARRANGE_COMPACT);
+	table_choose_sort(table);
+	table_order_rows(table);
+	table_fit(table);
+	table_scroll(table, 0);
+}
+
+void table_free(struct table *table)
+{
+	table_drop_columns(table);
+	vec_free(&table->entries);
+	*table = (struct table){ 0 };
+}
+
+bool table_options_set_hybrid(struct table_options *options, const struct layout *layout, const char *hybrid)
+{
+	bool merge = hybrid && strcasecmp(hybrid, "merge") == 0;
+
+	options->arrangement = merge ? ARRANGE_MERGED : ARRANGE_SPLIT;
+	if (!hybrid || merge || strcasecmp(hybrid, "split") == 0)
+		return true;
+	for (int type = 0; type < layout->n_types; type++) {
+		if (strcasecmp(hybrid, layout->types[type]) == 0) {
+			options->arrangement = ARRANGE_ONE_TYPE;
+			options->type = type;
+			return true;
+		}
+	}
+	return false;
+}
+
+size_t table_find(const struct table *table, struct row_key key)
+{
+	for (size_t i = 0; i < table->entries.n; i++)
+		if (row_key_equal(table->entries.at[i].row->key, key))
+			return i;
+	return INDEX_NONE;
+}
+
+char *table_describe(const struct table *table, struct column_id id)
+{
+	const struct layout *layout = table->report->layout;
+	char *text = NULL;
+
+	vec_each(column, &table->columns) {
+		if (column->id.kind != id.kind || column->id.index != id.index)
+			continue;
+		mem_append(&text, "%s", column->header);
+		break;
+	}
+	mem_append(&text, "%s%s", id.type >= 0 ? " on " : "", id.type >= 0 ? layout->types[id.type] : "");
+	if (layout->groups.n > 1 && id.kind >= COLUMN_MEMBER) {
+		int group = id.kind == COLUMN_MEMBER   ? layout_group_of(layout, id.index)
+		            : id.kind == COLUMN_METRIC ? table->report->metrics->at[id.index].group
+		                                       : id.index;
+
+		mem_append(&text, " in %s", layout->groups.at[group].name);
+	}
+	return text;
+}
