@@ -14,3 +14,6 @@ void prometheus_print(const struct prometheus *state, FILE *out);
 /* Replaces the file atomically. */
 int prometheus_publish(const struct prometheus *state, const char *path, struct error *error);
 void prometheus_free(struct prometheus *state);
+
+/* Rows together never have more series than this. The totals' come on top, and depend on the groups alone. */
+#define PROMETHEUS_ROW_SERIES_MAX 10000

@@ -41,7 +41,7 @@ void block_put(bytes *out, struct block *block, const bytes *payload)
 	block->packed_size = (uint32_t)packed_size;
 	block->checksum = checksum(header + BLOCK_HEADER_SIZE, packed_size);
 
-	memcpy(header, BLOCK_MARK, AT_KIND);
+	wire_store(header, BLOCK_MARK, AT_KIND);
 	header[AT_KIND] = (uint8_t)block->kind;
 	wire_store(header + AT_NUMBER, block->number, 4);
 	wire_store(header + AT_TIME, block->time_ns, 8);
@@ -56,7 +56,7 @@ void block_put(bytes *out, struct block *block, const bytes *payload)
 
 bool block_get_header(struct block *block, const uint8_t *header)
 {
-	if (memcmp(header, BLOCK_MARK, AT_KIND) != 0 ||
+	if (wire_load(header, AT_KIND) != BLOCK_MARK ||
 	    wire_load(header + AT_HEADER_CHECKSUM, 4) != checksum(header, AT_HEADER_CHECKSUM))
 		return false;
 	*block = (struct block){

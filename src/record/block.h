@@ -8,7 +8,7 @@
 #define RECORD_VERSION 1
 #define PREAMBLE_SIZE (RECORD_MAGIC_SIZE + 4)
 
-#define BLOCK_MARK "\xf7GT"
+#define BLOCK_MARK 0x5447f7 /* three bytes: f7 G T */
 #define BLOCK_HEADER_SIZE 40
 #define BLOCK_PLAIN_MAX ((size_t)32 << 20)
 

@@ -95,7 +95,7 @@ int input_find_block(struct input *input, uint64_t *offset, uint64_t limit, stru
 		if (result <= 0 || block_get_header(block, header))
 			return result;
 
-		const uint8_t *next = memchr(header + 1, BLOCK_MARK[0], BLOCK_HEADER_SIZE - 1);
+		const uint8_t *next = memchr(header + 1, BLOCK_MARK & 0xff, BLOCK_HEADER_SIZE - 1);
 
 		*offset += next ? (size_t)(next - header) : BLOCK_HEADER_SIZE;
 	}

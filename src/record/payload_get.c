@@ -3,7 +3,7 @@
 #include "record/payload.h"
 
 #define NOTICES_MAX 4096
-#define CGROUP_DEPTH_MAX 2048 /* what a path of PATH_MAX can hold */
+#define ANCESTORS_MAX 2048 /* what a path of PATH_MAX can hold */
 
 /* A cell as a signed number, which must be within the range. */
 static int32_t narrow(struct cursor *in, uint64_t cell, int32_t min, int32_t max)
@@ -94,10 +94,10 @@ static void check_ancestry(struct cursor *in, const struct frame *frame)
 		const struct frame_cgroup *at = &frame->cgroups.at[i];
 		unsigned depth = 0;
 
-		for (; at && !depths[at - frame->cgroups.at] && depth <= CGROUP_DEPTH_MAX; depth++)
+		for (; at && !depths[at - frame->cgroups.at] && depth <= ANCESTORS_MAX; depth++)
 			at = frame_cgroup(frame, at->parent);
 		depths[i] = depth + (at ? depths[at - frame->cgroups.at] : 0);
-		wire_check(in, depths[i] <= CGROUP_DEPTH_MAX);
+		wire_check(in, depths[i] <= ANCESTORS_MAX);
 	}
 	free(depths);
 }
