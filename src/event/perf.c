@@ -16,17 +16,27 @@ enum {
 	PARANOID_SELF = 2,
 };
 
-int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader)
+static int open_event(const struct perf_event_attr *attr, int target, int cpu, int leader, unsigned long flags)
 {
 	struct perf_event_attr sized = *attr; /* the kernel writes to it on E2BIG */
 
 	sized.size = sizeof(sized);
 	privilege_raise();
 
-	int fd = (int)syscall(SYS_perf_event_open, &sized, pid, cpu, leader, PERF_FLAG_FD_CLOEXEC);
+	int fd = (int)syscall(SYS_perf_event_open, &sized, target, cpu, leader, flags | PERF_FLAG_FD_CLOEXEC);
 
 	privilege_lower();
 	return fd < 0 ? -errno : fd;
+}
+
+int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader)
+{
+	return open_event(attr, pid, cpu, leader, 0);
+}
+
+int perf_open_cgroup(const struct perf_event_attr *attr, int cgroup_fd, int cpu, int leader)
+{
+	return open_event(attr, cgroup_fd, cpu, leader, PERF_FLAG_PID_CGROUP);
 }
 
 static int try_event(uint32_t type, uint64_t config, pid_t pid, int cpu)
@@ -108,9 +118,14 @@ static struct advice advise_denied(const struct machine *machine, int code, int 
 	              "Look for a denial by SELinux, AppArmor or lockdown in the kernel's log");
 }
 
+struct advice perf_explain_denial(const struct machine *machine, int code, bool whole_cpus)
+{
+	return advise_denied(machine, abs(code), whole_cpus ? PARANOID_CPUS : PARANOID_SELF);
+}
+
 char *perf_advise_denied(const struct machine *machine, int code, bool whole_cpus)
 {
-	struct advice advice = advise_denied(machine, abs(code), whole_cpus ? PARANOID_CPUS : PARANOID_SELF);
+	struct advice advice = perf_explain_denial(machine, code, whole_cpus);
 	char *line = mem_printf("%s. %s", advice.cause, advice.remedy);
 
 	advice_free(&advice);

@@ -8,6 +8,8 @@
 
 /* With privilege raised and close-on-exec. A descriptor, or negative errno. */
 int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader);
+/* The same for what runs in a cgroup, given as a descriptor of its folder. */
+int perf_open_cgroup(const struct perf_event_attr *attr, int cgroup_fd, int cpu, int leader);
 
 /* 0 if whole CPUs may be counted, else negative errno. */
 int perf_try_cpus(const struct machine *machine);
@@ -29,6 +31,8 @@ struct advice {
 	char *cause, *remedy;
 };
 
+/* perf_advise_denied in two parts. */
+struct advice perf_explain_denial(const struct machine *machine, int code, bool whole_cpus);
 struct advice perf_advise_no_pmu(const struct machine *machine);
 struct advice perf_advise_user_mode(const struct machine *machine);
 void advice_free(struct advice *advice);

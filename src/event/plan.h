@@ -6,7 +6,8 @@
 
 #include <linux/perf_event.h>
 
-#define GROUPS_MAX 128
+#define EVENTS_TEXT_MAX 16384 /* bytes in one -e list */
+#define GROUPS_MAX 512
 #define GROUP_MEMBERS_MAX 256
 #define MEMBERS_MAX 512 /* in all groups together */
 
@@ -68,6 +69,7 @@ struct plan_group {
 	VEC(struct member) members; /* in typed order */
 	int sampler;                /* the member that :N chose, else 0 */
 	VEC(struct plan_instance) instances;
+	struct resolved_group *origin; /* private to src/event */
 };
 
 struct plan {
@@ -80,6 +82,7 @@ struct plan_request {
 	bool as_group;         /* --group-reads */
 	bool lenient;          /* from a preset: a name unknown here is an unsupported member, not an error */
 	const char *only_type; /* from a preset: count on this core PMU alone; or NULL */
+	const char *preset;    /* its name, for the notices; or NULL */
 };
 
 /* Appends the list's groups to a plan, which starts zeroed. Opens nothing. On failure the plan is as it was. */
@@ -87,8 +90,9 @@ int plan_add(struct plan *plan, const struct machine *machine, const struct plan
 
 /*
  * Tries every instance on the calling thread (or its CPUs, for GROUP_UNCORE), and fills in slots, support, modes and
- * notices. It falls back to user mode, retries exclude bits, splits :W groups, and drops :p unless `sampling`.
- * A GROUP_CORE with no hardware member left on any type becomes a GROUP_SOFTWARE of the rest.
+ * notices. It falls back to user mode, retries exclude bits, splits :W groups, and drops :p, period= and freq= unless
+ * `sampling`. Call it once.
+ * A GROUP_CORE with no hardware member left on any type becomes a GROUP_SOFTWARE of the rest, if there is a rest.
  */
 void plan_probe(struct plan *plan, const struct machine *machine, bool sampling);
 
@@ -96,6 +100,8 @@ void plan_probe(struct plan *plan, const struct machine *machine, bool sampling)
 const struct plan_instance *plan_instance_on(const struct plan_group *group, int type);
 /* Whether any member can be counted at all. */
 bool plan_counts_anything(const struct plan *plan);
+/* Frees the groups from this one on. */
+void plan_truncate(struct plan *plan, size_t n_groups);
 void plan_free(struct plan *plan);
 
 void member_copy(struct member *to, const struct member *from);

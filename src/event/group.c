@@ -1,0 +1,212 @@
+#include "event/group.h"
+
+#include "event/encode.h"
+
+/* Intel's topdown metrics are the pseudo-events 0x8000 to 0x8700, read out of the slots counter. */
+#define TOPDOWN_METRIC 0x8000
+#define TOPDOWN_METRIC_MASK 0xf8ff
+
+static bool share_a_pmu(const struct resolved *a, const struct resolved *b)
+{
+	size_t shared = 0;
+
+	vec_each(placement, &a->on)
+		shared += resolved_on(b, placement->pmu) != NULL;
+	return a->kind == GROUP_UNCORE ? shared == a->on.n && shared == b->on.n : shared > 0;
+}
+
+/* Whether b may join a, which is a hardware event. */
+static bool can_join(const struct resolved *a, const struct resolved *b)
+{
+	if (b->kind == GROUP_SOFTWARE)
+		return a->kind == GROUP_CORE || b->member.kind == MEMBER_DURATION;
+	if (!b->on.n)
+		return true;
+	if (a->kind != b->kind)
+		return false;
+	/* Each core type counts those members that it has, unless the user has asked for the impossible. */
+	return share_a_pmu(a, b) || (a->kind == GROUP_CORE && !(a->member.names_pmu && b->member.names_pmu));
+}
+
+int group_check(const struct resolved_group *origin, const char *text, struct error *error)
+{
+	vec_each(a, &origin->events) {
+		if (a->kind == GROUP_SOFTWARE || !a->on.n)
+			continue;
+		vec_each(b, &origin->events)
+			if (!can_join(a, b))
+				return spec_fail(error, text, b->span, "give it a group of its own",
+				                 "a group runs on one PMU, but '%s' is on %s and '%s' on %s", a->text,
+				                 a->on.at[0].pmu, b->text, b->on.n ? b->on.at[0].pmu : "none");
+	}
+	return 0;
+}
+
+static void move_to_front(plan_slots *slots, size_t i)
+{
+	struct plan_slot moved = slots->at[i];
+
+	memmove(slots->at + 1, slots->at, i * sizeof(moved));
+	slots->at[0] = moved;
+}
+
+static const struct plan_slot *find_topdown_metric(const struct plan_instance *instance, uint32_t pmu_type)
+{
+	vec_each(slot, &instance->asked)
+		if (slot->attr.type == pmu_type && (slot->attr.config & TOPDOWN_METRIC_MASK) == TOPDOWN_METRIC)
+			return slot;
+	return NULL;
+}
+
+static void let_slots_lead(struct plan_instance *instance, const struct machine *machine)
+{
+	const struct plan_slot *metric = find_topdown_metric(instance, machine->types[instance->type].pmu_type);
+	struct encoding slots = { 0 };
+
+	if (!metric || !encode_alias(machine, instance->pmu, "slots", &slots))
+		return;
+
+	struct plan_slot helper = { .attr = metric->attr, .member = -1 };
+
+	for (size_t i = 0; i < instance->asked.n; i++) {
+		const struct perf_event_attr *attr = &instance->asked.at[i].attr;
+
+		if (attr->type == helper.attr.type && attr->config == slots.attr.config) {
+			move_to_front(&instance->asked, i);
+			return;
+		}
+	}
+	helper.attr.config = slots.attr.config;
+	helper.attr.sample_period = helper.attr.freq = helper.attr.precise_ip = 0;
+	helper.attr.pinned = helper.attr.exclusive = 0;
+	helper.event = mem_strdup("slots");
+	*vec_push(&instance->asked) = helper;
+	move_to_front(&instance->asked, instance->asked.n - 1);
+}
+
+/* :D and :e are the leader's alone. They go to it from the group, and from the member that was typed to lead. */
+static void pass_to_leader(struct plan_instance *instance, const struct resolved_group *origin)
+{
+	bool pinned = strchr(origin->modifiers.letters, 'D'), exclusive = strchr(origin->modifiers.letters, 'e');
+
+	vec_each(slot, &instance->asked) {
+		if (slot != instance->asked.at && slot->member != 0 && slot->member != origin->sampler)
+			continue;
+		pinned |= slot->attr.pinned;
+		exclusive |= slot->attr.exclusive;
+		slot->attr.pinned = slot->attr.exclusive = 0;
+	}
+	if (instance->asked.n) {
+		instance->asked.at[0].attr.pinned = pinned;
+		instance->asked.at[0].attr.exclusive = exclusive;
+	}
+}
+
+static void add_instance(struct plan_group *group, const char *pmu, int type, const struct machine *machine)
+{
+	const struct resolved_group *origin = group->origin;
+	struct plan_instance *instance = vec_push(&group->instances);
+
+	instance->pmu = mem_strdup(pmu);
+	instance->type = type;
+	for (int member = 0; member < (int)origin->events.n; member++) {
+		const struct resolved *event = &origin->events.at[member];
+		const struct placement *placement = resolved_on(event, pmu);
+
+		if (!placement)
+			continue;
+		*vec_push(&instance->asked) =
+			(struct plan_slot){ placement->attr, member, mem_strdup(event->member.name) };
+		if (member == origin->sampler)
+			move_to_front(&instance->asked, instance->asked.n - 1);
+	}
+	if (group->kind == GROUP_CORE)
+		let_slots_lead(instance, machine);
+	if (group->kind == GROUP_UNCORE)
+		pmu_read_cpus(machine, pmu, "cpumask", &instance->cpus);
+	pass_to_leader(instance, origin);
+}
+
+static void add_core_instances(struct plan_group *group, const struct machine *machine)
+{
+	for (int type = 0; type < machine->n_types; type++) {
+		bool wanted = false;
+
+		vec_each(event, &group->origin->events)
+			wanted |= event->kind == GROUP_CORE && resolved_on(event, machine->types[type].name);
+		if (wanted)
+			add_instance(group, machine->types[type].name, type, machine);
+	}
+	/* Even with nothing to open, there is a place to give the reason. */
+	if (!group->instances.n) {
+		int type = MAX(group->origin->only_type, 0);
+
+		add_instance(group, machine->types[type].name, type, machine);
+	}
+}
+
+static void name_group(struct plan_group *group)
+{
+	const struct resolved_group *origin = group->origin;
+	const char *opening = origin->braced ? "{" : "", *closing = origin->braced ? "}" : "";
+	const char *suffix = origin->suffix ? origin->suffix : "";
+	char *names = NULL, *texts = NULL;
+
+	vec_each(event, &origin->events) {
+		mem_append(&names, "%s%s", names ? "," : opening, event->member.name);
+		mem_append(&texts, "%s%s", texts ? "," : opening, event->text);
+	}
+	group->name = origin->name ? mem_strdup(origin->name) : mem_printf("%s%s%s", names, closing, suffix);
+	group->text = mem_printf("%s%s%s%s", origin->name ? origin->name : "", texts, closing, suffix);
+	free(names);
+	free(texts);
+}
+
+void group_build(struct plan_group *group, struct resolved_group *origin, const struct machine *machine)
+{
+	const struct resolved *decisive = &origin->events.at[origin->sampler];
+
+	*group = (struct plan_group){ .origin = origin, .sampler = origin->sampler };
+	name_group(group);
+	vec_each(event, &origin->events) {
+		member_copy(vec_push(&group->members), &event->member);
+		if (event->kind == GROUP_UNCORE || (event->kind == GROUP_CORE && decisive->kind == GROUP_SOFTWARE))
+			decisive = event;
+	}
+	group->kind = decisive->kind;
+	if (group->kind == GROUP_CORE)
+		add_core_instances(group, machine);
+	else if (group->kind == GROUP_SOFTWARE)
+		add_instance(group, decisive->on.n ? decisive->on.at[0].pmu : "software", TYPE_ALL, machine);
+	else
+		vec_each(placement, &decisive->on)
+			add_instance(group, placement->pmu, TYPE_ALL, machine);
+}
+
+void plan_slots_free(plan_slots *slots)
+{
+	vec_each(slot, slots)
+		free(slot->event);
+	vec_free(slots);
+}
+
+void plan_instance_free(struct plan_instance *instance)
+{
+	plan_slots_free(&instance->asked);
+	plan_slots_free(&instance->slots);
+	free(instance->pmu);
+	free(instance->reason);
+}
+
+void plan_group_free(struct plan_group *group)
+{
+	vec_each(member, &group->members)
+		member_free(member);
+	vec_free(&group->members);
+	vec_each(instance, &group->instances)
+		plan_instance_free(instance);
+	vec_free(&group->instances);
+	resolved_group_free(group->origin);
+	free(group->name);
+	free(group->text);
+}

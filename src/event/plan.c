@@ -1,0 +1,168 @@
+#include "event/plan.h"
+
+#include "event/group.h"
+#include "event/resolve.h"
+
+#include <errno.h>
+
+static size_t count_members(const struct plan *plan)
+{
+	size_t n = 0;
+
+	vec_each(group, &plan->groups)
+		n += group->members.n;
+	return n;
+}
+
+static void keep_to_type(struct resolved *event, int type, const struct machine *machine)
+{
+	if (event->kind != GROUP_CORE || type == TYPE_ALL || machine->n_types == 1)
+		return;
+	event->member.names_pmu = true;
+	for (size_t i = event->on.n; i-- > 0;) {
+		if (event->on.at[i].type != type) {
+			free(event->on.at[i].pmu);
+			vec_remove(&event->on, i);
+		}
+	}
+}
+
+static struct resolved_group *new_origin(const struct resolver *resolver, const struct group_spec *typed)
+{
+	const struct plan_request *request = resolver->request;
+	struct resolved_group *origin = mem_alloc(1, sizeof(*origin));
+
+	origin->braced = typed->braced;
+	origin->name = mem_strdup(typed->name);
+	origin->suffix = mem_strdup(typed->suffix);
+	origin->modifiers = typed->modifiers;
+	origin->sampler = typed->leader ? (int)typed->leader - 1 : 0;
+	origin->preset = mem_strdup(request->preset);
+	origin->only_type = request->only_type ? machine_find_type(resolver->machine, request->only_type) : TYPE_ALL;
+	return origin;
+}
+
+/* Takes the events over, whatever happens. */
+static int add_group(struct plan *plan, struct resolver *resolver, const struct group_spec *typed,
+                     struct resolved *events, size_t n_events)
+{
+	struct resolved_group *origin = new_origin(resolver, typed);
+
+	for (size_t i = 0; i < n_events; i++) {
+		struct resolved *event = vec_push(&origin->events);
+
+		*event = events[i];
+		events[i] = (struct resolved){ 0 };
+		resolved_apply_modifiers(event, &typed->modifiers);
+		keep_to_type(event, origin->only_type, resolver->machine);
+	}
+	if (group_check(origin, resolver->request->events, resolver->error)) {
+		resolved_group_free(origin);
+		return -EINVAL;
+	}
+	group_build(vec_push(&plan->groups), origin, resolver->machine);
+	return 0;
+}
+
+static int resolve_members(const struct plan *plan, struct resolver *resolver, const struct group_spec *typed,
+                           resolved_events *events)
+{
+	const char *text = resolver->request->events;
+	size_t room = MEMBERS_MAX - count_members(plan);
+
+	vec_each(event, &typed->events) {
+		if (resolve_event(resolver, event, events))
+			return -EINVAL;
+		if (typed->braced && events->n > GROUP_MEMBERS_MAX)
+			return spec_fail(resolver->error, text, event->span, NULL, "a group has at most %d members",
+			                 GROUP_MEMBERS_MAX);
+		if (events->n > room)
+			return spec_fail(resolver->error, text, event->span, NULL,
+			                 "at most %d events can be counted at once", MEMBERS_MAX);
+	}
+	if (typed->leader > events->n)
+		return spec_fail(resolver->error, text, typed->span, NULL,
+		                 "this group has %zu member%s, too few for '%s'", events->n, events->n == 1 ? "" : "s",
+		                 typed->suffix);
+	return 0;
+}
+
+static int add_typed_group(struct plan *plan, struct resolver *resolver, const struct group_spec *typed)
+{
+	resolved_events events = { 0 };
+	int status = resolve_members(plan, resolver, typed, &events);
+	/* Outside braces, each match of a wildcard is a group of one. */
+	size_t size = typed->braced ? events.n : 1;
+
+	for (size_t i = 0; !status && i < events.n; i += size)
+		status = add_group(plan, resolver, typed, events.at + i, size);
+	vec_each(event, &events)
+		resolved_free(event);
+	vec_free(&events);
+	return status;
+}
+
+int plan_add(struct plan *plan, const struct machine *machine, const struct plan_request *request, struct error *error)
+{
+	struct resolver resolver = { .machine = machine, .request = request, .error = error };
+	size_t had = plan->groups.n;
+	group_specs typed;
+	int status = spec_parse(&typed, request->events, request->as_group, error);
+
+	vec_each(group, &typed)
+		status = status ? status : add_typed_group(plan, &resolver, group);
+	if (status)
+		plan_truncate(plan, had);
+	resolver_close(&resolver);
+	spec_free(&typed);
+	return status;
+}
+
+const struct plan_instance *plan_instance_on(const struct plan_group *group, int type)
+{
+	vec_each(instance, &group->instances)
+		if (instance->slots.n && (instance->type == type || instance->type == TYPE_ALL))
+			return instance;
+	return NULL;
+}
+
+bool plan_counts_anything(const struct plan *plan)
+{
+	vec_each(group, &plan->groups) {
+		vec_each(instance, &group->instances)
+			if (instance->slots.n)
+				return true;
+		vec_each(member, &group->members)
+			if (member->kind != MEMBER_COUNTER)
+				return true;
+	}
+	return false;
+}
+
+void plan_truncate(struct plan *plan, size_t n_groups)
+{
+	while (plan->groups.n > n_groups)
+		plan_group_free(&plan->groups.at[--plan->groups.n]);
+}
+
+void plan_free(struct plan *plan)
+{
+	plan_truncate(plan, 0);
+	vec_free(&plan->groups);
+	notices_free(&plan->notices);
+}
+
+void member_copy(struct member *to, const struct member *from)
+{
+	*to = *from;
+	to->name = mem_strdup(from->name);
+	to->canonical = mem_strdup(from->canonical);
+	to->unit = mem_strdup(from->unit);
+}
+
+void member_free(struct member *member)
+{
+	free(member->name);
+	free(member->canonical);
+	free(member->unit);
+}

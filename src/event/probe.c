@@ -1,0 +1,339 @@
+/* plan_probe: from the trial of each instance to what every member counts, and the notices that say why not. */
+#include "base/file.h"
+#include "event/complaint.h"
+#include "event/group.h"
+#include "machine/pmu.h"
+#include "machine/privilege.h"
+
+struct probe {
+	struct plan *plan;
+	const struct machine *machine;
+	bool sampling;
+	int denial;   /* negative errno if nothing at all may be counted */
+	bool has_pmu; /* valid once a hardware group has been seen */
+	bool pmu_tried, fell_back;
+	held_breakpoints breakpoints;
+	complaints complaints;
+};
+
+static bool lacks_pmu(struct probe *probe, const struct resolved *event)
+{
+	if (event->kind != GROUP_CORE)
+		return false;
+	if (!probe->pmu_tried)
+		probe->has_pmu = perf_has_pmu(probe->machine);
+	probe->pmu_tried = true;
+	return !probe->has_pmu;
+}
+
+static bool has_hardware(const struct plan_group *group, const struct plan_instance *instance)
+{
+	vec_each(slot, &instance->slots)
+		if (slot->member >= 0 && group->origin->events.at[slot->member].kind == GROUP_CORE)
+			return true;
+	return false;
+}
+
+/* Each piece is probed in its turn, and split again if need be. */
+static void split_group(struct probe *probe, size_t index, int misfit)
+{
+	struct plan *plan = probe->plan;
+	struct plan_group *group = &plan->groups.at[index];
+	struct resolved_group *first = group->origin;
+
+	notices_add(&plan->notices, NOTICE_INFO, "%.200s does not fit and says :W, so it is split before '%.80s'",
+	            group->name, group->members.at[MAX(misfit, 1)].name);
+	group->origin = NULL;
+	plan_group_free(group);
+	vec_push(&plan->groups);
+	group = &plan->groups.at[index];
+	memmove(group + 1, group, (plan->groups.n - index - 1) * sizeof(*group));
+	group_build(group + 1, resolved_group_split(first, (size_t)MAX(misfit, 1)), probe->machine);
+	group_build(group, first, probe->machine);
+}
+
+/* Software members alone would follow the task on to every core type, so they get one instance for all. */
+static void become_software(struct plan_group *group)
+{
+	while (group->instances.n > 1)
+		plan_instance_free(&group->instances.at[--group->instances.n]);
+	group->kind = GROUP_SOFTWARE;
+	group->instances.at[0].type = TYPE_ALL;
+	free(group->instances.at[0].pmu);
+	group->instances.at[0].pmu = mem_strdup("software");
+}
+
+static void settle_slots(struct plan_group *group, const struct trial *trials)
+{
+	bool hardware = false, rest = false;
+
+	for (size_t i = 0; i < group->instances.n; i++) {
+		hardware |= trials[i].misfit >= 0 || has_hardware(group, &group->instances.at[i]);
+		if (trials[i].misfit >= 0)
+			plan_slots_free(&group->instances.at[i].slots);
+	}
+	if (group->kind != GROUP_CORE)
+		return;
+	for (size_t member = 0; member < group->members.n; member++)
+		rest |= group->members.at[member].kind != MEMBER_COUNTER ||
+		        trials[0].verdicts[member].fault == FAULT_NONE;
+	if (!hardware && rest) {
+		become_software(group);
+		return;
+	}
+	vec_each(instance, &group->instances)
+		if (!has_hardware(group, instance))
+			plan_slots_free(&instance->slots);
+}
+
+static void settle_sampling(struct probe *probe, const struct plan_group *group, const struct plan_instance *instance)
+{
+	vec_each(slot, &instance->slots) {
+		bool most_precise = slot->member >= 0 && group->origin->events.at[slot->member].most_precise;
+
+		if (probe->sampling) {
+			if (most_precise && instance->type != TYPE_ALL)
+				slot->attr.precise_ip = pmu_read_cap(probe->machine, instance->pmu, "max_precise") & 3;
+			continue;
+		}
+		if (slot->attr.precise_ip || most_precise)
+			notices_add(&probe->plan->notices, NOTICE_INFO,
+			            "the precise modifier :p is dropped from '%.80s': it applies to sampling only",
+			            slot->event);
+		slot->attr.sample_period = slot->attr.freq = slot->attr.precise_ip = 0;
+	}
+}
+
+static bool is_clock(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
+}
+
+static void set_support(struct member *member, int type, enum support support)
+{
+	for (int i = 0; i < TYPES_MAX; i++)
+		if (type == TYPE_ALL || type == i)
+			member->support[i] = support;
+}
+
+static bool is_denial(struct probe *probe, const struct resolved *event, enum fault fault)
+{
+	return event->denied || (!lacks_pmu(probe, event) && (fault == FAULT_DENIED || fault == FAULT_NEEDS_KERNEL));
+}
+
+static void settle_members(struct probe *probe, struct plan_group *group, const struct trial *trials)
+{
+	for (size_t m = 0; m < group->members.n; m++) {
+		struct member *member = &group->members.at[m];
+
+		set_support(member, TYPE_ALL, member->kind == MEMBER_COUNTER ? SUPPORT_NO : SUPPORT_YES);
+		for (size_t i = 0; i < group->instances.n; i++)
+			if (is_denial(probe, &group->origin->events.at[m], trials[i].verdicts[m].fault))
+				set_support(member, group->instances.at[i].type, SUPPORT_DENIED);
+	}
+	for (size_t i = 0; i < group->instances.n; i++) {
+		vec_each(slot, &group->instances.at[i].slots) {
+			if (slot->member < 0)
+				continue;
+
+			struct member *member = &group->members.at[slot->member];
+			/* The clocks run on in both modes: for them, the exclude bits choose samples only. */
+			bool both = is_clock(&slot->attr) && !probe->sampling;
+
+			set_support(member, group->instances.at[i].type, SUPPORT_YES);
+			member->user = both || !slot->attr.exclude_user;
+			member->kernel = both || !slot->attr.exclude_kernel;
+			probe->fell_back |= trials[i].verdicts[slot->member].user_only && !both;
+		}
+	}
+}
+
+static struct advice advise(struct probe *probe, const struct resolved *event, struct verdict verdict,
+                            const char *where)
+{
+	if (lacks_pmu(probe, event))
+		return perf_advise_no_pmu(probe->machine);
+	if (probe->denial && verdict.fault != FAULT_ABSENT)
+		return perf_explain_denial(probe->machine, probe->denial, false);
+	return complaint_advise(probe->machine, event, verdict, where);
+}
+
+static const struct verdict *verdict_on(const struct plan_group *group, const struct trial *trials, int type, size_t m)
+{
+	static const struct verdict absent = { FAULT_ABSENT, 0, false };
+
+	for (size_t i = 0; i < group->instances.n; i++)
+		if (group->instances.at[i].type == type || group->instances.at[i].type == TYPE_ALL)
+			return &trials[i].verdicts[m];
+	return &absent;
+}
+
+static bool is_faulty(const struct verdict *verdict)
+{
+	return verdict->fault != FAULT_NONE && verdict->fault != FAULT_MISFIT;
+}
+
+/* Whether the user can expect the member on this core type. */
+static bool is_expected(const struct plan_group *group, const struct resolved *event, int type, const char *pmu)
+{
+	if (group->origin->only_type != TYPE_ALL)
+		return group->origin->only_type == type;
+	return !event->member.names_pmu || resolved_on(event, pmu);
+}
+
+static void complain(struct probe *probe, const struct plan_group *group, size_t m, struct verdict verdict,
+                     const char *where, complaints *list)
+{
+	const struct resolved *event = &group->origin->events.at[m];
+	/* Small cores need no slots to give the topdown events. */
+	bool harmless = event->on.n && verdict.code == 0 && strcmp(event->member.canonical, "slots") == 0;
+
+	if (event->member.kind == MEMBER_COUNTER && is_faulty(&verdict))
+		complaints_add(list, harmless ? NOTICE_INFO : NOTICE_PROBLEM, advise(probe, event, verdict, where),
+		               group->origin->preset, event->member.name);
+}
+
+/* A fault that all core types share is told once. */
+static void complain_of_hardware(struct probe *probe, const struct plan_group *group, const struct trial *trials,
+                                 size_t m)
+{
+	const struct machine *machine = probe->machine;
+	const struct verdict *first = verdict_on(group, trials, 0, m);
+	bool shared = machine->n_types == 1 || !group->members.at[m].names_pmu;
+
+	for (int type = 1; type < machine->n_types; type++)
+		shared = shared && verdict_on(group, trials, type, m)->fault == first->fault;
+	for (int type = 0; type < (shared ? 1 : machine->n_types); type++)
+		if (is_expected(group, &group->origin->events.at[m], type, machine->types[type].name))
+			complain(probe, group, m, *verdict_on(group, trials, type, m),
+			         shared ? "this CPU" : machine->types[type].name, &probe->complaints);
+}
+
+static void give_reason(struct probe *probe, size_t index, size_t i, const struct trial *trial)
+{
+	struct plan_group *group = &probe->plan->groups.at[index];
+	struct plan_instance *instance = &group->instances.at[i];
+	complaints own = { 0 };
+	notices lines = { 0 };
+
+	if (trial->misfit >= 0) {
+		instance->reason = complaint_of_misfit(group, index + 1, instance->pmu, trial->misfit);
+		notices_add(&probe->plan->notices, NOTICE_PROBLEM, "%s", instance->reason);
+	}
+	for (size_t m = 0; m < group->members.n; m++) {
+		const struct resolved *event = &group->origin->events.at[m];
+		bool core = event->kind == GROUP_CORE;
+		const char *where = core && group->kind != GROUP_CORE     ? "this CPU"
+		                    : core || event->kind == GROUP_UNCORE ? instance->pmu
+		                                                          : "this kernel";
+
+		if (!core || group->kind != GROUP_CORE || is_expected(group, event, instance->type, instance->pmu))
+			complain(probe, group, m, trial->verdicts[m], where, &own);
+		if (!core)
+			complain(probe, group, m, trial->verdicts[m], where, &probe->complaints);
+	}
+	complaints_flush(&own, &lines);
+	vec_each(line, &lines)
+		mem_append(&instance->reason, "%s%s", instance->reason ? "; " : "", line->text);
+	notices_free(&lines);
+}
+
+static void settle_group(struct probe *probe, size_t index, const struct trial *trials)
+{
+	struct plan_group *group = &probe->plan->groups.at[index];
+
+	for (size_t m = 0; m < group->members.n; m++)
+		if (group->origin->events.at[m].kind == GROUP_CORE)
+			complain_of_hardware(probe, group, trials, m);
+	settle_slots(group, trials);
+	settle_members(probe, group, trials);
+	for (size_t i = 0; i < group->instances.n; i++) {
+		settle_sampling(probe, group, &group->instances.at[i]);
+		give_reason(probe, index, i, &trials[i]);
+	}
+}
+
+/* False if it was split instead. */
+static bool probe_group(struct probe *probe, size_t index)
+{
+	struct plan_group *group = &probe->plan->groups.at[index];
+	size_t n_trials = group->instances.n;
+	struct trial *trials = mem_alloc(n_trials, sizeof(*trials));
+	held_breakpoints *held = &probe->breakpoints;
+	size_t held_before = held->n;
+	int misfit = INT_MAX;
+
+	for (size_t i = 0; i < n_trials; i++) {
+		/* A group's instances are alternatives, so one's breakpoints must not stand in the way of the next. */
+		while (held->n > held_before)
+			file_close(&held->at[--held->n]);
+		trials[i] = trial_run(group, &group->instances.at[i], probe->machine, held);
+		if (trials[i].misfit >= 0)
+			misfit = MIN(misfit, trials[i].misfit);
+	}
+
+	bool split = misfit != INT_MAX && group->members.n > 1 && resolved_group_has(group->origin, 'W');
+
+	if (split)
+		split_group(probe, index, misfit);
+	else
+		settle_group(probe, index, trials);
+	while (split && held->n > held_before)
+		file_close(&held->at[--held->n]);
+	for (size_t i = 0; i < n_trials; i++)
+		free(trials[i].verdicts);
+	free(trials);
+	return !split;
+}
+
+static void tell(struct probe *probe, enum notice_level level, const char *lead, struct advice advice)
+{
+	notices_add(&probe->plan->notices, level, "%s%s. %s", lead, advice.cause, advice.remedy);
+	advice_free(&advice);
+}
+
+/* Where nothing at all may be counted, that is said first, and without a list of members. */
+static void tell_denial(struct probe *probe)
+{
+	struct advice advice = perf_explain_denial(probe->machine, probe->denial, false);
+	complaints *list = &probe->complaints;
+
+	for (size_t i = list->n; i-- > 0;) {
+		if (strcmp(list->at[i].advice.cause, advice.cause) == 0) {
+			complaint_free(&list->at[i]);
+			vec_remove(list, i);
+		}
+	}
+	tell(probe, NOTICE_PROBLEM, "", advice);
+}
+
+static bool needs_perf(const struct plan *plan)
+{
+	vec_each(group, &plan->groups)
+		vec_each(member, &group->members)
+			if (member->kind == MEMBER_COUNTER)
+				return true;
+	return false;
+}
+
+void plan_probe(struct plan *plan, const struct machine *machine, bool sampling)
+{
+	struct probe probe = { .plan = plan, .machine = machine, .sampling = sampling };
+
+	privilege_raise();
+
+	int status = perf_try_self();
+
+	probe.denial = perf_is_denial(status) && needs_perf(plan) ? status : 0;
+	for (size_t index = 0; index < plan->groups.n;)
+		index += probe_group(&probe, index);
+	privilege_lower();
+	if (probe.denial)
+		tell_denial(&probe);
+	complaints_flush(&probe.complaints, &plan->notices);
+	if (probe.fell_back)
+		tell(&probe, NOTICE_INFO, "counting in user mode only: ", perf_advise_user_mode(machine));
+	vec_each(fd, &probe.breakpoints)
+		file_close(fd);
+	vec_free(&probe.breakpoints);
+}

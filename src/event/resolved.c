@@ -1,0 +1,112 @@
+#include "event/resolved.h"
+
+const struct placement *resolved_on(const struct resolved *event, const char *pmu)
+{
+	vec_each(placement, &event->on)
+		if (event->kind == GROUP_SOFTWARE || strcmp(placement->pmu, pmu) == 0)
+			return placement;
+	return NULL;
+}
+
+/* The first of u, k and h excludes the other two, and each later one is added back; so too with G and H. */
+static void apply_letter(struct perf_event_attr *attr, char letter, bool *levels_chosen, bool *side_chosen)
+{
+	if (strchr("ukh", letter) && !*levels_chosen) {
+		attr->exclude_user = attr->exclude_kernel = attr->exclude_hv = 1;
+		*levels_chosen = true;
+	}
+	if (strchr("GH", letter) && !*side_chosen) {
+		attr->exclude_guest = attr->exclude_host = 1;
+		*side_chosen = true;
+	}
+	if (strchr("up", letter) && !*side_chosen)
+		attr->exclude_guest = true;
+	attr->exclude_user &= letter != 'u';
+	attr->exclude_kernel &= letter != 'k';
+	attr->exclude_hv &= letter != 'h';
+	attr->exclude_guest &= letter != 'G';
+	attr->exclude_host &= letter != 'H';
+	attr->exclude_idle |= letter == 'I';
+	attr->precise_ip += letter == 'p' && attr->precise_ip < 3;
+}
+
+static void apply_letters(struct perf_event_attr *attr, const char *letters, bool *side_chosen)
+{
+	bool levels_chosen = attr->exclude_user || attr->exclude_kernel || attr->exclude_hv;
+
+	for (; *letters; letters++)
+		apply_letter(attr, *letters, &levels_chosen, side_chosen);
+}
+
+void resolved_apply_modifiers(struct resolved *event, const struct modifiers *of_group)
+{
+	const char *own = event->modifiers.letters;
+
+	event->most_precise = strchr(own, 'P') || strchr(of_group->letters, 'P');
+	vec_each(placement, &event->on) {
+		struct perf_event_attr *attr = &placement->attr;
+		bool side_chosen = false;
+
+		/* perf leaves guests out by default, and forgets that default once an event has modifiers. */
+		attr->exclude_guest |= !*own && !attr->exclude_host;
+		attr->pinned |= strchr(own, 'D') != NULL;
+		attr->exclusive |= strchr(own, 'e') != NULL;
+		apply_letters(attr, own, &side_chosen);
+		apply_letters(attr, of_group->letters, &side_chosen);
+		event->member.user = !attr->exclude_user;
+		event->member.kernel = !attr->exclude_kernel;
+	}
+}
+
+bool resolved_group_has(const struct resolved_group *group, char modifier)
+{
+	vec_each(event, &group->events)
+		if (strchr(event->modifiers.letters, modifier))
+			return true;
+	return strchr(group->modifiers.letters, modifier);
+}
+
+struct resolved_group *resolved_group_split(struct resolved_group *group, size_t at)
+{
+	struct resolved_group *rest = mem_alloc(1, sizeof(*rest));
+
+	/* The pieces are named by their members, and :N would count wrongly in them. */
+	free(group->name);
+	free(group->suffix);
+	group->name = NULL;
+	group->suffix = mem_printf("%s%s", *group->modifiers.letters ? ":" : "", group->modifiers.letters);
+	*rest = *group;
+	rest->events = (resolved_events){ 0 };
+	rest->suffix = mem_strdup(group->suffix);
+	rest->preset = mem_strdup(group->preset);
+	rest->sampler = MAX(group->sampler - (int)at, 0);
+	for (size_t i = at; i < group->events.n; i++)
+		*vec_push(&rest->events) = group->events.at[i];
+	group->events.n = at;
+	if (group->sampler >= (int)at)
+		group->sampler = 0;
+	return rest;
+}
+
+void resolved_free(struct resolved *event)
+{
+	member_free(&event->member);
+	free(event->text);
+	vec_each(placement, &event->on)
+		free(placement->pmu);
+	vec_free(&event->on);
+	advice_free(&event->missing);
+}
+
+void resolved_group_free(struct resolved_group *group)
+{
+	if (!group)
+		return;
+	vec_each(event, &group->events)
+		resolved_free(event);
+	vec_free(&group->events);
+	free(group->name);
+	free(group->suffix);
+	free(group->preset);
+	free(group);
+}
