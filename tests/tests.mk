@@ -14,7 +14,7 @@ SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-san
 .PHONY: test test-unit test-host test-lab test-sanitize test-programs workloads arm64 sanitize
 .SECONDARY: $(UNIT_TESTS:$(BUILD)/%=$(BUILD)/tests/%.o) $(UNIT_SUPPORT)
 
-test: test-unit test-host test-lab
+test: test-lab test-host test-unit
 test-programs: all workloads $(UNIT_TESTS)
 workloads: $(WORKLOADS)
 
@@ -51,4 +51,33 @@ $(BUILD)/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h)
 	$(CC) -D_GNU_SOURCE -Isrc -std=gnu11 $(WARNINGS) -O2 -g -fno-omit-frame-pointer -pthread $(WORKLOAD_FLAGS) \
 		$(LDFLAGS) -o $@ $<
 
+# make fuzz: each target in turn. What they find is kept in build/fuzz, and the corpus grows from run to run.
+FUZZ_SECONDS ?= 600
+FUZZ_TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+FUZZ_MAKE = $(MAKE) BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link'
+
+.PHONY: fuzz fuzzers soak selftest demo
+fuzzers:
+	+$(FUZZ_MAKE) $(FUZZ_TARGETS:%=$(BUILD)/fuzz/fuzz-%)
+
+fuzz: $(FUZZ_TARGETS:%=fuzz-%)
+fuzz-%: fuzzers
+	@mkdir -p $(BUILD)/fuzz/corpus/$*
+	$(BUILD)/fuzz/fuzz-$* -max_total_time=$(FUZZ_SECONDS) -timeout=20 -artifact_prefix=$(BUILD)/fuzz/$*- \
+		$(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) $(FUZZ_FLAGS) $(BUILD)/fuzz/corpus/$* $(wildcard tests/fuzz/$*)
+
+$(BUILD)/fuzz-%: tests/fuzz/%.c $(BUILD)/libgrouptop.a
+	$(COMPILE) -fsanitize=fuzzer $(ALL_LDFLAGS) -o $@ $^ $(ALL_LDLIBS)
+
+SOAK_SECONDS ?= 600
+soak: all workloads
+	BUILD=$(BUILD) $(PYTHON) tests/soak.py $(SOAK_SECONDS)
+
+selftest: all $(BUILD)/workloads/fixed
+	@PATH="$(abspath $(BUILD)):$(abspath $(BUILD))/workloads:$$PATH" contrib/selftest
+
+demo: all $(BUILD)/workloads/fixed
+	@tests/lab/lab -i -t 86400 -a $(BUILD)/grouptop -a $(BUILD)/workloads/fixed -a contrib/demo 'exec demo'
+
+include tests/lint.mk
 -include $(wildcard $(BUILD)/tests/*/*.d) tests/bench/bench.mk

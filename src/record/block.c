@@ -14,6 +14,9 @@ enum {
 	AT_HEADER_CHECKSUM = 36,
 };
 
+/* Whatever treats a recording as text changes one of the bytes round the name. */
+const uint8_t record_magic[RECORD_MAGIC_SIZE] = { 0x89, 'g', 'r', 'o', 'u', 'p', 't', 'o', 'p', '\r', '\n', 0x1a };
+
 static uint32_t checksum(const uint8_t *data, size_t size)
 {
 	return (uint32_t)crc32_z(0, data, size);
@@ -21,10 +24,9 @@ static uint32_t checksum(const uint8_t *data, size_t size)
 
 void preamble_put(bytes *out)
 {
-	static const uint8_t magic[RECORD_MAGIC_SIZE + 1] = RECORD_MAGIC;
 	uint8_t *at = bytes_reserve(out, PREAMBLE_SIZE);
 
-	memcpy(at, magic, RECORD_MAGIC_SIZE);
+	memcpy(at, record_magic, RECORD_MAGIC_SIZE);
 	wire_store(at + RECORD_MAGIC_SIZE, RECORD_VERSION, 4);
 	out->n += PREAMBLE_SIZE;
 }

@@ -3,7 +3,6 @@
 
 #include "record/wire.h"
 
-#define RECORD_MAGIC "\211grouptop\r\n\032"
 #define RECORD_MAGIC_SIZE 12
 #define RECORD_VERSION 1
 #define PREAMBLE_SIZE (RECORD_MAGIC_SIZE + 4)
@@ -27,6 +26,8 @@ struct block {
 	uint32_t plain_size, packed_size;
 	uint32_t checksum; /* of the packed bytes */
 };
+
+extern const uint8_t record_magic[RECORD_MAGIC_SIZE];
 
 void preamble_put(bytes *out);
 /* Appends the header and the packed payload, and fills in the block's sizes and checksum. */

@@ -45,7 +45,7 @@ static int check_preamble(struct record_reader *reader, struct error *error)
 		result = input_peek(input, 0, size, &preamble);
 	if (result <= 0)
 		return cannot_read(reader, result ? result : -EIO, error);
-	if (memcmp(preamble, RECORD_MAGIC, MIN(size, RECORD_MAGIC_SIZE)) != 0)
+	if (memcmp(preamble, record_magic, MIN(size, RECORD_MAGIC_SIZE)) != 0)
 		return error_set(error, EPROTO, "%s is not a grouptop recording.\n  Make one with --record FILE.",
 		                 input->name);
 	if (size < PREAMBLE_SIZE)

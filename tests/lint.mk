@@ -1,0 +1,45 @@
+# make lint           clang-format, clang-tidy, shellcheck and flake8 on all code; mypy outside tests/
+# make check-builds   gcc and clang with warnings as errors, and a build without the optional libraries
+
+CODE = $(shell find .ci src ui contrib tests -type f -not -path '*/__pycache__/*' | sort)
+# $(call scripts,INTERPRETER): files whose first line names it
+scripts = $(shell awk 'FNR == 1 && /^.!.*[\/ ]($(1))$$/ { print FILENAME } { nextfile }' $(CODE))
+# The lab's kernel module needs the headers of the lab's kernel, so it is formatted and no more.
+TIDY_FILES = $(filter-out tests/lab/%,$(filter %.c,$(CODE)))
+PYTHON_FILES = $(sort $(filter %.py,$(CODE)) $(call scripts,python3))
+
+LINTS := lint-format lint-tidy lint-shell lint-python lint-types
+BUILD_CHECKS := check-gcc check-clang check-minimal
+.PHONY: lint check-builds $(LINTS) $(BUILD_CHECKS)
+lint: $(LINTS)
+check-builds: $(BUILD_CHECKS)
+
+lint-format:
+	@clang-format --dry-run --Werror $(filter %.c %.h,$(CODE))
+
+lint-tidy:
+	+@$(MAKE) -s $(TIDY_FILES:%=tidy/%)
+
+tidy/%:
+	@report=$$(clang-tidy --quiet $* -- -std=gnu11 $(if $(filter %.bpf.c,$*),-target bpf -Isrc \
+		-idirafter /usr/include/$$($(CLANG) -print-multiarch),$(ALL_CPPFLAGS) -U_FORTIFY_SOURCE) 2>&1) || \
+		{ echo "$$report"; false; }
+
+lint-shell:
+	@shellcheck $(call scripts,sh|bash) $(filter %.bash,$(CODE))
+
+lint-python:
+	@flake8 $(PYTHON_FILES)
+
+# tests/harness is unannotated, and scripts may borrow its terminal.
+lint-types:
+	@for file in $(filter-out tests/%,$(PYTHON_FILES)); do \
+		mypy --cache-dir=$(BUILD)/mypy --disallow-untyped-defs --ignore-missing-imports $$file || exit; done
+
+check-gcc check-clang: check-%:
+	+$(MAKE) BUILD=$(BUILD)/$* CC=$* CFLAGS='-O2 -Werror'
+	$(BUILD)/$*/grouptop --version
+
+check-minimal:
+	+$(MAKE) BUILD=$(BUILD)/minimal BPF=0 DW=0 CFLAGS='-O0 -Werror' all workloads
+	BUILD=$(BUILD)/minimal $(PYTHON) -m pytest -q tests/minimal.py
