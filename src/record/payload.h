@@ -63,7 +63,7 @@ struct key_frame {
 
 /* With a set-up this is a key frame, and replaces `key`. */
 void payload_put(bytes *out, const struct frame *frame, const struct record_setup *setup, struct key_frame *key);
-/* Likewise; `setup` starts zeroed. NULL unless the bytes are a frame that is sound in every way. */
+/* Likewise; `setup` starts zeroed. NULL unless the frame is sound in every way. Its time_ns is the block's. */
 struct frame *payload_get(const bytes *payload, struct record_setup *setup, struct key_frame *key);
 
 /* Whether a frame with so many slices, tasks, cgroups and CPUs is small enough for a recording. */

@@ -136,7 +136,6 @@ static struct frame *get_frame(struct cursor *in, struct layout *layout, struct 
 	struct frame *frame = frame_new(layout, (enum source_kind)wire_get(in, SOURCE_LAUNCH));
 	size_t items = 0;
 
-	frame->time_ns = wire_get(in, INT64_MAX);
 	frame->interval_ns = wire_get(in, INT64_MAX);
 	frame->wall_ns = wire_get(in, INT64_MAX);
 	for (int table = 0; table < N_TABLES; table++) {

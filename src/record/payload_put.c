@@ -144,7 +144,6 @@ void payload_put(bytes *out, const struct frame *frame, const struct record_setu
 		description_put(out, frame->layout, setup);
 	}
 	wire_put(out, frame->source);
-	wire_put(out, frame->time_ns);
 	wire_put(out, frame->interval_ns);
 	wire_put(out, frame->wall_ns);
 	for (int table = 0; table < N_TABLES; table++) {

@@ -126,6 +126,8 @@ static struct frame *decode(struct record_reader *reader, const struct block *bl
 
 	struct frame *frame = payload_get(&reader->payload, is_key ? &setup : NULL, &reader->key);
 
+	if (frame)
+		frame->time_ns = block->time_ns;
 	if (frame && is_key) {
 		metric_defs_free(&reader->setup.metrics);
 		reader->setup = setup;
