@@ -82,6 +82,9 @@ uint64_t cgroups_throttled_ns(int mount, const char *path)
 	static const char label[] = "\nthrottled_usec ";
 	char text[1024];
 
+	/* Reading cpu.stat makes the kernel add up the whole subtree, so look at the limit first. */
+	if (file_read(mount, text, sizeof(text), "%s/cpu.max", relative(path)) <= 0 || text[0] == 'm')
+		return 0;
 	file_read(mount, text, sizeof(text), "%s/cpu.stat", relative(path));
 
 	const char *line = strstr(text, label);

@@ -7,6 +7,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -77,6 +78,11 @@ int procfs_children(pid_t pid, pid_t tid, pid_list *children)
 	return 0;
 }
 
+bool procfs_exists(pid_t id)
+{
+	return sched_getscheduler(id) >= 0 || errno != ESRCH;
+}
+
 static void copy_name(char name[PROC_NAME_SIZE], const char *text, size_t length)
 {
 	memset(name, 0, PROC_NAME_SIZE);
@@ -100,13 +106,14 @@ int procfs_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 		PPID,
 		UTIME = 14,
 		STIME,
-		THREADS = 20,
-		START = 22,
+		CUTIME,
+		CSTIME,
 		PROCESSOR = 39
 	};
 	char text[1024];
 	uint64_t fields[PROCESSOR + 1];
-	ssize_t length = file_read(AT_FDCWD, text, sizeof(text), "/proc/%d/task/%d/stat", pid, tid);
+	ssize_t length = tid ? file_read(AT_FDCWD, text, sizeof(text), "/proc/%d/task/%d/stat", pid, tid)
+	                     : file_read(AT_FDCWD, text, sizeof(text), "/proc/%d/stat", pid);
 	/* The name may hold anything, brackets too. */
 	char *open = strchr(text, '('), *at = strrchr(text, ')');
 
@@ -119,10 +126,10 @@ int procfs_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 		fields[field] = strtoull(at, &at, 10);
 	stat->ppid = (pid_t)fields[PPID];
 	stat->cpu = (int)fields[PROCESSOR];
-	stat->threads = (long)fields[THREADS];
 	stat->user_ns = ticks_to_ns(fields[UTIME]);
 	stat->system_ns = ticks_to_ns(fields[STIME]);
-	stat->start_ns = ticks_to_ns(fields[START]);
+	stat->reaped_user_ns = ticks_to_ns(fields[CUTIME]);
+	stat->reaped_system_ns = ticks_to_ns(fields[CSTIME]);
 	return 0;
 }
 

@@ -9,15 +9,14 @@
 
 typedef VEC(pid_t) pid_list;
 
-/* From /proc/PID/task/TID/stat. */
+/* From /proc/PID/task/TID/stat; with a tid of 0, from /proc/PID/stat, where times are those of all threads. */
 struct proc_stat {
 	char name[PROC_NAME_SIZE];
 	char state;
 	pid_t ppid;
 	int cpu; /* where it last ran */
-	long threads;
 	uint64_t user_ns, system_ns;
-	uint64_t start_ns; /* on CLOCK_BOOTTIME, in whole ticks */
+	uint64_t reaped_user_ns, reaped_system_ns; /* of the children that its process waited for */
 };
 
 /* From /proc/ID/status, which takes a pid or a tid. */
@@ -45,6 +44,8 @@ int procfs_threads(pid_t pid, pid_list *tids);
 int procfs_thread_count(pid_t pid);
 int procfs_children(pid_t pid, pid_t tid, pid_list *children); /* appends */
 
+/* Whether the id is in use, by a zombie too. Far cheaper than a look into /proc. */
+bool procfs_exists(pid_t id);
 int procfs_name(pid_t pid, pid_t tid, char name[PROC_NAME_SIZE]);
 int procfs_stat(pid_t pid, pid_t tid, struct proc_stat *stat);
 int procfs_status(pid_t id, struct proc_status *status);

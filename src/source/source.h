@@ -11,6 +11,7 @@ struct source_wish {
 	enum view view;
 	bool command; /* the scope is a launched command */
 	bool summary;
+	bool detailed;               /* other views may be wanted later: on the screen, or from a recording */
 	bool only_threads, only_bpf; /* --attribution */
 };
 
@@ -37,6 +38,8 @@ struct source;
 int source_open(struct source **source, enum source_kind kind, const struct source_setup *setup, struct error *error);
 /* All since the last call, or since it was opened. The caller sets time_ns. */
 struct frame *source_read(struct source *source);
+/* The per-thread source looks for new tasks between intervals. Returns when to call again; UINT64_MAX for never. */
+uint64_t source_tend(struct source *source);
 /* Whether it can fill this view as it was opened. */
 bool source_serves(const struct source *source, enum view view);
 /* False when the kernel refused every target; `error` then says why. */

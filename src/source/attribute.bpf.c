@@ -1,0 +1,259 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * On each context switch, reads this CPU's groups and adds the change to the task that leaves.
+ *
+ * Nothing here looks inside a kernel structure, so one object runs on any kernel and needs no BTF from it:
+ * the running task is known through helpers, and any other by its address alone.
+ */
+#include "source/attribute.h"
+
+#include <linux/bpf.h>
+
+#include <bpf/bpf_helpers.h>
+
+#define MAX_ERRNO 4095
+
+char licence[] SEC("license") = "Dual MIT/GPL";
+
+const volatile struct attribute_config config = { 0 };
+
+/* The loader sets the sizes that are left at 1. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32)); /* CPU * n_counters + counter */
+	__uint(value_size, sizeof(__u32));
+} counters SEC(".maps");
+
+/* One more than there are CPUs: the last stays zero, to start new sums from. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct attribute_cpu));
+} cpus SEC(".maps");
+
+/* One is filled while the loader empties the other. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(struct attribute_key));
+	__uint(value_size, 1);
+} sums_0 SEC(".maps"), sums_1 SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} chosen SEC(".maps");
+
+/* From the address of a task that a chosen one started, to its parent's pid. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u64));
+	__uint(value_size, sizeof(__u32));
+} descendants SEC(".maps");
+
+/* A cache of addresses of tasks outside a narrow scope. A miss only costs one reading. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, ATTRIBUTE_STRANGERS);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u64));
+} strangers SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} top_cgroup SEC(".maps");
+
+static __always_inline __u64 *stranger_slot(__u64 task)
+{
+	__u32 slot = (task * 0x9e3779b97f4a7c15ULL >> 40) & (ATTRIBUTE_STRANGERS - 1);
+
+	return bpf_map_lookup_elem(&strangers, &slot);
+}
+
+static __always_inline int is_stranger(__u64 task)
+{
+	__u64 *slot = stranger_slot(task);
+
+	return slot && *slot == task;
+}
+
+static __always_inline int is_chosen(__u32 id, __u32 as)
+{
+	__u32 *how = bpf_map_lookup_elem(&chosen, &id);
+
+	return how && (*how & as);
+}
+
+/* Whether the running task's children belong to the scope, as it does itself. */
+static __always_inline int is_family(__u32 pid)
+{
+	__u64 task = bpf_get_current_task();
+
+	return is_chosen(pid, ATTRIBUTE_PROCESS) || bpf_map_lookup_elem(&descendants, &task);
+}
+
+static __always_inline int is_in_scope(__u64 ids)
+{
+	if (config.narrow && !is_family(ids >> 32) && !(config.by_tid && is_chosen(ids, ATTRIBUTE_THREAD))) {
+		__u64 task = bpf_get_current_task(), *slot = stranger_slot(task);
+
+		if (slot && (!config.command || ids >> 32 != config.command))
+			*slot = task;
+		return 0;
+	}
+	if ((config.by_user || config.by_cgroup) && !ids)
+		return 0;
+	if (config.by_user && (__u32)bpf_get_current_uid_gid() != config.uid)
+		return 0;
+	return !config.by_cgroup || bpf_current_task_under_cgroup(&top_cgroup, 0) == 1;
+}
+
+static __always_inline struct attribute_sum *add_sum(void *table, const struct attribute_key *key)
+{
+	__u32 blank = config.n_cpus;
+	__u64 task = bpf_get_current_task();
+	struct attribute_cpu *zeros = bpf_map_lookup_elem(&cpus, &blank);
+	struct attribute_sum *sum;
+	__u32 *ppid;
+
+	if (!zeros)
+		return NULL;
+	bpf_map_update_elem(table, key, &zeros->overflow[0], BPF_NOEXIST);
+	sum = bpf_map_lookup_elem(table, key);
+	ppid = config.narrow ? bpf_map_lookup_elem(&descendants, &task) : NULL;
+	if (sum && ppid)
+		sum->ppid = *ppid;
+	return sum;
+}
+
+static __always_inline struct attribute_sum *find_sum(struct attribute_cpu *state, __u32 cpu, __u64 ids)
+{
+	struct attribute_key key = { ids ? bpf_get_current_cgroup_id() : 0, ids >> 32, ids, cpu, 0 };
+	struct attribute_sum *sum;
+
+	if (state->side)
+		sum = bpf_map_lookup_elem(&sums_1, &key) ?: add_sum(&sums_1, &key);
+	else
+		sum = bpf_map_lookup_elem(&sums_0, &key) ?: add_sum(&sums_0, &key);
+	if (!sum)
+		return state->side ? &state->overflow[1] : &state->overflow[0];
+	bpf_get_current_comm(sum->name, sizeof(sum->name));
+	return sum;
+}
+
+/*
+ * Takes a reading, and adds the change to the sum if there is one. Some kernels refuse bpf_perf_event_read_value,
+ * so running time comes from a hidden clock in each group. A counter that is absent here keeps its last value.
+ */
+static __always_inline void take_reading(struct attribute_cpu *state, __u32 cpu, struct attribute_sum *sum)
+{
+	__u64 now = bpf_ktime_get_ns();
+
+	if (sum)
+		sum->ns += now - state->since;
+	state->since = now;
+	for (__u32 i = 0; i < ATTRIBUTE_COUNTERS_MAX && i < config.n_counters; i++) {
+		__u64 count = bpf_perf_event_read(&counters, cpu * config.n_counters + i);
+
+		if (count >= (__u64)-MAX_ERRNO)
+			continue;
+		if (sum)
+			sum->counts[i] += count - state->last[i];
+		state->last[i] = count;
+	}
+}
+
+/* The sum that the running task's time goes to, or NULL if it is outside the scope. */
+static __always_inline struct attribute_sum *current_sum(struct attribute_cpu *state, __u32 cpu)
+{
+	__u64 ids = bpf_get_current_pid_tgid();
+
+	return state->watching && is_in_scope(ids) ? find_sum(state, cpu, ids) : NULL;
+}
+
+/* Arguments: preempt, prev, next. */
+SEC("raw_tp/sched_switch")
+int on_switch(struct bpf_raw_tracepoint_args *context)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct attribute_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
+	struct attribute_sum *sum;
+
+	if (!state || !state->counted)
+		return 0;
+	sum = current_sum(state, cpu);
+	state->watching = !config.narrow || !is_stranger(context->args[2]);
+	if (sum || state->watching)
+		take_reading(state, cpu, sum);
+	return 0;
+}
+
+/* Run by the loader on each CPU, for the task that is on it: a busy one may never switch out. */
+SEC("raw_tp")
+int flush(struct bpf_raw_tracepoint_args *context)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct attribute_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
+
+	if (!state)
+		return 0;
+	if (context->args[0] == ATTRIBUTE_RESTART)
+		state->watching = 0;
+	else if (state->side == context->args[0])
+		return 0;
+	take_reading(state, cpu, current_sum(state, cpu));
+	if (context->args[0] != ATTRIBUTE_RESTART)
+		state->side = context->args[0];
+	state->watching = state->counted = 1;
+	return 0;
+}
+
+/* Arguments: parent, child. Every task passes through here, so an address that is used again is judged again. */
+SEC("raw_tp/sched_process_fork")
+int on_fork(struct bpf_raw_tracepoint_args *context)
+{
+	__u32 pid = bpf_get_current_pid_tgid() >> 32, cpu = bpf_get_smp_processor_id();
+	__u64 child = context->args[1], *slot = stranger_slot(child);
+	struct attribute_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
+
+	if (slot)
+		*slot = 0;
+	if (!is_family(pid))
+		bpf_map_delete_elem(&descendants, &child);
+	else if (bpf_map_update_elem(&descendants, &child, &pid, BPF_ANY) && state)
+		state->lost_children++;
+	return 0;
+}
+
+SEC("raw_tp/sched_process_free")
+int on_free(struct bpf_raw_tracepoint_args *context)
+{
+	__u64 task = context->args[0];
+
+	bpf_map_delete_elem(&descendants, &task);
+	return 0;
+}
+
+/* A launched command is counted from its exec, as enable_on_exec would have it. */
+SEC("raw_tp/sched_process_exec")
+int on_exec(struct bpf_raw_tracepoint_args *context __attribute__((unused)))
+{
+	__u32 pid = bpf_get_current_pid_tgid() >> 32, cpu = bpf_get_smp_processor_id(), no_parent = 0;
+	__u64 task = bpf_get_current_task();
+	struct attribute_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
+
+	if (pid != config.command || !state || is_family(pid))
+		return 0;
+	take_reading(state, cpu, NULL);
+	bpf_map_update_elem(&descendants, &task, &no_parent, BPF_ANY);
+	return 0;
+}

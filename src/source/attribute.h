@@ -1,0 +1,57 @@
+/* What the BPF programs and their loader share. */
+#pragma once
+
+#include <linux/types.h>
+
+#define ATTRIBUTE_COUNTERS_MAX 128
+#define ATTRIBUTE_STRANGERS 4096 /* a power of two */
+#define ATTRIBUTE_NAME_SIZE 16
+
+/* Constant once loaded, so the verifier drops what is not asked for. */
+struct attribute_config {
+	__u32 n_counters;
+	__u32 n_cpus;
+	__u32 narrow; /* tasks are chosen by id or by descent */
+	__u32 by_tid;
+	__u32 command; /* this process joins when it execs */
+	__u32 by_user, uid;
+	__u32 by_cgroup;
+};
+
+/* Values in the map of chosen ids. */
+enum {
+	ATTRIBUTE_PROCESS = 1,
+	ATTRIBUTE_THREAD = 2
+};
+
+struct attribute_key {
+	__u64 cgroup;
+	__u32 pid, tid;
+	__u32 cpu, zero;
+};
+
+/* Stored with n_counters counts only. */
+struct attribute_sum {
+	__u64 ns;
+	char name[ATTRIBUTE_NAME_SIZE];
+	__u32 ppid, zero;
+	__u64 counts[ATTRIBUTE_COUNTERS_MAX];
+};
+
+/* Mapped into the loader, which touches a CPU's only while the programs do not: see bpf_driver.c. */
+struct attribute_cpu {
+	__u32 counted;  /* the CPU is in the scope */
+	__u32 side;     /* which table, and which overflow, is being filled */
+	__u32 watching; /* `since` and `last` are from when the running task came on */
+	__u32 lost_children;
+	__u64 since;
+	__u64 last[ATTRIBUTE_COUNTERS_MAX];
+	struct attribute_sum overflow[2];
+} __attribute__((aligned(64)));
+
+/* The argument of the flush program. */
+enum {
+	ATTRIBUTE_SIDE_0,
+	ATTRIBUTE_SIDE_1,
+	ATTRIBUTE_RESTART
+};

@@ -1,0 +1,268 @@
+/* The BPF source: per-CPU groups, whose changes a program on sched_switch puts on threads and cgroups. */
+#include "source/driver.h"
+
+#if HAVE_BPF
+
+#include "base/clock.h"
+#include "machine/procfs.h"
+#include "source/bpf_load.h"
+#include "source/percpu.h"
+#include "source/watch.h"
+
+#include <errno.h>
+
+/* Reading a name for each would hold up the first table. Further threads are listed once they run. */
+#define IDLE_THREADS_LISTED 4096
+
+struct bpf_source {
+	struct source_context *context;
+	struct percpu percpu;
+	struct bpf_load *load;
+	unsigned n_counters;
+	int *of_member; /* each member's counter, or -1 */
+	int *of_clock;  /* the same for each group's hidden clock */
+	unsigned side;
+	struct frame *frame; /* the one being filled */
+};
+
+static void number_counters(struct bpf_source *source)
+{
+	const struct layout *layout = source->context->setup.layout;
+
+	source->of_member = mem_alloc(layout->members.n, sizeof(int));
+	source->of_clock = mem_alloc(layout->groups.n, sizeof(int));
+	for (size_t g = 0; g < layout->groups.n; g++) {
+		const struct layout_group *group = &layout->groups.at[g];
+
+		for (int m = group->first; m < group->first + group->n_members; m++) {
+			const struct member *member = &layout->members.at[m];
+			bool counts = false;
+
+			for (int type = 0; type < layout->n_types; type++)
+				counts |= member->support[type] == SUPPORT_YES;
+			counts &= member->kind == MEMBER_COUNTER && group->kind != GROUP_UNCORE;
+			source->of_member[m] = counts ? (int)source->n_counters++ : -1;
+		}
+		source->of_clock[g] = group->kind == GROUP_CORE ? (int)source->n_counters++ : -1;
+	}
+}
+
+static int hand_over(const struct bpf_source *source, int cpu, size_t g)
+{
+	const struct counter *counter = &source->percpu.cpus[cpu].counters[g];
+	int first = source->context->setup.layout->groups.at[g].first, status = 0;
+
+	for (int i = 0; i < counter->n && !status; i++) {
+		bool is_clock = i == (int)counter->instance->slots.n;
+		int member = is_clock ? -1 : counter->instance->slots.at[i].member;
+		int number = is_clock ? source->of_clock[g] : member < 0 ? -1 : source->of_member[first + member];
+
+		if (number >= 0)
+			status = bpf_load_set_counter(source->load, cpu, (unsigned)number, counter->fds[i]);
+	}
+	return status;
+}
+
+/* Gives the programs the groups that were just opened, and starts each such CPU from their present values. */
+static int start_fresh_cpus(const struct bpf_source *source)
+{
+	const struct source_setup *setup = &source->context->setup;
+	int status = 0;
+
+	cpuset_each(cpu, &setup->machine->online) {
+		if (!source->percpu.cpus[cpu].fresh)
+			continue;
+		__atomic_store_n(&bpf_load_cpu(source->load, cpu)->counted, 0, __ATOMIC_SEQ_CST);
+		for (size_t g = 0; g < setup->layout->groups.n && !status; g++)
+			status = hand_over(source, cpu, g);
+	}
+	cpuset_each(cpu, &setup->machine->online)
+		if (source->percpu.cpus[cpu].fresh && !status)
+			status = bpf_load_flush(source->load, cpu, ATTRIBUTE_RESTART);
+	return status;
+}
+
+static void meet_idle_tasks(const struct source_context *context)
+{
+	const struct scope *scope = context->setup.scope;
+	struct proc_status status;
+	pid_list ids = { 0 };
+
+	if (scope_is_whole_cpus(scope) && !scope->has_cpus) {
+		procfs_processes(&ids);
+		vec_each(pid, &ids)
+			census_meet(context->census, *pid, *pid);
+	}
+	vec_each(pid, &scope->pids) {
+		procfs_threads(*pid, &ids);
+		for (size_t i = 0; i < MIN(ids.n, IDLE_THREADS_LISTED); i++)
+			census_meet(context->census, *pid, ids.at[i]);
+	}
+	vec_each(tid, &scope->tids)
+		if (procfs_status(*tid, &status) == 0)
+			census_meet(context->census, status.pid, *tid);
+	vec_free(&ids);
+}
+
+static int bpf_open(void **state, struct source_context *context, struct error *error)
+{
+	struct bpf_source *source = *state = mem_alloc(1, sizeof(*source));
+	const struct source_setup *setup = &context->setup;
+
+	source->context = context;
+	context->by_cpu = true;
+	number_counters(source);
+	if (source->n_counters > ATTRIBUTE_COUNTERS_MAX)
+		return error_set(error, E2BIG, "the BPF program reads %d counters at most", ATTRIBUTE_COUNTERS_MAX);
+	if (bpf_load_open(&source->load, setup, source->n_counters, error) < 0)
+		return -EIO;
+	if (setup->detailed)
+		meet_idle_tasks(context);
+	/* A CPU that comes online later has its time noted from the first switch there, as a gap. */
+	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++)
+		bpf_load_cpu(source->load, cpu)->counted =
+			scope_has_cpu(setup->scope, cpu) && !cpuset_has(&setup->machine->online, cpu);
+
+	int status = percpu_open(&source->percpu, setup, true);
+
+	if (status)
+		return error_set(error, EIO, "the groups cannot be opened on every CPU (%s)", strerror(-status));
+	status = start_fresh_cpus(source);
+	return status ? error_set(error, EIO, "this kernel's BPF cannot read the groups (%s)", strerror(-status)) : 0;
+}
+
+static uint64_t running_time(const struct bpf_source *source, int cpu, size_t g, const struct attribute_sum *sum)
+{
+	struct group_time whole = source->percpu.cpus[cpu].times[g];
+
+	/* The hidden clock and the BPF clock are read a moment apart, so the CPU's own times say whether it took turns.
+	 */
+	if (whole.running >= whole.enabled)
+		return sum->ns;
+	if (source->of_clock[g] >= 0)
+		return MIN(sum->counts[source->of_clock[g]], sum->ns);
+	return (uint64_t)((double)sum->ns * (double)whole.running / (double)whole.enabled);
+}
+
+static void add_sum(const struct bpf_source *source, struct slice_key key, const struct attribute_sum *sum)
+{
+	struct frame *frame = source->frame;
+	const struct layout *layout = frame->layout;
+
+	key.type = (int8_t)source->context->setup.machine->cpus[key.cpu].type;
+	key.flags = source->percpu.cpus[key.cpu].missed ? SLICE_MISSED : 0;
+
+	struct slice *slice = frame_add_slice(frame, key);
+	/* The first reading on a CPU that returns reaches back to when it left. */
+	uint64_t ns = key.flags ? MIN(sum->ns, frame->interval_ns) : sum->ns;
+
+	if (key.kind != SLICE_IDLE)
+		slice->cpu_ns += ns;
+	for (size_t g = 0; g < layout->groups.n; g++) {
+		if (layout->groups.at[g].kind == GROUP_UNCORE)
+			continue;
+		slice_times(frame, slice)[g].enabled += ns;
+		slice_times(frame, slice)[g].running += key.flags ? 0 : running_time(source, key.cpu, g, sum);
+	}
+	for (size_t m = 0; m < layout->members.n && !key.flags; m++)
+		if (source->of_member[m] >= 0)
+			slice_counts(frame, slice)[m] += sum->counts[source->of_member[m]];
+}
+
+static void take_entry(void *context, const struct attribute_key *key, const struct attribute_sum *sum)
+{
+	const struct bpf_source *source = context;
+	pid_t pid = (pid_t)key->pid, tid = (pid_t)key->tid;
+
+	add_sum(source,
+	        (struct slice_key){ .cgroup = key->cgroup,
+	                            .pid = pid,
+	                            .tid = tid,
+	                            .cpu = (int32_t)key->cpu,
+	                            .kind = tid ? SLICE_TASK : SLICE_IDLE },
+	        sum);
+	if (tid)
+		census_note(source->context->census, pid, tid, sum->name, (pid_t)sum->ppid);
+}
+
+static void take_overflow(struct bpf_source *source, unsigned side)
+{
+	uint64_t lost_children = 0;
+
+	for (int cpu = 0; cpu < source->context->setup.machine->cpu_limit; cpu++) {
+		struct attribute_sum *sum = &bpf_load_cpu(source->load, cpu)->overflow[side];
+
+		lost_children += bpf_load_cpu(source->load, cpu)->lost_children;
+		if (!sum->ns)
+			continue;
+		add_sum(source, (struct slice_key){ .cpu = cpu, .kind = SLICE_OTHER }, sum);
+		memset(sum, 0, sizeof(*sum));
+		notices_add(&source->frame->notices, NOTICE_PROBLEM,
+		            "more tasks ran than the BPF table's %zu entries hold; the rest are counted under (other). "
+		            "Raise --bpf-entries.",
+		            bpf_load_entries(source->load));
+	}
+	if (!lost_children)
+		return;
+	/* How long they run is unknown; any gap at all makes the total partial. */
+	watch_add_unwatched(
+		source->frame,
+		(struct slice_key){ .cpu = -1, .type = TYPE_ALL, .kind = SLICE_OTHER, .flags = SLICE_MISSED }, 1);
+	notices_add(&source->frame->notices, NOTICE_PROBLEM,
+	            "the scope has more descendants than the BPF table holds, and some are not counted. Raise "
+	            "--bpf-entries.");
+}
+
+/* Idle time is known exactly here, where /proc/stat has it in ticks. */
+static void set_busy_times(const struct bpf_source *source, struct frame *frame)
+{
+	uint64_t *busy_ns = mem_alloc((size_t)source->context->setup.machine->cpu_limit, sizeof(uint64_t));
+
+	vec_each(slice, &frame->slices)
+		if (slice->key.kind == SLICE_TASK || slice->key.kind == SLICE_OTHER)
+			busy_ns[slice->key.cpu] += slice->cpu_ns;
+	vec_each(slice, &frame->slices)
+		if (slice->key.kind == SLICE_CPU)
+			slice->cpu_ns = busy_ns[slice->key.cpu];
+	vec_each(cpu, &frame->cpus)
+		if (scope_has_cpu(source->context->setup.scope, cpu->place.cpu))
+			cpu->busy_ns = MIN(busy_ns[cpu->place.cpu], frame->interval_ns);
+	free(busy_ns);
+}
+
+static void bpf_read(void *state, struct frame *frame)
+{
+	struct bpf_source *source = state;
+	const struct source_setup *setup = &source->context->setup;
+	bool whole = scope_is_whole_cpus(setup->scope);
+	unsigned full = source->side;
+
+	/* Each CPU turns to the other table by itself, so that nothing writes to this one while it is emptied. */
+	source->side ^= 1;
+	source->frame = frame;
+	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++)
+		if (!cpuset_has(&setup->machine->online, cpu) || !scope_has_cpu(setup->scope, cpu) ||
+		    bpf_load_flush(source->load, cpu, source->side) < 0)
+			bpf_load_cpu(source->load, cpu)->side = source->side;
+	percpu_read(&source->percpu, frame, whole);
+	start_fresh_cpus(source);
+	bpf_load_drain(source->load, full, take_entry, source);
+	take_overflow(source, full);
+	if (whole)
+		set_busy_times(source, frame);
+}
+
+static void bpf_close(void *state)
+{
+	struct bpf_source *source = state;
+
+	bpf_load_close(source->load);
+	percpu_close(&source->percpu);
+	free(source->of_member);
+	free(source->of_clock);
+	free(source);
+}
+
+const struct driver bpf_driver = { .open = bpf_open, .read = bpf_read, .close = bpf_close };
+
+#endif

@@ -1,0 +1,21 @@
+/* The BPF programs of attribute.bpf.c, loaded into the kernel for one scope. All that calls libbpf is behind this. */
+#pragma once
+
+#include "source/attribute.h"
+#include "source/source.h"
+
+struct bpf_load;
+
+typedef void bpf_load_visit(void *context, const struct attribute_key *key, const struct attribute_sum *sum);
+
+/* Loads and attaches them. No CPU is counted until it is restarted. On failure *load is still to be closed. */
+int bpf_load_open(struct bpf_load **load, const struct source_setup *setup, unsigned n_counters, struct error *error);
+/* Gives a CPU's counter its perf event. */
+int bpf_load_set_counter(struct bpf_load *load, int cpu, unsigned counter, int fd);
+/* Runs the flush program on a CPU. */
+int bpf_load_flush(struct bpf_load *load, int cpu, uint64_t argument);
+/* Empties one side's table. */
+void bpf_load_drain(struct bpf_load *load, unsigned side, bpf_load_visit *visit, void *context);
+struct attribute_cpu *bpf_load_cpu(struct bpf_load *load, int cpu);
+size_t bpf_load_entries(const struct bpf_load *load);
+void bpf_load_close(struct bpf_load *load);

@@ -1,0 +1,14 @@
+/* Paths and throttled time for the cgroup ids in a frame. */
+#pragma once
+
+#include "source/source.h"
+
+struct cgroup_table;
+
+/* Knows `top` and all below it. NULL where no unified hierarchy is mounted. */
+struct cgroup_table *cgroup_table_new(const char *top);
+/* 0 if there is no such cgroup. */
+uint64_t cgroup_table_id(const struct cgroup_table *table, const char *path);
+/* Adds the cgroups of the frame's slices, and their ancestors. */
+void cgroup_table_fill(struct cgroup_table *table, struct frame *frame);
+void cgroup_table_free(struct cgroup_table *table);

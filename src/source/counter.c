@@ -1,0 +1,142 @@
+#include "source/counter.h"
+
+#include "base/clock.h"
+#include "event/perf.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* Left for the terminal, /proc, output files and the like. */
+#define SPARE_DESCRIPTORS 32
+#define READ_TRIES 50
+
+enum {
+	READ_NR,
+	READ_ENABLED,
+	READ_RUNNING,
+	READ_VALUES
+};
+
+/* Its modes do not change what a clock or a dummy reads, and any user may ask for these. */
+static struct perf_event_attr helper_attr(uint64_t config)
+{
+	return (struct perf_event_attr){ .size = sizeof(struct perf_event_attr),
+		                         .type = PERF_TYPE_SOFTWARE,
+		                         .config = config,
+		                         .exclude_kernel = 1,
+		                         .exclude_hv = 1 };
+}
+
+int counter_open(struct counter *counter, const struct plan_instance *instance, struct counter_target target)
+{
+	int n_slots = instance ? (int)instance->slots.n : 0, n = instance ? n_slots + target.clock : 1;
+
+	*counter = (struct counter){ .instance = instance };
+	if (n > COUNTER_SLOTS_MAX)
+		return -E2BIG;
+	counter->fds = mem_alloc((size_t)n, sizeof(int));
+	counter->last = mem_alloc((size_t)n + 2, sizeof(uint64_t));
+	for (int i = 0; i < n; i++) {
+		struct perf_event_attr attr =
+			i < n_slots ? instance->slots.at[i].attr
+				    : helper_attr(instance ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_DUMMY);
+
+		/* Members added to a running leader would read 0. */
+		attr.disabled = i == 0;
+		attr.enable_on_exec = i == 0 && target.on_exec;
+		attr.inherit = target.inherit;
+		attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+
+		int fd = perf_open(&attr, target.tid, target.cpu, i ? counter->fds[0] : -1);
+
+		if (fd < 0) {
+			counter_close(counter);
+			return fd;
+		}
+		counter->fds[counter->n++] = fd;
+	}
+	return 0;
+}
+
+void counter_enable(const struct counter *counter)
+{
+	if (counter->n)
+		ioctl(counter->fds[0], PERF_EVENT_IOC_ENABLE, 0);
+}
+
+void counter_disable(const struct counter *counter)
+{
+	if (counter->n)
+		ioctl(counter->fds[0], PERF_EVENT_IOC_DISABLE, 0);
+}
+
+static int read_change(struct counter *counter, struct reading *reading)
+{
+	uint64_t now[READ_VALUES + COUNTER_SLOTS_MAX];
+	ssize_t got;
+
+	/* An inherited group cannot be read while a child's copy is being built or taken apart. */
+	for (int tries = 0;
+	     (got = read(counter->fds[0], now, sizeof(now))) < 0 && errno == ECHILD && tries < READ_TRIES; tries++)
+		usleep(100);
+	if (got <= 0)
+		return got ? -errno : -EBUSY;
+	if (now[READ_NR] != (uint64_t)counter->n)
+		return -ENODEV;
+	reading->time.enabled = since(now[READ_ENABLED], counter->last[0]);
+	reading->time.running = since(now[READ_RUNNING], counter->last[1]);
+	for (int i = 0; i < counter->n; i++)
+		reading->values[i] = since(now[READ_VALUES + i], counter->last[2 + i]);
+	memcpy(counter->last, &now[READ_ENABLED], ((size_t)counter->n + 2) * sizeof(uint64_t));
+	return 0;
+}
+
+int counter_read(struct counter *counter, struct reading *reading)
+{
+	int status = counter->n ? read_change(counter, reading) : -EBADF;
+
+	if (status == -EBUSY) {
+		/* What it counted before it was thrown off belongs to no later interval. */
+		counter_enable(counter);
+		read_change(counter, reading);
+	}
+	if (status)
+		reading->time = (struct group_time){ 0 };
+	return status;
+}
+
+void counter_credit(const struct counter *counter, const struct reading *reading, uint64_t *members)
+{
+	for (size_t i = 0; reading->time.running && i < counter->instance->slots.n; i++)
+		if (counter->instance->slots.at[i].member >= 0)
+			members[counter->instance->slots.at[i].member] += reading->values[i];
+}
+
+void counter_close(struct counter *counter)
+{
+	/* The leader last, or its members would go on counting as groups of their own. */
+	while (counter->n)
+		close(counter->fds[--counter->n]);
+	free(counter->fds);
+	free(counter->last);
+	*counter = (struct counter){ 0 };
+}
+
+long counter_budget(void)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+	getrlimit(RLIMIT_NOFILE, &limit);
+
+	/* Descriptors are given out lowest first. */
+	int in_use = dup(STDERR_FILENO);
+
+	if (in_use >= 0)
+		close(in_use);
+	return (long)MIN(limit.rlim_cur, INT_MAX) - MAX(in_use, 0) - SPARE_DESCRIPTORS;
+}

@@ -1,0 +1,47 @@
+/* One open instance of a group: a descriptor for each slot, and one read() for them all. */
+#pragma once
+
+#include "event/perf.h"
+#include "frame/frame.h"
+
+#include <sys/types.h>
+
+/* Members, with room for a helper such as `slots` and for the hidden clock. */
+#define COUNTER_SLOTS_MAX (GROUP_MEMBERS_MAX + 2)
+
+struct counter_target {
+	pid_t tid; /* -1: all that runs on the CPU */
+	int cpu;   /* -1: any */
+	bool inherit, on_exec;
+	bool clock; /* add a hidden cpu-clock as the last member */
+};
+
+/* Zeroed is closed. */
+struct counter {
+	const struct plan_instance *instance; /* NULL for a probe */
+	int n;
+	int *fds;
+	uint64_t *last; /* enabled, running, values */
+};
+
+/* The change since the last read. */
+struct reading {
+	struct group_time time; /* as the kernel has it */
+	uint64_t values[COUNTER_SLOTS_MAX];
+};
+
+/* Opens it disabled, whole or not at all. With no instance it is a probe: a dummy that only tells the time. */
+int counter_open(struct counter *counter, const struct plan_instance *instance, struct counter_target target);
+void counter_enable(const struct counter *counter);
+void counter_disable(const struct counter *counter);
+/*
+ * On failure the reading's times are 0. -EBUSY: a pinned group had lost its counters, and was enabled again.
+ * -ENODEV: its CPU went offline, and it will never count again.
+ */
+int counter_read(struct counter *counter, struct reading *reading);
+/* Adds the reading's values to the members of its group. */
+void counter_credit(const struct counter *counter, const struct reading *reading, uint64_t *members);
+void counter_close(struct counter *counter);
+
+/* Raises the soft limit on descriptors to the hard one, and returns how many more may be used for counters. */
+long counter_budget(void);

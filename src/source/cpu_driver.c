@@ -1,0 +1,57 @@
+/* The per-CPU source: whole CPUs, with no word on who ran there. */
+#include "source/driver.h"
+#include "source/percpu.h"
+
+struct cpu_source {
+	struct source_context *context;
+	struct percpu percpu;
+};
+
+static void note_refusal(struct cpu_source *source)
+{
+	const struct source_setup *setup = &source->context->setup;
+	int refusal = 0;
+
+	cpuset_each(cpu, &setup->machine->online) {
+		if (source->percpu.cpus[cpu].counters) {
+			refusal = 0;
+			break;
+		}
+		refusal = refusal ?: source->percpu.cpus[cpu].failure;
+	}
+	source->context->refusal = refusal;
+}
+
+static int cpu_open(void **state, struct source_context *context, struct error *error)
+{
+	struct cpu_source *source = *state = mem_alloc(1, sizeof(*source));
+
+	(void)error;
+	source->context = context;
+	context->by_cpu = true;
+	percpu_open(&source->percpu, &context->setup, false);
+	note_refusal(source);
+	return 0;
+}
+
+static void cpu_read(void *state, struct frame *frame)
+{
+	struct cpu_source *source = state;
+
+	percpu_read(&source->percpu, frame, true);
+	note_refusal(source);
+	cpuset_each(cpu, &source->context->setup.machine->online)
+		if (source->percpu.cpus[cpu].failure && !source->context->refusal)
+			notices_add(&frame->notices, NOTICE_PROBLEM, "some CPUs are not counted: %s",
+			            strerror(-source->percpu.cpus[cpu].failure));
+}
+
+static void cpu_close(void *state)
+{
+	struct cpu_source *source = state;
+
+	percpu_close(&source->percpu);
+	free(source);
+}
+
+const struct driver cpu_driver = { .open = cpu_open, .read = cpu_read, .close = cpu_close };

@@ -1,0 +1,7 @@
+/* Notices for counts that opened without complaint and yet cannot be right. */
+#pragma once
+
+#include "frame/frame.h"
+
+/* Groups that never ran, and cycles that stand still. */
+void doubts_add(struct frame *frame, const struct machine *machine);

@@ -1,0 +1,24 @@
+/* What each way of counting provides to source.c, and what it may use from there. */
+#pragma once
+
+#include "source/census.h"
+#include "source/cgroup_table.h"
+
+struct source_context {
+	struct source_setup setup;
+	struct census *census;
+	struct cgroup_table *cgroups; /* NULL where they are not wanted, or not mounted */
+	int refusal;                  /* set by a driver to negative errno while it counts nothing at all */
+	bool by_cpu;                  /* set by a driver whose slices name their CPU */
+};
+
+struct driver {
+	/* On failure, `close` is still called with whatever *state holds. */
+	int (*open)(void **state, struct source_context *context, struct error *error);
+	/* The frame has its interval and CPUs already. */
+	void (*read)(void *state, struct frame *frame);
+	uint64_t (*tend)(void *state); /* may be NULL */
+	void (*close)(void *state);
+};
+
+extern const struct driver cpu_driver, bpf_driver, thread_driver, launch_driver;

@@ -1,0 +1,155 @@
+#include "source/percpu.h"
+
+#include <errno.h>
+
+static void close_cpu(struct percpu_cpu *state, size_t n_groups)
+{
+	/* A BPF map may keep the events alive for a while, and they would hold on to their counters. */
+	for (size_t g = 0; state->counters && g < n_groups; g++) {
+		counter_disable(&state->counters[g]);
+		counter_close(&state->counters[g]);
+	}
+	free(state->counters);
+	state->counters = NULL;
+}
+
+static void open_cpu(struct percpu *percpu, int cpu)
+{
+	const struct plan *plan = percpu->setup->plan;
+	struct percpu_cpu *state = &percpu->cpus[cpu];
+
+	state->counters = mem_alloc(plan->groups.n, sizeof(struct counter));
+	state->failure = 0;
+	for (size_t g = 0; g < plan->groups.n && !state->failure; g++) {
+		const struct plan_group *group = &plan->groups.at[g];
+		const struct plan_instance *instance =
+			group->kind == GROUP_UNCORE ? NULL
+						    : plan_instance_on(group, percpu->setup->machine->cpus[cpu].type);
+
+		if (!instance)
+			continue;
+
+		/* A group shows that its CPU was offline by falling apart, for which it needs two members. */
+		bool clock = instance->slots.n == 1 || (percpu->clocks && group->kind == GROUP_CORE);
+
+		state->failure = counter_open(&state->counters[g], instance,
+		                              (struct counter_target){ .tid = -1, .cpu = cpu, .clock = clock });
+	}
+	if (state->failure)
+		close_cpu(state, plan->groups.n);
+	state->fresh = !state->failure;
+}
+
+static void start_fresh(struct percpu *percpu)
+{
+	struct reading reading;
+
+	cpuset_each(cpu, &percpu->setup->machine->online)
+		for (size_t g = 0; percpu->cpus[cpu].fresh && g < percpu->setup->plan->groups.n; g++)
+			counter_enable(&percpu->cpus[cpu].counters[g]);
+	cpuset_each(cpu, &percpu->setup->machine->online)
+		for (size_t g = 0; percpu->cpus[cpu].fresh && g < percpu->setup->plan->groups.n; g++)
+			counter_read(&percpu->cpus[cpu].counters[g], &reading);
+}
+
+static int open_missing(struct percpu *percpu)
+{
+	int failure = 0;
+
+	cpuset_each(cpu, &percpu->setup->machine->online) {
+		if (!percpu->cpus[cpu].counters && scope_has_cpu(percpu->setup->scope, cpu))
+			open_cpu(percpu, cpu);
+		failure = failure ?: percpu->cpus[cpu].failure;
+	}
+	start_fresh(percpu);
+	return failure;
+}
+
+int percpu_open(struct percpu *percpu, const struct source_setup *setup, bool clocks)
+{
+	*percpu = (struct percpu){ setup, clocks,
+		                   mem_alloc((size_t)setup->machine->cpu_limit, sizeof(struct percpu_cpu)) };
+	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++)
+		percpu->cpus[cpu].times = mem_alloc(setup->plan->groups.n, sizeof(struct group_time));
+	return open_missing(percpu);
+}
+
+/* Fills in the CPU's times, and the counts by member. False if its groups are dead. */
+static bool read_cpu(struct percpu_cpu *state, const struct layout *layout, uint64_t interval_ns, uint64_t *counts)
+{
+	struct reading reading;
+
+	for (size_t g = 0; g < layout->groups.n; g++) {
+		int status = counter_read(&state->counters[g], &reading);
+
+		if (status == -ENODEV)
+			return false;
+		state->times[g] = status ? (struct group_time){ interval_ns, state->counters[g].n ? 0 : interval_ns }
+		                         : reading.time;
+		if (!status)
+			counter_credit(&state->counters[g], &reading, counts + layout->groups.at[g].first);
+	}
+	return true;
+}
+
+static void add_slice(const struct percpu *percpu, struct frame *frame, int cpu, const uint64_t *counts)
+{
+	const struct percpu_cpu *state = &percpu->cpus[cpu];
+	const struct frame_cpu *online = frame_cpu(frame, cpu);
+	struct slice_key key = { .cpu = cpu,
+		                 .type = (int8_t)percpu->setup->machine->cpus[cpu].type,
+		                 .kind = SLICE_CPU };
+
+	if (!state->counters)
+		key.flags = perf_is_denial(state->failure) ? SLICE_DENIED : SLICE_MISSED;
+
+	struct slice *slice = frame_add_slice(frame, key);
+
+	slice->cpu_ns = online ? online->busy_ns : 0;
+	for (size_t g = 0; g < frame->layout->groups.n; g++)
+		if (frame->layout->groups.at[g].kind != GROUP_UNCORE)
+			slice_times(frame, slice)[g] =
+				key.flags ? (struct group_time){ frame->interval_ns, 0 } : state->times[g];
+	if (!key.flags)
+		memcpy(slice_counts(frame, slice), counts, frame->layout->members.n * sizeof(*counts));
+}
+
+void percpu_read(struct percpu *percpu, struct frame *frame, bool slices)
+{
+	const struct machine *machine = percpu->setup->machine;
+	const struct layout *layout = frame->layout;
+	uint64_t *counts = mem_alloc(layout->members.n, sizeof(*counts));
+
+	for (int cpu = 0; cpu < machine->cpu_limit; cpu++) {
+		struct percpu_cpu *state = &percpu->cpus[cpu];
+		bool online = cpuset_has(&machine->online, cpu) && scope_has_cpu(percpu->setup->scope, cpu);
+		bool was_open = state->counters;
+
+		state->fresh = false;
+		memset(counts, 0, layout->members.n * sizeof(*counts));
+		if (was_open && !read_cpu(state, layout, frame->interval_ns, counts))
+			close_cpu(state, layout->groups.n);
+		state->missed = !state->counters && (online || !was_open);
+		if (slices && (online || was_open))
+			add_slice(percpu, frame, cpu, counts);
+		if (!online)
+			close_cpu(state, layout->groups.n);
+		if (online && !state->counters && !state->failure)
+			notices_add(&frame->notices, NOTICE_INFO,
+			            "CPU %d came online; it counts from the next interval", cpu);
+		else if (was_open && !online)
+			notices_add(&frame->notices, NOTICE_INFO, "CPU %d went offline", cpu);
+	}
+	free(counts);
+	open_missing(percpu);
+}
+
+void percpu_close(struct percpu *percpu)
+{
+	for (int cpu = 0; percpu->cpus && cpu < percpu->setup->machine->cpu_limit; cpu++) {
+		close_cpu(&percpu->cpus[cpu], percpu->setup->plan->groups.n);
+		free(percpu->cpus[cpu].times);
+	}
+	free(percpu->cpus);
+	percpu->cpus = NULL;
+}

@@ -1,0 +1,25 @@
+/* Groups on whole CPUs: one of each on every CPU of the scope, opened again when a CPU returns. */
+#pragma once
+
+#include "source/counter.h"
+#include "source/source.h"
+
+struct percpu_cpu {
+	struct counter *counters; /* by group; NULL while nothing is open there */
+	struct group_time *times; /* by group, over the last interval */
+	int failure;              /* of the last attempt to open them */
+	bool missed;              /* it was online for some of the last interval with no groups on it */
+	bool fresh;               /* opened by the last call */
+};
+
+struct percpu {
+	const struct source_setup *setup;
+	bool clocks;             /* hardware groups carry a hidden cpu-clock */
+	struct percpu_cpu *cpus; /* by CPU number */
+};
+
+/* Returns the first failure, if any CPU has one; the other CPUs count all the same. */
+int percpu_open(struct percpu *percpu, const struct source_setup *setup, bool clocks);
+/* Reads every CPU, adds a SLICE_CPU for each if `slices` is set, and follows CPUs that came or went. */
+void percpu_read(struct percpu *percpu, struct frame *frame, bool slices);
+void percpu_close(struct percpu *percpu);

@@ -1,0 +1,224 @@
+#include "source/roster.h"
+
+#include "machine/cgroups.h"
+
+bool roster_is_narrow(const struct roster *roster)
+{
+	const struct scope *scope = roster->context->setup.scope;
+
+	return scope->pids.n || scope->tids.n || scope->command;
+}
+
+static bool has_id(const pid_t *ids, size_t n, pid_t id)
+{
+	for (size_t i = 0; i < n; i++)
+		if (ids[i] == id)
+			return true;
+	return false;
+}
+
+static int compare_process(const void *pid, const void *process)
+{
+	return COMPARE(*(const pid_t *)pid, ((const struct process *)process)->pid);
+}
+
+static struct process *find_process(const struct roster *roster, size_t among, pid_t pid)
+{
+	return among ? bsearch(&pid, roster->processes.at, among, sizeof(struct process), compare_process) : NULL;
+}
+
+/* Both structures start with their id. */
+static int compare_ids(const void *a, const void *b)
+{
+	return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
+}
+
+/* A thread that was `born` since the start has all its time ahead of it; an older one's past is left out. */
+static void add_thread(struct roster *roster, struct process *process, pid_t tid, bool born)
+{
+	struct proc_schedstat schedstat = { 0 };
+
+	if (!born)
+		procfs_schedstat(process->pid, tid, &schedstat);
+	*vec_push(&process->threads) =
+		(struct thread){ .tid = tid, .run_ns = schedstat.run_ns, .recent_ns = born ? 0 : schedstat.run_ns };
+	census_meet(roster->context->census, process->pid, tid);
+	roster->has_new = true;
+}
+
+static void list_threads(struct roster *roster, struct process *process, bool born)
+{
+	const struct scope *scope = roster->context->setup.scope;
+	size_t had = process->threads.n, at = 0;
+	pid_list tids = { 0 };
+
+	process->listed_at_ns = procfs_cpu_time(process->pid);
+	procfs_threads(process->pid, &tids);
+	vec_each(tid, &tids) {
+		for (; at < had && process->threads.at[at].tid < *tid; at++)
+			process->threads.at[at].gone = !procfs_exists(process->threads.at[at].tid);
+		if (at < had && process->threads.at[at].tid == *tid)
+			at++;
+		else if (!process->partly || has_id(scope->tids.at, scope->tids.n, *tid))
+			add_thread(roster, process, *tid, born);
+	}
+	/* A listing can skip a living thread while others exit. */
+	for (; at < had; at++)
+		process->threads.at[at].gone = !procfs_exists(process->threads.at[at].tid);
+	if (process->threads.n > had)
+		vec_sort(&process->threads, compare_ids);
+	vec_free(&tids);
+}
+
+/* Looks at its user and cgroup. One that cannot be read any more stays as it was. */
+static void judge(struct roster *roster, struct process *process, bool born)
+{
+	const struct source_context *context = roster->context;
+	const struct scope *scope = context->setup.scope;
+	char *path = scope->cgroup || context->cgroups ? procfs_cgroup(process->pid, process->pid) : NULL;
+	struct proc_status status = { 0 };
+	struct proc_stat stat;
+	bool was_in_scope = process->in_scope;
+
+	if ((path || !scope->cgroup) && (!scope->has_user || procfs_status(process->pid, &status) == 0))
+		process->in_scope = (!scope->has_user || status.uid == scope->user) &&
+		                    (!scope->cgroup || cgroups_contains(scope->cgroup, path));
+	if (process->in_scope)
+		process->cgroup = cgroup_table_id(context->cgroups, path) ?: process->cgroup;
+	free(path);
+	if (!process->in_scope || was_in_scope)
+		return;
+	list_threads(roster, process, born);
+	/* After its threads' baselines, so that the difference never looks like time that was missed. */
+	process->clock_ns = born ? 0 : procfs_cpu_time(process->pid);
+	process->unexplained_ns = 0;
+	if (!born && procfs_stat(process->pid, process->pid, &stat) == 0)
+		process->reaped_ns = stat.reaped_user_ns + stat.reaped_system_ns;
+}
+
+static void choose_by_id(struct roster *roster)
+{
+	const struct scope *scope = roster->context->setup.scope;
+	struct proc_status status;
+	struct process *process;
+
+	vec_each(tid, &scope->tids)
+		if (procfs_status(*tid, &status) == 0 &&
+		    (process = find_process(roster, roster->processes.n, status.pid)))
+			process->chosen = process->partly = true;
+	vec_each(each, &roster->processes) {
+		if (each->pid == scope->command || has_id(scope->pids.at, scope->pids.n, each->pid)) {
+			each->chosen = true;
+			each->partly = false;
+		}
+	}
+}
+
+/* Children of chosen processes are chosen too. Ids wrap round, so a child may come before its parent. */
+static void choose_by_descent(struct roster *roster, const pid_list *born)
+{
+	pid_t *parents = mem_alloc(born->n, sizeof(pid_t));
+	struct proc_stat stat;
+
+	for (size_t i = 0; i < born->n; i++)
+		parents[i] = procfs_stat(born->at[i], born->at[i], &stat) == 0 ? stat.ppid : 0;
+	for (bool grew = true; grew;) {
+		grew = false;
+		for (size_t i = 0; i < born->n; i++) {
+			const struct process *parent = find_process(roster, roster->processes.n, parents[i]);
+			struct process *child = find_process(roster, roster->processes.n, born->at[i]);
+
+			if (child && !child->chosen && parent && parent->chosen && !parent->partly)
+				grew = child->chosen = true;
+		}
+	}
+	free(parents);
+}
+
+static void list_processes(struct roster *roster)
+{
+	const struct source_setup *setup = &roster->context->setup;
+	size_t had = roster->processes.n;
+	pid_list pids = { 0 }, born = { 0 };
+
+	procfs_processes(&pids);
+	vec_each(process, &roster->processes)
+		process->gone |= !pids.n || !bsearch(&process->pid, pids.at, pids.n, sizeof(pid_t), compare_ids);
+	vec_each(pid, &pids) {
+		if (find_process(roster, had, *pid))
+			continue;
+		*vec_push(&roster->processes) = (struct process){ .pid = *pid, .chosen = !roster_is_narrow(roster) };
+		*vec_push(&born) = *pid;
+	}
+	vec_sort(&roster->processes, compare_ids);
+	if (!roster->started)
+		choose_by_id(roster);
+	/* -p takes only children born from now on; a command that already runs has all its descendants. */
+	if (roster_is_narrow(roster) && (roster->started || (setup->scope->command && !setup->before_exec)))
+		choose_by_descent(roster, &born);
+	vec_each(pid, &born) {
+		struct process *process = find_process(roster, roster->processes.n, *pid);
+
+		if (process && process->chosen)
+			judge(roster, process, roster->started);
+	}
+	vec_free(&pids);
+	vec_free(&born);
+}
+
+void roster_scan(struct roster *roster)
+{
+	long last_pid = procfs_last_pid();
+
+	/* An id is given out a moment before its task shows in /proc, so each birth is worth two looks. */
+	if (last_pid != roster->last_pid || last_pid < 0)
+		roster->scans_owed = 2;
+	roster->last_pid = last_pid;
+	if (!roster->scans_owed)
+		return;
+	roster->scans_owed--;
+	vec_each(process, &roster->processes)
+		if (process->in_scope && !process->partly &&
+		    (procfs_cpu_time(process->pid) != process->listed_at_ns ||
+		     procfs_thread_count(process->pid) != (int)process->threads.n))
+			list_threads(roster, process, true);
+	list_processes(roster);
+	roster->started = true;
+}
+
+void roster_review(struct roster *roster, struct process *process)
+{
+	judge(roster, process, false);
+	if (process->in_scope && procfs_thread_count(process->pid) != (int)process->threads.n)
+		list_threads(roster, process, true);
+}
+
+void roster_sweep(struct roster *roster, struct watch_plan *plan)
+{
+	size_t processes = 0;
+
+	vec_each(process, &roster->processes) {
+		size_t threads = 0;
+
+		vec_each(thread, &process->threads) {
+			if (thread->gone || process->gone || !process->in_scope)
+				watch_close(&thread->watch, plan);
+			else if (thread != &process->threads.at[threads++])
+				process->threads.at[threads - 1] = *thread;
+		}
+		process->threads.n = threads;
+		if (process->gone)
+			vec_free(&process->threads);
+		else
+			roster->processes.at[processes++] = *process;
+	}
+	roster->processes.n = processes;
+}
+
+void roster_free(struct roster *roster, struct watch_plan *plan)
+{
+	vec_each(process, &roster->processes)
+		process->gone = true;
+	roster_sweep(roster, plan);
+	vec_free(&roster->processes);
+}

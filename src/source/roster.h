@@ -1,0 +1,50 @@
+/* The processes and threads of a scope, as far as /proc shows them, for the per-thread source. */
+#pragma once
+
+#include "machine/procfs.h"
+#include "source/driver.h"
+#include "source/watch.h"
+
+struct thread {
+	pid_t tid;
+	struct watch watch;
+	int refusal;        /* why it cannot be watched; 0 while that is worth a try */
+	bool gone;          /* it is read one last time */
+	bool starting;      /* its watch has yet to be enabled */
+	uint64_t run_ns;    /* by the scheduler's clock, as far as it is accounted for */
+	uint64_t missed_ns; /* it ran so long before its watch began */
+	uint64_t recent_ns; /* in the last interval: the busiest are watched first */
+};
+
+struct process {
+	pid_t pid;
+	bool chosen;   /* by -p, -t or descent; or the scope names no ids */
+	bool in_scope; /* and of the right user and cgroup */
+	bool partly;   /* only its threads named by -t */
+	bool gone, was_busy;
+	uint64_t cgroup;
+	uint64_t clock_ns;          /* when its threads were last read */
+	uint64_t listed_at_ns;      /* the same clock when they were last listed */
+	uint64_t reaped_ns;         /* CPU time of the children it has waited for */
+	int64_t unexplained_ns;     /* its clock less its threads' */
+	VEC(struct thread) threads; /* ascending */
+};
+
+struct roster {
+	struct source_context *context;
+	VEC(struct process) processes; /* ascending; those out of the scope too, so that new ones can be told */
+	long last_pid;
+	int scans_owed;
+	bool started, staffed;
+	bool has_new; /* threads were added; whoever watches them clears this */
+};
+
+/* Whether the scope names its tasks by id. */
+bool roster_is_narrow(const struct roster *roster);
+/* Adds the processes and threads that are new, and marks those that are gone. Cheap while no task is born. */
+void roster_scan(struct roster *roster);
+/* For a process that ran: its user and cgroup may have changed, and threads may have ended. */
+void roster_review(struct roster *roster, struct process *process);
+/* Forgets what is gone or has left the scope. */
+void roster_sweep(struct roster *roster, struct watch_plan *plan);
+void roster_free(struct roster *roster, struct watch_plan *plan);

@@ -1,0 +1,258 @@
+/*
+ * The per-thread source: groups on each thread that /proc lists. It cannot catch every thread, so it measures what it
+ * missed against the process's CPU clock, and against the time of the children that were reaped.
+ */
+#include "base/clock.h"
+#include "source/staffing.h"
+
+#include <errno.h>
+
+#define TEND_EVERY_NS (25 * NS_PER_MS)
+#define TEND_IDLE_EVERY_NS (100 * NS_PER_MS)
+#define TEND_COST_SHARE 400           /* looking for new threads may take this fraction of one CPU */
+#define EXIT_COST_NS 500000           /* a thread runs on for a while after its events are taken away */
+#define CLOCK_LAG_NS (10 * NS_PER_MS) /* a tick at the slowest rate */
+#define REAPED_GRAIN_NS (20 * NS_PER_MS)
+
+struct thread_source {
+	struct source_context *context;
+	struct watch_plan plan;
+	struct roster roster;
+	struct staffing staffing;
+	int64_t unseen_ns; /* CPU time of reaped children, less that of the processes that were seen to end */
+	uint64_t next_tend;
+};
+
+static void restaff(struct thread_source *source, bool may_evict)
+{
+	struct staffing *staffing = &source->staffing;
+
+	*staffing = staffing_update(&source->roster, &source->plan, may_evict);
+	source->context->refusal = staffing->watched || !staffing->threads ? 0 : staffing->refusal ?: -EMFILE;
+}
+
+static int thread_open(void **state, struct source_context *context, struct error *error)
+{
+	struct thread_source *source = *state = mem_alloc(1, sizeof(*source));
+
+	(void)error;
+	source->context = source->roster.context = context;
+	watch_plan_init(&source->plan, &context->setup);
+	context->by_cpu = source->plan.by_cpu;
+	roster_scan(&source->roster);
+	restaff(source, false);
+	return 0;
+}
+
+static uint64_t thread_tend(void *state)
+{
+	struct thread_source *source = state;
+	uint64_t now = clock_now();
+
+	if (!roster_is_narrow(&source->roster))
+		return UINT64_MAX;
+	if (now >= source->next_tend) {
+		uint64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+
+		roster_scan(&source->roster);
+
+		uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - before;
+
+		source->next_tend =
+			now + MAX(source->roster.has_new ? TEND_EVERY_NS : TEND_IDLE_EVERY_NS, TEND_COST_SHARE * cost);
+		if (source->roster.has_new)
+			restaff(source, false);
+	}
+	return source->next_tend;
+}
+
+static struct slice_key key_of(const struct process *process, pid_t tid)
+{
+	return (struct slice_key){
+		process->cgroup, process->pid, tid, -1, TYPE_ALL, tid ? SLICE_TASK : SLICE_OTHER, 0
+	};
+}
+
+/* Moves the thread's scheduler clock on, by `ran` if it cannot be read, and sets that against its process's. */
+static uint64_t account(struct process *process, struct thread *thread, uint64_t ran)
+{
+	struct proc_schedstat schedstat;
+
+	if (procfs_schedstat(process->pid, thread->tid, &schedstat) == 0)
+		ran = since(schedstat.run_ns, thread->run_ns);
+	else if (ran)
+		ran += MIN(EXIT_COST_NS + ran / 50, CLOCK_LAG_NS);
+	thread->run_ns += ran;
+	process->unexplained_ns -= (int64_t)ran;
+	return ran;
+}
+
+static void add_unwatched(const struct thread_source *source, struct frame *frame, const struct process *process,
+                          const struct thread *thread, uint64_t ns)
+{
+	const struct source_setup *setup = &source->context->setup;
+	struct slice_key key = key_of(process, thread->tid);
+	struct proc_stat stat;
+
+	if (source->plan.has_slots)
+		key.flags = perf_is_denial(thread->refusal) ? SLICE_DENIED : SLICE_MISSED;
+	/* With no counters at all, where it ran last is the best there is. A gap in counts stays of unknown type. */
+	if (key.flags != SLICE_MISSED && (setup->machine->n_types > 1 || source->plan.by_cpu) &&
+	    procfs_stat(process->pid, thread->tid, &stat) == 0 && cpuset_has(&setup->machine->online, stat.cpu)) {
+		if (!scope_has_cpu(setup->scope, stat.cpu))
+			return;
+		key.type = (int8_t)setup->machine->cpus[stat.cpu].type;
+		key.cpu = source->plan.by_cpu ? stat.cpu : -1;
+	}
+	watch_add_unwatched(frame, key, ns);
+	census_note(source->context->census, process->pid, thread->tid, NULL, 0);
+}
+
+/* Returns how many ran. */
+static int64_t read_watched(struct thread_source *source, struct frame *frame, struct process *process)
+{
+	int64_t busy = 0;
+
+	vec_each(thread, &process->threads) {
+		thread->recent_ns = thread->watch.counters ? watch_read(&thread->watch, &source->plan, frame,
+		                                                        key_of(process, thread->tid))
+		                                           : 0;
+		if (thread->missed_ns) {
+			add_unwatched(source, frame, process, thread, thread->missed_ns);
+			process->unexplained_ns -= (int64_t)thread->missed_ns;
+			thread->missed_ns = 0;
+		}
+		if (thread->recent_ns) {
+			account(process, thread, thread->recent_ns);
+			census_note(source->context->census, process->pid, thread->tid, NULL, 0);
+			busy++;
+		}
+	}
+	return busy;
+}
+
+static void read_unwatched(struct thread_source *source, struct frame *frame, struct process *process)
+{
+	vec_each(thread, &process->threads) {
+		if (thread->watch.counters)
+			continue;
+		thread->recent_ns = account(process, thread, 0);
+		if (thread->recent_ns)
+			add_unwatched(source, frame, process, thread, thread->recent_ns);
+	}
+}
+
+static void add_other(const struct thread_source *source, struct frame *frame, struct slice_key key, int64_t ns,
+                      int refusal)
+{
+	if (source->plan.has_slots)
+		key.flags = perf_is_denial(refusal) ? SLICE_DENIED : SLICE_MISSED;
+	watch_add_unwatched(frame, key, (uint64_t)ns);
+}
+
+static void read_reaped(struct thread_source *source, struct process *process)
+{
+	struct proc_stat stat;
+
+	if (procfs_stat(process->pid, process->pid, &stat) < 0)
+		return;
+	source->unseen_ns += (int64_t)since(stat.reaped_user_ns + stat.reaped_system_ns, process->reaped_ns);
+	process->reaped_ns = stat.reaped_user_ns + stat.reaped_system_ns;
+}
+
+/* The process's clock was read before its threads', so it is ahead of them only by what they do not explain. */
+static void read_process(struct thread_source *source, struct frame *frame, struct process *process, uint64_t clock_ns)
+{
+	process->unexplained_ns += (int64_t)since(clock_ns, process->clock_ns);
+	process->clock_ns = MAX(clock_ns, process->clock_ns);
+
+	int64_t busy = read_watched(source, frame, process);
+
+	if (process->unexplained_ns > 0)
+		read_unwatched(source, frame, process);
+	if (process->partly) {
+		process->unexplained_ns = 0;
+		return;
+	}
+	if (process->unexplained_ns > 0) {
+		add_other(source, frame, key_of(process, 0), process->unexplained_ns,
+		          process->threads.n ? process->threads.at[0].refusal : 0);
+		census_note(source->context->census, process->pid, process->pid, NULL, 0);
+		process->unexplained_ns = 0;
+	}
+	if (process->gone)
+		source->unseen_ns -= (int64_t)(process->clock_ns + process->reaped_ns) - process->unexplained_ns;
+	else
+		read_reaped(source, process);
+	process->unexplained_ns = MAX(process->unexplained_ns, -busy * (int64_t)CLOCK_LAG_NS);
+}
+
+static void visit(struct thread_source *source, struct frame *frame, struct process *process)
+{
+	uint64_t clock_ns = procfs_cpu_time(process->pid);
+	bool was_in_scope = process->in_scope;
+
+	process->gone |= !clock_ns && !procfs_exists(process->pid);
+	if (clock_ns == process->clock_ns && !process->gone && !process->was_busy)
+		return;
+	/* The clock lags a running thread, so one that ran is read once more before it is left alone. */
+	process->was_busy = clock_ns != process->clock_ns;
+	if (!process->gone)
+		roster_review(&source->roster, process);
+	if (was_in_scope)
+		read_process(source, frame, process, clock_ns);
+	else if (!process->in_scope)
+		process->clock_ns = clock_ns;
+}
+
+static void add_notices(const struct thread_source *source, struct frame *frame)
+{
+	const struct staffing *staffing = &source->staffing;
+
+	if (staffing->waiting)
+		notices_add(&frame->notices, NOTICE_PROBLEM,
+		            "%zu of %zu monitored: the busiest threads, as many as the descriptor limit allows. Raise "
+		            "it with ulimit -Hn, or use the BPF source.",
+		            staffing->watched, staffing->threads);
+	if (source->context->refusal)
+		return;
+	if (staffing->denied)
+		notices_add(&frame->notices, NOTICE_INFO,
+		            "some processes may not be counted: other users' and privileged ones take root, or "
+		            "CAP_PERFMON and CAP_BPF");
+	else if (staffing->refusal)
+		notices_add(&frame->notices, NOTICE_PROBLEM, "some threads are not counted: %s",
+		            strerror(-staffing->refusal));
+}
+
+static void thread_read(void *state, struct frame *frame)
+{
+	struct thread_source *source = state;
+
+	roster_scan(&source->roster);
+	vec_each(process, &source->roster.processes)
+		if (process->chosen)
+			visit(source, frame, process);
+	if (source->unseen_ns > (int64_t)REAPED_GRAIN_NS) {
+		add_other(source, frame, (struct slice_key){ .cpu = -1, .type = TYPE_ALL, .kind = SLICE_OTHER },
+		          source->unseen_ns, source->context->refusal);
+		source->unseen_ns = 0;
+	}
+	/* Credit for a process that somebody outside the scope reaped must not hide later gaps. */
+	source->unseen_ns = MAX(source->unseen_ns, -(int64_t)REAPED_GRAIN_NS);
+	roster_sweep(&source->roster, &source->plan);
+	if (source->roster.has_new || source->staffing.waiting)
+		restaff(source, true);
+	add_notices(source, frame);
+}
+
+static void thread_close(void *state)
+{
+	struct thread_source *source = state;
+
+	roster_free(&source->roster, &source->plan);
+	watch_plan_free(&source->plan);
+	free(source);
+}
+
+const struct driver thread_driver = { thread_open, thread_read, thread_tend, thread_close };

@@ -1,0 +1,62 @@
+#include "source/uncore.h"
+
+#include <errno.h>
+
+static void start(struct uncore_counter *entry)
+{
+	entry->failure =
+		counter_open(&entry->counter, entry->instance, (struct counter_target){ .tid = -1, .cpu = entry->cpu });
+	counter_enable(&entry->counter);
+}
+
+void uncore_open(uncore_counters *uncore, const struct plan *plan)
+{
+	vec_each(group, &plan->groups) {
+		vec_each(instance, &group->instances) {
+			if (group->kind != GROUP_UNCORE || !instance->slots.n)
+				continue;
+			cpuset_each(cpu, &instance->cpus) {
+				struct uncore_counter *entry = vec_push(uncore);
+
+				*entry = (struct uncore_counter){ .instance = instance,
+					                          .group = (int)(group - plan->groups.at),
+					                          .cpu = cpu };
+				start(entry);
+			}
+		}
+	}
+}
+
+void uncore_read(uncore_counters *uncore, struct frame *frame)
+{
+	struct reading reading;
+
+	vec_each(entry, uncore) {
+		int status = counter_read(&entry->counter, &reading);
+		struct slice_key key = {
+			.tid = (int32_t)(entry - uncore->at), .cpu = entry->cpu, .type = TYPE_ALL, .kind = SLICE_UNCORE
+		};
+
+		if (status != -EBUSY && !reading.time.enabled)
+			key.flags = perf_is_denial(entry->failure) ? SLICE_DENIED : SLICE_MISSED;
+
+		struct slice *slice = frame_add_slice(frame, key);
+
+		slice_times(frame, slice)[entry->group] =
+			reading.time.enabled ? reading.time : (struct group_time){ frame->interval_ns, 0 };
+		if (key.flags) {
+			counter_close(&entry->counter);
+			start(entry);
+		} else {
+			counter_credit(&entry->counter, &reading,
+			               slice_counts(frame, slice) + frame->layout->groups.at[entry->group].first);
+		}
+	}
+}
+
+void uncore_close(uncore_counters *uncore)
+{
+	vec_each(entry, uncore)
+		counter_close(&entry->counter);
+	vec_free(uncore);
+}
