@@ -154,10 +154,12 @@ static void name_group(struct plan_group *group)
 
 	vec_each(event, &origin->events) {
 		mem_append(&names, "%s%s", names ? "," : opening, event->member.name);
-		mem_append(&texts, "%s%s", texts ? "," : opening, event->text);
+		if (event->on.n || event->member.kind != MEMBER_COUNTER || !origin->preset)
+			mem_append(&texts, "%s%s", texts ? "," : opening, event->text);
 	}
 	group->name = origin->name ? mem_strdup(origin->name) : mem_printf("%s%s%s", names, closing, suffix);
-	group->text = mem_printf("%s%s%s%s", origin->name ? origin->name : "", texts, closing, suffix);
+	group->text = texts ? mem_printf("%s%s%s%s", origin->name ? origin->name : "", texts, closing, suffix)
+	                    : mem_strdup("");
 	free(names);
 	free(texts);
 }
@@ -166,7 +168,7 @@ void group_build(struct plan_group *group, struct resolved_group *origin, const 
 {
 	const struct resolved *decisive = &origin->events.at[origin->sampler];
 
-	*group = (struct plan_group){ .origin = origin, .sampler = origin->sampler };
+	*group = (struct plan_group){ .origin = origin, .preset = origin->preset, .sampler = origin->sampler };
 	name_group(group);
 	vec_each(event, &origin->events) {
 		member_copy(vec_push(&group->members), &event->member);

@@ -14,10 +14,28 @@ static size_t count_members(const struct plan *plan)
 	return n;
 }
 
+/* The event's text with a PMU put in: cycles:u becomes cpu_atom/cycles/u. */
+static char *qualify(const struct resolved *event, const char *pmu)
+{
+	const char *text = event->text, *slash = strchr(text, '/'), *letters = event->modifiers.letters;
+
+	if (!slash)
+		return mem_printf("%s/%.*s/%s", pmu, (int)(strlen(text) - strlen(letters) - (*letters != 0)), text,
+		                  letters);
+	if (event->member.names_pmu || strncmp(text, "cpu/", 4) == 0)
+		return mem_printf("%s%s", pmu, slash);
+	return mem_printf("%s/%.*s%s%s", pmu, (int)(slash - text), text, slash[1] == '/' ? "" : ",", slash + 1);
+}
+
 static void keep_to_type(struct resolved *event, int type, const struct machine *machine)
 {
 	if (event->kind != GROUP_CORE || type == TYPE_ALL || machine->n_types == 1)
 		return;
+
+	char *text = qualify(event, machine->types[type].name);
+
+	free(event->text);
+	event->text = text;
 	event->member.names_pmu = true;
 	for (size_t i = event->on.n; i-- > 0;) {
 		if (event->on.at[i].type != type) {
@@ -118,11 +136,34 @@ int plan_add(struct plan *plan, const struct machine *machine, const struct plan
 	return status;
 }
 
+bool plan_knows(const struct machine *machine, const char *events)
+{
+	struct plan plan = { 0 };
+	struct error ignored;
+	bool known =
+		plan_add(&plan, machine, &(struct plan_request){ .events = events, .lenient = true }, &ignored) == 0;
+
+	vec_each(group, &plan.groups)
+		vec_each(event, &group->origin->events)
+			known = known && (event->on.n || event->member.kind != MEMBER_COUNTER);
+	plan_free(&plan);
+	return known;
+}
+
 const struct plan_instance *plan_instance_on(const struct plan_group *group, int type)
 {
 	vec_each(instance, &group->instances)
 		if (instance->slots.n && (instance->type == type || instance->type == TYPE_ALL))
 			return instance;
+	return NULL;
+}
+
+const struct member *plan_find_member(const struct plan *plan, const char *name)
+{
+	vec_each(group, &plan->groups)
+		vec_each(member, &group->members)
+			if (strcasecmp(member->name, name) == 0 || strcasecmp(member->canonical, name) == 0)
+				return member;
 	return NULL;
 }
 

@@ -64,17 +64,19 @@ struct plan_instance {
 
 struct plan_group {
 	char *name; /* "{cycles,instructions}", "cycles", or the name before the brace */
-	char *text; /* -e text that gives this group alone */
+	char *text; /* -e text that gives this group alone; empty if this machine knows none of its names */
 	enum group_kind kind;
 	VEC(struct member) members; /* in typed order */
 	int sampler;                /* the member that :N chose, else 0 */
 	VEC(struct plan_instance) instances;
+	const char *preset;            /* as in the request that added it */
 	struct resolved_group *origin; /* private to src/event */
 };
 
 struct plan {
 	VEC(struct plan_group) groups;
 	notices notices;
+	bool user_only; /* the probe had to leave out kernel mode */
 };
 
 struct plan_request {
@@ -96,8 +98,12 @@ int plan_add(struct plan *plan, const struct machine *machine, const struct plan
  */
 void plan_probe(struct plan *plan, const struct machine *machine, bool sampling);
 
+/* Whether the text is -e text for which this machine has an encoding. Opens nothing. */
+bool plan_knows(const struct machine *machine, const char *events);
 /* The instance that counts on CPUs of this core type, or NULL if there is none with slots. Not for GROUP_UNCORE. */
 const struct plan_instance *plan_instance_on(const struct plan_group *group, int type);
+/* The first member with this name or canonical name, in any letter case; or NULL. */
+const struct member *plan_find_member(const struct plan *plan, const char *name);
 /* Whether any member can be counted at all. */
 bool plan_counts_anything(const struct plan *plan);
 /* Frees the groups from this one on. */

@@ -11,7 +11,7 @@ struct probe {
 	bool sampling;
 	int denial;   /* negative errno if nothing at all may be counted */
 	bool has_pmu; /* valid once a hardware group has been seen */
-	bool pmu_tried, fell_back;
+	bool pmu_tried;
 	held_breakpoints breakpoints;
 	complaints complaints;
 };
@@ -143,7 +143,7 @@ static void settle_members(struct probe *probe, struct plan_group *group, const 
 			set_support(member, group->instances.at[i].type, SUPPORT_YES);
 			member->user = both || !slot->attr.exclude_user;
 			member->kernel = both || !slot->attr.exclude_kernel;
-			probe->fell_back |= trials[i].verdicts[slot->member].user_only && !both;
+			probe->plan->user_only |= trials[i].verdicts[slot->member].user_only && !both;
 		}
 	}
 }
@@ -331,7 +331,7 @@ void plan_probe(struct plan *plan, const struct machine *machine, bool sampling)
 	if (probe.denial)
 		tell_denial(&probe);
 	complaints_flush(&probe.complaints, &plan->notices);
-	if (probe.fell_back)
+	if (plan->user_only)
 		tell(&probe, NOTICE_INFO, "counting in user mode only: ", perf_advise_user_mode(machine));
 	vec_each(fd, &probe.breakpoints)
 		file_close(fd);

@@ -127,16 +127,20 @@ static void offer_all(struct suggestion *near, strings names)
 	strings_free(&names);
 }
 
-static void offer_known_names(struct lookup *lookup, struct suggestion *near)
+static void offer_generic_names(struct suggestion *near)
 {
-	strings pmus = pmu_names(lookup->machine);
-
 	for (const struct generic *generic = generic_events; generic->name; generic++) {
 		suggestion_offer(near, generic->name);
 		if (generic->alias)
 			suggestion_offer(near, generic->alias);
 	}
 	offer_all(near, cache_names());
+}
+
+static void offer_local_names(struct lookup *lookup, struct suggestion *near)
+{
+	strings pmus = pmu_names(lookup->machine);
+
 	vec_each(pmu, &pmus) {
 		if (lookup->spec->has_terms)
 			suggestion_offer(near, *pmu);
@@ -178,9 +182,12 @@ int lookup_unknown(struct lookup *lookup)
 		lookup_deny_tracepoint(lookup, lookup_tracefs(lookup));
 		return 0;
 	}
+	offer_generic_names(&near);
+	/* A preset may name what other machines have, but a slip of the finger is a mistake on all of them. */
 	if (lookup->resolver->request->lenient)
-		return -ENOENT;
-	offer_known_names(lookup, &near);
+		return near.best[0] && !strchr(name, '_') ? fail_near(lookup, EINVAL, &near, "unknown event", NULL)
+		                                          : -ENOENT;
+	offer_local_names(lookup, &near);
 	if (near.best[0] && !near.distance && !strchr(name, ':'))
 		return lookup_fail(lookup, ENOENT, NULL, "the file in sysfs that describes '%s' makes no sense", name);
 

@@ -6,6 +6,7 @@
 struct setup {
 	struct plan plan;
 	metric_defs metrics; /* the presets' and the user's */
+	size_t n_chosen;     /* the groups after these were added because there is no PMU */
 };
 
 enum setup_flag {
