@@ -25,7 +25,7 @@ enum profile_half {
 };
 
 struct branch_counter {
-	double mean;    /* occurrences since the branch before */
+	double mean;    /* occurrences since the branch before; NaN where the member was not logged */
 	bool saturated; /* some records held the highest value there is room for, so the mean is a lower bound */
 };
 

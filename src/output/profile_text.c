@@ -1,0 +1,89 @@
+/* For each group a heading, the function table, and the hot branches. */
+#include "output/profile.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "output/plain.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define BRANCHES_SHOWN 30
+#define COUNTER_WIDTH 6
+
+static char *printable(const char *text)
+{
+	return text_printable(text, strlen(text));
+}
+
+static void put(FILE *out, const char *before, const char *text)
+{
+	char *clean = printable(text);
+
+	fprintf(out, "%s%s", before, clean);
+	free(clean);
+}
+
+static void print_counter(FILE *out, const struct branch_counter *counter, int width)
+{
+	if (isnan(counter->mean))
+		fprintf(out, " %*s ", width - 1, "-");
+	else
+		fprintf(out, " %*.3g%c", width - 1, counter->mean, counter->saturated ? '+' : ' ');
+}
+
+static void print_branches(FILE *out, const struct branch_report *report, const struct member *members)
+{
+	int widths[LOGGED_MAX];
+
+	fprintf(out, "\nHot branches%s\n SHARE  RECORDS",
+	        report->n_logged ? ", with each member's mean occurrences since the branch before (+: saturated)" : "");
+	for (int i = 0; i < report->n_logged; i++) {
+		char *name = printable(members[report->logged[i]].name);
+
+		widths[i] = MAX(text_width(name), COUNTER_WIDTH) + 1;
+		fprintf(out, " %*s%s ", widths[i] - 1 - text_width(name), "", name);
+		free(name);
+	}
+	fputs(" FROM -> TO\n", out);
+	for (size_t n = 0; n < MIN(report->branches.n, BRANCHES_SHOWN); n++) {
+		const struct hot_branch *branch = &report->branches.at[n];
+
+		fprintf(out, "%5.1f%% %8.0f", 100 * branch->share, branch->records);
+		for (int i = 0; i < report->n_logged; i++)
+			print_counter(out, &branch->counters[i], widths[i]);
+		put(out, " ", branch->from);
+		put(out, " -> ", branch->to);
+		fputc('\n', out);
+	}
+}
+
+static void print_group(FILE *out, const struct profile_snapshot *snapshot, size_t index, const char *hybrid)
+{
+	const struct layout_group *names = &snapshot->layout->groups.at[index];
+	const struct member *members = &snapshot->layout->members.at[names->first];
+	const struct profile_group *group = &snapshot->groups[index];
+	bool estimates = false;
+
+	for (int i = 0; i < names->n_members; i++)
+		estimates |= group->estimates[i];
+	put(out, "", names->name);
+	put(out, "  sampled by ", group->leader < 0 ? "cpu-clock" : members[group->leader].name);
+	fputs(estimates ? "; ~ marks estimates\n" : "\n", out);
+	plain_print(out, group->report,
+	            &(struct plain_options){ .hybrid = hybrid, .totals = true, .estimates = group->estimates });
+	if (group->has_branches)
+		print_branches(out, &group->branches, members);
+	fputc('\n', out);
+}
+
+void profile_print_text(FILE *out, const struct profile_snapshot *snapshot, const char *hybrid)
+{
+	put(out, "grouptop profile  ", snapshot->layout->scope);
+	fprintf(out, "  %.1fs at %.1fs  %" PRIu64 " samples  %" PRIu64 " lost  %" PRIu64 " throttled\n",
+	        (double)snapshot->interval_ns / NS_PER_SECOND, (double)snapshot->time_ns / NS_PER_SECOND,
+	        snapshot->tally.samples, snapshot->tally.lost, snapshot->tally.throttled);
+	for (size_t i = 0; i < snapshot->layout->groups.n; i++)
+		if (snapshot->groups[i].is_sampled)
+			print_group(out, snapshot, i, hybrid);
+}

@@ -1,0 +1,21 @@
+/* Hot branches, and how often each logged member occurred on the way to them. */
+#pragma once
+
+#include "profile/ledger.h"
+#include "profile/resolver.h"
+#include "profile/results.h"
+#include "profile/streams.h"
+
+/* An entry's words. */
+enum branch_word {
+	BRANCH_FROM,
+	BRANCH_FROM_OFFSET,
+	BRANCH_TO,
+	BRANCH_TO_OFFSET,
+	BRANCH_WORDS,
+};
+
+/* False if the ledger had no room for some. */
+bool branches_charge(struct ledger *ledger, struct resolver *resolver, const struct charge *charge, int n_members);
+struct branch_report branches_report(const struct ledger *ledger, const struct functions *functions,
+                                     const struct recipes *recipes, int group, size_t limit);

@@ -1,0 +1,15 @@
+/* Opens the files that a profiled process names, as it sees them, and with no more than the user's own rights. */
+#pragma once
+
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/types.h>
+
+/* The root folder of its mount namespace, or -1. */
+int process_open_root(pid_t pid);
+/* /proc/PID/NAME, or NULL. */
+FILE *process_open_proc(pid_t pid, const char *name);
+/* Only a regular file of bounded size: never a device or a pipe. root may be -1 for our own. A descriptor, or -1. */
+int file_open_regular(int root, const char *path, int flags, struct stat *status);
+/* Its perf-PID.map, if that belongs to it or to root; else NULL. */
+FILE *process_open_jit_map(pid_t pid);

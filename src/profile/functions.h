@@ -1,0 +1,28 @@
+/* The names of the functions in a profile. Costs refer to them by id, and so outlive the processes and files. */
+#pragma once
+
+#include "base/index.h"
+
+#define FUNCTION_NAME_MAX 2048
+
+struct function {
+	uint64_t id; /* never 0; the same whenever the same name turns up in the same file */
+	char *name;  /* demangled */
+	char *object;
+	bool kept;
+};
+
+/* Zeroed is empty. */
+struct functions {
+	VEC(struct function) all;
+	struct index index;
+	bool sought_demangler;
+	char *(*demangle)(const char *name, char *buffer, size_t *size, int *status);
+};
+
+uint64_t functions_add(struct functions *functions, const char *name, const char *path);
+/* NULL if it was never added, or has been swept. */
+struct function *functions_find(const struct functions *functions, uint64_t id);
+/* Forgets those that were not marked `kept` since the last sweep. */
+void functions_sweep(struct functions *functions);
+void functions_free(struct functions *functions);

@@ -1,0 +1,41 @@
+/* What has been sampled: costs by call stack, records by branch, and the time that each group had. */
+#pragma once
+
+#include "frame/layout.h"
+#include "profile/ledger.h"
+#include "profile/resolver.h"
+#include "profile/streams.h"
+
+#define STACKS_MAX 200000
+
+/* An entry's values, in `stacks`. Its words are function ids, innermost first. */
+enum stack_value {
+	STACK_SAMPLES,
+	STACK_NS,
+	STACK_COUNTS, /* and on, by member of the group */
+};
+
+/* Zeroed but for its layout, it is empty. */
+struct profile {
+	const struct layout *layout; /* borrowed */
+	struct resolver resolver;
+	struct ledger stacks, branches;
+	bool overflowed; /* a ledger was full */
+	size_t functions_after_sweep;
+	/* These age with the ledgers: */
+	double elapsed_ns;
+	double resident_ns[TYPES_MAX];
+	double missed_ns[GROUPS_MAX][TYPES_MAX];
+};
+
+/* A charge_visit. */
+void profile_charge(void *profile, const struct charge *charge);
+/* Multiplies all that was there by the factor, and adds an interval. */
+void profile_settle(struct profile *profile, double factor, uint64_t elapsed_ns, const struct tap_times *times);
+/* The share of its time on a core type for which a group was on the PMU: from 0 to 1. */
+double profile_coverage(const struct profile *profile, int group, int type);
+/* A cost as a whole number, scaled for the time that its group missed. */
+uint64_t cost_scaled(double cost, double coverage);
+/* Forgets the costs, and keeps the symbols. */
+void profile_clear(struct profile *profile);
+void profile_free(struct profile *profile);

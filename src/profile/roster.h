@@ -1,0 +1,27 @@
+/* The threads that are sampled already, by a tap of their own or an inherited one, so that none is charged twice. */
+#pragma once
+
+#include "base/index.h"
+#include "profile/targets.h"
+
+struct enrolled {
+	pid_t tid;
+	uint32_t serial; /* of the latest tap seen on it */
+	bool seen;       /* born or listed since the last review */
+	bool has_left;   /* it has inherited a tap, but is now another user's or in another cgroup */
+};
+
+/* Zeroed is empty. */
+struct roster {
+	VEC(struct enrolled) threads;
+	struct index index;
+};
+
+bool roster_has(const struct roster *roster, pid_t tid);
+/* Replaces whatever was known of that tid. serial is 0 for a thread that has only what it inherited. */
+void roster_add(struct roster *roster, pid_t tid, uint32_t serial);
+/* Whether a sample of this thread from this tap counts. Where a race left it with two taps, the later one does. */
+bool roster_accepts(struct roster *roster, pid_t tid, uint32_t serial);
+/* Forgets threads that have gone. With `by_rule`, those that live but are not listed have left the scope. */
+void roster_review(struct roster *roster, const targets *listed, bool by_rule);
+void roster_free(struct roster *roster);

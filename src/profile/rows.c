@@ -1,0 +1,187 @@
+#include "profile/rows.h"
+
+#include "profile/tree.h"
+
+struct filling {
+	const struct profile *profile;
+	const struct tree *tree;
+	struct report *report;
+	double coverage[TYPES_MAX];
+	size_t node;
+	struct row *row;
+};
+
+static bool recipe_has(const struct recipe *recipe, int member)
+{
+	vec_each(slot, &recipe->slots)
+		if (slot->member == member)
+			return true;
+	return false;
+}
+
+struct layout *rows_layout(const struct layout *sampled, const struct recipes *recipes, int group)
+{
+	const struct layout_group *from = &sampled->groups.at[group];
+	struct layout *layout = layout_new();
+
+	layout->host = mem_strdup(sampled->host);
+	layout->model = mem_strdup(sampled->model);
+	layout->scope = mem_strdup(sampled->scope);
+	layout->n_types = sampled->n_types;
+	for (int type = 0; type < sampled->n_types; type++)
+		layout->types[type] = mem_strdup(sampled->types[type]);
+	layout_add_group(layout, "Self", from->kind, &sampled->members.at[from->first], from->n_members);
+	layout_add_group(layout, "Children", from->kind, &sampled->members.at[from->first], from->n_members);
+	for (int i = 0; i < 2 * from->n_members; i++) {
+		struct member *member = &layout->members.at[i];
+
+		member->kind = MEMBER_COUNTER;
+		for (int type = 0; type < layout->n_types; type++)
+			if (member->support[type] == SUPPORT_YES &&
+			    !recipe_has(recipes_get(recipes, group, type), i % from->n_members))
+				member->support[type] = SUPPORT_NO;
+	}
+	return layout;
+}
+
+static uint64_t whole(double value)
+{
+	return cost_scaled(value, 1);
+}
+
+static uint64_t scaled(const struct filling *filling, double value, int type)
+{
+	return cost_scaled(value, filling->coverage[type]);
+}
+
+static bool is_sampled_on(const struct layout *layout, int type)
+{
+	vec_each(member, &layout->members)
+		if (member->support[type] == SUPPORT_YES)
+			return true;
+	return false;
+}
+
+static enum count_state state_on(const struct filling *filling, enum profile_half half, int type)
+{
+	bool ran = false;
+
+	if (!is_sampled_on(filling->report->layout, type))
+		return COUNT_UNSUPPORTED;
+	if (filling->coverage[type] == 0)
+		return COUNT_STARVED;
+	if (tree_values(filling->tree, filling->node, half, type)[STACK_SAMPLES] > 0)
+		return filling->coverage[type] < 1 ? COUNT_SCALED : COUNT_COUNTED;
+	for (int other = 0; other < filling->tree->n_types; other++)
+		ran |= tree_values(filling->tree, filling->node, half, other)[STACK_SAMPLES] > 0;
+	return ran ? COUNT_ELSEWHERE : COUNT_IDLE;
+}
+
+/* The state of a sum, from its parts. */
+struct merger {
+	enum count_state counted, missing;
+	bool has_value, has_gap;
+};
+
+static void merge(struct merger *merger, enum count_state state, bool may_have_run)
+{
+	if (count_has_value(state)) {
+		merger->counted = MAX(merger->counted, state);
+		merger->has_value = true;
+	} else if (may_have_run || merger->missing == COUNT_IDLE) {
+		merger->missing = merger->missing == COUNT_STARVED ? COUNT_STARVED : state;
+		merger->has_gap |= may_have_run;
+	}
+}
+
+static enum count_state merged(const struct merger *merger)
+{
+	if (!merger->has_value || (merger->has_gap && merger->counted < COUNT_COUNTED))
+		return merger->missing;
+	return merger->has_gap ? COUNT_PARTIAL : merger->counted;
+}
+
+/* Where a group took no samples at all, any function may have run. */
+static bool may_have_run(const struct filling *filling, enum count_state state, int type)
+{
+	return count_has_value(state) ? state >= COUNT_COUNTED : filling->profile->resident_ns[type] > 0;
+}
+
+static void fill_member(const struct filling *filling, enum profile_half half, int index)
+{
+	const struct report *report = filling->report;
+	int m = report->layout->groups.at[half].first + index;
+	const struct member *member = &report->layout->members.at[m];
+	struct count *all = report_count(report, filling->row, m, TYPE_ALL);
+	struct merger merger = { 0 };
+
+	for (int type = 0; type < report->layout->n_types; type++) {
+		struct count *count = report_count(report, filling->row, m, type);
+		enum count_state state = report_coverage(report, filling->row, (int)half, type)->state;
+		double raw = tree_values(filling->tree, filling->node, half, type)[STACK_COUNTS + index];
+		bool supported = member->support[type] == SUPPORT_YES;
+
+		*count = (struct count){ whole(raw), scaled(filling, raw, type), state };
+		if (!supported)
+			count->state = member->support[type] == SUPPORT_DENIED ? COUNT_DENIED : COUNT_UNSUPPORTED;
+		all->raw += count->raw;
+		all->value += count->value;
+		merge(&merger, count->state, may_have_run(filling, state, type) && (supported || !member->names_pmu));
+	}
+	all->state = merged(&merger);
+}
+
+static void fill_half(const struct filling *filling, enum profile_half half)
+{
+	const struct report *report = filling->report;
+	struct coverage *all = report_coverage(report, filling->row, (int)half, TYPE_ALL);
+	struct merger merger = { 0 };
+
+	for (int type = 0; type < report->layout->n_types; type++) {
+		double ns = tree_values(filling->tree, filling->node, half, type)[STACK_NS];
+		struct coverage *coverage = report_coverage(report, filling->row, (int)half, type);
+
+		*coverage =
+			(struct coverage){ { scaled(filling, ns, type), whole(ns) }, state_on(filling, half, type) };
+		all->time.enabled += coverage->time.enabled;
+		all->time.running += coverage->time.running;
+		merge(&merger, coverage->state, may_have_run(filling, coverage->state, type));
+		if (half == PROFILE_SELF)
+			filling->row->cpu_ns += filling->row->type_ns[type] = coverage->time.enabled;
+	}
+	all->state = merged(&merger);
+	for (int index = 0; index < report->layout->groups.at[half].n_members; index++)
+		fill_member(filling, half, index);
+}
+
+static struct row *add_row(const struct filling *filling)
+{
+	const struct tree_node *node = &filling->tree->nodes.at[filling->node];
+	const struct function *function = functions_find(&filling->profile->resolver.functions, node->function);
+	struct row *row =
+		report_add_row(filling->report, (struct row_key){ node->id, VIEW_SYMBOL, ROW_PLAIN }, function->name);
+
+	row->detail = mem_strdup(function->object);
+	row->parent = node->parent;
+	row->folded = node->has_below;
+	return row;
+}
+
+struct report *rows_report(const struct profile *profile, int group, struct layout *layout, const metrics *bound,
+                           const struct tree_query *query)
+{
+	struct tree tree = tree_build(profile, group, query);
+	struct filling filling = { .profile = profile,
+		                   .tree = &tree,
+		                   .report = report_new(layout, bound, VIEW_SYMBOL, whole(profile->elapsed_ns)) };
+
+	for (int type = 0; type < layout->n_types; type++)
+		filling.coverage[type] = profile_coverage(profile, group, type);
+	for (; filling.node < tree.nodes.n; filling.node++) {
+		filling.row = filling.node ? add_row(&filling) : &filling.report->total;
+		fill_half(&filling, PROFILE_SELF);
+		fill_half(&filling, PROFILE_CHILDREN);
+	}
+	tree_free(&tree);
+	return filling.report;
+}

@@ -1,0 +1,92 @@
+/* The layout of the records that the profiler asks the kernel for. */
+#pragma once
+
+#include "base/mem.h"
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+#define BRANCH_COUNTERS (UINT64_C(1) << 19) /* PERF_SAMPLE_BRANCH_COUNTERS, which headers before Linux 6.8 lack */
+#define FORMAT_LOST (UINT64_C(1) << 4)      /* PERF_FORMAT_LOST, from Linux 6.0 */
+
+/* Every event asks for these, so that all records in a ring start and end alike. */
+#define SAMPLE_BASICS                                                                                                  \
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_STREAM_ID |        \
+	 PERF_SAMPLE_PERIOD)
+#define READ_BASICS                                                                                                    \
+	(PERF_FORMAT_GROUP | PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+
+/* Ends every record but a sample. */
+struct record_trailer {
+	int32_t pid, tid;
+	uint64_t time, stream, event;
+};
+
+#define RECORD_SIZE_MIN (sizeof(struct perf_event_header) + sizeof(struct record_trailer))
+
+struct sample_head {
+	struct perf_event_header header;
+	uint64_t event; /* the id of the event that we opened */
+	uint64_t ip;
+	int32_t pid, tid;
+	uint64_t time;
+	uint64_t stream; /* the id of the inherited copy that fired, which has counts of its own */
+	uint64_t period;
+};
+
+struct mmap_record {
+	struct perf_event_header header;
+	int32_t pid, tid;
+	uint64_t start, length, offset;
+	uint32_t major, minor;
+	uint64_t inode, generation;
+	uint32_t protection, flags;
+	char path[];
+};
+
+struct fork_record {
+	struct perf_event_header header;
+	int32_t pid, parent_pid, tid, parent_tid;
+};
+
+struct lost_record {
+	struct perf_event_header header;
+	uint64_t event, lost;
+};
+
+/* A group as read() or a sample gives it. Each value is a count, an id and, with FORMAT_LOST, a number of records. */
+struct reading {
+	uint64_t running;
+	size_t n, stride;
+	const uint64_t *values;
+};
+
+/* It points into its record. */
+struct sample {
+	const struct sample_head *head;
+	struct reading reading;
+	const uint64_t *chain;
+	size_t n_chain;
+	const struct perf_branch_entry *branches;
+	const uint64_t *branch_counters; /* a word for each branch, or NULL */
+	size_t n_branches;
+	const uint64_t *registers; /* of a 64-bit task, or NULL */
+	const unsigned char *stack;
+	size_t stack_size;
+};
+
+/* Both are false for input that is shorter than it claims. */
+bool reading_parse(struct reading *reading, const uint64_t *words, size_t n_words, uint64_t read_format);
+bool sample_parse(struct sample *sample, const struct perf_event_header *record, const struct perf_event_attr *attr);
+
+static inline size_t record_time_offset(const struct perf_event_header *record)
+{
+	if (record->type == PERF_RECORD_SAMPLE)
+		return offsetof(struct sample_head, time);
+	return record->size - sizeof(struct record_trailer) + offsetof(struct record_trailer, time);
+}
+
+static inline const struct record_trailer *record_trailer(const struct perf_event_header *record)
+{
+	return (const struct record_trailer *)((const char *)record + record->size) - 1;
+}
