@@ -76,7 +76,7 @@ static bool happens_in_kernel(const struct perf_event_attr *attr)
 }
 
 /* Of the kernel's own tracepoints, only those of system calls fire with the user's registers. */
-static bool counts_in_user_mode(const struct perf_event_attr *attr, const char *canonical)
+bool trial_counts_in_user_mode(const struct perf_event_attr *attr, const char *canonical)
 {
 	if (attr->type == PERF_TYPE_TRACEPOINT)
 		return strncmp(canonical, "syscalls:", strlen("syscalls:")) == 0;
@@ -100,7 +100,7 @@ static int open_in_allowed_mode(const struct bench *bench, struct perf_event_att
 	*verdict = (struct verdict){ fd < 0 ? classify(-fd) : FAULT_NONE, -MIN(fd, 0), false };
 	if (verdict->fault != FAULT_DENIED || attr->exclude_kernel || bench->pid != 0)
 		return fd;
-	if (attr->exclude_user || !counts_in_user_mode(attr, canonical)) {
+	if (attr->exclude_user || !trial_counts_in_user_mode(attr, canonical)) {
 		verdict->fault = FAULT_NEEDS_KERNEL;
 		return fd;
 	}

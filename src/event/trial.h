@@ -29,6 +29,8 @@ struct trial {
 /* Breakpoints are claimed when they are opened, so those of earlier groups stay open while later ones are tried. */
 typedef VEC(int) held_breakpoints;
 
+/* Whether an event that is open with exclude_kernel counts anything. */
+bool trial_counts_in_user_mode(const struct perf_event_attr *attr, const char *canonical);
 /* Fills in the instance's slots, as far as they opened. The caller frees the verdicts. */
 struct trial trial_run(const struct plan_group *group, struct plan_instance *instance, const struct machine *machine,
                        held_breakpoints *held);

@@ -1,0 +1,63 @@
+/* --explain */
+#include "cli/run.h"
+#include "monitor/setup.h"
+#include "output/explain.h"
+
+#include <errno.h>
+
+static int write_diagnosis(const struct settings *settings, const struct machine *machine, const struct plan *plan,
+                           const metrics *bound)
+{
+	struct source_wish wish = {
+		.machine = machine,
+		.scope = &settings->scope,
+		.view = settings->view,
+		.command = settings->command && !scope_is_given(&settings->scope),
+		.summary = settings->summary,
+		.only_threads = settings->attribution == ATTRIBUTION_THREAD,
+		.only_bpf = settings->attribution == ATTRIBUTION_BPF,
+	};
+	struct diagnosis diagnosis;
+	struct error error;
+	FILE *out = run_open_output(settings, &error);
+
+	if (!out)
+		return run_fail(-EIO, &error);
+	diagnosis_make(&diagnosis, plan, bound, &wish);
+	(settings->format == FORMAT_JSON ? explain_json : explain_text)(out, &diagnosis);
+	diagnosis_free(&diagnosis);
+	return run_flush_output(out, settings);
+}
+
+static int explain_setup(const struct settings *settings, const struct machine *machine, const struct setup *setup)
+{
+	struct layout *layout = layout_from_plan(&setup->plan, machine, "", "");
+	struct error error;
+	metrics bound;
+	int status = metrics_bind(&bound, &setup->metrics, layout, false, &error);
+
+	status = status ? run_fail(status, &error) : write_diagnosis(settings, machine, &setup->plan, &bound);
+	metrics_free(&bound);
+	layout_unref(layout);
+	return status;
+}
+
+int run_explain(struct settings *settings)
+{
+	struct machine *machine;
+	struct setup setup;
+	struct error error;
+
+	if (settings->format != FORMAT_TEXT && settings->format != FORMAT_JSON)
+		return run_fail(error_set(&error, EINVAL, "--explain writes text or JSON"), &error);
+
+	int status = machine_open(&machine, settings->root ? settings->root : "/", &error);
+
+	if (status)
+		return run_fail(status, &error);
+	status = setup_build(&setup, &settings->selection, machine, settings->profile ? SETUP_SAMPLING : 0, &error);
+	status = status ? run_fail(status, &error) : explain_setup(settings, machine, &setup);
+	setup_free(&setup);
+	machine_close(machine);
+	return status;
+}
