@@ -22,6 +22,3 @@ void table_fit(struct table *table);
 int table_full_width(const struct table *table);
 /* What a row's name column holds: tree lines, then the name. To be freed. */
 char *table_name_text(const struct table *table, const struct entry *entry, int width);
-
-/* Whether a member can be counted on a core type, or on any for TYPE_ALL. */
-bool member_is_countable(const struct layout *layout, int member, int type);

@@ -79,6 +79,18 @@ void line_add_field(struct line *line, enum style style, const char *text, int w
 	free(printable);
 }
 
+void line_clip_words(struct line *line, int width)
+{
+	if (line->width <= width)
+		return;
+	for (line->length = text_fit(line->text, width); line->length && line->text[line->length] != ' ';)
+		line->length--;
+	line->text[line->length] = '\0';
+	line->width = text_width(line->text);
+	vec_each(span, &line->spans)
+		span->end = MIN(span->end, line->length);
+}
+
 void line_restyle(struct line *line, enum style style)
 {
 	vec_each(span, &line->spans)

@@ -50,6 +50,8 @@ void line_add_field(struct line *line, enum style style, const char *text, int w
                     const struct glyphs *glyphs);
 /* Adds spaces up to this width. */
 void line_pad(struct line *line, enum style style, int width);
+/* Cuts it to a width at a space, so that no number loses digits. */
+void line_clip_words(struct line *line, int width);
 /* Gives every span one style. */
 void line_restyle(struct line *line, enum style style);
 const char *line_text(const struct line *line);

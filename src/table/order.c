@@ -15,7 +15,7 @@ struct column_id table_sort_id(const struct column *column)
 }
 
 /* A sort by the sum of the types goes by each type's column, unless the sum has one of its own. */
-static bool mark_sorted(struct table *table, struct column_id by)
+static void mark_sorted(struct table *table, struct column_id by)
 {
 	bool found = false;
 
@@ -23,24 +23,33 @@ static bool mark_sorted(struct table *table, struct column_id by)
 		column->sorted = column_id_equal(table_sort_id(column), by);
 		found |= column->sorted;
 	}
-	if (found || by.type != TYPE_ALL)
-		return found;
-	vec_each(column, &table->columns) {
+	if (found)
+		return;
+	vec_each(column, &table->columns)
 		column->sorted = column->id.kind == by.kind && column->id.index == by.index;
-		found |= column->sorted;
+}
+
+bool table_can_sort(const struct table *table, struct column_id by)
+{
+	const struct report *report = table->report;
+
+	vec_each(column, &table->columns) {
+		if (column->id.kind != by.kind || column->id.index != by.index)
+			continue;
+		if (column_id_equal(table_sort_id(column), by) || (by.type == TYPE_ALL && by.kind != COLUMN_TIME))
+			return by.kind <= COLUMN_TIME ||
+			       count_has_value(cell_value(report, &report->total, by, &table->options.format).state);
 	}
-	return found;
+	return false;
 }
 
 static bool try_sort(struct table *table, struct column_id by)
 {
-	const struct report *report = table->report;
-
-	table->sort.column = by;
-	if (!mark_sorted(table, by))
+	if (!table_can_sort(table, by))
 		return false;
-	return column_is_text(by.kind) || by.kind == COLUMN_TIME ||
-	       count_has_value(cell_value(report, &report->total, by, &table->options.format).state);
+	table->sort.column = by;
+	mark_sorted(table, by);
+	return true;
 }
 
 static struct column_id own_order(const struct table *table)
@@ -63,7 +72,7 @@ void table_choose_sort(struct table *table)
 	struct column_id asked = table->options.sort.column, merged = { asked.kind, asked.index, TYPE_ALL };
 
 	table->sort.reversed = table->options.sort.reversed;
-	if (try_sort(table, asked) || (asked.kind != COLUMN_TIME && try_sort(table, merged)))
+	if (try_sort(table, asked) || try_sort(table, merged))
 		return;
 	table->sort.reversed &= asked.kind == COLUMN_NONE;
 	if (!try_sort(table, own_order(table)))

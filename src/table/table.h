@@ -77,10 +77,14 @@ void table_free(struct table *table);
 
 /* Sets arrangement and type from "split", "merge" or a core PMU's name. False, and split, for anything else. */
 bool table_options_set_hybrid(struct table_options *options, const struct layout *layout, const char *hybrid);
+/* Whether a member can be counted on a core type, or on any for TYPE_ALL. */
+bool member_is_countable(const struct layout *layout, int member, int type);
 /* The entry of a row, or INDEX_NONE. */
 size_t table_find(const struct table *table, struct row_key key);
 /* The column at a position on the line, or NULL. */
 const struct column *table_column_at(const struct table *table, int x);
+/* False for a column without values, and for one that the table does not have. */
+bool table_can_sort(const struct table *table, struct column_id column);
 /* What sorting by a column means. */
 struct column_id table_sort_id(const struct column *column);
 /* A column's header with its core type and group, where those tell it from others. To be freed. */

@@ -1,0 +1,116 @@
+#include "ui/state.h"
+
+#include <strings.h>
+
+#define ROWS (ON_BOTH | NEEDS_TABLE)
+#define COUNT_ROWS (ON_COUNTS | NEEDS_TABLE)
+#define EDITS (ON_COUNTS | LIVE_ONLY)
+
+const struct action actions[] = {
+	{ .help = "Moving" },
+	{ "up", "Select the row above", move_cursor, MOTION_UP, ROWS },
+	{ "down", "Select the row below", move_cursor, MOTION_DOWN, ROWS },
+	{ "page-up", "Go up a page, in the details if they are cut off", move_cursor, MOTION_PAGE_UP, ROWS },
+	{ "page-down", "Go down a page, in the details if they are cut off", move_cursor, MOTION_PAGE_DOWN, ROWS },
+	{ "first", "Select the total row", move_cursor, MOTION_FIRST, ROWS },
+	{ "last", "Select the last row", move_cursor, MOTION_LAST, ROWS },
+	{ "left", "Scroll the columns left", move_sideways, -1, ROWS },
+	{ "right", "Scroll the columns right", move_sideways, 1, ROWS },
+	{ "open", "Go down to a row's threads, tasks or calls; else details", open_row, 0, ROWS },
+	{ "back", "Close the details, clear the filter, or go back up", go_back, 0, ON_BOTH },
+	{ "details", "Show or hide the selected row's details", toggle_details, 0, ROWS },
+
+	{ .help = "Views" },
+	{ "next-view", "Go to the next tab", next_view, 1, ON_BOTH },
+	{ "previous-view", "Go to the tab before", next_view, -1, ON_BOTH },
+	{ "view-process", "Show processes", show_view, VIEW_PROCESS, ON_COUNTS },
+	{ "view-thread", "Show threads", show_view, VIEW_THREAD, ON_COUNTS },
+	{ "view-cpu", "Show CPUs", show_view, VIEW_CPU, ON_COUNTS },
+	{ "view-cgroup", "Show cgroups", show_view, VIEW_CGROUP, ON_COUNTS },
+	{ "next-rollup", "Add CPUs up by core, last-level cache, node or socket", next_rollup, 0, ON_COUNTS },
+	{ "heat-map", "Show CPUs as a heat map; the sort keys choose its column", toggle_heat_map, 0, ON_COUNTS },
+
+	{ .help = "Rows" },
+	{ "sort", "Choose the column to sort by", choose_sort, 0, ROWS },
+	{ "sort-next", "Sort by the next column", step_sort, 1, ROWS },
+	{ "sort-previous", "Sort by the column before", step_sort, -1, ROWS },
+	{ "reverse-sort", "Reverse the order", reverse_sort, 0, ROWS },
+	{ "filter", "Keep the rows whose name, id or path holds some text", edit_filter, 0, ON_BOTH },
+	{ "toggle-tree", "Show tasks or cgroups as a tree, or as a list", toggle_tree, 0, ON_COUNTS },
+	{ "toggle-branch", "Hide or show what is below a row of a tree", toggle_branch, 0, ROWS },
+	{ "toggle-fold", "Make one row of tasks whose names differ only in digits", toggle_fold, 0, ON_COUNTS },
+	{ "toggle-inner-ids", "Show ids as a task's own PID namespace has them", toggle_inner_ids, 0, ON_COUNTS },
+
+	{ .help = "Numbers" },
+	{ "toggle-split", "Show core types apart, or merged", toggle_split, 0, ROWS },
+	{ "toggle-stack", "Give each core type a line of its own", toggle_stack, 0, ROWS },
+	{ "next-type", "Show one core type alone, each in turn", next_type, 0, ROWS },
+	{ "next-unit", "Show rates, the interval's counts, or cumulative ones", next_unit, 0, ON_BOTH },
+	{ "toggle-raw", "Show raw counts, in place of scaled ones or shares", toggle_raw, 0, ON_BOTH },
+
+	{ .help = "What is counted" },
+	{ "events", "Search the events, and add a group", pick_events, 0, EDITS },
+	{ "add-events", "Add groups, typed as for -e", add_events, 0, EDITS },
+	{ "add-formula", "Add a formula, typed as for -M", add_formula, 0, ON_COUNTS },
+	{ "remove", "Remove a group or a formula", remove_group, 0, ON_COUNTS },
+	{ "presets", "Switch to a preset", pick_preset, 0, EDITS },
+	{ "command-line", "Show the command line that gives this set-up", show_command_line, 0, ON_BOTH },
+
+	{ .help = "Time" },
+	{ "pause", "Hold the screen, or go on; counting never stops", toggle_pause, 0, ON_BOTH },
+	{ "step-back", "Show the interval before", step_time, -1, ON_COUNTS },
+	{ "step-forward", "Show the interval after", step_time, 1, ON_COUNTS },
+	{ "jump-back", "Go back ten intervals", step_time, -10, ON_COUNTS },
+	{ "jump-forward", "Go forward ten intervals", step_time, 10, ON_COUNTS },
+	{ "seek", "Go to a time", seek_time, 0, COUNT_ROWS },
+	{ "slower", "Halve the speed of a replay", change_speed, -1, ON_COUNTS },
+	{ "faster", "Double the speed of a replay", change_speed, 1, ON_COUNTS },
+	{ "shorter-interval", "Shorten the interval", step_interval, -1, ON_BOTH | LIVE_ONLY },
+	{ "longer-interval", "Lengthen the interval", step_interval, 1, ON_BOTH | LIVE_ONLY },
+	{ "set-interval", "Type the interval", edit_interval, 0, ON_BOTH | LIVE_ONLY },
+
+	{ .help = "Profile" },
+	{ "profile", "Profile the selected row, or leave the profile", toggle_profile, 0, ON_BOTH | LIVE_ONLY },
+	{ "leader", "Choose the member that samples", pick_leader, 0, ON_PROFILE },
+	{ "next-group", "Show the profile of the next group", next_group, 0, ON_PROFILE },
+
+	{ .help = "General" },
+	{ "help", "Show keys and marks", show_help, 0, ON_BOTH },
+	{ "notices", "Show all notices", show_notices, 0, ON_BOTH },
+	{ "toggle-banner", "Hide or show the banner of problems", toggle_banner, 0, ON_BOTH },
+	{ "toggle-theme", "Use the colours for a light terminal, or a dark one", toggle_theme, 0, ON_BOTH },
+	{ "redraw", "Draw the whole screen again", redraw_screen, 0, ON_BOTH },
+	{ "quit", "Quit", quit_program, 0, ON_BOTH },
+	{ 0 },
+};
+
+const struct action *action_find(const char *name)
+{
+	for (const struct action *action = actions; action->help; action++)
+		if (action->name && strcasecmp(action->name, name) == 0)
+			return action;
+	return NULL;
+}
+
+enum redo action_perform(struct ui *ui, const struct action *action)
+{
+	if (!(action->flags & (ui->profile ? ON_PROFILE : ON_COUNTS)))
+		return ui_say(ui, "'%s' works %s a profile.", action->name, ui->profile ? "outside" : "in");
+	if (action->flags & LIVE_ONLY && ui->settings->replay)
+		return ui_say(ui, "'%s' needs live counters, and this is a replay.", action->name);
+	if (action->flags & NEEDS_TABLE && !ui_pane(ui)->report)
+		return REDO_DRAW;
+	return action->run(ui, action->argument);
+}
+
+size_t motion_apply(enum motion motion, size_t position, size_t count, int page)
+{
+	size_t last = MAX(count, 1) - 1;
+	size_t step = motion == MOTION_UP || motion == MOTION_DOWN ? 1 : (size_t)MAX(page, 1);
+
+	if (motion == MOTION_FIRST || motion == MOTION_LAST)
+		return motion == MOTION_FIRST ? 0 : last;
+	if (motion == MOTION_UP || motion == MOTION_PAGE_UP)
+		return MIN(position - MIN(position, step), last);
+	return MIN(position + step, last);
+}

@@ -1,0 +1,171 @@
+/* One column of the CPU view as a grid: with numbers while they fit, and as bars alone for hundreds of CPUs. */
+#include "ui/state.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define LABEL_WIDTH 5
+#define NUMBER_CELL 9 /* a bar, seven columns of number, and a space */
+
+struct map {
+	struct ui *ui;
+	const struct table *table;
+	struct column_id column;
+	double highest;
+	int cell_width, per_line;
+};
+
+struct column_id heat_map_column(const struct ui *ui)
+{
+	return table_can_sort(&ui->counts.table, ui->heat_column) ? ui->heat_column
+	                                                          : (struct column_id){ COLUMN_CPU, 0, TYPE_ALL };
+}
+
+static struct metric_value value_at(const struct map *map, size_t position)
+{
+	return cell_value(map->table->report, map->table->entries.at[position].row, map->column,
+	                  &map->table->options.format);
+}
+
+static struct cell text_at(const struct map *map, size_t position)
+{
+	return cell_text(map->table->report, map->table->entries.at[position].row, map->column,
+	                 &map->table->options.format, NUMBER_CELL - 2);
+}
+
+static bool starts_type(const struct map *map, size_t position)
+{
+	const struct entry *entries = map->table->entries.at;
+
+	return map->table->report->layout->n_types > 1 &&
+	       (position == 1 || entries[position].row->type != entries[position - 1].row->type);
+}
+
+/* The lines that the entries up to and including `last` take, with the types' headings. */
+static int lines_through(const struct map *map, size_t last)
+{
+	int n = 0, filled = 0;
+
+	for (size_t position = 1; position <= last; position++) {
+		if (starts_type(map, position)) {
+			n++;
+			filled = 0;
+		}
+		n += filled++ % map->per_line == 0;
+	}
+	return n;
+}
+
+static void choose_cells(struct map *map, int room)
+{
+	static const int widths[] = { NUMBER_CELL, 3, 2, 1 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(widths); i++) {
+		int fit = (map->ui->terminal.width - LABEL_WIDTH) / widths[i];
+
+		/* A power of two, as cores and caches come. */
+		map->cell_width = widths[i];
+		for (map->per_line = 1; 2 * map->per_line <= fit;)
+			map->per_line *= 2;
+		if (lines_through(map, map->table->entries.n - 1) <= room)
+			return;
+	}
+}
+
+static enum style heat_style(double share)
+{
+	return STYLE_HEAT + (int)fmin(fmax(share * HEAT_LEVELS, 0), HEAT_LEVELS - 1);
+}
+
+static void add_cell(const struct map *map, size_t position, struct line *line)
+{
+	const struct glyphs *glyphs = map->ui->glyphs;
+	struct metric_value value = value_at(map, position);
+	double share = map->highest > 0 ? value.value / map->highest : 0;
+	enum style style = isnan(value.value) ? STYLE_DIM : heat_style(share);
+	int end = line->width + map->cell_width, bars = map->cell_width == 3 ? 2 : 1;
+
+	if (position == pane_position(&map->ui->counts))
+		style = STYLE_SELECTED;
+	if (map->cell_width == NUMBER_CELL)
+		line_add_field(line, style, text_at(map, position).shown.text, NUMBER_CELL - 2, ALIGN_RIGHT, glyphs);
+	for (int i = 0; i < bars; i++)
+		line_add(line, style,
+		         !isnan(value.value)              ? glyphs_level(glyphs, share)
+		         : map->cell_width == NUMBER_CELL ? " "
+		                                          : "?");
+	line_pad(line, STYLE_PLAIN, end);
+}
+
+static void add_legend(const struct map *map, size_t hottest, struct line *line)
+{
+	const struct pane *pane = &map->ui->counts;
+	char *column = table_describe(map->table, map->column), *selected = ui_row_title(pane_entry(pane)->row);
+
+	line_add(line, STYLE_STRONG, selected);
+	line_addf(line, STYLE_PLAIN, " %s   0 ", text_at(map, pane_position(pane)).shown.text);
+	for (int i = 0; i < GLYPH_LEVELS; i++)
+		line_add(line, heat_style((i + 0.5) / GLYPH_LEVELS), map->ui->glyphs->levels[i]);
+	line_addf(line, STYLE_PLAIN, " %s  ", hottest ? text_at(map, hottest).shown.text : "100");
+	line_add(line, STYLE_ACCENT, column);
+	line_clip_words(line, map->ui->terminal.width);
+	free(column);
+	free(selected);
+}
+
+/* Sets the top of the scale, and gives the entry that has it; or 0 where it is all of one CPU's time. */
+static size_t find_highest(struct map *map)
+{
+	size_t hottest = MIN(1, map->table->entries.n - 1);
+
+	if (map->column.kind == COLUMN_CPU && map->table->report->view == VIEW_CPU) {
+		map->highest = 100;
+		return 0;
+	}
+	for (size_t position = 1; position < map->table->entries.n; position++) {
+		if (value_at(map, position).value > map->highest) {
+			map->highest = value_at(map, position).value;
+			hottest = position;
+		}
+	}
+	return hottest;
+}
+
+static void put_between(struct ui *ui, int y, int first, int end)
+{
+	terminal_put(&ui->terminal, y >= first && y < end ? y : -1, &ui->line);
+}
+
+void heat_map_draw(struct ui *ui, int first, int end)
+{
+	struct map map = { .ui = ui, .table = &ui->counts.table, .column = heat_map_column(ui) };
+	struct line *line = &ui->line;
+
+	add_legend(&map, find_highest(&map), line);
+	put_between(ui, first, first, end);
+	first++;
+	choose_cells(&map, end - first);
+	ui->heat_per_line = ui->counts.page = map.per_line;
+
+	int y = first - MAX(lines_through(&map, pane_position(&ui->counts)) - (end - first), 0);
+
+	for (size_t position = 1; position < map.table->entries.n; y++) {
+		const struct row *row = map.table->entries.at[position].row;
+
+		if (starts_type(&map, position)) {
+			line_add(line, STYLE_ACCENT, cell_words(map.table->report, row, COLUMN_NAME));
+			put_between(ui, y++, first, end);
+		}
+		if (row->key.kind == ROW_PLAIN)
+			line_addf(line, STYLE_DIM, "%*" PRIu64, LABEL_WIDTH - 1, row->key.id);
+		line_pad(line, STYLE_PLAIN, LABEL_WIDTH);
+		for (int i = 0;
+		     i < map.per_line && position < map.table->entries.n && !(i && starts_type(&map, position)); i++) {
+			if (y >= first && y < end)
+				*vec_push(&ui->targets) = (struct target){ y, line->width, line->width + map.cell_width,
+					                                   NULL, (int)position };
+			add_cell(&map, position++, line);
+		}
+		put_between(ui, y, first, end);
+	}
+}

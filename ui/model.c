@@ -1,0 +1,136 @@
+/* From the monitor's frames to the table on show. */
+#include "ui/profile.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+struct pane *ui_pane(struct ui *ui)
+{
+	return ui->profile ? &ui->profile->pane : &ui->counts;
+}
+
+struct table_options ui_table_options(const struct ui *ui, const struct layout *layout)
+{
+	struct table_options options = { .format.glyphs = ui->glyphs, .width = MAX(ui->terminal.width, 1) };
+
+	table_options_set_hybrid(&options, layout, ui->settings->hybrid);
+	if (ui->config.stack)
+		options.arrangement = ARRANGE_STACKED;
+	return options;
+}
+
+static bool keeps_meaning(struct column_id column, const struct layout *before, const struct layout *now)
+{
+	size_t member = (size_t)column.index;
+
+	if (column.type >= now->n_types)
+		return false;
+	if (column.kind != COLUMN_MEMBER)
+		return column.kind < COLUMN_MEMBER;
+	return member < before->members.n && member < now->members.n &&
+	       strcmp(before->members.at[member].name, now->members.at[member].name) == 0;
+}
+
+/* Columns are named by their place, which new groups may give to another. */
+static void forget_moved_columns(struct ui *ui, const struct layout *before, const struct layout *now)
+{
+	if (!keeps_meaning(ui->counts.sort.column, before, now))
+		ui->counts.sort = (struct sort){ 0 };
+	if (!keeps_meaning(ui->other_sort.column, before, now))
+		ui->other_sort = (struct sort){ 0 };
+	if (!keeps_meaning(ui->heat_column, before, now))
+		ui->heat_column = (struct column_id){ 0 };
+	ui->counts.hidden = 0;
+}
+
+static void load_counts(struct ui *ui)
+{
+	struct frame *frame = monitor_frame(ui->monitor, 0), *before = ui->shown;
+
+	pane_load(&ui->counts, NULL);
+	if (!frame)
+		return;
+	ui->shown = frame_ref(frame);
+	if (before && !layout_equal(before->layout, frame->layout))
+		forget_moved_columns(ui, before->layout, frame->layout);
+	if (before)
+		frame_unref(before);
+	if (!ui->view_chosen)
+		ui->query.view = ui->settings->view;
+	ui->query.fold = ui->config.fold && !(ui->query.has_within && ui->query.within.kind == ROW_FOLDED &&
+	                                      ui->query.within.view == ui->query.view);
+
+	struct frame *total = ui->config.unit == UNIT_CUMULATIVE ? monitor_total(ui->monitor) : NULL;
+
+	pane_load(&ui->counts, monitor_report(ui->monitor, total ? total : ui->shown, &ui->query));
+}
+
+static void arrange_counts(struct ui *ui)
+{
+	if (!ui->counts.report)
+		return;
+
+	struct table_options options = ui_table_options(ui, ui->counts.report->layout);
+	enum view view = ui->query.view;
+
+	options.format.totals = ui->config.unit != UNIT_RATE;
+	options.format.raw = ui->config.raw;
+	options.format.inner_ids = ui->inner_ids;
+	options.tree = view == VIEW_CGROUP ? !ui->cgroup_list : ui->config.tree && view <= VIEW_THREAD;
+	options.sort = ui->counts.sort;
+	/* In a heat map each CPU keeps its place, and every cell is of one type already. */
+	if (ui->heat_map) {
+		options.sort = (struct sort){ 0 };
+		options.arrangement = ARRANGE_STACKED;
+	}
+	pane_arrange(&ui->counts, options);
+}
+
+void ui_redo(struct ui *ui, enum redo redo)
+{
+	if (ui->profile) {
+		profile_redo(ui, redo);
+		return;
+	}
+	if (redo >= REDO_REPORT)
+		load_counts(ui);
+	if (redo >= REDO_TABLE)
+		arrange_counts(ui);
+}
+
+const notices *ui_notices(const struct ui *ui)
+{
+	if (ui->profile)
+		return profiler_notices(ui->profile->profiler);
+	return ui->shown ? &ui->shown->notices : NULL;
+}
+
+char *ui_row_title(const struct row *row)
+{
+	if (row->key.kind == ROW_FOLDED)
+		return mem_printf("%ux %s", row->folded, row->name);
+	if (row->key.kind == ROW_PLAIN && row->key.view <= VIEW_THREAD)
+		return mem_printf("%" PRIu64 " %s", row->key.id, row->name);
+	return mem_strdup(row->key.view == VIEW_CGROUP && row->detail ? row->detail : row->name);
+}
+
+enum redo ui_say(struct ui *ui, const char *format, ...)
+{
+	va_list args;
+
+	free(ui->message);
+	va_start(args, format);
+	if (vasprintf(&ui->message, format, args) < 0)
+		ui->message = NULL;
+	va_end(args);
+	ui->message_style = STYLE_WARN;
+	return REDO_DRAW;
+}
+
+enum redo ui_complain(struct ui *ui, const struct error *error)
+{
+	ui_say(ui, "%s", error->text);
+	ui->message_style = STYLE_BAD;
+	return REDO_DRAW;
+}

@@ -1,0 +1,123 @@
+/* The pages to read: help, notices and the command line. */
+#include "base/text.h"
+#include "ui/state.h"
+
+#define KEYS_COLUMNS 18
+#define NAMES_FROM_WIDTH 100 /* action names are shown on terminals this wide */
+
+static void add_heading(lines *text, const char *heading)
+{
+	if (text->n)
+		(void)vec_push(text);
+	line_add(vec_push(text), STYLE_STRONG, heading);
+}
+
+/* A term, with its meaning wrapped beside it. */
+static void add_definition(const struct ui *ui, lines *text, const char *term, const char *name, const char *meaning)
+{
+	struct line *line = vec_push(text);
+	int indent = MIN(KEYS_COLUMNS, ui->terminal.width / 3);
+	lines wrapped = { 0 };
+
+	line_addf(line, STYLE_ACCENT, "  %s ", term);
+	if (line->width > indent)
+		line = vec_push(text);
+	line_pad(line, STYLE_PLAIN, indent);
+	if (name)
+		line_addf(line, STYLE_DIM, "%-18s", name);
+	indent = line->width;
+	lines_wrap(&wrapped, STYLE_PLAIN, meaning, ui->terminal.width - indent, 0);
+	for (size_t i = 0; i < wrapped.n; i++) {
+		line = i ? vec_push(text) : line;
+		line_pad(line, STYLE_PLAIN, indent);
+		line_add(line, STYLE_PLAIN, line_text(&wrapped.at[i]));
+	}
+	lines_free(&wrapped);
+}
+
+static void add_marks(const struct ui *ui, lines *text)
+{
+	static const enum count_state order[] = { COUNT_COUNTED,   COUNT_SCALED,  COUNT_PARTIAL,     COUNT_IDLE,
+		                                  COUNT_ELSEWHERE, COUNT_STARVED, COUNT_UNSUPPORTED, COUNT_DENIED };
+
+	add_heading(text, "Marks");
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
+		bool has_number = order[i] >= COUNT_COUNTED && count_has_value(order[i]);
+		char *term = mem_printf("%s%s", cell_mark(order[i], ui->glyphs), has_number ? "1.20G" : "");
+		char *meaning = mem_printf("%s: %s", count_state_name(order[i]), count_state_meaning(order[i]));
+
+		add_definition(ui, text, term, NULL, meaning);
+		free(term);
+		free(meaning);
+	}
+	add_definition(ui, text, "?", NULL, "not known; the members beside it say why");
+	add_definition(ui, text, "MUX", NULL, "share of its time that the group held counters");
+	add_definition(ui, text, "TIME%", NULL, "share of the row's CPU time spent on this core type");
+	add_definition(ui, text, "name:u", NULL, "counted in user mode only");
+	add_definition(ui, text, "name!", NULL, "a formula whose inputs come from different groups");
+}
+
+static void fill_help(const struct ui *ui, lines *text)
+{
+	add_marks(ui, text);
+	for (const struct action *action = actions; action->help; action++) {
+		if (!action->name) {
+			add_heading(text, action->help);
+			continue;
+		}
+
+		char *keys = keymap_keys(&ui->keymap, action);
+
+		add_definition(ui, text, *keys ? keys : "(no key)",
+		               ui->terminal.width >= NAMES_FROM_WIDTH ? action->name : NULL, action->help);
+		free(keys);
+	}
+}
+
+static void fill_notices(const struct ui *ui, lines *text)
+{
+	const notices *list = ui_notices(ui);
+
+	add_heading(text, list && list->n ? "Notices" : "There are no notices.");
+	for (size_t i = 0; list && i < list->n; i++) {
+		(void)vec_push(text);
+		lines_wrap(text, list->at[i].level == NOTICE_PROBLEM ? STYLE_WARN : STYLE_PLAIN, list->at[i].text,
+		           ui->terminal.width, 2);
+	}
+}
+
+/* Broken at the very edge, so that the lines put end to end are the command. */
+static void fill_command_line(const struct ui *ui, lines *text)
+{
+	char *command = settings_command_line(ui->settings), *printable = text_printable(command, SIZE_MAX);
+
+	add_heading(text, "This set-up, as a command line");
+	(void)vec_push(text);
+	for (const char *rest = printable; *rest;) {
+		char *part = mem_strndup(rest, text_fit(rest, MAX(ui->terminal.width, 2)));
+
+		line_add(vec_push(text), STYLE_PLAIN, part);
+		rest += strlen(part);
+		free(part);
+	}
+	free(printable);
+	free(command);
+}
+
+enum redo show_help(struct ui *ui, int unused)
+{
+	(void)unused;
+	return page_open(ui, fill_help);
+}
+
+enum redo show_notices(struct ui *ui, int unused)
+{
+	(void)unused;
+	return page_open(ui, fill_notices);
+}
+
+enum redo show_command_line(struct ui *ui, int unused)
+{
+	(void)unused;
+	return page_open(ui, fill_command_line);
+}

@@ -1,0 +1,115 @@
+/* All that the screen knows, shared by the files of this folder. */
+#pragma once
+
+#include "event/catalog.h"
+#include "ui/config.h"
+#include "ui/dialog.h"
+#include "ui/history.h"
+#include "ui/keymap.h"
+#include "ui/pane.h"
+#include "ui/ui.h"
+
+/* A view that was left by going down into one of its rows. */
+struct level {
+	struct query query;
+	struct row_key selected;
+	char *filter;
+	char *name; /* of that row */
+	size_t top;
+	bool heat_map;
+};
+
+/* A stretch of a line that does something when clicked. */
+struct target {
+	int y, start, end;
+	const struct action *action;
+	int argument; /* without an action: a tab of the profile, or an entry of the heat map */
+};
+
+typedef VEC(struct column_id) choices;
+
+struct ui {
+	struct settings *settings;
+	struct monitor *monitor;
+	struct config config; /* its choices are the current ones */
+	struct keymap keymap;
+	struct terminal terminal;
+	const struct glyphs *glyphs;
+	bool quit;
+	bool ended; /* a live run is over, and only its profile is still on show */
+
+	struct pane counts;
+	struct query query;
+	bool view_chosen; /* until then the view is the monitor's, which a recording may still set */
+	VEC(struct level) levels;
+	struct sort other_sort; /* that of CPUs while tasks are on show, and the other way round */
+	struct frame *shown;    /* the interval on show, also while the table is cumulative */
+	bool cgroup_list, inner_ids, banner_hidden;
+	struct profile *profile; /* NULL outside the profile */
+
+	bool details;
+	size_t details_top, details_positions;
+	int details_page;
+	struct history history;
+
+	bool heat_map;
+	struct column_id heat_column;
+	int heat_per_line;
+
+	struct prompt prompt; /* open while it has a label */
+	struct menu menu;     /* ... a title */
+	struct page page;     /* ... a fill */
+	choices sort_choices; /* those of the open menu */
+	catalog catalog;      /* loaded when first wanted */
+	char *message;        /* until the next key */
+	enum style message_style;
+
+	/* From the last drawing. */
+	struct line line; /* scratch */
+	VEC(struct target) targets;
+	int header_y, rows_end;
+};
+
+/* model.c */
+struct pane *ui_pane(struct ui *ui);
+void ui_redo(struct ui *ui, enum redo redo);
+/* The options that the counts and the profile share. */
+struct table_options ui_table_options(const struct ui *ui, const struct layout *layout);
+/* Those of the frame or profile on show; NULL before there is one. */
+const notices *ui_notices(const struct ui *ui);
+/* "4312 ffmpeg", "cpu3"; to be freed. */
+char *ui_row_title(const struct row *row);
+/* Both give REDO_DRAW. */
+enum redo ui_say(struct ui *ui, const char *format, ...) PRINTF(2);
+enum redo ui_complain(struct ui *ui, const struct error *error);
+
+/* navigate.c */
+void ui_leave_levels(struct ui *ui);
+/* What the `open` action would do on the selected row, in a word. */
+const char *ui_open_verb(struct ui *ui);
+
+/* arrange.c */
+/* Sorts by a column, or turns the order round if it is sorted by that already. */
+enum redo ui_sort_by(struct ui *ui, struct column_id column);
+
+/* input.c */
+void ui_take_input(struct ui *ui);
+
+/* draw.c */
+void ui_draw(struct ui *ui);
+/* Fills the rest of a line with a horizontal rule. */
+void ui_add_rule(const struct ui *ui, struct line *line);
+/* Appends "key:label", unless the action has no key. */
+void ui_add_key_hint(const struct ui *ui, struct line *line, const char *action, const char *label);
+
+/* Each of these appends to an empty line, which goes on line y where that is given. */
+void title_line(const struct ui *ui, struct line *line);
+void meters_line(const struct ui *ui, struct line *line);
+void tabs_line(struct ui *ui, int y, struct line *line);
+void key_bar_line(struct ui *ui, int y, struct line *line);
+
+/* details.c: draws upwards from `end`, in at most `room` lines, and returns how many it took. */
+int details_draw(struct ui *ui, int end, int room);
+/* heat_map.c */
+struct column_id heat_map_column(const struct ui *ui);
+void heat_map_draw(struct ui *ui, int y, int end);

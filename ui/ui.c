@@ -1,0 +1,135 @@
+/* The screen's life: set-up, the loop that waits and draws, and the way out. */
+#include "ui/profile.h"
+
+#include <errno.h>
+
+int ui_open(struct ui **opened, struct settings *settings, struct error *error)
+{
+	struct ui *ui = mem_alloc(1, sizeof(*ui));
+
+	ui->settings = settings;
+	ui->glyphs = glyphs_for_locale();
+
+	int status = config_load(&ui->config, settings, error) ?: keymap_load(&ui->keymap, settings->keymap, error);
+
+	if (status < 0)
+		ui_close(ui);
+	*opened = status < 0 ? NULL : ui;
+	return status;
+}
+
+/* Only the user's mistake keeps the screen from opening: anything else is said on it. */
+static int open_first_profile(struct ui *ui, struct error *error)
+{
+	const struct scope *scope = monitor_scope(ui->monitor);
+	int status = profile_open(ui, scope, scope->command ? PROFILER_HELD : 0, error);
+
+	if (status < 0) {
+		ui->settings->profile = false;
+		ui_complain(ui, error);
+	}
+	return status == -EINVAL ? status : 0;
+}
+
+static void take_end(struct ui *ui)
+{
+	struct error error;
+
+	if (ui->profile) {
+		ui->ended = true;
+		ui->profile->next_tick = 0;
+	} else if (!ui->settings->replay || !monitor_frame(ui->monitor, 0)) {
+		ui->quit = true;
+	} else if (monitor_status(ui->monitor, &error) && *error.text) {
+		ui_complain(ui, &error);
+	}
+}
+
+static uint64_t next_deadline(const struct ui *ui)
+{
+	if (ui->profile)
+		return profile_deadline(ui->profile);
+	return ui->history.unfinished ? 0 : WAIT_FOREVER;
+}
+
+/* Returns whether there is anything new to draw. */
+static bool take_wake(struct ui *ui, unsigned wake)
+{
+	bool changed = wake & (WAKE_FRAME | WAKE_ENDED | WAKE_INPUT) || ui->history.unfinished;
+
+	ui->history.unfinished = false;
+	if (wake & WAKE_STOP)
+		terminal_suspend(&ui->terminal);
+	if (wake & (WAKE_STOP | WAKE_RESIZE | WAKE_RESUME)) {
+		ui_redo(ui, redraw_screen(ui, 0));
+		changed = true;
+	}
+	if (wake & WAKE_FRAME && !ui->profile && monitor_frame(ui->monitor, 0) != ui->shown)
+		ui_redo(ui, REDO_REPORT);
+	if (wake & WAKE_ENDED)
+		take_end(ui);
+	if (ui->profile && profile_poll(ui)) {
+		ui_redo(ui, REDO_REPORT);
+		changed = true;
+		ui->quit |= ui->settings->iterations && ui->profile->ticks > ui->settings->iterations;
+	}
+	if (wake & WAKE_INPUT)
+		ui_take_input(ui);
+	return changed;
+}
+
+static void run_loop(struct ui *ui)
+{
+	bool changed = true;
+
+	ui->query.view = ui->settings->view;
+	ui_redo(ui, REDO_REPORT);
+	while (!ui->quit) {
+		if (changed)
+			ui_draw(ui);
+
+		unsigned wake = monitor_wait(ui->monitor, fileno(ui->terminal.keyboard), next_deadline(ui));
+
+		if (wake & WAKE_QUIT)
+			return;
+		changed = take_wake(ui, wake);
+	}
+}
+
+int ui_run(struct ui *ui, struct monitor *monitor, struct error *error)
+{
+	ui->monitor = monitor;
+
+	int status = ui->settings->profile && !ui->settings->replay ? open_first_profile(ui, error) : 0;
+
+	status = status ?: terminal_open(&ui->terminal, ui->config.theme, ui->config.mouse, error);
+	status = status ?: monitor_start(monitor, error);
+	if (status == 0)
+		run_loop(ui);
+	terminal_close(&ui->terminal);
+	if (ui->profile)
+		profile_close(ui, false);
+	pane_load(&ui->counts, NULL);
+	return status;
+}
+
+void ui_close(struct ui *ui)
+{
+	if (!ui)
+		return;
+	prompt_close(ui);
+	menu_close(ui);
+	ui_leave_levels(ui);
+	pane_free(&ui->counts);
+	history_clear(&ui->history);
+	catalog_free(&ui->catalog);
+	keymap_free(&ui->keymap);
+	config_free(&ui->config);
+	line_free(&ui->line);
+	if (ui->shown)
+		frame_unref(ui->shown);
+	vec_free(&ui->sort_choices);
+	vec_free(&ui->targets);
+	free(ui->message);
+	free(ui);
+}
