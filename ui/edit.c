@@ -39,11 +39,19 @@ static int apply(struct ui *ui, struct selection *selection, struct error *error
 /* A copy in which the default groups are spelled out, since they would give way to anything that is added. */
 static struct selection current_selection(const struct ui *ui)
 {
+	const struct setup *setup = monitor_setup(ui->monitor);
 	struct selection selection = selection_copy(&ui->settings->selection);
 
-	if (!selection.events.n && !selection.presets.n)
-		vec_each(group, &monitor_setup(ui->monitor)->plan.groups)
+	if (selection.events.n || selection.presets.n)
+		return selection;
+	for (size_t i = 0; i < setup->n_chosen; i++) {
+		const struct plan_group *group = &setup->plan.groups.at[i];
+
+		if (group->preset && !strings_has(&selection.presets, group->preset))
+			strings_add(&selection.presets, group->preset);
+		else if (!group->preset && *group->text)
 			strings_add(&selection.events, group->text);
+	}
 	return selection;
 }
 
@@ -161,7 +169,8 @@ static int take_removal(struct ui *ui, const struct menu *menu, const struct men
 	if (item->tag >= FORMULA_TAG) {
 		selection = selection_copy(&ui->settings->selection);
 		replace_formula(&selection, item->text, NULL);
-	} else if (setup->plan.groups.n > 1 && item->tag < setup->plan.groups.n) {
+	} else if (setup->plan.groups.n > 1 && item->tag < setup->n_chosen) {
+		/* With no group left the default comes back, which is what stood beside it. */
 		selection = setup_without_group(setup, &ui->settings->selection, (int)item->tag);
 	} else {
 		return error_set(error, EINVAL, "This is the only group: add another first, or switch to a preset.");
@@ -179,7 +188,7 @@ enum redo remove_group(struct ui *ui, int unused)
 
 	struct menu *menu = menu_open(ui, (struct menu){ .title = "Remove", .verb = "remove", .take = take_removal });
 
-	for (size_t i = 0; setup && i < setup->plan.groups.n; i++)
+	for (size_t i = 0; setup && i < setup->n_chosen; i++)
 		menu_add(menu, setup->plan.groups.at[i].name, "", i);
 	vec_each(def, &ui->settings->selection.metrics)
 		menu_add(menu, def->name, def->formula ? def->formula : "formula", FORMULA_TAG);
