@@ -28,8 +28,8 @@ int profiler_scope_of_row(struct scope *target, const struct scope *counted, con
                           const struct row *row, struct error *error);
 
 /* Starts to sample settings->selection on the target. It keeps no pointer to either. -EINVAL is the user's mistake. */
-int profiler_open(struct profiler **profiler, const struct settings *settings, const struct scope *target,
-                  unsigned flags, struct error *error);
+int profiler_open(struct profiler **opened, const struct settings *settings, const struct scope *target, unsigned flags,
+                  struct error *error);
 void profiler_close(struct profiler *profiler);
 
 /* When profiler_drain is next due, on the monotonic clock. */

@@ -36,6 +36,6 @@ struct folded_stack {
 typedef VEC(struct folded_stack) folded_stacks;
 
 /* A stack_visit, whose context is a folded_stacks. */
-void folded_add(void *stacks, const char *const *names, size_t depth, uint64_t cost);
+void folded_add(void *context, const char *const *names, size_t depth, uint64_t cost);
 /* One line for each different stack, in order. Empties the list. */
 void folded_print(FILE *out, folded_stacks *stacks);

@@ -160,10 +160,11 @@ static lines join_groups(const struct profile_snapshot *snapshot)
 	for (size_t g = 0; g < n_groups; g++) {
 		vec_each(row, &snapshot->groups[g].report->rows) {
 			size_t at = index_add(&index, &row->key.id, sizeof(row->key.id), joined.n);
+			struct line *line = at < joined.n ? &joined.at[at] : vec_push(&joined);
 
-			if (at == joined.n)
-				*vec_push(&joined) = (struct line){ row, mem_alloc(n_groups, sizeof(struct row *)), g };
-			joined.at[at].rows[g] = row;
+			if (!line->rows)
+				*line = (struct line){ row, mem_alloc(n_groups, sizeof(struct row *)), g };
+			line->rows[g] = row;
 		}
 	}
 	index_free(&index);

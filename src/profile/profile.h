@@ -28,8 +28,8 @@ struct profile {
 	double missed_ns[GROUPS_MAX][TYPES_MAX];
 };
 
-/* A charge_visit. */
-void profile_charge(void *profile, const struct charge *charge);
+/* A charge_visit, whose context is the profile. */
+void profile_charge(void *context, const struct charge *charge);
 /* Multiplies all that was there by the factor, and adds an interval. */
 void profile_settle(struct profile *profile, double factor, uint64_t elapsed_ns, const struct tap_times *times);
 /* The share of its time on a core type for which a group was on the PMU: from 0 to 1. */

@@ -36,7 +36,7 @@ static void take_sample(struct sampler *sampler, const struct outlet *outlet, co
 	charge.sample = &sample;
 	if (!channel || !sample_parse(&sample, record, recipe_attr(channel->recipe)) ||
 	    !streams_charge(&sampler->streams, &charge, tap, channel, outlet->lost_at) ||
-	    !roster_accepts(&sampler->taps.roster, sample.head->tid, tap->serial))
+	    !tapped_accepts(&sampler->taps.tapped, sample.head->tid, tap->serial))
 		return;
 	sampler->request.tally->samples++;
 	sampler->request.visit(sampler->request.context, &charge);
@@ -45,7 +45,7 @@ static void take_sample(struct sampler *sampler, const struct outlet *outlet, co
 static void take_birth(struct sampler *sampler, const struct fork_record *birth)
 {
 	if (sampler->taps.by_thread && sampler->taps.inherits)
-		roster_add(&sampler->taps.roster, birth->tid, 0);
+		tapped_add(&sampler->taps.tapped, birth->tid, 0);
 	else
 		sampler->saw_birth = sampler->taps.by_thread;
 }
@@ -119,7 +119,7 @@ void sampler_drain(struct sampler *sampler)
 		taps_extend(&sampler->taps, &listed);
 	if (chores) {
 		if (!lists)
-			roster_review(&sampler->taps.roster, &listed, false);
+			tapped_review(&sampler->taps.tapped, &listed, false);
 		streams_sweep(&sampler->streams);
 		resolver_sweep(sampler->request.resolver);
 		sampler->chores_due = now + CHORES_NS;

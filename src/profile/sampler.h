@@ -23,7 +23,7 @@ struct sampler_request {
 	bool on_exec;
 };
 
-int sampler_open(struct sampler **sampler, const struct sampler_request *request, struct error *error);
+int sampler_open(struct sampler **opened, const struct sampler_request *request, struct error *error);
 uint64_t sampler_deadline(const struct sampler *sampler);
 void sampler_drain(struct sampler *sampler);
 /* The times since the last call. False if the sampler has to be opened again, because a CPU went offline. */

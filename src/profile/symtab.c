@@ -5,8 +5,9 @@
 #define SYMBOLS_MAX 4000000
 #define NAMES_MAX ((size_t)512 << 20)
 #define JIT_FILE_MAX (256L << 20)
-#define KERNEL_FUNCTION_MAX 65536 /* kallsyms gives no sizes, and code loaded since must not take a neighbour's name   \
-	                           */
+#define KERNEL_FUNCTION_MAX                                                                                            \
+	65536 /* kallsyms gives no sizes, and code loaded since must not take a neighbour's name                       \
+	       */
 #define LINE_SIZE (FUNCTION_NAME_MAX + 64)
 
 void symtab_add(struct symtab *table, uint64_t start, uint64_t size, const char *name, uint32_t rank)

@@ -81,9 +81,9 @@ static void extend(struct taps *taps, targets *listed, bool on_exec)
 {
 	size_t n = 0;
 
-	roster_review(&taps->roster, listed, !scope_names_tasks(taps->scope));
+	tapped_review(&taps->tapped, listed, !scope_names_tasks(taps->scope));
 	vec_each(target, listed)
-		if (!roster_has(&taps->roster, target->tid))
+		if (!tapped_has(&taps->tapped, target->tid))
 			listed->at[n++] = *target;
 	listed->n = n;
 	if (threads_tapped(taps) < taps->threads_max && threads_tapped(taps) + n > taps->threads_max)
@@ -91,7 +91,7 @@ static void extend(struct taps *taps, targets *listed, bool on_exec)
 	taps->is_settled = n == 0;
 	taps->left_out = 0;
 	vec_each(target, listed) {
-		if (roster_has(&taps->roster, target->tid))
+		if (tapped_has(&taps->tapped, target->tid))
 			continue;
 		privilege_raise();
 		int status = threads_tapped(taps) < taps->threads_max ? tap_thread(taps, target, on_exec) : -EMFILE;
@@ -100,7 +100,7 @@ static void extend(struct taps *taps, targets *listed, bool on_exec)
 			taps->left_out++;
 			continue;
 		}
-		roster_add(&taps->roster, target->tid, status == 0 ? taps->serial : 0);
+		tapped_add(&taps->tapped, target->tid, status == 0 ? taps->serial : 0);
 		if (status == 0 && target->tid == target->pid) {
 			spaces_reread(taps->spaces, target->pid);
 		} else if (status == 0) {
@@ -208,5 +208,5 @@ void taps_close(struct taps *taps)
 		tap_close(tap);
 	vec_free(&taps->all);
 	index_free(&taps->by_event);
-	roster_free(&taps->roster);
+	tapped_free(&taps->tapped);
 }

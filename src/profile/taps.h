@@ -5,8 +5,8 @@
 #pragma once
 
 #include "profile/outlets.h"
-#include "profile/roster.h"
 #include "profile/spaces.h"
+#include "profile/tapped.h"
 
 struct taps {
 	/* Borrowed, and set before taps_open: */
@@ -19,7 +19,7 @@ struct taps {
 
 	VEC(struct tap) all;
 	struct index by_event;
-	struct roster roster;
+	struct tapped tapped;
 	uint32_t serial;
 	size_t threads_max;
 	size_t left_out, refused; /* threads for which there was no descriptor, and no permission */

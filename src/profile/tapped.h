@@ -12,16 +12,16 @@ struct enrolled {
 };
 
 /* Zeroed is empty. */
-struct roster {
+struct tapped {
 	VEC(struct enrolled) threads;
 	struct index index;
 };
 
-bool roster_has(const struct roster *roster, pid_t tid);
+bool tapped_has(const struct tapped *tapped, pid_t tid);
 /* Replaces whatever was known of that tid. serial is 0 for a thread that has only what it inherited. */
-void roster_add(struct roster *roster, pid_t tid, uint32_t serial);
+void tapped_add(struct tapped *tapped, pid_t tid, uint32_t serial);
 /* Whether a sample of this thread from this tap counts. Where a race left it with two taps, the later one does. */
-bool roster_accepts(struct roster *roster, pid_t tid, uint32_t serial);
+bool tapped_accepts(struct tapped *tapped, pid_t tid, uint32_t serial);
 /* Forgets threads that have gone. With `by_rule`, those that live but are not listed have left the scope. */
-void roster_review(struct roster *roster, const targets *listed, bool by_rule);
-void roster_free(struct roster *roster);
+void tapped_review(struct tapped *tapped, const targets *listed, bool by_rule);
+void tapped_free(struct tapped *tapped);

@@ -1,0 +1,29 @@
+"""Reading profiles: grouptop's JSON symbols and folded stacks."""
+
+
+def symbol(frame, name):
+    found = [each for each in frame["symbols"] if each["name"] == name]
+    assert len(found) == 1, f"{len(found)} symbols are {name!r}, among {[each['name'] for each in frame['symbols']]}"
+    return found[0]
+
+
+def share(frame, name, member=0, half="children"):
+    """A function's part of a member's total, in percent; 0 if it has none."""
+    cost = sum(each[half][member] for each in frame["symbols"] if each["name"] == name)
+    return 100 * cost / frame["total"]["self"][member]
+
+
+def folded(text):
+    """Costs by stack, as tuples of names, outermost first."""
+    lines = [line.rsplit(" ", 1) for line in text.splitlines()]
+    stacks = {tuple(stack.split(";")): int(cost) for stack, cost in lines}
+    assert len(stacks) == len(lines), "a stack is written twice"
+    return stacks
+
+
+def path_share(stacks, *path):
+    """The percentage of the cost whose stacks have these functions, one directly below the other."""
+    def has_path(stack):
+        return any(stack[at:at + len(path)] == path for at in range(len(stack)))
+
+    return 100 * sum(cost for stack, cost in stacks.items() if has_path(stack)) / sum(stacks.values())

@@ -1,0 +1,154 @@
+/* Address spaces, symbol tables and names. */
+#include "profile/files.h"
+#include "profile/functions.h"
+#include "profile/spaces.h"
+
+#include <fcntl.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#define NO_PROCESS 0x7ffffff0
+
+static const char *name_at(const struct symtab *table, uint64_t address)
+{
+	const struct symbol *symbol = symtab_find(table, address);
+
+	return symbol ? symtab_name(table, symbol) : "";
+}
+
+static void later_mappings_cover_earlier_ones(void **state)
+{
+	struct spaces spaces = { 0 };
+	struct {
+		uint64_t inode, offset;
+	} model[128] = { 0 };
+	unsigned seed = 1;
+
+	(void)state;
+	for (uint64_t inode = 1; inode < 500; inode++) {
+		struct space *space = spaces_get(&spaces, NO_PROCESS);
+		uint64_t start = (uint64_t)rand_r(&seed) % 100, end = start + (uint64_t)rand_r(&seed) % 28;
+
+		space_map(space, &(struct mapping){ start, end, 1000 * inode, inode, "/a (deleted)", false, NULL });
+		for (uint64_t at = start; at < end; at++)
+			model[at].inode = inode, model[at].offset = 1000 * inode + at - start;
+		for (uint64_t at = 0; at < ARRAY_SIZE(model); at++) {
+			const struct mapping *found = space_find(space, at);
+
+			assert_int_equal(found ? found->inode : 0, model[at].inode);
+			assert_int_equal(found ? found->offset + at - found->start : 0, model[at].offset);
+			assert_string_equal(found ? found->path : "/a", "/a");
+		}
+	}
+	spaces_free(&spaces);
+}
+
+static void fork_copies_exec_clears_and_the_dead_are_swept(void **state)
+{
+	struct spaces spaces = { 0 };
+	uint64_t here = (uintptr_t)name_at;
+
+	(void)state;
+	spaces_fork(&spaces, getpid(), NO_PROCESS);
+	assert_non_null(space_find(spaces_get(&spaces, NO_PROCESS), here));
+	spaces_exec(&spaces, NO_PROCESS);
+	assert_null(space_find(spaces_get(&spaces, NO_PROCESS), here));
+	spaces_sweep(&spaces);
+	spaces_sweep(&spaces);
+	assert_int_equal(spaces.all.n, 1);
+	assert_non_null(space_find(spaces_get(&spaces, getpid()), here));
+	spaces_free(&spaces);
+}
+
+static void read_jit(struct symtab *table, const char *text, long *offset)
+{
+	FILE *in = fmemopen((void *)text, strlen(text), "r");
+
+	symtab_read_jit(table, in, offset);
+	fclose(in);
+}
+
+static void a_jit_map_is_read_as_it_grows(void **state)
+{
+	struct symtab table = { 0 };
+	long offset = 0;
+
+	(void)state;
+	read_jit(&table, "1000 10 old one\r\n\nrubbish\n0x1020 0x10 second\n1000 40 n", &offset);
+	assert_string_equal(name_at(&table, 0x100f), "old one");
+	assert_string_equal(name_at(&table, 0x1010), "");
+	assert_string_equal(name_at(&table, 0x1020), "second");
+	read_jit(&table, "1000 10 old one\r\n\nrubbish\n0x1020 0x10 second\n1000 40 new\n", &offset);
+	assert_string_equal(name_at(&table, 0x1000), "new");
+	assert_string_equal(name_at(&table, 0x1020), "new");
+	symtab_free(&table);
+}
+
+static void kallsyms_gives_functions_under_their_plainest_names(void **state)
+{
+	char text[] = "ffffffff81000000 T __memcpy\nffffffff81000000 T memcpy\nffffffff81000100 D data\n"
+		      "ffffffffc0000000 t helper\t[module]\n0000000000000000 T hidden\n";
+	FILE *in = fmemopen(text, strlen(text), "r");
+	struct symtab table = { 0 };
+
+	(void)state;
+	symtab_read_kallsyms(&table, in);
+	fclose(in);
+	assert_string_equal(name_at(&table, 0xffffffff81000010), "memcpy");
+	assert_string_equal(name_at(&table, 0xffffffffc0000001), "helper");
+	assert_string_equal(name_at(&table, 0xffffffffa0000000), "");
+	assert_string_equal(name_at(&table, 1), "");
+	symtab_free(&table);
+}
+
+static void names_are_demangled_and_swept(void **state)
+{
+	struct functions functions = { 0 };
+	uint64_t method = functions_add(&functions, "_ZN4shop4cart3addEi", "/lib/libshop.so");
+	uint64_t broken = functions_add(&functions, "_Z!@@V1", "/a");
+
+	(void)state;
+	assert_string_equal(functions_find(&functions, method)->name, "shop::cart::add(int)");
+	assert_string_equal(functions_find(&functions, method)->object, "libshop.so");
+	assert_int_not_equal(functions_add(&functions, "_ZN4shop4cart3addEi", "/other/libshop.so"), method);
+	functions_find(&functions, broken)->kept = true;
+	functions_sweep(&functions);
+	assert_null(functions_find(&functions, method));
+	assert_string_equal(functions_find(&functions, broken)->name, "_Z!");
+	functions_free(&functions);
+}
+
+static void only_regular_files_of_bounded_size_are_opened(void **state)
+{
+	char path[] = "/tmp/grouptop-test-XXXXXX";
+	int fd = mkstemp(path), opened;
+	struct stat status;
+
+	(void)state;
+	assert_true((opened = file_open_regular(-1, path, 0, &status)) >= 0);
+	close(opened);
+	assert_int_equal(ftruncate(fd, INT64_C(5) << 30), 0);
+	assert_int_equal(file_open_regular(-1, path, 0, &status), -1);
+	close(fd);
+	unlink(path);
+	assert_int_equal(mkfifo(path, 0600), 0);
+	assert_int_equal(file_open_regular(-1, path, 0, &status), -1);
+	unlink(path);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(later_mappings_cover_earlier_ones),
+		cmocka_unit_test(fork_copies_exec_clears_and_the_dead_are_swept),
+		cmocka_unit_test(a_jit_map_is_read_as_it_grows),
+		cmocka_unit_test(kallsyms_gives_functions_under_their_plainest_names),
+		cmocka_unit_test(names_are_demangled_and_swept),
+		cmocka_unit_test(only_regular_files_of_bounded_size_are_opened),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
