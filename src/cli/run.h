@@ -21,6 +21,8 @@ int run_list(struct settings *settings, const char *pattern);
 int run_fail(int code, const struct error *error);
 /* Prints those notices that are not yet in `said`, and adds them to it. */
 void run_say(const notices *list, notices *said);
+/* Whether -o names a file rather than stdout. */
+bool run_writes_file(const struct settings *settings);
 /* The -o file, or stdout. NULL after an error. */
 FILE *run_open_output(const struct settings *settings, struct error *error);
 /* Flushes it. 0, or the status to exit with: 141 for a closed pipe, else 1 with a message. */

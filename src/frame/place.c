@@ -35,7 +35,7 @@ struct row_key place_slice(const struct frame *frame, const struct slice_key *sl
 		row.id = frame_cgroup(frame, slice->cgroup) ? slice->cgroup : 0;
 	else if (view == VIEW_PROCESS)
 		row.id = (uint32_t)slice->pid;
-	else if (slice->kind == SLICE_TASK)
+	else if (slice->kind == SLICE_TASK && frame->source != SOURCE_LAUNCH)
 		row.id = (uint32_t)slice->tid;
 	if (!row.id)
 		row.kind = slice->kind == SLICE_IDLE ? ROW_IDLE : ROW_OTHER;
@@ -78,4 +78,16 @@ bool place_is_within(const struct frame *frame, const struct slice_key *slice, s
 	for (int depth = 0; cgroup && cgroup->id != row.id && depth < CGROUP_DEPTH_MAX; depth++)
 		cgroup = frame_cgroup(frame, cgroup->parent);
 	return cgroup && cgroup->id == row.id;
+}
+
+bool place_can_show(const struct frame *frame, enum view view)
+{
+	if (frame->source == SOURCE_BPF)
+		return true;
+	if (!view_is_of_cpus(view))
+		return frame->source == SOURCE_THREAD || (frame->source == SOURCE_LAUNCH && view != VIEW_THREAD);
+	vec_each(slice, &frame->slices)
+		if (slice->key.kind == SLICE_TASK && slice->key.cpu < 0 && slice->cpu_ns && !slice->key.flags)
+			return false;
+	return true;
 }

@@ -16,3 +16,5 @@ const struct task *place_task(const struct frame *frame, const struct slice_key 
 uint64_t place_fold_id(const char *name);
 /* The id of a CPU's row in a view of CPUs. */
 int32_t place_cpu_id(const struct cpu_place *place, enum view view);
+/* Whether the frame's slices say enough to fill this view's rows. */
+bool place_can_show(const struct frame *frame, enum view view);

@@ -118,12 +118,17 @@ static struct frame *without_exited(const struct frame *sum)
 	return kept;
 }
 
+/* Sources cut slices differently, so theirs cannot be mixed. */
+bool frame_sum_continues(const struct frame *sum, const struct frame *frame)
+{
+	return sum->source == frame->source && layout_equal(sum->layout, frame->layout);
+}
+
 void frame_sum_add(struct frame **sum, const struct frame *frame, size_t exited_max)
 {
 	size_t exited = 0;
 
-	/* Sources cut slices differently, so theirs cannot be mixed. */
-	if (!*sum || (*sum)->source != frame->source || !layout_equal((*sum)->layout, frame->layout)) {
+	if (!*sum || !frame_sum_continues(*sum, frame)) {
 		frame_unref(*sum);
 		*sum = frame_new(frame->layout, frame->source);
 	}

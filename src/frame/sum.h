@@ -8,3 +8,5 @@
  * `exited_max` exited threads, the less busy half of them is folded into SLICE_OTHER.
  */
 void frame_sum_add(struct frame **sum, const struct frame *frame, size_t exited_max);
+/* Whether the frame would be added to the sum, rather than start a new one. */
+bool frame_sum_continues(const struct frame *sum, const struct frame *frame);

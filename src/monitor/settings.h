@@ -41,7 +41,8 @@ struct settings {
 	bool interval_given;
 	uint64_t iterations; /* 0: no limit */
 	enum attribution attribution;
-	const char *root; /* --sysroot: in place of "/" for CPUs and PMUs */
+	const char *root;     /* --sysroot: in place of "/" for CPUs and PMUs */
+	uint64_t bpf_entries; /* 0: the default */
 
 	bool batch, summary, strict;
 	enum format format;
@@ -62,6 +63,8 @@ struct settings {
 
 struct selection selection_copy(const struct selection *selection);
 void selection_free(struct selection *selection);
+/* The view that the scope implies. */
+enum view settings_default_view(const struct settings *settings);
 /* A command line that gives this set-up, quoted for a shell. */
 char *settings_command_line(const struct settings *settings);
 void settings_free(struct settings *settings);

@@ -18,11 +18,11 @@ static int busiest_first(const void *a, const void *b)
 	return COMPARE(right->recent_ns, left->recent_ns) ?: COMPARE(left->tid, right->tid);
 }
 
-static posts gather(struct roster *roster, bool watched)
+static posts gather(struct crowd *crowd, bool watched)
 {
 	posts found = { 0 };
 
-	vec_each(process, &roster->processes)
+	vec_each(process, &crowd->processes)
 		vec_each(thread, &process->threads)
 			if (!thread->gone && !thread->refusal && (thread->watch.counters != NULL) == watched)
 				*vec_push(&found) = (struct post){ process, thread };
@@ -52,12 +52,12 @@ static int open_watch(const struct post *post, struct watch_plan *plan, bool at_
 }
 
 /* Nothing is enabled until all is open, so that a first interval starts at once for every thread. */
-static void start_watches(const posts *opened, struct roster *roster, struct watch_plan *plan, bool at_start)
+static void start_watches(const posts *opened, struct crowd *crowd, struct watch_plan *plan, bool at_start)
 {
 	struct proc_schedstat schedstat;
 
 	vec_each(post, opened)
-		if (post->thread->starting && roster_is_narrow(roster))
+		if (post->thread->starting && crowd_is_narrow(crowd))
 			watch_add_probes(&post->thread->watch, plan);
 	vec_each(post, opened) {
 		struct thread *thread = post->thread;
@@ -74,11 +74,11 @@ static void start_watches(const posts *opened, struct roster *roster, struct wat
 	}
 }
 
-static struct staffing take_stock(const struct roster *roster)
+static struct staffing take_stock(const struct crowd *crowd)
 {
 	struct staffing stock = { 0 };
 
-	vec_each(process, &roster->processes) {
+	vec_each(process, &crowd->processes) {
 		vec_each(thread, &process->threads) {
 			/* A zombie cannot be watched, and has nothing more to count. */
 			if (thread->gone || thread->refusal == -ESRCH)
@@ -93,21 +93,21 @@ static struct staffing take_stock(const struct roster *roster)
 	return stock;
 }
 
-struct staffing staffing_update(struct roster *roster, struct watch_plan *plan, bool may_evict)
+struct staffing staffing_update(struct crowd *crowd, struct watch_plan *plan, bool may_evict)
 {
-	bool at_start = !roster->staffed;
+	bool at_start = !crowd->staffed;
 
-	roster->staffed = true;
-	roster->has_new = false;
+	crowd->staffed = true;
+	crowd->has_new = false;
 	if (!plan->has_slots)
 		return (struct staffing){ 0 };
 
-	posts waiting = gather(roster, false), watched = { 0 };
+	posts waiting = gather(crowd, false), watched = { 0 };
 
 	if ((long)waiting.n * plan->cost > plan->budget) {
 		vec_sort(&waiting, busiest_first);
 		if (may_evict && waiting.n && waiting.at[0].thread->recent_ns)
-			watched = gather(roster, true);
+			watched = gather(crowd, true);
 		vec_sort(&watched, busiest_first);
 	}
 	vec_each(post, &waiting) {
@@ -120,8 +120,8 @@ struct staffing staffing_update(struct roster *roster, struct watch_plan *plan, 
 		if (!post->thread->refusal)
 			open_watch(post, plan, at_start);
 	}
-	start_watches(&waiting, roster, plan, at_start);
+	start_watches(&waiting, crowd, plan, at_start);
 	vec_free(&waiting);
 	vec_free(&watched);
-	return take_stock(roster);
+	return take_stock(crowd);
 }

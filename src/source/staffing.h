@@ -1,7 +1,7 @@
-/* Decides which of a roster's threads are watched: all, or the busiest when descriptors run short. */
+/* Decides which of a crowd's threads are watched: all, or the busiest when descriptors run short. */
 #pragma once
 
-#include "source/roster.h"
+#include "source/crowd.h"
 
 struct staffing {
 	size_t threads, watched, denied;
@@ -10,4 +10,4 @@ struct staffing {
 };
 
 /* Opens and starts watches. With `may_evict`, which is safe just after a read, idler threads give theirs up. */
-struct staffing staffing_update(struct roster *roster, struct watch_plan *plan, bool may_evict);
+struct staffing staffing_update(struct crowd *crowd, struct watch_plan *plan, bool may_evict);

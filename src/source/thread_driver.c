@@ -17,7 +17,7 @@
 struct thread_source {
 	struct source_context *context;
 	struct watch_plan plan;
-	struct roster roster;
+	struct crowd crowd;
 	struct staffing staffing;
 	int64_t unseen_ns; /* CPU time of reaped children, less that of the processes that were seen to end */
 	uint64_t next_tend;
@@ -27,7 +27,7 @@ static void restaff(struct thread_source *source, bool may_evict)
 {
 	struct staffing *staffing = &source->staffing;
 
-	*staffing = staffing_update(&source->roster, &source->plan, may_evict);
+	*staffing = staffing_update(&source->crowd, &source->plan, may_evict);
 	source->context->refusal = staffing->watched || !staffing->threads ? 0 : staffing->refusal ?: -EMFILE;
 }
 
@@ -36,10 +36,10 @@ static int thread_open(void **state, struct source_context *context, struct erro
 	struct thread_source *source = *state = mem_alloc(1, sizeof(*source));
 
 	(void)error;
-	source->context = source->roster.context = context;
+	source->context = source->crowd.context = context;
 	watch_plan_init(&source->plan, &context->setup);
 	context->by_cpu = source->plan.by_cpu;
-	roster_scan(&source->roster);
+	crowd_scan(&source->crowd);
 	restaff(source, false);
 	return 0;
 }
@@ -49,18 +49,18 @@ static uint64_t thread_tend(void *state)
 	struct thread_source *source = state;
 	uint64_t now = clock_now();
 
-	if (!roster_is_narrow(&source->roster))
+	if (!crowd_is_narrow(&source->crowd))
 		return UINT64_MAX;
 	if (now >= source->next_tend) {
 		uint64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
 
-		roster_scan(&source->roster);
+		crowd_scan(&source->crowd);
 
 		uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - before;
 
 		source->next_tend =
-			now + MAX(source->roster.has_new ? TEND_EVERY_NS : TEND_IDLE_EVERY_NS, TEND_COST_SHARE * cost);
-		if (source->roster.has_new)
+			now + MAX(source->crowd.has_new ? TEND_EVERY_NS : TEND_IDLE_EVERY_NS, TEND_COST_SHARE * cost);
+		if (source->crowd.has_new)
 			restaff(source, false);
 	}
 	return source->next_tend;
@@ -198,7 +198,7 @@ static void visit(struct thread_source *source, struct frame *frame, struct proc
 	/* The clock lags a running thread, so one that ran is read once more before it is left alone. */
 	process->was_busy = clock_ns != process->clock_ns;
 	if (!process->gone)
-		roster_review(&source->roster, process);
+		crowd_review(&source->crowd, process);
 	if (was_in_scope)
 		read_process(source, frame, process, clock_ns);
 	else if (!process->in_scope)
@@ -229,8 +229,8 @@ static void thread_read(void *state, struct frame *frame)
 {
 	struct thread_source *source = state;
 
-	roster_scan(&source->roster);
-	vec_each(process, &source->roster.processes)
+	crowd_scan(&source->crowd);
+	vec_each(process, &source->crowd.processes)
 		if (process->chosen)
 			visit(source, frame, process);
 	if (source->unseen_ns > (int64_t)REAPED_GRAIN_NS) {
@@ -240,8 +240,8 @@ static void thread_read(void *state, struct frame *frame)
 	}
 	/* Credit for a process that somebody outside the scope reaped must not hide later gaps. */
 	source->unseen_ns = MAX(source->unseen_ns, -(int64_t)REAPED_GRAIN_NS);
-	roster_sweep(&source->roster, &source->plan);
-	if (source->roster.has_new || source->staffing.waiting)
+	crowd_sweep(&source->crowd, &source->plan);
+	if (source->crowd.has_new || source->staffing.waiting)
 		restaff(source, true);
 	add_notices(source, frame);
 }
@@ -250,7 +250,7 @@ static void thread_close(void *state)
 {
 	struct thread_source *source = state;
 
-	roster_free(&source->roster, &source->plan);
+	crowd_free(&source->crowd, &source->plan);
 	watch_plan_free(&source->plan);
 	free(source);
 }

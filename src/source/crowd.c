@@ -1,10 +1,10 @@
-#include "source/roster.h"
+#include "source/crowd.h"
 
 #include "machine/cgroups.h"
 
-bool roster_is_narrow(const struct roster *roster)
+bool crowd_is_narrow(const struct crowd *crowd)
 {
-	const struct scope *scope = roster->context->setup.scope;
+	const struct scope *scope = crowd->context->setup.scope;
 
 	return scope->pids.n || scope->tids.n || scope->command;
 }
@@ -22,9 +22,9 @@ static int compare_process(const void *pid, const void *process)
 	return COMPARE(*(const pid_t *)pid, ((const struct process *)process)->pid);
 }
 
-static struct process *find_process(const struct roster *roster, size_t among, pid_t pid)
+static struct process *find_process(const struct crowd *crowd, size_t among, pid_t pid)
 {
-	return among ? bsearch(&pid, roster->processes.at, among, sizeof(struct process), compare_process) : NULL;
+	return among ? bsearch(&pid, crowd->processes.at, among, sizeof(struct process), compare_process) : NULL;
 }
 
 /* Both structures start with their id. */
@@ -34,7 +34,7 @@ static int compare_ids(const void *a, const void *b)
 }
 
 /* A thread that was `born` since the start has all its time ahead of it; an older one's past is left out. */
-static void add_thread(struct roster *roster, struct process *process, pid_t tid, bool born)
+static void add_thread(struct crowd *crowd, struct process *process, pid_t tid, bool born)
 {
 	struct proc_schedstat schedstat = { 0 };
 
@@ -42,13 +42,13 @@ static void add_thread(struct roster *roster, struct process *process, pid_t tid
 		procfs_schedstat(process->pid, tid, &schedstat);
 	*vec_push(&process->threads) =
 		(struct thread){ .tid = tid, .run_ns = schedstat.run_ns, .recent_ns = born ? 0 : schedstat.run_ns };
-	census_meet(roster->context->census, process->pid, tid);
-	roster->has_new = true;
+	census_meet(crowd->context->census, process->pid, tid);
+	crowd->has_new = true;
 }
 
-static void list_threads(struct roster *roster, struct process *process, bool born)
+static void list_threads(struct crowd *crowd, struct process *process, bool born)
 {
-	const struct scope *scope = roster->context->setup.scope;
+	const struct scope *scope = crowd->context->setup.scope;
 	size_t had = process->threads.n, at = 0;
 	pid_list tids = { 0 };
 
@@ -60,7 +60,7 @@ static void list_threads(struct roster *roster, struct process *process, bool bo
 		if (at < had && process->threads.at[at].tid == *tid)
 			at++;
 		else if (!process->partly || has_id(scope->tids.at, scope->tids.n, *tid))
-			add_thread(roster, process, *tid, born);
+			add_thread(crowd, process, *tid, born);
 	}
 	/* A listing can skip a living thread while others exit. */
 	for (; at < had; at++)
@@ -71,9 +71,9 @@ static void list_threads(struct roster *roster, struct process *process, bool bo
 }
 
 /* Looks at its user and cgroup. One that cannot be read any more stays as it was. */
-static void judge(struct roster *roster, struct process *process, bool born)
+static void judge(struct crowd *crowd, struct process *process, bool born)
 {
-	const struct source_context *context = roster->context;
+	const struct source_context *context = crowd->context;
 	const struct scope *scope = context->setup.scope;
 	char *path = scope->cgroup || context->cgroups ? procfs_cgroup(process->pid, process->pid) : NULL;
 	struct proc_status status = { 0 };
@@ -88,7 +88,7 @@ static void judge(struct roster *roster, struct process *process, bool born)
 	free(path);
 	if (!process->in_scope || was_in_scope)
 		return;
-	list_threads(roster, process, born);
+	list_threads(crowd, process, born);
 	/* After its threads' baselines, so that the difference never looks like time that was missed. */
 	process->clock_ns = born ? 0 : procfs_cpu_time(process->pid);
 	process->unexplained_ns = 0;
@@ -96,17 +96,17 @@ static void judge(struct roster *roster, struct process *process, bool born)
 		process->reaped_ns = stat.reaped_user_ns + stat.reaped_system_ns;
 }
 
-static void choose_by_id(struct roster *roster)
+static void choose_by_id(struct crowd *crowd)
 {
-	const struct scope *scope = roster->context->setup.scope;
+	const struct scope *scope = crowd->context->setup.scope;
 	struct proc_status status;
 	struct process *process;
 
 	vec_each(tid, &scope->tids)
 		if (procfs_status(*tid, &status) == 0 &&
-		    (process = find_process(roster, roster->processes.n, status.pid)))
+		    (process = find_process(crowd, crowd->processes.n, status.pid)))
 			process->chosen = process->partly = true;
-	vec_each(each, &roster->processes) {
+	vec_each(each, &crowd->processes) {
 		if (each->pid == scope->command || has_id(scope->pids.at, scope->pids.n, each->pid)) {
 			each->chosen = true;
 			each->partly = false;
@@ -115,7 +115,7 @@ static void choose_by_id(struct roster *roster)
 }
 
 /* Children of chosen processes are chosen too. Ids wrap round, so a child may come before its parent. */
-static void choose_by_descent(struct roster *roster, const pid_list *born)
+static void choose_by_descent(struct crowd *crowd, const pid_list *born)
 {
 	pid_t *parents = mem_alloc(born->n, sizeof(pid_t));
 	struct proc_stat stat;
@@ -125,8 +125,8 @@ static void choose_by_descent(struct roster *roster, const pid_list *born)
 	for (bool grew = true; grew;) {
 		grew = false;
 		for (size_t i = 0; i < born->n; i++) {
-			const struct process *parent = find_process(roster, roster->processes.n, parents[i]);
-			struct process *child = find_process(roster, roster->processes.n, born->at[i]);
+			const struct process *parent = find_process(crowd, crowd->processes.n, parents[i]);
+			struct process *child = find_process(crowd, crowd->processes.n, born->at[i]);
 
 			if (child && !child->chosen && parent && parent->chosen && !parent->partly)
 				grew = child->chosen = true;
@@ -135,69 +135,69 @@ static void choose_by_descent(struct roster *roster, const pid_list *born)
 	free(parents);
 }
 
-static void list_processes(struct roster *roster)
+static void list_processes(struct crowd *crowd)
 {
-	const struct source_setup *setup = &roster->context->setup;
-	size_t had = roster->processes.n;
+	const struct source_setup *setup = &crowd->context->setup;
+	size_t had = crowd->processes.n;
 	pid_list pids = { 0 }, born = { 0 };
 
 	procfs_processes(&pids);
-	vec_each(process, &roster->processes)
+	vec_each(process, &crowd->processes)
 		process->gone |= !pids.n || !bsearch(&process->pid, pids.at, pids.n, sizeof(pid_t), compare_ids);
 	vec_each(pid, &pids) {
-		if (find_process(roster, had, *pid))
+		if (find_process(crowd, had, *pid))
 			continue;
-		*vec_push(&roster->processes) = (struct process){ .pid = *pid, .chosen = !roster_is_narrow(roster) };
+		*vec_push(&crowd->processes) = (struct process){ .pid = *pid, .chosen = !crowd_is_narrow(crowd) };
 		*vec_push(&born) = *pid;
 	}
-	vec_sort(&roster->processes, compare_ids);
-	if (!roster->started)
-		choose_by_id(roster);
+	vec_sort(&crowd->processes, compare_ids);
+	if (!crowd->started)
+		choose_by_id(crowd);
 	/* -p takes only children born from now on; a command that already runs has all its descendants. */
-	if (roster_is_narrow(roster) && (roster->started || (setup->scope->command && !setup->before_exec)))
-		choose_by_descent(roster, &born);
+	if (crowd_is_narrow(crowd) && (crowd->started || (setup->scope->command && !setup->before_exec)))
+		choose_by_descent(crowd, &born);
 	vec_each(pid, &born) {
-		struct process *process = find_process(roster, roster->processes.n, *pid);
+		struct process *process = find_process(crowd, crowd->processes.n, *pid);
 
 		if (process && process->chosen)
-			judge(roster, process, roster->started);
+			judge(crowd, process, crowd->started);
 	}
 	vec_free(&pids);
 	vec_free(&born);
 }
 
-void roster_scan(struct roster *roster)
+void crowd_scan(struct crowd *crowd)
 {
 	long last_pid = procfs_last_pid();
 
 	/* An id is given out a moment before its task shows in /proc, so each birth is worth two looks. */
-	if (last_pid != roster->last_pid || last_pid < 0)
-		roster->scans_owed = 2;
-	roster->last_pid = last_pid;
-	if (!roster->scans_owed)
+	if (last_pid != crowd->last_pid || last_pid < 0)
+		crowd->scans_owed = 2;
+	crowd->last_pid = last_pid;
+	if (!crowd->scans_owed)
 		return;
-	roster->scans_owed--;
-	vec_each(process, &roster->processes)
+	crowd->scans_owed--;
+	vec_each(process, &crowd->processes)
 		if (process->in_scope && !process->partly &&
 		    (procfs_cpu_time(process->pid) != process->listed_at_ns ||
 		     procfs_thread_count(process->pid) != (int)process->threads.n))
-			list_threads(roster, process, true);
-	list_processes(roster);
-	roster->started = true;
+			list_threads(crowd, process, true);
+	list_processes(crowd);
+	crowd->started = true;
 }
 
-void roster_review(struct roster *roster, struct process *process)
+void crowd_review(struct crowd *crowd, struct process *process)
 {
-	judge(roster, process, false);
+	judge(crowd, process, false);
 	if (process->in_scope && procfs_thread_count(process->pid) != (int)process->threads.n)
-		list_threads(roster, process, true);
+		list_threads(crowd, process, true);
 }
 
-void roster_sweep(struct roster *roster, struct watch_plan *plan)
+void crowd_sweep(struct crowd *crowd, struct watch_plan *plan)
 {
 	size_t processes = 0;
 
-	vec_each(process, &roster->processes) {
+	vec_each(process, &crowd->processes) {
 		size_t threads = 0;
 
 		vec_each(thread, &process->threads) {
@@ -210,15 +210,15 @@ void roster_sweep(struct roster *roster, struct watch_plan *plan)
 		if (process->gone)
 			vec_free(&process->threads);
 		else
-			roster->processes.at[processes++] = *process;
+			crowd->processes.at[processes++] = *process;
 	}
-	roster->processes.n = processes;
+	crowd->processes.n = processes;
 }
 
-void roster_free(struct roster *roster, struct watch_plan *plan)
+void crowd_free(struct crowd *crowd, struct watch_plan *plan)
 {
-	vec_each(process, &roster->processes)
+	vec_each(process, &crowd->processes)
 		process->gone = true;
-	roster_sweep(roster, plan);
-	vec_free(&roster->processes);
+	crowd_sweep(crowd, plan);
+	vec_free(&crowd->processes);
 }

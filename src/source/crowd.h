@@ -30,7 +30,7 @@ struct process {
 	VEC(struct thread) threads; /* ascending */
 };
 
-struct roster {
+struct crowd {
 	struct source_context *context;
 	VEC(struct process) processes; /* ascending; those out of the scope too, so that new ones can be told */
 	long last_pid;
@@ -40,11 +40,11 @@ struct roster {
 };
 
 /* Whether the scope names its tasks by id. */
-bool roster_is_narrow(const struct roster *roster);
+bool crowd_is_narrow(const struct crowd *crowd);
 /* Adds the processes and threads that are new, and marks those that are gone. Cheap while no task is born. */
-void roster_scan(struct roster *roster);
+void crowd_scan(struct crowd *crowd);
 /* For a process that ran: its user and cgroup may have changed, and threads may have ended. */
-void roster_review(struct roster *roster, struct process *process);
+void crowd_review(struct crowd *crowd, struct process *process);
 /* Forgets what is gone or has left the scope. */
-void roster_sweep(struct roster *roster, struct watch_plan *plan);
-void roster_free(struct roster *roster, struct watch_plan *plan);
+void crowd_sweep(struct crowd *crowd, struct watch_plan *plan);
+void crowd_free(struct crowd *crowd, struct watch_plan *plan);

@@ -1,0 +1,253 @@
+/* What each option's argument means. */
+#include "base/clock.h"
+#include "base/text.h"
+#include "cli/option_table.h"
+#include "machine/cgroups.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <pwd.h>
+#include <strings.h>
+
+#define PID_MOST 4194304
+#define BPF_ENTRIES_MOST 4194304
+#define FREQUENCY_MOST 1000000
+
+static int take_number(uint64_t *number, const char *flag, const char *text, uint64_t most, struct error *error)
+{
+	if (text_to_u64(text, 10, number) && *number >= 1 && *number <= most)
+		return 0;
+	return error_set(error, EINVAL, "%s takes a whole number from 1 to %" PRIu64 ", not '%.40s'", flag, most, text);
+}
+
+/* The place of a word among those between commas and spaces. */
+static int take_word(const char *flag, const char *text, const char *words, struct error *error)
+{
+	int place = 0;
+
+	for (const char *word = words; *word; word += strspn(word, ", "), place++) {
+		size_t length = strcspn(word, ",");
+
+		if (strlen(text) == length && strncasecmp(word, text, length) == 0)
+			return place;
+		word += length;
+	}
+	return error_set(error, EINVAL, "%s takes one of %s; not '%.40s'", flag, words, text);
+}
+
+static int take_ids(struct scope *scope, int letter, const char *list, struct error *error)
+{
+	char *copy = mem_strdup(list), *rest;
+	bool any = false;
+	int status = 0;
+	uint64_t id;
+
+	/* Spaces and line ends too, as pidof and pgrep print them. */
+	for (char *word = strtok_r(copy, ", \r\n", &rest); word && !status; word = strtok_r(NULL, ", \r\n", &rest)) {
+		status = take_number(&id, letter == 'p' ? "-p" : "-t", word, PID_MOST, error);
+		*(letter == 'p' ? vec_push(&scope->pids) : vec_push(&scope->tids)) = (pid_t)id;
+		any = true;
+	}
+	free(copy);
+	return any ? status : error_set(error, EINVAL, "-%c needs at least one id", letter);
+}
+
+static int take_user(struct scope *scope, const char *name, struct error *error)
+{
+	const struct passwd *account = getpwnam(name);
+	uint64_t uid = account ? account->pw_uid : 0;
+
+	if (!account && (!text_to_u64(name, 10, &uid) || uid >= UINT32_MAX))
+		return error_set(error, EINVAL, "there is no user '%.40s'", name);
+	scope->has_user = true;
+	scope->user = (uid_t)uid;
+	return 0;
+}
+
+static int take_interval(struct settings *settings, int letter, const char *text, struct error *error)
+{
+	double number;
+
+	if (!text_to_double(text, &number))
+		return error_set(
+			error, EINVAL,
+			letter == 'I'
+				? "-I takes milliseconds, not '%.40s'"
+				: "-d takes seconds, such as 0.5, not '%.40s'\n  For perf stat's -d, use -P cache.",
+			text);
+	number = round(number * (double)(letter == 'd' ? NS_PER_SECOND : NS_PER_MS));
+	if (number < (double)INTERVAL_MIN_NS || number > (double)INTERVAL_MAX_NS)
+		return error_set(error, EINVAL, "the interval must be from 10 ms to one day");
+	settings->interval_ns = (uint64_t)number;
+	settings->interval_given = true;
+	return 0;
+}
+
+static int take_view(struct settings *settings, const char *name, struct error *error)
+{
+	settings->view_given = true;
+	if (view_parse(name, &settings->view))
+		return 0;
+	return error_set(error, EINVAL,
+	                 "--view takes one of process, thread, cpu, cgroup, core, llc, node, socket; not '%.40s'",
+	                 name);
+}
+
+static int take_format(struct options *options, const char *name, struct error *error)
+{
+	int place = take_word("--format", name, "text, csv, json, prometheus, folded", error);
+
+	options->settings.format = (enum format)MAX(place, 0);
+	options->settings.batch = options->format_given = true;
+	return MIN(place, 0);
+}
+
+static int take_separator(struct options *options, const char *text, struct error *error)
+{
+	options->settings.separator = strcmp(text, "\\t") == 0 ? "\t" : text;
+	if (!*text || strpbrk(options->settings.separator, "\"\r\n.+-_0123456789"))
+		return error_set(error, EINVAL,
+		                 "-x needs a separator that cannot be part of a number or of a quoted field");
+	return take_format(options, "csv", error);
+}
+
+static int take_scope(struct scope *scope, int letter, const char *argument, struct error *error)
+{
+	switch (letter) {
+	case 'u':
+		return take_user(scope, argument, error);
+	case 'G':
+		if (scope->cgroup)
+			return error_set(error, EINVAL,
+			                 "-G takes one cgroup: name a common parent, and use --view cgroup");
+		scope->cgroup = cgroups_normalise(argument);
+		return 0;
+	case 'C':
+		scope->has_cpus = true;
+		if (*argument && cpuset_parse(&scope->cpus, argument))
+			return 0;
+		return error_set(error, EINVAL, "-C takes CPUs such as 0-3,8, not '%.40s'", argument);
+	default:
+		return take_ids(scope, letter, argument, error);
+	}
+}
+
+/* Options that keep their argument as it is; NULL for any other. */
+static const char **text_setting(struct settings *settings, int id)
+{
+	switch (id) {
+	case 'o':
+		return &settings->output;
+	case 'j':
+		return &settings->branch_filter;
+	case OPTION_HYBRID:
+		return &settings->hybrid;
+	case OPTION_RECORD:
+		return &settings->record;
+	case OPTION_REPLAY:
+		return &settings->replay;
+	case OPTION_CALL_GRAPH:
+		return &settings->call_graph;
+	case OPTION_MEMBER:
+		return &settings->member;
+	case OPTION_KEYMAP:
+		return &settings->keymap;
+	case OPTION_SYSROOT:
+		return &settings->root;
+	default:
+		return NULL;
+	}
+}
+
+static bool *switch_setting(struct settings *settings, int id)
+{
+	switch (id) {
+	case 'a':
+		return &settings->scope.all;
+	case 'b':
+		return &settings->batch;
+	case OPTION_GROUP_READS:
+		return &settings->selection.group_reads;
+	case OPTION_SUMMARY:
+		return &settings->summary;
+	case OPTION_STRICT:
+		return &settings->strict;
+	case OPTION_OVERWRITE:
+		return &settings->overwrite;
+	case OPTION_PROFILE:
+		return &settings->profile;
+	case OPTION_DEBUGINFOD:
+		return &settings->debuginfod;
+	default:
+		return NULL;
+	}
+}
+
+static int take_value(struct options *options, int id, const char *argument, struct error *error)
+{
+	struct settings *settings = &options->settings;
+	int place;
+
+	switch (id) {
+	case 'e':
+	case 'P':
+		strings_add(id == 'e' ? &settings->selection.events : &settings->selection.presets, argument);
+		return 0;
+	case 'M':
+		return metric_defs_parse(&settings->selection.metrics, argument, error);
+	case 'd':
+	case 'I':
+		return take_interval(settings, id, argument, error);
+	case 'n':
+		return take_number(&settings->iterations, "-n", argument, UINT32_MAX, error);
+	case 'F':
+		return take_number(&settings->frequency, "-F", argument, FREQUENCY_MOST, error);
+	case OPTION_BPF_ENTRIES:
+		return take_number(&settings->bpf_entries, "--bpf-entries", argument, BPF_ENTRIES_MOST, error);
+	case 'x':
+		return take_separator(options, argument, error);
+	case OPTION_FORMAT:
+		return take_format(options, argument, error);
+	case OPTION_VIEW:
+		return take_view(settings, argument, error);
+	case OPTION_ATTRIBUTION:
+		place = take_word("--attribution", argument, "auto, thread, bpf", error);
+		settings->attribution = (enum attribution)MAX(place, 0);
+		return MIN(place, 0);
+	default:
+		return take_scope(&settings->scope, id, argument, error);
+	}
+}
+
+int option_apply(struct options *options, int id, const char *argument, struct error *error)
+{
+	static const struct {
+		int id, means;
+		const char *argument;
+	} aliases[] = {
+		{ 'A', OPTION_VIEW, "cpu" },
+		{ OPTION_PER_THREAD, OPTION_VIEW, "thread" },
+		{ OPTION_PER_CORE, OPTION_VIEW, "core" },
+		{ OPTION_PER_NODE, OPTION_VIEW, "node" },
+		{ OPTION_PER_SOCKET, OPTION_VIEW, "socket" },
+		{ OPTION_TOPDOWN, 'P', "topdown" },
+	};
+	const char **text = text_setting(&options->settings, id);
+	bool *flag = switch_setting(&options->settings, id);
+
+	for (size_t i = 0; i < ARRAY_SIZE(aliases); i++)
+		if (aliases[i].id == id)
+			return take_value(options, aliases[i].means, aliases[i].argument, error);
+	if (text)
+		*text = argument;
+	else if (flag)
+		*flag = true;
+	else if (id == OPTION_LIST)
+		options->mode = MODE_LIST, options->pattern = argument;
+	else if (id == OPTION_EXPLAIN || id == 'h' || id == 'V')
+		options->mode = id == 'h' ? MODE_HELP : id == 'V' ? MODE_VERSION : MODE_EXPLAIN;
+	else
+		return take_value(options, id, argument, error);
+	return 0;
+}

@@ -1,0 +1,127 @@
+#include "cli/option_table.h"
+
+const struct option_entry option_table[] = {
+	{ 0, NULL, NULL, "What to count" },
+	{ 'e', "event", "LIST", "events in perf's syntax; <a,b> or {a,b} is a group" },
+	{ OPTION_GROUP_READS, "group-reads", NULL, "make each -e list one group" },
+	{ 'P', "preset", "NAME", "ready groups and formulas: ipc, cache, topdown..." },
+	{ 'M', "metric", "NAME=EXPR", "a formula over members, or a known metric's NAME" },
+	{ 'M', "metrics", "NAME=EXPR", NULL },
+	{ 0, NULL, NULL, "Where (default: all that you may see, or the command)" },
+	{ 'p', "pid", "LIST", "these processes, and the children they start" },
+	{ 't', "tid", "LIST", "these threads" },
+	{ 'u', "user", "USER", "this user's processes" },
+	{ 'G', "cgroup", "PATH", "this cgroup and all below it" },
+	{ 'C', "cpu", "LIST", "these CPUs" },
+	{ 'a', "all", NULL, "the whole machine" },
+	{ 'a', "all-cpus", NULL, NULL },
+	{ OPTION_ATTRIBUTION, "attribution", "HOW", "put counts on tasks by: auto, thread, bpf" },
+	{ OPTION_BPF_ENTRIES, "bpf-entries", "N", "size of the BPF source's tables" },
+	{ 0, NULL, NULL, "What to show" },
+	{ OPTION_VIEW, "view", "ROWS", "process, thread, cpu, cgroup, core, llc, node, socket" },
+	{ OPTION_HYBRID, "hybrid", "HOW", "core types: split, merge, or one PMU's name" },
+	{ 'd', "delay", "SECONDS", "the interval (default 1, at least 0.01)" },
+	{ 'I', "interval-print", "MS", "the same in milliseconds" },
+	{ 'n', "iterations", "N", "stop after N intervals" },
+	{ 'n', "interval-count", "N", NULL },
+	{ OPTION_KEYMAP, "keymap", "NAME|FILE", "default, vi, emacs, htop, or a file" },
+	{ 0, NULL, NULL, "Batch output" },
+	{ 'b', "batch", NULL, "no screen; implied when stdout is no terminal" },
+	{ OPTION_FORMAT, "format", "FORMAT", "text, csv, json, prometheus; folded for a profile" },
+	{ 'o', "output", "FILE", "write there, and leave stdout to the command" },
+	{ OPTION_SUMMARY, "summary", NULL, "one record for the whole run" },
+	{ OPTION_STRICT, "strict", NULL, "exit 3 unless every total was counted in full" },
+	{ 0, NULL, NULL, "Recordings (- is stdin or stdout)" },
+	{ OPTION_RECORD, "record", "FILE", "keep every interval" },
+	{ OPTION_OVERWRITE, "overwrite", NULL, "let --record replace a file" },
+	{ OPTION_REPLAY, "replay", "FILE", "show a recording" },
+	{ 0, NULL, NULL, "Profile" },
+	{ OPTION_PROFILE, "profile", NULL, "sample, and show every member's cost by function" },
+	{ 'F', "freq", "HZ", "samples a second" },
+	{ OPTION_CALL_GRAPH, "call-graph", "HOW", "stacks from: fp, dwarf, none" },
+	{ 'j', "branch-filter", "LIST", "record branches; any,counter logs members there" },
+	{ OPTION_MEMBER, "member", "NAME", "the member that folded stacks carry" },
+	{ OPTION_DEBUGINFOD, "debuginfod", NULL, "fetch debug files from $DEBUGINFOD_URLS" },
+	{ 0, NULL, NULL, "As in perf stat" },
+	{ 'x', "field-separator", "SEP", "--format csv, with this separator" },
+	{ 'A', "no-aggr", NULL, "--view cpu" },
+	{ OPTION_PER_THREAD, "per-thread", NULL, "--view thread" },
+	{ OPTION_PER_CORE, "per-core", NULL, "--view core" },
+	{ OPTION_PER_NODE, "per-node", NULL, "--view node" },
+	{ OPTION_PER_SOCKET, "per-socket", NULL, "--view socket" },
+	{ OPTION_TOPDOWN, "topdown", NULL, "-P topdown" },
+	{ 0, NULL, NULL, "Finding out" },
+	{ OPTION_EXPLAIN, "explain", NULL, "what each group comes to, and whether it runs" },
+	{ OPTION_LIST, "list", "[PATTERN]", "the events that this machine knows" },
+	{ OPTION_SYSROOT, "sysroot", "DIR", "read CPUs and PMUs from a copy of /sys in DIR" },
+	{ 'h', "help", NULL, "this text" },
+	{ 'V', "version", NULL, "the version, and the libraries built in" },
+};
+
+const size_t option_count = ARRAY_SIZE(option_table);
+
+static const struct {
+	const char *flags; /* each between spaces */
+	const char *advice;
+} perf_flags[] = {
+	{ " --detailed ", "use -P cache or -P tlb" },
+	{ " -r --repeat --table ", "run grouptop --summary in a shell loop" },
+	{ " -g --group ", "use --group-reads, or write the group as '<a,b>'" },
+	{ " -i --no-inherit ", "use --view thread, where each thread has a row of its own" },
+	{ " -D ", "start the command yourself and attach with -p, or use -I and drop the first intervals" },
+	{ " --timeout ", "use -I MS -n 1" },
+	{ " --json --json-output ", "use --format json" },
+	{ " -B --big-num --no-big-num ", "use --format csv or --format json for exact numbers" },
+	{ " -v --verbose ", "use --explain" },
+	{ " -c --scale --no-scale ",
+	  "values are always scaled and marked so; --format json has the raw counts beside them" },
+	{ " --append --log-fd ", "use -o FILE, or redirect stdout" },
+	{ " --per-die --per-cluster --per-cache ", "use --view llc or --view socket" },
+	{ " --interval-clear ", "run without -b for a screen" },
+	{ " --all-user --all-kernel ", "add :u or :k to the group" },
+	{ " --for-each-cgroup ", "use --view cgroup" },
+	{ " --cputype --hybrid-merge --no-merge ", "use --hybrid split, merge or a PMU's name" },
+	{ " --td-level ", "use -P topdown, which gives the first level" },
+	{ " --metric-only --metric-no-group --metric-no-merge ",
+	  "use -M NAME=EXPR; a formula's inputs stay in the groups you give" },
+	{ " --bpf-counters --bpf-attr-map --bpf-prog ", "use --attribution bpf" },
+	{ " --null ", "use -e duration_time" },
+	{ " -S --sync --pre --post ", "run that in the shell, before or after grouptop" },
+	{ " -T --transaction --smi-cost --iostat ", "name the events with -e; --list shows them" },
+	{ " -q --quiet ", "use -o /dev/null" },
+	{ " --percore-show-thread ", "use --view core" },
+	{ " --no-csv-summary ", "use --summary or intervals, one at a time" },
+	{ " --control --filter ", "there is nothing like it here" },
+};
+
+const char *option_perf_equivalent(const char *flag)
+{
+	char *spaced = mem_printf(" %s ", flag);
+	const char *advice = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(perf_flags) && !advice; i++)
+		if (strstr(perf_flags[i].flags, spaced))
+			advice = perf_flags[i].advice;
+	free(spaced);
+	return advice;
+}
+
+void options_print_help(FILE *out)
+{
+	fputs("usage: grouptop [options] [-- command...]\n"
+	      "top for perf event groups. For example: grouptop -e '<cycles,instructions>'\n",
+	      out);
+	for (const struct option_entry *entry = option_table; entry < option_table + option_count; entry++) {
+		if (!entry->id) {
+			fprintf(out, "\n%s:\n", entry->help);
+		} else if (entry->help) {
+			char *form = mem_printf("--%s %s", entry->name, entry->argument ?: "");
+
+			if (entry->id < OPTION_GROUP_READS)
+				fprintf(out, "  -%c, %-21s %s\n", entry->id, form, entry->help);
+			else
+				fprintf(out, "  %-24s  %s\n", form, entry->help);
+			free(form);
+		}
+	}
+}

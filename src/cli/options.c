@@ -1,0 +1,166 @@
+#include "cli/options.h"
+
+#include "base/clock.h"
+#include "cli/option_table.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct grammar {
+	char *letters;
+	VEC(struct option) words;
+};
+
+static struct grammar grammar_new(void)
+{
+	/* The first word that is no option starts the command. */
+	struct grammar grammar = { .letters = mem_strdup("+:") };
+
+	for (const struct option_entry *entry = option_table; entry < option_table + option_count; entry++) {
+		int takes = !entry->argument          ? no_argument
+		            : *entry->argument == '[' ? optional_argument
+		                                      : required_argument;
+
+		if (entry->id)
+			*vec_push(&grammar.words) = (struct option){ entry->name, takes, NULL, entry->id };
+		if (entry->id && entry->id < OPTION_GROUP_READS)
+			mem_append(&grammar.letters, "%c%s", entry->id, takes ? ":" : "");
+	}
+	(void)vec_push(&grammar.words);
+	return grammar;
+}
+
+static int refuse(const char *typed, int letter, bool lacks_argument, struct error *error)
+{
+	bool is_word = strncmp(typed, "--", 2) == 0;
+	char *flag = is_word ? mem_strndup(typed, MIN(strcspn(typed, "="), 60)) : mem_printf("-%c", letter);
+	const char *advice = option_perf_equivalent(flag);
+	struct suggestion suggestion = { .word = flag + 2 };
+
+	for (size_t i = 0; i < option_count && is_word; i++)
+		if (option_table[i].id)
+			suggestion_offer(&suggestion, option_table[i].name);
+	if (lacks_argument)
+		error_set(error, EINVAL, "%s needs an argument%s", flag,
+		          letter == 'd'   ? ": seconds\n  For perf stat's -d, use -P cache."
+		          : letter == 'j' ? "\n  For perf stat's -j, use --format json."
+		                          : "");
+	else if (advice)
+		error_set(error, EINVAL, "%s is perf stat's; in grouptop, %s", flag, advice);
+	else if (is_word && letter)
+		error_set(error, EINVAL, "%s takes no argument", flag);
+	else if (suggestion.best[0])
+		error_set(error, EINVAL, "unknown option %s; did you mean --%s?", flag, suggestion.best);
+	else
+		error_set(error, EINVAL, "unknown option %s; --help lists them", flag);
+	free(flag);
+	return -EINVAL;
+}
+
+static bool is_event(const char *word, const struct settings *settings)
+{
+	struct machine *machine;
+	struct plan plan = { 0 };
+	struct error ignored;
+
+	if (machine_open(&machine, settings->root ?: "/", &ignored) < 0)
+		return false;
+
+	bool known = plan_add(&plan, machine, &(struct plan_request){ .events = word }, &ignored) == 0;
+
+	plan_free(&plan);
+	machine_close(machine);
+	return known;
+}
+
+/* Takes options up to the command, and returns where that starts. */
+static int take_options(struct options *options, int argc, char **argv, const struct grammar *grammar,
+                        struct error *error)
+{
+	const char *events = NULL; /* the last word, if it was the list of an -e */
+
+	opterr = 0;
+	for (;;) {
+		int before = optind, id = getopt_long(argc, argv, grammar->letters, grammar->words.at, NULL);
+		bool at_bare_word = id == -1 && optind == before && optind < argc;
+
+		if (at_bare_word && options->mode == MODE_LIST && !options->pattern) {
+			options->pattern = argv[optind++];
+			continue;
+		}
+		if (at_bare_word && events && is_event(argv[optind], &options->settings))
+			return error_set(error, EINVAL,
+			                 "'%s' is an event, not a command\n  The shell takes braces apart, so quote "
+			                 "the group: -e '{%s,%s}'",
+			                 argv[optind], events, argv[optind]);
+		if (id == -1)
+			return optind;
+		if (id == '?' || id == ':')
+			return refuse(argv[before], optopt, id == ':', error);
+		if (option_apply(options, id, optarg, error) < 0)
+			return -EINVAL;
+		events = id == 'e' ? optarg : NULL;
+	}
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	if (!a || !b || strcmp(a, "-") == 0 || strcmp(b, "-") == 0)
+		return false;
+	if (stat(a, &first) || stat(b, &second))
+		return strcmp(a, b) == 0;
+	return S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+static const char *find_conflict(const struct options *options)
+{
+	const struct settings *settings = &options->settings;
+	bool streams = settings->record && strcmp(settings->record, "-") == 0;
+
+	if (settings->replay && (scope_is_given(&settings->scope) || settings->command))
+		return "--replay shows what was recorded, so it takes no scope and no command";
+	if (settings->replay && (settings->record || settings->profile || options->mode == MODE_EXPLAIN))
+		return "--replay cannot go with --record, --profile or --explain";
+	if (is_same_file(settings->output, settings->record) || is_same_file(settings->output, settings->replay))
+		return "-o names the recording itself, and would destroy it";
+	if (streams && options->format_given && (!settings->output || strcmp(settings->output, "-") == 0))
+		return "--record - takes stdout, so --format needs -o FILE";
+	if (!settings->profile && settings->format == FORMAT_FOLDED)
+		return "--format folded needs --profile";
+	if (!settings->profile && settings->branch_filter && (settings->batch || *settings->branch_filter == '-') &&
+	    options->mode == MODE_COUNT)
+		return "-j records branches, and needs --profile\n  For perf stat's -j, use --format json.";
+	if (settings->profile && settings->batch && settings->record)
+		return "a profile cannot be recorded; use --format json or --format folded";
+	if (options->mode == MODE_LIST && settings->command)
+		return "--list takes one pattern; quote it if it has wildcards";
+	return NULL;
+}
+
+int options_parse(struct options *options, int argc, char **argv, struct error *error)
+{
+	struct settings *settings = &options->settings;
+	struct grammar grammar = grammar_new();
+
+	*options = (struct options){ .settings.interval_ns = NS_PER_SECOND };
+
+	int command = take_options(options, argc, argv, &grammar, error);
+
+	free(grammar.letters);
+	vec_free(&grammar.words);
+	if (command < 0)
+		return command;
+	settings->command = command < argc ? argv + command : NULL;
+	settings->batch |= settings->output || settings->summary || settings->strict || !isatty(STDOUT_FILENO) ||
+	                   (settings->record && strcmp(settings->record, "-") == 0);
+	if (!settings->view_given)
+		settings->view = settings_default_view(settings);
+
+	const char *conflict = find_conflict(options);
+
+	return conflict ? error_set(error, EINVAL, "%s", conflict) : 0;
+}

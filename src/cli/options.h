@@ -1,0 +1,25 @@
+/* The command line. */
+#pragma once
+
+#include "monitor/settings.h"
+
+#include <stdio.h>
+
+enum mode {
+	MODE_COUNT,
+	MODE_EXPLAIN,
+	MODE_LIST,
+	MODE_HELP,
+	MODE_VERSION,
+};
+
+struct options {
+	struct settings settings;
+	enum mode mode;
+	const char *pattern; /* of --list */
+	bool format_given;
+};
+
+/* Every failure is the user's mistake. The settings borrow from argv, and are to be freed either way. */
+int options_parse(struct options *options, int argc, char **argv, struct error *error);
+void options_print_help(FILE *out);

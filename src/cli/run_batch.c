@@ -1,0 +1,181 @@
+/* Batch mode: one record an interval, or one for the whole run. */
+#include "cli/run.h"
+
+#include "frame/sum.h"
+#include "monitor/monitor.h"
+#include "output/csv.h"
+#include "output/json.h"
+#include "output/plain.h"
+#include "output/prometheus.h"
+
+#include <errno.h>
+
+/* Rows that a summary keeps for tasks that have exited. */
+#define EXITED_KEPT 100000
+
+struct batch {
+	struct settings *settings;
+	struct monitor *monitor;
+	FILE *out; /* NULL when stdout carries the recording, or the file is replaced each time */
+	struct prometheus *prometheus;
+	struct frame *sum;
+	notices said;
+	bool printed;
+	bool inexact; /* a total was not `counted` */
+	int status;   /* of a failure to write */
+};
+
+static bool run_is_finite(const struct settings *settings)
+{
+	return settings->iterations || settings->command || settings->replay || settings->summary;
+}
+
+static void export(struct batch *batch, const struct report *report)
+{
+	struct error error;
+
+	prometheus_add(batch->prometheus, report);
+	if (run_writes_file(batch->settings) &&
+	    prometheus_publish(batch->prometheus, batch->settings->output, &error) < 0)
+		batch->status = run_fail(-EIO, &error);
+	/* On stdout an exposition has no end mark, so a run that ends by itself prints just one. */
+	if (batch->out && !run_is_finite(batch->settings))
+		prometheus_print(batch->prometheus, batch->out);
+}
+
+static void print(struct batch *batch, const struct report *report)
+{
+	const struct settings *settings = batch->settings;
+	const char *separator = settings->separator ?: ",";
+
+	if (settings->format == FORMAT_JSON) {
+		json_print(batch->out, report);
+	} else if (settings->format == FORMAT_CSV) {
+		if (!batch->printed)
+			csv_print_header(batch->out, separator);
+		csv_print(batch->out, report, separator);
+	} else {
+		fputs(batch->printed ? "\n" : "", batch->out);
+		plain_print(batch->out, report,
+		            &(struct plain_options){ .hybrid = settings->hybrid, .totals = settings->summary });
+	}
+	batch->printed = true;
+}
+
+static void emit(struct batch *batch, struct frame *frame)
+{
+	if (batch->status || (!batch->out && !batch->prometheus))
+		return;
+
+	struct report *report = monitor_report(batch->monitor, frame, &(struct query){ .view = batch->settings->view });
+
+	(batch->prometheus ? export : print)(batch, report);
+	report_free(report);
+	if (batch->out)
+		batch->status = run_flush_output(batch->out, batch->settings);
+}
+
+static void judge(struct batch *batch)
+{
+	struct report *report =
+		monitor_report(batch->monitor, batch->sum, &(struct query){ .view = batch->settings->view });
+	struct error error;
+
+	for (int m = 0; m < (int)report->layout->members.n; m++) {
+		enum count_state state = report_count(report, &report->total, m, TYPE_ALL)->state;
+
+		if (state == COUNT_COUNTED)
+			continue;
+		batch->inexact = true;
+		run_fail(error_set(&error, EIO, "--strict: %s is %s (%s)", report->layout->members.at[m].name,
+		                   count_state_name(state), count_state_meaning(state)),
+		         &error);
+	}
+	report_free(report);
+}
+
+static void close_sum(struct batch *batch)
+{
+	if (batch->sum && batch->settings->summary)
+		emit(batch, batch->sum);
+	if (batch->sum && batch->settings->strict)
+		judge(batch);
+	frame_unref(batch->sum);
+	batch->sum = NULL;
+}
+
+static void take(struct batch *batch, struct frame *frame)
+{
+	run_say(&frame->notices, &batch->said);
+	/* A recording whose groups were edited has a summary for each stretch. */
+	if (batch->sum && !frame_sum_continues(batch->sum, frame))
+		close_sum(batch);
+	if (batch->settings->summary || batch->settings->strict)
+		frame_sum_add(&batch->sum, frame, batch->settings->summary ? EXITED_KEPT : 0);
+	if (!batch->settings->summary)
+		emit(batch, frame);
+}
+
+static int open_output(struct batch *batch, struct error *error)
+{
+	const struct settings *settings = batch->settings;
+	bool stdout_is_taken = settings->record && strcmp(settings->record, "-") == 0;
+
+	if (settings->format == FORMAT_PROMETHEUS)
+		batch->prometheus = prometheus_new();
+	if (run_writes_file(settings) ? batch->prometheus != NULL : stdout_is_taken)
+		return 0;
+	batch->out = run_open_output(settings, error);
+	return batch->out ? 0 : -EIO;
+}
+
+static int count(struct batch *batch)
+{
+	const struct setup *setup = monitor_setup(batch->monitor);
+	struct error error;
+	int status = open_output(batch, &error);
+
+	if (status)
+		return run_fail(status, &error);
+	if (setup)
+		run_say(&setup->plan.notices, &batch->said);
+	if (monitor_start(batch->monitor, &error) < 0) {
+		run_fail(-EIO, &error);
+		return monitor_status(batch->monitor, &error);
+	}
+	for (unsigned wake = 0; !(wake & WAKE_ENDED) && !batch->status;) {
+		wake = monitor_wait(batch->monitor, -1, WAIT_FOREVER);
+		if (wake & WAKE_FRAME)
+			take(batch, monitor_frame(batch->monitor, 0));
+		if (wake & WAKE_STOP)
+			waiter_suspend();
+	}
+	close_sum(batch);
+	if (batch->prometheus && batch->out && run_is_finite(batch->settings) && !batch->status) {
+		prometheus_print(batch->prometheus, batch->out);
+		batch->status = run_flush_output(batch->out, batch->settings);
+	}
+	monitor_finish(batch->monitor, -1);
+	status = monitor_status(batch->monitor, &error);
+	if (error.text[0])
+		run_fail(-EIO, &error);
+	return batch->status ?: status ?: batch->inexact ? EXIT_NOT_STRICT : 0;
+}
+
+int run_batch(struct settings *settings)
+{
+	struct batch batch = { .settings = settings };
+	struct error error;
+	int status = monitor_open(&batch.monitor, settings, &error);
+
+	if (status)
+		return run_fail(status, &error);
+	status = count(&batch);
+	if (batch.out && batch.out != stdout)
+		fclose(batch.out);
+	if (batch.prometheus)
+		prometheus_free(batch.prometheus);
+	notices_free(&batch.said);
+	monitor_close(batch.monitor);
+	return status;
+}

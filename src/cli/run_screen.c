@@ -1,0 +1,51 @@
+/* The screen, and what is printed once the terminal is back: a command's own output, and its totals. */
+#include "cli/run.h"
+
+#include "output/plain.h"
+#include "ui/ui.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+static void print_totals(struct monitor *monitor, const struct settings *settings)
+{
+	struct frame *total = monitor_total(monitor);
+
+	if (!total || !settings->command)
+		return;
+
+	struct query query = { .view = total->source == SOURCE_CPU ? VIEW_CPU : VIEW_PROCESS, .fold = true };
+	struct report *report = monitor_report(monitor, total, &query);
+
+	plain_print(stdout, report, &(struct plain_options){ .hybrid = settings->hybrid, .totals = true });
+	report_free(report);
+	fflush(stdout);
+}
+
+static int show(struct ui *ui, struct monitor *monitor, const struct settings *settings)
+{
+	struct error error;
+	int code = ui_run(ui, monitor, &error), status = code < 0 ? run_fail(code, &error) : 0;
+
+	monitor_finish(monitor, STDOUT_FILENO);
+	if (code >= 0)
+		print_totals(monitor, settings);
+	status = monitor_status(monitor, &error) ?: status;
+	if (error.text[0])
+		run_fail(-EIO, &error);
+	return status;
+}
+
+int run_screen(struct settings *settings)
+{
+	struct monitor *monitor = NULL;
+	struct ui *ui = NULL;
+	struct error error;
+	int code = ui_open(&ui, settings, &error) ?: monitor_open(&monitor, settings, &error);
+	int status = code ? run_fail(code, &error) : show(ui, monitor, settings);
+
+	if (ui)
+		ui_close(ui);
+	monitor_close(monitor);
+	return status;
+}

@@ -1,0 +1,274 @@
+/* A live run: the timer, the command, the targets and the recording. */
+#include "base/clock.h"
+#include "monitor/state.h"
+
+#include <errno.h>
+#include <signal.h>
+
+/* So that the screen has a table at once, whatever the interval. */
+#define BRIEF_INTERVAL_NS (100 * NS_PER_MS)
+
+static const metric_defs no_defs;
+
+static void schedule(struct monitor *monitor, bool brief)
+{
+	struct live *live = &monitor->live;
+	uint64_t interval_ns = monitor->settings->interval_ns;
+
+	live->brief = brief && interval_ns > BRIEF_INTERVAL_NS;
+	monitor->due = live->counting.read_at + (live->brief ? BRIEF_INTERVAL_NS : interval_ns);
+	/* One reading at the end has no skew between the groups, and costs the command least. */
+	if (monitor->settings->summary && live->counting.kind == SOURCE_LAUNCH && !monitor->settings->iterations &&
+	    !live->writer)
+		monitor->due = WAIT_FOREVER;
+}
+
+/* Tells the bindings and the recording what is counted now. */
+static void announce(struct monitor *monitor)
+{
+	const struct counting *counting = &monitor->live.counting;
+	struct record_setup setup = { monitor->settings->view, monitor->settings->interval_ns,
+		                      counting->setup.metrics };
+
+	if (counting->layout)
+		bindings_set(&monitor->bindings, counting->layout, &no_defs, &counting->setup.metrics);
+	if (monitor->live.writer)
+		record_set_setup(monitor->live.writer, &setup);
+}
+
+static int reopen(struct monitor *monitor, struct error *error)
+{
+	int status = monitor->live.lent ? 0 : counting_open(&monitor->live.counting, error);
+
+	announce(monitor);
+	schedule(monitor, !monitor->settings->batch);
+	return status;
+}
+
+static int fork_command(struct monitor *monitor, struct error *error)
+{
+	const struct settings *settings = monitor->settings;
+	struct live *live = &monitor->live;
+	bool owns_stdout = !settings->output || strcmp(settings->output, "-") == 0 ||
+	                   (settings->record && strcmp(settings->record, "-") == 0);
+
+	if (child_fork(&live->child, settings->command,
+	               !settings->batch ? CHILD_CAPTURED
+	               : owns_stdout    ? CHILD_TO_STDERR
+	                                : CHILD_INHERITS,
+	               error) < 0)
+		return -EIO;
+	targets_add(&live->targets, live->child.pid, false);
+	live->counting.command = scope_is_given(&settings->scope) ? 0 : live->child.pid;
+	live->counting.before_exec = live->counting.command;
+	return 0;
+}
+
+int live_open(struct monitor *monitor, struct error *error)
+{
+	const struct settings *settings = monitor->settings;
+	struct live *live = &monitor->live;
+	struct counting *counting = &live->counting;
+
+	counting->settings = settings;
+
+	int status = machine_open(&counting->machine, settings->root ?: "/", error)
+		?: counting_prepare(counting, &settings->selection, &counting->setup, error)
+		?: targets_check(&settings->scope, counting->machine, error);
+
+	if (!status && settings->command)
+		status = fork_command(monitor, error);
+	if (!status && settings->record)
+		status = record_create(&live->writer, settings->record, settings->overwrite, error);
+	if (status)
+		return status;
+	vec_each(pid, &settings->scope.pids)
+		targets_add(&live->targets, *pid, false);
+	vec_each(tid, &settings->scope.tids)
+		targets_add(&live->targets, *tid, true);
+	return reopen(monitor, error) ?: monitor_check_hybrid(settings, counting->layout, error) ?: settings->batch ? counting_check(counting, error) : 0;
+}
+
+int live_start(struct monitor *monitor, struct error *error)
+{
+	struct live *live = &monitor->live;
+
+	live->counting.before_exec = false;
+	if (!live->child.pid || child_release(&live->child, error) == 0)
+		return 0;
+	monitor->status = live->child.status;
+	return -ECHILD;
+}
+
+static void record(struct monitor *monitor, struct frame *frame)
+{
+	struct live *live = &monitor->live;
+	struct error ignored;
+	int status = live->writer ? record_write(live->writer, frame, &monitor->failure) : 0;
+
+	if (status) {
+		record_finish(live->writer, &ignored);
+		live->writer = NULL;
+		monitor->status = status == -EPIPE ? 128 + SIGPIPE : 1;
+		if (status == -EPIPE)
+			monitor->failure.text[0] = '\0';
+		if (monitor->settings->batch)
+			monitor_end(monitor);
+	}
+	if (monitor->failure.text[0] && !monitor->settings->batch)
+		notices_add(&frame->notices, NOTICE_PROBLEM, "the recording has stopped: %s", monitor->failure.text);
+}
+
+static void take_frame(struct monitor *monitor)
+{
+	if (!monitor->live.counting.source)
+		return;
+
+	struct frame *frame = counting_read(&monitor->live.counting);
+
+	record(monitor, frame);
+	monitor_take(monitor, frame);
+}
+
+/* Somebody may have lowered perf_event_paranoid meanwhile. */
+static void try_again(struct monitor *monitor)
+{
+	struct error ignored;
+
+	if (!monitor->settings->batch && !plan_counts_anything(&monitor->live.counting.setup.plan))
+		live_select(monitor, &monitor->settings->selection, &ignored);
+}
+
+static void tick(struct monitor *monitor)
+{
+	struct live *live = &monitor->live;
+	uint64_t was_due = monitor->due, interval_ns = monitor->settings->interval_ns;
+
+	take_frame(monitor);
+	monitor->intervals += !live->brief;
+	schedule(monitor, false);
+	/* Keeps to the beat, unless this reading was so late that the next interval would be a scrap. */
+	if (live->counting.read_at < was_due + interval_ns / 2)
+		monitor->due = was_due + interval_ns;
+	if (monitor->settings->iterations && monitor->intervals >= monitor->settings->iterations)
+		monitor_end(monitor);
+	else
+		try_again(monitor);
+}
+
+static bool is_over(struct live *live)
+{
+	size_t first = live->child.pid ? 1 : 0;
+	bool all_gone = live->targets.all.n > first;
+
+	for (size_t at = first; at < live->targets.all.n; at++)
+		all_gone &= targets_is_gone(&live->targets, at);
+	return all_gone || (first && targets_is_gone(&live->targets, 0));
+}
+
+unsigned live_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns)
+{
+	struct live *live = &monitor->live;
+	bool counts = live->counting.source && !monitor->ended;
+
+	if (counts)
+		deadline_ns = MIN(MIN(deadline_ns, monitor->due), source_tend(live->counting.source));
+
+	unsigned wake = waiter_wait(&monitor->waiter, deadline_ns, keyboard, live->targets.fds.at,
+	                            monitor->ended ? 0 : live->targets.fds.n);
+	bool due = counts && clock_now() >= monitor->due, quits = (wake & WAKE_QUIT) && monitor->settings->batch;
+
+	if (monitor->ended)
+		return wake;
+	/* The command is reaped only after the last reading, so that /proc still has its times. */
+	if (quits || ((due || (wake & (WAKE_DATA | WAKE_CHILD))) && is_over(live))) {
+		take_frame(monitor);
+		if (quits)
+			child_stop(&live->child);
+		if (child_has_ended(&live->child) && !monitor->status)
+			monitor->status = live->child.status;
+		monitor_end(monitor);
+	} else if (due) {
+		tick(monitor);
+	}
+	return wake;
+}
+
+static void swap_setups(struct setup *a, struct setup *b)
+{
+	struct setup was = *a;
+
+	*a = *b;
+	*b = was;
+}
+
+int live_select(struct monitor *monitor, const struct selection *selection, struct error *error)
+{
+	struct counting *counting = &monitor->live.counting;
+	struct setup setup;
+	int status = counting_prepare(counting, selection, &setup, error);
+
+	if (status)
+		return status;
+	if (counting_same_groups(&setup, &counting->setup)) {
+		metric_defs_free(&counting->setup.metrics);
+		metric_defs_extend(&counting->setup.metrics, &setup.metrics);
+		if (selection != &monitor->settings->selection)
+			announce(monitor);
+	} else {
+		struct error ignored;
+
+		/* Only one copy of a group can have the counters, so the old ones close first. */
+		counting_close(counting);
+		swap_setups(&setup, &counting->setup);
+		status = reopen(monitor, error);
+		if (status) {
+			swap_setups(&setup, &counting->setup);
+			reopen(monitor, &ignored);
+		}
+	}
+	setup_free(&setup);
+	return status;
+}
+
+void live_adjust(struct monitor *monitor)
+{
+	struct live *live = &monitor->live;
+	struct error ignored;
+
+	if (live->lent) {
+		source_close(live->counting.source);
+		live->counting.source = NULL;
+	} else if (!live->counting.source || !source_serves(live->counting.source, monitor->settings->view)) {
+		reopen(monitor, &ignored);
+	} else {
+		if (live->writer)
+			record_set_setup(live->writer, &(struct record_setup){ monitor->settings->view,
+			                                                       monitor->settings->interval_ns,
+			                                                       live->counting.setup.metrics });
+		schedule(monitor, live->brief);
+	}
+}
+
+void live_finish(struct monitor *monitor, int fd)
+{
+	struct live *live = &monitor->live;
+
+	child_stop(&live->child);
+	child_replay_output(&live->child, fd);
+	if (live->writer && record_finish(live->writer, &monitor->failure) < 0)
+		monitor->status = 1;
+	live->writer = NULL;
+}
+
+void live_close(struct monitor *monitor)
+{
+	struct live *live = &monitor->live;
+
+	live_finish(monitor, -1);
+	counting_close(&live->counting);
+	setup_free(&live->counting.setup);
+	targets_free(&live->targets);
+	if (live->counting.machine)
+		machine_close(live->counting.machine);
+}

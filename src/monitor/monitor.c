@@ -1,0 +1,234 @@
+#include "monitor/monitor.h"
+
+#include "base/clock.h"
+#include "frame/sum.h"
+#include "monitor/state.h"
+
+#include <errno.h>
+#include <strings.h>
+
+/* Rows that the cumulative display keeps for tasks that have exited. */
+#define EXITED_KEPT 4096
+#define SPEED_LEAST (1.0 / 64)
+#define SPEED_MOST 1024.0
+
+int monitor_open(struct monitor **result, struct settings *settings, struct error *error)
+{
+	struct monitor *monitor = mem_alloc(1, sizeof(*monitor));
+
+	monitor->settings = settings;
+	monitor->timeline.most = settings->batch ? 1 : TIMELINE_FRAMES;
+
+	int status = waiter_open(&monitor->waiter, error)
+	                     ?: settings->replay ? replay_open(monitor, error)
+	                                         : live_open(monitor, error);
+
+	if (status)
+		monitor_close(monitor);
+	*result = status ? NULL : monitor;
+	return status;
+}
+
+int monitor_check_hybrid(const struct settings *settings, const struct layout *layout, struct error *error)
+{
+	static const char *const layouts[] = { "split", "merge" };
+	char *types = NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(layouts); i++)
+		if (!settings->hybrid || strcasecmp(settings->hybrid, layouts[i]) == 0)
+			return 0;
+	for (int type = 0; type < layout->n_types; type++)
+		if (strcasecmp(settings->hybrid, layout->types[type]) == 0)
+			return 0;
+	for (int type = 0; type < layout->n_types; type++)
+		mem_append(&types, "%s%s", type ? ", " : "", layout->types[type]);
+	error_set(error, EINVAL, "--hybrid takes split, merge or a core type (%s), not '%s'", types, settings->hybrid);
+	free(types);
+	return -EINVAL;
+}
+
+int monitor_start(struct monitor *monitor, struct error *error)
+{
+	return monitor->settings->replay ? 0 : live_start(monitor, error);
+}
+
+void monitor_take(struct monitor *monitor, struct frame *frame)
+{
+	if (!monitor->settings->batch)
+		frame_sum_add(&monitor->total, frame, EXITED_KEPT);
+	timeline_push(&monitor->timeline, frame, monitor->paused);
+	monitor->pending |= WAKE_FRAME;
+}
+
+void monitor_end(struct monitor *monitor)
+{
+	monitor->pending |= monitor->ended ? 0 : WAKE_ENDED;
+	monitor->ended = true;
+}
+
+unsigned monitor_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns)
+{
+	unsigned wake = 0;
+
+	while (!wake && !monitor->pending) {
+		wake = (monitor->settings->replay ? replay_wait : live_wait)(monitor, keyboard, deadline_ns);
+		wake &= ~(unsigned)(WAKE_TIME | WAKE_DATA | WAKE_CHILD);
+		wake |= clock_now() >= deadline_ns ? WAKE_TIME : 0;
+	}
+	wake |= monitor->pending;
+	monitor->pending = 0;
+	return wake;
+}
+
+void monitor_close(struct monitor *monitor)
+{
+	if (!monitor)
+		return;
+	(monitor->settings->replay ? replay_close : live_close)(monitor);
+	timeline_clear(&monitor->timeline);
+	frame_unref(monitor->total);
+	bindings_free(&monitor->bindings);
+	waiter_close(&monitor->waiter);
+	free(monitor);
+}
+
+const struct settings *monitor_settings(const struct monitor *monitor)
+{
+	return monitor->settings;
+}
+
+const struct machine *monitor_machine(const struct monitor *monitor)
+{
+	return monitor->live.counting.machine;
+}
+
+const struct setup *monitor_setup(const struct monitor *monitor)
+{
+	return monitor->settings->replay ? NULL : &monitor->live.counting.setup;
+}
+
+const struct scope *monitor_scope(const struct monitor *monitor)
+{
+	return &monitor->live.counting.scope;
+}
+
+struct frame *monitor_frame(struct monitor *monitor, size_t back)
+{
+	return timeline_frame(&monitor->timeline, back);
+}
+
+struct frame *monitor_total(struct monitor *monitor)
+{
+	return monitor->total;
+}
+
+struct report *monitor_report(struct monitor *monitor, struct frame *frame, const struct query *query)
+{
+	const struct frame *newest = timeline_newest(&monitor->timeline);
+	/* The sum began with an earlier copy of the layout, whose formulas are not edited any more. */
+	bool follows = frame == monitor->total && newest;
+
+	return report_build(frame, bindings_find(&monitor->bindings, follows ? newest->layout : frame->layout), query);
+}
+
+int monitor_select(struct monitor *monitor, const struct selection *selection, struct error *error)
+{
+	struct selection copy = selection_copy(selection);
+	int status = (monitor->settings->replay ? replay_select : live_select)(monitor, &copy, error);
+
+	selection_free(status ? &copy : &monitor->settings->selection);
+	if (!status)
+		monitor->settings->selection = copy;
+	return status;
+}
+
+void monitor_set_view(struct monitor *monitor, enum view view)
+{
+	monitor->settings->view = view;
+	if (!monitor->settings->replay)
+		live_adjust(monitor);
+}
+
+void monitor_set_interval(struct monitor *monitor, uint64_t interval_ns)
+{
+	if (monitor->settings->replay)
+		return;
+	monitor->settings->interval_ns = MIN(MAX(interval_ns, INTERVAL_MIN_NS), INTERVAL_MAX_NS);
+	live_adjust(monitor);
+}
+
+void monitor_lend_counters(struct monitor *monitor, bool lent)
+{
+	monitor->live.lent = lent;
+	if (!monitor->settings->replay)
+		live_adjust(monitor);
+}
+
+struct position monitor_position(const struct monitor *monitor)
+{
+	const struct frame *newest = timeline_newest(&monitor->timeline);
+
+	return (struct position){
+		.paused = monitor->paused,
+		.replay = monitor->settings->replay,
+		.ended = monitor->ended && (!replay_is_file(monitor) || !monitor->timeline.behind),
+		.behind = monitor->timeline.behind,
+		.end_ns = MAX(monitor->replay.duration_ns, newest ? newest->time_ns : 0),
+		.speed = monitor->settings->replay ? monitor->replay.speed : 1,
+	};
+}
+
+void monitor_pause(struct monitor *monitor, bool paused)
+{
+	monitor->paused = paused;
+	if (replay_is_file(monitor))
+		replay_schedule(monitor);
+	else if (!paused)
+		monitor->timeline.behind = 0;
+}
+
+void monitor_step(struct monitor *monitor, int intervals)
+{
+	struct timeline *timeline = &monitor->timeline;
+
+	monitor->paused = true;
+	for (; intervals > 0 && (timeline->behind || (replay_is_file(monitor) && replay_advance(monitor))); intervals--)
+		timeline->behind -= timeline->behind > 0;
+	for (; intervals < 0 && timeline->frames.n; intervals++) {
+		if (!timeline_frame(timeline, 1) && replay_is_file(monitor))
+			replay_load(monitor, timeline_frame(timeline, 0)->time_ns);
+		if (!timeline_frame(timeline, 1))
+			break;
+		timeline->behind++;
+	}
+}
+
+void monitor_seek(struct monitor *monitor, uint64_t time_ns)
+{
+	if (replay_is_file(monitor)) {
+		replay_load(monitor, MIN(time_ns, monitor->replay.duration_ns));
+		replay_schedule(monitor);
+	} else {
+		timeline_seek(&monitor->timeline, time_ns);
+		monitor->paused |= monitor->timeline.behind > 0;
+	}
+}
+
+void monitor_set_speed(struct monitor *monitor, double speed)
+{
+	monitor->replay.speed = MIN(MAX(speed, SPEED_LEAST), SPEED_MOST);
+	if (replay_is_file(monitor))
+		replay_schedule(monitor);
+}
+
+void monitor_finish(struct monitor *monitor, int fd)
+{
+	if (!monitor->settings->replay)
+		live_finish(monitor, fd);
+}
+
+int monitor_status(const struct monitor *monitor, struct error *error)
+{
+	*error = monitor->failure;
+	return monitor->status;
+}

@@ -1,0 +1,221 @@
+/* Frames from a recording: all at once in batch mode, as they come from a stream, or in their own time from a file. */
+#include "base/clock.h"
+#include "frame/place.h"
+#include "monitor/state.h"
+
+#include <errno.h>
+
+/* Loaded before a frame that is sought, for sparklines and for steps back. */
+#define LEAD_IN_FRAMES 60
+#define DAMAGE_NOTICES_MAX 8
+
+bool replay_is_file(const struct monitor *monitor)
+{
+	return monitor->replay.reader && record_stream_fd(monitor->replay.reader) < 0;
+}
+
+static int gather_formulas(metric_defs *formulas, const struct selection *selection, const struct layout *layout,
+                           struct error *error)
+{
+	metrics bound = { 0 };
+	int status = 0;
+
+	if (selection->events.n || selection->presets.n)
+		return error_set(error, EINVAL,
+		                 "a recording has its groups and their formulas already, so it takes no -e or -P; add "
+		                 "formulas with -M");
+	metric_defs_extend(formulas, &selection->metrics);
+	if (layout)
+		status = metrics_bind(&bound, formulas, layout, false, error);
+	metrics_free(&bound);
+	if (status)
+		metric_defs_free(formulas);
+	return status;
+}
+
+int replay_select(struct monitor *monitor, const struct selection *selection, struct error *error)
+{
+	const struct frame *shown = timeline_frame(&monitor->timeline, 0);
+	metric_defs formulas = { 0 };
+	int status = gather_formulas(&formulas, selection, shown ? shown->layout : NULL, error);
+
+	if (status)
+		return status;
+	metric_defs_free(&monitor->replay.formulas);
+	monitor->replay.formulas = formulas;
+	bindings_redo(&monitor->bindings, &formulas);
+	return 0;
+}
+
+static void stop(struct monitor *monitor, int code, const struct error *error)
+{
+	monitor->replay.at_end = true;
+	if (code) {
+		monitor->failure = *error;
+		monitor->status = code == -EINVAL ? 2 : 1;
+	}
+	monitor_end(monitor);
+}
+
+/* What the first frame settles: the view, and whether the user's wishes fit the recording. */
+static int begin(struct monitor *monitor, const struct frame *frame, struct error *error)
+{
+	struct settings *settings = monitor->settings;
+	metric_defs formulas = { 0 };
+
+	if (!settings->view_given)
+		settings->view = record_setup(monitor->replay.reader)->view;
+	else if (!place_can_show(frame, settings->view))
+		return error_set(error, EINVAL,
+		                 "this recording has no %s view: it was made with the %s source, in the %s view",
+		                 view_name(settings->view), source_kind_name(frame->source),
+		                 view_name(record_setup(monitor->replay.reader)->view));
+
+	int status = gather_formulas(&formulas, &settings->selection, frame->layout, error);
+
+	metric_defs_free(&formulas);
+	return status ?: monitor_check_hybrid(settings, frame->layout, error);
+}
+
+static void note_damage(struct monitor *monitor, const struct error *error)
+{
+	notices *damage = &monitor->replay.damage;
+
+	if (damage->n >= DAMAGE_NOTICES_MAX)
+		return;
+	notices_add(damage, NOTICE_PROBLEM, "%s", error->text);
+	monitor->status = 1;
+	monitor->failure.text[0] = '\0';
+	vec_each(notice, damage)
+		error_set(&monitor->failure, 0, "%s%s%s", monitor->failure.text, notice == damage->at ? "" : "\n  ",
+		          notice->text);
+}
+
+bool replay_advance(struct monitor *monitor)
+{
+	struct replay *replay = &monitor->replay;
+	struct frame *frame = NULL;
+	struct error error;
+	int status = 0;
+
+	while (!replay->at_end && (status = record_read(replay->reader, &frame, &error)) == -EBADMSG)
+		note_damage(monitor, &error);
+	if (status == 1 && !monitor->intervals && begin(monitor, frame, &error) < 0) {
+		frame_unref(frame);
+		status = -EINVAL;
+	}
+	if (status != 1) {
+		if (status != -EAGAIN)
+			stop(monitor, status, &error);
+		return false;
+	}
+
+	const struct record_setup *setup = record_setup(replay->reader);
+
+	monitor->settings->interval_ns = MIN(MAX(setup->interval_ns, INTERVAL_MIN_NS), INTERVAL_MAX_NS);
+	if (!bindings_find(&monitor->bindings, frame->layout))
+		bindings_set(&monitor->bindings, frame->layout, &replay->formulas, &setup->metrics);
+	/* Batch output stays as it was recorded; there the damage is reported at the end. */
+	if (!monitor->settings->batch)
+		notices_extend(&frame->notices, &replay->damage);
+	monitor->intervals++;
+	monitor_take(monitor, frame);
+	if (monitor->settings->batch && monitor->intervals == monitor->settings->iterations)
+		stop(monitor, 0, NULL);
+	return true;
+}
+
+int replay_open(struct monitor *monitor, struct error *error)
+{
+	struct replay *replay = &monitor->replay;
+	int status = gather_formulas(&replay->formulas, &monitor->settings->selection, NULL, error)
+	                     ?: record_open(&replay->reader, monitor->settings->replay, error);
+
+	replay->speed = 1;
+	if (status || !replay_is_file(monitor))
+		return status;
+	if (!monitor->settings->batch)
+		replay->duration_ns = record_duration(replay->reader);
+	if (replay_advance(monitor)) {
+		replay_schedule(monitor);
+		return 0;
+	}
+	return error_set(error, monitor->status == 2 ? EINVAL : EIO, "%s",
+	                 monitor->failure.text[0] ? monitor->failure.text : "the recording has no frames");
+}
+
+void replay_schedule(struct monitor *monitor)
+{
+	monitor->due = clock_now() + (uint64_t)((double)monitor->settings->interval_ns / monitor->replay.speed);
+}
+
+void replay_load(struct monitor *monitor, uint64_t time_ns)
+{
+	struct replay *replay = &monitor->replay;
+	bool paused = monitor->paused;
+	struct error error;
+
+	monitor->paused = false;
+	/* A recording has gaps where the profiler had the counters, so the lead-in may have to reach further. */
+	for (uint64_t lead_ns = LEAD_IN_FRAMES * monitor->settings->interval_ns;;
+	     lead_ns = MIN(lead_ns, UINT64_MAX / 2) * 2) {
+		if (record_seek(replay->reader, since(time_ns, lead_ns), &error) < 0)
+			break;
+
+		struct timeline before = monitor->timeline;
+
+		monitor->timeline = (struct timeline){ .most = before.most };
+		frame_unref(monitor->total);
+		monitor->total = NULL;
+		replay->at_end = monitor->ended = false;
+		while (replay_advance(monitor) && timeline_newest(&monitor->timeline)->time_ns < time_ns)
+			lead_ns = UINT64_MAX;
+		if (monitor->timeline.frames.n)
+			timeline_clear(&before);
+		else
+			monitor->timeline = before;
+		if (lead_ns >= time_ns)
+			break;
+	}
+	monitor->paused = paused;
+}
+
+static void play_next(struct monitor *monitor)
+{
+	if (monitor->timeline.behind) {
+		monitor->timeline.behind--;
+		monitor->pending |= WAKE_FRAME;
+	} else {
+		replay_advance(monitor);
+	}
+	replay_schedule(monitor);
+}
+
+unsigned replay_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns)
+{
+	struct replay *replay = &monitor->replay;
+	int stream = replay->at_end ? -1 : record_stream_fd(replay->reader);
+	bool paced = replay_is_file(monitor) && !monitor->settings->batch;
+	bool plays = paced && !monitor->paused && (monitor->timeline.behind || !replay->at_end);
+
+	/* Signals and keys are looked at between frames, however fast those come. */
+	if (!paced && !replay->at_end && (replay_advance(monitor) || replay->at_end))
+		deadline_ns = 0;
+
+	unsigned wake = waiter_wait(&monitor->waiter, plays ? MIN(deadline_ns, monitor->due) : deadline_ns, keyboard,
+	                            &stream, 1);
+
+	if (plays && clock_now() >= monitor->due)
+		play_next(monitor);
+	if ((wake & WAKE_QUIT) && monitor->settings->batch)
+		stop(monitor, 0, NULL);
+	return wake;
+}
+
+void replay_close(struct monitor *monitor)
+{
+	if (monitor->replay.reader)
+		record_close(monitor->replay.reader);
+	metric_defs_free(&monitor->replay.formulas);
+	notices_free(&monitor->replay.damage);
+}

@@ -1,0 +1,103 @@
+#include "monitor/settings.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+struct selection selection_copy(const struct selection *selection)
+{
+	struct selection copy = { .events = strings_copy(&selection->events),
+		                  .group_reads = selection->group_reads,
+		                  .presets = strings_copy(&selection->presets) };
+
+	metric_defs_extend(&copy.metrics, &selection->metrics);
+	return copy;
+}
+
+void selection_free(struct selection *selection)
+{
+	strings_free(&selection->events);
+	strings_free(&selection->presets);
+	metric_defs_free(&selection->metrics);
+}
+
+static void add_option(char **line, const char *flag, const char *value)
+{
+	if (!value)
+		return;
+	text_append_shell(line, flag);
+	text_append_shell(line, value);
+}
+
+static void add_owned(char **line, const char *flag, char *value)
+{
+	add_option(line, flag, value);
+	free(value);
+}
+
+static char *id_list(const pid_t *ids, size_t n)
+{
+	char *list = NULL;
+
+	for (size_t i = 0; i < n; i++)
+		mem_append(&list, "%s%d", i ? "," : "", ids[i]);
+	return list;
+}
+
+static void add_selection(char **line, const struct selection *selection)
+{
+	if (selection->group_reads)
+		text_append_shell(line, "--group-reads");
+	vec_each(events, &selection->events)
+		add_option(line, "-e", *events);
+	vec_each(preset, &selection->presets)
+		add_option(line, "-P", *preset);
+	vec_each(def, &selection->metrics)
+		add_owned(line, "-M",
+		          def->formula ? mem_printf("%s=%s", def->name, def->formula) : mem_strdup(def->name));
+}
+
+static void add_scope(char **line, const struct scope *scope)
+{
+	if (scope->all)
+		text_append_shell(line, "-a");
+	add_owned(line, "-p", id_list(scope->pids.at, scope->pids.n));
+	add_owned(line, "-t", id_list(scope->tids.at, scope->tids.n));
+	add_owned(line, "-u", scope->has_user ? mem_printf("%u", scope->user) : NULL);
+	add_option(line, "-G", scope->cgroup);
+	add_owned(line, "-C", scope->has_cpus ? cpuset_format(&scope->cpus) : NULL);
+}
+
+enum view settings_default_view(const struct settings *settings)
+{
+	if (settings->scope.pids.n || settings->scope.tids.n)
+		return VIEW_THREAD;
+	return settings->scope.has_cpus ? VIEW_CPU : VIEW_PROCESS;
+}
+
+char *settings_command_line(const struct settings *settings)
+{
+	char *line = mem_strdup("grouptop");
+
+	add_option(&line, "--replay", settings->replay);
+	add_selection(&line, &settings->selection);
+	add_scope(&line, &settings->scope);
+	if (settings->view != settings_default_view(settings) || settings->replay)
+		add_option(&line, "--view", view_name(settings->view));
+	add_option(&line, "--hybrid", settings->hybrid);
+	if (settings->interval_ns != NS_PER_SECOND && !settings->replay)
+		add_owned(&line, "-d", mem_printf("%.9g", (double)settings->interval_ns / NS_PER_SECOND));
+	if (settings->attribution != ATTRIBUTION_AUTO)
+		add_option(&line, "--attribution", settings->attribution == ATTRIBUTION_BPF ? "bpf" : "thread");
+	add_option(&line, "--keymap", settings->keymap);
+	if (settings->command)
+		text_append_shell(&line, "--");
+	for (char *const *word = settings->command; word && *word; word++)
+		text_append_shell(&line, *word);
+	return line;
+}
+
+void settings_free(struct settings *settings)
+{
+	selection_free(&settings->selection);
+	scope_free(&settings->scope);
+}

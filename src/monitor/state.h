@@ -1,0 +1,73 @@
+/* The monitor's insides, shared by monitor.c, live.c and replay.c. */
+#pragma once
+
+#include "monitor/bindings.h"
+#include "monitor/counting.h"
+#include "monitor/monitor.h"
+#include "monitor/targets.h"
+#include "monitor/timeline.h"
+#include "record/record.h"
+#include "source/child.h"
+
+struct live {
+	struct counting counting;
+	struct child child;
+	struct targets targets; /* the command, if there is one, comes first */
+	struct record_writer *writer;
+	bool brief; /* the interval under way is a short one, which -n does not count */
+	bool lent;
+};
+
+struct replay {
+	struct record_reader *reader;
+	metric_defs formulas; /* the user's, laid over the recorded ones */
+	notices damage;
+	uint64_t duration_ns;
+	double speed;
+	bool at_end;
+};
+
+struct monitor {
+	struct settings *settings;
+	struct waiter waiter;
+	struct timeline timeline;
+	bindings bindings;
+	struct frame *total;
+	uint64_t due;       /* the next frame, on the monotonic clock */
+	uint64_t intervals; /* whole ones so far */
+	bool paused, ended;
+	unsigned pending; /* wake bits for the next wait */
+	int status;
+	struct error failure;
+	struct live live; /* one of the two is in use */
+	struct replay replay;
+};
+
+/* Takes over the frame, and announces it. */
+void monitor_take(struct monitor *monitor, struct frame *frame);
+void monitor_end(struct monitor *monitor);
+
+int live_open(struct monitor *monitor, struct error *error);
+int live_start(struct monitor *monitor, struct error *error);
+/* Both wait once, until the deadline at most, and return what woke them. */
+unsigned live_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns);
+unsigned replay_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns);
+int live_select(struct monitor *monitor, const struct selection *selection, struct error *error);
+/* Follows a change of view or interval in the settings, or of `lent`. */
+void live_adjust(struct monitor *monitor);
+void live_finish(struct monitor *monitor, int fd);
+void live_close(struct monitor *monitor);
+
+int replay_open(struct monitor *monitor, struct error *error);
+int replay_select(struct monitor *monitor, const struct selection *selection, struct error *error);
+bool replay_is_file(const struct monitor *monitor);
+/* Reads one more frame into the timeline. False if there is none. */
+bool replay_advance(struct monitor *monitor);
+/* Files only: refills the timeline with the frames that lead up to this time. */
+void replay_load(struct monitor *monitor, uint64_t time_ns);
+/* Sets when the frame after the one on show is due. */
+void replay_schedule(struct monitor *monitor);
+void replay_close(struct monitor *monitor);
+
+/* Whether --hybrid names a layout, or one of these core types. */
+int monitor_check_hybrid(const struct settings *settings, const struct layout *layout, struct error *error);

@@ -1,0 +1,127 @@
+#include "output/csv.h"
+
+#include "base/text.h"
+#include "output/export.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+struct line {
+	FILE *out;
+	const char *separator;
+	const struct report *report;
+	const struct row *row;
+};
+
+void csv_print_header(FILE *out, const char *separator)
+{
+	static const char *const columns[] = {
+		"time_ns", "interval_ns", "view",       "kind",         "pid",   "tid",   "cpu",    "cgroup",
+		"id",      "name",        "cpu_ns",     "throttled_ns", "group", "pmu",   "member", "modes",
+		"state",   "coverage",    "enabled_ns", "running_ns",   "raw",   "value", "unit",   "metrics",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
+		fprintf(out, "%s%s", i ? separator : "", columns[i]);
+	putc('\n', out);
+}
+
+static void put_number(const struct line *line, bool applies, uint64_t number)
+{
+	if (applies)
+		fprintf(line->out, "%" PRIu64, number);
+	fputs(line->separator, line->out);
+}
+
+static void put_text(const struct line *line, const char *text)
+{
+	text_put_csv(line->out, text ?: "", line->separator);
+	fputs(line->separator, line->out);
+}
+
+static void put_row(const struct line *line)
+{
+	static const char *const kinds[] = { [ROW_PLAIN] = "row",
+		                             [ROW_FOLDED] = "row",
+		                             [ROW_IDLE] = "idle",
+		                             [ROW_OTHER] = "other",
+		                             [ROW_TOTAL] = "total" };
+	const struct row *row = line->row;
+	enum view view = line->report->view;
+	bool keyed = row->key.kind != ROW_OTHER && row->key.kind != ROW_TOTAL;
+
+	put_number(line, true, line->report->frame->time_ns);
+	put_number(line, true, line->report->interval_ns);
+	put_text(line, view_name(view));
+	put_text(line, kinds[row->key.kind]);
+	put_number(line, keyed && view <= VIEW_THREAD, (uint32_t)row->pid);
+	put_number(line, keyed && view == VIEW_THREAD, row->key.id);
+	put_number(line, keyed && view == VIEW_CPU, row->key.id);
+	put_text(line, view == VIEW_CGROUP ? row->detail : NULL);
+	put_number(line, keyed && view > VIEW_CPU, row->key.id);
+	put_text(line, row->name);
+	put_number(line, true, row->cpu_ns);
+	put_number(line, keyed && view == VIEW_CGROUP, row->throttled_ns);
+}
+
+/* "ipc=1.85 miss=0.3": the group's, on each of its members' lines. */
+static char *metrics_text(const struct line *line, int group, int type)
+{
+	char *text = NULL;
+
+	vec_each(metric, line->report->metrics) {
+		double value =
+			metric->group == group ? report_metric(line->report, line->row, metric, type).value : NAN;
+
+		if (!isnan(value))
+			mem_append(&text, "%s%s%s=%.12g", text ? " " : "", metric->name,
+			           metric->crosses_groups ? "*" : "", value);
+	}
+	return text;
+}
+
+static void put_entry(const struct line *line, int g, int type)
+{
+	const struct layout *layout = line->report->layout;
+	const struct coverage *coverage = report_coverage(line->report, line->row, g, type);
+	const struct layout_group *group = &layout->groups.at[g];
+	char *formulas = metrics_text(line, g, type);
+
+	for (int m = group->first; m < group->first + group->n_members; m++) {
+		const struct member *member = &layout->members.at[m];
+		const struct count *count = report_count(line->report, line->row, m, type);
+
+		put_row(line);
+		put_number(line, true, (uint64_t)g);
+		put_text(line, export_pmu(layout, type));
+		put_text(line, member->name);
+		put_text(line, export_modes(member));
+		put_text(line, count_state_name(count->state));
+		export_put_real(line->out, coverage_ratio(coverage), "");
+		fputs(line->separator, line->out);
+		put_number(line, true, coverage->time.enabled);
+		put_number(line, true, coverage->time.running);
+		export_put_raw(line->out, count, "");
+		fputs(line->separator, line->out);
+		export_put_value(line->out, count, member, "");
+		fputs(line->separator, line->out);
+		put_text(line, member->unit);
+		text_put_csv(line->out, formulas ?: "", line->separator);
+		putc('\n', line->out);
+	}
+	free(formulas);
+}
+
+void csv_print(FILE *out, const struct report *report, const char *separator)
+{
+	export_rows rows = export_choose_rows(report);
+
+	for (size_t i = 0; i <= rows.n; i++) {
+		struct line line = { out, separator, report, i ? rows.at[i - 1] : &report->total };
+
+		for (int g = 0; g < (int)report->layout->groups.n; g++)
+			for (int type = TYPE_ALL; type < export_types(report->layout); type++)
+				put_entry(&line, g, type);
+	}
+	vec_free(&rows);
+}

@@ -1,0 +1,76 @@
+#include "output/export.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static int compare_rows(const void *a, const void *b)
+{
+	const struct row *left = *(const struct row *const *)a, *right = *(const struct row *const *)b;
+	int busier = view_is_of_cpus(left->key.view) ? 0 : COMPARE(right->cpu_ns, left->cpu_ns);
+
+	return COMPARE(left->key.kind, right->key.kind) ?: busier ?: COMPARE(left->key.id, right->key.id);
+}
+
+static bool did_anything(const struct report *report, const struct row *row)
+{
+	for (size_t g = 0; g < report->layout->groups.n; g++)
+		if (report_coverage(report, row, (int)g, TYPE_ALL)->time.enabled)
+			return true;
+	return row->cpu_ns;
+}
+
+export_rows export_choose_rows(const struct report *report)
+{
+	export_rows rows = { 0 };
+
+	vec_each(row, &report->rows)
+		if (view_is_of_cpus(report->view) || did_anything(report, row))
+			*vec_push(&rows) = row;
+	vec_sort(&rows, compare_rows);
+	return rows;
+}
+
+int export_types(const struct layout *layout)
+{
+	return layout->n_types > 1 ? layout->n_types : 0;
+}
+
+const char *export_pmu(const struct layout *layout, int type)
+{
+	return type == TYPE_ALL ? "all" : layout->types[type];
+}
+
+const char *export_modes(const struct member *member)
+{
+	return member->user ? member->kernel ? "uk" : "u" : member->kernel ? "k" : "";
+}
+
+void export_put_raw(FILE *out, const struct count *count, const char *null)
+{
+	if (count_has_value(count->state))
+		fprintf(out, "%" PRIu64, count->raw);
+	else
+		fputs(null, out);
+}
+
+void export_put_value(FILE *out, const struct count *count, const struct member *member, const char *null)
+{
+	if (!count_has_value(count->state))
+		fputs(null, out);
+	else if (member->scale == 1)
+		fprintf(out, "%" PRIu64, count->value);
+	else
+		export_put_real(out, (double)count->value * member->scale, null);
+}
+
+/* Always with a point or an exponent, so that a field keeps one type for those who read it. */
+void export_put_real(FILE *out, double number, const char *null)
+{
+	char text[32];
+
+	snprintf(text, sizeof(text), "%.12g", number);
+	if (isfinite(number))
+		fprintf(out, "%s%s", text, strpbrk(text, ".e") ? "" : ".0");
+	else
+		fputs(null, out);
+}
