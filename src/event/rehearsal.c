@@ -8,9 +8,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-/* Of the thread's CPU time. The longest outlasts several turns of other users' groups, at 4 ms each. */
-#define RUN_SHORTEST_NS (NS_PER_MS / 2)
-#define RUN_LONGEST_NS (30 * NS_PER_MS)
+/* In the thread's CPU time. All the spins together outlast several turns of other users' groups, at 4 ms each. */
+#define SPIN_NS (NS_PER_MS / 2)
+#define SPINS_MAX 60
 #define COUNTERS_MAX 40
 /* Closing each takes some 50 ms, so in a plan with more they are stood in for. */
 #define REAL_TRACEPOINTS_MAX 16
@@ -70,16 +70,22 @@ static void stop(descriptors *open)
 	vec_free(open);
 }
 
-/* Reading is work enough to count. A pinned group that got no counters reads as nothing. */
+static void spin(void)
+{
+	uint64_t until = clock_read(CLOCK_THREAD_CPUTIME_ID) + SPIN_NS;
+
+	while (clock_read(CLOCK_THREAD_CPUTIME_ID) < until)
+		continue;
+}
+
+/* A pinned group that got no counters reads as nothing. */
 static bool runs(int leader, struct reading *reading)
 {
-	uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID), spent;
-
-	do {
+	for (int i = 0; i < SPINS_MAX && !reading->running; i++) {
+		spin();
 		if (read(leader, reading, sizeof(*reading)) <= 0)
 			return false;
-		spent = since(clock_read(CLOCK_THREAD_CPUTIME_ID), began);
-	} while (spent < (reading->running ? RUN_SHORTEST_NS : RUN_LONGEST_NS));
+	}
 	return reading->running;
 }
 
