@@ -14,6 +14,7 @@ static int write_diagnosis(const struct settings *settings, const struct machine
 		.view = settings->view,
 		.command = settings->command && !scope_is_given(&settings->scope),
 		.summary = settings->summary,
+		.detailed = settings->record || !settings->batch,
 		.only_threads = settings->attribution == ATTRIBUTION_THREAD,
 		.only_bpf = settings->attribution == ATTRIBUTION_BPF,
 	};

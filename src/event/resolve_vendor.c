@@ -90,10 +90,7 @@ static int fail_misused(struct lookup *lookup, const char *why)
 
 	vendor_each(offer_vendor_name, &near);
 
-	int status = has_known_stem(lookup->spec->name)
-	                     ? fail_modifier(lookup)
-	                     : fail_near(lookup, ENOENT, &near, message,
-	                                 "--list with the event's name shows its unit masks");
+	int status = fail_near(lookup, ENOENT, &near, message, "--list with the event's name shows its unit masks");
 
 	free(message);
 	return status;
@@ -102,6 +99,11 @@ static int fail_misused(struct lookup *lookup, const char *why)
 int lookup_vendor(struct lookup *lookup)
 {
 	const struct event_spec *spec = lookup->spec;
+
+	/* libpfm4 knows the generic names too, and would read their modifiers in its own way. */
+	if (has_known_stem(spec->name))
+		return LOOKUP_NOT_MINE;
+
 	bool claimed = !spec->has_terms && *spec->modifiers.letters &&
 	               vendor_claims_suffix(spec->name, spec->modifiers.letters);
 	vendor_events found = { 0 };

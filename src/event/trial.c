@@ -92,6 +92,14 @@ static enum fault classify(int code)
 	return code == ENOSPC ? FAULT_NO_BREAKPOINT : FAULT_REFUSED;
 }
 
+static bool is_of_other_pmu(const struct machine *machine, const struct perf_event_attr *attr)
+{
+	for (int type = 0; type < machine->n_types; type++)
+		if (machine->types[type].pmu_type == attr->type)
+			return false;
+	return attr->type >= PERF_TYPE_MAX;
+}
+
 static int open_in_allowed_mode(const struct bench *bench, struct perf_event_attr *attr, const char *canonical,
                                 int leader, struct verdict *verdict)
 {
@@ -108,7 +116,7 @@ static int open_in_allowed_mode(const struct bench *bench, struct perf_event_att
 	fd = open_trying_alias(bench, attr, leader);
 	*verdict = (struct verdict){ fd < 0 ? classify(-fd) : FAULT_NONE, -MIN(fd, 0), fd >= 0 };
 	/* msr, for one, cannot tell the modes apart. */
-	if (fd == -EINVAL && machine_find_type(bench->machine, bench->pmu) == TYPE_ALL && attr->type >= PERF_TYPE_MAX)
+	if (fd == -EINVAL && is_of_other_pmu(bench->machine, attr))
 		verdict->fault = FAULT_NEEDS_KERNEL;
 	return fd;
 }

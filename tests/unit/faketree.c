@@ -1,12 +1,10 @@
 #include "faketree.h"
 
+#include <err.h>
 #include <ftw.h>
-#include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
-
-#include <cmocka.h>
 
 int faketree_setup(void **state)
 {
@@ -56,9 +54,8 @@ void faketree_put(struct faketree *tree, const char *text, const char *path_form
 
 	FILE *file = fopen(path, "w");
 
-	assert_non_null(file);
-	fprintf(file, "%s\n", text);
-	assert_int_equal(fclose(file), 0);
+	if (!file || fprintf(file, "%s\n", text) < 0 || fclose(file))
+		err(1, "%s", path);
 	free(path);
 }
 
@@ -83,17 +80,19 @@ void faketree_pmu(struct faketree *tree, const char *name, int type, const char 
 
 void faketree_intel_core(struct faketree *tree, const char *name, int type, const char *cpus, bool big)
 {
-	faketree_put(tree, "processor\t: 0\nvendor_id\t: GenuineIntel\nmodel name\t: Intel(R) Core(TM)", "proc/cpuinfo");
+	faketree_put(tree, "processor\t: 0\nvendor_id\t: GenuineIntel\nmodel name\t: Intel(R) Core(TM)",
+	             "proc/cpuinfo");
 	faketree_pmu(tree, name, type,
 	             "format/event=config:0-7 format/umask=config:8-15 format/edge=config:18 format/inv=config:23 "
 	             "format/cmask=config:24-31 format/ldlat=config1:0-15 caps/max_precise=3 "
 	             "events/cpu-cycles=event=0x3c events/instructions=event=0xc0");
-	faketree_pmu(tree, name, type,
-	             big ? "events/slots=event=0x00,umask=0x4 events/topdown-retiring=event=0x00,umask=0x80 "
-	                   "events/topdown-bad-spec=event=0x00,umask=0x81 events/topdown-fe-bound=event=0x00,umask=0x82 "
-	                   "events/topdown-be-bound=event=0x00,umask=0x83 events/mem-loads=event=0xcd,umask=0x1,ldlat=3"
-	                 : "events/topdown-retiring=event=0xc2 events/topdown-bad-spec=event=0x73 "
-	                   "events/topdown-fe-bound=event=0x71 events/topdown-be-bound=event=0x74");
+	faketree_pmu(
+		tree, name, type,
+		big ? "events/slots=event=0x00,umask=0x4 events/topdown-retiring=event=0x00,umask=0x80 "
+		      "events/topdown-bad-spec=event=0x00,umask=0x81 events/topdown-fe-bound=event=0x00,umask=0x82 "
+		      "events/topdown-be-bound=event=0x00,umask=0x83 events/mem-loads=event=0xcd,umask=0x1,ldlat=3"
+		    : "events/topdown-retiring=event=0xc2 events/topdown-bad-spec=event=0x73 "
+		      "events/topdown-fe-bound=event=0x71 events/topdown-be-bound=event=0x74");
 	if (cpus)
 		faketree_put(tree, cpus, "sys/bus/event_source/devices/%s/cpus", name);
 }
@@ -109,8 +108,9 @@ void faketree_arm_core(struct faketree *tree, const char *name, int type, const 
 
 void faketree_alder_lake(struct faketree *tree)
 {
-	static const char imc[] = "cpumask=0 format/event=config:0-7 format/umask=config:8-15 "
-	                          "events/read=event=0xff,umask=0x20 events/read.scale=6.103515625e-5 events/read.unit=MiB";
+	static const char imc[] =
+		"cpumask=0 format/event=config:0-7 format/umask=config:8-15 "
+		"events/read=event=0xff,umask=0x20 events/read.scale=6.103515625e-5 events/read.unit=MiB";
 
 	faketree_cpus(tree, "0-23", "0-23");
 	faketree_intel_core(tree, "cpu_core", 4, "0-15", true);
@@ -130,6 +130,6 @@ struct machine *faketree_open(struct faketree *tree)
 
 	machine_close(tree->machine);
 	if (machine_open(&tree->machine, tree->root, &error))
-		fail_msg("%s", error.text);
+		errx(1, "%s", error.text);
 	return tree->machine;
 }

@@ -53,7 +53,8 @@ static void assert_refused(const struct machine *machine, const char *events, co
 	struct plan plan = plan_of(machine, "cs", false);
 	struct error error;
 
-	assert_int_equal(plan_add(&plan, machine, &(struct plan_request){ .events = events }, &error), -EINVAL);
+	if (plan_add(&plan, machine, &(struct plan_request){ .events = events }, &error) != -EINVAL)
+		fail_msg("not refused: %s", events);
 	if (!strstr(error.text, words))
 		fail_msg("no \"%s\" in: %s", words, error.text);
 	assert_int_equal(plan.groups.n, 1);
@@ -215,8 +216,8 @@ static void formulas_know_an_event_by_its_canonical_name(void **state)
 static void errors_point_at_the_place(void **state)
 {
 	static const char *const cases[][2] = {
-		{ "{cycles,instrucions}",
-		  "unknown event 'instrucions'\n  {cycles,instrucions}\n          ^~~~~~~~~~~ did you mean 'instructions'?" },
+		{ "{cycles,instrucions}", "unknown event 'instrucions'\n  {cycles,instrucions}\n          ^~~~~~~~~~~ "
+		                          "did you mean 'instructions'?" },
 		{ "cycles:ux", "unknown modifier 'x'\n  cycles:ux\n          ^" },
 		{ "{cs}:uu", "given too often\n  {cs}:uu\n        ^" },
 		{ "cycles:pppp", "given too often" },
@@ -277,7 +278,8 @@ static void limits_are_stated(void **state)
 
 static void tracepoints_and_wildcards(void **state)
 {
-	static const char *const names[] = { "sched/sched_switch", "sched/sched_wakeup", "sched/sched_waking", "irq/entry" };
+	static const char *const names[] = { "sched/sched_switch", "sched/sched_wakeup", "sched/sched_waking",
+		                             "irq/entry" };
 	static const char *const ids[] = { "1", "2", "3", "4" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
