@@ -56,8 +56,8 @@ static void load_counts(struct ui *ui)
 		forget_moved_columns(ui, before->layout, frame->layout);
 	if (before)
 		frame_unref(before);
-	if (!ui->view_chosen)
-		ui->query.view = ui->settings->view;
+	/* A recording's first frame may set the view. */
+	ui->query.view = ui->settings->view;
 	ui->query.fold = ui->config.fold && !(ui->query.has_within && ui->query.within.kind == ROW_FOLDED &&
 	                                      ui->query.within.view == ui->query.view);
 

@@ -49,7 +49,6 @@ static enum redo enter_view(struct ui *ui, struct query query)
 		ui->other_sort = left;
 	}
 	ui->query = query;
-	ui->view_chosen = true;
 	ui->heat_map &= view_is_of_cpus(query.view);
 	pane_rewind(&ui->counts);
 	monitor_set_view(ui->monitor, query.view);

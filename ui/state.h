@@ -40,7 +40,6 @@ struct ui {
 
 	struct pane counts;
 	struct query query;
-	bool view_chosen; /* until then the view is the monitor's, which a recording may still set */
 	VEC(struct level) levels;
 	struct sort other_sort; /* that of CPUs while tasks are on show, and the other way round */
 	struct frame *shown;    /* the interval on show, also while the table is cumulative */

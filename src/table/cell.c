@@ -56,6 +56,9 @@ static struct metric_value member_value(const struct report *report, const struc
 	result.value = (double)(format->raw ? count->raw : count->value) * member->scale;
 	if (!format->totals && member->kind != MEMBER_DURATION)
 		result.value = per_second(report, result.value);
+	/* 7 events in 1.001 s are 7 a second: the decimals of 6.99 would tell of the timer, not of the task. */
+	if (member->scale == 1 && report->interval_ns < 3 * NS_PER_SECOND / 2)
+		result.value = rint(result.value);
 	return result;
 }
 
@@ -146,8 +149,8 @@ static struct number metric_number(const struct metric *metric, double value, in
 
 	struct number number = number_ratio(value);
 
-	/* A sign takes the place of the last decimal. */
-	if (value < 0 && (int)strlen(number.text) >= width) {
+	/* Where a sign or a narrow column leaves no room for a mark, the last decimal goes. */
+	if ((int)strlen(number.text) >= width) {
 		char *point = strchr(number.text, '.');
 
 		if (point) {
