@@ -71,12 +71,13 @@ $(BUILD)/fuzz-%: tests/fuzz/%.c $(BUILD)/libgrouptop.a
 
 SOAK_SECONDS ?= 600
 soak: all workloads
-	BUILD=$(BUILD) $(PYTHON) tests/soak.py $(SOAK_SECONDS)
+	BUILD=$(BUILD) $(PYTHON) tests/soak.py $(SOAK_SECONDS) $(SOAK_SOURCES)
 
 selftest: all $(BUILD)/workloads/fixed
 	@PATH="$(abspath $(BUILD)):$(abspath $(BUILD))/workloads:$$PATH" contrib/selftest
 
 demo: all $(BUILD)/workloads/fixed
+	@echo 'Booting a guest with a hybrid CPU. Its PMUs are emulated, and count at fixed rates. q quits.'
 	@tests/lab/lab -i -t 86400 -a $(BUILD)/grouptop -a $(BUILD)/workloads/fixed -a contrib/demo 'exec demo'
 
 include tests/lint.mk

@@ -1,7 +1,9 @@
 /*
  * fixed KIND MILLIONS [PAUSE_MS]: the same instructions on every run, for contrib/selftest and contrib/demo.
  * KIND is arithmetic, branches, memory or children. With a pause it repeats for ever, resting between rounds.
+ * fixed threads N: so many threads that are busy for ever.
  */
+#include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -62,6 +64,20 @@ static void children(uint64_t steps)
 		;
 }
 
+static void *stay_busy(void *unused)
+{
+	arithmetic(UINT64_MAX);
+	return unused;
+}
+
+static int threads(unsigned long n)
+{
+	while (n--)
+		if (pthread_create(&(pthread_t){ 0 }, NULL, stay_busy, NULL))
+			return 1;
+	return pause();
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
@@ -71,6 +87,8 @@ int main(int argc, char **argv)
 		{ "arithmetic", arithmetic }, { "branches", branches }, { "memory", memory }, { "children", children }
 	};
 
+	if (argc == 3 && strcmp(argv[1], "threads") == 0)
+		return threads(strtoul(argv[2], NULL, 10));
 	for (size_t i = 0; argc > 2 && i < sizeof(kinds) / sizeof(kinds[0]); i++) {
 		if (strcmp(argv[1], kinds[i].name) != 0)
 			continue;

@@ -1,0 +1,78 @@
+# bash completion for grouptop. Events and presets come from the program, so they are this machine's.
+# shellcheck shell=bash
+
+# _grouptop_names PROGRAM PATTERN
+_grouptop_names() {
+	"${1/#\~/$HOME}" --format csv --list "$2" 2>/dev/null | sed '1d; s/,.*//'
+}
+
+# _grouptop_offer STEM WORD NAME...: readline replaces WORD, which may start before the stem or, past a colon, in it.
+_grouptop_offer() {
+	local stem=$1 word=$2 name
+	for name in "${@:3}"; do
+		[[ $name != "$stem"* ]] || COMPREPLY+=("$word${name:${#stem}}")
+	done
+}
+
+_grouptop() {
+	local options='-e --event --group-reads -P --preset -M --metric -p --pid -t --tid -u --user -G --cgroup -C --cpu
+		-a --all --attribution --view --hybrid -d --delay -I -n --iterations --keymap -b --batch --format -o --output
+		--summary --strict --record --overwrite --replay --profile -F --freq --call-graph -j --branch-filter --member
+		--debuginfod --explain --list --sysroot -h --help -V --version -x --field-separator -A --no-aggr --per-thread
+		--per-core --per-socket --topdown'
+	local line=${COMP_LINE:0:COMP_POINT} words option value names='' file
+	COMPREPLY=()
+
+	# Split here, since bash also splits words at : = < and >, which events are full of.
+	read -ra words <<<"${line}_"
+	value=${words[-1]%_} option=${words[-2]}
+	if [[ $value == --*=* ]]; then
+		option=${value%%=*} value=${value#*=}
+	fi
+	if [[ $option == -- ]]; then
+		mapfile -t COMPREPLY < <(compgen -c -- "$2")
+		return
+	fi
+	[[ $line != *' -- '* ]] || option=--output
+
+	case $option in
+	-e | --event | --list | --member)
+		value=${value##*[\{<,\'\"]}
+		names=$(_grouptop_names "$1" "$value*")
+		compopt -o nospace 2>/dev/null
+		;;
+	-P | --preset) names=$(_grouptop_names "$1" preset) ;;
+	-M | --metric) names='ipc branch_miss_pct cache_miss_pct l1d_miss_pct llc_miss_pct dtlb_miss_pct itlb_miss_pct' ;;
+	--view) names='process thread cpu cgroup core llc node socket' ;;
+	--format) names='text csv json prometheus folded' ;;
+	--attribution) names='auto thread bpf' ;;
+	--call-graph) names='fp dwarf none' ;;
+	--keymap) names='default vi emacs htop' ;;
+	-u | --user) names=$(compgen -u) ;;
+	-p | --pid) value=${value##*,} names=$(cd /proc && compgen -G '[0-9]*') ;;
+	--hybrid)
+		names='split merge'
+		for file in /sys/bus/event_source/devices/*/cpus; do
+			[[ ! -e $file ]] || names+=" $(basename "${file%/cpus}")"
+		done
+		;;
+	-G | --cgroup)
+		names=$(cd /sys/fs/cgroup && compgen -d -S / -- "${value#/}") value=${value#/}
+		compopt -o nospace 2>/dev/null
+		;;
+	-o | --output | --record | --replay | --sysroot) ;;
+	-t | --tid | -C | --cpu | -d | --delay | -I | -n | --iterations | -F | --freq | -j | --branch-filter | -x | --field-separator)
+		return
+		;;
+	*) names=$options ;;
+	esac
+	read -rd '' -a words <<<"$names"
+	_grouptop_offer "$value" "$2" "${words[@]}"
+
+	case $option in
+	-o | --output | --record | --replay | --sysroot | --keymap | -P | --preset) compopt -o default 2>/dev/null ;;
+	esac
+	return 0
+}
+
+complete -F _grouptop grouptop
