@@ -22,8 +22,7 @@ struct run {
 	int folded_group, folded_member;
 	uint64_t start_ns, written_ns;
 	struct sample_tally written;
-	bool all_counted;
-	notices said;
+	notices inexact, said;
 };
 
 static int find_member(const struct layout *layout, const char *name, struct error *error)
@@ -97,9 +96,7 @@ static int run_open(struct run *run, struct error *error)
 
 	if (status == 0 && settings->command)
 		status = child_fork(&run->child, settings->command,
-		                    settings->output && strcmp(settings->output, "-") != 0 ? CHILD_INHERITS
-		                                                                           : CHILD_TO_STDERR,
-		                    error);
+		                    run_writes_file(settings) ? CHILD_INHERITS : CHILD_TO_STDERR, error);
 	if (!scope_is_given(&target))
 		target.command = run->child.pid;
 	status = status ?: profiler_open(&run->profiler, settings, &target, PROFILER_HELD, error);
@@ -108,6 +105,17 @@ static int run_open(struct run *run, struct error *error)
 	if (status == 0 && !(run->out = run_open_output(settings, error)))
 		return -EIO;
 	return status;
+}
+
+/* An interval in which the target slept is no fault. */
+static void judge(struct run *run, const struct report *report, int member)
+{
+	enum count_state state = report_count(report, &report->total, member, TYPE_ALL)->state;
+
+	if (state > COUNT_COUNTED)
+		notices_add(&run->inexact, NOTICE_PROBLEM, "--strict: %s is %s (%s)",
+		            report->layout->members.at[member].name, count_state_name(state),
+		            count_state_meaning(state));
 }
 
 static void take_group(struct run *run, int index, struct profile_group *group)
@@ -122,8 +130,8 @@ static void take_group(struct run *run, int index, struct profile_group *group)
 		                         .branches = profiler_branches(run->profiler, index, BRANCHES_WRITTEN) };
 	for (int i = 0; i < n_members; i++) {
 		group->estimates[i] = profiler_is_estimate(run->profiler, index, i);
-		if (report_count(group->report, &group->report->total, i, TYPE_ALL)->state > COUNT_COUNTED)
-			run->all_counted = false;
+		if (run->settings->strict)
+			judge(run, group->report, i);
 	}
 }
 
@@ -150,6 +158,7 @@ static int write_record(struct run *run, uint64_t now)
 		.groups = mem_alloc(layout->groups.n, sizeof(struct profile_group)),
 		.time_ns = now - run->start_ns,
 		.interval_ns = now - run->written_ns,
+		.wall_ns = clock_read(CLOCK_REALTIME),
 		.tally = { tally.samples - run->written.samples, tally.lost - run->written.lost,
 		           tally.throttled - run->written.throttled },
 		.notices = profiler_notices(run->profiler),
@@ -222,9 +231,12 @@ static int run_target(struct run *run)
 
 	int status = run_intervals(run);
 
+	if (run->waiter.quit_signal && run->child.pid)
+		child_stop(&run->child);
 	if (status == 0 && run->child.pid && child_has_ended(&run->child))
 		status = run->child.status;
-	return status == 0 && run->settings->strict && !run->all_counted ? EXIT_NOT_STRICT : status;
+	run_say(&run->inexact, &run->said);
+	return status == 0 && run->inexact.n ? EXIT_NOT_STRICT : status;
 }
 
 int run_profile(struct settings *settings)
@@ -232,8 +244,7 @@ int run_profile(struct settings *settings)
 	/* Flame graph tools read one set of stacks. */
 	struct run run = { .settings = settings,
 		           .waiter.signals = -1,
-		           .is_whole = settings->summary || settings->format == FORMAT_FOLDED,
-		           .all_counted = true };
+		           .is_whole = settings->summary || settings->format == FORMAT_FOLDED };
 	struct error error;
 	int status = run_open(&run, &error);
 
@@ -243,6 +254,7 @@ int run_profile(struct settings *settings)
 	if (run.out && run.out != stdout)
 		fclose(run.out);
 	profiler_close(run.profiler);
+	notices_free(&run.inexact);
 	notices_free(&run.said);
 	waiter_close(&run.waiter);
 	return status;

@@ -2,6 +2,7 @@
 #include "output/profile.h"
 
 #include "base/text.h"
+#include "output/json.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -39,21 +40,11 @@ static void put_field(FILE *out, const char *lead, const char *text)
 	text_put_json(out, text);
 }
 
-static void put_group(FILE *out, const struct profile_snapshot *snapshot, size_t index)
+static void put_sampling(FILE *out, const struct profile_group *group)
 {
-	const struct layout_group *names = &snapshot->layout->groups.at[index];
-	const struct member *members = &snapshot->layout->members.at[names->first];
-	const struct profile_group *group = &snapshot->groups[index];
-	size_t n = (size_t)names->n_members;
+	size_t n = (size_t)group->report->layout->groups.at[PROFILE_SELF].n_members;
 
-	put_field(out, "{\"name\":", names->name);
-	fputs(",\"members\":[", out);
-	for (size_t i = 0; i < n; i++)
-		put_field(out, comma(i), members[i].name);
-	fputs("],\"modes\":[", out);
-	for (size_t i = 0; i < n; i++)
-		fprintf(out, "%s\"%s%s\"", comma(i), members[i].user ? "u" : "", members[i].kernel ? "k" : "");
-	fputs("],\"states\":[", out);
+	fputs("{\"states\":[", out);
 	for (size_t i = 0; i < n; i++)
 		put_field(
 			out, comma(i),
@@ -234,18 +225,21 @@ static void put_branches(FILE *out, const struct profile_snapshot *snapshot)
 
 void profile_print_json(FILE *out, const struct profile_snapshot *snapshot)
 {
-	fprintf(out, "{\"schema\":1,\"time_ns\":%" PRIu64 ",\"interval_ns\":%" PRIu64 ",\"view\":\"%s\",\"groups\":[",
-	        snapshot->time_ns, snapshot->interval_ns, view_name(VIEW_SYMBOL));
+	fprintf(out,
+	        "{\"schema\":%d,\"time_ns\":%" PRIu64 ",\"interval_ns\":%" PRIu64 ",\"unix_ns\":%" PRIu64
+	        ",\"view\":\"%s\",\"groups\":",
+	        JSON_SCHEMA, snapshot->time_ns, snapshot->interval_ns, snapshot->wall_ns, view_name(VIEW_SYMBOL));
+	json_put_groups(out, snapshot->layout);
+	fputs(",\"sampling\":[", out);
 	for (size_t g = 0; g < snapshot->layout->groups.n; g++) {
 		fputs(comma(g), out);
-		put_group(out, snapshot, g);
+		put_sampling(out, &snapshot->groups[g]);
 	}
 	fprintf(out, "],\"samples\":%" PRIu64 ",\"lost\":%" PRIu64 ",\"throttled\":%" PRIu64, snapshot->tally.samples,
 	        snapshot->tally.lost, snapshot->tally.throttled);
 	put_symbols(out, snapshot);
 	put_branches(out, snapshot);
-	fputs(",\"notices\":[", out);
-	for (size_t i = 0; i < snapshot->notices->n; i++)
-		put_field(out, comma(i), snapshot->notices->at[i].text);
-	fputs("]}\n", out);
+	fputs(",\"notices\":", out);
+	json_put_notices(out, snapshot->notices);
+	fputs("}\n", out);
 }

@@ -45,25 +45,26 @@ static const void *ring_word(const struct ring *ring, uint64_t position)
 	return ring->data + (position & (ring->size - 1));
 }
 
-/* Queues records from a position on, while they are no later than `until`. Returns the position after them. */
-static uint64_t enqueue(queue *records, const struct ring *rings, size_t i, uint64_t position, uint64_t until)
+/* Queues the records that follow `next`, while they are no later than `until`. */
+static void enqueue(queue *records, const struct ring *ring, struct waiting *next, uint64_t until)
 {
-	const struct ring *ring = &rings[i];
+	for (uint64_t head = ring_head(ring); next->position < head;) {
+		const struct perf_event_header *header = ring_word(ring, next->position);
 
-	for (uint64_t head = ring_head(ring); position < head;) {
-		const struct perf_event_header *header = ring_word(ring, position);
+		if (header->size < RECORD_SIZE_MIN || header->size % 8 || header->size > head - next->position) {
+			next->position = head;
+			return;
+		}
 
-		if (header->size < RECORD_SIZE_MIN || header->size % 8 || header->size > head - position)
-			return head;
-
-		uint64_t time = *(const uint64_t *)ring_word(ring, position + record_time_offset(header));
+		uint64_t time = *(const uint64_t *)ring_word(ring, next->position + record_time_offset(header));
 
 		if (time > until)
-			break;
-		*vec_push(records) = (struct waiting){ time, position, i };
-		position += header->size;
+			return;
+		/* A ring keeps its order: a record of loss is stamped later than the sample that it must precede. */
+		next->time = MAX(next->time, time);
+		*vec_push(records) = *next;
+		next->position += header->size;
 	}
-	return position;
 }
 
 static int by_time(const void *a, const void *b)
@@ -89,26 +90,29 @@ static const struct perf_event_header *unwrap(const struct ring *ring, uint64_t 
 
 double rings_drain(struct ring *rings, size_t n_rings, ring_visit *visit, void *context)
 {
-	uint64_t *ends = mem_alloc(n_rings, sizeof(*ends)), latest = 0;
+	struct waiting *ends = mem_alloc(n_rings, sizeof(*ends));
 	queue records = { 0 };
 	void *scratch = NULL;
+	uint64_t latest = 0;
 	double fullest = 0;
 
-	for (size_t i = 0; i < n_rings; i++)
-		ends[i] = enqueue(&records, rings, i, rings[i].control->data_tail, UINT64_MAX);
-	vec_each(record, &records)
-		latest = MAX(latest, record->time);
+	for (size_t i = 0; i < n_rings; i++) {
+		ends[i] = (struct waiting){ 0, rings[i].control->data_tail, i };
+		enqueue(&records, &rings[i], &ends[i], UINT64_MAX);
+		latest = MAX(latest, ends[i].time);
+	}
 	/* The cause of a record in a late ring may have reached an early ring after we had passed it. */
 	for (size_t i = 0; i < n_rings; i++)
-		ends[i] = enqueue(&records, rings, i, ends[i], latest);
+		enqueue(&records, &rings[i], &ends[i], latest);
 
 	vec_sort(&records, by_time);
 	vec_each(record, &records)
 		visit(context, record->ring, unwrap(&rings[record->ring], record->position, &scratch));
 
 	for (size_t i = 0; i < n_rings; i++) {
-		fullest = MAX(fullest, (double)(ends[i] - rings[i].control->data_tail) / (double)rings[i].size);
-		__atomic_store_n(&rings[i].control->data_tail, ends[i], __ATOMIC_RELEASE);
+		fullest =
+			MAX(fullest, (double)(ends[i].position - rings[i].control->data_tail) / (double)rings[i].size);
+		__atomic_store_n(&rings[i].control->data_tail, ends[i].position, __ATOMIC_RELEASE);
 	}
 	vec_free(&records);
 	free(scratch);

@@ -9,10 +9,12 @@
 #define BRANCH_COUNTERS (UINT64_C(1) << 19) /* PERF_SAMPLE_BRANCH_COUNTERS, which headers before Linux 6.8 lack */
 #define FORMAT_LOST (UINT64_C(1) << 4)      /* PERF_FORMAT_LOST, from Linux 6.0 */
 
-/* Every event asks for these, so that all records in a ring start and end alike. */
+/*
+ * Every event asks for these, so that all records in a ring start and end alike. Not for PERF_SAMPLE_PERIOD, with which
+ * a software event ignores period= and samples every occurrence.
+ */
 #define SAMPLE_BASICS                                                                                                  \
-	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_STREAM_ID |        \
-	 PERF_SAMPLE_PERIOD)
+	(PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_STREAM_ID)
 #define READ_BASICS                                                                                                    \
 	(PERF_FORMAT_GROUP | PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 
@@ -31,7 +33,6 @@ struct sample_head {
 	int32_t pid, tid;
 	uint64_t time;
 	uint64_t stream; /* the id of the inherited copy that fired, which has counts of its own */
-	uint64_t period;
 };
 
 struct mmap_record {

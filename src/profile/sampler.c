@@ -1,10 +1,12 @@
 #include "profile/sampler.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "event/perf.h"
 #include "profile/taps.h"
 
 #include <errno.h>
+#include <fcntl.h>
 
 #define CHORES_NS NS_PER_SECOND
 #define FOLLOW_NS (10 * NS_PER_MS) /* how soon a new thread is tapped, where it inherits nothing */
@@ -18,7 +20,8 @@ struct sampler {
 	uint64_t deadline, chores_due;
 	uint64_t lost_before, lost_by_records, lost_by_events;
 	bool saw_birth;
-	int exit_checks; /* an exit is recorded a moment before the thread's events hang up, so look twice */
+	bool was_shaken_off; /* the events have hung up, and the target runs on */
+	int exit_checks;     /* an exit is recorded a moment before the thread's events hang up, so look twice */
 };
 
 struct throttle_record {
@@ -101,9 +104,30 @@ static bool needs_listing(const struct sampler *sampler, bool chores)
 	return taps->inherits ? !taps->is_settled : chores || sampler->saw_birth;
 }
 
+/* An exiting task has let go of its memory by the time that its events hang up. */
+static bool still_runs(pid_t id)
+{
+	char statm[128];
+
+	return file_read(AT_FDCWD, statm, sizeof(statm), "/proc/%d/statm", id) > 0 && statm[0] != '0';
+}
+
+static bool target_runs(const struct sampler *sampler)
+{
+	const struct scope *scope = sampler->taps.scope;
+	bool runs = scope->command && still_runs(scope->command);
+
+	vec_each(pid, &scope->pids)
+		runs |= still_runs(*pid);
+	vec_each(tid, &scope->tids)
+		runs |= still_runs(*tid);
+	return runs;
+}
+
 void sampler_drain(struct sampler *sampler)
 {
 	uint64_t now = clock_now();
+	bool had_ended = sampler_has_ended(sampler);
 	bool chores = now >= sampler->chores_due, lists = needs_listing(sampler, chores);
 	targets listed = lists ? targets_list(sampler->taps.scope) : (targets){ 0 };
 
@@ -117,6 +141,8 @@ void sampler_drain(struct sampler *sampler)
 	count_losses(sampler);
 	if (lists)
 		taps_extend(&sampler->taps, &listed);
+	if (!had_ended && sampler_has_ended(sampler))
+		sampler->was_shaken_off = target_runs(sampler);
 	if (chores) {
 		if (!lists)
 			tapped_review(&sampler->taps.tapped, &listed, false);
@@ -176,6 +202,9 @@ void sampler_explain(const struct sampler *sampler, notices *list)
 			"%zu of %zu threads sampled, the busiest: each takes a descriptor for every member and CPU. "
 			"Narrow the scope, or raise ulimit -n",
 			tapped, tapped + taps->left_out);
+	if (sampler->was_shaken_off)
+		notices_add(list, NOTICE_PROBLEM,
+		            "sampling has stopped, as it does when the target execs a setuid or unreadable program");
 	if (taps->refused)
 		notices_add(list, scope_names_tasks(taps->scope) ? NOTICE_PROBLEM : NOTICE_INFO,
 		            "some threads cannot be sampled: %s", strerror(-taps->refusal));

@@ -39,10 +39,12 @@ static const uint64_t *count_with_id(const struct reading *reading, uint64_t id,
 }
 
 /* Such a clock goes on through the modes that it excludes, and on a whole CPU that is time spent by others, or idle. */
-static bool skips_time(const struct tap *tap, const struct perf_event_attr *attr)
+static uint64_t longest_charge_ns(const struct tap *tap, const struct perf_event_attr *attr)
 {
-	return tap->tid < 0 && attr_is_clock(attr) &&
-	       (attr->exclude_user || attr->exclude_kernel || attr->exclude_idle);
+	if (tap->tid >= 0 || !attr_is_clock(attr) ||
+	    !(attr->exclude_user || attr->exclude_kernel || attr->exclude_idle))
+		return UINT64_MAX;
+	return attr->freq ? NS_PER_SECOND / attr->sample_freq : attr->sample_period;
 }
 
 bool streams_charge(struct streams *streams, struct charge *charge, const struct tap *tap,
@@ -51,7 +53,7 @@ bool streams_charge(struct streams *streams, struct charge *charge, const struct
 	const struct recipe *recipe = charge->recipe = channel->recipe;
 	const struct sample *sample = charge->sample;
 	struct stream *stream = stream_get(streams, sample->head, recipe->slots.n);
-	uint64_t most_ns = skips_time(tap, recipe_attr(recipe)) ? sample->head->period : UINT64_MAX;
+	uint64_t most_ns = longest_charge_ns(tap, recipe_attr(recipe));
 
 	for (size_t i = 0; i < recipe->slots.n; i++) {
 		const struct recipe_slot *slot = &recipe->slots.at[i];

@@ -37,14 +37,14 @@ def test_a_functions_ipc_is_that_of_each_core_type(guest):
     spins = symbol(frame, "only_spins")
     assert [f"{on(spins, pmu)['metrics']['ipc']:.2f}" for pmu in ("cpu_core", "cpu_atom")] == ["2.00", "1.00"]
     assert spins["children"][0] == pytest.approx(60 * (4e6 + 2e6), rel=0.1)
-    assert frame["groups"][0]["states"] == ["counted", "counted"]
+    assert frame["sampling"][0]["states"] == ["counted", "counted"]
 
 
 @HYBRID
 def test_a_member_that_one_core_type_lacks_is_partial(guest):
     [frame] = guest.json("lacking")
     assert on(symbol(frame, "only_spins"), "cpu_atom")["self"][1] is None
-    assert frame["groups"][0]["states"] == ["counted", "partial"]
+    assert frame["sampling"][0]["states"] == ["counted", "partial"]
 
 
 @HYBRID
@@ -56,13 +56,13 @@ def test_where_slots_must_lead_another_member_samples(guest):
     [frame] = guest.json("topdown")
     retiring, bound = symbol(frame, "only_spins")["self"]
     assert bound / retiring == pytest.approx(0.75, rel=0.01)
-    assert frame["groups"][0]["estimated"] == [True, True]
+    assert frame["sampling"][0]["estimated"] == [True, True]
 
 
 @HYBRID
 def test_a_chosen_leader_keeps_its_period_and_precision(guest):
     [frame] = guest.json("precise")
-    assert frame["groups"][0]["leader"] == 1
+    assert frame["sampling"][0]["leader"] == 1
     assert frame["total"]["self"][1] / frame["samples"] == pytest.approx(8e6, rel=0.05)
     assert not any("dropped" in notice for notice in frame["notices"])
 
@@ -82,7 +82,7 @@ def test_branch_counters_stand_in_typed_order(guest):
 def test_logging_groups_take_turns_each_with_its_own_records(guest):
     [frame] = guest.json("turns")
     assert {(each["group"], *each["counters"]) for each in frame["branches"]} == {(0, 1, 2, 3, 1), (1, 3, 1, 2, 2)}
-    assert [group["states"][0] for group in frame["groups"]] == ["scaled", "scaled"]
+    assert [group["states"][0] for group in frame["sampling"]] == ["scaled", "scaled"]
     costs = symbol(frame, "only_spins")["children"]
     assert (costs[1], costs[6]) == pytest.approx((200 * 2e6, 200 * 2e6), rel=0.15)
 

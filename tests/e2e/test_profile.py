@@ -99,7 +99,7 @@ def test_the_json_has_a_number_for_each_member_of_each_group(grouptop):
     frame = profile(grouptop, "-e", "task-clock", "-M", "rate=page-faults/cpu-clock", "--", STEPS, "fault:100")
     assert (frame["schema"], frame["view"]) == (1, "symbol")
     assert [group["members"] for group in frame["groups"]] == [["cpu-clock", "page-faults"], ["task-clock"]]
-    assert [group["estimated"] for group in frame["groups"]] == [[False, True], [False]]
+    assert [group["estimated"] for group in frame["sampling"]] == [[False, True], [False]]
     assert "branches" not in frame
     for each in frame["symbols"]:
         assert len(each["self"]) == len(each["children"]) == 3
@@ -112,16 +112,16 @@ def test_the_json_has_a_number_for_each_member_of_each_group(grouptop):
 
 def test_another_leader_gives_that_members_true_profile(grouptop):
     frame = profile(grouptop, "--", STEPS, *["spin:1", "fault:1"] * 50, events="{cpu-clock,page-faults/period=16/}:2")
-    assert (frame["groups"][0]["leader"], frame["groups"][0]["estimated"]) == (1, [True, False])
+    assert (frame["sampling"][0]["leader"], frame["sampling"][0]["estimated"]) == (1, [True, False])
     assert share(frame, "only_faults", 1, "self") > 97
-    assert frame["samples"] * 16 == frame["total"]["self"][1]
+    assert (frame["samples"] + frame["lost"]) * 16 == frame["total"]["self"][1]
 
 
 @pytest.mark.parametrize("args, hertz", [(["-e", "cpu-clock/freq=200/"], 200), (["-e", "cpu-clock", "-F", "300"], 300),
                                          (["-e", "cpu-clock/period=10000000/", "-F", "5000"], 100)])
 def test_the_rate_is_honoured(grouptop, args, hertz):
     [frame] = grouptop.json("--profile", "--summary", *args, "--", STEPS, "spin:200")
-    assert frame["samples"] == pytest.approx(hertz * frame["total"]["self"][0] / 1e9, rel=0.3)
+    assert frame["samples"] == pytest.approx(hertz * 0.2, rel=0.3)
 
 
 def test_text_has_both_halves_and_says_what_is_estimated(grouptop):
@@ -182,7 +182,7 @@ def test_intervals_hold_their_own_costs(grouptop, spawn):
 
 
 def test_lost_samples_are_counted_and_charged_to_no_function(grouptop, spawn):
-    target = start_waiting(spawn, "wait", "fault:300", "wait", "spin:100")
+    target = start_waiting(spawn, "wait", "fault:300", "wait", "fault:1")
     os.sched_setaffinity(target.pid, [min(os.sched_getaffinity(0))])
     watching = grouptop.start("--profile", "--format", "json", "-d", "0.05", "-p", target.pid, "-e",
                               "{page-faults/period=1/,cpu-clock}")
@@ -210,6 +210,16 @@ def test_too_few_descriptors_go_to_the_busiest_threads(grouptop, spawn):
                       preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit)))
     target.stdin.close()
     assert share(finish(watching), "only_spins") > 50
+
+
+@as_root
+def test_a_setuid_exec_ends_sampling_with_a_notice(grouptop, tmp_path):
+    program = shutil.copy(STEPS, tmp_path / "setuid")
+    os.chown(program, 1, 1)
+    os.chmod(program, 0o4755)
+    frame = profile(grouptop, "--", STEPS, "spin:50", "exec", program, "fault:400")
+    assert share(frame, "only_faults") == 0
+    assert any("setuid" in notice for notice in frame["notices"])
 
 
 def test_exit_statuses(grouptop, tmp_path):

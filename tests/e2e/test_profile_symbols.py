@@ -85,9 +85,9 @@ def test_files_are_found_in_the_processs_own_mount_namespace(grouptop, spawn, tm
     place = tmp_path / "place"
     place.mkdir()
     library(place / "libx.so", "outside")
-    strip(library(tmp_path / "inner.so", "inside", "-Wl,--build-id=0xabcdef0123"), tmp_path / "inner.debug")
+    strip(library(tmp_path / "inner.so", "inside", "-Wl,--build-id=0xabcdef0123456789"), tmp_path / "inner.debug")
     script = f"""mount -t tmpfs none {place} && cp inner.so {place}/libx.so && mkdir -p root/debug/.build-id/ab &&
-                 cp inner.debug root/debug/.build-id/ab/cdef0123.debug &&
+                 cp inner.debug root/debug/.build-id/ab/cdef0123456789.debug &&
                  mount -t overlay -o lowerdir={tmp_path}/root:/usr/lib none /usr/lib &&
                  exec {STEPS} wait load:{place}/libx.so load:{place}/libx.so wait"""
     target = spawn("unshare", "-m", "sh", "-c", script, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
@@ -122,7 +122,7 @@ def test_jit_names_follow_the_map_and_stay_text(grouptop):
     name = 'Lshop;add "x"\x1b[2J\udcff'
     for form in ("json", "folded", "text"):
         result = grouptop("--profile", "--summary", "--format", form, "--", STEPS, "jit:" + name, "wait").check()
-        Path(f"/tmp/perf-{result.stderr.split()[-1]}.map").unlink()
+        Path(f"/tmp/perf-{next(filter(str.isdigit, result.stderr.splitlines()))}.map").unlink()
         assert "\x1b" not in result.stdout and "\udcff" not in result.stdout
         if form == "json":
             assert symbol(result.frames[0], name.replace("\udcff", "\ufffd"))["object"] == "[jit]"

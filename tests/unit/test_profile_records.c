@@ -88,8 +88,10 @@ static void rings_are_merged_by_time(void **state)
 	put(&fakes[0], PERF_RECORD_SAMPLE, 8, 400);
 	put(&fakes[1], PERF_RECORD_MMAP2, 8, 100);
 	put(&fakes[1], PERF_RECORD_FORK, 8, 300);
+	put(&fakes[0], PERF_RECORD_LOST, 7, 501);
+	put(&fakes[0], PERF_RECORD_SAMPLE, 8, 500);
 	rings_drain(rings, 2, check_record, &seen);
-	assert_memory_equal(seen.times, ((uint64_t[]){ 100, 200, 300, 400 }), 4 * sizeof(uint64_t));
+	assert_memory_equal(seen.times, ((uint64_t[]){ 100, 200, 300, 400, 501, 500 }), 6 * sizeof(uint64_t));
 }
 
 static void a_sample_cut_short_is_refused(void **state)
@@ -100,7 +102,7 @@ static void a_sample_cut_short_is_refused(void **state)
 		                        .sample_regs_user = 3 };
 	/* clang-format off */
 	uint64_t words[] = {
-		0, 1, 2, 3, 4, 5, 6,
+		0, 1, 2, 3, 4, 5,
 		1, 90, 80, 1000, 7,
 		2, 0xa, 0xb,
 		1, 0xf0, 0x70, 0, 0x35,

@@ -21,6 +21,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -49,6 +50,18 @@ static OWN_FRAME void only_spins(long ms)
 			;
 }
 
+/* The C library's madvise has no frame pointer, which would hide its caller. */
+static inline __attribute__((always_inline)) void discard(volatile char *memory, size_t size)
+{
+#ifdef __x86_64__
+	long call = SYS_madvise;
+
+	__asm__ volatile("syscall" : "+a"(call) : "D"(memory), "S"(size), "d"(MADV_DONTNEED) : "rcx", "r11", "memory");
+#else
+	madvise((void *)memory, size, MADV_DONTNEED);
+#endif
+}
+
 static OWN_FRAME void only_faults(long ms)
 {
 	size_t page = (size_t)getpagesize();
@@ -61,7 +74,7 @@ static OWN_FRAME void only_faults(long ms)
 			for (volatile int pause = 0; pause < 200; pause++)
 				;
 		}
-		madvise((void *)memory, PAGES * page, MADV_DONTNEED);
+		discard(memory, PAGES * page);
 	}
 	munmap((void *)memory, PAGES * page);
 }
