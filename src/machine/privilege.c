@@ -41,14 +41,6 @@ static uint64_t current_set(cap_flag_t set)
 	return bits;
 }
 
-static uint64_t ambient_among(uint64_t bits)
-{
-	for (cap_value_t capability = 0; capability < 64; capability++)
-		if ((bits & BIT(capability)) && cap_get_ambient(capability) != 1)
-			bits &= ~BIT(capability);
-	return bits;
-}
-
 /* The inheritable set stays: it is the user's own, and a launched command is owed it. */
 static cap_t make_sets(uint64_t permitted, uint64_t effective)
 {
@@ -61,12 +53,15 @@ static cap_t make_sets(uint64_t permitted, uint64_t effective)
 	return sets;
 }
 
-/* Root's command gets everything back at exec. Ambient capabilities do not come back, nor any under no_new_privs. */
-static uint64_t owed_to_a_command(uint64_t permitted)
+static int settle(uint64_t permitted)
 {
-	if (getuid() == 0 && prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1)
-		return permitted;
-	return ambient_among(permitted & current_set(CAP_INHERITABLE));
+	uint64_t standing = state.borrowed ? 0 : permitted & LEFT_IN_EFFECT;
+
+	cap_free(state.raised);
+	cap_free(state.lowered);
+	state.raised = make_sets(permitted, standing | (permitted & RAISED_FOR_CALLS));
+	state.lowered = make_sets(permitted, standing);
+	return cap_set_proc(state.depth ? state.raised : state.lowered);
 }
 
 int privilege_init(struct error *error)
@@ -81,15 +76,15 @@ int privilege_init(struct error *error)
 	if (!permitted)
 		return 0;
 	state.borrowed = getuid() != 0 && getauxval(AT_SECURE);
-
-	uint64_t standing = state.borrowed ? 0 : permitted & LEFT_IN_EFFECT;
-	uint64_t used = standing | (permitted & RAISED_FOR_CALLS), kept = used | owed_to_a_command(permitted);
-
-	state.raised = make_sets(kept, used);
-	state.lowered = make_sets(kept, standing);
-	if (cap_set_proc(state.lowered))
+	if (settle(state.borrowed ? permitted & RAISED_FOR_CALLS : permitted))
 		return error_set(error, EPERM, "cannot let go of capabilities: %s", strerror(errno));
 	return 0;
+}
+
+void privilege_let_go(void)
+{
+	if (state.lowered && settle(current_set(CAP_PERMITTED) & (RAISED_FOR_CALLS | LEFT_IN_EFFECT)))
+		abort();
 }
 
 void privilege_raise(void)
