@@ -61,5 +61,5 @@ dist:
 
 deb: all
 	rm -rf $(BUILD)/deb
-	+$(MAKE) install DESTDIR=$(BUILD)/deb/debian/grouptop PREFIX=/usr ZSHDIR=/usr/share/zsh/vendor-completions
+	+$(MAKE) --old-file=all install DESTDIR=$(BUILD)/deb/debian/grouptop PREFIX=/usr ZSHDIR=/usr/share/zsh/vendor-completions
 	contrib/make-deb $(BUILD)/deb $(VERSION) $(BUILD)

@@ -19,7 +19,7 @@ _grouptop() {
 		-a --all --attribution --view --hybrid -d --delay -I -n --iterations --keymap -b --batch --format -o --output
 		--summary --strict --record --overwrite --replay --profile -F --freq --call-graph -j --branch-filter --member
 		--debuginfod --explain --list --sysroot -h --help -V --version -x --field-separator -A --no-aggr --per-thread
-		--per-core --per-socket --topdown'
+		--per-core --per-node --per-socket --topdown --interval-print --bpf-entries'
 	local line=${COMP_LINE:0:COMP_POINT} words option value names='' file
 	COMPREPLY=()
 
@@ -61,7 +61,8 @@ _grouptop() {
 		compopt -o nospace 2>/dev/null
 		;;
 	-o | --output | --record | --replay | --sysroot) ;;
-	-t | --tid | -C | --cpu | -d | --delay | -I | -n | --iterations | -F | --freq | -j | --branch-filter | -x | --field-separator)
+	-t | --tid | -C | --cpu | -d | --delay | -I | --interval-print | -n | --iterations | -F | --freq | \
+		-j | --branch-filter | -x | --field-separator | --bpf-entries)
 		return
 		;;
 	*) names=$options ;;

@@ -1,0 +1,107 @@
+#!/usr/bin/python3
+"""Recordings of 200 busy threads at 1 s: size against CSV, time to open, and memory against length.
+
+It records 32 real intervals on each source and repeats their blocks to make one hour and ten. Blocks are packed one
+by one, so repeating them gains nothing. Exits 1 if a target is missed.
+"""
+import itertools
+import os
+import pty
+import select
+import struct
+import subprocess
+import sys
+import tempfile
+import termios
+import time
+import zlib
+from pathlib import Path
+
+BUILD = Path(__file__).resolve().parents[2] / os.environ.get("BUILD", "build")
+GROUPTOP = BUILD / "grouptop"
+THREADS, RECORDED, HOUR = 200, 32, 3600
+PREAMBLE, HEADER = 16, 40
+
+
+def record(path, attribution):
+    load = subprocess.Popen([BUILD / "workloads/fixed", "threads", str(THREADS)])
+    try:
+        while len(os.listdir(f"/proc/{load.pid}/task")) <= THREADS:
+            time.sleep(0.05)
+        subprocess.run([GROUPTOP, "-p", str(load.pid), "--attribution", attribution, "-n", str(RECORDED), "-b",
+                        "--record", path], stdout=subprocess.DEVNULL, check=True)
+    finally:
+        load.kill()
+        load.wait()
+
+
+def lengthen(source, path, frames):
+    """See docs/recording.md for the offsets."""
+    data, blocks, at = source.read_bytes(), [], PREAMBLE
+    while at < len(data):
+        blocks.append(data[at:at + HEADER + struct.unpack_from("<I", data, at + 28)[0]])
+        at += len(blocks[-1])
+    with path.open("wb") as out:
+        out.write(data[:PREAMBLE])
+        for number, block in enumerate([*itertools.islice(itertools.cycle(blocks[:-1]), frames), blocks[-1]]):
+            header = block[:4] + struct.pack("<IQ", number, min(number + 1, frames) * 10**9) + block[16:36]
+            out.write(header + struct.pack("<I", zlib.crc32(header)) + block[HEADER:])
+
+
+def replay_as_csv(path):
+    """Bytes and lines of the CSV, and the replay's peak memory in KiB."""
+    replay = subprocess.Popen([GROUPTOP, "--replay", path, "--format", "csv"], stdout=subprocess.PIPE)
+    size = lines = peak = 0
+    while chunk := replay.stdout.read(1 << 20):
+        size, lines = size + len(chunk), lines + chunk.count(b"\n")
+        # Not getrusage, whose figure would start at this script's own size.
+        _, found, rest = Path(f"/proc/{replay.pid}/status").read_text().partition("VmHWM:")
+        peak = int(rest.split()[0]) if found else peak
+    if replay.wait():
+        sys.exit("the replay failed")
+    return size, lines, peak
+
+
+def seconds_to_first_table(path):
+    master, slave = pty.openpty()
+    termios.tcsetwinsize(master, (40, 132))
+    start, drawn = time.monotonic(), b""
+    screen = subprocess.Popen([GROUPTOP, "--replay", path], stdin=slave, stdout=slave, start_new_session=True,
+                              env={**os.environ, "TERM": "xterm-256color"})
+    while b"fixed" not in drawn and select.select([master], [], [], 10)[0]:
+        drawn += os.read(master, 1 << 16)
+    elapsed = time.monotonic() - start
+    screen.kill()
+    screen.wait()
+    os.close(master)
+    os.close(slave)
+    return elapsed
+
+
+def report(what, figure, limit):
+    print(f"  {what}: {figure:.3f} (at most {limit}){'' if figure <= limit else '  MISSED'}", flush=True)
+    return figure <= limit
+
+
+def measure(folder, attribution):
+    real, hour, longer = folder / f"{attribution}.rec", folder / "hour.rec", folder / "longer.rec"
+    record(real, attribution)
+    lengthen(real, hour, HOUR)
+    lengthen(real, longer, 10 * HOUR)
+    csv_size, lines, peak = replay_as_csv(hour)
+    peak_longer = replay_as_csv(longer)[2]
+    print(f"recording, {attribution}: an hour is {hour.stat().st_size / 1e6:.1f} MB; as CSV {csv_size / 1e6:.1f} MB in "
+          f"{lines} lines; replayed in {peak} KiB, ten hours in {peak_longer} KiB")
+    # Where libraries land in memory moves the peak by a few percent from run to run.
+    return all([report("size / CSV", hour.stat().st_size / csv_size, 0.1),
+                report("seconds to the first table", seconds_to_first_table(hour), 1),
+                report("memory, ten hours / one", peak_longer / peak, 1.05)])
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        return 0 if all([measure(Path(folder), attribution) for attribution in ("bpf", "thread")]) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

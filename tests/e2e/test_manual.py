@@ -1,0 +1,69 @@
+"""The man pages and the completions keep up with the program."""
+import re
+
+import pytest
+
+from harness import BUILD, ROOT
+
+COMPLETION = ROOT / "contrib/completion"
+
+
+def options_in(text):
+    return set(re.findall(r"(?<![\w-])(?:--[a-z][a-z-]+|-[A-Za-z](?![\w-]))", text))
+
+
+def between(text, start, end):
+    return text.split(start, 1)[1].split(end, 1)[0]
+
+
+def test_the_options_of_help_are_those_of_the_man_page_and_the_completions(grouptop):
+    known = options_in(grouptop("--help").check().stdout)
+    page = between((ROOT / "docs/grouptop.1").read_text().replace("\\-", "-"), ".SH OPTIONS", ".SH EVENTS")
+    assert len(known) > 40
+    assert options_in(" ".join(re.findall(r"^\.TP\n(.*)", page, re.M))) == known
+    assert options_in(between((COMPLETION / "grouptop.bash").read_text(), "options='", "'")) == known
+    specs = re.findall(r"^\t(.*?)\[", between((COMPLETION / "_grouptop").read_text(), "_arguments -s", "_normal"), re.M)
+    assert options_in(" ".join(specs)) == known
+
+
+@pytest.mark.parametrize("page", ["grouptop.1", "grouptop.5"])
+def test_a_man_page_renders_without_warnings(processes, page):
+    shown = processes.run("groff", "-man", "-Tutf8", "-ww", "-P-cbou", ROOT / "docs" / page).check()
+    assert shown.stderr == "" and "SEE ALSO" in shown.stdout
+
+
+def test_the_examples_of_the_files_page_work(terminal, config):
+    keymap, preset = re.findall(r"\.EX\n(.*?)\.EE", (ROOT / "docs/grouptop.5").read_text().replace("\\-", "-"), re.S)
+    (config / "keymap").write_text(keymap)
+    (config / "presets").mkdir()
+    (config / "presets/faults.ini").write_text(preset)
+    shown = terminal("-P", "faults", size=(132, 24))
+    shown.wait("faults_per_ms")
+    shown.press("Q")
+    assert shown.wait_exit() == 0
+
+
+@pytest.fixture(params=["bash", "zsh"])
+def shell(request, terminal, processes, tmp_path):
+    if request.param == "bash":
+        (tmp_path / "rc").write_text(f"PS1='ready '; . {COMPLETION}/grouptop.bash")
+        args = ("--rcfile", "rc", "-i")
+    else:
+        (tmp_path / ".zshrc").write_text(f"PS1='ready '; fpath=({COMPLETION} $fpath); autoload compinit; compinit -uD")
+        args = ("-d", "-i")
+    env = {"PATH": f"{BUILD}:{processes.env['PATH']}", "ZDOTDIR": tmp_path}
+    shown = terminal(*args, program=request.param, env=env)
+    shown.wait("ready")
+    return shown
+
+
+def test_a_real_shell_completes(shell, tmp_path):
+    (tmp_path / "night.rec").touch()
+    for typed, completed in [
+        ("--attr", "--attribution"), ("--view so", "--view socket"), ("--format=pro", "--format=prometheus"),
+        ("-P topd", "-P topdown"), ("--replay ni", "--replay night.rec"), ("-e task-cl", "-e task-clock"),
+        ("-e cycles,page-f", "-e cycles,page-faults"), ("-e '{cycles,context-s", "-e '{cycles,context-switches"),
+        ("--event=cpu-mig", "--event=cpu-migrations"), ("-e '<cs,minor-f", "-e '<cs,minor-faults"),
+    ]:
+        shell.press("Ctrl-u", "grouptop " + typed, "Tab")
+        shell.wait("ready grouptop " + completed)

@@ -1,0 +1,142 @@
+"""--format prometheus, as Debian's promtool, node exporter and server read it. All listen on loopback only."""
+import json
+import os
+import re
+import shlex
+import shutil
+import socket
+import subprocess
+import urllib.parse
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT, counts, row, wait_until, workload
+
+# Where contrib/install-deps unpacks them.
+UNPACKED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "grouptop-tests/usr/bin"
+SAMPLE = ROOT / "contrib/emulated-hybrid.rec"
+ODD_NAME = 'a"b\\c\nd é'
+
+
+def program(name):
+    found = shutil.which(name, path=f"{os.environ['PATH']}:{UNPACKED}")
+    assert found, f"no {name}: run contrib/install-deps --tests"
+    return found
+
+
+def free_address():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return f"127.0.0.1:{listener.getsockname()[1]}"
+
+
+def series(text):
+    return {name: float(value) for name, value in re.findall(r"^(grouptop_.*) (\S+)$", text, re.M)}
+
+
+class Server:
+    """Prometheus, scraping a node exporter that serves the textfile folder and nothing else."""
+
+    def __init__(self, spawn, folder):
+        exporter, self.address = free_address(), free_address()
+        (folder / "prometheus.yml").write_text(json.dumps({"scrape_configs": [
+            {"job_name": "node", "scrape_interval": "200ms", "static_configs": [{"targets": [exporter]}]}]}))
+        quiet = {"stderr": subprocess.DEVNULL}
+        spawn(program("prometheus-node-exporter"), f"--web.listen-address={exporter}", "--collector.disable-defaults",
+              "--collector.textfile", f"--collector.textfile.directory={folder}", **quiet)
+        spawn(program("prometheus"), f"--web.listen-address={self.address}", f"--config.file={folder}/prometheus.yml",
+              f"--storage.tsdb.path={folder}/data", **quiet)
+
+    def query(self, expression):
+        """[(labels, value)]; empty while the server is starting."""
+        url = f"http://{self.address}/api/v1/query?{urllib.parse.urlencode({'query': expression})}"
+        try:
+            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=10) as reply:
+                return [(each["metric"], float(each["value"][1])) for each in json.load(reply)["data"]["result"]]
+        except OSError:
+            return []
+
+    def wait(self, expression):
+        return wait_until(lambda: self.query(expression), expression, timeout=60)
+
+
+def test_a_real_server_gives_back_grouptop_s_own_counts(grouptop, spawn, tmp_path):
+    server = Server(spawn, tmp_path)
+    shutil.copy(workload("fixed"), tmp_path / ODD_NAME)
+    task = spawn(tmp_path / ODD_NAME, "children", "0.1", "1")
+    grouptop("-p", task.pid, "--view", "process", "-e", "{page-faults,task-clock}", "-I", 20, "-n", 10,
+             "--format", "prometheus", "-o", "host.prom", "--record", "run.rec").check()
+    task.kill()
+    frames = grouptop.json("--replay", "run.rec")
+    total = sum(counts(frame["total"])["value"][0] for frame in frames)
+    own = sum(counts(row(frame, pid=task.pid))["value"][0] for frame in frames
+              if any(each.get("pid") == task.pid for each in frame["rows"]))
+
+    assert server.wait('sum(grouptop_events_total{event="page-faults"})') == [({}, total)]
+    assert server.wait(f'sum by (name) (grouptop_process_events_total{{event="page-faults",pid="{task.pid}"}})') == [
+        ({"name": ODD_NAME}, own)]
+    assert own > 0 and server.query("node_textfile_scrape_error")[0][1] == 0
+
+    # The manual's and the dashboard's queries, on a hybrid CPU whose counters move.
+    (tmp_path / "host.prom").unlink()
+    for intervals in (1, 2):
+        grouptop("--replay", ROOT / "tests/recordings/version-1.rec", "-n", intervals, "--format", "prometheus",
+                 "-o", "hybrid.prom").check()
+        wall = series((tmp_path / "hybrid.prom").read_text())["grouptop_last_interval_timestamp_seconds"]
+        server.wait(f"grouptop_last_interval_timestamp_seconds == {wall}")
+    ipc, coverage, *alerts = re.findall(r"```promql\n(.*?)```", (ROOT / "docs/prometheus.md").read_text(), re.S)
+    assert {(labels["core_type"], round(value, 2)) for labels, value in server.wait(ipc)} == {
+        ("cpu_core", 2), ("cpu_atom", 1)}
+    assert server.wait(f"min({coverage} > 0)")[0][1] <= 1
+    for alert in alerts:
+        server.wait(f"({alert}) or vector(0)")
+    for panel in json.loads((ROOT / "contrib/grafana.json").read_text())["panels"]:
+        server.wait(panel["targets"][0]["expr"].replace("$instance", ".*").replace("$__rate_interval", "1m") + " > 0")
+
+
+@pytest.mark.parametrize("view", ["process", "thread", "cpu", "cgroup", "core", "llc", "node", "socket"])
+def test_promtool_accepts_every_view(grouptop, processes, view):
+    text = grouptop("--replay", SAMPLE, "--view", view, "--format", "prometheus").check().stdout
+    assert f'grouptop_{view}_events_total{{' in text
+    assert len(series(text)) == len(re.findall("^grouptop_", text, re.M))
+    assert processes.run(program("promtool"), "check", "metrics", input=text).check().stderr == ""
+
+
+def test_the_file_is_always_whole_and_its_counters_only_grow(grouptop, spawn, tmp_path):
+    churn = spawn(workload("fixed"), "children", "0.1", "1")
+    exporter = grouptop.start("-p", churn.pid, "-e", "{page-faults,page-faults},task-clock", "-I", 10,
+                              "--format", "prometheus", "-o", "out.prom")
+    wait_until((tmp_path / "out.prom").exists)
+    highest, versions = {}, set()
+
+    def look():
+        text = (tmp_path / "out.prom").read_text()
+        assert text.endswith("\n") and "# TYPE grouptop_thread_running_seconds_total" in text
+        for name, value in series(text).items():
+            if "_total" in name:
+                assert value >= highest.get(name, 0), name
+                highest[name] = value
+        versions.add(text)
+        return len(versions) >= 30
+
+    wait_until(look)
+    exporter.terminate()
+    exporter.wait()
+    assert [path.name for path in tmp_path.iterdir()] == ["out.prom"] and any(highest.values())
+
+
+def test_a_link_is_kept_and_a_missing_folder_is_an_error(grouptop, tmp_path):
+    (tmp_path / "real").touch(0o640)
+    (tmp_path / "link").symlink_to("real")
+    grouptop("--replay", SAMPLE, "--format", "prometheus", "-o", "link").check()
+    assert (tmp_path / "link").is_symlink() and (tmp_path / "real").stat().st_mode & 0o777 == 0o640
+    assert "grouptop_info" in (tmp_path / "real").read_text()
+    assert "no/such" in grouptop("--replay", SAMPLE, "--format", "prometheus", "-o", "no/such").check(1).stderr
+
+
+def test_the_systemd_unit_s_command_runs(grouptop, tmp_path):
+    command = re.search("^ExecStart=(.*)", (ROOT / "contrib/grouptop.service").read_text(), re.M)[1]
+    assert command.removeprefix("/usr/local/bin/") in (ROOT / "docs/prometheus.md").read_text()
+    grouptop(*shlex.split(command)[1:-1], "out.prom", "-n", 1, "--delay", "0.01").check()
+    assert 'grouptop_cpu_events_total{cpu="0",' in (tmp_path / "out.prom").read_text()
