@@ -94,10 +94,6 @@ static bool is_user_mode_only(const struct layout *layout)
 
 static void describe_counts(const struct ui *ui, phrases *list)
 {
-	static const char *const sources[] = { [SOURCE_CPU] = "by CPU",
-		                               [SOURCE_BPF] = "by BPF",
-		                               [SOURCE_THREAD] = "by thread",
-		                               [SOURCE_LAUNCH] = "by launch" };
 	const struct frame *frame = ui->shown;
 
 	add_position(ui, list);
@@ -121,7 +117,7 @@ static void describe_counts(const struct ui *ui, phrases *list)
 		phrases_add(list, NEED_ALWAYS, STYLE_ACCENT, "per interval");
 	else
 		phrases_add(list, NEED_SOME, STYLE_PLAIN, "per second");
-	phrases_add(list, NEED_SOME, STYLE_PLAIN, "%s", sources[frame->source]);
+	phrases_add(list, NEED_SOME, STYLE_PLAIN, "%s", table_source_words(frame->source));
 }
 
 static void describe_profile(const struct ui *ui, phrases *list)

@@ -1,5 +1,6 @@
 #include "output/plain.h"
 
+#include "base/clock.h"
 #include "table/table.h"
 
 static void put_line(FILE *out, struct line *line)
@@ -8,6 +9,14 @@ static void put_line(FILE *out, struct line *line)
 		line->length--;
 	fprintf(out, "%.*s\n", (int)line->length, line_text(line));
 	line_clear(line);
+}
+
+/* Tells one table from the next, and a rate from a count. A profile has a title of its own. */
+static void add_title(struct line *line, const struct report *report, bool totals)
+{
+	line_addf(line, STYLE_PLAIN, "grouptop  %s  %.3fs at %.3fs  %s  %s", report->layout->scope,
+	          (double)report->interval_ns / NS_PER_SECOND, (double)report->frame->time_ns / NS_PER_SECOND,
+	          totals ? "totals" : "per second", table_source_words(report->frame->source));
 }
 
 void plain_print(FILE *out, const struct report *report, const struct plain_options *options)
@@ -28,6 +37,10 @@ void plain_print(FILE *out, const struct report *report, const struct plain_opti
 
 	table_options_set_hybrid(&wanted, report->layout, options->hybrid);
 	table_build(&table, report, &wanted);
+	if (report->frame) {
+		add_title(&line, report, options->totals);
+		put_line(out, &line);
+	}
 	table_group_line(&table, &line);
 	put_line(out, &line);
 	table_member_line(&table, &line);

@@ -95,6 +95,16 @@ static double shown_id(const struct row *row, const struct cell_format *format)
 	return format->inner_ids && row->inner_id ? row->inner_id : (double)row->key.id;
 }
 
+/* A formula over part of the truth may be too high as well as too low, so it is no lower bound. */
+static struct metric_value formula(const struct report *report, const struct row *row, struct column_id column)
+{
+	struct metric_value result = report_metric(report, row, &report->metrics->at[column.index], column.type);
+
+	if (result.state == COUNT_PARTIAL)
+		result.state = COUNT_SCALED;
+	return result;
+}
+
 struct metric_value cell_value(const struct report *report, const struct row *row, struct column_id column,
                                const struct cell_format *format)
 {
@@ -111,7 +121,7 @@ struct metric_value cell_value(const struct report *report, const struct row *ro
 	case COLUMN_MEMBER:
 		return member_value(report, row, column, format);
 	case COLUMN_METRIC:
-		return report_metric(report, row, &report->metrics->at[column.index], column.type);
+		return formula(report, row, column);
 	case COLUMN_MUX:
 		return coverage(report, row, column);
 	default:

@@ -49,10 +49,13 @@ static int id_width(const struct table *table, int least)
 
 static void add_task_identity(struct table *table, int room)
 {
-	bool threads = table->report->view == VIEW_THREAD;
+	bool threads = table->report->view == VIEW_THREAD, roomy = room >= 120;
 
 	add_identity(table, COLUMN_ID, threads ? "TID" : "PID", id_width(table, 6));
-	add_identity(table, COLUMN_NAME, "COMMAND", table->options.tree ? MIN(18, room / 4) : 9);
+	add_identity(table, COLUMN_NAME, "COMMAND",
+	             table->options.tree ? MIN(18, room / 4)
+	             : roomy             ? TASK_NAME_SIZE - 1
+	                                 : 9);
 }
 
 static void add_cpu_identity(struct table *table, int room)
@@ -65,7 +68,7 @@ static void add_cpu_identity(struct table *table, int room)
 
 	add_identity(table, COLUMN_ID, headers[view], id_width(table, 4));
 	add_identity(table, COLUMN_NAME, "TYPE", MAX(MIN(widest_type(table->report->layout), room / 4), 7));
-	if (view != VIEW_CPU && room >= 60)
+	if (view != VIEW_CPU && room >= 90)
 		add_identity(table, COLUMN_DETAIL, "CPUS", room >= 120 ? 16 : 8);
 }
 

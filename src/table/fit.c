@@ -3,6 +3,7 @@
 #include "table/internal.h"
 
 #define BAND_GAP 2       /* the bar, and a space */
+#define TITLE_START 12   /* enough of a title to tell core types apart */
 #define SQUEEZED_WIDTH 7 /* holds any number, and any state's word */
 
 static bool ends_band(const struct table *table, size_t i)
@@ -10,12 +11,23 @@ static bool ends_band(const struct table *table, size_t i)
 	return i + 1 == table->columns.n || table->columns.at[i + 1].band != table->columns.at[i].band;
 }
 
+static int mark_width(const struct column *column)
+{
+	return column->sorted && !column_is_text(column->id.kind);
+}
+
 /* The sort mark hangs after a header: in the gap before a bar, or else in a place of its own. */
 static int gap_after(const struct table *table, size_t i)
 {
-	const struct column *column = &table->columns.at[i];
+	return 1 + (ends_band(table, i) ? 0 : mark_width(&table->columns.at[i]));
+}
 
-	return 1 + (column->sorted && !column_is_text(column->id.kind) && !ends_band(table, i));
+/* What a column needs in order to be shown whole, and with a legible title if it is the first of a band. */
+static int room_needed(const struct table *table, const struct column *column, bool opens_band)
+{
+	int title = opens_band ? MIN(text_width(table->bands.at[column->band].title), TITLE_START) : 0;
+
+	return MAX(column->width + mark_width(column), title);
 }
 
 /* Places the columns within a width, and returns how many are left over on the right. */
@@ -31,13 +43,17 @@ static size_t place(struct table *table, size_t hidden, int limit)
 
 		if (i >= table->n_identity && i < first)
 			continue;
-		x += column->band != band ? BAND_GAP : 0;
+
+		bool opens_band = column->band != band;
+
+		x += opens_band ? BAND_GAP : 0;
 		band = column->band;
 
-		int room = limit - x - (column->sorted && !column_is_text(column->id.kind));
+		int room = limit - x - mark_width(column);
 
 		/* Half a number would be a wrong number. Only the first column may give up some of its header. */
-		if (column->width > room && (i != first || room < SQUEEZED_WIDTH))
+		if (i == first ? room < MIN(column->width, SQUEEZED_WIDTH)
+		               : room_needed(table, column, opens_band) > limit - x)
 			return table->columns.n - MAX(i, first);
 		column->x = x;
 		column->shown_width = MIN(column->width, room);
@@ -48,11 +64,14 @@ static size_t place(struct table *table, size_t hidden, int limit)
 
 static int placed_width(const struct table *table)
 {
-	int width = 0;
+	int width = 0, band = -1;
 
-	vec_each(column, &table->columns)
-		if (column->x >= 0)
-			width = column->x + column->shown_width + (column->sorted && !column_is_text(column->id.kind));
+	vec_each(column, &table->columns) {
+		if (column->x < 0)
+			continue;
+		width = MAX(width, column->x + room_needed(table, column, column->band != band));
+		band = column->band;
+	}
 	return width;
 }
 

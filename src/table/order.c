@@ -148,7 +148,7 @@ static int compare_entries(const void *left, const void *right, void *context)
 	if (!order)
 		order = compare_keys(table, a, b);
 	if (!order)
-		order = COMPARE(b->row->cpu_ns, a->row->cpu_ns);
+		order = COMPARE(b->weight, a->weight);
 	if (!order)
 		order = COMPARE(a->row->key.kind, b->row->key.kind);
 	return order ? order : COMPARE(a->row->key.id, b->row->key.id);
@@ -167,6 +167,14 @@ static double tree_key(const struct table *table, const struct row *row)
 	return cell_value(table->report, row, by, &table->options.format).value;
 }
 
+/* Most functions have no time of their own, and are told apart by what they call. */
+static uint64_t weight_of(const struct report *report, const struct row *row)
+{
+	if (report->view == VIEW_SYMBOL && report->layout->groups.n == 2)
+		return report_count(report, row, report->layout->groups.at[1].first, TYPE_ALL)->value;
+	return row->cpu_ns;
+}
+
 void table_order_rows(struct table *table)
 {
 	const struct report *report = table->report;
@@ -178,7 +186,9 @@ void table_order_rows(struct table *table)
 	table->n_leading = table->entries.n;
 	vec_each(row, &report->rows)
 		if (row->key.kind != ROW_IDLE && (table->options.tree || is_wanted(table, row)))
-			*vec_push(&table->entries) = (struct entry){ .row = row, .key = tree_key(table, row) };
+			*vec_push(&table->entries) = (struct entry){ .row = row,
+				                                     .key = tree_key(table, row),
+				                                     .weight = weight_of(report, row) };
 
 	struct entry *rest = table->entries.at + table->n_leading;
 	size_t n_rest = table->entries.n - table->n_leading;

@@ -50,8 +50,9 @@ struct column {
 
 struct entry {
 	const struct row *row;
-	double key;     /* NaN sorts last, whichever way the rest goes */
-	uint64_t rails; /* in a tree, bit N: more rows follow at depth N + 1 under the same parent */
+	double key;      /* NaN sorts last, whichever way the rest goes */
+	uint64_t weight; /* among equal keys, the heavier comes first */
+	uint64_t rails;  /* in a tree, bit N: more rows follow at depth N + 1 under the same parent */
 	int depth;
 	bool has_children, closed;
 };
@@ -79,6 +80,8 @@ void table_free(struct table *table);
 bool table_options_set_hybrid(struct table_options *options, const struct layout *layout, const char *hybrid);
 /* Whether a member can be counted on a core type, or on any for TYPE_ALL. */
 bool member_is_countable(const struct layout *layout, int member, int type);
+/* How counts were put on rows, for a title: "by BPF". */
+const char *table_source_words(enum source_kind source);
 /* The entry of a row, or INDEX_NONE. */
 size_t table_find(const struct table *table, struct row_key key);
 /* The column at a position on the line, or NULL. */

@@ -1,10 +1,11 @@
 """Recordings with known numbers, for the tests of the screen; and ways to read a table off a screen."""
 import os
+import re
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from harness import BUILD
+from harness import BUILD, ROOT
 
 MS = 1_000_000
 SECOND = 1000 * MS
@@ -148,6 +149,25 @@ def selected(screen):
     """The words of the row that is highlighted from edge to edge."""
     marked = [y for y, line in enumerate(screen.cells) if all(cell.bg == "cyan" for cell in (line[0], line[-1]))]
     return screen.lines[marked[-1]].split() if marked else []
+
+
+KEY_NAMES = {"PgUp": "PageUp", "PgDn": "PageDown", "Shift-Tab": "BackTab", "Ctrl-L": "Ctrl-l"}
+DEFAULT_KEYS = {name: KEY_NAMES.get(key, key)
+                for name, key in re.findall(r"^([\w-]+) = (\S+)", (ROOT / "keymaps/default").read_text(), re.M)}
+
+
+def do(term, action, expected, *then):
+    """Presses the action's default key and any more keys, and waits until the screen is as expected."""
+    term.press(DEFAULT_KEYS[action], *then)
+    return term.wait(expected)
+
+
+def replay(terminal, path, *args, **options):
+    """A terminal that is paused on the first interval of a recording."""
+    term = terminal("--replay", path, *args, **options)
+    term.wait("replay 0:")
+    do(term, "jump-back", lambda screen: "replay 0:01/" in screen and "PAUSED" in screen)
+    return term
 
 
 def expect_screen(name, text):
