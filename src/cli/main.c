@@ -10,6 +10,9 @@ static int run(struct options *options)
 {
 	struct settings *settings = &options->settings;
 
+	/* With a command, child_fork does so. */
+	if (!settings->command || options->mode != MODE_COUNT)
+		privilege_let_go();
 	switch (options->mode) {
 	case MODE_HELP:
 		options_print_help(stdout);

@@ -99,6 +99,7 @@ int child_fork(struct child *child, char *const *argv, enum child_output output,
 		redirect(output, child->captured);
 		run_child(gate[1], argv);
 	}
+	privilege_let_go();
 	close(gate[1]);
 	child->gate = gate[0];
 	child->pid = MAX(pid, 0);
