@@ -52,20 +52,19 @@ static bool same_text(const char *a, const char *b)
 	return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
-void complaints_add(complaints *list, enum notice_level level, struct advice advice, const char *preset,
-                    const char *member)
+void complaints_add(complaints *list, struct advice advice, const char *preset, const char *member)
 {
 	struct complaint *same = NULL;
 
 	vec_each(complaint, list)
-		if (complaint->level == level && same_text(complaint->advice.cause, advice.cause) &&
+		if (same_text(complaint->advice.cause, advice.cause) &&
 		    same_text(complaint->advice.remedy, advice.remedy))
 			same = complaint;
 	if (same) {
 		advice_free(&advice);
 	} else {
 		same = vec_push(list);
-		*same = (struct complaint){ .level = level, .advice = advice, .preset = mem_strdup(preset) };
+		*same = (struct complaint){ .advice = advice, .preset = mem_strdup(preset) };
 	}
 	if (!same_text(same->preset, preset)) {
 		free(same->preset);
@@ -104,7 +103,7 @@ void complaints_flush(complaints *list, notices *out)
 		mem_append(&line, "cannot count %s", names);
 		if (complaint->advice.remedy)
 			mem_append(&line, ". %s", complaint->advice.remedy);
-		notices_add(out, complaint->level, "%s", line);
+		notices_add(out, NOTICE_PROBLEM, "%s", line);
 		free(line);
 		free(names);
 		complaint_free(complaint);

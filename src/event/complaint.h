@@ -5,7 +5,6 @@
 #include "event/trial.h"
 
 struct complaint {
-	enum notice_level level;
 	struct advice advice;
 	char *preset; /* or NULL */
 	strings members;
@@ -17,8 +16,7 @@ typedef VEC(struct complaint) complaints;
 struct advice complaint_advise(const struct machine *machine, const struct resolved *event, struct verdict verdict,
                                const char *where);
 /* Takes over the advice. */
-void complaints_add(complaints *list, enum notice_level level, struct advice advice, const char *preset,
-                    const char *member);
+void complaints_add(complaints *list, struct advice advice, const char *preset, const char *member);
 void complaint_free(struct complaint *complaint);
 /* One notice for each; empties the list. */
 void complaints_flush(complaints *list, notices *out);

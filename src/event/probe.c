@@ -1,22 +1,12 @@
-/* plan_probe: from the trial of each instance to what every member counts, and the notices that say why not. */
+/* plan_probe: from the trial of each instance to what every member counts. */
+#include "event/probe.h"
+
 #include "base/file.h"
-#include "event/complaint.h"
 #include "event/group.h"
 #include "machine/pmu.h"
 #include "machine/privilege.h"
 
-struct probe {
-	struct plan *plan;
-	const struct machine *machine;
-	bool sampling;
-	int denial;   /* negative errno if nothing at all may be counted */
-	bool has_pmu; /* valid once a hardware group has been seen */
-	bool pmu_tried;
-	held_breakpoints breakpoints;
-	complaints complaints;
-};
-
-static bool lacks_pmu(struct probe *probe, const struct resolved *event)
+bool probe_lacks_pmu(struct probe *probe, const struct resolved *event)
 {
 	if (event->kind != GROUP_CORE)
 		return false;
@@ -55,12 +45,19 @@ static void split_group(struct probe *probe, size_t index, int misfit)
 /* Software members alone would follow the task on to every core type, so they get one instance for all. */
 static void become_software(struct plan_group *group)
 {
+	struct plan_instance *only = group->instances.at;
+
 	while (group->instances.n > 1)
 		plan_instance_free(&group->instances.at[--group->instances.n]);
 	group->kind = GROUP_SOFTWARE;
-	group->instances.at[0].type = TYPE_ALL;
-	free(group->instances.at[0].pmu);
-	group->instances.at[0].pmu = mem_strdup("software");
+	only->type = TYPE_ALL;
+	free(only->pmu);
+	only->pmu = mem_strdup("software");
+	/* An added `slots` has nothing left to lead. */
+	if (only->slots.n && only->slots.at[0].member < 0) {
+		free(only->slots.at[0].event);
+		vec_remove(&only->slots, 0);
+	}
 }
 
 static void settle_slots(struct plan_group *group, const struct trial *trials)
@@ -118,7 +115,8 @@ static void set_support(struct member *member, int type, enum support support)
 
 static bool is_denial(struct probe *probe, const struct resolved *event, enum fault fault)
 {
-	return event->denied || (!lacks_pmu(probe, event) && (fault == FAULT_DENIED || fault == FAULT_NEEDS_KERNEL));
+	return event->denied ||
+	       (!probe_lacks_pmu(probe, event) && (fault == FAULT_DENIED || fault == FAULT_NEEDS_KERNEL));
 }
 
 static void settle_members(struct probe *probe, struct plan_group *group, const struct trial *trials)
@@ -148,108 +146,18 @@ static void settle_members(struct probe *probe, struct plan_group *group, const 
 	}
 }
 
-static struct advice advise(struct probe *probe, const struct resolved *event, struct verdict verdict,
-                            const char *where)
-{
-	if (lacks_pmu(probe, event))
-		return perf_advise_no_pmu(probe->machine);
-	if (probe->denial && verdict.fault != FAULT_ABSENT)
-		return perf_explain_denial(probe->machine, probe->denial, false);
-	return complaint_advise(probe->machine, event, verdict, where);
-}
-
-static const struct verdict *verdict_on(const struct plan_group *group, const struct trial *trials, int type, size_t m)
-{
-	static const struct verdict absent = { FAULT_ABSENT, 0, false };
-
-	for (size_t i = 0; i < group->instances.n; i++)
-		if (group->instances.at[i].type == type || group->instances.at[i].type == TYPE_ALL)
-			return &trials[i].verdicts[m];
-	return &absent;
-}
-
-static bool is_faulty(const struct verdict *verdict)
-{
-	return verdict->fault != FAULT_NONE && verdict->fault != FAULT_MISFIT;
-}
-
-/* Whether the user can expect the member on this core type. */
-static bool is_expected(const struct plan_group *group, const struct resolved *event, int type, const char *pmu)
-{
-	if (group->origin->only_type != TYPE_ALL)
-		return group->origin->only_type == type;
-	return !event->member.names_pmu || resolved_on(event, pmu);
-}
-
-static void complain(struct probe *probe, const struct plan_group *group, size_t m, struct verdict verdict,
-                     const char *where, complaints *list)
-{
-	const struct resolved *event = &group->origin->events.at[m];
-	/* Small cores need no slots to give the topdown events. */
-	bool harmless = event->on.n && verdict.code == 0 && strcmp(event->member.canonical, "slots") == 0;
-
-	if (event->member.kind == MEMBER_COUNTER && is_faulty(&verdict))
-		complaints_add(list, harmless ? NOTICE_INFO : NOTICE_PROBLEM, advise(probe, event, verdict, where),
-		               group->origin->preset, event->member.name);
-}
-
-/* A fault that all core types share is told once. */
-static void complain_of_hardware(struct probe *probe, const struct plan_group *group, const struct trial *trials,
-                                 size_t m)
-{
-	const struct machine *machine = probe->machine;
-	const struct verdict *first = verdict_on(group, trials, 0, m);
-	bool shared = machine->n_types == 1 || !group->members.at[m].names_pmu;
-
-	for (int type = 1; type < machine->n_types; type++)
-		shared = shared && verdict_on(group, trials, type, m)->fault == first->fault;
-	for (int type = 0; type < (shared ? 1 : machine->n_types); type++)
-		if (is_expected(group, &group->origin->events.at[m], type, machine->types[type].name))
-			complain(probe, group, m, *verdict_on(group, trials, type, m),
-			         shared ? "this CPU" : machine->types[type].name, &probe->complaints);
-}
-
-static void give_reason(struct probe *probe, size_t index, size_t i, const struct trial *trial)
-{
-	struct plan_group *group = &probe->plan->groups.at[index];
-	struct plan_instance *instance = &group->instances.at[i];
-	complaints own = { 0 };
-	notices lines = { 0 };
-
-	if (trial->misfit >= 0) {
-		instance->reason = complaint_of_misfit(group, index + 1, instance->pmu, trial->misfit);
-		notices_add(&probe->plan->notices, NOTICE_PROBLEM, "%s", instance->reason);
-	}
-	for (size_t m = 0; m < group->members.n; m++) {
-		const struct resolved *event = &group->origin->events.at[m];
-		bool core = event->kind == GROUP_CORE;
-		const char *where = core && group->kind != GROUP_CORE     ? "this CPU"
-		                    : core || event->kind == GROUP_UNCORE ? instance->pmu
-		                                                          : "this kernel";
-
-		if (!core || group->kind != GROUP_CORE || is_expected(group, event, instance->type, instance->pmu))
-			complain(probe, group, m, trial->verdicts[m], where, &own);
-		if (!core)
-			complain(probe, group, m, trial->verdicts[m], where, &probe->complaints);
-	}
-	complaints_flush(&own, &lines);
-	vec_each(line, &lines)
-		mem_append(&instance->reason, "%s%s", instance->reason ? "; " : "", line->text);
-	notices_free(&lines);
-}
-
 static void settle_group(struct probe *probe, size_t index, const struct trial *trials)
 {
 	struct plan_group *group = &probe->plan->groups.at[index];
 
 	for (size_t m = 0; m < group->members.n; m++)
 		if (group->origin->events.at[m].kind == GROUP_CORE)
-			complain_of_hardware(probe, group, trials, m);
+			probe_complain_of_hardware(probe, group, trials, m);
 	settle_slots(group, trials);
 	settle_members(probe, group, trials);
 	for (size_t i = 0; i < group->instances.n; i++) {
 		settle_sampling(probe, group, &group->instances.at[i]);
-		give_reason(probe, index, i, &trials[i]);
+		probe_give_reason(probe, index, i, &trials[i]);
 	}
 }
 
@@ -286,27 +194,6 @@ static bool probe_group(struct probe *probe, size_t index)
 	return !split;
 }
 
-static void tell(struct probe *probe, enum notice_level level, const char *lead, struct advice advice)
-{
-	notices_add(&probe->plan->notices, level, "%s%s. %s", lead, advice.cause, advice.remedy);
-	advice_free(&advice);
-}
-
-/* Where nothing at all may be counted, that is said first, and without a list of members. */
-static void tell_denial(struct probe *probe)
-{
-	struct advice advice = perf_explain_denial(probe->machine, probe->denial, false);
-	complaints *list = &probe->complaints;
-
-	for (size_t i = list->n; i-- > 0;) {
-		if (strcmp(list->at[i].advice.cause, advice.cause) == 0) {
-			complaint_free(&list->at[i]);
-			vec_remove(list, i);
-		}
-	}
-	tell(probe, NOTICE_PROBLEM, "", advice);
-}
-
 static bool needs_perf(const struct plan *plan)
 {
 	vec_each(group, &plan->groups)
@@ -328,11 +215,7 @@ void plan_probe(struct plan *plan, const struct machine *machine, bool sampling)
 	for (size_t index = 0; index < plan->groups.n;)
 		index += probe_group(&probe, index);
 	privilege_lower();
-	if (probe.denial)
-		tell_denial(&probe);
-	complaints_flush(&probe.complaints, &plan->notices);
-	if (plan->user_only)
-		tell(&probe, NOTICE_INFO, "counting in user mode only: ", perf_advise_user_mode(machine));
+	probe_tell(&probe);
 	vec_each(fd, &probe.breakpoints)
 		file_close(fd);
 	vec_free(&probe.breakpoints);

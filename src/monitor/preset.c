@@ -156,7 +156,7 @@ static int read_thresholds(struct preset_section *section, const struct ini_entr
 	return 0;
 }
 
-static int read_entry(void *context, const struct ini_entry *entry, struct error *error)
+static int read_bare_entry(void *context, const struct ini_entry *entry, struct error *error)
 {
 	struct preset *preset = context;
 	struct preset_section *section = find_section(preset->body, entry->section, error);
@@ -180,6 +180,18 @@ static int read_entry(void *context, const struct ini_entry *entry, struct error
 		                 entry->key);
 	}
 	return 0;
+}
+
+/* Event lists are pasted from command lines, quotes and all. */
+static int read_entry(void *context, const struct ini_entry *entry, struct error *error)
+{
+	const char *value = entry->value, *closing = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
+	char *bare = closing && !closing[1] ? mem_strndup(value + 1, strlen(value) - 2) : mem_strdup(value);
+	int status =
+		read_bare_entry(context, &(struct ini_entry){ entry->section, entry->key, bare, entry->line }, error);
+
+	free(bare);
+	return status;
 }
 
 static char *find_user_file(const char *name)

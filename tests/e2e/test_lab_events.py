@@ -106,14 +106,13 @@ def test_arm_would_open_a_group_one_too_large(guest):
 
 
 @lab("none", f"""
-    {SUMMARY} -- true >$OUT/default
+    {SUMMARY} -- true >$OUT/default 2>$OUT/notices
     grouptop -b -e '{{cycles,instructions}},branches,r1a8,cpu/event=0x3c/' -- true
 """)
 def test_no_pmu_is_said_once_without_permission_advice(guest):
     assert guest.json("default")[0]["groups"][0]["name"] == "{task-clock,page-faults,context-switches,cpu-migrations}"
-    default, asked, *rest = guest.check(1).stderr.splitlines()
-    assert "no hardware PMU" in default and "no hardware PMU" in asked
-    assert not any("PMU" in line for line in rest) and "paranoid" not in guest.stderr
+    assert "no hardware PMU" in guest.text("notices")
+    assert guest.check(1).stderr.count("no hardware PMU") == 1 and "paranoid" not in guest.stderr
 
 
 EVERY_PRESET = f"""
@@ -136,7 +135,9 @@ def test_every_preset_counts_or_says_which_part_it_cannot(guest):
         frame, = guest.json(preset)
         for number, group in enumerate(frame["groups"]):
             states = counts(frame["total"], number)["states"]
-            lacking = [member for member, state in zip(group["members"], states) if state == "unsupported"]
+            # runqueue_time is no perf event: whether it is there is the source's matter, not the preset's.
+            lacking = [member for member, state in zip(group["members"], states)
+                       if state == "unsupported" and member != "runqueue_time"]
             assert "denied" not in states and len(lacking) < len(states)
             assert not lacking or f"preset '{preset}' cannot count" in notices
             assert all(member in notices or " more" in notices for member in lacking)

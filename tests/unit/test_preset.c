@@ -121,8 +121,10 @@ static void files_read_the_same_however_they_were_typed(void **state)
 {
 	static const char *const texts[] = {
 		"events = {cs,faults}\nmetric = r = faults/cs\nthresholds = r 1 2",
-		"\xef\xbb\xbf" "events = {cs,faults}\r\n\r\nmetric = r = faults/cs\r\nthresholds = r 1 2\r",
+		"\xef\xbb\xbf"
+		"events = {cs,faults}\r\n\r\nmetric = r = faults/cs\r\nthresholds = r 1 2\r",
 		"\n\n# a comment\n[Preset]\n\tEVENTS={ cs, faults }  \n  Metric =r=FAULTS/CS\nTHRESHOLDS = R\t1  2",
+		"events = '{cs,faults}'\nmetric = \"r = faults/cs\"",
 		"[ OTHERWISE ]\nevents = <cs,faults>\n[Has  cs]\nevents = dummy\n[otherwise]\nmetric = r = faults/cs",
 	};
 
@@ -223,7 +225,8 @@ static void removing_a_group_keeps_the_rest(void **state)
 	             "[core cpu_atom]\nevents = r3",
 	             MINE);
 	assert_without(machine, (struct choice){ .presets = { "mine" } }, 1, "{cs,faults} cpu_atom/r3/ #a");
-	assert_without(machine, (struct choice){ .presets = { "ipc", "frequency" } }, 0, "{cycles,instructions} #ghz #gips");
+	assert_without(machine, (struct choice){ .presets = { "ipc", "frequency" } }, 0,
+	               "{cycles,instructions} #ghz #gips");
 	assert_without(machine, (struct choice){ .events = "cs,faults", .metric = "x=2*cs" }, 0, "faults");
 	assert_without(machine, (struct choice){ .events = "cs,faults", .metric = "x=2*cs" }, 1, "cs #x");
 	assert_without(machine, (struct choice){ .events = "cs", .metric = "ipc" }, 1, "cs");

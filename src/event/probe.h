@@ -1,0 +1,26 @@
+/* The state of one plan_probe: probe.c decides what counts, and probe_tell.c says why the rest does not. */
+#pragma once
+
+#include "event/complaint.h"
+
+struct probe {
+	struct plan *plan;
+	const struct machine *machine;
+	bool sampling;
+	int denial;   /* negative errno if nothing at all may be counted */
+	bool has_pmu; /* valid once a hardware group has been seen */
+	bool pmu_tried;
+	held_breakpoints breakpoints;
+	complaints complaints;
+};
+
+/* Whether it is a hardware event on a machine where no core PMU works. */
+bool probe_lacks_pmu(struct probe *probe, const struct resolved *event);
+
+/* For member m, which is a hardware event. `trials` follows the group's instances. */
+void probe_complain_of_hardware(struct probe *probe, const struct plan_group *group, const struct trial *trials,
+                                size_t m);
+/* Fills in the reason of instance i of a group, and complains of its members that are not on a core PMU. */
+void probe_give_reason(struct probe *probe, size_t index, size_t i, const struct trial *trial);
+/* Turns all complaints into the plan's notices. */
+void probe_tell(struct probe *probe);
