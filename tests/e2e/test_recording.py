@@ -108,7 +108,7 @@ def test_a_full_device_is_an_error(grouptop, busy):
 def test_a_cut_is_reported_after_every_whole_frame(grouptop, recorded, past, piped):
     path, live = recorded
     path.write_bytes(path.read_bytes()[:block_ends(path.read_bytes())[2] + past])
-    replayed = grouptop("--replay", "-" if piped else path, "--format", "json", input=path.read_bytes())
+    replayed = grouptop("--replay", "-" if piped else path, "--format", "json", input=path.read_bytes()).check(1)
     assert replayed.stdout == "".join(live[:3]) and "cut short" in replayed.stderr
 
 
@@ -117,7 +117,7 @@ def test_a_damaged_frame_is_left_out_and_reported(grouptop, recorded):
     data = bytearray(path.read_bytes())
     data[block_ends(data)[2] - 9] ^= 1
     path.write_bytes(data)
-    replayed = grouptop("--replay", path, "--format", "json")
+    replayed = grouptop("--replay", path, "--format", "json").check(1)
     assert [frame["rows"] for frame in replayed.frames] == [json.loads(line)["rows"] for line in live[:2] + live[3:]]
     assert "1 interval lost" in replayed.stderr
 
