@@ -38,7 +38,7 @@ static void add_profile_tabs(struct ui *ui, int y, struct line *line)
 {
 	static const char *const labels[] = { "Callees", "Callers", "Branches" };
 
-	for (int tab = 0; tab < MIN(profile_tabs(ui->profile), (int)ARRAY_SIZE(labels)); tab++)
+	for (int tab = 0; tab <= TAB_BRANCHES && tab < profile_tabs(ui->profile); tab++)
 		add_tab(ui, labels[tab], tab == (int)ui->profile->tab, (struct target){ .y = y, .argument = tab },
 		        line);
 }

@@ -109,7 +109,7 @@ static int take_view(struct reading *reading, const struct ini_entry *entry, str
 
 static int take_delay(struct reading *reading, const struct ini_entry *entry, struct error *error)
 {
-	uint64_t interval_ns;
+	uint64_t interval_ns = 0;
 
 	if (config_parse_interval(entry->value, &interval_ns, error) < 0)
 		return -EINVAL;

@@ -44,11 +44,13 @@ static void add_sparkline(const struct sheet *sheet, struct column_id column, st
 static void add_trend(struct sheet *sheet, const char *label, struct column_id column)
 {
 	struct line *line = add_label(sheet, label);
+	bool is_rate = column.kind == COLUMN_MEMBER && sheet->ui->config.unit == UNIT_RATE &&
+	               sheet->report->layout->members.at[column.index].kind != MEMBER_DURATION;
 	struct cell cell =
 		cell_text(sheet->report, sheet->row, column, &sheet->ui->counts.table.options.format, VALUE_WIDTH - 1);
 
 	line_add_field(line, cell.style, cell.shown.text, VALUE_WIDTH, ALIGN_RIGHT, sheet->ui->glyphs);
-	line_add(line, STYLE_PLAIN, "  ");
+	line_add(line, STYLE_DIM, is_rate && strpbrk(cell.shown.text, "0123456789") ? "/s  " : "    ");
 	add_sparkline(sheet, column, line);
 }
 
@@ -77,7 +79,9 @@ static void add_instance(struct sheet *sheet, int group, int type)
 		          number_time((double)coverage->time.enabled).text,
 		          number_time((double)coverage->time.running).text);
 
-	char *words = mem_printf("%s: %s", count_state_name(coverage->state), count_state_meaning(coverage->state));
+	char *words = coverage->state == COUNT_COUNTED ? mem_strdup(count_state_meaning(COUNT_COUNTED))
+	                                               : mem_printf("%s: %s", count_state_name(coverage->state),
+	                                                            count_state_meaning(coverage->state));
 	enum style style = coverage->state <= COUNT_COUNTED ? STYLE_DIM : STYLE_WARN;
 
 	if (line->width + (int)strlen(words) > sheet->ui->terminal.width)

@@ -111,4 +111,4 @@ void key_bar_line(struct ui *ui, int y, struct line *line);
 int details_draw(struct ui *ui, int end, int room);
 /* heat_map.c */
 struct column_id heat_map_column(const struct ui *ui);
-void heat_map_draw(struct ui *ui, int y, int end);
+void heat_map_draw(struct ui *ui, int first, int end);

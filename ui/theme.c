@@ -41,13 +41,13 @@ void theme_apply(enum theme theme, unsigned attributes[STYLE_COUNT])
 {
 	bool coloured = theme != THEME_NONE && has_colors() && start_color() == OK && use_default_colors() == OK;
 
-	for (short style = 0; style < STYLE_COUNT; style++) {
+	for (int style = 0; style < STYLE_COUNT; style++) {
 		const struct look *look = &looks[style];
 
 		attributes[style] = coloured ? look->with_colour : look->without;
 		if (!coloured || look->on_dark == OWN)
 			continue;
-		init_pair(style, theme == THEME_LIGHT ? look->on_light : look->on_dark, look->background);
+		init_pair((short)style, theme == THEME_LIGHT ? look->on_light : look->on_dark, look->background);
 		attributes[style] |= COLOR_PAIR(style);
 	}
 }

@@ -87,11 +87,11 @@ size_t table_find(const struct table *table, struct row_key key);
 /* The column at a position on the line, or NULL. */
 const struct column *table_column_at(const struct table *table, int x);
 /* False for a column without values, and for one that the table does not have. */
-bool table_can_sort(const struct table *table, struct column_id column);
+bool table_can_sort(const struct table *table, struct column_id by);
 /* What sorting by a column means. */
 struct column_id table_sort_id(const struct column *column);
 /* A column's header with its core type and group, where those tell it from others. To be freed. */
-char *table_describe(const struct table *table, struct column_id column);
+char *table_describe(const struct table *table, struct column_id id);
 
 /* Each appends to an empty line. */
 void table_group_line(const struct table *table, struct line *line);
