@@ -2,6 +2,7 @@
 #include "monitor/profiler_state.h"
 
 #include "event/perf.h"
+#include "monitor/targets.h"
 #include "profile/rows.h"
 
 #include <errno.h>
@@ -156,6 +157,7 @@ int profiler_plan(struct profiler *profiler, const struct settings *settings, co
 	profiler->options.frequency = settings->frequency;
 	profiler->scope = scope_copy(target);
 	status = status ?: machine_open(&profiler->machine, settings->root ?: "/", error);
+	status = status ?: targets_check(target, profiler->machine, error);
 	status = status ?: build_setup(profiler, &settings->selection, error);
 	status = status ?: settle_scope(profiler, error);
 	status = status ?: make_layout(profiler, error);

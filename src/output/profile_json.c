@@ -2,6 +2,7 @@
 #include "output/profile.h"
 
 #include "base/text.h"
+#include "output/export.h"
 #include "output/json.h"
 
 #include <inttypes.h>
@@ -28,10 +29,7 @@ static const char *truth(bool value)
 
 static void put_number(FILE *out, double value)
 {
-	if (isfinite(value))
-		fprintf(out, "%.6g", value);
-	else
-		fputs("null", out);
+	export_put_real(out, value, "null");
 }
 
 static void put_field(FILE *out, const char *lead, const char *text)
@@ -73,17 +71,11 @@ static void put_costs(FILE *out, const struct profile_snapshot *snapshot, const 
 		const struct layout_group *group = &report->layout->groups.at[half];
 
 		for (int m = group->first; m < group->first + group->n_members; m++) {
-			const struct count *count = report_count(report, rows[g] ?: &report->total, m, type);
-			double scale = report->layout->members.at[m].scale;
-			uint64_t value = rows[g] ? count->value : 0;
+			struct count count = *report_count(report, rows[g] ?: &report->total, m, type);
 
+			count.value = rows[g] ? count.value : 0;
 			fputs(comma(position++), out);
-			if (!count_has_value(count->state))
-				fputs("null", out);
-			else if (scale == 1)
-				fprintf(out, "%" PRIu64, value);
-			else
-				put_number(out, (double)value * scale);
+			export_put_value(out, &count, &report->layout->members.at[m], "null");
 		}
 	}
 	fputc(']', out);

@@ -70,19 +70,26 @@ static struct location name_in(struct resolver *resolver, const struct symtab *t
 	return (struct location){ symbol->function, address - symbol->start };
 }
 
+void resolver_load_kernel(struct resolver *resolver)
+{
+	char buffer[65536];
+
+	if (resolver->sought_kernel)
+		return;
+	resolver->sought_kernel = true;
+	/* Whether addresses are shown is settled when the file is opened. */
+	privilege_raise();
+	FILE *in = fopen("/proc/kallsyms", "re");
+	privilege_lower();
+	if (in) {
+		setvbuf(in, buffer, _IOFBF, sizeof(buffer));
+		symtab_read_kallsyms(&resolver->kernel, in);
+		fclose(in);
+	}
+}
+
 static struct location locate_kernel(struct resolver *resolver, uint64_t address)
 {
-	if (!resolver->sought_kernel) {
-		/* Whether addresses are shown is settled when the file is opened. */
-		privilege_raise();
-		FILE *in = fopen("/proc/kallsyms", "re");
-		privilege_lower();
-		if (in) {
-			symtab_read_kallsyms(&resolver->kernel, in);
-			fclose(in);
-		}
-		resolver->sought_kernel = true;
-	}
 	return name_in(resolver, &resolver->kernel, KERNEL, address);
 }
 

@@ -22,6 +22,8 @@ struct location {
 	uint64_t offset; /* from its start; 0 in an unknown function */
 };
 
+/* This takes long enough for rings to fill, so it comes before sampling starts. */
+void resolver_load_kernel(struct resolver *resolver);
 /* Follows a record of mmap, fork or exec, and ignores any other. */
 void resolver_follow(struct resolver *resolver, const struct perf_event_header *record);
 /* In the kernel or in the process, whichever has the address. */

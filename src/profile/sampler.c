@@ -129,7 +129,7 @@ void sampler_drain(struct sampler *sampler)
 	uint64_t now = clock_now();
 	bool had_ended = sampler_has_ended(sampler);
 	bool chores = now >= sampler->chores_due, lists = needs_listing(sampler, chores);
-	targets listed = lists ? targets_list(sampler->taps.scope) : (targets){ 0 };
+	scope_threads listed = lists ? scope_list_threads(sampler->taps.scope) : (scope_threads){ 0 };
 
 	if (sampler->taps.by_thread && (chores || sampler->exit_checks))
 		taps_note_ended(&sampler->taps);
@@ -220,9 +220,6 @@ static int explain_failure(const struct sampler_request *request, int code, stru
 
 	if (code == -ESRCH)
 		error_set(error, ESRCH, "cannot profile %s: no such task is running", scope);
-	else if (code == -ENOENT && request->scope->cgroup)
-		error_set(error, ENOENT, "cannot profile %s: no such cgroup, or perf_event is on a version 1 hierarchy",
-		          scope);
 	else if (code == -EMFILE)
 		error_set(error, EMFILE, "cannot profile %s: too few descriptors\n  Raise ulimit -n.", scope);
 	else if (perf_is_denial(code))
@@ -235,6 +232,14 @@ static int explain_failure(const struct sampler_request *request, int code, stru
 		error_set(error, EIO, "cannot profile %s: %s", scope, strerror(-code));
 	free(scope);
 	return code == -EINVAL ? -EIO : code;
+}
+
+static bool samples_kernel(const struct recipes *recipes)
+{
+	for (int i = 0; i < recipes->n_groups * recipes->n_types; i++)
+		if (recipes->all[i].slots.n && !recipe_attr(&recipes->all[i])->exclude_kernel)
+			return true;
+	return false;
 }
 
 int sampler_open(struct sampler **opened, const struct sampler_request *request, struct error *error)
@@ -254,6 +259,8 @@ int sampler_open(struct sampler **opened, const struct sampler_request *request,
 	int status =
 		outlets_open(&sampler->outlets, request->machine, scope, request->recipes, request->notices, error);
 
+	if (status == 0 && samples_kernel(request->recipes))
+		resolver_load_kernel(request->resolver);
 	if (status == 0 && (status = taps_open(&sampler->taps, request->on_exec)) < 0)
 		status = explain_failure(request, status, error);
 	if (status < 0) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "profile/recipe.h"
-#include "profile/targets.h"
+#include "profile/threads.h"
 
 struct recipes {
 	int n_groups, n_types;

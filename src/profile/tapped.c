@@ -33,7 +33,7 @@ bool tapped_accepts(struct tapped *tapped, pid_t tid, uint32_t serial)
 	return thread->serial == serial && !thread->has_left;
 }
 
-void tapped_review(struct tapped *tapped, const targets *listed, bool by_rule)
+void tapped_review(struct tapped *tapped, const scope_threads *listed, bool by_rule)
 {
 	size_t n = 0;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/index.h"
-#include "profile/targets.h"
+#include "profile/threads.h"
 
 struct enrolled {
 	pid_t tid;
@@ -23,5 +23,5 @@ void tapped_add(struct tapped *tapped, pid_t tid, uint32_t serial);
 /* Whether a sample of this thread from this tap counts. Where a race left it with two taps, the later one does. */
 bool tapped_accepts(struct tapped *tapped, pid_t tid, uint32_t serial);
 /* Forgets threads that have gone. With `by_rule`, those that live but are not listed have left the scope. */
-void tapped_review(struct tapped *tapped, const targets *listed, bool by_rule);
+void tapped_review(struct tapped *tapped, const scope_threads *listed, bool by_rule);
 void tapped_free(struct tapped *tapped);

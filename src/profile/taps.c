@@ -4,13 +4,12 @@
 #include "event/perf.h"
 #include "machine/cgroups.h"
 #include "machine/privilege.h"
+#include "source/counter.h"
 
 #include <errno.h>
 #include <poll.h>
-#include <sys/resource.h>
 
 #define DESCRIPTORS_MAX 65536 /* each event takes over a KiB of the kernel's memory */
-#define DESCRIPTORS_SPARE 32
 
 static void index_tap(struct taps *taps, size_t at)
 {
@@ -58,15 +57,15 @@ static int tap_everywhere(struct taps *taps, pid_t tid, struct tap_request reque
 	return status;
 }
 
-static int tap_thread(struct taps *taps, const struct target *target, bool on_exec)
+static int tap_thread(struct taps *taps, const struct scope_thread *thread, bool on_exec)
 {
 	struct tap_request request = { .cgroup = -1,
-		                       .heirs = taps->inherits ? target->heirs : HEIRS_NONE,
+		                       .heirs = taps->inherits ? thread->heirs : HEIRS_NONE,
 		                       .on_exec = on_exec };
 	struct perf_event_attr dummy = recipe_dummy();
 	/* While it has an event that is not inherited, a half-built group cannot pass to a new child for good. */
-	int anchor = request.heirs == HEIRS_NONE ? -1 : perf_open(&dummy, target->tid, -1, -1);
-	int status = tap_everywhere(taps, target->tid, request);
+	int anchor = request.heirs == HEIRS_NONE ? -1 : perf_open(&dummy, thread->tid, -1, -1);
+	int status = tap_everywhere(taps, thread->tid, request);
 
 	file_close(&anchor);
 	return status;
@@ -77,34 +76,34 @@ static size_t threads_tapped(const struct taps *taps)
 	return taps->all.n / taps->outlets->all.n;
 }
 
-static void extend(struct taps *taps, targets *listed, bool on_exec)
+static void extend(struct taps *taps, scope_threads *listed, bool on_exec)
 {
 	size_t n = 0;
 
 	tapped_review(&taps->tapped, listed, !scope_names_tasks(taps->scope));
-	vec_each(target, listed)
-		if (!tapped_has(&taps->tapped, target->tid))
-			listed->at[n++] = *target;
+	vec_each(thread, listed)
+		if (!tapped_has(&taps->tapped, thread->tid))
+			listed->at[n++] = *thread;
 	listed->n = n;
 	if (threads_tapped(taps) < taps->threads_max && threads_tapped(taps) + n > taps->threads_max)
-		targets_sort_busiest_first(listed);
+		scope_threads_sort_by_time(listed);
 	taps->is_settled = n == 0;
 	taps->left_out = 0;
-	vec_each(target, listed) {
-		if (tapped_has(&taps->tapped, target->tid))
+	vec_each(thread, listed) {
+		if (tapped_has(&taps->tapped, thread->tid))
 			continue;
 		privilege_raise();
-		int status = threads_tapped(taps) < taps->threads_max ? tap_thread(taps, target, on_exec) : -EMFILE;
+		int status = threads_tapped(taps) < taps->threads_max ? tap_thread(taps, thread, on_exec) : -EMFILE;
 		privilege_lower();
 		if (status == -EMFILE || status == -ENFILE) {
 			taps->left_out++;
 			continue;
 		}
-		tapped_add(&taps->tapped, target->tid, status == 0 ? taps->serial : 0);
-		if (status == 0 && target->tid == target->pid) {
-			spaces_reread(taps->spaces, target->pid);
+		tapped_add(&taps->tapped, thread->tid, status == 0 ? taps->serial : 0);
+		if (status == 0 && thread->tid == thread->pid) {
+			spaces_reread(taps->spaces, thread->pid);
 		} else if (status == 0) {
-			spaces_get(taps->spaces, target->pid);
+			spaces_get(taps->spaces, thread->pid);
 		} else if (status != -ESRCH) {
 			taps->refused++;
 			taps->refusal = status;
@@ -112,26 +111,22 @@ static void extend(struct taps *taps, targets *listed, bool on_exec)
 	}
 }
 
-void taps_extend(struct taps *taps, targets *listed)
+void taps_extend(struct taps *taps, scope_threads *listed)
 {
 	extend(taps, listed, false);
 }
 
-/* Raises the limit on descriptors as far as it goes, and says for how many threads they last. */
+/* For how many threads the descriptors last. */
 static size_t make_room(const struct taps *taps)
 {
-	struct rlimit limit = { 0 };
-	size_t each = 0, spare = DESCRIPTORS_SPARE + taps->outlets->all.n;
+	size_t budget = (size_t)MAX(MIN(counter_budget(), DESCRIPTORS_MAX), 0), each = 0;
 
-	getrlimit(RLIMIT_NOFILE, &limit);
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
 	vec_each(outlet, &taps->outlets->all) {
 		each++;
 		for (int group = 0; group < taps->recipes->n_groups; group++)
 			each += recipes_get(taps->recipes, group, outlet->type)->slots.n;
 	}
-	return MAX((MAX(MIN(limit.rlim_max, DESCRIPTORS_MAX), spare) - spare) / MAX(each, 1), 1);
+	return MAX(budget / MAX(each, 1), 1);
 }
 
 static int tap_cpus(struct taps *taps)
@@ -156,10 +151,16 @@ static int tap_cpus(struct taps *taps)
 int taps_open(struct taps *taps, bool on_exec)
 {
 	taps->threads_max = make_room(taps);
-	if (!taps->by_thread)
-		return tap_cpus(taps);
+	if (!taps->by_thread) {
+		int status = tap_cpus(taps);
 
-	targets listed = targets_list(taps->scope);
+		/* The perf_event controller is on a version 1 hierarchy, or no controller was ever enabled above it. */
+		if (status != -ENOENT || !taps->scope->cgroup)
+			return status;
+		taps->by_thread = true;
+	}
+
+	scope_threads listed = scope_list_threads(taps->scope);
 
 	extend(taps, &listed, on_exec);
 	vec_free(&listed);

@@ -30,7 +30,7 @@ struct taps {
 /* With `on_exec`, sampling starts when the target execs. Negative errno if nothing could be tapped. */
 int taps_open(struct taps *taps, bool on_exec);
 /* Taps the listed threads that have no tap yet. The list was made before the last drain, which tells of births. */
-void taps_extend(struct taps *taps, targets *listed);
+void taps_extend(struct taps *taps, scope_threads *listed);
 /* The channel whose sampler has this id, or NULL. */
 const struct channel *taps_find(const struct taps *taps, uint64_t event, const struct tap **tap);
 /* Before a drain: notes the taps whose threads, and all their heirs, have exited. */

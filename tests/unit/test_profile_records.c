@@ -199,15 +199,15 @@ static void a_thread_with_two_taps_counts_once(void **state)
 static void a_thread_that_leaves_the_scope_stops_counting(void **state)
 {
 	struct tapped tapped = { 0 };
-	struct target init = { .tid = 1 };
+	struct scope_thread init = { .tid = 1 };
 
 	(void)state;
 	tapped_add(&tapped, 1, 0);
-	tapped_review(&tapped, &(targets){ 0 }, true);
+	tapped_review(&tapped, &(scope_threads){ 0 }, true);
 	assert_true(tapped_accepts(&tapped, 1, 1));
-	tapped_review(&tapped, &(targets){ 0 }, true);
+	tapped_review(&tapped, &(scope_threads){ 0 }, true);
 	assert_false(tapped_accepts(&tapped, 1, 1));
-	tapped_review(&tapped, &(targets){ &init, 1, 1 }, true);
+	tapped_review(&tapped, &(scope_threads){ &init, 1, 1 }, true);
 	assert_true(tapped_accepts(&tapped, 1, 1));
 	tapped_free(&tapped);
 }

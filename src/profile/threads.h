@@ -10,16 +10,16 @@ enum heirs {
 	HEIRS_ALL,
 };
 
-struct target {
+struct scope_thread {
 	pid_t pid, tid;
 	enum heirs heirs;
 	uint64_t run_ns;
 };
 
-typedef VEC(struct target) targets;
+typedef VEC(struct scope_thread) scope_threads;
 
-targets targets_list(const struct scope *scope);
-void targets_sort_busiest_first(targets *list);
+scope_threads scope_list_threads(const struct scope *scope);
+void scope_threads_sort_by_time(scope_threads *list);
 
 /* Whether the scope is a set of tasks that can all exit, rather than a rule that newcomers may meet. */
 static inline bool scope_names_tasks(const struct scope *scope)

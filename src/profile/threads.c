@@ -1,4 +1,4 @@
-#include "profile/targets.h"
+#include "profile/threads.h"
 
 #include "machine/cgroups.h"
 #include "machine/procfs.h"
@@ -24,7 +24,7 @@ static pid_t process_of(const struct scope *scope, pid_t id)
 }
 
 /* Where `children` is given, the process's children are added to it. */
-static void add_process(targets *list, const struct scope *scope, pid_t id, enum heirs heirs, pid_list *children)
+static void add_process(scope_threads *list, const struct scope *scope, pid_t id, enum heirs heirs, pid_list *children)
 {
 	pid_t pid = process_of(scope, id);
 	pid_list tids = { 0 };
@@ -33,16 +33,16 @@ static void add_process(targets *list, const struct scope *scope, pid_t id, enum
 		procfs_threads(pid, &tids);
 	vec_each(tid, &tids) {
 		if (in_cgroup(scope, pid, *tid))
-			*vec_push(list) = (struct target){ pid, *tid, heirs, 0 };
+			*vec_push(list) = (struct scope_thread){ pid, *tid, heirs, 0 };
 		if (children)
 			procfs_children(pid, *tid, children);
 	}
 	vec_free(&tids);
 }
 
-targets targets_list(const struct scope *scope)
+scope_threads scope_list_threads(const struct scope *scope)
 {
-	targets list = { 0 };
+	scope_threads list = { 0 };
 	pid_list pids = { 0 };
 
 	if (scope->command)
@@ -58,22 +58,22 @@ targets targets_list(const struct scope *scope)
 		pid_t pid = process_of(scope, *tid);
 
 		if (pid && in_cgroup(scope, pid, *tid))
-			*vec_push(&list) = (struct target){ pid, *tid, HEIRS_NONE, 0 };
+			*vec_push(&list) = (struct scope_thread){ pid, *tid, HEIRS_NONE, 0 };
 	}
 	return list;
 }
 
 static int by_time_run(const void *a, const void *b)
 {
-	return COMPARE(((const struct target *)b)->run_ns, ((const struct target *)a)->run_ns);
+	return COMPARE(((const struct scope_thread *)b)->run_ns, ((const struct scope_thread *)a)->run_ns);
 }
 
-void targets_sort_busiest_first(targets *list)
+void scope_threads_sort_by_time(scope_threads *list)
 {
 	struct proc_schedstat schedstat;
 
-	vec_each(target, list)
-		if (procfs_schedstat(target->pid, target->tid, &schedstat) == 0)
-			target->run_ns = schedstat.run_ns;
+	vec_each(thread, list)
+		if (procfs_schedstat(thread->pid, thread->tid, &schedstat) == 0)
+			thread->run_ns = schedstat.run_ns;
 	vec_sort(list, by_time_run);
 }
