@@ -4,6 +4,7 @@
 #include "event/vendor.h"
 #include "machine/tracefs.h"
 
+#include <ctype.h>
 #include <errno.h>
 
 /* Each of a hybrid CPU's tables goes to its own PMU. */
@@ -173,6 +174,15 @@ static bool looks_like_tracepoint(const struct lookup *lookup)
 	return lookup_may_be_tracepoint(lookup) && name[strcspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ:")] == ':';
 }
 
+/* Searching every CPU's table takes milliseconds, and a plain word is more likely a slip than one of their names. */
+static bool looks_like_vendors(const char *name)
+{
+	for (const char *c = name; *c; c++)
+		if (!isalnum((unsigned char)*c) && !strchr("_:.=", *c))
+			return false;
+	return strpbrk(name, "_:.");
+}
+
 int lookup_unknown(struct lookup *lookup)
 {
 	const char *name = lookup->spec->name;
@@ -193,9 +203,9 @@ int lookup_unknown(struct lookup *lookup)
 	if (near.best[0] && !near.distance && !strchr(name, ':'))
 		return lookup_fail(lookup, ENOENT, NULL, "the file in sysfs that describes '%s' makes no sense", name);
 
-	const char *table = vendor_other_table(name);
+	const char *table = looks_like_vendors(name) ? vendor_other_table(name) : NULL;
 
-	if (table && (!near.best[0] || strpbrk(name, "_:.")))
+	if (table)
 		return fail_other_cpu(lookup, table);
 	if (looks_like_tracepoint(lookup))
 		return fail_near(lookup, ENOENT, &near,
@@ -203,7 +213,7 @@ int lookup_unknown(struct lookup *lookup)
 		                 "'--list tracepoint' shows them all");
 	if (lookup->spec->has_terms)
 		return fail_near(lookup, ENOENT, &near, "unknown PMU or event", "--explain shows this machine's PMUs");
-	if (!near.best[0] && strpbrk(name, "_:.") && vendor_count_tables() == 0)
+	if (!near.best[0] && looks_like_vendors(name) && vendor_count_tables() == 0)
 		return fail_other_cpu(lookup, NULL);
 	return fail_near(lookup, ENOENT, &near, "unknown event", "--list shows their names");
 }

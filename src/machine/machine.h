@@ -32,7 +32,7 @@ struct machine {
 };
 
 /* root is "/", or a tree laid out like it. */
-int machine_open(struct machine **machine, const char *root, struct error *error);
+int machine_open(struct machine **opened, const char *root, struct error *error);
 /* Reads the online list again, and places CPUs that are new. True if the list changed. One file read otherwise. */
 bool machine_refresh(struct machine *machine);
 /* The core type with this PMU name, or TYPE_ALL. */

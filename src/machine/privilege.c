@@ -18,6 +18,7 @@
 	 BIT(CAP_IPC_LOCK) | BIT(CAP_SYS_RESOURCE))
 /* What root expects of any program: to reach every file and process, and to stop a command that changed its user. */
 #define LEFT_IN_EFFECT (BIT(CAP_DAC_OVERRIDE) | BIT(CAP_DAC_READ_SEARCH) | BIT(CAP_SYS_PTRACE) | BIT(CAP_KILL))
+#define IN_USE (RAISED_FOR_CALLS | (LEFT_IN_EFFECT & ~RAISED_FOR_CALLS))
 
 /* Capabilities belong to the process, and so does this. Without privilege_init they are left as they are. */
 static struct {
@@ -83,7 +84,7 @@ int privilege_init(struct error *error)
 
 void privilege_let_go(void)
 {
-	if (state.lowered && settle(current_set(CAP_PERMITTED) & (RAISED_FOR_CALLS | LEFT_IN_EFFECT)))
+	if (state.lowered && settle(current_set(CAP_PERMITTED) & IN_USE))
 		abort();
 }
 
@@ -109,7 +110,7 @@ void privilege_lower(void)
 
 bool privilege_has(int capability)
 {
-	return current_set(CAP_PERMITTED) & (RAISED_FOR_CALLS | LEFT_IN_EFFECT) & BIT(capability);
+	return current_set(CAP_PERMITTED) & IN_USE & BIT(capability);
 }
 
 bool privilege_is_borrowed(void)

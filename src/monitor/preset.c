@@ -98,7 +98,7 @@ static struct preset_section *find_section(struct preset_body *body, const char 
 {
 	struct preset_section wanted = { 0 };
 
-	if (parse_heading(heading, &wanted, error))
+	if (parse_heading(heading, &wanted, error) || !wanted.argument)
 		return NULL;
 	vec_each(section, &body->sections) {
 		if (section->kind == wanted.kind && strcasecmp(section->argument, wanted.argument) == 0) {

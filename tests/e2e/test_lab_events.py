@@ -47,7 +47,7 @@ class TestHybridGroups:
     def test_a_group_one_too_large_names_the_member(self, guest):
         on = instances(guest.frames[0])
         assert on["cpu_core"]["runs"] and not on["cpu_atom"]["runs"]
-        assert "does not fit on cpu_atom: the kernel refused its 7th member, 'branch-misses'" in on["cpu_atom"]["reason"]
+        assert "not fit on cpu_atom: the kernel refused its 7th member, 'branch-misses'" in on["cpu_atom"]["reason"]
 
     def test_a_weak_group_is_split_visibly(self, guest):
         explained = guest.frames[0]

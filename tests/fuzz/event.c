@@ -19,6 +19,8 @@ static void remove_tree(void)
 
 static const struct machine *open_machine(void)
 {
+	/* One small table, the same on every x86: the search for a near name goes through all of it. */
+	setenv("LIBPFM_FORCE_PMU", "ix86arch", 1);
 	if (faketree_setup(&tree) || atexit(remove_tree))
 		abort();
 	faketree_alder_lake(tree);

@@ -121,8 +121,7 @@ static void files_read_the_same_however_they_were_typed(void **state)
 {
 	static const char *const texts[] = {
 		"events = {cs,faults}\nmetric = r = faults/cs\nthresholds = r 1 2",
-		"\xef\xbb\xbf"
-		"events = {cs,faults}\r\n\r\nmetric = r = faults/cs\r\nthresholds = r 1 2\r",
+		"\357\273\277events = {cs,faults}\r\n\r\nmetric = r = faults/cs\r\nthresholds = r 1 2\r",
 		"\n\n# a comment\n[Preset]\n\tEVENTS={ cs, faults }  \n  Metric =r=FAULTS/CS\nTHRESHOLDS = R\t1  2",
 		"events = '{cs,faults}'\nmetric = \"r = faults/cs\"",
 		"[ OTHERWISE ]\nevents = <cs,faults>\n[Has  cs]\nevents = dummy\n[otherwise]\nmetric = r = faults/cs",
