@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <term.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -115,25 +116,33 @@ static void set_modes(void)
 	}
 }
 
+static bool can_address_cursor(void)
+{
+	int found;
+
+	if (setupterm(NULL, STDOUT_FILENO, &found) != OK)
+		return false;
+
+	bool can = tigetstr("cup");
+
+	del_curterm(cur_term);
+	return can;
+}
+
 int terminal_open(struct terminal *terminal, enum theme theme, bool mouse, struct error *error)
 {
-	const char *type = getenv("TERM");
-
-	terminal->keyboard = open_keyboard();
-	if (!terminal->keyboard)
-		return error_set(error, EIO, "cannot read the keyboard: %s", strerror(errno));
-	tcgetattr(STDOUT_FILENO, &rescue.modes);
-	keep_curses_off_stop();
-	terminal->curses = newterm(NULL, stdout, terminal->keyboard);
-	if (terminal->curses)
-		prepare_rescue(mouse);
-	if (!terminal->curses || !tigetstr("cup")) {
-		terminal_close(terminal);
+	if (!can_address_cursor())
 		return error_set(error, EIO,
 		                 "cannot draw on a terminal of type '%.80s'.\n"
 		                 "  Set TERM to one that is installed, such as xterm, or use -b for plain text.",
-		                 type ? type : "");
-	}
+		                 getenv("TERM") ?: "");
+	tcgetattr(STDOUT_FILENO, &rescue.modes);
+	keep_curses_off_stop();
+	terminal->keyboard = open_keyboard();
+	terminal->curses = terminal->keyboard ? newterm(NULL, stdout, terminal->keyboard) : NULL;
+	if (!terminal->curses)
+		return error_set(error, EIO, "cannot take the terminal: %s", strerror(errno));
+	prepare_rescue(mouse);
 	set_modes();
 	if (mouse) {
 		mousemask(ALL_MOUSE_EVENTS, NULL);

@@ -28,7 +28,7 @@ struct terminal {
 	unsigned attributes[STYLE_COUNT];
 };
 
-/* Keys come from /dev/tty where stdin is no terminal, as when it carries a recording. */
+/* Keys come from /dev/tty where stdin is no terminal, as when it carries a recording. Close it even if this fails. */
 int terminal_open(struct terminal *terminal, enum theme theme, bool mouse, struct error *error);
 void terminal_close(struct terminal *terminal);
 /* Gives the terminal back, stops, and takes it again once continued. */

@@ -1,5 +1,6 @@
 """The screen on live counters: editing, the interval, rewinding, the profile, and giving the terminal back."""
 import os
+import random
 import re
 import resource
 import shlex
@@ -9,7 +10,8 @@ import termios
 import pytest
 
 from harness import GROUPTOP, SANITIZED, wait_until, workload
-from scenes import cells, do, expect_screen, header_y, headers, ids, rows, selected
+from scenes import (DEFAULT_KEYS, SOFTWARE, Group, Scene, Task, cells, do, expect_screen, header_y, headers, ids, rows,
+                    selected)
 
 FAST = ("-d", "0.1")
 LEAVE_SCREEN, MOUSE_OFF = b"\x1b[?1049l", b"1000l"
@@ -215,3 +217,25 @@ def test_a_terminal_that_cannot_be_drawn_on(terminal, tmp_path, kind):
     term = terminal("-e", "task-clock", "--", "touch", "ran", env={"TERM": kind})
     assert term.wait_exit() == 1
     assert b"use -b" in term.output and term.modes() == term.initial_modes and not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("source", ["live", "replay"])
+def test_random_keys_clicks_and_sizes_never_end_it(terminal, tmp_path, busy, source):
+    chance = random.Random(int(os.environ.get("SEED", "1")))
+    scene = Scene(Group(["cycles", "instructions"]), Group(["page-faults"], SOFTWARE))
+    for second in range(30):
+        scene.add(*(Task(10 + i, f"名{i}", {i % 4: second + i}, ppid=10 + i * 7 % 9, cgroup=f"/a/{i % 3}")
+                    for i in range(second % 12)), idle=True)
+    (tmp_path / "keys").write_text("unbind = q\n")
+    what = ("--replay", scene.write(tmp_path)) if source == "replay" else ("-p", busy.pid, "-d", "0.01")
+    term = terminal(*what, "--keymap", "./keys")
+    term.wait("COMMAND")
+    # The event picker is left out: any text may name a tracepoint there, and those are slow to close.
+    keys = [key for action, key in DEFAULT_KEYS.items() if action != "events"] + ["Enter", "Down", "Ctrl-g"] * 5
+    for _ in range(40):
+        term.resize(chance.choice([1, 5, 38, 80, 150]), chance.choice([1, 2, 4, 10, 24, 40]))
+        term.press(*chance.choices(keys, k=20))
+        term.click(chance.randrange(20), chance.randrange(9), chance.choice([0, 0, 2, 64, 65]))
+        assert term.screen and term.process.poll() is None
+    term.process.terminate()
+    assert term.wait_exit() == 0
