@@ -12,12 +12,16 @@ bool residency_accounts_for(uint64_t part, uint64_t whole, uint64_t skew)
 
 struct group_time residency_apply(struct group_time kernel, struct lane_time lane)
 {
-	/* Where it can be used, the group's own enabled time is best: it comes from the same read. */
-	uint64_t could = lane.sole && kernel.enabled ? kernel.enabled : lane.resident;
-	uint64_t skew = lane.sole ? 0 : lane.skew;
-	bool whole = kernel.running ? residency_accounts_for(kernel.running, could, skew) ||
-	                                      residency_accounts_for(kernel.running, kernel.enabled, 0)
-	                            : could <= skew;
+	/* For a task that stayed in the lane, the group's own enabled time settles it: that comes from the same read.
+	 */
+	bool settled = lane.sole && kernel.enabled;
+	bool whole = kernel.running
+	                     ? residency_accounts_for(kernel.running, kernel.enabled, 0) ||
+	                               (!settled && residency_accounts_for(kernel.running, lane.resident, lane.skew))
+	                     : !lane.sole && lane.resident <= lane.skew;
 
-	return (struct group_time){ whole ? kernel.running : could, kernel.running };
+	if (whole)
+		return (struct group_time){ kernel.running, kernel.running };
+	/* Estimates are all for the same stretch of time, the row's CPU time, unless skew makes that look too short. */
+	return (struct group_time){ lane.resident > kernel.running ? lane.resident : kernel.enabled, kernel.running };
 }

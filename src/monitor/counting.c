@@ -132,7 +132,7 @@ int counting_open(struct counting *counting, struct error *error)
 		            "%s: %s", instead[counting->kind], why);
 	free(why);
 
-	uint64_t now = clock_now();
+	uint64_t now = status ? clock_now() : source_read_at(counting->source);
 
 	counting->time_ns += counting->read_at ? now - counting->read_at : 0;
 	counting->read_at = now;
@@ -152,11 +152,10 @@ int counting_check(const struct counting *counting, struct error *error)
 struct frame *counting_read(struct counting *counting)
 {
 	machine_refresh(counting->machine);
-	counting->read_at = clock_now();
-
 	struct frame *frame = source_read(counting->source);
 	notices own = frame->notices;
 
+	counting->read_at = source_read_at(counting->source);
 	frame->time_ns = counting->time_ns += frame->interval_ns;
 	frame->notices = (notices){ 0 };
 	notices_extend(&frame->notices, &counting->setup.plan.notices);

@@ -104,33 +104,6 @@ static void meet_idle_tasks(const struct source_context *context)
 	vec_free(&ids);
 }
 
-static int bpf_open(void **state, struct source_context *context, struct error *error)
-{
-	struct bpf_source *source = *state = mem_alloc(1, sizeof(*source));
-	const struct source_setup *setup = &context->setup;
-
-	source->context = context;
-	context->by_cpu = true;
-	number_counters(source);
-	if (source->n_counters > ATTRIBUTE_COUNTERS_MAX)
-		return error_set(error, E2BIG, "the BPF program reads %d counters at most", ATTRIBUTE_COUNTERS_MAX);
-	if (bpf_load_open(&source->load, setup, source->n_counters, error) < 0)
-		return -EIO;
-	if (setup->detailed)
-		meet_idle_tasks(context);
-	/* A CPU that comes online later has its time noted from the first switch there, as a gap. */
-	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++)
-		bpf_load_cpu(source->load, cpu)->counted =
-			scope_has_cpu(setup->scope, cpu) && !cpuset_has(&setup->machine->online, cpu);
-
-	int status = percpu_open(&source->percpu, setup, true);
-
-	if (status)
-		return error_set(error, EIO, "the groups cannot be opened on every CPU (%s)", strerror(-status));
-	status = start_fresh_cpus(source);
-	return status ? error_set(error, EIO, "this kernel's BPF cannot read the groups (%s)", strerror(-status)) : 0;
-}
-
 static uint64_t running_time(const struct bpf_source *source, int cpu, size_t g, const struct attribute_sum *sum)
 {
 	struct group_time whole = source->percpu.cpus[cpu].times[g];
@@ -250,6 +223,42 @@ static void bpf_read(void *state, struct frame *frame)
 	take_overflow(source, full);
 	if (whole)
 		set_busy_times(source, frame);
+}
+
+static int bpf_open(void **state, struct source_context *context, struct error *error)
+{
+	struct bpf_source *source = *state = mem_alloc(1, sizeof(*source));
+	const struct source_setup *setup = &context->setup;
+
+	source->context = context;
+	context->by_cpu = true;
+	number_counters(source);
+	if (source->n_counters > ATTRIBUTE_COUNTERS_MAX)
+		return error_set(error, E2BIG, "the BPF program reads %d counters at most", ATTRIBUTE_COUNTERS_MAX);
+	if (bpf_load_open(&source->load, setup, source->n_counters, error) < 0)
+		return -EIO;
+	if (setup->detailed)
+		meet_idle_tasks(context);
+	/* A CPU that comes online later has its time noted from the first switch there, as a gap. */
+	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++)
+		bpf_load_cpu(source->load, cpu)->counted =
+			scope_has_cpu(setup->scope, cpu) && !cpuset_has(&setup->machine->online, cpu);
+
+	int status = percpu_open(&source->percpu, setup, true);
+
+	if (status)
+		return error_set(error, EIO, "the groups cannot be opened on every CPU (%s)", strerror(-status));
+	status = start_fresh_cpus(source);
+	if (status)
+		return error_set(error, EIO, "this kernel's BPF cannot read the groups (%s)", strerror(-status));
+
+	/* A reading that is thrown away, so that the first interval begins on each CPU just as it will end. */
+	struct frame *baseline = frame_new(setup->layout, SOURCE_BPF);
+
+	context->started_at = clock_now();
+	bpf_read(source, baseline);
+	frame_unref(baseline);
+	return 0;
 }
 
 static void bpf_close(void *state)

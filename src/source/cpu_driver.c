@@ -30,6 +30,7 @@ static int cpu_open(void **state, struct source_context *context, struct error *
 	source->context = context;
 	context->by_cpu = true;
 	percpu_open(&source->percpu, &context->setup, false);
+	context->started_at = source->percpu.started_at;
 	note_refusal(source);
 	return 0;
 }

@@ -9,6 +9,7 @@ struct source_context {
 	struct census *census;
 	struct cgroup_table *cgroups; /* NULL where they are not wanted, or not mounted */
 	int refusal;                  /* set by a driver to negative errno while it counts nothing at all */
+	uint64_t started_at;          /* set by a driver's open, just before its first reading */
 	bool by_cpu;                  /* set by a driver whose slices name their CPU */
 };
 

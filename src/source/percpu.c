@@ -1,5 +1,7 @@
 #include "source/percpu.h"
 
+#include "base/clock.h"
+
 #include <errno.h>
 
 static void close_cpu(struct percpu_cpu *state, size_t n_groups)
@@ -47,6 +49,7 @@ static void start_fresh(struct percpu *percpu)
 	cpuset_each(cpu, &percpu->setup->machine->online)
 		for (size_t g = 0; percpu->cpus[cpu].fresh && g < percpu->setup->plan->groups.n; g++)
 			counter_enable(&percpu->cpus[cpu].counters[g]);
+	percpu->started_at = clock_now();
 	cpuset_each(cpu, &percpu->setup->machine->online)
 		for (size_t g = 0; percpu->cpus[cpu].fresh && g < percpu->setup->plan->groups.n; g++)
 			counter_read(&percpu->cpus[cpu].counters[g], &reading);
@@ -67,8 +70,8 @@ static int open_missing(struct percpu *percpu)
 
 int percpu_open(struct percpu *percpu, const struct source_setup *setup, bool clocks)
 {
-	*percpu = (struct percpu){ setup, clocks,
-		                   mem_alloc((size_t)setup->machine->cpu_limit, sizeof(struct percpu_cpu)) };
+	*percpu = (struct percpu){ .setup = setup, .clocks = clocks };
+	percpu->cpus = mem_alloc((size_t)setup->machine->cpu_limit, sizeof(struct percpu_cpu));
 	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++)
 		percpu->cpus[cpu].times = mem_alloc(setup->plan->groups.n, sizeof(struct group_time));
 	return open_missing(percpu);

@@ -57,7 +57,7 @@ int source_open(struct source **result, enum source_kind kind, const struct sour
 		source_close(source);
 		return -EIO;
 	}
-	source->read_at = clock_now();
+	source->read_at = context->started_at ?: clock_now();
 	uncore_open(&source->uncore, setup->plan);
 	procfs_cpus(source->cpus, setup->machine->cpu_limit);
 	*result = source;
@@ -128,6 +128,11 @@ struct frame *source_read(struct source *source)
 		notices_add(&frame->notices, NOTICE_PROBLEM, "%s", refusal.text);
 	doubts_add(frame, context->setup.machine);
 	return frame;
+}
+
+uint64_t source_read_at(const struct source *source)
+{
+	return source->read_at;
 }
 
 uint64_t source_tend(struct source *source)

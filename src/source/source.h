@@ -38,6 +38,8 @@ struct source;
 int source_open(struct source **source, enum source_kind kind, const struct source_setup *setup, struct error *error);
 /* All since the last call, or since it was opened. The caller sets time_ns. */
 struct frame *source_read(struct source *source);
+/* When the interval under way began, on the monotonic clock. */
+uint64_t source_read_at(const struct source *source);
 /* The per-thread source looks for new tasks between intervals. Returns when to call again; UINT64_MAX for never. */
 uint64_t source_tend(struct source *source);
 /* Whether it can fill this view as it was opened. */

@@ -20,7 +20,7 @@ struct thread_source {
 	struct crowd crowd;
 	struct staffing staffing;
 	int64_t unseen_ns; /* CPU time of reaped children, less that of the processes that were seen to end */
-	uint64_t next_tend;
+	uint64_t next_tend, read_at;
 };
 
 static void restaff(struct thread_source *source, bool may_evict)
@@ -41,6 +41,10 @@ static int thread_open(void **state, struct source_context *context, struct erro
 	context->by_cpu = source->plan.by_cpu;
 	crowd_scan(&source->crowd);
 	restaff(source, false);
+	context->started_at = clock_now();
+	vec_each(process, &source->crowd.processes)
+		vec_each(thread, &process->threads)
+			watch_rebase(&thread->watch, &source->plan);
 	return 0;
 }
 
@@ -184,7 +188,9 @@ static void read_process(struct thread_source *source, struct frame *frame, stru
 		source->unseen_ns -= (int64_t)(process->clock_ns + process->reaped_ns) - process->unexplained_ns;
 	else
 		read_reaped(source, process);
-	process->unexplained_ns = MAX(process->unexplained_ns, -busy * (int64_t)CLOCK_LAG_NS);
+	/* The threads may be ahead by what they ran since the clock was read. Any more would hide later gaps. */
+	process->unexplained_ns =
+		MAX(process->unexplained_ns, -busy * (int64_t)(CLOCK_LAG_NS + clock_now() - source->read_at));
 }
 
 static void visit(struct thread_source *source, struct frame *frame, struct process *process)
@@ -230,6 +236,7 @@ static void thread_read(void *state, struct frame *frame)
 	struct thread_source *source = state;
 
 	crowd_scan(&source->crowd);
+	source->read_at = clock_now();
 	vec_each(process, &source->crowd.processes)
 		if (process->chosen)
 			visit(source, frame, process);

@@ -136,6 +136,10 @@ void times_fill(struct times *times, struct frame *frame)
 	size_t n_slices = frame->slices.n;
 
 	times->interval++;
+	if (times->wants_wait &&
+	    (times->kind == SOURCE_LAUNCH || times->kind == SOURCE_CPU || times->setup->scope->has_cpus))
+		notices_add(&frame->notices, NOTICE_PROBLEM,
+		            "runqueue_time is known only thread by thread, on all CPUs: use --view thread");
 	for (size_t i = 0; i < n_slices; i++) {
 		struct slice_key key = frame->slices.at[i].key;
 		struct task_times change = unknown;

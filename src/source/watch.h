@@ -45,6 +45,11 @@ void watch_add_probes(struct watch *watch, struct watch_plan *plan);
 void watch_enable(const struct watch *watch, const struct watch_plan *plan);
 void watch_close(struct watch *watch, struct watch_plan *plan);
 
+/*
+ * Starts from a fresh reading if enabling was slow, as it is on a running thread: all groups then begin their first
+ * interval as far apart as they will end it.
+ */
+void watch_rebase(struct watch *watch, struct watch_plan *plan);
 /* Adds slices with this key, but for type, CPU and flags. Returns the time that the task ran. */
 uint64_t watch_read(struct watch *watch, struct watch_plan *plan, struct frame *frame, struct slice_key key);
 /* Adds time that no group watched. The key's flags say why; with none, there was nothing to open. */

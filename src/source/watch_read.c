@@ -5,6 +5,8 @@
 
 #include <errno.h>
 
+#define SLOW_START_NS 100000
+
 /* One reading of a whole watch; the groups' own are in the plan's scratch arrays. */
 struct pass {
 	struct watch *watch;
@@ -12,8 +14,8 @@ struct pass {
 	struct frame *frame;
 	struct slice_key key;
 	size_t n_groups;
-	uint64_t ran;       /* anywhere */
-	uint64_t ran_least; /* the same by the earliest read */
+	uint64_t ran;       /* anywhere, by the first group that says so */
+	uint64_t ran_least; /* the least that any says */
 	uint64_t skew;      /* of all lanes */
 };
 
@@ -24,7 +26,7 @@ static const struct reading *reading_of(const struct pass *pass, size_t lane, si
 
 static void note_time(struct pass *pass, uint64_t enabled)
 {
-	pass->ran = MAX(pass->ran, enabled);
+	pass->ran = pass->ran ?: enabled;
 	pass->ran_least = MIN(pass->ran_least, enabled);
 }
 
@@ -183,8 +185,12 @@ static void add_by_type(const struct pass *pass)
 			add_unsure(pass, g);
 	/* Probes opened now would not be inherited by children that already run. */
 	if (!pass->watch->target.inherit) {
+		uint64_t start = clock_now();
+
 		pass->watch->target.on_exec = false;
 		watch_add_probes(pass->watch, plan);
+		for (size_t type = 0; type < anywhere; type++)
+			pass->watch->spans[type] += clock_now() - start;
 		watch_enable(pass->watch, plan);
 	}
 }
@@ -202,6 +208,14 @@ static void add_by_cpu(const struct pass *pass)
 	key.flags = SLICE_MISSED;
 	if (!pass->plan->setup->scope->has_cpus && !residency_accounts_for(found, pass->ran_least, pass->skew))
 		watch_add_unwatched(pass->frame, key, pass->ran_least - found);
+}
+
+void watch_rebase(struct watch *watch, struct watch_plan *plan)
+{
+	struct pass pass = { watch, plan, .n_groups = plan->setup->plan->groups.n, .ran_least = UINT64_MAX };
+
+	if (watch->counters && watch->spans[0] > SLOW_START_NS)
+		read_lanes(&pass);
 }
 
 uint64_t watch_read(struct watch *watch, struct watch_plan *plan, struct frame *frame, struct slice_key key)

@@ -21,10 +21,12 @@ SOURCES = pytest.mark.parametrize("source", ["bpf", "thread"])
 def assert_rates(frame, of_row, pmu, group=0):
     """Every member is within 3% of its rate over the time spent on that core type."""
     entry = counts(of_row, group, pmu)
-    ns = entry["enabled_ns"] if frame["view"] == "cpu" else of_row["residency_ns"][pmu]
+    # A call to a busy CPU takes milliseconds here, so groups that are read one by one cover slightly different times.
+    own_time = frame["view"] == "cpu" or (frame["attribution"] == "thread" and entry["state"] == "counted")
+    ns = entry["enabled_ns"] if own_time else of_row["residency_ns"][pmu]
     assert ns > 50e6
-    assert entry["value"] == approx([RATES[pmu][name] * ns / 1000 for name in frame["groups"][group]["members"]],
-                                    rel=0.03)
+    names = [name.removesuffix(":D") for name in frame["groups"][group]["members"]]
+    assert entry["value"] == approx([RATES[pmu][name] * ns / 1000 for name in names], rel=0.03)
 
 
 # In both layouts CPU 0 is big; 1 is small in `three`, and 2 in `hybrid`.
@@ -225,7 +227,7 @@ def test_of_two_tasks_on_a_cpu_only_one_faults(guest):
 
 @lab("hybrid", f"""
     taskset -c 2 tasks spin &
-    grouptop -a --attribution thread --format json -n 2 -d 0.2 -e '{FOUR},{FOUR}' >$OUT/late
+    grouptop -a --attribution thread --format json -n 2 -d 0.6 -e '{FOUR},{FOUR}' >$OUT/late
 """)
 def test_residency_is_looked_for_once_running_times_fall_short(guest):
     first, second = ((frame, row(frame, name="tasks")) for frame in guest.json("late"))
@@ -244,11 +246,13 @@ def test_a_ratio_leaves_out_the_core_type_that_lacks_an_input(guest):
 
 
 @lab("arm", """
-    taskset -c 0 tasks spin & taskset -c 2 tasks spin &
+    taskset -c 0 tasks spin & first=$!
+    taskset -c 2 tasks spin &
     for how in bpf: 'thread:--attribution thread' 'cpu:--view cpu'; do
         grouptop -e '<cycles,instructions>' ${how#*:} -n 1 -d 0.2 --format json >$OUT/${how%:*}
     done
-    grouptop -e '<cycles,instructions>' --summary --format json -- tasks tour 0:50 2:50 >$OUT/launch
+    kill $first $!
+    grouptop -e '<cycles,instructions>' --summary --format json -- tasks tour 0:80 2:50 >$OUT/launch
 """)
 @pytest.mark.parametrize("source", ["bpf", "thread", "cpu", "launch"])
 def test_both_arm_clusters_count(guest, source):

@@ -56,7 +56,7 @@ static long cpu_us(void)
 static void spin_until(long us)
 {
 	while (cpu_us() < us)
-		for (volatile int i = 0; i < 2000; i++)
+		for (volatile int i = 0; i < 40000; i++)
 			continue;
 }
 
