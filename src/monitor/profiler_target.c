@@ -1,6 +1,7 @@
 /* From a row of any view to the scope that it stands for. */
 #include "monitor/profiler.h"
 
+#include "machine/cgroups.h"
 #include "machine/procfs.h"
 
 #include <errno.h>
@@ -84,7 +85,7 @@ int profiler_scope_of_row(struct scope *target, const struct scope *counted, con
 	*target = scope_copy(counted);
 	if (!is_all && view_is_of_cpus(row->key.view)) {
 		narrow_to_cpus(target, row);
-	} else if (!is_all && row->detail) {
+	} else if (!is_all && row->detail && cgroups_contains(counted->cgroup ?: "/", row->detail)) {
 		free(target->cgroup);
 		target->cgroup = mem_strdup(row->detail);
 	}

@@ -3,6 +3,8 @@
 #include "machine/cgroups.h"
 #include "machine/procfs.h"
 
+#include <unistd.h>
+
 static bool in_cgroup(const struct scope *scope, pid_t pid, pid_t tid)
 {
 	if (!scope->cgroup)
@@ -49,8 +51,10 @@ scope_threads scope_list_threads(const struct scope *scope)
 		*vec_push(&pids) = scope->command;
 	else if (!scope_names_tasks(scope))
 		procfs_processes(&pids);
+	/* Samples of the profiler would only give it more to do. */
 	for (size_t i = 0; i < pids.n; i++)
-		add_process(&list, scope, pids.at[i], HEIRS_ALL, scope->command ? &pids : NULL);
+		if (pids.at[i] != getpid())
+			add_process(&list, scope, pids.at[i], HEIRS_ALL, scope->command ? &pids : NULL);
 	vec_free(&pids);
 	vec_each(pid, &scope->pids)
 		add_process(&list, scope, *pid, HEIRS_THREADS, NULL);

@@ -104,11 +104,9 @@ SCOPES = lab("hybrid", f"""
     events='{{cpu-clock,page-faults}}:u'
     mkdir /sys/fs/cgroup/quiet
     taskset -c 1 profile_steps fault:20 again &
-    others=$!
+    neighbour=$!
     taskset -c 1 as-user profile_steps spin:20 again &
     echo $! >/sys/fs/cgroup/quiet/cgroup.procs
-    others="$others $!"
-    taskset -c 2 profile_steps deep:20 again &
     sleep 0.2
     {PROFILE} -n 1 -d 0.2 -e "$events" -o $OUT/bare-cgroup -G quiet
     # Until some controller is enabled, cgroups lack the perf_event one.
@@ -116,14 +114,15 @@ SCOPES = lab("hybrid", f"""
     {PROFILE} -n 1 -d 0.2 -e "$events" -o $OUT/cgroup -G quiet
     echo -pids >/sys/fs/cgroup/cgroup.subtree_control
     {PROFILE} -n 1 -d 0.2 -e "$events" -o $OUT/user -u user
-    {PROFILE} -n 1 -d 0.2 -e "$events" -o $OUT/cpu -C 2
+    {PROFILE} -n 1 -d 0.2 -e "$events" -o $OUT/cpu -C 1
+    {PROFILE} -n 1 -d 0.1 -e "$events" -o $OUT/other-cpu -C 2
     as-user {PROFILE} -n 1 -d 0.2 -e "$events" >$OUT/own
-    as-user {PROFILE} -n 1 -d 0.2 -p $! 2>$OUT/foreign
-    kill $others $!
+    as-user {PROFILE} -n 1 -d 0.2 -p $neighbour 2>$OUT/foreign
+    kill $neighbour $!
     echo 16 >/proc/sys/kernel/perf_event_mlock_kb
     as-user sh -c "ulimit -l 0; {PROFILE} -- profile_steps thread:60 fork:60" >$OUT/small
     echo 516 >/proc/sys/kernel/perf_event_mlock_kb
-""", paranoid=2, timeout=10)
+""", paranoid=2, timeout=30)
 
 
 @SCOPES
@@ -131,15 +130,15 @@ SCOPES = lab("hybrid", f"""
 def test_a_neighbour_on_the_same_cpu_is_not_charged_to_the_scope(guest, scope):
     [frame] = guest.json(scope)
     assert share(frame, "only_spins") > 30
-    assert share(frame, "only_faults") == share(frame, "recurse") == 0
+    assert share(frame, "only_faults") == 0
     assert symbol(frame, "only_spins")["children"][1] < 10
 
 
 @SCOPES
 def test_a_cpu_has_what_runs_on_it(guest):
     [frame] = guest.json("cpu")
-    assert share(frame, "recurse") > 50
-    assert share(frame, "only_faults") == 0
+    assert share(frame, "only_spins") > 0 and share(frame, "only_faults") > 0
+    assert not any(each["object"] == "profile_steps" for each in guest.json("other-cpu")[0]["symbols"])
 
 
 @SCOPES
@@ -166,14 +165,14 @@ def test_denial_gives_the_remedy(guest):
     assert "perf_event_paranoid is 3" in guest.check(1).stderr
 
 
-@lab("none", f"{PROFILE} -e '{{cycles,instructions}}' -e '{{cycles:u,page-faults:u}}' -- profile_steps fault:50;"
-             f"{PROFILE} -e cycles -- profile_steps spin:50")
+@lab("none", f"{PROFILE} -e '{{cycles,instructions}}' -e '{{cycles,page-faults}}' -- profile_steps fault:50;"
+             f"{PROFILE} -e cycles -- profile_steps spin:50", user=True, paranoid=2)
 def test_without_a_pmu_cpu_clock_samples(guest):
     mixed, alone = guest.check().frames
     assert symbol(mixed, "only_faults")["self"][:3] == [None] * 3
     assert share(mixed, "only_faults", 3) > 80
     assert [group["members"] for group in alone["groups"]] == [["cycles"], ["cpu-clock"]]
-    assert share(alone, "only_spins", 1) > 0
+    assert share(alone, "only_spins", 1) > 50
 
 
 @lab("arm", f"{PROFILE} --call-graph dwarf -e '{{cycles,instructions}}:u' -- profile_steps deep:100")

@@ -29,9 +29,9 @@ def start_waiting(spawn, *steps):
     return process
 
 
-def attach(grouptop, *args, **options):
+def attach(grouptop, *args, events=GROUP, **options):
     """grouptop, once it samples, which is before it says that page-faults is an estimate."""
-    process = grouptop.start("--profile", "--summary", "--format", "json", "-e", GROUP, *args, **options)
+    process = grouptop.start("--profile", "--summary", "--format", "json", "-e", events, *args, **options)
     assert any(b"estimates" in line for line in process.stderr)
     return process
 
@@ -50,17 +50,19 @@ def without_frame_pointers(tmp_path_factory):
     return program
 
 
+@pytest.mark.parametrize("modes", ["u", pytest.param("uk", marks=as_root)])
 @pytest.mark.parametrize("call_graph", ["fp", "dwarf"])
 def test_faults_stand_under_the_function_that_faults_as_in_perf(grouptop, processes, without_frame_pointers,
-                                                                call_graph):
+                                                                call_graph, modes):
     """perf and grouptop watch the very same run, so that they differ by their own doing only."""
     program = STEPS if call_graph == "fp" else without_frame_pointers
     perf = ["perf", "record", "-q", "-N", "-B", "--no-bpf-event", "-F", "499", "--call-graph", call_graph,
-            "--per-thread", "-e", GROUP + ":S", "-o", "perf.data"]
+            "--per-thread", "-e", f"{GROUP}:S{modes}", "-o", "perf.data"]
     script = 'echo $$; read go; exec "$0" "$@"'
     recording = processes.start(*perf, "sh", "-c", script, program, *ALTERNATE, stdin=subprocess.PIPE,
                                 stdout=subprocess.PIPE)
-    watching = attach(grouptop, "--call-graph", call_graph, "-p", int(recording.stdout.readline()))
+    watching = attach(grouptop, "--call-graph", call_graph, "-p", int(recording.stdout.readline()),
+                      events=f"{GROUP}:{modes}")
     recording.communicate(b"\n", timeout=30)
     frame = finish(watching)
     assert share(frame, "only_faults", 1) > 90
@@ -73,9 +75,9 @@ def test_faults_stand_under_the_function_that_faults_as_in_perf(grouptop, proces
         line = re.search(rf"^((?: +[\d.]+%){{4}}) +\[\.\] {name}\b", report, re.M)
         theirs = [float(each) for each in line[1].replace("%", "").split()]
         ours = [share(frame, name, member, half) for half in ("children", "self") for member in (0, 1)]
-        assert ours[:2] == pytest.approx(theirs[:2], abs=3), name
-        # How only_faults divides between itself and the kernel is left to chance, by more than that.
-        assert ours[2:] == pytest.approx(theirs[2:], abs=3 if name == "only_spins" else 15), name
+        # Two sets of samples divide only_faults between itself and the kernel differently, by chance.
+        compared = 2 if (name, modes) == ("only_faults", "uk") else 4
+        assert ours[:compared] == pytest.approx(theirs[:compared], abs=3), name
 
 
 @pytest.mark.parametrize("call_graph", ["fp", "dwarf"])
