@@ -52,7 +52,12 @@ static void set_sort(struct ui *ui, struct sort sort)
 	}
 	pane->sort = sort;
 	ui_redo(ui, REDO_TABLE);
-	pane_reveal_sort(pane);
+	vec_each(column, &pane->table.columns) {
+		if (column->sorted) {
+			pane_reveal_column(pane, column);
+			return;
+		}
+	}
 }
 
 enum redo ui_sort_by(struct ui *ui, struct column_id column)

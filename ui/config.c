@@ -188,6 +188,10 @@ static int take_entry(void *context, const struct ini_entry *entry, struct error
 		return i;
 	if (!*entry->value)
 		return error_set(error, EINVAL, "%s has no value", known[i].name);
+	if (strstr(entry->value, " #") || strstr(entry->value, " ;"))
+		return error_set(error, EINVAL, "a comment needs a line of its own");
+	if (*entry->value == '"' || *entry->value == '\'')
+		return error_set(error, EINVAL, "write the value of %s without quotes", known[i].name);
 	return known[i].take ? known[i].take(reading, entry, error) : take_switch(known[i].value, entry, error);
 }
 

@@ -55,12 +55,27 @@ static struct selection current_selection(const struct ui *ui)
 	return selection;
 }
 
+static void note_added(struct ui *ui, const char *name)
+{
+	free(ui->added);
+	ui->added = mem_strdup(name);
+}
+
 static int take_events(struct ui *ui, const char *text, struct error *error)
 {
 	struct selection selection = current_selection(ui);
 
 	strings_add(&selection.events, text);
-	return apply(ui, &selection, error);
+
+	int status = apply(ui, &selection, error);
+	const struct setup *setup = monitor_setup(ui->monitor);
+
+	if (status == 0 && setup->n_chosen) {
+		const struct plan_group *last = &setup->plan.groups.at[setup->n_chosen - 1];
+
+		note_added(ui, last->members.at[last->members.n - 1].name);
+	}
+	return status;
 }
 
 enum redo add_events(struct ui *ui, int unused)
@@ -146,8 +161,13 @@ static int take_formula(struct ui *ui, const char *text, struct error *error)
 	struct selection selection = brings_events ? current_selection(ui) : selection_copy(&ui->settings->selection);
 
 	replace_formula(&selection, added.at[0].name, &added);
+
+	int status = apply(ui, &selection, error);
+
+	if (status == 0)
+		note_added(ui, added.at[0].name);
 	metric_defs_free(&added);
-	return apply(ui, &selection, error);
+	return status;
 }
 
 enum redo add_formula(struct ui *ui, int unused)

@@ -87,8 +87,7 @@ void ui_take_input(struct ui *ui)
 	for (size_t i = 0; i < list.n && !ui->quit; i++) {
 		if (is_alt_key(ui, &list, i))
 			list.at[++i].key |= KEY_ALT;
-		free(ui->message);
-		ui->message = NULL;
+		ui_unsay(ui);
 		ui_redo(ui, dispatch(ui, &list.at[i]));
 	}
 	vec_free(&list);

@@ -76,6 +76,8 @@ static int take_line(void *context, const struct ini_entry *entry, struct error 
 	for (char *word = strtok_r(words, " \t", &rest); word && !status; word = strtok_r(NULL, " \t", &rest))
 		status = bind_word(keymap, word, action, error);
 	free(words);
+	if (status && (strstr(entry->value, " # ") || strstr(entry->value, " ; ")))
+		return error_set(error, EINVAL, "a comment needs a line of its own");
 	return status;
 }
 

@@ -157,6 +157,24 @@ static void draw_item(struct ui *ui, size_t position, int text_columns, int y)
 	terminal_put(&ui->terminal, y, line);
 }
 
+/* Keeps the writer's line breaks while every line fits, and otherwise fills the lines anew. */
+static void add_prose(lines *text, const char *prose, int width)
+{
+	char *copy = mem_strdup(prose);
+	bool fits = true;
+
+	for (const char *line = prose; *line; line += strspn(line, "\n")) {
+		size_t length = strcspn(line, "\n");
+
+		fits &= length <= (size_t)width;
+		line += length;
+	}
+	for (char *end = copy; !fits && (end = strchr(end, '\n'));)
+		*end = ' ';
+	lines_wrap(text, STYLE_PLAIN, copy, width, 0);
+	free(copy);
+}
+
 static void draw_help(struct ui *ui, int y, int end)
 {
 	const struct menu *menu = &ui->menu;
@@ -178,7 +196,7 @@ static void draw_help(struct ui *ui, int y, int end)
 	else if (item->greyed && menu->is_usable)
 		line_add(vec_push(&text), STYLE_WARN, "This cannot be opened here.");
 	if (item && (item->help || menu->is_usable))
-		lines_wrap(&text, STYLE_PLAIN, item->help ? item->help : item->note, ui->terminal.width, 0);
+		add_prose(&text, item->help ? item->help : item->note, ui->terminal.width);
 	for (size_t i = 0; i < text.n && y < end; i++)
 		terminal_put(&ui->terminal, y++, &text.at[i]);
 	lines_free(&text);

@@ -66,6 +66,24 @@ static void load_counts(struct ui *ui)
 	pane_load(&ui->counts, monitor_report(ui->monitor, total ? total : ui->shown, &ui->query));
 }
 
+static void reveal_added(struct ui *ui)
+{
+	const struct report *report = ui->counts.report;
+
+	vec_each(column, &ui->counts.table.columns) {
+		int index = column->id.index;
+		const char *name = column->id.kind == COLUMN_MEMBER   ? report->layout->members.at[index].name
+		                   : column->id.kind == COLUMN_METRIC ? report->metrics->at[index].name
+		                                                      : "";
+
+		if (ui->added && strcmp(name, ui->added) == 0) {
+			pane_reveal_column(&ui->counts, column);
+			free(ui->added);
+			ui->added = NULL;
+		}
+	}
+}
+
 static void arrange_counts(struct ui *ui)
 {
 	if (!ui->counts.report)
@@ -85,6 +103,7 @@ static void arrange_counts(struct ui *ui)
 		options.arrangement = ARRANGE_STACKED;
 	}
 	pane_arrange(&ui->counts, options);
+	reveal_added(ui);
 }
 
 void ui_redo(struct ui *ui, enum redo redo)
@@ -133,4 +152,10 @@ enum redo ui_complain(struct ui *ui, const struct error *error)
 	ui_say(ui, "%s", error->text);
 	ui->message_style = STYLE_BAD;
 	return REDO_DRAW;
+}
+
+void ui_unsay(struct ui *ui)
+{
+	free(ui->message);
+	ui->message = NULL;
 }

@@ -218,8 +218,8 @@ enum redo toggle_branch(struct ui *ui, int unused)
 	if (ui->profile && ui->profile->tab == TAB_BRANCHES)
 		return REDO_DRAW;
 	if (!entry->has_children)
-		return ui_say(ui, "There is nothing below this row%s.",
-		              pane->table.options.tree ? "" : " outside a tree");
+		return ui_say(ui,
+		              pane->table.options.tree ? "There is nothing below this row." : "This works in a tree.");
 	pane_select(pane, pane_position(pane));
 	toggle_id(ui->profile ? &ui->profile->expanded : &pane->closed, entry->row->key.id);
 	return ui->profile ? REDO_REPORT : REDO_TABLE;

@@ -79,18 +79,13 @@ void pane_scroll_sideways(struct pane *pane, size_t hidden)
 	pane->hidden = pane->table.hidden_left;
 }
 
-void pane_reveal_sort(struct pane *pane)
+void pane_reveal_column(struct pane *pane, const struct column *column)
 {
-	const struct table *table = &pane->table;
+	size_t before = (size_t)(column - pane->table.columns.at) - pane->table.n_identity;
 
-	for (size_t i = table->n_identity; i < table->columns.n; i++) {
-		if (!table->columns.at[i].sorted)
-			continue;
-		for (size_t hidden = MIN(pane->hidden, i - table->n_identity);
-		     hidden <= i - table->n_identity && table->columns.at[i].x < 0; hidden++)
-			pane_scroll_sideways(pane, hidden);
-		return;
-	}
+	for (size_t hidden = MIN(pane->hidden, before); column->band >= 0 && column->x < 0 && hidden <= before;
+	     hidden++)
+		pane_scroll_sideways(pane, hidden);
 }
 
 void pane_set_filter(struct pane *pane, const char *filter)

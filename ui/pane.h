@@ -37,6 +37,6 @@ void pane_select(struct pane *pane, size_t position);
 /* Makes room for so many entries below the total, and scrolls the selected one into sight. */
 void pane_reveal(struct pane *pane, int page);
 void pane_scroll_sideways(struct pane *pane, size_t hidden);
-/* Scrolls sideways until the sort column is in sight. */
-void pane_reveal_sort(struct pane *pane);
+/* Scrolls sideways until this column of its table is in sight. */
+void pane_reveal_column(struct pane *pane, const struct column *column);
 void pane_set_filter(struct pane *pane, const char *filter);

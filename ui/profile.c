@@ -155,6 +155,10 @@ enum redo toggle_profile(struct ui *ui, int unused)
 	if (profiler_scope_of_row(&target, monitor_scope(ui->monitor), ui->counts.report, pane_entry(&ui->counts)->row,
 	                          &error) < 0)
 		return ui_complain(ui, &error);
+	/* Reading symbols and opening events on many threads can take a moment. */
+	ui_say(ui, "Starting the profile...");
+	ui_draw(ui);
+	ui_unsay(ui);
 	if (profile_open(ui, &target, 0, &error) < 0)
 		ui_complain(ui, &error);
 	scope_free(&target);

@@ -43,6 +43,7 @@ struct ui {
 	VEC(struct level) levels;
 	struct sort other_sort; /* that of CPUs while tasks are on show, and the other way round */
 	struct frame *shown;    /* the interval on show, also while the table is cumulative */
+	char *added; /* the name of a member or formula just added, to be scrolled into sight when it appears */
 	bool cgroup_list, inner_ids, banner_hidden;
 	struct profile *profile; /* NULL outside the profile */
 
@@ -81,6 +82,7 @@ char *ui_row_title(const struct row *row);
 /* Both give REDO_DRAW. */
 enum redo ui_say(struct ui *ui, const char *format, ...) PRINTF(2);
 enum redo ui_complain(struct ui *ui, const struct error *error);
+void ui_unsay(struct ui *ui);
 
 /* navigate.c */
 void ui_leave_levels(struct ui *ui);

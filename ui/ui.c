@@ -130,6 +130,7 @@ void ui_close(struct ui *ui)
 		frame_unref(ui->shown);
 	vec_free(&ui->sort_choices);
 	vec_free(&ui->targets);
+	free(ui->added);
 	free(ui->message);
 	free(ui);
 }

@@ -70,8 +70,8 @@ void table_member_line(const struct table *table, struct line *line)
 
 static void append_branches(char **text, const struct entry *entry, const struct glyphs *glyphs, int width)
 {
-	/* The deepest levels stay, and half of the column is kept for the name. */
-	int depth = MIN(entry->depth, TREE_DEPTH_DRAWN), hidden = MAX(depth - MAX(width / 4, 1), 0);
+	/* The deepest levels stay, and ten columns are kept for the name. */
+	int depth = MIN(entry->depth, TREE_DEPTH_DRAWN), hidden = MAX(depth - MAX((width - 10) / 2, 1), 0);
 
 	for (int level = hidden; level < depth; level++) {
 		bool goes_on = entry->rails >> level & 1;

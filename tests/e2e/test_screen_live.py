@@ -56,10 +56,13 @@ def test_editing_what_is_counted(terminal, grouptop, busy):
     do(term, "remove", "This is the only group", "Enter")
 
 
-def test_adding_to_the_default_groups_keeps_them(terminal, busy):
+def test_adding_to_the_default_groups_keeps_them_and_brings_the_new_into_sight(terminal, busy):
     term = terminal("-p", busy.pid, *FAST, size=(200, 24))
     default = headers(term.wait(header_y))[0]
     do(term, "add-events", groups(*default, "minor-faults"), "minor-faults", "Enter")
+    term.resize(60, 24)
+    assert "more ▸" in term.wait(lambda screen: "minor-faults" not in screen and header_y(screen))
+    do(term, "add-events", lambda screen: "major-faults" in headers(screen)[1], "major-faults", "Enter")
 
 
 def test_the_first_table_does_not_wait_for_the_interval(terminal, busy):
