@@ -49,7 +49,7 @@ struct {
 	__uint(value_size, sizeof(__u32));
 } chosen SEC(".maps");
 
-/* From the address of a task that a chosen one started, to its parent's pid. */
+/* From the address of a task that a chosen one started (any, in a wide scope) to its parent's pid. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 1);
@@ -129,7 +129,7 @@ static __always_inline struct attribute_sum *add_sum(void *table, const struct a
 		return NULL;
 	bpf_map_update_elem(table, key, &zeros->overflow[0], BPF_NOEXIST);
 	sum = bpf_map_lookup_elem(table, key);
-	ppid = config.narrow ? bpf_map_lookup_elem(&descendants, &task) : NULL;
+	ppid = config.follows_births ? bpf_map_lookup_elem(&descendants, &task) : NULL;
 	if (sum && ppid)
 		sum->ppid = *ppid;
 	return sum;
@@ -227,9 +227,9 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 
 	if (slot)
 		*slot = 0;
-	if (!is_family(pid))
+	if (config.narrow && !is_family(pid))
 		bpf_map_delete_elem(&descendants, &child);
-	else if (bpf_map_update_elem(&descendants, &child, &pid, BPF_ANY) && state)
+	else if (bpf_map_update_elem(&descendants, &child, &pid, BPF_ANY) && state && config.narrow)
 		state->lost_children++;
 	return 0;
 }

@@ -11,7 +11,8 @@
 struct attribute_config {
 	__u32 n_counters;
 	__u32 n_cpus;
-	__u32 narrow; /* tasks are chosen by id or by descent */
+	__u32 narrow;         /* tasks are chosen by id or by descent */
+	__u32 follows_births; /* for a narrow scope, or to know the parents of tasks that exit at once */
 	__u32 by_tid;
 	__u32 command; /* this process joins when it execs */
 	__u32 by_user, uid;

@@ -71,15 +71,15 @@ static void set_sizes(struct bpf_load *load, size_t n_chosen)
 	bpf_map__set_max_entries(map_named(load, "cpus"), config->n_cpus + 1);
 	bpf_map__set_max_entries(map_named(load, "chosen"), (__u32)n_chosen + 1);
 	bpf_map__set_max_entries(map_named(load, "descendants"),
-	                         config->narrow ? (__u32)MAX(load->entries, (size_t)2 * ENTRIES_LEAST) : 1);
+	                         config->follows_births ? (__u32)MAX(load->entries, (size_t)2 * ENTRIES_LEAST) : 1);
 	for (int side = 0; side < 2; side++) {
 		struct bpf_map *sums = map_named(load, side ? "sums_1" : "sums_0");
 
 		bpf_map__set_max_entries(sums, (__u32)load->entries);
 		bpf_map__set_value_size(sums, (__u32)load->sum_size);
 	}
-	bpf_program__set_autoload(program_named(load, "on_fork"), config->narrow);
-	bpf_program__set_autoload(program_named(load, "on_free"), config->narrow);
+	bpf_program__set_autoload(program_named(load, "on_fork"), config->follows_births);
+	bpf_program__set_autoload(program_named(load, "on_free"), config->follows_births);
 	bpf_program__set_autoload(program_named(load, "on_exec"), config->command);
 }
 
@@ -183,6 +183,7 @@ int bpf_load_open(struct bpf_load **result, const struct source_setup *setup, un
 		.uid = scope->user,
 		.by_cgroup = scope->cgroup != NULL,
 	};
+	load->config.follows_births = load->config.narrow || setup->detailed;
 	load->entries = setup->map_entries ?: MIN(MAX(by_cpus, ENTRIES_LEAST), ENTRIES_MOST);
 	load->sum_size = offsetof(struct attribute_sum, counts) + n_counters * sizeof(__u64);
 	load->keys = mem_alloc(BATCH, sizeof(struct attribute_key));

@@ -50,8 +50,8 @@ void census_note(struct census *census, pid_t pid, pid_t tid, const char *name, 
 	resident->idle_for = 0;
 	if (name)
 		memcpy(resident->task.name, name, TASK_NAME_SIZE - 1);
-	else
-		procfs_name(pid, tid, resident->task.name);
+	else if (procfs_name(pid, tid, resident->task.name) < 0 && !resident->task.name[0])
+		strcpy(resident->task.name, "?");
 	if (ppid && !resident->task.ppid && pid == tid)
 		resident->task.ppid = ppid;
 }

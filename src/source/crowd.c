@@ -2,6 +2,8 @@
 
 #include "machine/cgroups.h"
 
+#define THRONG_THREADS 500
+
 bool crowd_is_narrow(const struct crowd *crowd)
 {
 	const struct scope *scope = crowd->context->setup.scope;
@@ -33,16 +35,20 @@ static int compare_ids(const void *a, const void *b)
 	return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
 }
 
-/* A thread that was `born` since the start has all its time ahead of it; an older one's past is left out. */
-static void add_thread(struct crowd *crowd, struct process *process, pid_t tid, bool born)
+/*
+ * A thread that was `born` since the start has all its time ahead of it; an older one's past is left out. In a
+ * throng most will never run, so /proc is asked about them only when they do.
+ */
+static void add_thread(struct crowd *crowd, struct process *process, pid_t tid, bool born, bool throng)
 {
-	struct proc_schedstat schedstat = { 0 };
+	struct thread *thread = vec_push(&process->threads);
+	struct proc_schedstat schedstat;
 
-	if (!born)
-		procfs_schedstat(process->pid, tid, &schedstat);
-	*vec_push(&process->threads) =
-		(struct thread){ .tid = tid, .run_ns = schedstat.run_ns, .recent_ns = born ? 0 : schedstat.run_ns };
-	census_meet(crowd->context->census, process->pid, tid);
+	*thread = (struct thread){ .tid = tid, .run_ns = born ? 0 : COUNT_UNKNOWN };
+	if (!born && !throng && procfs_schedstat(process->pid, tid, &schedstat) == 0)
+		thread->run_ns = schedstat.run_ns;
+	if (born || !throng || crowd->context->setup.detailed)
+		census_meet(crowd->context->census, process->pid, tid);
 	crowd->has_new = true;
 }
 
@@ -52,7 +58,6 @@ static void list_threads(struct crowd *crowd, struct process *process, bool born
 	size_t had = process->threads.n, at = 0;
 	pid_list tids = { 0 };
 
-	process->listed_at_ns = procfs_cpu_time(process->pid);
 	procfs_threads(process->pid, &tids);
 	vec_each(tid, &tids) {
 		for (; at < had && process->threads.at[at].tid < *tid; at++)
@@ -60,7 +65,7 @@ static void list_threads(struct crowd *crowd, struct process *process, bool born
 		if (at < had && process->threads.at[at].tid == *tid)
 			at++;
 		else if (!process->partly || has_id(scope->tids.at, scope->tids.n, *tid))
-			add_thread(crowd, process, *tid, born);
+			add_thread(crowd, process, *tid, born, tids.n >= THRONG_THREADS && !process->partly);
 	}
 	/* A listing can skip a living thread while others exit. */
 	for (; at < had; at++)
@@ -166,6 +171,21 @@ static void list_processes(struct crowd *crowd)
 	vec_free(&born);
 }
 
+/* A birth and a death leave the number as it was; the next reading finds the dead one, and calls crowd_relist. */
+static bool has_other_count(const struct process *process)
+{
+	int living = 0;
+
+	vec_each(thread, &process->threads)
+		living += !thread->gone;
+	return procfs_thread_count(process->pid) != living;
+}
+
+void crowd_relist(struct crowd *crowd, struct process *process)
+{
+	list_threads(crowd, process, true);
+}
+
 void crowd_scan(struct crowd *crowd)
 {
 	long last_pid = procfs_last_pid();
@@ -178,9 +198,7 @@ void crowd_scan(struct crowd *crowd)
 		return;
 	crowd->scans_owed--;
 	vec_each(process, &crowd->processes)
-		if (process->in_scope && !process->partly &&
-		    (procfs_cpu_time(process->pid) != process->listed_at_ns ||
-		     procfs_thread_count(process->pid) != (int)process->threads.n))
+		if (process->in_scope && !process->partly && has_other_count(process))
 			list_threads(crowd, process, true);
 	list_processes(crowd);
 	crowd->started = true;
@@ -189,7 +207,7 @@ void crowd_scan(struct crowd *crowd)
 void crowd_review(struct crowd *crowd, struct process *process)
 {
 	judge(crowd, process, false);
-	if (process->in_scope && procfs_thread_count(process->pid) != (int)process->threads.n)
+	if (process->in_scope && has_other_count(process))
 		list_threads(crowd, process, true);
 }
 

@@ -11,7 +11,8 @@ struct thread {
 	int refusal;        /* why it cannot be watched; 0 while that is worth a try */
 	bool gone;          /* it is read one last time */
 	bool starting;      /* its watch has yet to be enabled */
-	uint64_t run_ns;    /* by the scheduler's clock, as far as it is accounted for */
+	bool hot;           /* it has run lately */
+	uint64_t run_ns;    /* by the scheduler's clock, as far as it is accounted for; or COUNT_UNKNOWN */
 	uint64_t missed_ns; /* it ran so long before its watch began */
 	uint64_t recent_ns; /* in the last interval: the busiest are watched first */
 };
@@ -22,9 +23,11 @@ struct process {
 	bool in_scope; /* and of the right user and cgroup */
 	bool partly;   /* only its threads named by -t */
 	bool gone, was_busy;
+	bool lost_thread; /* one ended unnoticed, so another may have been born unnoticed */
 	uint64_t cgroup;
-	uint64_t clock_ns;          /* when its threads were last read */
-	uint64_t listed_at_ns;      /* the same clock when they were last listed */
+	uint64_t clock_ns; /* when its threads were last read */
+	uint64_t cold_ns;  /* see quiet.c; 0: unknown */
+	size_t n_hot;
 	uint64_t reaped_ns;         /* CPU time of the children it has waited for */
 	int64_t unexplained_ns;     /* its clock less its threads' */
 	VEC(struct thread) threads; /* ascending */
@@ -45,6 +48,8 @@ bool crowd_is_narrow(const struct crowd *crowd);
 void crowd_scan(struct crowd *crowd);
 /* For a process that ran: its user and cgroup may have changed, and threads may have ended. */
 void crowd_review(struct crowd *crowd, struct process *process);
+/* Looks for threads that were born, whatever their number says. */
+void crowd_relist(struct crowd *crowd, struct process *process);
 /* Forgets what is gone or has left the scope. */
 void crowd_sweep(struct crowd *crowd, struct watch_plan *plan);
 void crowd_free(struct crowd *crowd, struct watch_plan *plan);

@@ -1,6 +1,7 @@
 #include "source/staffing.h"
 
 #include "base/clock.h"
+#include "machine/privilege.h"
 
 #include <errno.h>
 
@@ -27,6 +28,16 @@ static posts gather(struct crowd *crowd, bool watched)
 			if (!thread->gone && !thread->refusal && (thread->watch.counters != NULL) == watched)
 				*vec_push(&found) = (struct post){ process, thread };
 	return found;
+}
+
+/* Before there has been an interval, a thread's whole past says how busy it is. */
+static void rank_by_past(const posts *waiting)
+{
+	struct proc_schedstat schedstat;
+
+	vec_each(post, waiting)
+		if (procfs_schedstat(post->process->pid, post->thread->tid, &schedstat) == 0)
+			post->thread->recent_ns = post->thread->run_ns = schedstat.run_ns;
 }
 
 static int open_watch(const struct post *post, struct watch_plan *plan, bool at_start)
@@ -105,11 +116,14 @@ struct staffing staffing_update(struct crowd *crowd, struct watch_plan *plan, bo
 	posts waiting = gather(crowd, false), watched = { 0 };
 
 	if ((long)waiting.n * plan->cost > plan->budget) {
+		if (at_start)
+			rank_by_past(&waiting);
 		vec_sort(&waiting, busiest_first);
 		if (may_evict && waiting.n && waiting.at[0].thread->recent_ns)
 			watched = gather(crowd, true);
 		vec_sort(&watched, busiest_first);
 	}
+	privilege_raise();
 	vec_each(post, &waiting) {
 		/* Twice as busy, so that equals do not take turns. */
 		while (plan->budget < plan->cost && watched.n &&
@@ -120,6 +134,7 @@ struct staffing staffing_update(struct crowd *crowd, struct watch_plan *plan, bo
 		if (!post->thread->refusal)
 			open_watch(post, plan, at_start);
 	}
+	privilege_lower();
 	start_watches(&waiting, crowd, plan, at_start);
 	vec_free(&waiting);
 	vec_free(&watched);

@@ -3,6 +3,7 @@
  * missed against the process's CPU clock, and against the time of the children that were reaped.
  */
 #include "base/clock.h"
+#include "source/quiet.h"
 #include "source/staffing.h"
 
 #include <errno.h>
@@ -77,17 +78,19 @@ static struct slice_key key_of(const struct process *process, pid_t tid)
 	};
 }
 
-/* Moves the thread's scheduler clock on, by `ran` if it cannot be read, and sets that against its process's. */
+/* Moves the thread's scheduler clock on, and sets that against its process's. Without one, `ran` stands in. */
 static uint64_t account(struct process *process, struct thread *thread, uint64_t ran)
 {
 	struct proc_schedstat schedstat;
+	bool readable = procfs_schedstat(process->pid, thread->tid, &schedstat) == 0;
 
-	if (procfs_schedstat(process->pid, thread->tid, &schedstat) == 0)
+	if (readable && thread->run_ns != COUNT_UNKNOWN)
 		ran = since(schedstat.run_ns, thread->run_ns);
 	else if (ran)
-		ran += MIN(EXIT_COST_NS + ran / 50, CLOCK_LAG_NS);
-	thread->run_ns += ran;
+		ran += (readable ? CLOCK_LAG_NS : EXIT_COST_NS) + ran / 50;
+	thread->run_ns = readable ? schedstat.run_ns : COUNT_UNKNOWN;
 	process->unexplained_ns -= (int64_t)ran;
+	process->lost_thread |= !readable && !thread->gone;
 	return ran;
 }
 
@@ -115,9 +118,12 @@ static void add_unwatched(const struct thread_source *source, struct frame *fram
 /* Returns how many ran. */
 static int64_t read_watched(struct thread_source *source, struct frame *frame, struct process *process)
 {
+	bool quiet = !process->gone && quiet_check(process);
 	int64_t busy = 0;
 
 	vec_each(thread, &process->threads) {
+		if (quiet && !thread->hot && !thread->missed_ns && !thread->gone)
+			continue;
 		thread->recent_ns = thread->watch.counters ? watch_read(&thread->watch, &source->plan, frame,
 		                                                        key_of(process, thread->tid))
 		                                           : 0;
@@ -174,6 +180,10 @@ static void read_process(struct thread_source *source, struct frame *frame, stru
 
 	if (process->unexplained_ns > 0)
 		read_unwatched(source, frame, process);
+	quiet_update(process);
+	if (process->lost_thread)
+		crowd_relist(&source->crowd, process);
+	process->lost_thread = false;
 	if (process->partly) {
 		process->unexplained_ns = 0;
 		return;

@@ -189,3 +189,18 @@ def test_threads_that_share_a_cpu_wait_for_it(grouptop, spawn):
     frame, = grouptop.json("-e", "{task-clock,runqueue_time}", "-p", target.pid, "-n", 1, "-d", 0.5)
     ran, waited = counts(frame["total"])["value"]
     assert waited > 1.5 * ran > 0
+
+
+def test_a_sleeper_among_many_is_read_as_soon_as_it_runs(grouptop, spawn):
+    target = Obedient(spawn)
+    sleepers = {target.ask("thread") for _ in range(600)}
+    target.ask("spin")
+    watching = Watching(grouptop, "-e", CALLS, "-p", target.pid, "--attribution", "thread")
+    for calls in 11, 22:
+        for _ in range(4):
+            watching.next()
+        target.ask(f"go {calls}")
+        watching.settle()
+        assert any(each["tid"] in sleepers and value(each) == calls
+                   for frame in watching.frames for each in frame["rows"])
+    assert summed(watching.stop()) == 33

@@ -12,6 +12,7 @@
  *     thread                starts a thread that waits; its tid         child     the same for a process
  *     go N                  the newest of those makes N calls; 0        calls N   the first thread does; 0
  *     brief N               a process makes N calls, spins 100 ms and is reaped; its pid
+ *     spin                  starts a busy thread; 0
  *     churn                 starts threads that live 3 ms and make calls while the gate is open; 0
  *     open, close           the gate; close gives the calls made since it was opened
  */
@@ -181,6 +182,8 @@ static long carry_out(const char *order, long n)
 		send_to(orders[1], n);
 	else if (strcmp(order, "calls") == 0)
 		return calls(n), 0;
+	else if (strcmp(order, "spin") == 0)
+		return start(spinner, NULL), 0;
 	else if (strcmp(order, "brief") == 0)
 		return run_child(n, 100);
 	else if (strcmp(order, "open") == 0 || strcmp(order, "close") == 0)

@@ -1,0 +1,64 @@
+#include "source/quiet.h"
+
+/* A hot thread costs two files each interval, and a sleeping one a read(): this many sleepers make up for it. */
+#define THREADS_PER_HOT 16
+#define TRIES 4
+
+/* 0 if one of them cannot be read. */
+static uint64_t hot_time(const struct process *process)
+{
+	struct proc_schedstat schedstat;
+	uint64_t ns = 1;
+
+	vec_each(thread, &process->threads) {
+		if (!thread->hot)
+			continue;
+		if (procfs_schedstat(process->pid, thread->tid, &schedstat) < 0)
+			return 0;
+		ns += schedstat.run_ns;
+	}
+	return ns;
+}
+
+/*
+ * The process's clock is the sum of its threads', and those move only at a tick or a switch. So where the hot ones
+ * read the same before and after it, the difference is the others' time to the nanosecond. 0 if that never happens.
+ */
+static uint64_t cold_time(const struct process *process)
+{
+	uint64_t before = hot_time(process);
+
+	for (int tries = 0; before && tries < TRIES; tries++) {
+		uint64_t all = procfs_cpu_time(process->pid), after = hot_time(process);
+
+		if (after == before)
+			return all > after ? all - after : 0;
+		before = after;
+	}
+	return 0;
+}
+
+bool quiet_check(struct process *process)
+{
+	uint64_t before = process->cold_ns;
+
+	process->cold_ns =
+		process->n_hot && process->n_hot * THREADS_PER_HOT <= process->threads.n ? cold_time(process) : 0;
+	return before && process->cold_ns == before;
+}
+
+void quiet_update(struct process *process)
+{
+	/* Once there are too many, only those that still run stay hot. */
+	bool keeps = process->n_hot * THREADS_PER_HOT <= process->threads.n;
+
+	process->n_hot = 0;
+	vec_each(thread, &process->threads) {
+		bool hot = !thread->gone && (thread->recent_ns || (keeps && thread->hot));
+
+		if (hot != thread->hot)
+			process->cold_ns = 0;
+		thread->hot = hot;
+		process->n_hot += hot;
+	}
+}
