@@ -129,7 +129,7 @@ static int parse_term(struct parser *parser, struct term *term)
 		bool quoted = take(parser, '\'');
 
 		value = quoted ? (struct span){ parser->at, strcspn(parser->text + parser->at, "'") }
-		               : take_word(parser, SPACE ",{}<>/");
+		               : take_word(parser, NAME_ENDS);
 		parser->at = value.at + value.length;
 		if (quoted && !take(parser, '\''))
 			return spec_fail(parser->error, parser->text, (struct span){ value.at - 1, 1 }, NULL,

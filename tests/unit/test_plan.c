@@ -238,6 +238,7 @@ static void errors_point_at_the_place(void **state)
 		{ "cpu_coer/event=1/", "did you mean 'cpu_core'?" },
 		{ "topdown-retirng", "did you mean 'topdown-retiring'?" },
 		{ "cs/name='x/", "quote is never closed" },
+		{ "cs/name=it's/", "the '/' that ends the terms" },
 		{ "cs/call-graph=fp/", "--call-graph" },
 		{ "iTLB-stores", "does not have" },
 		{ "mem:0x10:z", "mem:ADDRESS" },
