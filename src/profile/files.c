@@ -2,11 +2,34 @@
 
 #include "base/file.h"
 #include "machine/privilege.h"
+#include "machine/procfs.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
 #define FILE_SIZE_MAX (INT64_C(4) << 30)
+
+bool task_has_memory(pid_t tid)
+{
+	char statm[128];
+
+	return file_read(AT_FDCWD, statm, sizeof(statm), "/proc/%d/statm", tid) > 0 && statm[0] != '0';
+}
+
+pid_t process_living_id(pid_t pid)
+{
+	pid_list tids = { 0 };
+
+	if (!task_has_memory(pid))
+		procfs_threads(pid, &tids);
+	for (size_t i = tids.n; i-- > 0;)
+		if (task_has_memory(tids.at[i])) {
+			pid = tids.at[i];
+			break;
+		}
+	vec_free(&tids);
+	return pid;
+}
 
 static int open_proc(pid_t pid, const char *name, int flags)
 {
@@ -88,7 +111,7 @@ FILE *process_open_jit_map(pid_t pid)
 	read_identity(pid, &inner_pid, &user);
 	snprintf(path, sizeof(path), "/tmp/perf-%ld.map", inner_pid);
 
-	int root = process_open_root(pid);
+	int root = process_open_root(process_living_id(pid));
 	int fd = file_open_regular(root, path, O_NOFOLLOW, &status);
 
 	file_close(&root);

@@ -1,9 +1,15 @@
 /* Opens the files that a profiled process names, as it sees them, and with no more than the user's own rights. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/types.h>
+
+/* False for a kernel thread, and from early in a task's exit: before its events hang up. */
+bool task_has_memory(pid_t tid);
+/* The id under which /proc shows a process's files: its own, or another thread's once the main one has exited. */
+pid_t process_living_id(pid_t pid);
 
 /* The root folder of its mount namespace, or -1. */
 int process_open_root(pid_t pid);

@@ -100,8 +100,9 @@ struct object *objects_find(struct objects *objects, pid_t pid, const struct map
 		return strcmp(mapping->path, VDSO) == 0 ? find_vdso(objects, mapping) : NULL;
 
 	struct stat status;
-	int root = process_open_root(pid);
-	int fd = open_mapped(pid, root, mapping, &status);
+	pid_t living = process_living_id(pid);
+	int root = process_open_root(living);
+	int fd = open_mapped(living, root, mapping, &status);
 	struct object *object = find_loaded(objects, mapping, fd < 0 ? NULL : &status);
 
 	if (!object && fd >= 0)

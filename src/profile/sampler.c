@@ -1,12 +1,11 @@
 #include "profile/sampler.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "event/perf.h"
+#include "profile/files.h"
 #include "profile/taps.h"
 
 #include <errno.h>
-#include <fcntl.h>
 
 #define CHORES_NS NS_PER_SECOND
 #define FOLLOW_NS (10 * NS_PER_MS) /* how soon a new thread is tapped, where it inherits nothing */
@@ -104,23 +103,15 @@ static bool needs_listing(const struct sampler *sampler, bool chores)
 	return taps->inherits ? !taps->is_settled : chores || sampler->saw_birth;
 }
 
-/* An exiting task has let go of its memory by the time that its events hang up. */
-static bool still_runs(pid_t id)
-{
-	char statm[128];
-
-	return file_read(AT_FDCWD, statm, sizeof(statm), "/proc/%d/statm", id) > 0 && statm[0] != '0';
-}
-
 static bool target_runs(const struct sampler *sampler)
 {
 	const struct scope *scope = sampler->taps.scope;
-	bool runs = scope->command && still_runs(scope->command);
+	bool runs = scope->command && task_has_memory(scope->command);
 
 	vec_each(pid, &scope->pids)
-		runs |= still_runs(*pid);
+		runs |= task_has_memory(*pid);
 	vec_each(tid, &scope->tids)
-		runs |= still_runs(*tid);
+		runs |= task_has_memory(*tid);
 	return runs;
 }
 

@@ -94,17 +94,18 @@ static void map_line(struct space *space, char *line)
 
 static void read_maps(struct space *space)
 {
-	FILE *in = process_open_proc(space->pid, "maps");
+	pid_t living = process_living_id(space->pid);
+	FILE *in = process_open_proc(living, "maps");
 	char *line = NULL;
 	size_t room = 0;
 
-	space->may_be_stale = false;
-	if (!in)
-		return;
-	while (getline(&line, &room, in) > 0)
+	while (in && getline(&line, &room, in) > 0)
 		map_line(space, line);
 	free(line);
-	fclose(in);
+	if (in)
+		fclose(in);
+	/* That thread may have exited meanwhile. */
+	space->may_be_stale = living != space->pid && !task_has_memory(living);
 }
 
 static struct mapping *look_up(const struct space *space, uint64_t address)

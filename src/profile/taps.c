@@ -10,6 +10,7 @@
 #include <poll.h>
 
 #define DESCRIPTORS_MAX 65536 /* each event takes over a KiB of the kernel's memory */
+#define LISTING_TRIES 10
 
 static void index_tap(struct taps *taps, size_t at)
 {
@@ -160,10 +161,13 @@ int taps_open(struct taps *taps, bool on_exec)
 		taps->by_thread = true;
 	}
 
-	scope_threads listed = scope_list_threads(taps->scope);
+	/* Short-lived threads may all have given way to others by the time that their turn comes. */
+	for (int try = 0; try < LISTING_TRIES && !taps->all.n && !taps->is_settled; try++) {
+		scope_threads listed = scope_list_threads(taps->scope);
 
-	extend(taps, &listed, on_exec);
-	vec_free(&listed);
+		extend(taps, &listed, on_exec);
+		vec_free(&listed);
+	}
 	if (taps->all.n)
 		return 0;
 	if (taps->refused || taps->left_out)

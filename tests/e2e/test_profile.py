@@ -6,6 +6,7 @@ import resource
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 from harness import ROOT, wait_until, workload
@@ -14,6 +15,7 @@ from harness.profiles import folded, path_share, share, symbol
 STEPS = workload("profile_steps")
 GROUP = "{cpu-clock,page-faults}"
 ALTERNATE = ["spin:150", "fault:150"] * 3
+# Without the kernel, a function that faults is sampled too seldom for its faults to stay with it.
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
@@ -29,9 +31,9 @@ def start_waiting(spawn, *steps):
     return process
 
 
-def attach(grouptop, *args, events=GROUP, **options):
+def attach(grouptop, *args, **options):
     """grouptop, once it samples, which is before it says that page-faults is an estimate."""
-    process = grouptop.start("--profile", "--summary", "--format", "json", "-e", events, *args, **options)
+    process = grouptop.start("--profile", "--summary", "--format", "json", "-e", GROUP, *args, **options)
     assert any(b"estimates" in line for line in process.stderr)
     return process
 
@@ -50,19 +52,18 @@ def without_frame_pointers(tmp_path_factory):
     return program
 
 
-@pytest.mark.parametrize("modes", ["u", pytest.param("uk", marks=as_root)])
+@as_root
 @pytest.mark.parametrize("call_graph", ["fp", "dwarf"])
 def test_faults_stand_under_the_function_that_faults_as_in_perf(grouptop, processes, without_frame_pointers,
-                                                                call_graph, modes):
+                                                                call_graph):
     """perf and grouptop watch the very same run, so that they differ by their own doing only."""
     program = STEPS if call_graph == "fp" else without_frame_pointers
     perf = ["perf", "record", "-q", "-N", "-B", "--no-bpf-event", "-F", "499", "--call-graph", call_graph,
-            "--per-thread", "-e", f"{GROUP}:S{modes}", "-o", "perf.data"]
+            "--per-thread", "-e", GROUP + ":S", "-o", "perf.data"]
     script = 'echo $$; read go; exec "$0" "$@"'
     recording = processes.start(*perf, "sh", "-c", script, program, *ALTERNATE, stdin=subprocess.PIPE,
                                 stdout=subprocess.PIPE)
-    watching = attach(grouptop, "--call-graph", call_graph, "-p", int(recording.stdout.readline()),
-                      events=f"{GROUP}:{modes}")
+    watching = attach(grouptop, "--call-graph", call_graph, "-p", int(recording.stdout.readline()))
     recording.communicate(b"\n", timeout=30)
     frame = finish(watching)
     assert share(frame, "only_faults", 1) > 90
@@ -76,10 +77,11 @@ def test_faults_stand_under_the_function_that_faults_as_in_perf(grouptop, proces
         theirs = [float(each) for each in line[1].replace("%", "").split()]
         ours = [share(frame, name, member, half) for half in ("children", "self") for member in (0, 1)]
         # Two sets of samples divide only_faults between itself and the kernel differently, by chance.
-        compared = 2 if (name, modes) == ("only_faults", "uk") else 4
+        compared = 2 if name == "only_faults" else 4
         assert ours[:compared] == pytest.approx(theirs[:compared], abs=3), name
 
 
+@as_root
 @pytest.mark.parametrize("call_graph", ["fp", "dwarf"])
 def test_folded_stacks_carry_the_chosen_member(grouptop, without_frame_pointers, call_graph):
     program = STEPS if call_graph == "fp" else without_frame_pointers
@@ -153,6 +155,14 @@ def test_a_pid_has_its_later_threads_and_nobody_elses_faults(grouptop, spawn, at
     assert share(frame, "in_thread") > 25
     assert share(frame, "in_child") == share(frame, "only_faults") == 0
     assert frame["total"]["self"][1] < 500
+
+
+def test_short_threads_of_a_process_whose_main_thread_has_exited(grouptop, spawn):
+    target = spawn(STEPS, "relay:5")
+    wait_until(lambda: ") Z " in Path(f"/proc/{target.pid}/stat").read_text(), "the main thread to exit")
+    watching = grouptop.start("--profile", "--format", "json", "-d", "0.2", "-p", target.pid)
+    frame = next(frame for frame in map(json.loads, watching.stdout) if frame["samples"] > 10)
+    assert share(frame, "in_relay") > 50
 
 
 def test_a_tid_is_that_thread_alone(grouptop, spawn):

@@ -123,6 +123,9 @@ static void the_tree_puts_faults_under_the_function_that_faults(void **state)
 {
 	struct profiler *profiler = ((struct session *)*state)->profiler;
 
+	/* Without the kernel, a function that faults is sampled too seldom for its faults to stay with it. */
+	if (!profiler_layout(profiler)->members.at[CLOCK].kernel)
+		skip();
 	sample(profiler, 600);
 
 	struct report *table = profiler_report(profiler, 0, NULL);

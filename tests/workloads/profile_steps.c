@@ -7,6 +7,7 @@
  *   clock:MS            in the vDSO
  *   thread:MS  fork:MS  in only_spins, below in_thread or in_child; waits for it
  *   idlers:N            starts so many threads that sleep
+ *   relay:MS            the main thread exits; in_relay spins, and hands over to a new thread, for ever
  *   jit:NAME            writes code, names it in /tmp/perf-PID.map, and runs it
  *   load:PATH           loads a library and calls its work()
  *   wait                prints a line, and reads one
@@ -34,6 +35,7 @@
 #define PAGES 256
 
 static volatile long signal_ms;
+static long relay_ms;
 
 static double cpu_ms(void)
 {
@@ -103,6 +105,16 @@ static OWN_FRAME void reads_clock(long ms)
 static OWN_FRAME void *in_thread(void *ms)
 {
 	only_spins(*(long *)ms);
+	return NULL;
+}
+
+static OWN_FRAME void *in_relay(void *ms)
+{
+	pthread_t next;
+
+	pthread_detach(pthread_self());
+	only_spins(*(long *)ms);
+	pthread_create(&next, NULL, in_relay, ms);
 	return NULL;
 }
 
@@ -182,6 +194,10 @@ static OWN_FRAME void run_step(const char *step)
 	} else if (is(step, "thread:")) {
 		pthread_create(&thread, NULL, in_thread, &number);
 		pthread_join(thread, NULL);
+	} else if (is(step, "relay:")) {
+		relay_ms = number;
+		pthread_create(&thread, NULL, in_relay, &relay_ms);
+		pthread_exit(NULL);
 	} else if (is(step, "idlers:")) {
 		while (number-- > 0)
 			pthread_create(&thread, NULL, idle, NULL);
