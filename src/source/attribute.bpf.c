@@ -137,7 +137,7 @@ static __always_inline struct attribute_sum *add_sum(void *table, const struct a
 
 static __always_inline struct attribute_sum *find_sum(struct attribute_cpu *state, __u32 cpu, __u64 ids)
 {
-	struct attribute_key key = { ids ? bpf_get_current_cgroup_id() : 0, ids >> 32, ids, cpu, 0 };
+	struct attribute_key key = { ids ? bpf_get_current_cgroup_id() : 0, ids >> 32, ids, cpu, state->epoch };
 	struct attribute_sum *sum;
 
 	if (state->side)
@@ -211,7 +211,9 @@ int flush(struct bpf_raw_tracepoint_args *context)
 	else if (state->side == context->args[0])
 		return 0;
 	take_reading(state, cpu, current_sum(state, cpu));
-	if (context->args[0] != ATTRIBUTE_RESTART)
+	if (context->args[0] == ATTRIBUTE_RESTART)
+		state->epoch++;
+	else
 		state->side = context->args[0];
 	state->watching = state->counted = 1;
 	return 0;

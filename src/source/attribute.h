@@ -28,7 +28,7 @@ enum {
 struct attribute_key {
 	__u64 cgroup;
 	__u32 pid, tid;
-	__u32 cpu, zero;
+	__u32 cpu, epoch;
 };
 
 /* Stored with n_counters counts only. */
@@ -44,7 +44,8 @@ struct attribute_cpu {
 	__u32 counted;  /* the CPU is in the scope */
 	__u32 side;     /* which table, and which overflow, is being filled */
 	__u32 watching; /* `since` and `last` are from when the running task came on */
-	__u32 lost_children;
+	__u32 epoch;    /* how often it was restarted with new groups */
+	__u64 lost_children;
 	__u64 since;
 	__u64 last[ATTRIBUTE_COUNTERS_MAX];
 	struct attribute_sum overflow[2];

@@ -123,7 +123,7 @@ static void add_sum(const struct bpf_source *source, struct slice_key key, const
 	const struct layout *layout = frame->layout;
 
 	key.type = (int8_t)source->context->setup.machine->cpus[key.cpu].type;
-	key.flags = source->percpu.cpus[key.cpu].missed ? SLICE_MISSED : 0;
+	key.flags |= source->percpu.cpus[key.cpu].missed ? SLICE_MISSED : 0;
 
 	struct slice *slice = frame_add_slice(frame, key);
 	/* The first reading on a CPU that returns reaches back to when it left. */
@@ -146,14 +146,12 @@ static void take_entry(void *context, const struct attribute_key *key, const str
 {
 	const struct bpf_source *source = context;
 	pid_t pid = (pid_t)key->pid, tid = (pid_t)key->tid;
+	struct slice_key slice = { key->cgroup, pid, tid, (int32_t)key->cpu, .kind = tid ? SLICE_TASK : SLICE_IDLE };
 
-	add_sum(source,
-	        (struct slice_key){ .cgroup = key->cgroup,
-	                            .pid = pid,
-	                            .tid = tid,
-	                            .cpu = (int32_t)key->cpu,
-	                            .kind = tid ? SLICE_TASK : SLICE_IDLE },
-	        sum);
+	/* It is from before its CPU's present groups were opened. */
+	if (key->epoch != bpf_load_cpu(source->load, slice.cpu)->epoch)
+		slice.flags = SLICE_MISSED;
+	add_sum(source, slice, sum);
 	if (tid)
 		census_note(source->context->census, pid, tid, sum->name, (pid_t)sum->ppid);
 }

@@ -184,7 +184,7 @@ HOTPLUG = """
             >$OUT/${how%:*} & counting=$!
         until [ -s $OUT/${how%:*} ]; do sleep 0.05; done
         echo 0 >$switch; sleep 0.35; echo 1 >$switch
-        taskset -c 3 tasks fault & sleep 0.6
+        taskset -c 3 tasks fault & sleep 0.8
         kill -INT $counting; wait $counting; kill $!
     done
 """
