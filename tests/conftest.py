@@ -5,7 +5,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
-from harness import GROUPTOP, Terminal  # noqa: E402
+from harness import GROUPTOP, ROOT, Terminal  # noqa: E402
 from harness.lab import boot, missing_tool  # noqa: E402
 from harness.process import Grouptop, Processes  # noqa: E402
 
@@ -23,7 +23,8 @@ def processes(tmp_path, tmp_path_factory, config):
     """processes.run(*argv) and processes.start(*argv). A sanitizer's report from any of them fails the test."""
     reports = tmp_path_factory.mktemp("sanitizer")
     env = {"PATH": os.environ["PATH"], "HOME": config.parent, "XDG_CONFIG_HOME": config.parent, "LANG": "C.UTF-8",
-           "ASAN_OPTIONS": f"log_path={reports}/report", "UBSAN_OPTIONS": f"log_path={reports}/report"}
+           "ASAN_OPTIONS": f"log_path={reports}/report", "UBSAN_OPTIONS": f"log_path={reports}/report",
+           "LSAN_OPTIONS": f"suppressions={ROOT}/tests/library-leaks.txt:print_suppressions=0"}
     started = Processes(env, tmp_path)
     yield started
     started.end()

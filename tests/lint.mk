@@ -1,4 +1,4 @@
-# make lint           clang-format, clang-tidy, shellcheck and flake8 on all code; mypy outside tests/
+# make lint           clang-format, clang-tidy, shellcheck and flake8 on all code; mypy outside tests/; the layers
 # make check-builds   gcc and clang with warnings as errors, and a build without the optional libraries
 
 CODE = $(shell find .ci src ui contrib tests -type f -not -path '*/__pycache__/*' | sort)
@@ -8,7 +8,7 @@ scripts = $(shell awk 'FNR == 1 && /^.!.*[\/ ]($(1))$$/ { print FILENAME } { nex
 TIDY_FILES = $(filter-out tests/lab/%,$(filter %.c,$(CODE)))
 PYTHON_FILES = $(sort $(filter %.py,$(CODE)) $(call scripts,python3))
 
-LINTS := lint-format lint-tidy lint-shell lint-python lint-types
+LINTS := lint-format lint-tidy lint-shell lint-python lint-types lint-layers
 BUILD_CHECKS := check-gcc check-clang check-minimal
 .PHONY: lint check-builds $(LINTS) $(BUILD_CHECKS)
 lint: $(LINTS)
@@ -35,6 +35,9 @@ lint-python:
 lint-types:
 	@for file in $(filter-out tests/%,$(PYTHON_FILES)); do \
 		mypy --cache-dir=$(BUILD)/mypy --disallow-untyped-defs --ignore-missing-imports $$file || exit; done
+
+lint-layers:
+	@awk -f tests/layers.awk docs/architecture.md $(filter src/%.c src/%.h ui/%.c ui/%.h,$(CODE))
 
 check-gcc check-clang: check-%:
 	+$(MAKE) BUILD=$(BUILD)/$* CC=$* CFLAGS='-O2 -Werror'
