@@ -67,8 +67,11 @@ static int emit_input(struct parser *parser, const char *name)
 	strings *inputs = &parser->formula->inputs;
 	size_t at = 0;
 
-	while (at < inputs->n && strcmp(inputs->at[at], name) != 0)
+	vec_each(input, inputs) {
+		if (strcmp(*input, name) == 0)
+			break;
 		at++;
+	}
 	if (at == FORMULA_INPUTS_MAX)
 		return fail(parser, "a formula may have 64 different inputs at most");
 	if (at == inputs->n)

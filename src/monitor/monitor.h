@@ -10,7 +10,7 @@ struct monitor;
  * Opens the counters, and forks a command without letting it run. It borrows the settings and keeps them current.
  * -EINVAL is the user's mistake. Only in batch mode is it a failure that nothing can be counted.
  */
-int monitor_open(struct monitor **monitor, struct settings *settings, struct error *error);
+int monitor_open(struct monitor **result, struct settings *settings, struct error *error);
 /* Starts the clock and the command. On the screen the first interval is short, so that a table appears at once. */
 int monitor_start(struct monitor *monitor, struct error *error);
 /*

@@ -35,7 +35,7 @@ struct source_setup {
 struct source;
 
 /* Counting starts here. Fails only where the source as a whole cannot work: single refusals become states. */
-int source_open(struct source **source, enum source_kind kind, const struct source_setup *setup, struct error *error);
+int source_open(struct source **result, enum source_kind kind, const struct source_setup *setup, struct error *error);
 /* All since the last call, or since it was opened. The caller sets time_ns. */
 struct frame *source_read(struct source *source);
 /* When the interval under way began, on the monotonic clock. */

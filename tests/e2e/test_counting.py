@@ -163,8 +163,8 @@ def test_rows_and_idle_add_up_to_the_cpus(grouptop, spawn):
 
 
 def test_inside_a_pid_namespace_bpf_gives_way(processes):
-    result = processes.run("unshare", "--pid", "--fork", "--mount-proc", GROUPTOP, "--format", "json", "-e", CALLS, "--",
-                           TASKS, "calls", 99).check()
+    result = processes.run("unshare", "--pid", "--fork", "--mount-proc", GROUPTOP, "--format", "json", "-e", CALLS,
+                           "--", TASKS, "calls", 99).check()
     assert summed(result.frames) == 99 and result.frames[0]["attribution"] == "launch"
     assert "PID namespace" in result.stderr
 

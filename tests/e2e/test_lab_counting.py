@@ -300,10 +300,9 @@ def test_a_cgroup_is_a_scope_with_all_below_it(guest, source):
 
 
 @lab("hybrid", """
-    cp $(which busybox) /tmp/sh; chown root /tmp/sh; chmod 4755 /tmp/sh
-    as-user grouptop --summary --strict --format json -e task-clock -- \\
-        /tmp/sh -c 'i=0; while [ $i -lt 8000 ]; do i=$((i+1)); done'
-    status=$?; rm /tmp/sh; exit $status
+    cp $(which tasks) /tmp/tasks; chmod 4755 /tmp/tasks
+    as-user grouptop --summary --strict --format json -e task-clock -- sh -c '/tmp/tasks spin 150; true'
+    status=$?; rm /tmp/tasks; exit $status
 """, paranoid=2)
 def test_a_setuid_command_is_not_passed_off_as_counted(guest):
     assert counts(guest.check(3).frames[0]["total"])["state"] == "partial"
