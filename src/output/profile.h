@@ -24,6 +24,7 @@ struct profile_snapshot {
 	const notices *notices;
 };
 
+/* Shortens long names in the reports. */
 void profile_print_text(FILE *out, const struct profile_snapshot *snapshot, const char *hybrid);
 void profile_print_json(FILE *out, const struct profile_snapshot *snapshot);
 

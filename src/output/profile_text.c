@@ -10,6 +10,7 @@
 
 #define BRANCHES_SHOWN 30
 #define COUNTER_WIDTH 6
+#define NAME_WIDTH 60
 
 static char *printable(const char *text)
 {
@@ -58,6 +59,20 @@ static void print_branches(FILE *out, const struct branch_report *report, const 
 	}
 }
 
+/* One C++ template would push every number off the page. */
+static void shorten_names(struct report *report)
+{
+	vec_each(row, &report->rows) {
+		char *name = printable(row->name);
+
+		if (text_width(name) > NAME_WIDTH) {
+			free(row->name);
+			row->name = mem_printf("%.*s...", (int)text_fit(name, NAME_WIDTH - 3), name);
+		}
+		free(name);
+	}
+}
+
 static void print_group(FILE *out, const struct profile_snapshot *snapshot, size_t index, const char *hybrid)
 {
 	const struct layout_group *names = &snapshot->layout->groups.at[index];
@@ -70,6 +85,7 @@ static void print_group(FILE *out, const struct profile_snapshot *snapshot, size
 	put(out, "", names->name);
 	put(out, "  sampled by ", group->leader < 0 ? "cpu-clock" : members[group->leader].name);
 	fputs(estimates ? "; ~ marks estimates\n" : "\n", out);
+	shorten_names(group->report);
 	plain_print(out, group->report,
 	            &(struct plain_options){ .hybrid = hybrid, .totals = true, .estimates = group->estimates });
 	if (group->has_branches)

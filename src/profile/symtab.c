@@ -119,7 +119,14 @@ void symtab_read_jit(struct symtab *table, FILE *in, long *offset)
 	size_t length = 0;
 	int c;
 
-	if (fseek(in, *offset, SEEK_SET))
+	if (fseek(in, 0, SEEK_END) || ftell(in) == *offset)
+		return;
+	/* Some agents write the whole map anew. */
+	if (ftell(in) < *offset) {
+		symtab_free(table);
+		*offset = 0;
+	}
+	if (*offset >= JIT_FILE_MAX || fseek(in, *offset, SEEK_SET))
 		return;
 	for (long at = *offset; at < JIT_FILE_MAX && (c = getc_unlocked(in)) != EOF; at++) {
 		if (c == '\n') {

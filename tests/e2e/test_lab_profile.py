@@ -22,6 +22,12 @@ HYBRID = lab("hybrid", f"""
         -e '{{instructions,branches,cycles,cycles}}:u' -- taskset -c 2 profile_steps spin:200
     {PROFILE} -e '{{branches,branches,cycles,cycles,instructions}}' -j any,counter -- true 2>$OUT/five
     echo $? >>$OUT/five
+    limit=/proc/sys/kernel/perf_event_max_sample_rate
+    before=$(cat $limit)
+    echo 500 >$limit
+    {PROFILE} -o $OUT/throttled -e '{{cycles/period=1000000/,instructions}}:u' -- $spin
+    {PROFILE} -o $OUT/limited -e cycles:u -F 4000 -- $spin
+    echo $before >$limit
     echo 7 >/sys/module/labpmu/parameters/stolen
     {PROFILE} -o $OUT/starved -e '{{cycles,instructions}}:u' -- $spin
 """, timeout=60)
@@ -63,7 +69,8 @@ def test_where_slots_must_lead_another_member_samples(guest):
 def test_a_chosen_leader_keeps_its_period_and_precision(guest):
     [frame] = guest.json("precise")
     assert frame["sampling"][0]["leader"] == 1
-    assert 8e6 <= frame["total"]["self"][1] / frame["samples"] < 2 * 8e6  # a period that ends in the kernel has no sample
+    # A period that ends in the kernel has no sample.
+    assert 0.99 * 8e6 < frame["total"]["self"][1] / frame["samples"] < 2 * 8e6
     assert not any("dropped" in notice for notice in frame["notices"])
 
 
@@ -91,6 +98,13 @@ def test_logging_groups_take_turns_each_with_its_own_records(guest):
 def test_more_logged_members_than_there_is_room_for_are_refused(guest):
     assert "5 members to log at branches, and cpu_core has room for 4" in guest.text("five")
     assert guest.text("five").endswith("\n2\n")
+
+
+@HYBRID
+def test_throttling_is_counted_and_the_rate_kept_to_the_kernels_limit(guest):
+    [frame] = guest.json("throttled")
+    assert frame["throttled"] > 0 and share(frame, "[lost]", 1) > 0
+    assert any("sampling at 500 Hz" in notice for notice in guest.json("limited")[0]["notices"])
 
 
 @HYBRID

@@ -116,10 +116,11 @@ def test_a_program_at_a_fixed_address_and_the_vdso(grouptop, tmp_path):
     stacks = folded(grouptop("--profile", "--format", "folded", "--call-graph", "dwarf", "--", tmp_path / "fixed",
                              "clock:100").check().stdout)
     assert path_share(stacks, "main", "run_step", "reads_clock") > 80
+    assert any(each["object"] == "[vdso]" for each in profile(grouptop, "--", STEPS, "clock:50")["symbols"])
 
 
 def test_jit_names_follow_the_map_and_stay_text(grouptop):
-    name = 'Lshop;add "x"\x1b[2J\udcff'
+    name = 'Lshop;add "x"\x1b[2J\udcff' + "n" * 100
     for form in ("json", "folded", "text"):
         result = grouptop("--profile", "--summary", "--format", form, "--", STEPS, "jit:" + name, "wait").check()
         Path(f"/tmp/perf-{next(filter(str.isdigit, result.stderr.splitlines()))}.map").unlink()
@@ -127,6 +128,6 @@ def test_jit_names_follow_the_map_and_stay_text(grouptop):
         if form == "json":
             assert symbol(result.frames[0], name.replace("\udcff", "\ufffd"))["object"] == "[jit]"
         elif form == "folded":
-            assert path_share(folded(result.stdout), 'Lshop:add "x"?[2J?') > 50
+            assert path_share(folded(result.stdout), 'Lshop:add "x"?[2J?' + "n" * 100) > 50
         else:
-            assert 'Lshop;add "x"?[2J?' in result.stdout
+            assert 'Lshop;add "x"?[2J?' + "n" * 39 + "... " in result.stdout

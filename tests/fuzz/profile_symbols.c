@@ -9,6 +9,13 @@
 #define SYMBOLS_TRIED 64
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+const char *__lsan_default_suppressions(void);
+
+/* libelf 0.188 loses a section's copy when a malformed file uses the section in two ways. */
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:libelf.so";
+}
 
 /* The input serves as registers and stack too. */
 static void unwind_from(const struct image *image, uint64_t address, const uint8_t *data, size_t size)

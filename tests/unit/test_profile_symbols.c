@@ -84,6 +84,9 @@ static void a_jit_map_is_read_as_it_grows(void **state)
 	read_jit(&table, "1000 10 old one\r\n\nrubbish\n0x1020 0x10 second\n1000 40 new\n", &offset);
 	assert_string_equal(name_at(&table, 0x1000), "new");
 	assert_string_equal(name_at(&table, 0x1020), "new");
+	read_jit(&table, "1020 10 rewritten\n", &offset);
+	assert_string_equal(name_at(&table, 0x1000), "");
+	assert_string_equal(name_at(&table, 0x1020), "rewritten");
 	symtab_free(&table);
 }
 
