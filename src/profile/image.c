@@ -61,9 +61,26 @@ static uint64_t room_in_section(Elf *elf, GElf_Word section, uint64_t address)
 	return address - header.sh_addr < header.sh_size ? header.sh_addr + header.sh_size - address : 0;
 }
 
+static bool data_holds(const Elf_Data *data, const char *name)
+{
+	return data && data->d_buf && (uintptr_t)name - (uintptr_t)data->d_buf < data->d_size;
+}
+
+/* libdw does not check that a name ends within its string table. *table remembers the last table. */
+static bool name_is_sound(Elf *elf, const char *name, Elf_Data **table)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; !data_holds(*table, name) && (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_STRTAB)
+			*table = elf_getdata(section, NULL);
+	return data_holds(*table, name) && ((const char *)(*table)->d_buf)[(*table)->d_size - 1] == '\0';
+}
+
 static void read_symbols(struct symtab *table, Dwfl_Module *module)
 {
 	int n = dwfl_module_getsymtab(module);
+	Elf_Data *string_table = NULL;
 
 	for (int i = 1; i < n; i++) {
 		GElf_Sym symbol;
@@ -72,6 +89,8 @@ static void read_symbols(struct symtab *table, Dwfl_Module *module)
 		Elf *elf;
 		const char *name = dwfl_module_getsym_info(module, i, &symbol, &address, &section, &elf, NULL);
 
+		if (name && !name_is_sound(elf, name, &string_table))
+			return;
 		/* $x and $d mark code and data on Arm. */
 		if (!name || name[0] == '$' || section == SHN_UNDEF)
 			continue;

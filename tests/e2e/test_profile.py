@@ -71,7 +71,7 @@ def test_faults_stand_under_the_function_that_faults_as_in_perf(grouptop, proces
     assert share(frame, "main", 1) > 90
 
     report = processes.run("perf", "report", "-i", "perf.data", "--stdio", "--group", "--children", "--no-inline",
-                           "-g", "none", "--sort", "symbol").check().stdout
+                           "-g", "none", "--sort", "symbol", timeout=120).check().stdout
     for name in ("only_spins", "only_faults"):
         line = re.search(rf"^((?: +[\d.]+%){{4}}) +\[\.\] {name}\b", report, re.M)
         theirs = [float(each) for each in line[1].replace("%", "").split()]
