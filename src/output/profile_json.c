@@ -51,7 +51,10 @@ static void put_sampling(FILE *out, const struct profile_group *group)
 	for (size_t i = 0; i < n; i++)
 		fprintf(out, "%s%s", comma(i), truth(group->estimates[i]));
 	fputs("],\"leader\":", out);
-	put_number(out, group->leader < 0 ? NAN : (double)group->leader);
+	if (group->leader < 0)
+		fputs("null", out);
+	else
+		fprintf(out, "%d", group->leader);
 	fputs(",\"coverage\":", out);
 	put_number(out, coverage_ratio(report_coverage(group->report, &group->report->total, PROFILE_SELF, TYPE_ALL)));
 	fputs(",\"logged\":[", out);
