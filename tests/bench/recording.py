@@ -48,11 +48,12 @@ def lengthen(source, path, frames):
             out.write(header + struct.pack("<I", zlib.crc32(header)) + block[HEADER:])
 
 
-def replay_as_csv(path):
+def replay_as_csv(path, view):
     """Bytes and lines of the CSV, and the replay's peak memory in KiB."""
-    replay = subprocess.Popen([GROUPTOP, "--replay", path, "--format", "csv"], stdout=subprocess.PIPE)
+    replay = subprocess.Popen([GROUPTOP, "--replay", path, "--view", view, "--format", "csv"],
+                              stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
     size = lines = peak = 0
-    while chunk := replay.stdout.read(1 << 20):
+    while chunk := replay.stdout.read(1 << 16):
         size, lines = size + len(chunk), lines + chunk.count(b"\n")
         # Not getrusage, whose figure would start at this script's own size.
         _, found, rest = Path(f"/proc/{replay.pid}/status").read_text().partition("VmHWM:")
@@ -88,8 +89,9 @@ def measure(folder, attribution):
     record(real, attribution)
     lengthen(real, hour, HOUR)
     lengthen(real, longer, 10 * HOUR)
-    csv_size, lines, peak = replay_as_csv(hour)
-    peak_longer = replay_as_csv(longer)[2]
+    csv_size, lines, _ = replay_as_csv(hour, "thread")
+    # The process view reads every frame just the same, and spares writing gigabytes of CSV.
+    peak, peak_longer = (replay_as_csv(path, "process")[2] for path in (hour, longer))
     print(f"recording, {attribution}: an hour is {hour.stat().st_size / 1e6:.1f} MB; as CSV {csv_size / 1e6:.1f} MB in "
           f"{lines} lines; replayed in {peak} KiB, ten hours in {peak_longer} KiB")
     # Where libraries land in memory moves the peak by a few percent from run to run.
