@@ -29,27 +29,51 @@ static struct perf_event_attr helper_attr(uint64_t config)
 		                         .exclude_hv = 1 };
 }
 
+/*
+ * A thread's task-clock is its group's running time, which every read brings anyway. Leaving it out of a software
+ * group saves opening an event on each of thousands of threads. A leader with flags for the whole group has to stay.
+ */
+static int implied_slot(const struct plan_instance *instance)
+{
+	if (instance->type != TYPE_ALL || instance->slots.n < 2)
+		return -1;
+	vec_each(slot, &instance->slots)
+		if (slot->attr.type == PERF_TYPE_SOFTWARE && slot->attr.config == PERF_COUNT_SW_TASK_CLOCK &&
+		    !slot->attr.pinned && !slot->attr.exclusive)
+			return (int)(slot - instance->slots.at);
+	return -1;
+}
+
+int counter_cost(const struct plan_instance *instance)
+{
+	return (int)instance->slots.n - (implied_slot(instance) >= 0);
+}
+
 int counter_open(struct counter *counter, const struct plan_instance *instance, struct counter_target target)
 {
 	int n_slots = instance ? (int)instance->slots.n : 0, n = instance ? n_slots + target.clock : 1;
 
 	*counter = (struct counter){ .instance = instance };
+	counter->implied = instance && target.tid > 0 ? implied_slot(instance) : -1;
 	if (n > COUNTER_SLOTS_MAX)
 		return -E2BIG;
 	counter->fds = mem_alloc((size_t)n, sizeof(int));
 	counter->last = mem_alloc((size_t)n + 2, sizeof(uint64_t));
 	for (int i = 0; i < n; i++) {
+		if (i == counter->implied)
+			continue;
+
 		struct perf_event_attr attr =
 			i < n_slots ? instance->slots.at[i].attr
 				    : helper_attr(instance ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_DUMMY);
 
 		/* Members added to a running leader would read 0. */
-		attr.disabled = i == 0;
-		attr.enable_on_exec = i == 0 && target.on_exec;
+		attr.disabled = counter->n == 0;
+		attr.enable_on_exec = counter->n == 0 && target.on_exec;
 		attr.inherit = target.inherit;
 		attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 
-		int fd = perf_open(&attr, target.tid, target.cpu, i ? counter->fds[0] : -1);
+		int fd = perf_open(&attr, target.tid, target.cpu, counter->n ? counter->fds[0] : -1);
 
 		if (fd < 0) {
 			counter_close(counter);
@@ -88,7 +112,10 @@ static int read_change(struct counter *counter, struct reading *reading)
 	reading->time.enabled = since(now[READ_ENABLED], counter->last[0]);
 	reading->time.running = since(now[READ_RUNNING], counter->last[1]);
 	for (int i = 0; i < counter->n; i++)
-		reading->values[i] = since(now[READ_VALUES + i], counter->last[2 + i]);
+		reading->values[i + (counter->implied >= 0 && i >= counter->implied)] =
+			since(now[READ_VALUES + i], counter->last[2 + i]);
+	if (counter->implied >= 0)
+		reading->values[counter->implied] = reading->time.running;
 	memcpy(counter->last, &now[READ_ENABLED], ((size_t)counter->n + 2) * sizeof(uint64_t));
 	return 0;
 }

@@ -21,6 +21,7 @@ struct counter {
 	const struct plan_instance *instance; /* NULL for a probe */
 	int n;
 	int *fds;
+	int implied;    /* the slot that has no descriptor, since it is the running time; or -1 */
 	uint64_t *last; /* enabled, running, values */
 };
 
@@ -32,6 +33,8 @@ struct reading {
 
 /* Opens it disabled, whole or not at all. With no instance it is a probe: a dummy that only tells the time. */
 int counter_open(struct counter *counter, const struct plan_instance *instance, struct counter_target target);
+/* The descriptors that it takes on one thread. */
+int counter_cost(const struct plan_instance *instance);
 void counter_enable(const struct counter *counter);
 void counter_disable(const struct counter *counter);
 /*

@@ -2,7 +2,7 @@
 
 /* A hot thread costs two files each interval, and a sleeping one a read(): this many sleepers make up for it. */
 #define THREADS_PER_HOT 16
-#define TRIES 4
+#define TRIES 8
 
 /* 0 if one of them cannot be read. */
 static uint64_t hot_time(const struct process *process)
@@ -40,11 +40,11 @@ static uint64_t cold_time(const struct process *process)
 
 bool quiet_check(struct process *process)
 {
-	uint64_t before = process->cold_ns;
+	bool pays = process->n_hot && process->n_hot * THREADS_PER_HOT <= process->threads.n;
+	uint64_t before = process->cold_ns, now = pays ? cold_time(process) : 0;
 
-	process->cold_ns =
-		process->n_hot && process->n_hot * THREADS_PER_HOT <= process->threads.n ? cold_time(process) : 0;
-	return before && process->cold_ns == before;
+	process->cold_ns = now ?: before;
+	return now && now == before;
 }
 
 void quiet_update(struct process *process)

@@ -45,7 +45,7 @@ void watch_plan_init(struct watch_plan *plan, const struct source_setup *setup)
 			if (!instance)
 				continue;
 			plan->has_slots = true;
-			plan->cost += (long)instance->slots.n;
+			plan->cost += counter_cost(instance);
 			plan->clock &= instance->slots.at[0].attr.pinned;
 			plan->by_type |= !lane->software;
 		}

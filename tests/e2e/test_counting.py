@@ -139,7 +139,7 @@ def test_past_the_descriptor_limit_the_busiest_threads_are_followed(grouptop, sp
                         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (32, 128)))
     frame = watching.until(lambda frame: [counts(each)["state"] for each in frame["rows"]] == ["counted"] * 2)
     notice, = (text for text in frame["notices"] if "monitored" in text)
-    assert 8 < int(notice.split()[0]) < 32 and " of 200 monitored" in notice
+    assert 8 < int(notice.split()[0]) < 128 / 3 and " of 200 monitored" in notice
 
 
 def test_the_bpf_source_needs_no_descriptor_per_thread(grouptop, spawn):
@@ -204,3 +204,12 @@ def test_a_sleeper_among_many_is_read_as_soon_as_it_runs(grouptop, spawn):
         assert any(each["tid"] in sleepers and value(each) == calls
                    for frame in watching.frames for each in frame["rows"])
     assert summed(watching.stop()) == 33
+
+
+@pytest.mark.parametrize("events", ["{task-clock,syscalls:sys_enter_getppid,cpu-clock}",
+                                    "{cpu-clock,syscalls:sys_enter_getppid,task-clock}",
+                                    "{task-clock,syscalls:sys_enter_getppid,cpu-clock}:D"])
+def test_task_clock_keeps_its_column_and_agrees_with_cpu_clock(grouptop, events):
+    frame, = grouptop.json("--summary", "-e", events, "--", TASKS, "calls", 123457)
+    first, calls, last = counts(frame["total"])["value"]
+    assert calls == 123457 and first == pytest.approx(last, rel=0.02)
