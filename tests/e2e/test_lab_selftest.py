@@ -2,10 +2,9 @@
 from harness import ROOT, lab
 
 NEEDS = ["perf", ROOT / "contrib/selftest"]
-SELFTEST = "SELFTEST_MILLIONS=4 SELFTEST_RUNS=1 selftest"
 
 
-@lab("hybrid", SELFTEST, needs=NEEDS, timeout=60)
+@lab("hybrid", "selftest", needs=NEEDS, timeout=60)
 def test_selftest_passes_on_every_core_type(guest):
     lines = guest.check().stdout.splitlines()
     assert lines[-1] == "PASSED: all 26 figures agree."
@@ -13,15 +12,15 @@ def test_selftest_passes_on_every_core_type(guest):
     assert [line.split()[0] for line in lines if " multiplexed " in line] == ["cpu_atom", "cpu_core"]
 
 
-@lab("plain", f"""
+@lab("plain", """
     printf '#!/bin/sh\\necho "1000;;instructions:u" >&2' >perf
     chmod +x perf
-    PATH=$PWD:$PATH {SELFTEST.replace("=4", "=0.1")}""", needs=NEEDS)
+    PATH=$PWD:$PATH SELFTEST_MILLIONS=0.1 selftest""", needs=NEEDS, timeout=60)
 def test_selftest_fails_when_the_tools_differ(guest):
     assert "FAILED: 13 of 13 figures differ." in guest.check(1).stdout
 
 
-@lab("none", SELFTEST, needs=NEEDS)
+@lab("none", "selftest", needs=NEEDS)
 def test_selftest_says_when_there_is_no_pmu(guest):
     assert guest.check().stdout.endswith("no hardware PMU, as is usual in a VM. Nothing was compared.\n")
 
