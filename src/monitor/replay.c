@@ -57,11 +57,49 @@ static void stop(struct monitor *monitor, int code, const struct error *error)
 	monitor_end(monitor);
 }
 
+static bool fits(struct metric_def *def, const struct layout *layout, struct error *error)
+{
+	metrics bound;
+	bool fitted = metrics_bind(&bound, &(metric_defs){ def, 1, 1 }, layout, false, error) == 0;
+
+	metrics_free(&bound);
+	return fitted;
+}
+
+/* Whether groups that were added later in a recorded file give the formula its inputs. */
+static bool fits_later(struct metric_def *def, const char *path)
+{
+	struct record_reader *reader;
+	struct frame *frame;
+	struct error ignored;
+	bool fitted = false;
+	int status;
+
+	if (strcmp(path, "-") == 0 || record_open(&reader, path, &ignored) < 0)
+		return false;
+	while (!fitted && ((status = record_read(reader, &frame, &ignored)) == 1 || status == -EBADMSG)) {
+		if (status == 1) {
+			fitted = fits(def, frame->layout, &ignored);
+			frame_unref(frame);
+		}
+	}
+	record_close(reader);
+	return fitted;
+}
+
+static int check_formulas(struct monitor *monitor, const struct layout *first, struct error *error)
+{
+	vec_each(def, &monitor->replay.formulas)
+		if (!fits(def, first, error) &&
+		    !(replay_is_file(monitor) && fits_later(def, monitor->settings->replay)))
+			return -EINVAL;
+	return 0;
+}
+
 /* What the first frame settles: the view, and whether the user's wishes fit the recording. */
 static int begin(struct monitor *monitor, const struct frame *frame, struct error *error)
 {
 	struct settings *settings = monitor->settings;
-	metric_defs formulas = { 0 };
 
 	if (!settings->view_given)
 		settings->view = record_setup(monitor->replay.reader)->view;
@@ -71,10 +109,7 @@ static int begin(struct monitor *monitor, const struct frame *frame, struct erro
 		                 view_name(settings->view), source_kind_name(frame->source),
 		                 view_name(record_setup(monitor->replay.reader)->view));
 
-	int status = gather_formulas(&formulas, &settings->selection, frame->layout, error);
-
-	metric_defs_free(&formulas);
-	return status ?: monitor_check_hybrid(settings, frame->layout, error);
+	return check_formulas(monitor, frame->layout, error) ?: monitor_check_hybrid(settings, frame->layout, error);
 }
 
 static void note_damage(struct monitor *monitor, const struct error *error)

@@ -208,7 +208,8 @@ static void visit(struct thread_source *source, struct frame *frame, struct proc
 	uint64_t clock_ns = procfs_cpu_time(process->pid);
 	bool was_in_scope = process->in_scope;
 
-	process->gone |= !clock_ns && !procfs_exists(process->pid);
+	/* A clock that went back is that of another process with the same id. */
+	process->gone |= clock_ns ? clock_ns < process->clock_ns : !procfs_exists(process->pid);
 	if (clock_ns == process->clock_ns && !process->gone && !process->was_busy)
 		return;
 	/* The clock lags a running thread, so one that ran is read once more before it is left alone. */

@@ -1,6 +1,5 @@
 #include "source/times.h"
 
-#include "base/clock.h"
 #include "machine/procfs.h"
 
 struct timed_task {
@@ -110,7 +109,8 @@ void times_add(struct frame *frame, struct slice_key key, struct task_times chan
 
 static uint64_t advance(uint64_t *last, uint64_t now)
 {
-	uint64_t change = now == COUNT_UNKNOWN || *last == COUNT_UNKNOWN ? COUNT_UNKNOWN : since(now, *last);
+	/* A time that went back is that of another thread with the same id. */
+	uint64_t change = now == COUNT_UNKNOWN || now < *last ? COUNT_UNKNOWN : now - *last;
 
 	*last = now;
 	return change;
