@@ -99,13 +99,15 @@ static int unknown_name(const struct parser *parser, size_t length)
 /* Takes the name that stands here; unless it was quoted, as much of it as is known. */
 static int parse_name(struct parser *parser, size_t length, bool quoted)
 {
-	char *name = mem_strndup(parser->at, length), *cut = name;
+	char *name = mem_strndup(parser->at, length), *cut;
+	bool known = !parser->knows || parser->knows(parser->context, name, NULL);
 
-	while (cut && parser->knows && !parser->knows(parser->context, name, NULL))
-		if ((cut = quoted ? NULL : strrchr(name, '-')))
-			*cut = '\0';
+	while (!known && !quoted && (cut = strrchr(name, '-'))) {
+		*cut = '\0';
+		known = parser->knows(parser->context, name, NULL);
+	}
 
-	int status = cut ? emit_input(parser, name) : unknown_name(parser, length);
+	int status = known ? emit_input(parser, name) : unknown_name(parser, length);
 
 	parser->at += strlen(name) + quoted;
 	free(name);

@@ -130,7 +130,8 @@ static void holes_and_hotplug(void **state)
 
 static void topology_of_two_sockets(void **state)
 {
-	static const char *const threads[] = { "0,4", "1,5", "2,6", "3,7" }, *const sockets[] = { "0-1,4-5", "2-3,6-7" };
+	static const char *const threads[] = { "0,4", "1,5", "2,6", "3,7" }, *const sockets[] = { "0-1,4-5",
+		                                                                                  "2-3,6-7" };
 
 	faketree_cpus(*state, "0-7", "0-7");
 	faketree_intel_core(*state, "cpu", 4, NULL, true);

@@ -6,11 +6,11 @@
 
 #include <errno.h>
 #include <linux/capability.h>
+#include <setjmp.h>
+#include <stdarg.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-#include <setjmp.h>
-#include <stdarg.h>
 
 #include <cmocka.h>
 
@@ -227,8 +227,9 @@ static void a_denial_names_its_cause(void **state)
 
 	assert_denied(machine, ENOSYS, "WSL");
 	machine = alder_lake(state, "4");
-	assert_denied(machine, EACCES, "perf_event_paranoid is 4, which forbids all counting. Run as root, or: sudo sysctl "
-	                               "kernel.perf_event_paranoid=2");
+	assert_denied(machine, EACCES,
+	              "perf_event_paranoid is 4, which forbids all counting. Run as root, or: sudo sysctl "
+	              "kernel.perf_event_paranoid=2");
 	held_capability = CAP_PERFMON;
 	assert_denied(machine, EACCES, "CAP_PERFMON does not get past");
 	held_capability = CAP_SYS_ADMIN;
@@ -253,7 +254,8 @@ static void precision_and_period_are_for_sampling(void **state)
 {
 	const struct machine *machine = alder_lake(state, "2");
 	const char *events = "cycles/period=5000/pp,cycles:P";
-	struct plan counting = probed(machine, takes_all, events, false), sampling = probed(machine, takes_all, events, true);
+	struct plan counting = probed(machine, takes_all, events, false),
+		    sampling = probed(machine, takes_all, events, true);
 
 	assert_int_equal(opened(&counting, 0, 0)->precise_ip + opened(&counting, 0, 0)->sample_period, 0);
 	assert_int_equal(counting.groups.at[0].instances.at[0].asked.at[0].attr.precise_ip, 2);
