@@ -27,7 +27,7 @@ const char *count_state_meaning(enum count_state state)
 
 double coverage_ratio(const struct coverage *coverage)
 {
-	if (!coverage->time.enabled)
+	if (!coverage->time.enabled || coverage->unsure)
 		return NAN;
 	return MIN((double)coverage->time.running / (double)coverage->time.enabled, 1.0);
 }

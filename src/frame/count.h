@@ -26,6 +26,7 @@ struct count {
 struct coverage {
 	struct group_time time;
 	enum count_state state;
+	bool unsure; /* some of the time that it did not run may have been on this core type */
 };
 
 static inline bool count_has_value(enum count_state state)
@@ -37,5 +38,5 @@ static inline bool count_has_value(enum count_state state)
 const char *count_state_name(enum count_state state);
 /* The state in a few words, for help and the details pane. */
 const char *count_state_meaning(enum count_state state);
-/* MUX, from 0 to 1; NaN where the group had no time to run in. */
+/* MUX, from 0 to 1; NaN where the group had no time to run in, or that time is not known. */
 double coverage_ratio(const struct coverage *coverage);

@@ -115,3 +115,19 @@ const char *source_kind_name(enum source_kind kind)
 
 	return names[kind];
 }
+
+void frame_add_unwatched(struct frame *frame, struct slice_key key, uint64_t ns)
+{
+	if (frame->layout->n_types == 1)
+		key.type = 0;
+
+	struct slice *slice = frame_add_slice(frame, key);
+
+	slice->cpu_ns += ns;
+	for (size_t g = 0; g < frame->layout->groups.n; g++) {
+		if (frame->layout->groups.at[g].kind == GROUP_UNCORE)
+			continue;
+		slice_times(frame, slice)[g].enabled += ns;
+		slice_times(frame, slice)[g].running += key.flags ? 0 : ns;
+	}
+}

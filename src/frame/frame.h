@@ -96,6 +96,9 @@ struct slice *frame_add_slice(struct frame *frame, struct slice_key key);
 struct task *frame_add_task(struct frame *frame, int32_t pid, int32_t tid);
 struct frame_cgroup *frame_add_cgroup(struct frame *frame, uint64_t id, const char *path);
 
+/* Adds time that no group watched. The key's flags say why; with none, there was nothing to open. */
+void frame_add_unwatched(struct frame *frame, struct slice_key key, uint64_t ns);
+
 const struct task *frame_task(const struct frame *frame, int32_t pid, int32_t tid);
 const struct frame_cgroup *frame_cgroup(const struct frame *frame, uint64_t id);
 const struct frame_cpu *frame_cpu(const struct frame *frame, int cpu);

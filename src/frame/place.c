@@ -85,7 +85,7 @@ bool place_can_show(const struct frame *frame, enum view view)
 	if (frame->source == SOURCE_BPF)
 		return true;
 	if (!view_is_of_cpus(view))
-		return frame->source == SOURCE_THREAD || (frame->source == SOURCE_LAUNCH && view != VIEW_THREAD);
+		return frame->source == SOURCE_THREAD || (frame->source == SOURCE_LAUNCH && view == VIEW_PROCESS);
 	vec_each(slice, &frame->slices)
 		if (slice->key.kind == SLICE_TASK && slice->key.cpu < 0 && slice->cpu_ns && !slice->key.flags)
 			return false;

@@ -233,6 +233,7 @@ static struct coverage group_coverage(const struct tally *tally, int g, int type
 
 	if (coverage.state > COUNT_STARVED)
 		return coverage;
+	coverage.unsure = type != TYPE_ALL && fate_time(fate_of(tally, g, TYPE_ALL));
 	for (int part = TYPE_ALL; part < layout->n_types; part++) {
 		if ((type != TYPE_ALL && part != type) || support_of(layout, &tally->groups[g], part) != SUPPORT_YES)
 			continue;

@@ -104,6 +104,7 @@ int procfs_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 	enum {
 		STATE = 3,
 		PPID,
+		CMINFLT = 11,
 		UTIME = 14,
 		STIME,
 		CUTIME,
@@ -128,6 +129,7 @@ int procfs_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 	stat->cpu = (int)fields[PROCESSOR];
 	stat->user_ns = ticks_to_ns(fields[UTIME]);
 	stat->system_ns = ticks_to_ns(fields[STIME]);
+	stat->reaped_faults = fields[CMINFLT];
 	stat->reaped_user_ns = ticks_to_ns(fields[CUTIME]);
 	stat->reaped_system_ns = ticks_to_ns(fields[CSTIME]);
 	return 0;

@@ -17,6 +17,7 @@ struct proc_stat {
 	int cpu; /* where it last ran */
 	uint64_t user_ns, system_ns;
 	uint64_t reaped_user_ns, reaped_system_ns; /* of the children that its process waited for */
+	uint64_t reaped_faults;
 };
 
 /* From /proc/ID/status, which takes a pid or a tid. */

@@ -91,6 +91,8 @@ static int open_kind(struct counting *counting, enum source_kind kind, struct er
 		.plan = &counting->setup.plan,
 		.layout = counting->layout,
 		.scope = &counting->scope,
+		.kin = counting->kin.at,
+		.n_kin = counting->kin.n,
 		.view = settings->view,
 		.before_exec = counting->before_exec,
 		.detailed = !settings->batch || settings->record,
@@ -149,6 +151,22 @@ int counting_check(const struct counting *counting, struct error *error)
 	return -ENOENT;
 }
 
+/* Only the source knows who descends from a target, and a change of groups or view replaces it. */
+static void note_kin(struct counting *counting, const struct frame *frame)
+{
+	const struct scope *scope = &counting->scope;
+
+	counting->kin.n = 0;
+	vec_each(task, &frame->tasks) {
+		bool is_kin = (scope->pids.n || scope->command) && task->pid == task->tid && !task->exited;
+
+		vec_each(tid, &scope->tids)
+			is_kin &= !frame_task(frame, task->pid, *tid);
+		if (is_kin)
+			*vec_push(&counting->kin) = task->pid;
+	}
+}
+
 struct frame *counting_read(struct counting *counting)
 {
 	machine_refresh(counting->machine);
@@ -162,6 +180,7 @@ struct frame *counting_read(struct counting *counting)
 	notices_extend(&frame->notices, &own);
 	notices_extend(&frame->notices, &counting->notices);
 	notices_free(&own);
+	note_kin(counting, frame);
 	return frame;
 }
 

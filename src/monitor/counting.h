@@ -11,6 +11,8 @@ struct counting {
 	pid_t command;    /* that is the scope, or 0 */
 	bool before_exec; /* of that command */
 
+	VEC(pid_t) kin; /* processes in a scope of -p or a command, as of the last frame */
+
 	/* While a source is open: */
 	struct source *source;
 	enum source_kind kind;

@@ -254,6 +254,8 @@ void live_finish(struct monitor *monitor, int fd)
 {
 	struct live *live = &monitor->live;
 
+	if (live->child.released && !child_has_ended(&live->child) && !monitor->failure.text[0])
+		error_set(&monitor->failure, 0, "'%s' was still running, and has been stopped", live->child.name);
 	child_stop(&live->child);
 	child_replay_output(&live->child, fd);
 	if (live->writer && record_finish(live->writer, &monitor->failure) < 0)
@@ -268,6 +270,7 @@ void live_close(struct monitor *monitor)
 	live_finish(monitor, -1);
 	counting_close(&live->counting);
 	setup_free(&live->counting.setup);
+	vec_free(&live->counting.kin);
 	targets_free(&live->targets);
 	if (live->counting.machine)
 		machine_close(live->counting.machine);

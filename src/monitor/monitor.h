@@ -64,5 +64,5 @@ void monitor_set_speed(struct monitor *monitor, double speed);
 
 /* Once it is over: ends a command that still runs, and writes to `fd` what it printed behind the screen. */
 void monitor_finish(struct monitor *monitor, int fd);
-/* The exit status so far: the command's, or 1 after a failure, which `error` then describes; else its text is empty. */
+/* The exit status so far: the command's, or 1 after a failure. `error` gets what there is to say, or an empty text. */
 int monitor_status(const struct monitor *monitor, struct error *error);

@@ -141,8 +141,8 @@ static void fill_half(const struct filling *filling, enum profile_half half)
 		double ns = tree_values(filling->tree, filling->node, half, type)[STACK_NS];
 		struct coverage *coverage = report_coverage(report, filling->row, (int)half, type);
 
-		*coverage =
-			(struct coverage){ { scaled(filling, ns, type), whole(ns) }, state_on(filling, half, type) };
+		*coverage = (struct coverage){ .time = { scaled(filling, ns, type), whole(ns) },
+			                       .state = state_on(filling, half, type) };
 		all->time.enabled += coverage->time.enabled;
 		all->time.running += coverage->time.running;
 		merge(&merger, coverage->state, may_have_run(filling, coverage->state, type));

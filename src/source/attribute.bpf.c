@@ -158,8 +158,10 @@ static __always_inline void take_reading(struct attribute_cpu *state, __u32 cpu,
 {
 	__u64 now = bpf_ktime_get_ns();
 
-	if (sum)
+	if (sum) {
 		sum->ns += now - state->since;
+		sum->named_at = now;
+	}
 	state->since = now;
 	for (__u32 i = 0; i < ATTRIBUTE_COUNTERS_MAX && i < config.n_counters; i++) {
 		__u64 count = bpf_perf_event_read(&counters, cpu * config.n_counters + i);

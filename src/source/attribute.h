@@ -34,6 +34,7 @@ struct attribute_key {
 /* Stored with n_counters counts only. */
 struct attribute_sum {
 	__u64 ns;
+	__u64 named_at; /* a task that moves has several sums, and may exec between them */
 	char name[ATTRIBUTE_NAME_SIZE];
 	__u32 ppid, zero;
 	__u64 counts[ATTRIBUTE_COUNTERS_MAX];

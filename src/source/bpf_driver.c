@@ -7,7 +7,6 @@
 #include "machine/procfs.h"
 #include "source/bpf_load.h"
 #include "source/percpu.h"
-#include "source/watch.h"
 
 #include <errno.h>
 
@@ -98,6 +97,8 @@ static void meet_idle_tasks(const struct source_context *context)
 		for (size_t i = 0; i < MIN(ids.n, IDLE_THREADS_LISTED); i++)
 			census_meet(context->census, *pid, ids.at[i]);
 	}
+	for (size_t i = 0; i < context->setup.n_kin; i++)
+		census_meet(context->census, context->setup.kin[i], context->setup.kin[i]);
 	vec_each(tid, &scope->tids)
 		if (procfs_status(*tid, &status) == 0)
 			census_meet(context->census, status.pid, *tid);
@@ -146,14 +147,16 @@ static void take_entry(void *context, const struct attribute_key *key, const str
 {
 	const struct bpf_source *source = context;
 	pid_t pid = (pid_t)key->pid, tid = (pid_t)key->tid;
+	struct task task = { .pid = pid, .tid = tid, .ppid = (pid_t)sum->ppid };
 	struct slice_key slice = { key->cgroup, pid, tid, (int32_t)key->cpu, .kind = tid ? SLICE_TASK : SLICE_IDLE };
 
 	/* It is from before its CPU's present groups were opened. */
 	if (key->epoch != bpf_load_cpu(source->load, slice.cpu)->epoch)
 		slice.flags = SLICE_MISSED;
 	add_sum(source, slice, sum);
+	memcpy(task.name, sum->name, TASK_NAME_SIZE - 1);
 	if (tid)
-		census_note(source->context->census, pid, tid, sum->name, (pid_t)sum->ppid);
+		census_note_as(source->context->census, &task, sum->named_at);
 }
 
 static void take_overflow(struct bpf_source *source, unsigned side)
@@ -176,7 +179,7 @@ static void take_overflow(struct bpf_source *source, unsigned side)
 	if (!lost_children)
 		return;
 	/* How long they run is unknown; any gap at all makes the total partial. */
-	watch_add_unwatched(
+	frame_add_unwatched(
 		source->frame,
 		(struct slice_key){ .cpu = -1, .type = TYPE_ALL, .kind = SLICE_OTHER, .flags = SLICE_MISSED }, 1);
 	notices_add(&source->frame->notices, NOTICE_PROBLEM,

@@ -58,6 +58,8 @@ static pid_list chosen_processes(const struct source_setup *setup)
 	}
 	vec_each(pid, &setup->scope->pids)
 		*vec_push(&pids) = *pid;
+	for (size_t i = 0; i < setup->n_kin; i++)
+		*vec_push(&pids) = setup->kin[i];
 	vec_free(&tids);
 	return pids;
 }

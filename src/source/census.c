@@ -9,6 +9,7 @@ struct resident {
 	struct task task;
 	unsigned idle_for; /* intervals; 0 in one in which it ran */
 	bool described;
+	uint64_t named_at;
 };
 
 struct census {
@@ -43,17 +44,26 @@ void census_meet(struct census *census, pid_t pid, pid_t tid)
 		procfs_name(pid, tid, resident->task.name);
 }
 
-void census_note(struct census *census, pid_t pid, pid_t tid, const char *name, pid_t ppid)
+void census_note(struct census *census, pid_t pid, pid_t tid)
 {
 	struct resident *resident = find_or_add(census, pid, tid);
 
 	resident->idle_for = 0;
-	if (name)
-		memcpy(resident->task.name, name, TASK_NAME_SIZE - 1);
-	else if (procfs_name(pid, tid, resident->task.name) < 0 && !resident->task.name[0])
+	if (procfs_name(pid, tid, resident->task.name) < 0 && !resident->task.name[0])
 		strcpy(resident->task.name, "?");
-	if (ppid && !resident->task.ppid && pid == tid)
-		resident->task.ppid = ppid;
+}
+
+void census_note_as(struct census *census, const struct task *task, uint64_t named_at)
+{
+	struct resident *resident = find_or_add(census, task->pid, task->tid);
+
+	resident->idle_for = 0;
+	if (named_at >= resident->named_at) {
+		memcpy(resident->task.name, task->name, TASK_NAME_SIZE);
+		resident->named_at = named_at;
+	}
+	if (!resident->task.ppid && task->pid == task->tid)
+		resident->task.ppid = task->ppid;
 }
 
 static void describe_leader(struct resident *leader)

@@ -36,5 +36,5 @@ enum source_kind source_choose(const struct source_wish *wish, char **why)
 		return SOURCE_BPF;
 	if (of_cpus)
 		return SOURCE_CPU;
-	return wish->command && wish->view != VIEW_THREAD ? SOURCE_LAUNCH : SOURCE_THREAD;
+	return wish->command && wish->view != VIEW_THREAD && wish->view != VIEW_CGROUP ? SOURCE_LAUNCH : SOURCE_THREAD;
 }

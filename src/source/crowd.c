@@ -2,6 +2,8 @@
 
 #include "machine/cgroups.h"
 
+#include <unistd.h>
+
 #define THRONG_THREADS 500
 
 bool crowd_is_narrow(const struct crowd *crowd)
@@ -82,7 +84,6 @@ static void judge(struct crowd *crowd, struct process *process, bool born)
 	const struct scope *scope = context->setup.scope;
 	char *path = scope->cgroup || context->cgroups ? procfs_cgroup(process->pid, process->pid) : NULL;
 	struct proc_status status = { 0 };
-	struct proc_stat stat;
 	bool was_in_scope = process->in_scope;
 
 	if ((path || !scope->cgroup) && (!scope->has_user || procfs_status(process->pid, &status) == 0))
@@ -97,8 +98,17 @@ static void judge(struct crowd *crowd, struct process *process, bool born)
 	/* After its threads' baselines, so that the difference never looks like time that was missed. */
 	process->clock_ns = born ? 0 : procfs_cpu_time(process->pid);
 	process->unexplained_ns = 0;
-	if (!born && procfs_stat(process->pid, process->pid, &stat) == 0)
+}
+
+/* The past of a process that was there at the start is left out. */
+static void take_baseline(struct process *process)
+{
+	struct proc_stat stat;
+
+	if (procfs_stat(process->pid, process->pid, &stat) == 0) {
 		process->reaped_ns = stat.reaped_user_ns + stat.reaped_system_ns;
+		process->reaped_faults = stat.reaped_faults;
+	}
 }
 
 static void choose_by_id(struct crowd *crowd)
@@ -112,7 +122,8 @@ static void choose_by_id(struct crowd *crowd)
 		    (process = find_process(crowd, crowd->processes.n, status.pid)))
 			process->chosen = process->partly = true;
 	vec_each(each, &crowd->processes) {
-		if (each->pid == scope->command || has_id(scope->pids.at, scope->pids.n, each->pid)) {
+		if (each->pid == scope->command || has_id(scope->pids.at, scope->pids.n, each->pid) ||
+		    has_id(crowd->context->setup.kin, crowd->context->setup.n_kin, each->pid)) {
 			each->chosen = true;
 			each->partly = false;
 		}
@@ -123,6 +134,7 @@ static void choose_by_id(struct crowd *crowd)
 static void choose_by_descent(struct crowd *crowd, const pid_list *born)
 {
 	pid_t *parents = mem_alloc(born->n, sizeof(pid_t));
+	pid_t adopter = crowd->context->setup.scope->command ? getpid() : -1;
 	struct proc_stat stat;
 
 	for (size_t i = 0; i < born->n; i++)
@@ -133,7 +145,9 @@ static void choose_by_descent(struct crowd *crowd, const pid_list *born)
 			const struct process *parent = find_process(crowd, crowd->processes.n, parents[i]);
 			struct process *child = find_process(crowd, crowd->processes.n, born->at[i]);
 
-			if (child && !child->chosen && parent && parent->chosen && !parent->partly)
+			bool adopted = parents[i] == adopter;
+
+			if (child && !child->chosen && (adopted || (parent && parent->chosen && !parent->partly)))
 				grew = child->chosen = true;
 		}
 	}
@@ -164,8 +178,11 @@ static void list_processes(struct crowd *crowd)
 	vec_each(pid, &born) {
 		struct process *process = find_process(crowd, crowd->processes.n, *pid);
 
-		if (process && process->chosen)
-			judge(crowd, process, crowd->started);
+		if (!process || !process->chosen)
+			continue;
+		judge(crowd, process, crowd->started);
+		if (!crowd->started)
+			take_baseline(process);
 	}
 	vec_free(&pids);
 	vec_free(&born);
@@ -186,7 +203,7 @@ void crowd_relist(struct crowd *crowd, struct process *process)
 	list_threads(crowd, process, true);
 }
 
-void crowd_scan(struct crowd *crowd)
+bool crowd_scan(struct crowd *crowd)
 {
 	long last_pid = procfs_last_pid();
 
@@ -195,13 +212,14 @@ void crowd_scan(struct crowd *crowd)
 		crowd->scans_owed = 2;
 	crowd->last_pid = last_pid;
 	if (!crowd->scans_owed)
-		return;
+		return false;
 	crowd->scans_owed--;
 	vec_each(process, &crowd->processes)
 		if (process->in_scope && !process->partly && has_other_count(process))
 			list_threads(crowd, process, true);
 	list_processes(crowd);
 	crowd->started = true;
+	return true;
 }
 
 void crowd_review(struct crowd *crowd, struct process *process)

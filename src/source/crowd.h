@@ -28,7 +28,9 @@ struct process {
 	uint64_t clock_ns; /* when its threads were last read */
 	uint64_t cold_ns;  /* see quiet.c; 0: unknown */
 	size_t n_hot;
-	uint64_t reaped_ns;         /* CPU time of the children it has waited for */
+	uint64_t reaped_ns; /* CPU time of the children it has waited for */
+	uint64_t reaped_faults;
+	bool reaps;                 /* it has done so while we watched, and may again */
 	int64_t unexplained_ns;     /* its clock less its threads' */
 	VEC(struct thread) threads; /* ascending */
 };
@@ -44,8 +46,8 @@ struct crowd {
 
 /* Whether the scope names its tasks by id. */
 bool crowd_is_narrow(const struct crowd *crowd);
-/* Adds the processes and threads that are new, and marks those that are gone. Cheap while no task is born. */
-void crowd_scan(struct crowd *crowd);
+/* Adds the processes and threads that are new, and marks those that are gone. False, at once, while no task is born. */
+bool crowd_scan(struct crowd *crowd);
 /* For a process that ran: its user and cgroup may have changed, and threads may have ended. */
 void crowd_review(struct crowd *crowd, struct process *process);
 /* Looks for threads that were born, whatever their number says. */

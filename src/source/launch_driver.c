@@ -4,8 +4,16 @@
 #include "source/driver.h"
 #include "source/watch.h"
 
-/* A process's exit is not counted, so perf's clock is always somewhat behind; with a task detached it is far behind. */
-#define CLOCKS_MAY_DIFFER_NS (20 * NS_PER_MS)
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* perf's clock stops for a moment at each switch and before a task's end, so it is always somewhat behind. */
+#define SLACK_NS (5 * NS_PER_MS)
+#define SWITCH_NS 20000
+#define FAULT_NS 1500 /* to free the page again */
 
 struct launch {
 	struct source_context *context;
@@ -14,7 +22,6 @@ struct launch {
 	uint64_t before_ns; /* CPU time from before the exec */
 	uint64_t shown_ns;  /* CPU time in all frames so far */
 	bool detached;      /* some task has lost its events */
-	uint64_t cgroup;
 };
 
 /* Of the process, and of the descendants that have been reaped. */
@@ -26,13 +33,22 @@ static uint64_t family_time(pid_t pid)
 	return procfs_cpu_time(pid) + stat.reaped_user_ns + stat.reaped_system_ns;
 }
 
-static void find_cgroup(struct launch *launch)
+/* The least that the groups must have seen of the CPU time used, which it makes exact if the command has ended. */
+static uint64_t least_to_be_seen(const struct launch *launch, uint64_t *used_ns)
 {
-	pid_t pid = launch->context->setup.scope->command;
-	char *path = launch->context->cgroups ? procfs_cgroup(pid, pid) : NULL;
+	siginfo_t exit = { 0 };
+	struct rusage usage;
 
-	launch->cgroup = cgroup_table_id(launch->context->cgroups, path) ?: launch->cgroup;
-	free(path);
+	/* Only at its end is it known how often it switched. */
+	if (syscall(SYS_waitid, P_PID, launch->context->setup.scope->command, &exit, WEXITED | WNOHANG | WNOWAIT,
+	            &usage) ||
+	    !exit.si_pid)
+		return since(*used_ns / 4, SLACK_NS);
+	timeradd(&usage.ru_utime, &usage.ru_stime, &usage.ru_utime);
+	*used_ns = since((uint64_t)usage.ru_utime.tv_sec * NS_PER_SECOND + (uint64_t)usage.ru_utime.tv_usec * 1000,
+	                 launch->before_ns);
+	return since(*used_ns, *used_ns / 20 + SLACK_NS + (uint64_t)(usage.ru_nvcsw + usage.ru_nivcsw) * SWITCH_NS +
+	                               (uint64_t)usage.ru_minflt * FAULT_NS);
 }
 
 static int launch_open(void **state, struct source_context *context, struct error *error)
@@ -43,7 +59,6 @@ static int launch_open(void **state, struct source_context *context, struct erro
 	(void)error;
 	launch->context = context;
 	launch->before_ns = family_time(pid);
-	find_cgroup(launch);
 	watch_plan_init(&launch->plan, &context->setup);
 	context->by_cpu = launch->plan.by_cpu;
 	if (launch->plan.has_slots)
@@ -60,19 +75,20 @@ static void launch_read(void *state, struct frame *frame)
 	uint64_t used_ns = since(family_time(pid), launch->before_ns);
 	bool watched = launch->watch.counters;
 
-	find_cgroup(launch);
+	struct slice_key key = { 0, pid, pid, -1, TYPE_ALL, SLICE_TASK, 0 };
 
-	struct slice_key key = { launch->cgroup, pid, pid, -1, TYPE_ALL, SLICE_TASK, 0 };
+	/* The scheduler's side is read first, so that it is never ahead only by being later. */
+	uint64_t least_ns = least_to_be_seen(launch, &used_ns);
 
 	if (watched)
 		launch->shown_ns += watch_read(&launch->watch, &launch->plan, frame, key);
-	census_note(launch->context->census, pid, pid, NULL, 0);
-	launch->detached |= watched && used_ns > 2 * launch->shown_ns + CLOCKS_MAY_DIFFER_NS;
+	census_note(launch->context->census, pid, pid);
+	launch->detached |= launch->shown_ns < least_ns;
 	if ((watched && !launch->detached) || used_ns <= launch->shown_ns)
 		return;
 	if (launch->plan.has_slots)
 		key.flags = perf_is_denial(launch->context->refusal) ? SLICE_DENIED : SLICE_MISSED;
-	watch_add_unwatched(frame, key, used_ns - launch->shown_ns);
+	frame_add_unwatched(frame, key, used_ns - launch->shown_ns);
 	launch->shown_ns = used_ns;
 	if (watched)
 		notices_add(

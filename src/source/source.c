@@ -17,6 +17,7 @@ struct source {
 	uncore_counters uncore;
 	struct times *times;
 	struct proc_cpu *cpus, *cpus_before;
+	bool working[CPUS_MAX];
 	uint64_t read_at;
 };
 
@@ -46,7 +47,7 @@ int source_open(struct source **result, enum source_kind kind, const struct sour
 	counter_budget();
 	context->setup = *setup;
 	context->census = census_new(&context->setup);
-	if (kind != SOURCE_CPU && (setup->detailed || setup->view == VIEW_CGROUP))
+	if ((kind == SOURCE_BPF || kind == SOURCE_THREAD) && (setup->detailed || setup->view == VIEW_CGROUP))
 		context->cgroups = cgroup_table_new(setup->scope->cgroup ?: "/");
 	source->kind = kind;
 	source->driver = drivers[kind];
@@ -73,12 +74,16 @@ static void add_cpus(struct source *source, struct frame *frame)
 	source->cpus_before = before;
 	procfs_cpus(now, machine->cpu_limit);
 	cpuset_each(cpu, &machine->online) {
-		/* User and system time are sampled at the tick; idle time is measured, and only rounded to one. */
+		/* /proc/stat moves in ticks. An interval that holds none goes as the one before it did. */
+		uint64_t idle_ns = since(now[cpu].idle_ns, before[cpu].idle_ns);
 		bool worked = now[cpu].user_ns + now[cpu].system_ns > before[cpu].user_ns + before[cpu].system_ns;
-		uint64_t busy_ns = since(frame->interval_ns, since(now[cpu].idle_ns, before[cpu].idle_ns));
 
+		if (worked || idle_ns)
+			source->working[cpu] = worked;
 		*vec_push(&frame->cpus) =
-			(struct frame_cpu){ machine->cpus[cpu], before[cpu].online && worked ? busy_ns : 0 };
+			(struct frame_cpu){ machine->cpus[cpu], before[cpu].online && source->working[cpu]
+			                                                ? since(frame->interval_ns, idle_ns)
+			                                                : 0 };
 	}
 }
 
@@ -150,7 +155,7 @@ bool source_serves(const struct source *source, enum view view)
 		return source->kind == SOURCE_CPU || (source->context.by_cpu && !scope_is_whole_cpus(scope));
 	if (source->context.by_cpu && !scope->has_cpus && source->kind == SOURCE_THREAD)
 		return false;
-	return source->kind == SOURCE_THREAD || (source->kind == SOURCE_LAUNCH && view != VIEW_THREAD);
+	return source->kind == SOURCE_THREAD || (source->kind == SOURCE_LAUNCH && view == VIEW_PROCESS);
 }
 
 bool source_counts_anything(const struct source *source, struct error *error)

@@ -26,6 +26,8 @@ struct source_setup {
 	const struct plan *plan;
 	struct layout *layout;
 	const struct scope *scope;
+	const pid_t *kin; /* descendants in the scope that an earlier source had found */
+	size_t n_kin;
 	enum view view;
 	bool before_exec;   /* scope.command has yet to exec, and is counted from there */
 	bool detailed;      /* for the screen or a recording: idle tasks, parents and cgroups are wanted in any view */

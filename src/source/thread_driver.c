@@ -4,23 +4,25 @@
  */
 #include "base/clock.h"
 #include "source/quiet.h"
+#include "source/reaping.h"
 #include "source/staffing.h"
 
 #include <errno.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 
 #define TEND_EVERY_NS (25 * NS_PER_MS)
 #define TEND_IDLE_EVERY_NS (100 * NS_PER_MS)
 #define TEND_COST_SHARE 400           /* looking for new threads may take this fraction of one CPU */
 #define EXIT_COST_NS 500000           /* a thread runs on for a while after its events are taken away */
 #define CLOCK_LAG_NS (10 * NS_PER_MS) /* a tick at the slowest rate */
-#define REAPED_GRAIN_NS (20 * NS_PER_MS)
 
 struct thread_source {
 	struct source_context *context;
 	struct watch_plan plan;
 	struct crowd crowd;
 	struct staffing staffing;
-	int64_t unseen_ns; /* CPU time of reaped children, less that of the processes that were seen to end */
+	struct reaping reaping;
 	uint64_t next_tend, read_at;
 };
 
@@ -40,12 +42,18 @@ static int thread_open(void **state, struct source_context *context, struct erro
 	source->context = source->crowd.context = context;
 	watch_plan_init(&source->plan, &context->setup);
 	context->by_cpu = source->plan.by_cpu;
+	/* A daemon whose parent has exited could not be told from a stranger, unless it comes to us. */
+	prctl(PR_SET_CHILD_SUBREAPER, context->setup.scope->command != 0);
 	crowd_scan(&source->crowd);
 	restaff(source, false);
 	context->started_at = clock_now();
-	vec_each(process, &source->crowd.processes)
+	vec_each(process, &source->crowd.processes) {
 		vec_each(thread, &process->threads)
 			watch_rebase(&thread->watch, &source->plan);
+		/* What ran while the groups were being opened is before the start, and so was not missed. */
+		if (process->chosen)
+			process->clock_ns = procfs_cpu_time(process->pid);
+	}
 	return 0;
 }
 
@@ -54,12 +62,15 @@ static uint64_t thread_tend(void *state)
 	struct thread_source *source = state;
 	uint64_t now = clock_now();
 
-	if (!crowd_is_narrow(&source->crowd))
-		return UINT64_MAX;
 	if (now >= source->next_tend) {
 		uint64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
 
-		crowd_scan(&source->crowd);
+		bool births = crowd_scan(&source->crowd);
+
+		/* A target that is reaped at once gives no last reading. */
+		vec_each(process, &source->crowd.processes)
+			if (births && process->in_scope && !process->partly && crowd_is_narrow(&source->crowd))
+				reaping_read(&source->reaping, process);
 
 		uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - before;
 
@@ -111,8 +122,8 @@ static void add_unwatched(const struct thread_source *source, struct frame *fram
 		key.type = (int8_t)setup->machine->cpus[stat.cpu].type;
 		key.cpu = source->plan.by_cpu ? stat.cpu : -1;
 	}
-	watch_add_unwatched(frame, key, ns);
-	census_note(source->context->census, process->pid, thread->tid, NULL, 0);
+	frame_add_unwatched(frame, key, ns);
+	census_note(source->context->census, process->pid, thread->tid);
 }
 
 /* Returns how many ran. */
@@ -134,7 +145,7 @@ static int64_t read_watched(struct thread_source *source, struct frame *frame, s
 		}
 		if (thread->recent_ns) {
 			account(process, thread, thread->recent_ns);
-			census_note(source->context->census, process->pid, thread->tid, NULL, 0);
+			census_note(source->context->census, process->pid, thread->tid);
 			busy++;
 		}
 	}
@@ -157,17 +168,26 @@ static void add_other(const struct thread_source *source, struct frame *frame, s
 {
 	if (source->plan.has_slots)
 		key.flags = perf_is_denial(refusal) ? SLICE_DENIED : SLICE_MISSED;
-	watch_add_unwatched(frame, key, (uint64_t)ns);
+	frame_add_unwatched(frame, key, (uint64_t)ns);
 }
 
-static void read_reaped(struct thread_source *source, struct process *process)
+/* A thread that execs takes over the leader's id, and a setuid exec takes the events away: either way they are dead. */
+static void rewatch_if_alone(struct thread_source *source, struct process *process)
 {
-	struct proc_stat stat;
+	struct thread *alone = NULL;
 
-	if (procfs_stat(process->pid, process->pid, &stat) < 0)
+	vec_each(thread, &process->threads) {
+		if (thread->gone)
+			continue;
+		if (alone)
+			return;
+		alone = thread;
+	}
+	if (!alone || !alone->watch.counters || alone->recent_ns)
 		return;
-	source->unseen_ns += (int64_t)since(stat.reaped_user_ns + stat.reaped_system_ns, process->reaped_ns);
-	process->reaped_ns = stat.reaped_user_ns + stat.reaped_system_ns;
+	watch_close(&alone->watch, &source->plan);
+	alone->run_ns = COUNT_UNKNOWN;
+	source->crowd.has_new = true;
 }
 
 /* The process's clock was read before its threads', so it is ahead of them only by what they do not explain. */
@@ -191,13 +211,14 @@ static void read_process(struct thread_source *source, struct frame *frame, stru
 	if (process->unexplained_ns > 0) {
 		add_other(source, frame, key_of(process, 0), process->unexplained_ns,
 		          process->threads.n ? process->threads.at[0].refusal : 0);
-		census_note(source->context->census, process->pid, process->pid, NULL, 0);
+		census_note(source->context->census, process->pid, process->pid);
+		rewatch_if_alone(source, process);
 		process->unexplained_ns = 0;
 	}
 	if (process->gone)
-		source->unseen_ns -= (int64_t)(process->clock_ns + process->reaped_ns) - process->unexplained_ns;
+		reaping_end(&source->reaping, process, (int64_t)process->clock_ns - process->unexplained_ns);
 	else
-		read_reaped(source, process);
+		reaping_read(&source->reaping, process);
 	/* The threads may be ahead by what they ran since the clock was read. Any more would hide later gaps. */
 	process->unexplained_ns =
 		MAX(process->unexplained_ns, -busy * (int64_t)(CLOCK_LAG_NS + clock_now() - source->read_at));
@@ -216,10 +237,20 @@ static void visit(struct thread_source *source, struct frame *frame, struct proc
 	process->was_busy = clock_ns != process->clock_ns;
 	if (!process->gone)
 		crowd_review(&source->crowd, process);
-	if (was_in_scope)
+	if (was_in_scope) {
 		read_process(source, frame, process, clock_ns);
-	else if (!process->in_scope)
+	} else if (process->gone) {
+		reaping_end(&source->reaping, process, (int64_t)process->clock_ns);
+	} else if (process->in_scope) {
+		/* It came into the scope at some time since the last look. */
+		source->reaping.doubt = true;
+	} else {
 		process->clock_ns = clock_ns;
+		reaping_read(&source->reaping, process);
+	}
+	/* Orphans of a command are ours to reap, now that they have been read. */
+	if (source->context->setup.scope->command && process->pid != source->context->setup.scope->command)
+		waitpid(process->pid, NULL, WNOHANG);
 }
 
 static void add_notices(const struct thread_source *source, struct frame *frame)
@@ -251,13 +282,16 @@ static void thread_read(void *state, struct frame *frame)
 	vec_each(process, &source->crowd.processes)
 		if (process->chosen)
 			visit(source, frame, process);
-	if (source->unseen_ns > (int64_t)REAPED_GRAIN_NS) {
+
+	uint64_t unseen_ns = reaping_settle(&source->reaping);
+
+	if (unseen_ns)
 		add_other(source, frame, (struct slice_key){ .cpu = -1, .type = TYPE_ALL, .kind = SLICE_OTHER },
-		          source->unseen_ns, source->context->refusal);
-		source->unseen_ns = 0;
-	}
-	/* Credit for a process that somebody outside the scope reaped must not hide later gaps. */
-	source->unseen_ns = MAX(source->unseen_ns, -(int64_t)REAPED_GRAIN_NS);
+		          (int64_t)unseen_ns, source->context->refusal);
+	if (unseen_ns && source->plan.has_slots)
+		notices_add(&frame->notices, NOTICE_INFO,
+		            "processes came and went between two looks into /proc, so the total may be short; the BPF "
+		            "source sees them all");
 	crowd_sweep(&source->crowd, &source->plan);
 	if (source->crowd.has_new || source->staffing.waiting)
 		restaff(source, true);
@@ -268,6 +302,7 @@ static void thread_close(void *state)
 {
 	struct thread_source *source = state;
 
+	prctl(PR_SET_CHILD_SUBREAPER, 0);
 	crowd_free(&source->crowd, &source->plan);
 	watch_plan_free(&source->plan);
 	free(source);

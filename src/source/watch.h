@@ -52,5 +52,3 @@ void watch_close(struct watch *watch, struct watch_plan *plan);
 void watch_rebase(struct watch *watch, struct watch_plan *plan);
 /* Adds slices with this key, but for type, CPU and flags. Returns the time that the task ran. */
 uint64_t watch_read(struct watch *watch, struct watch_plan *plan, struct frame *frame, struct slice_key key);
-/* Adds time that no group watched. The key's flags say why; with none, there was nothing to open. */
-void watch_add_unwatched(struct frame *frame, struct slice_key key, uint64_t ns);

@@ -207,7 +207,7 @@ static void add_by_cpu(const struct pass *pass)
 	/* A CPU that came online later has no lane. */
 	key.flags = SLICE_MISSED;
 	if (!pass->plan->setup->scope->has_cpus && !residency_accounts_for(found, pass->ran_least, pass->skew))
-		watch_add_unwatched(pass->frame, key, pass->ran_least - found);
+		frame_add_unwatched(pass->frame, key, pass->ran_least - found);
 }
 
 void watch_rebase(struct watch *watch, struct watch_plan *plan)
@@ -226,7 +226,7 @@ uint64_t watch_read(struct watch *watch, struct watch_plan *plan, struct frame *
 		return 0;
 	if (pass.ran_least == UINT64_MAX) {
 		key.flags = SLICE_MISSED;
-		watch_add_unwatched(frame, key, 1);
+		frame_add_unwatched(frame, key, 1);
 	}
 	if (!pass.ran)
 		return 0;
@@ -239,20 +239,4 @@ uint64_t watch_read(struct watch *watch, struct watch_plan *plan, struct frame *
 		add_lane(&pass, 0, true);
 	}
 	return pass.ran;
-}
-
-void watch_add_unwatched(struct frame *frame, struct slice_key key, uint64_t ns)
-{
-	if (frame->layout->n_types == 1)
-		key.type = 0;
-
-	struct slice *slice = frame_add_slice(frame, key);
-
-	slice->cpu_ns += ns;
-	for (size_t g = 0; g < frame->layout->groups.n; g++) {
-		if (frame->layout->groups.at[g].kind == GROUP_UNCORE)
-			continue;
-		slice_times(frame, slice)[g].enabled += ns;
-		slice_times(frame, slice)[g].running += key.flags ? 0 : ns;
-	}
 }

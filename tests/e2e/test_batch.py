@@ -81,8 +81,9 @@ def test_iterations_are_whole_intervals(grouptop):
 
 
 def test_iterations_end_the_command_too(grouptop):
-    frames = grouptop.json("-I", 30, "-n", 2, "--", "sleep", 100)
-    assert not os.path.exists(f"/proc/{frames[0]['rows'][0]['pid']}")
+    result = grouptop("--format", "json", "-I", 30, "-n", 2, "--", "sleep", 100).check()
+    pid, = {each["pid"] for frame in result.frames for each in frame["rows"]}
+    assert not os.path.exists(f"/proc/{pid}") and "'sleep' was still running" in result.stderr
 
 
 @pytest.mark.parametrize("flag", ["-p", "-t"])

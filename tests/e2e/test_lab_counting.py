@@ -232,6 +232,7 @@ def test_of_two_tasks_on_a_cpu_only_one_faults(guest):
 def test_residency_is_looked_for_once_running_times_fall_short(guest):
     first, second = ((frame, row(frame, name="tasks")) for frame in guest.json("late"))
     assert counts(first[1])["state"] == "partial" and counts(first[1])["value"] == counts(first[1])["raw"]
+    assert counts(first[1], pmu="cpu_atom")["coverage"] is None
     assert counts(second[1])["state"] == "scaled"
     assert_rates(*second, "cpu_atom")
 
@@ -274,10 +275,18 @@ CGROUPS = """
         (echo 0 >top/free/cgroup.procs; exec tasks spin 400) & (echo 0 >top/$box/cgroup.procs; exec tasks spin 100) &
         wait' >$OUT/tree
     for name in . free $box; do awk '/^(usage|throttled)_usec/ { print $2 }' top/$name/cpu.stat | xargs; done
-    (echo 0 >top/free/cgroup.procs; exec tasks spin) & echo $!
+    (echo 0 >top/free/cgroup.procs; exec tasks spin) & inside=$!; echo $!
     tasks spin & sleep 0.1
     for source in bpf thread; do grouptop -G top --attribution $source -n 1 -d 0.2 --format json >$OUT/$source; done
+    kill $inside $!
+    grouptop --attribution thread --view cgroup --summary --format json -- sh -c '
+        tasks spin 200; (echo 0 >top/free/cgroup.procs; exec tasks spin 400); true' >$OUT/moved
 """
+
+
+@lab("hybrid", CGROUPS)
+def test_a_commands_child_counts_in_its_own_cgroup_without_bpf(guest):
+    assert row(guest.json("moved")[0], cgroup="/top/free")["cpu_ns"] == approx(400e6, rel=0.3)
 
 
 @lab("hybrid", CGROUPS)

@@ -8,6 +8,7 @@
  *   brood N CALLS           N processes, one after another, that each live about 1 ms
  *   pool THREADS BUSY       threads that sleep, and some that spin; "ready" when all are up
  *   named NAME...           a busy thread for each name
+ *   usurp COMMAND...        a second thread spins for 50 ms, and execs
  *   obey                    does as each line of stdin says, and answers with a number:
  *     thread                starts a thread that waits; its tid         child     the same for a process
  *     go N                  the newest of those makes N calls; 0        calls N   the first thread does; 0
@@ -236,6 +237,13 @@ static int fault(void)
 	return 1;
 }
 
+static void *usurper(void *command)
+{
+	spin(50);
+	execv(*(char **)command, command);
+	exit(1);
+}
+
 static int stay(void)
 {
 	puts("ready");
@@ -256,6 +264,8 @@ int main(int argc, char **argv)
 		return fault();
 	if (strcmp(kind, "tour") == 0)
 		return tour(argv + 2);
+	if (strcmp(kind, "usurp") == 0 && start(usurper, argv + 2))
+		return sleeper(NULL), 1;
 	if (strcmp(kind, "obey") == 0)
 		return obey();
 	if (strcmp(kind, "brood") == 0 && argc == 4) {

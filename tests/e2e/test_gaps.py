@@ -1,0 +1,91 @@
+"""Time that a source cannot see is never passed off as counted, and tasks are not lost along the way."""
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from counting import CALLS, TASKS, Obedient, Watching, summed, value
+from harness import counts
+
+pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="tracepoints and BPF take root")
+
+
+def state(frame):
+    return counts(frame["total"])["state"]
+
+
+def test_a_process_of_the_user_between_two_looks_makes_the_total_partial(grouptop, processes):
+    uid = 62000 + os.getpid() % 2000
+    watching = Watching(grouptop, "-u", uid, "--attribution", "thread", "-e", "task-clock")
+    processes.run("setpriv", f"--reuid={uid}", TASKS, "spin", 60).check()
+    watching.settle()
+    assert "partial" in map(state, watching.stop())
+
+
+def test_one_brief_child_makes_the_total_partial(grouptop, spawn):
+    shell = spawn("sh", "-c", f"while read -r _; do {TASKS} calls 7; echo; done", stdin=subprocess.PIPE,
+                  stdout=subprocess.PIPE, bufsize=0)
+    watching = Watching(grouptop, "-p", shell.pid, "--attribution", "thread", "-e", CALLS)
+    shell.stdin.write(b"\n")
+    shell.stdout.readline()
+    watching.settle()
+    assert "partial" in map(state, watching.stop())
+
+
+def test_a_setuid_child_of_a_command_makes_it_partial(grouptop, tmp_path):
+    if os.statvfs(tmp_path).f_flag & os.ST_NOSUID:
+        pytest.skip("the temporary folder is mounted nosuid")
+    copy = shutil.copy(TASKS, tmp_path)
+    os.chown(copy, 65534, -1)
+    os.chmod(copy, 0o4755)
+    result = grouptop("--summary", "--strict", "--format", "json", "--", "sh", "-c",
+                      f"{TASKS} spin 300; {copy} spin 100; true").check(3)
+    assert state(result.frames[0]) == "partial" and "setuid" in result.stderr
+
+
+@pytest.mark.parametrize("script", [f"{TASKS} brood 300 0", f"(echo churn; sleep 0.5) | {TASKS} obey",
+                                    "dd if=/dev/zero bs=200M count=1", "dd if=/dev/zero bs=1 count=50000 | dd bs=1"])
+def test_exits_and_switches_are_not_taken_for_a_lost_task(grouptop, script):
+    grouptop("--summary", "--strict", "--", "sh", "-c", f"{script} >/dev/null").check()
+
+
+def test_a_commands_orphan_is_followed_thread_by_thread(grouptop):
+    watching = Watching(grouptop, "--attribution", "thread", "--view", "thread", "--", "sh", "-c",
+                        f"({TASKS} spin &); exec sleep 100")
+    watching.until(lambda frame: any(each["name"] == "tasks" and counts(each)["state"] == "counted"
+                                     for each in frame["rows"]))
+
+
+def test_counting_goes_on_after_a_second_thread_execs(grouptop):
+    watching = Watching(grouptop, "--attribution", "thread", "--view", "thread", "--", TASKS, "usurp", TASKS, "fault")
+    watching.until(lambda frame: any(each["tid"] == each["pid"] and (value(each, 1) or 0) > 1000
+                                     for each in frame["rows"]))
+
+
+def test_a_task_has_the_name_it_got_last(grouptop):
+    frames = grouptop.json("--summary", "--view", "thread", "-e", CALLS, "--", "sh", "-c",
+                           f"for i in $(seq 200); do {TASKS} calls 1000; done")
+    assert summed(frames, name="tasks") == 200000
+
+
+@pytest.mark.parametrize("source", ["bpf", "thread"])
+def test_children_stay_in_the_scope_when_groups_are_edited(terminal, spawn, source):
+    parent = Obedient(spawn)
+    shown = terminal("-p", parent.pid, "-e", "task-clock", "-I", 50, "--attribution", source, size=(132, 20))
+    shown.wait("total")
+    parent.ask("child")
+    shown.wait("servant")
+    shown.press("a", "minor-faults", "Enter")
+    shown.wait(lambda screen: any("│" in line and "minor-faults" in line for line in screen.lines)
+               and "servant" in screen)
+
+
+def test_totals_that_miss_part_of_a_command_say_so(terminal, tmp_path):
+    shown = terminal("-e", "task-clock", "-I", 50, "--", "sh", "-c", "until [ -e stop ]; do :; done", size=(132, 20))
+    shown.wait("total")
+    shown.press("a", "minor-faults", "Enter")
+    shown.wait(lambda screen: any("│" in line and "minor-faults" in line for line in screen.lines))
+    (tmp_path / "stop").touch()
+    assert shown.wait_exit() == 0
+    assert ">" in shown.wait("these totals cover").line(" total ")
