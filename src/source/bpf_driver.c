@@ -214,11 +214,14 @@ static void bpf_read(void *state, struct frame *frame)
 	/* Each CPU turns to the other table by itself, so that nothing writes to this one while it is emptied. */
 	source->side ^= 1;
 	source->frame = frame;
-	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++)
+	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++) {
 		if (!cpuset_has(&setup->machine->online, cpu) || !scope_has_cpu(setup->scope, cpu) ||
 		    bpf_load_flush(source->load, cpu, source->side) < 0)
 			bpf_load_cpu(source->load, cpu)->side = source->side;
-	percpu_read(&source->percpu, frame, whole);
+		/* At once, so that a CPU's total and its tasks' rows end at the same moment. */
+		percpu_read(&source->percpu, frame, cpu, whole);
+	}
+	percpu_open_missing(&source->percpu);
 	start_fresh_cpus(source);
 	bpf_load_drain(source->load, full, take_entry, source);
 	take_overflow(source, full);

@@ -39,7 +39,9 @@ static void cpu_read(void *state, struct frame *frame)
 {
 	struct cpu_source *source = state;
 
-	percpu_read(&source->percpu, frame, true);
+	for (int cpu = 0; cpu < source->context->setup.machine->cpu_limit; cpu++)
+		percpu_read(&source->percpu, frame, cpu, true);
+	percpu_open_missing(&source->percpu);
 	note_refusal(source);
 	cpuset_each(cpu, &source->context->setup.machine->online)
 		if (source->percpu.cpus[cpu].failure && !source->context->refusal)

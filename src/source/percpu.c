@@ -55,7 +55,7 @@ static void start_fresh(struct percpu *percpu)
 			counter_read(&percpu->cpus[cpu].counters[g], &reading);
 }
 
-static int open_missing(struct percpu *percpu)
+int percpu_open_missing(struct percpu *percpu)
 {
 	int failure = 0;
 
@@ -74,7 +74,7 @@ int percpu_open(struct percpu *percpu, const struct source_setup *setup, bool cl
 	percpu->cpus = mem_alloc((size_t)setup->machine->cpu_limit, sizeof(struct percpu_cpu));
 	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++)
 		percpu->cpus[cpu].times = mem_alloc(setup->plan->groups.n, sizeof(struct group_time));
-	return open_missing(percpu);
+	return percpu_open_missing(percpu);
 }
 
 /* Fills in the CPU's times, and the counts by member. False if its groups are dead. */
@@ -117,34 +117,27 @@ static void add_slice(const struct percpu *percpu, struct frame *frame, int cpu,
 		memcpy(slice_counts(frame, slice), counts, frame->layout->members.n * sizeof(*counts));
 }
 
-void percpu_read(struct percpu *percpu, struct frame *frame, bool slices)
+void percpu_read(struct percpu *percpu, struct frame *frame, int cpu, bool slice)
 {
-	const struct machine *machine = percpu->setup->machine;
 	const struct layout *layout = frame->layout;
+	struct percpu_cpu *state = &percpu->cpus[cpu];
+	bool online = cpuset_has(&percpu->setup->machine->online, cpu) && scope_has_cpu(percpu->setup->scope, cpu);
+	bool was_open = state->counters;
 	uint64_t *counts = mem_alloc(layout->members.n, sizeof(*counts));
 
-	for (int cpu = 0; cpu < machine->cpu_limit; cpu++) {
-		struct percpu_cpu *state = &percpu->cpus[cpu];
-		bool online = cpuset_has(&machine->online, cpu) && scope_has_cpu(percpu->setup->scope, cpu);
-		bool was_open = state->counters;
-
-		state->fresh = false;
-		memset(counts, 0, layout->members.n * sizeof(*counts));
-		if (was_open && !read_cpu(state, layout, frame->interval_ns, counts))
-			close_cpu(state, layout->groups.n);
-		state->missed = !state->counters && (online || !was_open);
-		if (slices && (online || was_open))
-			add_slice(percpu, frame, cpu, counts);
-		if (!online)
-			close_cpu(state, layout->groups.n);
-		if (online && !state->counters && !state->failure)
-			notices_add(&frame->notices, NOTICE_INFO,
-			            "CPU %d came online; it counts from the next interval", cpu);
-		else if (was_open && !online)
-			notices_add(&frame->notices, NOTICE_INFO, "CPU %d went offline", cpu);
-	}
+	state->fresh = false;
+	if (was_open && !read_cpu(state, layout, frame->interval_ns, counts))
+		close_cpu(state, layout->groups.n);
+	state->missed = !state->counters && (online || !was_open);
+	if (slice && (online || was_open))
+		add_slice(percpu, frame, cpu, counts);
+	if (!online)
+		close_cpu(state, layout->groups.n);
+	if (online && !state->counters && !state->failure)
+		notices_add(&frame->notices, NOTICE_INFO, "CPU %d came online; it counts from the next interval", cpu);
+	else if (was_open && !online)
+		notices_add(&frame->notices, NOTICE_INFO, "CPU %d went offline", cpu);
 	free(counts);
-	open_missing(percpu);
 }
 
 void percpu_close(struct percpu *percpu)

@@ -21,6 +21,8 @@ struct percpu {
 
 /* Returns the first failure, if any CPU has one; the other CPUs count all the same. */
 int percpu_open(struct percpu *percpu, const struct source_setup *setup, bool clocks);
-/* Reads every CPU, adds a SLICE_CPU for each if `slices` is set, and follows CPUs that came or went. */
-void percpu_read(struct percpu *percpu, struct frame *frame, bool slices);
+/* For each CPU number in each interval, online or not. Adds a SLICE_CPU if `slice` is set. */
+void percpu_read(struct percpu *percpu, struct frame *frame, int cpu, bool slice);
+/* After the readings: starts the CPUs that came online. Returns as percpu_open does. */
+int percpu_open_missing(struct percpu *percpu);
 void percpu_close(struct percpu *percpu);
