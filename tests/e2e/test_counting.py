@@ -1,4 +1,5 @@
 """Exact counts on this machine's kernel, from each source."""
+import json
 import os
 import resource
 import subprocess
@@ -23,8 +24,8 @@ BOTH = pytest.mark.parametrize("source", ["bpf", "thread"])
 def test_a_command_is_counted_exactly(grouptop, options, source):
     frames = grouptop.json("-e", CALLS, "-I", "10", *options, "--", TASKS, "calls", 123457)
     assert {frame["attribution"] for frame in frames} == {source}
-    assert sum(value(frame["total"]) for frame in frames) == summed(frames) == 123457
-    assert {counts(frame["total"])["state"] for frame in frames} <= {"counted", "idle"}
+    assert {counts(frame["total"])["state"] for frame in frames} <= {"counted", "idle"}, frames
+    assert sum(value(frame["total"]) for frame in frames) == summed(frames) == 123457, json.dumps(frames)
 
 
 @pytest.mark.parametrize("source", ["bpf", "thread"])
@@ -155,11 +156,11 @@ def test_the_bpf_source_needs_no_descriptor_per_thread(grouptop, spawn):
 
 def test_rows_and_idle_add_up_to_the_cpus(grouptop, spawn):
     spawn(TASKS, "fault")
-    grouptop("-b", "-a", "-e", "{cpu-clock,page-faults,context-switches}", "-n", 1, "--record", "all").check()
+    grouptop("-b", "-a", "-e", "{cpu-clock,page-faults,context-switches}", "-n", 4, "--record", "all").check()
     by_task, by_cpu = (grouptop.json("--replay", "all", "--view", view) for view in ("thread", "cpu"))
     for member in range(3):
         assert summed(by_task, member) == pytest.approx(summed(by_cpu, member), rel=0.005, abs=10)
-    assert summed(by_cpu) == pytest.approx(os.cpu_count() * by_cpu[0]["interval_ns"], rel=0.02)
+    assert summed(by_cpu) == pytest.approx(os.cpu_count() * sum(frame["interval_ns"] for frame in by_cpu), rel=0.02)
 
 
 def test_inside_a_pid_namespace_bpf_gives_way(processes):

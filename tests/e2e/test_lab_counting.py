@@ -269,10 +269,10 @@ CGROUPS = """
     cd /sys/fs/cgroup
     box=docker-0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef.scope
     echo +cpu >cgroup.subtree_control; mkdir top; echo +cpu >top/cgroup.subtree_control
-    mkdir top/free top/$box; echo 20000 100000 >top/$box/cpu.max
+    mkdir top/free top/$box; echo 250000 400000 >top/$box/cpu.max
     export box
     grouptop -a --view cgroup --summary --format json -e task-clock -- sh -c '
-        (echo 0 >top/free/cgroup.procs; exec tasks spin 400) & (echo 0 >top/$box/cgroup.procs; exec tasks spin 100) &
+        (echo 0 >top/free/cgroup.procs; exec tasks spin 900) & (echo 0 >top/$box/cgroup.procs; exec tasks spin 900) &
         wait' >$OUT/tree
     for name in . free $box; do awk '/^(usage|throttled)_usec/ { print $2 }' top/$name/cpu.stat | xargs; done
     (echo 0 >top/free/cgroup.procs; exec tasks spin) & inside=$!; echo $!

@@ -94,8 +94,8 @@ def test_without_a_pmu_the_screen_says_so_and_counts_software_events(terminal, t
     assert "no hardware PMU" in screen and "paranoid" not in screen
     assert headers(screen)[1][2:8] == ["CPU%▼│", "cycles", "instructions", "│", "task-clock", "page-faults"]
     assert cells(screen, "profile_steps")[0] == ["n/a", "n/a"]
-    screen = do(term, "events", "This cannot be opened here", "instructions")
-    assert screen.lines[2].startswith("x instructions")
+    screen = do(term, "events", lambda screen: screen.lines[2].startswith("x instructions"), "instructions")
+    assert "This cannot be opened here" in screen
 
 
 def test_a_command_does_not_write_on_the_screen(terminal, tmp_path):

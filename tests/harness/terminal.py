@@ -138,11 +138,19 @@ class Terminal:
         self.stream.feed(data)
         return True
 
+    def _is_runnable(self):
+        """On a loaded machine a pause in the output may only mean that the command waits for a CPU."""
+        try:
+            with open(f"/proc/{self.process.pid}/stat", "rb") as stat:
+                return stat.read().rpartition(b") ")[2][:1] in (b"R", b"D")
+        except OSError:
+            return False
+
     @property
     def screen(self):
         """The screen once the output pauses, so not half way through a redraw."""
         deadline = time.monotonic() + 0.5
-        while self._read(QUIET_SECONDS) and time.monotonic() < deadline:
+        while (self._read(QUIET_SECONDS) or self._is_runnable() or self._read(0)) and time.monotonic() < deadline:
             pass
         return Screen(self.emulator)
 

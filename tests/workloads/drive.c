@@ -21,6 +21,7 @@
 
 struct session {
 	int master;
+	pid_t child;
 	FILE *log;
 	bool closed;
 	char recent[1 << 16];
@@ -80,6 +81,30 @@ static bool copy_until(struct session *session, double seconds, const char *text
 	return false;
 }
 
+/* On a loaded machine a pause in the output may only mean that the command waits for a CPU. */
+static bool is_runnable(pid_t pid)
+{
+	char path[64], line[512] = "";
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", pid);
+
+	FILE *file = fopen(path, "re");
+	bool runnable = file && fgets(line, sizeof(line), file) && (strstr(line, ") R ") || strstr(line, ") D "));
+
+	if (file)
+		fclose(file);
+	return runnable;
+}
+
+static void finish_redraw(struct session *session)
+{
+	double end = now() + WAIT_SECONDS;
+
+	while (!session->closed && now() < end)
+		if (!copy_output(session, QUIET_MS) && !is_runnable(session->child) && !copy_output(session, 0))
+			return;
+}
+
 static const char *argument_of(const char *step, const char *verb)
 {
 	return strncmp(step, verb, strlen(verb)) == 0 ? step + strlen(verb) : NULL;
@@ -106,9 +131,7 @@ static bool run_step(struct session *session, const char *step)
 	}
 	if (!argument_of(step, "snap:"))
 		return false;
-	/* Never half way through a redraw. */
-	while (copy_output(session, QUIET_MS))
-		;
+	finish_redraw(session);
 	return fprintf(session->log, "%c%s%c", 0, step, 0) > 0;
 }
 
@@ -131,6 +154,7 @@ int main(int argc, char **argv)
 	struct winsize size = parse_size(argv[1]);
 	pid_t child = forkpty(&session.master, NULL, NULL, &size);
 
+	session.child = child;
 	if (child == 0)
 		execvp(argv[dashes + 1], argv + dashes + 1);
 	if (child <= 0) {
