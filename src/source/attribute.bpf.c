@@ -137,7 +137,8 @@ static __always_inline struct attribute_sum *add_sum(void *table, const struct a
 
 static __always_inline struct attribute_sum *find_sum(struct attribute_cpu *state, __u32 cpu, __u64 ids)
 {
-	struct attribute_key key = { ids ? bpf_get_current_cgroup_id() : 0, ids >> 32, ids, cpu, state->epoch };
+	__u64 cgroup = ids && (__u32)ids != ATTRIBUTE_NOBODY ? bpf_get_current_cgroup_id() : 0;
+	struct attribute_key key = { cgroup, ids >> 32, ids, cpu, state->epoch };
 	struct attribute_sum *sum;
 
 	if (state->side)
@@ -174,12 +175,24 @@ static __always_inline void take_reading(struct attribute_cpu *state, __u32 cpu,
 	}
 }
 
-/* The sum that the running task's time goes to, or NULL if it is outside the scope. */
+/* Some kernels do not report every switch. Then the time since the last reading is more than one task's. */
+static __always_inline int came_unreported(const struct attribute_cpu *state)
+{
+	return state->running && state->running != bpf_get_current_task();
+}
+
+/* The sum that the running task's time goes to, or NULL if it is outside the scope or that time is unknown. */
 static __always_inline struct attribute_sum *current_sum(struct attribute_cpu *state, __u32 cpu)
 {
 	__u64 ids = bpf_get_current_pid_tgid();
+	struct attribute_sum *sum;
 
-	return state->watching && is_in_scope(ids) ? find_sum(state, cpu, ids) : NULL;
+	if (!came_unreported(state))
+		return state->watching && is_in_scope(ids) ? find_sum(state, cpu, ids) : NULL;
+	sum = is_in_scope(ids) ? find_sum(state, cpu, ids) : NULL;
+	if (sum)
+		sum->cut = 1;
+	return NULL;
 }
 
 /* Arguments: preempt, prev, next. */
@@ -193,9 +206,30 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
 	if (!state || !state->counted)
 		return 0;
 	sum = current_sum(state, cpu);
-	state->watching = !config.narrow || !is_stranger(context->args[2]);
+	state->running = context->args[2];
+	state->watching = !config.narrow || !is_stranger(state->running);
 	if (sum || state->watching)
 		take_reading(state, cpu, sum);
+	return 0;
+}
+
+/* Runs in the task that has just come on, so that its turn starts in the right place even if on_switch missed it. */
+SEC("raw_tp/sched_exit_tp")
+int on_arrival(struct bpf_raw_tracepoint_args *context __attribute__((unused)))
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct attribute_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
+	int all_tasks = !config.narrow && !config.by_user && !config.by_cgroup;
+
+	if (!state || !state->counted || !came_unreported(state))
+		return 0;
+	state->busy = 1;
+	take_reading(state, cpu,
+	             all_tasks ? find_sum(state, cpu, (__u64)ATTRIBUTE_NOBODY << 32 | ATTRIBUTE_NOBODY) : NULL);
+	state->running = bpf_get_current_task();
+	state->watching = 1;
+	barrier();
+	state->busy = 0;
 	return 0;
 }
 
@@ -208,8 +242,10 @@ int flush(struct bpf_raw_tracepoint_args *context)
 
 	if (!state)
 		return 0;
+	if (state->busy)
+		return ATTRIBUTE_AGAIN;
 	if (context->args[0] == ATTRIBUTE_RESTART)
-		state->watching = 0;
+		state->running = state->watching = 0;
 	else if (state->side == context->args[0])
 		return 0;
 	take_reading(state, cpu, current_sum(state, cpu));
@@ -217,6 +253,7 @@ int flush(struct bpf_raw_tracepoint_args *context)
 		state->epoch++;
 	else
 		state->side = context->args[0];
+	state->running = bpf_get_current_task();
 	state->watching = state->counted = 1;
 	return 0;
 }

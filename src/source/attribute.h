@@ -6,6 +6,8 @@
 #define ATTRIBUTE_COUNTERS_MAX 128
 #define ATTRIBUTE_STRANGERS 4096 /* a power of two */
 #define ATTRIBUTE_NAME_SIZE 16
+#define ATTRIBUTE_NOBODY 0xffffffffU /* the pid and tid of tasks that left a CPU unreported */
+#define ATTRIBUTE_AGAIN 1            /* from the flush program, when it interrupted another */
 
 /* Constant once loaded, so the verifier drops what is not asked for. */
 struct attribute_config {
@@ -36,7 +38,8 @@ struct attribute_sum {
 	__u64 ns;
 	__u64 named_at; /* a task that moves has several sums, and may exec between them */
 	char name[ATTRIBUTE_NAME_SIZE];
-	__u32 ppid, zero;
+	__u32 ppid;
+	__u32 cut; /* it came on a CPU unreported, and that turn is left out */
 	__u64 counts[ATTRIBUTE_COUNTERS_MAX];
 };
 
@@ -46,6 +49,8 @@ struct attribute_cpu {
 	__u32 side;     /* which table, and which overflow, is being filled */
 	__u32 watching; /* `since` and `last` are from when the running task came on */
 	__u32 epoch;    /* how often it was restarted with new groups */
+	__u64 running;  /* the task that was last seen to come on */
+	__u64 busy;     /* a program that a flush can interrupt is taking a reading */
 	__u64 lost_children;
 	__u64 since;
 	__u64 last[ATTRIBUTE_COUNTERS_MAX];

@@ -143,17 +143,34 @@ static void add_sum(const struct bpf_source *source, struct slice_key key, const
 			slice_counts(frame, slice)[m] += sum->counts[source->of_member[m]];
 }
 
+/* How long a turn that was left out lasted is unknown; any gap at all makes the row partial. */
+static void add_sum_and_gap(const struct bpf_source *source, struct slice_key key, const struct attribute_sum *sum)
+{
+	static const struct attribute_sum gap = { .ns = 1 };
+
+	add_sum(source, key, sum);
+	if (!sum->cut)
+		return;
+	key.flags = SLICE_MISSED;
+	add_sum(source, key, &gap);
+	notices_add(&source->frame->notices, NOTICE_PROBLEM,
+	            "the kernel did not report some context switches; the turns that began with them are not counted");
+}
+
 static void take_entry(void *context, const struct attribute_key *key, const struct attribute_sum *sum)
 {
 	const struct bpf_source *source = context;
-	pid_t pid = (pid_t)key->pid, tid = (pid_t)key->tid;
+	bool nobody = key->tid == ATTRIBUTE_NOBODY;
+	pid_t pid = nobody ? 0 : (pid_t)key->pid, tid = nobody ? 0 : (pid_t)key->tid;
 	struct task task = { .pid = pid, .tid = tid, .ppid = (pid_t)sum->ppid };
 	struct slice_key slice = { key->cgroup, pid, tid, (int32_t)key->cpu, .kind = tid ? SLICE_TASK : SLICE_IDLE };
 
+	if (nobody)
+		slice.kind = SLICE_OTHER;
 	/* It is from before its CPU's present groups were opened. */
 	if (key->epoch != bpf_load_cpu(source->load, slice.cpu)->epoch)
 		slice.flags = SLICE_MISSED;
-	add_sum(source, slice, sum);
+	add_sum_and_gap(source, slice, sum);
 	memcpy(task.name, sum->name, TASK_NAME_SIZE - 1);
 	if (tid)
 		census_note_as(source->context->census, &task, sum->named_at);
@@ -167,9 +184,9 @@ static void take_overflow(struct bpf_source *source, unsigned side)
 		struct attribute_sum *sum = &bpf_load_cpu(source->load, cpu)->overflow[side];
 
 		lost_children += bpf_load_cpu(source->load, cpu)->lost_children;
-		if (!sum->ns)
+		if (!sum->ns && !sum->cut)
 			continue;
-		add_sum(source, (struct slice_key){ .cpu = cpu, .kind = SLICE_OTHER }, sum);
+		add_sum_and_gap(source, (struct slice_key){ .cpu = cpu, .kind = SLICE_OTHER }, sum);
 		memset(sum, 0, sizeof(*sum));
 		notices_add(&source->frame->notices, NOTICE_PROBLEM,
 		            "more tasks ran than the BPF table's %zu entries hold; the rest are counted under (other). "

@@ -22,7 +22,7 @@ struct bpf_load {
 	const struct source_setup *setup;
 	struct attribute_config config;
 	struct bpf_object *object;
-	struct bpf_link *links[4];
+	struct bpf_link *links[5];
 	size_t n_links;
 	int counters, flush, sums[2];
 	size_t entries, sum_size;
@@ -142,6 +142,8 @@ static int attach(struct bpf_load *load)
 		if (bpf_program__autoload(program) && !(load->links[load->n_links++] = bpf_program__attach(program)))
 			return -errno;
 	}
+	/* Its tracepoint came with Linux 6.16. Without it, a turn that began unreported is marked as missing. */
+	load->links[load->n_links++] = bpf_program__attach(program_named(load, "on_arrival"));
 	return 0;
 }
 
@@ -215,11 +217,12 @@ int bpf_load_flush(struct bpf_load *load, int cpu, uint64_t argument)
 {
 	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = &argument, .ctx_size_in = sizeof(argument),
 	            .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = (__u32)cpu);
+	int status;
 
 	privilege_raise();
-
-	int status = bpf_prog_test_run_opts(load->flush, &options);
-
+	do
+		status = bpf_prog_test_run_opts(load->flush, &options);
+	while (!status && options.retval == ATTRIBUTE_AGAIN);
 	privilege_lower();
 	return status;
 }

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from counting import CALLS, TASKS, Obedient, Watching, summed, value
-from harness import counts
+from harness import counts, row, workload
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="tracepoints and BPF take root")
 
@@ -89,3 +89,28 @@ def test_totals_that_miss_part_of_a_command_say_so(terminal, tmp_path):
     (tmp_path / "stop").touch()
     assert shown.wait_exit() == 0
     assert ">" in shown.wait("these totals cover").line(" total ")
+
+
+def with_an_unreported_switch(grouptop, spawn, arrival, whole_machine=False):
+    """The frames, and the pid of the task that came on unreported."""
+    target = spawn("nice", "-n", -20, workload("unreported"), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    watching = Watching(grouptop, "-e", CALLS, *(["-a"] if whole_machine else ["-p", target.pid]), "-I", 500)
+    print(watching.process.pid, int(arrival), file=target.stdin, flush=True)
+    assert target.stdout.readline() == "done\n"
+    watching.settle()
+    return watching.stop(), target.pid
+
+
+@pytest.mark.parametrize("whole_machine", [False, True])
+def test_a_task_that_comes_on_unreported_is_counted_from_its_arrival(grouptop, spawn, whole_machine):
+    frames, pid = with_an_unreported_switch(grouptop, spawn, True, whole_machine)
+    assert summed(frames, pid=pid) == 70
+    assert summed(frames, name="(other)") == (5 if whole_machine else 0)
+    assert "partial" not in map(state, frames)
+
+
+def test_a_turn_whose_start_is_unknown_is_left_out_and_marked(grouptop, spawn):
+    frames, pid = with_an_unreported_switch(grouptop, spawn, False)
+    marked, = (frame for frame in frames if state(frame) == "partial")
+    assert counts(row(marked, pid=pid))["state"] == "partial" and summed(frames) == 0
+    assert any("did not report" in notice for notice in marked["notices"])
