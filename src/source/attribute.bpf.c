@@ -152,27 +152,32 @@ static __always_inline struct attribute_sum *find_sum(struct attribute_cpu *stat
 }
 
 /*
- * Takes a reading, and adds the change to the sum if there is one. Some kernels refuse bpf_perf_event_read_value,
- * so running time comes from a hidden clock in each group. A counter that is absent here keeps its last value.
+ * Leaves the change since the last reading in the state. Some kernels refuse bpf_perf_event_read_value, so running
+ * time comes from a hidden clock in each group. A counter that is absent here keeps its last value.
  */
-static __always_inline void take_reading(struct attribute_cpu *state, __u32 cpu, struct attribute_sum *sum)
+static __always_inline void take_reading(struct attribute_cpu *state, __u32 cpu)
 {
 	__u64 now = bpf_ktime_get_ns();
 
-	if (sum) {
-		sum->ns += now - state->since;
-		sum->named_at = now;
-	}
+	state->change_ns = now - state->since;
 	state->since = now;
 	for (__u32 i = 0; i < ATTRIBUTE_COUNTERS_MAX && i < config.n_counters; i++) {
 		__u64 count = bpf_perf_event_read(&counters, cpu * config.n_counters + i);
 
 		if (count >= (__u64)-MAX_ERRNO)
-			continue;
-		if (sum)
-			sum->counts[i] += count - state->last[i];
+			count = state->last[i];
+		state->change[i] = count - state->last[i];
 		state->last[i] = count;
 	}
+}
+
+/* Apart from take_reading, whose loop the verifier would otherwise walk again for each place a sum can lie in. */
+static __always_inline void add_change(const struct attribute_cpu *state, struct attribute_sum *sum)
+{
+	sum->ns += state->change_ns;
+	sum->named_at = state->since;
+	for (__u32 i = 0; i < ATTRIBUTE_COUNTERS_MAX && i < config.n_counters; i++)
+		sum->counts[i] += state->change[i];
 }
 
 /* Some kernels do not report every switch. Then the time since the last reading is more than one task's. */
@@ -181,18 +186,26 @@ static __always_inline int came_unreported(const struct attribute_cpu *state)
 	return state->running && state->running != bpf_get_current_task();
 }
 
-/* The sum that the running task's time goes to, or NULL if it is outside the scope or that time is unknown. */
-static __always_inline struct attribute_sum *current_sum(struct attribute_cpu *state, __u32 cpu)
+/* Gives the running task what was counted since it came on. Takes a reading for that, or if the next needs one. */
+static __always_inline void end_turn(struct attribute_cpu *state, __u32 cpu, __u32 watch_next)
 {
 	__u64 ids = bpf_get_current_pid_tgid();
 	struct attribute_sum *sum;
 
-	if (!came_unreported(state))
-		return state->watching && is_in_scope(ids) ? find_sum(state, cpu, ids) : NULL;
-	sum = is_in_scope(ids) ? find_sum(state, cpu, ids) : NULL;
-	if (sum)
+	state->owed = (state->watching || came_unreported(state)) && is_in_scope(ids);
+	state->watching = watch_next;
+	/* Read back from the map, these are unknown to the verifier, and all its paths so far become one. */
+	barrier();
+	if (!state->owed && !state->watching)
+		return;
+	take_reading(state, cpu);
+	if (!state->owed)
+		return;
+	sum = find_sum(state, cpu, ids);
+	if (came_unreported(state))
 		sum->cut = 1;
-	return NULL;
+	else
+		add_change(state, sum);
 }
 
 /* Arguments: preempt, prev, next. */
@@ -201,15 +214,12 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct attribute_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
-	struct attribute_sum *sum;
+	__u64 next = context->args[2];
 
 	if (!state || !state->counted)
 		return 0;
-	sum = current_sum(state, cpu);
-	state->running = context->args[2];
-	state->watching = !config.narrow || !is_stranger(state->running);
-	if (sum || state->watching)
-		take_reading(state, cpu, sum);
+	end_turn(state, cpu, !config.narrow || !is_stranger(next));
+	state->running = next;
 	return 0;
 }
 
@@ -219,13 +229,13 @@ int on_arrival(struct bpf_raw_tracepoint_args *context __attribute__((unused)))
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct attribute_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
-	int all_tasks = !config.narrow && !config.by_user && !config.by_cgroup;
 
 	if (!state || !state->counted || !came_unreported(state))
 		return 0;
 	state->busy = 1;
-	take_reading(state, cpu,
-	             all_tasks ? find_sum(state, cpu, (__u64)ATTRIBUTE_NOBODY << 32 | ATTRIBUTE_NOBODY) : NULL);
+	take_reading(state, cpu);
+	if (!config.narrow && !config.by_user && !config.by_cgroup)
+		add_change(state, find_sum(state, cpu, (__u64)ATTRIBUTE_NOBODY << 32 | ATTRIBUTE_NOBODY));
 	state->running = bpf_get_current_task();
 	state->watching = 1;
 	barrier();
@@ -248,13 +258,13 @@ int flush(struct bpf_raw_tracepoint_args *context)
 		state->running = state->watching = 0;
 	else if (state->side == context->args[0])
 		return 0;
-	take_reading(state, cpu, current_sum(state, cpu));
+	end_turn(state, cpu, 1);
 	if (context->args[0] == ATTRIBUTE_RESTART)
 		state->epoch++;
 	else
 		state->side = context->args[0];
 	state->running = bpf_get_current_task();
-	state->watching = state->counted = 1;
+	state->counted = 1;
 	return 0;
 }
 
@@ -294,7 +304,7 @@ int on_exec(struct bpf_raw_tracepoint_args *context __attribute__((unused)))
 
 	if (pid != config.command || !state || is_family(pid))
 		return 0;
-	take_reading(state, cpu, NULL);
+	take_reading(state, cpu);
 	bpf_map_update_elem(&descendants, &task, &no_parent, BPF_ANY);
 	return 0;
 }

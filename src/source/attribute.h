@@ -50,10 +50,11 @@ struct attribute_cpu {
 	__u32 watching; /* `since` and `last` are from when the running task came on */
 	__u32 epoch;    /* how often it was restarted with new groups */
 	__u64 running;  /* the task that was last seen to come on */
-	__u64 busy;     /* a program that a flush can interrupt is taking a reading */
+	__u32 owed;     /* the turn that is ending is in the scope */
+	__u32 busy;     /* a program that a flush can interrupt is taking a reading */
 	__u64 lost_children;
-	__u64 since;
-	__u64 last[ATTRIBUTE_COUNTERS_MAX];
+	__u64 since, change_ns;
+	__u64 last[ATTRIBUTE_COUNTERS_MAX], change[ATTRIBUTE_COUNTERS_MAX];
 	struct attribute_sum overflow[2];
 } __attribute__((aligned(64)));
 
