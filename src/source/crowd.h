@@ -27,6 +27,7 @@ struct process {
 	uint64_t cgroup;
 	uint64_t clock_ns; /* when its threads were last read */
 	uint64_t cold_ns;  /* see quiet.c; 0: unknown */
+	unsigned rest;     /* intervals until quiet.c tries again */
 	size_t n_hot;
 	uint64_t reaped_ns; /* CPU time of the children it has waited for */
 	uint64_t reaped_faults;

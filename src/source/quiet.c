@@ -2,7 +2,9 @@
 
 /* A hot thread costs two files each interval, and a sleeping one a read(): this many sleepers make up for it. */
 #define THREADS_PER_HOT 16
-#define TRIES 8
+#define TRIES 4
+/* Some kernels bring those clocks up to date at every reading. There the attempt fails each time, at a cost. */
+#define INTERVALS_OF_REST 16
 
 /* 0 if one of them cannot be read. */
 static uint64_t hot_time(const struct process *process)
@@ -41,8 +43,15 @@ static uint64_t cold_time(const struct process *process)
 bool quiet_check(struct process *process)
 {
 	bool pays = process->n_hot && process->n_hot * THREADS_PER_HOT <= process->threads.n;
-	uint64_t before = process->cold_ns, now = pays ? cold_time(process) : 0;
+	uint64_t before = process->cold_ns;
 
+	process->rest -= process->rest > 0;
+	if (!pays || process->rest)
+		return false;
+
+	uint64_t now = cold_time(process);
+
+	process->rest = now ? 0 : INTERVALS_OF_REST;
 	process->cold_ns = now ?: before;
 	return now && now == before;
 }
