@@ -208,18 +208,38 @@ static __always_inline void end_turn(struct attribute_cpu *state, __u32 cpu, __u
 		add_change(state, sum);
 }
 
-/* Arguments: preempt, prev, next. */
+/*
+ * Arguments: preempt, prev, next. The loader runs it too, on each CPU, since a busy task may never switch out: that
+ * flush is a switch from the task to itself, with an order in place of the first argument. A program of its own
+ * would double the verifier's work, which is the largest part of starting.
+ */
 SEC("raw_tp/sched_switch")
 int on_switch(struct bpf_raw_tracepoint_args *context)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct attribute_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
-	__u64 next = context->args[2];
+	__u64 order = context->args[0], next = context->args[2];
+	int is_flush = order >= ATTRIBUTE_SIDE_0;
 
-	if (!state || !state->counted)
+	if (!state || (is_flush ? order == ATTRIBUTE_SIDE_0 + state->side : !state->counted))
 		return 0;
-	end_turn(state, cpu, !config.narrow || !is_stranger(next));
-	state->running = next;
+	if (is_flush && state->busy)
+		return ATTRIBUTE_AGAIN;
+	if (order == ATTRIBUTE_RESTART)
+		state->running = state->watching = 0;
+	end_turn(state, cpu, is_flush || !config.narrow || !is_stranger(next));
+	/* Read again, so that the verifier need not tell a flush from a switch all through end_turn. */
+	order = *(volatile __u64 *)&context->args[0];
+	if (order < ATTRIBUTE_SIDE_0) {
+		state->running = next;
+		return 0;
+	}
+	state->running = bpf_get_current_task();
+	if (order == ATTRIBUTE_RESTART)
+		state->epoch++;
+	else
+		state->side = order - ATTRIBUTE_SIDE_0;
+	state->counted = 1;
 	return 0;
 }
 
@@ -240,31 +260,6 @@ int on_arrival(struct bpf_raw_tracepoint_args *context __attribute__((unused)))
 	state->watching = 1;
 	barrier();
 	state->busy = 0;
-	return 0;
-}
-
-/* Run by the loader on each CPU, for the task that is on it: a busy one may never switch out. */
-SEC("raw_tp")
-int flush(struct bpf_raw_tracepoint_args *context)
-{
-	__u32 cpu = bpf_get_smp_processor_id();
-	struct attribute_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
-
-	if (!state)
-		return 0;
-	if (state->busy)
-		return ATTRIBUTE_AGAIN;
-	if (context->args[0] == ATTRIBUTE_RESTART)
-		state->running = state->watching = 0;
-	else if (state->side == context->args[0])
-		return 0;
-	end_turn(state, cpu, 1);
-	if (context->args[0] == ATTRIBUTE_RESTART)
-		state->epoch++;
-	else
-		state->side = context->args[0];
-	state->running = bpf_get_current_task();
-	state->counted = 1;
 	return 0;
 }
 

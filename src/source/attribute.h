@@ -7,7 +7,7 @@
 #define ATTRIBUTE_STRANGERS 4096 /* a power of two */
 #define ATTRIBUTE_NAME_SIZE 16
 #define ATTRIBUTE_NOBODY 0xffffffffU /* the pid and tid of tasks that left a CPU unreported */
-#define ATTRIBUTE_AGAIN 1            /* from the flush program, when it interrupted another */
+#define ATTRIBUTE_AGAIN 1            /* from a flush, when it interrupted another */
 
 /* Constant once loaded, so the verifier drops what is not asked for. */
 struct attribute_config {
@@ -58,9 +58,9 @@ struct attribute_cpu {
 	struct attribute_sum overflow[2];
 } __attribute__((aligned(64)));
 
-/* The argument of the flush program. */
+/* The order that a flush carries. 0 and 1 come from real switches. */
 enum {
-	ATTRIBUTE_SIDE_0,
+	ATTRIBUTE_SIDE_0 = 2,
 	ATTRIBUTE_SIDE_1,
 	ATTRIBUTE_RESTART
 };

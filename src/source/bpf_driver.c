@@ -233,7 +233,7 @@ static void bpf_read(void *state, struct frame *frame)
 	source->frame = frame;
 	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++) {
 		if (!cpuset_has(&setup->machine->online, cpu) || !scope_has_cpu(setup->scope, cpu) ||
-		    bpf_load_flush(source->load, cpu, source->side) < 0)
+		    bpf_load_flush(source->load, cpu, ATTRIBUTE_SIDE_0 + source->side) < 0)
 			bpf_load_cpu(source->load, cpu)->side = source->side;
 		/* At once, so that a CPU's total and its tasks' rows end at the same moment. */
 		percpu_read(&source->percpu, frame, cpu, whole);

@@ -166,7 +166,7 @@ static int load_object(struct bpf_load *load)
 	load->counters = bpf_map__fd(map_named(load, "counters"));
 	load->sums[0] = bpf_map__fd(map_named(load, "sums_0"));
 	load->sums[1] = bpf_map__fd(map_named(load, "sums_1"));
-	load->flush = bpf_program__fd(program_named(load, "flush"));
+	load->flush = bpf_program__fd(program_named(load, "on_switch"));
 	return status;
 }
 
@@ -213,9 +213,10 @@ int bpf_load_set_counter(struct bpf_load *load, int cpu, unsigned counter, int f
 	return status;
 }
 
-int bpf_load_flush(struct bpf_load *load, int cpu, uint64_t argument)
+int bpf_load_flush(struct bpf_load *load, int cpu, uint64_t order)
 {
-	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = &argument, .ctx_size_in = sizeof(argument),
+	uint64_t arguments[3] = { order };
+	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = arguments, .ctx_size_in = sizeof(arguments),
 	            .flags = BPF_F_TEST_RUN_ON_CPU, .cpu = (__u32)cpu);
 	int status;
 

@@ -12,8 +12,8 @@ typedef void bpf_load_visit(void *context, const struct attribute_key *key, cons
 int bpf_load_open(struct bpf_load **result, const struct source_setup *setup, unsigned n_counters, struct error *error);
 /* Gives a CPU's counter its perf event. */
 int bpf_load_set_counter(struct bpf_load *load, int cpu, unsigned counter, int fd);
-/* Runs the flush program on a CPU. */
-int bpf_load_flush(struct bpf_load *load, int cpu, uint64_t argument);
+/* Ends the turn of the task on a CPU, with an order from attribute.h. */
+int bpf_load_flush(struct bpf_load *load, int cpu, uint64_t order);
 /* Empties one side's table. */
 void bpf_load_drain(struct bpf_load *load, unsigned side, bpf_load_visit *visit, void *context);
 struct attribute_cpu *bpf_load_cpu(struct bpf_load *load, int cpu);
