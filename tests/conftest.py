@@ -1,5 +1,6 @@
 """Fixtures of the end-to-end tests. Every process starts in the test's tmp_path and is ended with the test."""
 import os
+import signal
 
 import pytest
 
@@ -8,6 +9,13 @@ pytest.register_assert_rewrite("harness")
 from harness import GROUPTOP, ROOT, Terminal  # noqa: E402
 from harness.lab import boot, missing_tool  # noqa: E402
 from harness.process import Grouptop, Processes  # noqa: E402
+
+
+def pytest_configure():
+    """nohup and a shell's & leave signals ignored, which every process started here would inherit."""
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ PROFILE = "grouptop --profile --summary --format json"
 HYBRID = lab("hybrid", f"""
     both='taskset -c 0 profile_steps spin:60; taskset -c 2 profile_steps spin:60'
     spin='taskset -c 0 profile_steps spin:60'
-    {PROFILE} -o $OUT/ipc -e '{{cycles,instructions}}:u' -- sh -c "$both"
+    {PROFILE} -o $OUT/ipc -e '{{cycles,instructions}}:u' -- sh -c "${{both//:60/:240}}"
     {PROFILE} -o $OUT/lacking -e '{{cycles,L1-dcache-load-misses}}:u' -- sh -c "$both"
     {PROFILE} -o $OUT/slots -e '{{slots,topdown-retiring,instructions}}:u' -- sh -c "$both"
     {PROFILE} -o $OUT/topdown -e '{{topdown-retiring,topdown-be-bound}}:u' -- $spin
@@ -42,7 +42,7 @@ def test_a_functions_ipc_is_that_of_each_core_type(guest):
     [frame] = guest.json("ipc")
     spins = symbol(frame, "only_spins")
     assert [f"{on(spins, pmu)['metrics']['ipc']:.2f}" for pmu in ("cpu_core", "cpu_atom")] == ["2.00", "1.00"]
-    assert spins["children"][0] == pytest.approx(60 * (4e6 + 2e6), rel=0.1)
+    assert spins["children"][0] == pytest.approx(240 * (4e6 + 2e6), rel=0.1)
     assert frame["sampling"][0]["states"] == ["counted", "counted"]
 
 

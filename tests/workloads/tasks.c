@@ -212,7 +212,7 @@ static int obey(void)
 
 static int tour(char **stops)
 {
-	for (long until = 0; *stops; stops++) {
+	for (long until = cpu_us(); *stops; stops++) {
 		cpu_set_t cpus;
 		char *rest;
 
