@@ -37,7 +37,9 @@ VIEWS = """
     echo $big $little $small
     for source in bpf thread; do
         for view in process thread cpu; do
-            grouptop -e '<cycles,instructions>' --attribution $source --view $view -n 1 -d 0.15 --format json \\
+            # While a read waits for its turn here, up to 16 ms, BPF moves the counts on but not their times.
+            [ $source-$view = bpf-cpu ] && seconds=0.8 || seconds=0.15
+            grouptop -e '<cycles,instructions>' --attribution $source --view $view -n 1 -d $seconds --format json \\
                 >$OUT/$source-$view
         done
     done
@@ -279,7 +281,7 @@ CGROUPS = """
     tasks spin & sleep 0.1
     for source in bpf thread; do grouptop -G top --attribution $source -n 1 -d 0.2 --format json >$OUT/$source; done
     kill $inside $!
-    grouptop --attribution thread --view cgroup --summary --format json -- sh -c '
+    grouptop --attribution thread --view cgroup -d 0.1 --summary --format json -- sh -c '
         tasks spin 200; (echo 0 >top/free/cgroup.procs; exec tasks spin 400); true' >$OUT/moved
 """
 

@@ -1,4 +1,6 @@
 """The real screen on the lab's PMUs."""
+import re
+
 import pytest
 
 from harness import lab
@@ -21,8 +23,8 @@ def ipc_by_type(screen, row):
 
 
 @lab(["hybrid", "three"], SPINNERS + """
-    drive 200x30 wait:COMMAND sleep:0.5 snap:process keys:2 sleep:0.5 snap:thread keys:3 sleep:0.5 snap:cpu \
-        size:80x24 keys:1 sleep:0.5 snap:compact keys:q -- grouptop -d 0.2 -e '<cycles,instructions>'""")
+    drive 200x30 wait:COMMAND sleep:0.8 snap:process keys:2 sleep:0.3 snap:thread keys:3 sleep:0.3 snap:cpu \
+        size:80x24 keys:1 sleep:0.3 snap:compact keys:q -- grouptop -d 0.6 -e '<cycles,instructions>'""")
 def test_ipc_stands_under_its_core_type_in_every_view(guest):
     screens = guest.check().screens
     for view, big, small in [("process", " big ", " small "), ("thread", " big ", " small "),
@@ -68,7 +70,7 @@ def test_a_starved_group_says_so(guest):
 def test_with_no_pmu_the_software_group_stands_beside(guest):
     screen = guest.check().screens["none"]
     assert "no hardware PMU" in screen and "CPU%▼" in screen
-    assert cells(screen, " big ")[0] == ["n/a", "n/a"] and cells(screen, " big ")[1][0].endswith("ms")
+    assert cells(screen, " big ")[0] == ["n/a", "n/a"] and re.fullmatch(r"[\d.]+m?s", cells(screen, " big ")[1][0])
 
 
 @lab("hybrid", r"""
