@@ -37,9 +37,8 @@ VIEWS = """
     echo $big $little $small
     for source in bpf thread; do
         for view in process thread cpu; do
-            # While a read waits for its turn here, up to 16 ms, BPF moves the counts on but not their times.
-            [ $source-$view = bpf-cpu ] && seconds=0.8 || seconds=0.15
-            grouptop -e '<cycles,instructions>' --attribution $source --view $view -n 1 -d $seconds --format json \\
+            [ $source-$view = bpf-cpu ] && n=7 || n=1
+            grouptop -e '<cycles,instructions>' --attribution $source --view $view -n $n -d 0.15 --format json \\
                 >$OUT/$source-$view
         done
     done
@@ -51,9 +50,13 @@ VIEWS = """
 @pytest.mark.parametrize("view, key", [("process", "pid"), ("thread", "tid"), ("cpu", "cpu")])
 def test_ipc_by_core_type(guest, source, view, key):
     big, little, small_cpu = map(int, guest.stdout.split())
-    frame, = guest.json(f"{source}-{view}")
+    frames = guest.json(f"{source}-{view}")
     for who, own, other, ipc in ((0 if view == "cpu" else big, "cpu_core", "cpu_atom", 2),
                                  (small_cpu if view == "cpu" else little, "cpu_atom", "cpu_core", 1)):
+        # A read of a busy CPU can take tens of milliseconds here. If BPF reads there meanwhile, the counts move on and
+        # their times do not, so two neighbouring intervals are off in opposite directions. Hence the median one.
+        frames.sort(key=lambda frame: (entry := counts(row(frame, **{key: who})))["value"][0] / entry["enabled_ns"])
+        frame = frames[len(frames) // 2]
         found = row(frame, **{key: who})
         assert counts(found, pmu=own)["metrics"]["ipc"] == approx(ipc, abs=0.004)
         assert [counts(found, pmu=pmu)["state"] for pmu in ("all", own, other)] == ["counted", "counted", "elsewhere"]
@@ -64,7 +67,10 @@ def test_ipc_by_core_type(guest, source, view, key):
 # Two groups of four fit together on cpu_core, and take turns on cpu_atom.
 TOUR = f"""
     small=$(cut -c1 /sys/bus/event_source/devices/cpu_atom/cpus)
-    tour() {{ name=$1; shift; taskset -c 0 grouptop --format json "$@" -- tasks tour 0:300 $small:100 >$OUT/$name; }}
+    tour() {{
+        sleep 0.3 # while the kernel clears up after the run before, other vCPUs would stall this one
+        name=$1; shift; taskset -c 0 grouptop --format json "$@" -- tasks tour 0:300 $small:100 >$OUT/$name
+    }}
     for how in launch: 'bpf:--attribution bpf' 'thread:--attribution thread --view thread'; do
         tour ${{how%:*}}-alone --summary ${{how#*:}} -e '<cycles,instructions>'
         tour ${{how%:*}}-uneven --summary ${{how#*:}} -e '{FOUR},{FOUR}'
