@@ -38,8 +38,8 @@ VIEWS = """
     for source in bpf thread; do
         for view in process thread cpu; do
             [ $source-$view = bpf-cpu ] && n=7 || n=1
-            grouptop -e '<cycles,instructions>' --attribution $source --view $view -n $n -d 0.15 --format json \\
-                >$OUT/$source-$view
+            taskset -c 3 grouptop -e '<cycles,instructions>' --attribution $source --view $view -n $n -d 0.2 \\
+                --format json >$OUT/$source-$view
         done
     done
 """
