@@ -52,7 +52,12 @@ static int try_event(uint32_t type, uint64_t config, pid_t pid, int cpu)
 
 int perf_try_cpus(const struct machine *machine)
 {
-	return try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, -1, cpuset_next(&machine->online, 0));
+	int status = -ENODEV;
+
+	cpuset_each(cpu, &machine->online)
+		if (perf_cpu_is_away(status))
+			status = try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, -1, cpu);
+	return status;
 }
 
 int perf_try_self(void)
@@ -67,6 +72,11 @@ bool perf_has_pmu(const struct machine *machine)
 	if (status == -ENOENT || status == -ENXIO || status == -ENODEV || status == -EOPNOTSUPP)
 		return try_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, 0, -1) == 0;
 	return status == 0 || machine->has_pmu;
+}
+
+bool perf_cpu_is_away(int code)
+{
+	return abs(code) == ENODEV || abs(code) == ENXIO;
 }
 
 bool perf_is_denial(int code)

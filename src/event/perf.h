@@ -20,6 +20,8 @@ int perf_try_self(void);
 bool perf_has_pmu(const struct machine *machine);
 /* Whether an errno, of either sign, means "not allowed" rather than "no such event". */
 bool perf_is_denial(int code);
+/* What a whole CPU answers to perf and to BPF while it goes offline or comes online, though sysfs may list it. */
+bool perf_cpu_is_away(int code);
 
 /* One line of cause and remedy for EACCES, EPERM or ENOSYS, when counting one's own tasks or else whole CPUs. */
 char *perf_advise_denied(const struct machine *machine, int code, bool whole_cpus);

@@ -155,7 +155,7 @@ uint64_t sampler_deadline(const struct sampler *sampler)
 
 bool sampler_measure(struct sampler *sampler, struct tap_times *times)
 {
-	bool whole = true;
+	bool whole = cpuset_next(&sampler->taps.away, 0) < 0;
 
 	vec_each(tap, &sampler->taps.all)
 		whole &= tap_measure(tap, &sampler->times);
@@ -193,6 +193,8 @@ void sampler_explain(const struct sampler *sampler, notices *list)
 			"%zu of %zu threads sampled, the busiest: each takes a descriptor for every member and CPU. "
 			"Narrow the scope, or raise ulimit -n",
 			tapped, tapped + taps->left_out);
+	cpuset_each(cpu, &taps->away)
+		notices_add(list, NOTICE_PROBLEM, "CPU %d is not sampled while it goes offline or comes online", cpu);
 	if (sampler->was_shaken_off)
 		notices_add(list, NOTICE_PROBLEM,
 		            "sampling has stopped, as it does when the target execs a setuid or unreadable program");

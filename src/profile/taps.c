@@ -31,7 +31,7 @@ const struct channel *taps_find(const struct taps *taps, uint64_t event, const s
 	return NULL;
 }
 
-/* On every CPU, or on none. */
+/* On every CPU that is not away, or on none. */
 static int tap_everywhere(struct taps *taps, pid_t tid, struct tap_request request)
 {
 	size_t first = taps->all.n;
@@ -45,8 +45,12 @@ static int tap_everywhere(struct taps *taps, pid_t tid, struct tap_request reque
 
 		request.ring = outlet->fd;
 		status = tap_open(&tap, &request);
-		if (status == 0)
+		if (status == 0) {
 			*vec_push(&taps->all) = tap;
+		} else if (tid < 0 && perf_cpu_is_away(status)) {
+			cpuset_add(&taps->away, outlet->cpu);
+			status = 0;
+		}
 	}
 	while (status < 0 && taps->all.n > first)
 		tap_close(&taps->all.at[--taps->all.n]);

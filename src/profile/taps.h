@@ -24,7 +24,8 @@ struct taps {
 	size_t threads_max;
 	size_t left_out, refused; /* threads for which there was no descriptor, and no permission */
 	int refusal;
-	bool is_settled; /* the last look at the scope found nothing new */
+	struct cpuset away; /* CPUs that have no tap, since they were going offline or coming online */
+	bool is_settled;    /* the last look at the scope found nothing new */
 };
 
 /* With `on_exec`, sampling starts when the target execs. Negative errno if nothing could be tapped. */

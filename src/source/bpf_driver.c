@@ -4,6 +4,7 @@
 #if HAVE_BPF
 
 #include "base/clock.h"
+#include "event/perf.h"
 #include "machine/procfs.h"
 #include "source/bpf_load.h"
 #include "source/percpu.h"
@@ -75,9 +76,14 @@ static int start_fresh_cpus(const struct bpf_source *source)
 		for (size_t g = 0; g < setup->layout->groups.n && !status; g++)
 			status = hand_over(source, cpu, g);
 	}
-	cpuset_each(cpu, &setup->machine->online)
+	cpuset_each(cpu, &setup->machine->online) {
 		if (source->percpu.cpus[cpu].fresh && !status)
 			status = bpf_load_flush(source->load, cpu, ATTRIBUTE_RESTART);
+		if (perf_cpu_is_away(status)) {
+			bpf_load_cpu(source->load, cpu)->counted = 1;
+			status = 0;
+		}
+	}
 	return status;
 }
 
@@ -260,15 +266,15 @@ static int bpf_open(void **state, struct source_context *context, struct error *
 		return -EIO;
 	if (setup->detailed)
 		meet_idle_tasks(context);
-	/* A CPU that comes online later has its time noted from the first switch there, as a gap. */
-	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++)
-		bpf_load_cpu(source->load, cpu)->counted =
-			scope_has_cpu(setup->scope, cpu) && !cpuset_has(&setup->machine->online, cpu);
 
 	int status = percpu_open(&source->percpu, setup, true);
 
 	if (status)
 		return error_set(error, EIO, "the groups cannot be opened on every CPU (%s)", strerror(-status));
+	/* A CPU that comes online later has its time noted from the first switch there, as a gap. */
+	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++)
+		bpf_load_cpu(source->load, cpu)->counted =
+			scope_has_cpu(setup->scope, cpu) && !source->percpu.cpus[cpu].counters;
 	status = start_fresh_cpus(source);
 	if (status)
 		return error_set(error, EIO, "this kernel's BPF cannot read the groups (%s)", strerror(-status));

@@ -62,7 +62,8 @@ int percpu_open_missing(struct percpu *percpu)
 	cpuset_each(cpu, &percpu->setup->machine->online) {
 		if (!percpu->cpus[cpu].counters && scope_has_cpu(percpu->setup->scope, cpu))
 			open_cpu(percpu, cpu);
-		failure = failure ?: percpu->cpus[cpu].failure;
+		if (!failure && !perf_cpu_is_away(percpu->cpus[cpu].failure))
+			failure = percpu->cpus[cpu].failure;
 	}
 	start_fresh(percpu);
 	return failure;

@@ -19,7 +19,7 @@ struct percpu {
 	struct percpu_cpu *cpus; /* by CPU number */
 };
 
-/* Returns the first failure, if any CPU has one; the other CPUs count all the same. */
+/* Returns the first failure of a CPU that is not just away; the other CPUs count all the same. */
 int percpu_open(struct percpu *percpu, const struct source_setup *setup, bool clocks);
 /* For each CPU number in each interval, online or not. Adds a SLICE_CPU if `slice` is set. */
 void percpu_read(struct percpu *percpu, struct frame *frame, int cpu, bool slice);

@@ -112,7 +112,7 @@ PRESSURE = f"""
     taskset -c 2 tasks spin & little=$!
     for how in "bpf:-p $big,$little" "thread:-p $big,$little --attribution thread" "cpu:-C 0,2"; do
         run() {{ name=$1; shift; taskset -c 1 grouptop --format json -n 1 ${{how#*:}} "$@" >$OUT/${{how%%:*}}-$name; }}
-        run thirds -d 1.2 -e '{FIVE},{FIVE},{FIVE}'
+        run thirds -d 3 -e '{FIVE},{FIVE},{FIVE}'
         run pinned -d 0.2 -e 'cycles:D,{FIVE},{FIVE}'
         run seven -d 0.15 -e '{SEVEN}'
         echo 4 >/sys/module/labpmu/parameters/stolen

@@ -1,0 +1,68 @@
+"""Hotplug at awkward moments."""
+import pytest
+
+from harness import counts, lab, row
+from harness.profiles import symbol
+
+# Half-way through, sysfs lists a CPU and the kernel refuses events on it. Stale lists make that moment last.
+HALF_WAY = """
+    cpus=/sys/devices/system/cpu
+    lists="$cpus/online /sys/bus/event_source/devices/cpu_atom/cpus"
+    for list in $lists; do cat $list >${list##*/}; mount -o bind ${list##*/} $list; done
+    trap 'umount $lists' EXIT
+    across() {
+        name=$1; shift
+        echo 0 >$cpus/cpu3/online
+        taskset -c 0 grouptop --format json -d 0.1 "$@" >$OUT/$name & watching=$!
+        until [ -s $OUT/$name ] || ! kill -0 $watching; do sleep 0.05; done
+        echo 1 >$cpus/cpu3/online; sleep 0.3
+        taskset -c 3 profile_steps spin:400
+        kill -INT $watching; wait $watching; echo $? >$OUT/$name-status
+    }
+    across cpu -a --view cpu --attribution thread -e '{cycles,instructions}'
+    across bpf -a --attribution bpf -e '{cycles,instructions}'
+    across profile -a --profile -e '{cycles,instructions}:u'
+"""
+
+
+def has_function(frame, name):
+    return any(each["name"] == name for each in frame["symbols"])
+
+
+# A total of CPUs lacks that one. A total of tasks lacks nothing, since none ran there.
+@lab("hybrid", HALF_WAY, timeout=40)
+@pytest.mark.parametrize("source, which, at_first", [("cpu", {"cpu": 3}, "partial"),
+                                                     ("bpf", {"name": "profile_steps"}, "counted")])
+def test_counting_starts_without_it_and_takes_it_up(guest, source, which, at_first):
+    assert guest.text(f"{source}-status") == "0\n", guest.stderr
+    frames = guest.json(source)
+    assert frames[0]["attribution"] == source
+    assert counts(frames[0]["total"])["state"] == at_first
+    rows = [row(frame, **which) for frame in frames if any(which.items() <= each.items() for each in frame["rows"])]
+    assert any(counts(each)["state"] == "counted" and counts(each)["value"][0] > 50 * 2e6 for each in rows)
+
+
+@lab("hybrid", HALF_WAY, timeout=40)
+def test_a_profile_starts_without_it_and_takes_it_up(guest):
+    assert guest.text("profile-status") == "0\n", guest.stderr
+    frames = guest.json("profile")
+    assert any("CPU 3 is not sampled" in notice for notice in frames[0]["notices"])
+    assert not any("not sampled" in notice for notice in frames[-1]["notices"])
+    assert sum(symbol(frame, "only_spins")["self"][0] for frame in frames if has_function(frame, "only_spins")) > 4e8
+
+
+@lab("hybrid", """
+    grouptop --profile --summary --format json -d 0.05 -e '{cycles,instructions}:u' -C 3 -- sh -c '
+        echo 0 >/sys/devices/system/cpu/cpu3/online; sleep 0.3
+        echo 1 >/sys/devices/system/cpu/cpu3/online; sleep 0.3
+        taskset -c 3 profile_steps spin:100' >$OUT/command
+    grouptop --profile --format json -d 0.1 -e '{cycles,instructions}:u' -C 3 >$OUT/alone & watching=$!
+    until [ -s $OUT/alone ]; do sleep 0.05; done
+    echo 0 >/sys/devices/system/cpu/cpu3/online; sleep 0.3
+    echo 1 >/sys/devices/system/cpu/cpu3/online; sleep 0.3
+    taskset -c 3 profile_steps spin:300
+    kill -INT $watching; wait $watching
+""", timeout=40)
+@pytest.mark.parametrize("name", ["command", "alone"])
+def test_a_profile_of_one_cpu_waits_for_it_to_return(guest, name):
+    assert any(has_function(frame, "only_spins") for frame in guest.check().json(name))
