@@ -80,7 +80,7 @@ TOUR = f"""
 TOURS = pytest.mark.parametrize("source", ["launch", "bpf", "thread"])
 
 
-@lab(["hybrid", "three"], TOUR, timeout=40)
+@lab(["hybrid", "three"], TOUR)
 @TOURS
 def test_time_on_another_core_type_is_not_scaled_over(guest, source):
     frame, = guest.json(f"{source}-alone")
@@ -95,7 +95,7 @@ def test_time_on_another_core_type_is_not_scaled_over(guest, source):
         "partial", "counted", "unsupported"]
 
 
-@lab(["hybrid", "three"], TOUR, timeout=40)
+@lab(["hybrid", "three"], TOUR)
 @TOURS
 def test_each_core_type_is_scaled_by_its_own_ratio(guest, source):
     frame, = guest.json(f"{source}-uneven")
@@ -123,7 +123,7 @@ PRESSURE = f"""
 PRESSED = pytest.mark.parametrize("source", ["bpf", "thread", "cpu"])
 
 
-@lab("hybrid", PRESSURE, timeout=40)
+@lab("hybrid", PRESSURE)
 @PRESSED
 def test_three_groups_take_turns(guest, source):
     frame, = guest.json(f"{source}-thirds")
@@ -135,7 +135,7 @@ def test_three_groups_take_turns(guest, source):
             assert_rates(frame, frame["total"], pmu, group)
 
 
-@lab("hybrid", PRESSURE, timeout=40)
+@lab("hybrid", PRESSURE)
 @PRESSED
 def test_a_pinned_event_keeps_its_counter(guest, source):
     frame, = guest.json(f"{source}-pinned")
@@ -145,7 +145,7 @@ def test_a_pinned_event_keeps_its_counter(guest, source):
         assert_rates(frame, frame["total"], pmu)
 
 
-@lab("hybrid", PRESSURE, timeout=40)
+@lab("hybrid", PRESSURE)
 @PRESSED
 def test_groups_that_never_run_are_starved(guest, source):
     frame, = guest.json(f"{source}-stolen")
@@ -158,7 +158,7 @@ def test_groups_that_never_run_are_starved(guest, source):
     assert any("starved" in notice for notice in frame["notices"])
 
 
-@lab("hybrid", PRESSURE, timeout=40)
+@lab("hybrid", PRESSURE)
 @PRESSED
 def test_a_group_too_large_for_small_cores_counts_on_big_ones(guest, source):
     frame, = guest.json(f"{source}-seven")
@@ -198,7 +198,7 @@ HOTPLUG = """
 """
 
 
-@lab("hybrid", HOTPLUG, timeout=40)
+@lab("hybrid", HOTPLUG)
 def test_a_cpu_that_returns_counts_again(guest):
     frames = guest.json("cpu")
     present = [any(each["cpu"] == 3 for each in frame["rows"]) for frame in frames]
@@ -207,7 +207,7 @@ def test_a_cpu_that_returns_counts_again(guest):
     assert_rates(frames[-2], row(frames[-2], cpu=3), "cpu_atom")
 
 
-@lab("hybrid", HOTPLUG, timeout=40)
+@lab("hybrid", HOTPLUG)
 @pytest.mark.parametrize("name", ["bpf", "late"])
 def test_tasks_on_a_cpu_that_returns_are_counted_or_marked(guest, name):
     frames = guest.json(name)

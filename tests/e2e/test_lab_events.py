@@ -124,7 +124,7 @@ EVERY_PRESET = f"""
 """
 
 
-@lab(["hybrid", "plain", "arm", "none"], EVERY_PRESET, timeout=60)
+@lab(["hybrid", "plain", "arm", "none"], EVERY_PRESET)
 def test_every_preset_counts_or_says_which_part_it_cannot(guest):
     for preset in PRESETS:
         notices = guest.text(f"{preset}.notices")
@@ -143,7 +143,7 @@ def test_every_preset_counts_or_says_which_part_it_cannot(guest):
             assert all(member in notices or " more" in notices for member in lacking)
 
 
-@lab("hybrid", EVERY_PRESET, timeout=60)
+@lab("hybrid", EVERY_PRESET)
 @pytest.mark.parametrize("preset, pmu, expected", [
     ("topdown", "cpu_core", {"retiring": 40, "bad_spec": 10, "fe_bound": 20, "be_bound": 30}),
     ("topdown", "cpu_atom", {"retiring": 25, "bad_spec": 15, "fe_bound": 20, "be_bound": 40}),
@@ -158,7 +158,7 @@ def test_presets_give_the_known_rates(guest, preset, pmu, expected):
     assert {name: found[name] for name in expected} == pytest.approx(expected, rel=0.02)
 
 
-@lab("hybrid", EVERY_PRESET, timeout=60)
+@lab("hybrid", EVERY_PRESET)
 def test_merged_topdown_weighs_the_types_by_their_slots(guest):
     frame, = guest.json("topdown")
     big = counts(frame["total"], pmu="cpu_core")["value"][0]

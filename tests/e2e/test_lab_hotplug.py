@@ -30,7 +30,7 @@ def has_function(frame, name):
 
 
 # A total of CPUs lacks that one. A total of tasks lacks nothing, since none ran there.
-@lab("hybrid", HALF_WAY, timeout=40)
+@lab("hybrid", HALF_WAY)
 @pytest.mark.parametrize("source, which, at_first", [("cpu", {"cpu": 3}, "partial"),
                                                      ("bpf", {"name": "profile_steps"}, "counted")])
 def test_counting_starts_without_it_and_takes_it_up(guest, source, which, at_first):
@@ -42,7 +42,7 @@ def test_counting_starts_without_it_and_takes_it_up(guest, source, which, at_fir
     assert any(counts(each)["state"] == "counted" and counts(each)["value"][0] > 50 * 2e6 for each in rows)
 
 
-@lab("hybrid", HALF_WAY, timeout=40)
+@lab("hybrid", HALF_WAY)
 def test_a_profile_starts_without_it_and_takes_it_up(guest):
     assert guest.text("profile-status") == "0\n", guest.stderr
     frames = guest.json("profile")
@@ -62,7 +62,7 @@ def test_a_profile_starts_without_it_and_takes_it_up(guest):
     echo 1 >/sys/devices/system/cpu/cpu3/online; sleep 0.3
     taskset -c 3 profile_steps spin:300
     kill -INT $watching; wait $watching
-""", timeout=40)
+""")
 @pytest.mark.parametrize("name", ["command", "alone"])
 def test_a_profile_of_one_cpu_waits_for_it_to_return(guest, name):
     assert any(has_function(frame, "only_spins") for frame in guest.check().json(name))

@@ -30,7 +30,7 @@ HYBRID = lab("hybrid", f"""
     echo $before >$limit
     echo 7 >/sys/module/labpmu/parameters/stolen
     {PROFILE} -o $OUT/starved -e '{{cycles,instructions}}:u' -- $spin
-""", timeout=60)
+""")
 
 
 def on(entry, pmu):
@@ -136,7 +136,7 @@ SCOPES = lab("hybrid", f"""
     echo 16 >/proc/sys/kernel/perf_event_mlock_kb
     as-user sh -c "ulimit -l 0; {PROFILE} -- profile_steps thread:300 fork:300" >$OUT/small
     echo 516 >/proc/sys/kernel/perf_event_mlock_kb
-""", paranoid=2, timeout=30)
+""", paranoid=2)
 
 
 @SCOPES

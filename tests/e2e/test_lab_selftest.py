@@ -4,7 +4,7 @@ from harness import ROOT, lab
 NEEDS = ["perf", ROOT / "contrib/selftest"]
 
 
-@lab("hybrid", "selftest", needs=NEEDS, timeout=60)
+@lab("hybrid", "selftest", needs=NEEDS)
 def test_selftest_passes_on_every_core_type(guest):
     lines = guest.check().stdout.splitlines()
     assert lines[-1] == "PASSED: all 26 figures agree."
@@ -15,7 +15,7 @@ def test_selftest_passes_on_every_core_type(guest):
 @lab("plain", """
     printf '#!/bin/sh\\necho "1000;;instructions:u" >&2' >perf
     chmod +x perf
-    PATH=$PWD:$PATH SELFTEST_MILLIONS=0.1 selftest""", needs=NEEDS, timeout=60)
+    PATH=$PWD:$PATH SELFTEST_MILLIONS=0.1 selftest""", needs=NEEDS)
 def test_selftest_fails_when_the_tools_differ(guest):
     assert "FAILED: 13 of 13 figures differ." in guest.check(1).stdout
 

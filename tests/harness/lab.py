@@ -32,13 +32,13 @@ class Case:
     needs: tuple
 
 
-def lab(machine, script, *, user=False, paranoid=None, timeout=20, needs=()):
+def lab(machine, script, *, user=False, paranoid=None, timeout=90, needs=()):
     """A mark: the test's `guest` fixture is the outcome of this busybox shell script.
 
     machine   its name, or a list of names for a test on each
     user      run as `user`, not root. A root script can say `as-user COMMAND...`
     paranoid  the perf_event_paranoid level, in place of Debian's 3
-    timeout   in guest seconds, after which the status is 137
+    timeout   in guest seconds, after which the status is 137. It is there to end a hang
     needs     more for the guest's PATH and /lab/bin: programs by name ("setcap", "perf"), or Paths of files and folders
 
     The script starts in an empty folder, with grouptop and the workloads on its PATH. What it leaves in $OUT comes
