@@ -105,14 +105,6 @@ static bool cpus_changed(struct profiler *profiler)
 	       (!scope_names_tasks(&profiler->scope) || !sampler_covers_cpus(profiler->sampler));
 }
 
-static bool has_online_cpu(const struct profiler *profiler)
-{
-	cpuset_each(cpu, &profiler->machine->online)
-		if (scope_has_cpu(&profiler->scope, cpu))
-			return true;
-	return false;
-}
-
 void profiler_tick(struct profiler *profiler, enum ageing ageing)
 {
 	struct tap_times times = { 0 };
@@ -128,8 +120,8 @@ void profiler_tick(struct profiler *profiler, enum ageing ageing)
 	bool is_whole = !profiler->sampler || sampler_measure(profiler->sampler, &times);
 
 	profile_settle(&profiler->profile, factor, elapsed, &times);
-	if (!profiler_has_ended(profiler) && (cpus_changed(profiler) || !is_whole) && has_online_cpu(profiler) &&
-	    restart_sampler(profiler, &error) < 0)
+	if (!profiler_has_ended(profiler) && (cpus_changed(profiler) || !is_whole) &&
+	    scope_has_any_cpu(&profiler->scope, &profiler->machine->online) && restart_sampler(profiler, &error) < 0)
 		notices_add(&profiler->choices, NOTICE_PROBLEM, "%.*s", (int)strcspn(error.text, "\n"), error.text);
 	profiler->is_final = profiler_has_ended(profiler);
 	profiler_explain(profiler);

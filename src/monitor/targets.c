@@ -24,14 +24,12 @@ static int check_cgroup(const char *path, struct error *error)
 	                 mounted ? " below the cgroup2 mount" : ": no cgroup2 file system is mounted");
 }
 
-static int check_cpus(const struct cpuset *cpus, const struct machine *machine, struct error *error)
+static int check_cpus(const struct scope *scope, const struct machine *machine, struct error *error)
 {
+	const struct cpuset *cpus = &scope->cpus;
 	int beyond = cpuset_next(cpus, machine->cpu_limit);
-	bool any_online = false;
 
-	cpuset_each(cpu, cpus)
-		any_online |= cpuset_has(&machine->online, cpu);
-	if (beyond < 0 && any_online)
+	if (beyond < 0 && scope_has_any_cpu(scope, &machine->online))
 		return 0;
 
 	char *online = cpuset_format(&machine->online);
@@ -56,7 +54,7 @@ int targets_check(const struct scope *scope, const struct machine *machine, stru
 	vec_each(tid, &scope->tids)
 		if (procfs_status(*tid, &status) < 0)
 			return error_set(error, ESRCH, "there is no thread %d", *tid);
-	if (scope->has_cpus && check_cpus(&scope->cpus, machine, error) < 0)
+	if (scope->has_cpus && check_cpus(scope, machine, error) < 0)
 		return -EINVAL;
 	return scope->cgroup ? check_cgroup(scope->cgroup, error) : 0;
 }

@@ -26,7 +26,7 @@ struct sampler_request {
 int sampler_open(struct sampler **opened, const struct sampler_request *request, struct error *error);
 uint64_t sampler_deadline(const struct sampler *sampler);
 void sampler_drain(struct sampler *sampler);
-/* The times since the last call. False if the sampler has to be opened again, because a CPU went offline. */
+/* The times since the last call. False if the sampler has to be opened again, because a CPU left or was away. */
 bool sampler_measure(struct sampler *sampler, struct tap_times *times);
 /* Adds what holds at present. */
 void sampler_explain(const struct sampler *sampler, notices *list);

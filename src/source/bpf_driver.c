@@ -77,8 +77,9 @@ static int start_fresh_cpus(const struct bpf_source *source)
 			status = hand_over(source, cpu, g);
 	}
 	cpuset_each(cpu, &setup->machine->online) {
-		if (source->percpu.cpus[cpu].fresh && !status)
-			status = bpf_load_flush(source->load, cpu, ATTRIBUTE_RESTART);
+		if (!source->percpu.cpus[cpu].fresh || status)
+			continue;
+		status = bpf_load_flush(source->load, cpu, ATTRIBUTE_RESTART);
 		if (perf_cpu_is_away(status)) {
 			bpf_load_cpu(source->load, cpu)->counted = 1;
 			status = 0;

@@ -73,6 +73,7 @@ int percpu_open(struct percpu *percpu, const struct source_setup *setup, bool cl
 {
 	*percpu = (struct percpu){ .setup = setup, .clocks = clocks };
 	percpu->cpus = mem_alloc((size_t)setup->machine->cpu_limit, sizeof(struct percpu_cpu));
+	percpu->counts = mem_alloc(setup->layout->members.n, sizeof(*percpu->counts));
 	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++)
 		percpu->cpus[cpu].times = mem_alloc(setup->plan->groups.n, sizeof(struct group_time));
 	return percpu_open_missing(percpu);
@@ -83,6 +84,7 @@ static bool read_cpu(struct percpu_cpu *state, const struct layout *layout, uint
 {
 	struct reading reading;
 
+	memset(counts, 0, layout->members.n * sizeof(*counts));
 	for (size_t g = 0; g < layout->groups.n; g++) {
 		int status = counter_read(&state->counters[g], &reading);
 
@@ -96,7 +98,7 @@ static bool read_cpu(struct percpu_cpu *state, const struct layout *layout, uint
 	return true;
 }
 
-static void add_slice(const struct percpu *percpu, struct frame *frame, int cpu, const uint64_t *counts)
+static void add_slice(const struct percpu *percpu, struct frame *frame, int cpu)
 {
 	const struct percpu_cpu *state = &percpu->cpus[cpu];
 	const struct frame_cpu *online = frame_cpu(frame, cpu);
@@ -115,7 +117,7 @@ static void add_slice(const struct percpu *percpu, struct frame *frame, int cpu,
 			slice_times(frame, slice)[g] =
 				key.flags ? (struct group_time){ frame->interval_ns, 0 } : state->times[g];
 	if (!key.flags)
-		memcpy(slice_counts(frame, slice), counts, frame->layout->members.n * sizeof(*counts));
+		memcpy(slice_counts(frame, slice), percpu->counts, frame->layout->members.n * sizeof(*percpu->counts));
 }
 
 void percpu_read(struct percpu *percpu, struct frame *frame, int cpu, bool slice)
@@ -124,21 +126,19 @@ void percpu_read(struct percpu *percpu, struct frame *frame, int cpu, bool slice
 	struct percpu_cpu *state = &percpu->cpus[cpu];
 	bool online = cpuset_has(&percpu->setup->machine->online, cpu) && scope_has_cpu(percpu->setup->scope, cpu);
 	bool was_open = state->counters;
-	uint64_t *counts = mem_alloc(layout->members.n, sizeof(*counts));
 
 	state->fresh = false;
-	if (was_open && !read_cpu(state, layout, frame->interval_ns, counts))
+	if (was_open && !read_cpu(state, layout, frame->interval_ns, percpu->counts))
 		close_cpu(state, layout->groups.n);
 	state->missed = !state->counters && (online || !was_open);
 	if (slice && (online || was_open))
-		add_slice(percpu, frame, cpu, counts);
+		add_slice(percpu, frame, cpu);
 	if (!online)
 		close_cpu(state, layout->groups.n);
 	if (online && !state->counters && !state->failure)
 		notices_add(&frame->notices, NOTICE_INFO, "CPU %d came online; it counts from the next interval", cpu);
 	else if (was_open && !online)
 		notices_add(&frame->notices, NOTICE_INFO, "CPU %d went offline", cpu);
-	free(counts);
 }
 
 void percpu_close(struct percpu *percpu)
@@ -148,5 +148,6 @@ void percpu_close(struct percpu *percpu)
 		free(percpu->cpus[cpu].times);
 	}
 	free(percpu->cpus);
-	percpu->cpus = NULL;
+	free(percpu->counts);
+	*percpu = (struct percpu){ 0 };
 }

@@ -17,6 +17,7 @@ struct percpu {
 	bool clocks;             /* hardware groups carry a hidden cpu-clock */
 	uint64_t started_at;     /* when fresh CPUs were last read for their baselines */
 	struct percpu_cpu *cpus; /* by CPU number */
+	uint64_t *counts;        /* by member, of the CPU that was read last */
 };
 
 /* Returns the first failure of a CPU that is not just away; the other CPUs count all the same. */

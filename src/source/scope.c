@@ -17,6 +17,14 @@ bool scope_has_cpu(const struct scope *scope, int cpu)
 	return !scope->has_cpus || cpuset_has(&scope->cpus, cpu);
 }
 
+bool scope_has_any_cpu(const struct scope *scope, const struct cpuset *cpus)
+{
+	cpuset_each(cpu, cpus)
+		if (scope_has_cpu(scope, cpu))
+			return true;
+	return false;
+}
+
 static const char *comma(const char *text)
 {
 	return text ? ", " : "";

@@ -22,6 +22,7 @@ bool scope_is_given(const struct scope *scope);
 /* Whether all that runs on the scope's CPUs is in it. */
 bool scope_is_whole_cpus(const struct scope *scope);
 bool scope_has_cpu(const struct scope *scope, int cpu);
+bool scope_has_any_cpu(const struct scope *scope, const struct cpuset *cpus);
 /* "all processes", "pid 4312, CPUs 0-3" */
 char *scope_describe(const struct scope *scope);
 struct scope scope_copy(const struct scope *scope);
