@@ -7,7 +7,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import GROUPTOP, ROOT, Terminal  # noqa: E402
-from harness.lab import boot, missing_tool  # noqa: E402
+from harness.lab import Boots, missing_tool  # noqa: E402
 from harness.process import Grouptop, Processes  # noqa: E402
 
 
@@ -16,6 +16,18 @@ def pytest_configure():
     for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
+
+
+def case_of(item):
+    mark = item.get_closest_marker("lab")
+    return mark and mark.args[0]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if case_of(item) and case_of(item).has_real_drivers:
+            item.add_marker("drivers")
 
 
 @pytest.fixture
@@ -69,22 +81,20 @@ def terminal(processes):
 
 
 @pytest.fixture(scope="session")
-def boots():
-    return {}
+def boots(request, tmp_path_factory):
+    started = Boots(filter(None, map(case_of, request.session.items)), lambda: tmp_path_factory.mktemp("lab"))
+    yield started
+    started.close()
 
 
 @pytest.fixture
-def guest(request, boots, tmp_path_factory):
+def guest(request, boots):
     """The outcome of the test's lab(...) mark: a harness.lab.Guest."""
-    case = request.node.get_closest_marker("lab").args[0]
+    case = case_of(request.node)
     if tool := missing_tool(case.machine):
         give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         give_up(f"the lab needs {tool}: run contrib/install-deps --tests")
-    if case.machine not in boots:
-        marks = filter(None, (item.get_closest_marker("lab") for item in request.session.items))
-        cases = list(dict.fromkeys(mark.args[0] for mark in marks if mark.args[0].machine == case.machine))
-        boots[case.machine] = boot(case.machine, cases, tmp_path_factory.mktemp("lab"))
-    results, console = boots[case.machine]
+    results, console = boots.result(case.machine)
     if case not in results:
         pytest.fail(f"the {case.machine} guest did not finish this case:\n{console[-6000:]}", pytrace=False)
     print(results[case].stderr)

@@ -4,7 +4,7 @@
 CODE = $(shell find .ci src ui contrib tests -type f -not -path '*/__pycache__/*' | sort)
 # $(call scripts,INTERPRETER): files whose first line names it
 scripts = $(shell awk 'FNR == 1 && /^.!.*[\/ ]($(1))$$/ { print FILENAME } { nextfile }' $(CODE))
-# The lab's kernel module needs the headers of the lab's kernel, so it is formatted and no more.
+# The lab's kernel module and register model need Linux's and QEMU's headers, so they are formatted and no more.
 TIDY_FILES = $(filter-out tests/lab/%,$(filter %.c,$(CODE)))
 PYTHON_FILES = $(sort $(filter %.py,$(CODE)) $(call scripts,python3))
 

@@ -1,4 +1,5 @@
-# make test            everything: test-unit, test-host, test-lab. PYTEST_FLAGS='-k name' picks end-to-end tests.
+# make test            test-unit, test-host and test-lab. PYTEST_FLAGS='-k name' picks end-to-end tests.
+# make test-drivers    the tests on Linux's own Intel and AMD drivers. The first run builds QEMU.
 # make test-sanitize   test-unit and test-host again, built with ASan and UBSan in build/sanitize
 # make arm64           build/arm64/grouptop and the workloads, for the lab's arm guest
 # docs/testing.md has the rest.
@@ -11,7 +12,7 @@ UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wil
 WORKLOADS := $(patsubst tests/workloads/%.c,$(BUILD)/workloads/%,$(wildcard tests/workloads/*.c))
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all -U_FORTIFY_SOURCE
 
-.PHONY: test test-unit test-host test-lab test-sanitize test-programs workloads arm64 sanitize
+.PHONY: test test-unit test-host test-lab test-drivers test-sanitize test-programs workloads arm64 sanitize
 .SECONDARY: $(UNIT_TESTS:$(BUILD)/%=$(BUILD)/tests/%.o) $(UNIT_SUPPORT)
 
 test: test-lab test-host test-unit
@@ -25,7 +26,10 @@ test-host: all workloads
 	$(PYTEST) tests/e2e -m 'not lab $(if $(findstring -fsanitize,$(CFLAGS)),and not packaging)'
 
 test-lab: all workloads arm64
-	$(PYTEST) tests/e2e -m lab
+	$(PYTEST) tests/e2e -m 'lab and not drivers'
+
+test-drivers: all workloads
+	$(PYTEST) tests/e2e -m drivers
 
 # clang, since gcc's UBSan ignores log_path when ASan is linked too, and the tests look for reports there.
 SANITIZE_MAKE = $(MAKE) BUILD=$(BUILD)/sanitize CC=$(CLANG) CFLAGS='$(SANITIZE)'
@@ -44,6 +48,9 @@ arm64:
 $(BUILD)/unit/%: $(BUILD)/tests/unit/%.o $(UNIT_SUPPORT) $(BUILD)/libgrouptop.a
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(ALL_LDLIBS) -lcmocka
+
+# Static, so that next to nothing runs before it has chosen its rates.
+$(BUILD)/workloads/work: WORKLOAD_FLAGS = -static
 
 # Never sanitized: tests count their system calls and faults, and unwind their stacks.
 $(BUILD)/workloads/%: tests/workloads/%.c $(wildcard tests/workloads/*.h)

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import tarfile
 import textwrap
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +21,8 @@ from .terminal import play_back
 LAB = ROOT / "tests/lab"
 BOOT_SECONDS = 300
 SECONDS_PER_CASE = 30
+# These run on Debian's own QEMU. The rest have Linux's Intel and AMD drivers, and are `make test-drivers`.
+STOCK_MACHINES = {"hybrid", "three", "plain", "many", "none", "arm"}
 
 
 @dataclass(frozen=True)
@@ -31,11 +34,15 @@ class Case:
     timeout: int
     needs: tuple
 
+    @property
+    def has_real_drivers(self):
+        return self.machine not in STOCK_MACHINES
+
 
 def lab(machine, script, *, user=False, paranoid=None, timeout=90, needs=()):
     """A mark: the test's `guest` fixture is the outcome of this busybox shell script.
 
-    machine   its name, or a list of names for a test on each
+    machine   its name, or a list of names for a test on each. "zen4-6.1" picks a kernel
     user      run as `user`, not root. A root script can say `as-user COMMAND...`
     paranoid  the perf_event_paranoid level, in place of Debian's 3
     timeout   in guest seconds, after which the status is 137. It is there to end a hang
@@ -76,15 +83,22 @@ class Guest(Result):
 def missing_tool(machine):
     """The first program that this machine needs and that is not installed, or None."""
     tools = ["qemu-system-aarch64", "dtc"] if machine == "arm" else ["qemu-system-x86_64", "busybox"]
+    tools += [] if machine in STOCK_MACHINES else ["meson", "ninja", "dpkg-source"]
     return next((tool for tool in [*tools, "cpio", "apt-get"] if not shutil.which(tool)), None)
+
+
+def _ask_lab(what):
+    return Path(subprocess.run([LAB / "lab", what], stdout=subprocess.PIPE, text=True, check=True).stdout.strip())
 
 
 def _locate(need, machine):
     if isinstance(need, Path):
         return need
+    if need == "perf" and machine not in STOCK_MACHINES:
+        return _ask_lab("perf")
     path = os.environ["PATH"] + ":/usr/sbin:/sbin"
     if machine == "arm":
-        sysroot = subprocess.run([LAB / "lab", "sysroot"], stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
+        sysroot = _ask_lab("sysroot")
         path = f"{sysroot}/usr/bin:{sysroot}/sbin"
     found = shutil.which(need, path=path)
     assert found, f"the {machine} guest needs {need}, which is not installed"
@@ -119,10 +133,31 @@ def boot(machine, cases, folder):
     """Runs the cases in one guest. Gives a Guest for each that finished, and the rest of the console."""
     added = [word for path in _stage(machine, cases, folder) for word in ("-a", path)]
     limit = BOOT_SECONDS + SECONDS_PER_CASE * len(cases)
-    console = subprocess.run([LAB / "lab", "-m", machine, "-t", str(limit), *added, "exec run-cases"], umask=0o022,
-                             stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT).stdout
+    name, _, kernel = machine.partition("-")
+    console = subprocess.run([LAB / "lab", "-m", name, "-k", kernel or "6.12", "-t", str(limit), *added,
+                              "exec run-cases"], umask=0o022, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
+                             stderr=subprocess.STDOUT).stdout
     block = re.compile(r"case (\d+) begins\n(.*?)case ends\n", re.S)
     # The kernel may print in the middle of a line.
     quiet = re.sub(r"\[ *\d+\.\d+\] .*\n", "", decode(console))
     results = {cases[int(number)]: _unpack(machine, encoded) for number, encoded in block.findall(quiet)}
     return results, block.sub("", decode(console))
+
+
+class Boots:
+    """Boots every machine that the cases need, one for each CPU at a time and the fullest first."""
+
+    def __init__(self, cases, make_folder):
+        by_machine = {}
+        for case in dict.fromkeys(cases):
+            by_machine.setdefault(case.machine, []).append(case)
+        self._pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+        self._boots = {machine: self._pool.submit(boot, machine, own, make_folder())
+                       for machine, own in sorted(by_machine.items(), key=lambda item: -len(item[1]))
+                       if not missing_tool(machine)}
+
+    def result(self, machine):
+        return self._boots[machine].result()
+
+    def close(self):
+        self._pool.shutdown(cancel_futures=True)

@@ -1,0 +1,73 @@
+/*
+ * work SECONDS WORKLOAD[@CPU][:MS]...: spins as each workload in turn, MS milliseconds at a time (100).
+ * On the lab's real-driver machines a thread's GS base picks the rates at which its events count.
+ */
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#ifdef __x86_64__
+#include <asm/prctl.h>
+#define choose_rates(number) syscall(SYS_arch_prctl, ARCH_SET_GS, number)
+#else
+#define choose_rates(number)
+#endif
+
+static double now(void)
+{
+	struct timespec t;
+
+	clock_gettime(CLOCK_MONOTONIC, &t);
+	return (double)t.tv_sec + (double)t.tv_nsec / 1e9;
+}
+
+#define WORKLOAD(name, number)                                                                                         \
+	__attribute__((noinline)) static void name(double until)                                                       \
+	{                                                                                                              \
+		choose_rates(number);                                                                                  \
+		while (now() < until)                                                                                  \
+			for (volatile int i = 0; i < 1000; i++) {                                                      \
+			}                                                                                              \
+	}
+WORKLOAD(plain, 0)
+WORKLOAD(memory, 1)
+WORKLOAD(branchy, 2)
+WORKLOAD(compute, 3)
+
+static const struct {
+	const char *name;
+	void (*spin)(double until);
+} workloads[] = { { "plain", plain }, { "memory", memory }, { "branchy", branchy }, { "compute", compute } };
+
+static int move_to(int cpu)
+{
+	cpu_set_t cpus;
+
+	CPU_ZERO(&cpus);
+	CPU_SET(cpu, &cpus);
+	return sched_setaffinity(0, sizeof(cpus), &cpus);
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 3)
+		return fputs("usage: work SECONDS plain|memory|branchy|compute[@CPU][:MS]...\n", stderr), 2;
+	double at = now(), end = at + atof(argv[1]);
+
+	for (int turn = 0; at < end; turn++) {
+		const char *word = argv[2 + turn % (argc - 2)], *colon = strchr(word, ':');
+		size_t i = 0;
+
+		while (strncmp(word, workloads[i].name, strlen(workloads[i].name)) != 0)
+			if (++i == sizeof(workloads) / sizeof(*workloads))
+				return fprintf(stderr, "work: no workload %s\n", word), 2;
+		if (strchr(word, '@') && move_to(atoi(strchr(word, '@') + 1)))
+			return perror("work"), 1;
+		at += (colon ? atof(colon + 1) : 100) / 1000;
+		workloads[i].spin(at < end ? at : end);
+	}
+}
