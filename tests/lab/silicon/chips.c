@@ -119,6 +119,8 @@ void helper_lab_cpuid(CPUX86State *env)
 		       (chip->model >> 4) << 16 | MAX(chip->family - 15, 0) << 20;
 	if (leaf == 6)
 		r[C] |= 1; /* APERF and MPERF */
+	if (leaf == 6 && kind->dialect != ZEN)
+		r[A] |= 1; /* a thermal sensor */
 	if (leaf == 0x80000007)
 		r[D] |= BIT(8); /* invariant TSC */
 	if (kind->dialect == ZEN)

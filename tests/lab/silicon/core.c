@@ -84,6 +84,8 @@ static void advance(struct cpu_pmu *pmu, int64_t now)
 	if (ns <= 0)
 		return;
 	pmu->settled = now;
+	if (pmu->halted && (!pmu->sibling || pmu->sibling->halted))
+		pmu->core_idle_ns += ns;
 	if (!pmu->halted) {
 		pmu->busy_ns += ns;
 		pmu->cache_references += ns * quantity_rate(pmu, CACHE_REFERENCES);

@@ -105,8 +105,11 @@ bool package_read(struct cpu_pmu *pmu, uint32_t msr, uint64_t *value)
 	case 0xe8:
 		*value = pmu->busy_ns * quantity_rate(pmu, CYCLES);
 		break; /* APERF */
+	case 0x19c:    /* valid, and so many degrees below the limit */
+		*value = BIT(31) | (10 + 10 * CPU(pmu->cpu)->cpu_index) << 16;
+		break;
 	case 0x3fd:
-		*value = (pmu->settled - pmu->busy_ns) * TSC_PER_NS;
+		*value = pmu->core_idle_ns * TSC_PER_NS;
 		break; /* time in C6 */
 	case 0x606:
 	case 0xc0010299:

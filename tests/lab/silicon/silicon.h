@@ -74,7 +74,7 @@ struct cpu_pmu {
 	int64_t settled;
 	bool halted, user;
 	int workload;
-	double busy_ns, cache_references, cache_misses;
+	double busy_ns, core_idle_ns, cache_references, cache_misses;
 
 	struct counter general[MAX_GENERAL], fixed[MAX_FIXED];
 	uint64_t fixed_control, global_control, global_status;
