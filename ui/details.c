@@ -45,7 +45,7 @@ static void add_trend(struct sheet *sheet, const char *label, struct column_id c
 {
 	struct line *line = add_label(sheet, label);
 	bool is_rate = column.kind == COLUMN_MEMBER && sheet->ui->config.unit == UNIT_RATE &&
-	               sheet->report->layout->members.at[column.index].kind != MEMBER_DURATION;
+	               member_has_rate(&sheet->report->layout->members.at[column.index]);
 	struct cell cell =
 		cell_text(sheet->report, sheet->row, column, &sheet->ui->counts.table.options.format, VALUE_WIDTH - 1);
 
@@ -103,8 +103,11 @@ static void add_group(struct sheet *sheet, int group)
 	const metrics *bound = sheet->report->metrics;
 
 	line_add(vec_push(&sheet->text), STYLE_STRONG, members->name);
-	for (int i = members->first; i < members->first + members->n_members; i++)
+	for (int i = members->first; i < members->first + members->n_members; i++) {
 		add_trend(sheet, layout->members.at[i].name, (struct column_id){ COLUMN_MEMBER, i, TYPE_ALL });
+		if (layout->members.at[i].meaning)
+			line_addf(vec_push(&sheet->text), STYLE_DIM, "    %s", layout->members.at[i].meaning);
+	}
 	for (size_t i = 0; i < bound->n; i++)
 		if (bound->at[i].group == group)
 			add_trend(sheet, bound->at[i].title, (struct column_id){ COLUMN_METRIC, (int)i, TYPE_ALL });

@@ -242,7 +242,7 @@ enum redo pick_preset(struct ui *ui, int unused)
 		bool loaded = preset_load(&preset, names.at[i], &error) == 0;
 		struct menu_item *item = menu_add(menu, names.at[i], loaded && preset.title ? preset.title : "", i);
 
-		item->help = mem_strdup(!loaded ? error.text : preset.help ? preset.help : "");
+		item->help = loaded ? preset_help(&preset, monitor_machine(ui->monitor)) : mem_strdup(error.text);
 		item->greyed = !loaded;
 		if (strings_has(&ui->settings->selection.presets, names.at[i]))
 			menu->cursor = i;

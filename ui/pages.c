@@ -55,10 +55,25 @@ static void add_marks(const struct ui *ui, lines *text)
 	add_definition(ui, text, "TIME%", NULL, "share of the row's CPU time spent on this core type");
 	add_definition(ui, text, "name:u", NULL, "counted in user mode only");
 	add_definition(ui, text, "name!", NULL, "a formula whose inputs come from different groups");
+	add_definition(ui, text, "overhead", NULL,
+	               "grouptop's own share of the machine, once above 2%: count less, or less often");
+}
+
+static void add_meanings(const struct ui *ui, lines *text)
+{
+	if (!ui->shown)
+		return;
+	vec_each(member, &ui->shown->layout->members) {
+		if (member->meaning && !text->n)
+			add_heading(text, "On this CPU");
+		if (member->meaning)
+			add_definition(ui, text, member->name, NULL, member->meaning);
+	}
 }
 
 static void fill_help(const struct ui *ui, lines *text)
 {
+	add_meanings(ui, text);
 	add_marks(ui, text);
 	for (const struct action *action = actions; action->help; action++) {
 		if (!action->name) {

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "event/encode.h"
 #include "event/generic.h"
+#include "event/meaning.h"
 #include "event/perf.h"
 #include "event/trial.h"
 #include "event/vendor.h"
@@ -22,13 +23,13 @@ static void add(catalog *entries, const char *name, const char *kind, char *desc
 	entry->description = description;
 }
 
-static void add_generic(catalog *entries)
+static void add_generic(catalog *entries, const struct machine *machine)
 {
 	strings caches = cache_names();
 	uint64_t config;
 
 	for (const struct generic *event = generic_events; event->name; event++) {
-		char *description = mem_strdup(event->description);
+		char *description = mem_strdup(meaning_of(machine, event->name) ?: event->description);
 
 		if (event->alias)
 			mem_append(&description, " (also %s)", event->alias);
@@ -40,7 +41,7 @@ static void add_generic(catalog *entries)
 	}
 	vec_each(name, &caches)
 		if (cache_parse(*name, &config))
-			add(entries, *name, "cache", cache_describe(config));
+			add(entries, *name, "cache", mem_strdup(meaning_of(machine, *name)) ?: cache_describe(config));
 	strings_free(&caches);
 }
 
@@ -113,7 +114,7 @@ catalog catalog_load(const struct machine *machine)
 {
 	catalog entries = { 0 };
 
-	add_generic(&entries);
+	add_generic(&entries, machine);
 	add_sysfs(&entries, machine);
 	vendor_each(add_vendor_event, &entries);
 	add_tracepoints(&entries, machine);

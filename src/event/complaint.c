@@ -23,6 +23,14 @@ static struct advice advise_refused(const struct resolved *event, int code, cons
 	return (struct advice){ mem_printf("refused by %s (%s)", where, strerror(code)), mem_strdup(remedy) };
 }
 
+static struct advice advise_any_thread(const struct machine *machine, int code)
+{
+	struct advice advice = perf_explain_denial(machine, code, true);
+
+	mem_append(&advice.cause, ", and any=1 counts the core's other thread too");
+	return advice;
+}
+
 struct advice complaint_advise(const struct machine *machine, const struct resolved *event, struct verdict verdict,
                                const char *where)
 {
@@ -35,6 +43,8 @@ struct advice complaint_advise(const struct machine *machine, const struct resol
 		return perf_explain_denial(machine, verdict.code, event->kind == GROUP_UNCORE);
 	case FAULT_NEEDS_KERNEL:
 		return perf_advise_user_mode(machine);
+	case FAULT_NEEDS_CPUS:
+		return advise_any_thread(machine, verdict.code);
 	case FAULT_NEVER_IN_USER:
 		return advise("only the kernel switches tasks, and kernel mode is left out", "Drop :u there");
 	case FAULT_NOT_LEADER:

@@ -82,6 +82,22 @@ const struct generic *generic_of(uint32_t type, uint64_t config)
 	return NULL;
 }
 
+const char *generic_arm_alias(uint32_t type, uint64_t config)
+{
+	/* Reads and read misses, by cache. */
+	static const char *const of_caches[][2] = {
+		{ "l1d_cache", "l1d_cache_refill" },   { "l1i_cache", "l1i_cache_refill" },
+		{ "ll_cache_rd", "ll_cache_miss_rd" }, { "l1d_tlb", "l1d_tlb_refill" },
+		{ "l1i_tlb", "l1i_tlb_refill" },       { "br_pred", "br_mis_pred" },
+	};
+	const struct generic *generic = generic_of(type, config);
+	uint64_t cache = config & 0xffff, result = config >> 16;
+
+	if (type == PERF_TYPE_HW_CACHE && cache < ARRAY_SIZE(of_caches) && result < ARRAY_SIZE(results))
+		return of_caches[cache][result];
+	return generic ? generic->arm_alias : NULL;
+}
+
 /* The word that the text starts with, which is then skipped along with its hyphen; or -1. */
 static int take_word(const char **text, const struct word *words, size_t n_words)
 {

@@ -21,6 +21,9 @@ extern const struct generic generic_events[];
 const struct generic *generic_find(const char *name);
 const struct generic *generic_of(uint32_t type, uint64_t config);
 
+/* What Arm's PMUs call a generic hardware or cache event in sysfs; or NULL. */
+const char *generic_arm_alias(uint32_t type, uint64_t config);
+
 /* Any of perf's spellings: L1-dcache-load-misses, l1d-miss, LLC. */
 bool cache_parse(const char *name, uint64_t *config);
 /* The usual spelling; false where there is no such event, as with stores to an instruction cache. */

@@ -5,6 +5,7 @@
 /* Intel's topdown metrics are the pseudo-events 0x8000 to 0x8700, read out of the slots counter. */
 #define TOPDOWN_METRIC 0x8000
 #define TOPDOWN_METRIC_MASK 0xf8ff
+#define TOPDOWN_LEVEL_1_BITS UINT64_C(0x0300)
 
 static bool share_a_pmu(const struct resolved *a, const struct resolved *b)
 {
@@ -84,6 +85,23 @@ static void let_slots_lead(struct plan_instance *instance, const struct machine 
 	move_to_front(&instance->asked, instance->asked.n - 1);
 }
 
+/* PERF_METRICS gives each a fraction of 255, and Linux's driver relies on those adding up. */
+void group_note_level_1(struct plan_instance *instance, const struct machine *machine)
+{
+	struct encoding slots = { 0 };
+	unsigned seen = 0;
+
+	if (instance->type == TYPE_ALL)
+		return;
+	vec_each(slot, &instance->slots) {
+		slot->is_level_1 = slot->attr.type == machine->types[instance->type].pmu_type &&
+		                   (slot->attr.config & ~TOPDOWN_LEVEL_1_BITS) == TOPDOWN_METRIC;
+		seen |= (unsigned)slot->is_level_1 << (slot->attr.config >> 8 & 3);
+	}
+	instance->slots_is_sum = seen == 0xf && encode_alias(machine, instance->pmu, "slots", &slots) &&
+	                         instance->slots.at[0].attr.config == slots.attr.config;
+}
+
 /* :D and :e are the leader's alone. They go to it from the group, and from the member that was typed to lead. */
 static void pass_to_leader(struct plan_instance *instance, const struct resolved_group *origin)
 {
@@ -115,15 +133,16 @@ static void add_instance(struct plan_group *group, const char *pmu, int type, co
 
 		if (!placement)
 			continue;
-		*vec_push(&instance->asked) =
-			(struct plan_slot){ placement->attr, member, mem_strdup(event->member.name) };
+		*vec_push(&instance->asked) = (struct plan_slot){ .attr = placement->attr,
+			                                          .member = member,
+			                                          .event = mem_strdup(event->member.name) };
 		if (member == origin->sampler)
 			move_to_front(&instance->asked, instance->asked.n - 1);
 	}
 	if (group->kind == GROUP_CORE)
 		let_slots_lead(instance, machine);
-	if (group->kind == GROUP_UNCORE)
-		pmu_read_cpus(machine, pmu, "cpumask", &instance->cpus);
+	if (group->kind == GROUP_UNCORE && !pmu_read_cpus(machine, pmu, "cpumask", &instance->cpus))
+		instance->cpus = machine->online;
 	pass_to_leader(instance, origin);
 }
 
@@ -183,6 +202,58 @@ void group_build(struct plan_group *group, struct resolved_group *origin, const 
 	else
 		vec_each(placement, &decisive->on)
 			add_instance(group, placement->pmu, TYPE_ALL, machine);
+}
+
+/* Whether it is a group of one, typed without braces, that needs the slots counter on some core type. */
+static bool is_loose_topdown(const struct plan_group *group, const struct machine *machine)
+{
+	if (group->origin->braced || group->kind != GROUP_CORE ||
+	    strpbrk(group->origin->events.at->modifiers.letters, "De"))
+		return false;
+	vec_each(instance, &group->instances) {
+		struct encoding slots = { 0 };
+		const struct plan_slot *leader = instance->asked.at;
+
+		if (leader && leader->attr.type == machine->types[instance->type].pmu_type &&
+		    encode_alias(machine, instance->pmu, "slots", &slots) && leader->attr.config == slots.attr.config)
+			return true;
+	}
+	return false;
+}
+
+/* The metrics are shares of what slots counted, so they must agree on the modes. Each has one place in the register. */
+static bool may_share_slots(const struct resolved_group *origin, const struct resolved *event)
+{
+	vec_each(other, &origin->events)
+		if (strcmp(other->modifiers.letters, event->modifiers.letters) != 0 ||
+		    strcmp(other->member.canonical, event->member.canonical) == 0)
+			return false;
+	return true;
+}
+
+void groups_join_topdown(struct plan *plan, const struct machine *machine)
+{
+	for (size_t first = 0; first < plan->groups.n; first++) {
+		struct plan_group *group = &plan->groups.at[first];
+		struct resolved_group *origin = group->origin;
+
+		if (!is_loose_topdown(group, machine))
+			continue;
+		for (size_t i = first + 1; i < plan->groups.n; i++) {
+			struct plan_group *other = &plan->groups.at[i];
+
+			if (!is_loose_topdown(other, machine) || !may_share_slots(origin, other->origin->events.at))
+				continue;
+			*vec_push(&origin->events) = other->origin->events.at[--other->origin->events.n];
+			plan_group_free(other);
+			vec_remove(&plan->groups, i);
+			i--;
+		}
+		origin->braced = origin->events.n > 1;
+		group->origin = NULL;
+		plan_group_free(group);
+		group_build(group, origin, machine);
+	}
 }
 
 void plan_slots_free(plan_slots *slots)

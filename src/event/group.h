@@ -7,6 +7,11 @@
 int group_check(const struct resolved_group *origin, const char *text, struct error *error);
 /* The group takes over its origin. */
 void group_build(struct plan_group *group, struct resolved_group *origin, const struct machine *machine);
+/* A core has one slots counter. As in perf, topdown events outside braces share it in one group, and do not multiplex.
+ */
+void groups_join_topdown(struct plan *plan, const struct machine *machine);
+/* Sets is_level_1 and slots_is_sum, once the instance has its slots. */
+void group_note_level_1(struct plan_instance *instance, const struct machine *machine);
 void plan_slots_free(plan_slots *slots);
 void plan_instance_free(struct plan_instance *instance);
 /* Frees the origin too, unless it was taken away. */

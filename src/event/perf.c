@@ -158,7 +158,7 @@ struct advice perf_advise_no_pmu(const struct machine *machine)
 
 char *perf_advise_starved(const struct machine *machine)
 {
-	if (policy_read(machine).nmi_watchdog)
+	if (policy_has_watchdog(machine))
 		return mem_strdup("the NMI watchdog holds a counter. Use a smaller group, or: sudo sysctl "
 		                  "kernel.nmi_watchdog=0");
 	return mem_strdup(

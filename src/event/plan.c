@@ -1,6 +1,7 @@
 #include "event/plan.h"
 
 #include "event/group.h"
+#include "event/meaning.h"
 #include "event/resolve.h"
 
 #include <errno.h>
@@ -56,6 +57,7 @@ static struct resolved_group *new_origin(const struct resolver *resolver, const 
 	origin->modifiers = typed->modifiers;
 	origin->sampler = typed->leader ? (int)typed->leader - 1 : 0;
 	origin->preset = mem_strdup(request->preset);
+	origin->weak = request->weak;
 	origin->only_type = request->only_type ? machine_find_type(resolver->machine, request->only_type) : TYPE_ALL;
 	return origin;
 }
@@ -73,12 +75,19 @@ static int add_group(struct plan *plan, struct resolver *resolver, const struct 
 		events[i] = (struct resolved){ 0 };
 		resolved_apply_modifiers(event, &typed->modifiers);
 		keep_to_type(event, origin->only_type, resolver->machine);
+		meaning_apply(event, resolver->machine);
 	}
+
+	struct resolved_group *snapshots = resolved_group_take_snapshots(origin);
+
 	if (group_check(origin, resolver->request->events, resolver->error)) {
 		resolved_group_free(origin);
+		resolved_group_free(snapshots);
 		return -EINVAL;
 	}
 	group_build(vec_push(&plan->groups), origin, resolver->machine);
+	if (snapshots)
+		group_build(vec_push(&plan->groups), snapshots, resolver->machine);
 	return 0;
 }
 
@@ -199,6 +208,8 @@ void member_copy(struct member *to, const struct member *from)
 	to->name = mem_strdup(from->name);
 	to->canonical = mem_strdup(from->canonical);
 	to->unit = mem_strdup(from->unit);
+	to->meaning = mem_strdup(from->meaning);
+	to->qualifier = mem_strdup(from->qualifier);
 }
 
 void member_free(struct member *member)
@@ -206,4 +217,6 @@ void member_free(struct member *member)
 	free(member->name);
 	free(member->canonical);
 	free(member->unit);
+	free(member->meaning);
+	free(member->qualifier);
 }

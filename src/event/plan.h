@@ -24,7 +24,7 @@ enum member_kind {
 enum group_kind {
 	GROUP_CORE,     /* one instance for each core type that has any of its hardware members */
 	GROUP_SOFTWARE, /* one instance, which follows a task on to any CPU: software, tracepoints, breakpoints, msr */
-	GROUP_UNCORE,   /* one instance for each PMU, on the CPUs of its cpumask only */
+	GROUP_UNCORE,   /* one instance for each PMU, on the CPUs of its cpumask; a snapshot on every CPU */
 };
 
 enum support {
@@ -39,6 +39,10 @@ struct member {
 	char *canonical; /* without PMU and modifiers, aliases resolved: "cycles" for cpu_core/cpu-cycles/u */
 	char *unit;      /* "" for a plain count, "ns" for clocks and times, else from sysfs */
 	double scale;    /* from sysfs, else 1 */
+	/* NULL unless it counts something else on this CPU than its name says: in a sentence, and for a header. */
+	char *meaning, *qualifier;
+	bool hits_only; /* a cache's "loads" that leave its misses out */
+	bool snapshot;  /* a reading, not a count. Frames hold it times the running time in microseconds */
 	enum member_kind kind;
 	bool user, kernel;               /* the modes really counted */
 	bool names_pmu;                  /* it was asked for on one core type only */
@@ -49,6 +53,8 @@ struct plan_slot {
 	struct perf_event_attr attr; /* what to count; disabled, inherit and read_format are left to whoever opens it */
 	int member;                  /* within the group; -1 for a helper such as an added `slots` */
 	char *event;
+	bool is_level_1;   /* one of the four top-down metrics that share out `slots` */
+	bool most_precise; /* :P, so precise_ip is only an upper bound */
 };
 
 typedef VEC(struct plan_slot) plan_slots;
@@ -59,6 +65,7 @@ struct plan_instance {
 	struct cpuset cpus; /* GROUP_UNCORE */
 	plan_slots asked;   /* as resolved, the leader first */
 	plan_slots slots;   /* what the kernel takes of that, after plan_probe; empty if nothing */
+	bool slots_is_sum;  /* `slots` leads all four of level 1, so reading those tells it too */
 	char *reason;       /* why slots falls short of asked, or NULL */
 };
 
@@ -85,6 +92,8 @@ struct plan_request {
 	bool lenient;          /* from a preset: a name unknown here is an unsupported member, not an error */
 	const char *only_type; /* from a preset: count on this core PMU alone; or NULL */
 	const char *preset;    /* its name, for the notices; or NULL */
+	const char *reason;    /* from a preset: why names that are unknown here cannot be counted; or NULL */
+	bool weak;             /* as if every group said :W */
 };
 
 /* Appends the list's groups to a plan, which starts zeroed. Opens nothing. On failure the plan is as it was. */
@@ -92,8 +101,8 @@ int plan_add(struct plan *plan, const struct machine *machine, const struct plan
 
 /*
  * Tries every instance on the calling thread (or its CPUs, for GROUP_UNCORE), and fills in slots, support, modes and
- * notices. It falls back to user mode, retries exclude bits, splits :W groups, and drops :p, period= and freq= unless
- * `sampling`. Call it once.
+ * notices. It joins topdown events, falls back to user mode, retries exclude bits, splits weak groups, and drops :p,
+ * period= and freq= unless `sampling`. Call it once.
  * A GROUP_CORE with no hardware member left on any type becomes a GROUP_SOFTWARE of the rest, if there is a rest.
  */
 void plan_probe(struct plan *plan, const struct machine *machine, bool sampling);
@@ -109,6 +118,12 @@ bool plan_counts_anything(const struct plan *plan);
 /* Frees the groups from this one on. */
 void plan_truncate(struct plan *plan, size_t n_groups);
 void plan_free(struct plan *plan);
+
+/* Whether it makes sense per second. */
+static inline bool member_has_rate(const struct member *member)
+{
+	return member->kind != MEMBER_DURATION && !member->snapshot;
+}
 
 void member_copy(struct member *to, const struct member *from);
 void member_free(struct member *member);

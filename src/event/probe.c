@@ -3,8 +3,10 @@
 
 #include "base/file.h"
 #include "event/group.h"
-#include "machine/pmu.h"
+#include "machine/policy.h"
 #include "machine/privilege.h"
+
+#define PRECISE_MAX 3
 
 bool probe_lacks_pmu(struct probe *probe, const struct resolved *event)
 {
@@ -31,8 +33,9 @@ static void split_group(struct probe *probe, size_t index, int misfit)
 	struct plan_group *group = &plan->groups.at[index];
 	struct resolved_group *first = group->origin;
 
-	notices_add(&plan->notices, NOTICE_INFO, "%.200s does not fit and says :W, so it is split before '%.80s'",
-	            group->name, group->members.at[MAX(misfit, 1)].name);
+	notices_add(&plan->notices, NOTICE_INFO, "%.200s does not fit%s%s, so it is split before '%.80s'", group->name,
+	            policy_has_watchdog(probe->machine) ? " beside the NMI watchdog" : "",
+	            first->weak ? "" : " and says :W", group->members.at[MAX(misfit, 1)].name);
 	group->origin = NULL;
 	plan_group_free(group);
 	vec_push(&plan->groups);
@@ -89,8 +92,10 @@ static void settle_sampling(struct probe *probe, const struct plan_group *group,
 		bool most_precise = slot->member >= 0 && group->origin->events.at[slot->member].most_precise;
 
 		if (probe->sampling) {
+			/* caps/max_precise knows nothing of IBS, or of single events: the profiler tries each level. */
+			slot->most_precise = most_precise;
 			if (most_precise && instance->type != TYPE_ALL)
-				slot->attr.precise_ip = pmu_read_cap(probe->machine, instance->pmu, "max_precise") & 3;
+				slot->attr.precise_ip = PRECISE_MAX;
 			continue;
 		}
 		if (slot->attr.precise_ip || most_precise)
@@ -115,8 +120,8 @@ static void set_support(struct member *member, int type, enum support support)
 
 static bool is_denial(struct probe *probe, const struct resolved *event, enum fault fault)
 {
-	return event->denied ||
-	       (!probe_lacks_pmu(probe, event) && (fault == FAULT_DENIED || fault == FAULT_NEEDS_KERNEL));
+	return event->denied || (!probe_lacks_pmu(probe, event) &&
+	                         (fault == FAULT_DENIED || fault == FAULT_NEEDS_KERNEL || fault == FAULT_NEEDS_CPUS));
 }
 
 static void settle_members(struct probe *probe, struct plan_group *group, const struct trial *trials)
@@ -157,6 +162,7 @@ static void settle_group(struct probe *probe, size_t index, const struct trial *
 	settle_members(probe, group, trials);
 	for (size_t i = 0; i < group->instances.n; i++) {
 		settle_sampling(probe, group, &group->instances.at[i]);
+		group_note_level_1(&group->instances.at[i], probe->machine);
 		probe_give_reason(probe, index, i, &trials[i]);
 	}
 }
@@ -169,18 +175,20 @@ static bool probe_group(struct probe *probe, size_t index)
 	struct trial *trials = mem_alloc(n_trials, sizeof(*trials));
 	held_breakpoints *held = &probe->breakpoints;
 	size_t held_before = held->n;
+	bool weak = group->members.n > 1 && (group->origin->weak || resolved_group_has(group->origin, 'W'));
+	bool beside_watchdog = weak && group->kind == GROUP_CORE && policy_has_watchdog(probe->machine);
 	int misfit = INT_MAX;
 
 	for (size_t i = 0; i < n_trials; i++) {
 		/* A group's instances are alternatives, so one's breakpoints must not stand in the way of the next. */
 		while (held->n > held_before)
 			file_close(&held->at[--held->n]);
-		trials[i] = trial_run(group, &group->instances.at[i], probe->machine, held);
+		trials[i] = trial_run(group, &group->instances.at[i], probe->machine, beside_watchdog, held);
 		if (trials[i].misfit >= 0)
 			misfit = MIN(misfit, trials[i].misfit);
 	}
 
-	bool split = misfit != INT_MAX && group->members.n > 1 && resolved_group_has(group->origin, 'W');
+	bool split = misfit != INT_MAX && weak;
 
 	if (split)
 		split_group(probe, index, misfit);
@@ -207,6 +215,7 @@ void plan_probe(struct plan *plan, const struct machine *machine, bool sampling)
 {
 	struct probe probe = { .plan = plan, .machine = machine, .sampling = sampling };
 
+	groups_join_topdown(plan, machine);
 	privilege_raise();
 
 	int status = perf_try_self();

@@ -41,11 +41,11 @@ static void complain(struct probe *probe, const struct plan_group *group, size_t
 
 	if (event->member.kind != MEMBER_COUNTER || !is_faulty(&verdict))
 		return;
-	if (event->on.n && verdict.code == 0 && strcmp(event->member.canonical, "slots") == 0)
+	if (!event->on.n || verdict.code != 0 || strcmp(event->member.canonical, "slots") != 0)
+		complaints_add(list, advise(probe, event, verdict, where), group->origin->preset, event->member.name);
+	else if (!group->origin->preset)
 		notices_add(&probe->plan->notices, NOTICE_INFO, "%s has no 'slots', and its topdown events need none",
 		            where);
-	else
-		complaints_add(list, advise(probe, event, verdict, where), group->origin->preset, event->member.name);
 }
 
 /* A fault that all core types share is told once. */

@@ -69,6 +69,7 @@ static void describe_member(struct member *member, const struct encoding *encodi
 		replace(&member->canonical, encoding->alias.name);
 		replace(&member->unit, encoding->alias.unit);
 		member->scale = encoding->alias.scale;
+		member->snapshot = encoding->alias.snapshot;
 	}
 	if (generic)
 		replace(&member->canonical, generic->name);
@@ -88,7 +89,8 @@ void lookup_place(struct lookup *lookup, const char *pmu, const struct encoding 
 	describe_member(&lookup->event->member, encoding);
 	if (placement.type != TYPE_ALL)
 		lookup->event->kind = GROUP_CORE;
-	else if (placement.attr.type >= PERF_TYPE_MAX && pmu_read_cpus(machine, pmu, "cpumask", &cpus))
+	else if (encoding->alias.snapshot ||
+	         (placement.attr.type >= PERF_TYPE_MAX && pmu_read_cpus(machine, pmu, "cpumask", &cpus)))
 		lookup->event->kind = GROUP_UNCORE;
 	else
 		lookup->event->kind = GROUP_SOFTWARE;
@@ -220,6 +222,8 @@ int resolve_event(struct resolver *resolver, const struct event_spec *event, res
 		status = steps[i](&lookup);
 	if (status == -ENOENT && resolver->request->lenient) {
 		lookup.event->kind = strchr(event->name, ':') && event->name[0] >= 'a' ? GROUP_SOFTWARE : GROUP_CORE;
+		if (!lookup.event->missing.cause)
+			lookup.event->missing.cause = mem_strdup(resolver->request->reason);
 		return 0;
 	}
 	return status ? -EINVAL : 0;

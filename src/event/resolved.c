@@ -19,8 +19,6 @@ static void apply_letter(struct perf_event_attr *attr, char letter, bool *levels
 		attr->exclude_guest = attr->exclude_host = 1;
 		*side_chosen = true;
 	}
-	if (strchr("up", letter) && !*side_chosen)
-		attr->exclude_guest = true;
 	attr->exclude_user &= letter != 'u';
 	attr->exclude_kernel &= letter != 'k';
 	attr->exclude_hv &= letter != 'h';
@@ -38,6 +36,10 @@ static void apply_letters(struct perf_event_attr *attr, const char *letters, boo
 		apply_letter(attr, *letters, &levels_chosen, side_chosen);
 }
 
+/*
+ * Guests are left out only by :H. A task's CPU time includes its guest's, so the counts must too; and IBS refuses the
+ * bit. perf set it unasked until 6.12.
+ */
 void resolved_apply_modifiers(struct resolved *event, const struct modifiers *of_group)
 {
 	const char *own = event->modifiers.letters;
@@ -47,8 +49,6 @@ void resolved_apply_modifiers(struct resolved *event, const struct modifiers *of
 		struct perf_event_attr *attr = &placement->attr;
 		bool side_chosen = false;
 
-		/* perf leaves guests out by default, and forgets that default once an event has modifiers. */
-		attr->exclude_guest |= !*own && !attr->exclude_host;
 		attr->pinned |= strchr(own, 'D') != NULL;
 		attr->exclusive |= strchr(own, 'e') != NULL;
 		apply_letters(attr, own, &side_chosen);
@@ -86,6 +86,25 @@ struct resolved_group *resolved_group_split(struct resolved_group *group, size_t
 	if (group->sampler >= (int)at)
 		group->sampler = 0;
 	return rest;
+}
+
+struct resolved_group *resolved_group_take_snapshots(struct resolved_group *group)
+{
+	size_t kept = group->events.n;
+	bool follows_tasks = false;
+
+	vec_each(event, &group->events)
+		follows_tasks |= event->kind != GROUP_UNCORE;
+	for (size_t i = kept; follows_tasks && i-- > 0;) {
+		struct resolved event = group->events.at[i];
+
+		if (!event.member.snapshot)
+			continue;
+		memmove(&group->events.at[i], &group->events.at[i + 1], (--kept - i) * sizeof(event));
+		group->events.at[kept] = event;
+		group->sampler -= group->sampler > (int)i;
+	}
+	return kept < group->events.n ? resolved_group_split(group, kept) : NULL;
 }
 
 void resolved_free(struct resolved *event)

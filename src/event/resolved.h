@@ -34,6 +34,7 @@ struct resolved_group {
 	int sampler;
 	char *preset;  /* or NULL */
 	int only_type; /* or TYPE_ALL */
+	bool weak;     /* it may be split, though it does not say :W */
 };
 
 /* Where the event goes on this PMU; a software event goes anywhere. NULL if it cannot be there. */
@@ -44,5 +45,7 @@ void resolved_apply_modifiers(struct resolved *event, const struct modifiers *of
 bool resolved_group_has(const struct resolved_group *group, char modifier);
 /* Moves the members from this one on to a new group. */
 struct resolved_group *resolved_group_split(struct resolved_group *group, size_t at);
+/* Moves snapshots, which belong to CPUs, out of a group that follows tasks. NULL if there is nothing to move. */
+struct resolved_group *resolved_group_take_snapshots(struct resolved_group *group);
 void resolved_free(struct resolved *event);
 void resolved_group_free(struct resolved_group *group);

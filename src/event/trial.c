@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "event/encode.h"
 #include "event/generic.h"
+#include "event/meaning.h"
 #include "event/perf.h"
 
 #include <errno.h>
@@ -51,15 +52,15 @@ static int open_trying_excludes(const struct bench *bench, struct perf_event_att
 /* Before Linux 6.6, Arm's PMUs do not take a generic event that names one of them. */
 static int open_trying_alias(const struct bench *bench, struct perf_event_attr *attr, int leader)
 {
-	const struct generic *generic = generic_of(attr->type, attr->config & PERF_HW_EVENT_MASK);
+	const char *name = generic_arm_alias(attr->type, attr->config & PERF_HW_EVENT_MASK);
 	struct encoding alias = { .attr = *attr };
 	int fd = open_trying_excludes(bench, attr, leader);
 
-	if (fd != -ENOENT || !generic || !generic->arm_alias || !(attr->config >> PERF_PMU_TYPE_SHIFT))
+	if (fd != -ENOENT || !name || !(attr->config >> PERF_PMU_TYPE_SHIFT))
 		return fd;
 	alias.attr.type = (uint32_t)(attr->config >> PERF_PMU_TYPE_SHIFT);
 	alias.attr.config = 0;
-	if (!encode_alias(bench->machine, bench->pmu, generic->arm_alias, &alias))
+	if (!encode_alias(bench->machine, bench->pmu, name, &alias))
 		return fd;
 	fd = open_trying_excludes(bench, &alias.attr, leader);
 	if (fd >= 0)
@@ -106,7 +107,13 @@ static int open_in_allowed_mode(const struct bench *bench, struct perf_event_att
 	int fd = open_trying_alias(bench, attr, leader);
 
 	*verdict = (struct verdict){ fd < 0 ? classify(-fd) : FAULT_NONE, -MIN(fd, 0), false };
-	if (verdict->fault != FAULT_DENIED || attr->exclude_kernel || bench->pid != 0)
+	if (verdict->fault != FAULT_DENIED || bench->pid != 0)
+		return fd;
+	if (counts_any_thread(bench->machine, bench->pmu, attr)) {
+		verdict->fault = FAULT_NEEDS_CPUS;
+		return fd;
+	}
+	if (attr->exclude_kernel)
 		return fd;
 	if (attr->exclude_user || !trial_counts_in_user_mode(attr, canonical)) {
 		verdict->fault = FAULT_NEEDS_KERNEL;
@@ -148,13 +155,27 @@ static int open_member(const struct bench *bench, struct perf_event_attr *attr, 
 	return fd;
 }
 
+/* The kernel checks a group against an empty PMU. With the watchdog's event as a member, the check is for the real one.
+ */
+static int open_watchdog(const struct bench *bench, int type, int leader)
+{
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES, .exclude_kernel = 1, .exclude_hv = 1
+	};
+
+	if (bench->machine->n_types > 1)
+		attr.config |= (uint64_t)bench->machine->types[type].pmu_type << PERF_PMU_TYPE_SHIFT;
+	return open_trying_alias(bench, &attr, leader);
+}
+
 struct trial trial_run(const struct plan_group *group, struct plan_instance *instance, const struct machine *machine,
-                       held_breakpoints *held)
+                       bool beside_watchdog, held_breakpoints *held)
 {
 	bool uncore = group->kind == GROUP_UNCORE;
 	struct bench bench = { machine, instance->pmu, uncore ? -1 : 0, uncore ? cpuset_next(&instance->cpus, 0) : -1 };
 	struct trial trial = { mem_alloc(group->members.n, sizeof(*trial.verdicts)), -1 };
 	held_breakpoints opened = { 0 };
+	int watchdog = -1;
 
 	vec_each(asked, &instance->asked) {
 		struct plan_slot slot = *asked;
@@ -171,10 +192,13 @@ struct trial trial_run(const struct plan_group *group, struct plan_instance *ins
 			trial.misfit = slot.member;
 		if (fd < 0)
 			continue;
+		if (beside_watchdog && !opened.n)
+			watchdog = open_watchdog(&bench, instance->type, fd);
 		*vec_push(&opened) = fd;
 		slot.event = mem_strdup(asked->event);
 		*vec_push(&instance->slots) = slot;
 	}
+	file_close(&watchdog);
 	for (size_t i = opened.n; i-- > 0;) {
 		if (instance->slots.at[i].attr.type == PERF_TYPE_BREAKPOINT && trial.misfit < 0)
 			*vec_push(held) = opened.at[i];

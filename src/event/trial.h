@@ -9,6 +9,7 @@ enum fault {
 	FAULT_REFUSED,       /* for no reason that is known: see the errno */
 	FAULT_DENIED,        /* see the errno */
 	FAULT_NEEDS_KERNEL,  /* it needs kernel mode, which is denied */
+	FAULT_NEEDS_CPUS,    /* it counts the core's other thread, and whole CPUs are denied */
 	FAULT_NEVER_IN_USER, /* it needs kernel mode, which the user left out */
 	FAULT_NOT_LEADER,    /* :D or :e on a member */
 	FAULT_NO_BREAKPOINT, /* they are all taken */
@@ -22,7 +23,7 @@ struct verdict {
 };
 
 struct trial {
-	struct verdict *verdicts; /* by member; FAULT_ABSENT for those that the instance does not hold */
+	struct verdict *verdicts; /* by member; FAULT_ABSENT for those that the instance does not hold. Owned */
 	int misfit;               /* the member from which it does not fit, or -1 */
 };
 
@@ -31,6 +32,6 @@ typedef VEC(int) held_breakpoints;
 
 /* Whether an event that is open with exclude_kernel counts anything. */
 bool trial_counts_in_user_mode(const struct perf_event_attr *attr, const char *canonical);
-/* Fills in the instance's slots, as far as they opened. The caller frees the verdicts. */
+/* Fills in the instance's slots, as far as they opened, and if asked as far as they leave the watchdog its counter. */
 struct trial trial_run(const struct plan_group *group, struct plan_instance *instance, const struct machine *machine,
-                       held_breakpoints *held);
+                       bool beside_watchdog, held_breakpoints *held);

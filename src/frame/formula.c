@@ -177,7 +177,7 @@ static int parse_nested(struct parser *parser)
 	}
 	if (isdigit((unsigned char)first) || first == '.')
 		return parse_number(parser);
-	if (isalpha((unsigned char)first) || first == '_')
+	if (isalpha((unsigned char)first) || first == '_' || first == '#')
 		return parse_word(parser);
 	return fail(parser, "expected a member, a number or '('");
 }

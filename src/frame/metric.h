@@ -39,6 +39,8 @@ struct metric_value {
 /* Appends 'NAME=EXPR' or 'NAME', having checked its syntax. */
 int metric_defs_parse(metric_defs *defs, const char *text, struct error *error);
 void metric_defs_extend(metric_defs *defs, const metric_defs *more);
+/* The first that gives this name a formula, or NULL. */
+const struct metric_def *metric_defs_find(const metric_defs *defs, const char *name);
 void metric_defs_free(metric_defs *defs);
 /* The -e group that a known metric needs, or NULL if the name is not known. */
 const char *metric_known_events(const char *name);

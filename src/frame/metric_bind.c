@@ -100,8 +100,24 @@ static unsigned formulas_assign(struct metric_formulas *formulas)
 	return covered;
 }
 
+/* grouptop's own metrics are named for what their inputs usually count, so their titles say where that differs. */
+static void qualify_title(const struct binding *binding, struct metric *metric)
+{
+	const struct metric_def *def = metric_defs_find(binding->defs, metric->name);
+	const struct bound_formula *bound = metric->formulas->all.at;
+
+	for (size_t i = 0; i < bound->formula.inputs.n && (!def || def->optional || known_metric_find(def->name));
+	     i++) {
+		if (bound->members[i] >= 0 && binding->layout->members.at[bound->members[i]].qualifier) {
+			mem_append(&metric->title, "(%s)", binding->layout->members.at[bound->members[i]].qualifier);
+			return;
+		}
+	}
+}
+
 static void add_metric(const struct binding *binding, struct metric metric)
 {
+	qualify_title(binding, &metric);
 	vec_each(def, binding->defs) {
 		if (def->has_thresholds && !metric.has_thresholds && strcasecmp(def->name, metric.name) == 0) {
 			metric.has_thresholds = true;
@@ -195,6 +211,13 @@ static bool find_pair(const struct layout *layout, const struct layout_group *gr
 	return false;
 }
 
+/* Where the divisor counts only the hits, the accesses are the two together. */
+static char *known_formula(const struct known_metric *known, const char *dividend, const char *divisor, bool hits_only)
+{
+	return hits_only ? mem_printf("%d*%s/(%s + %s)", known->factor, dividend, dividend, divisor)
+	                 : mem_printf("%d*%s/%s", known->factor, dividend, divisor);
+}
+
 static bool bind_known(const struct binding *binding, const struct known_metric *known)
 {
 	const struct layout *layout = binding->layout;
@@ -208,7 +231,7 @@ static bool bind_known(const struct binding *binding, const struct known_metric 
 			continue;
 
 		struct metric_formulas *formulas = mem_alloc(1, sizeof(*formulas));
-		char *text = mem_printf("%d*a/b", known->factor);
+		char *text = known_formula(known, "a", "b", layout->members.at[bound.members[1]].hits_only);
 
 		formula_parse(&bound.formula, text, NULL, NULL, &ignored);
 		free(text);
@@ -224,14 +247,6 @@ static bool bind_known(const struct binding *binding, const struct known_metric 
 	return placed;
 }
 
-static const struct metric_def *first_definition(const metric_defs *defs, const char *name)
-{
-	vec_each(def, defs)
-		if (is_defined(def, name))
-			return def;
-	return NULL;
-}
-
 /* A known metric that was asked for by name may take its inputs from two groups. */
 static void bind_known_across(const struct binding *binding, const struct known_metric *known)
 {
@@ -241,8 +256,10 @@ static void bind_known_across(const struct binding *binding, const struct known_
 
 		struct metric_def spelled = *def;
 		metric_defs only = { &spelled, 1, 1 };
+		int divisor = find_input(binding->layout, ANY_GROUP, known->divisor);
 
-		spelled.formula = mem_printf("%d*%s/%s", known->factor, known->dividend, known->divisor);
+		spelled.formula = known_formula(known, known->dividend, known->divisor,
+		                                divisor >= 0 && binding->layout->members.at[divisor].hits_only);
 		bind_defined(&(struct binding){ binding->layout, &only, binding->bound }, known->name);
 		free(spelled.formula);
 		return;
@@ -282,10 +299,10 @@ int metrics_bind(metrics *bound, const metric_defs *defs, const struct layout *l
 
 	*bound = (metrics){ 0 };
 	for (const struct known_metric *known = known_metrics; known->name; known++)
-		if (!first_definition(defs, known->name) && !bind_known(&binding, known))
+		if (!metric_defs_find(defs, known->name) && !bind_known(&binding, known))
 			bind_known_across(&binding, known);
 	vec_each(def, defs)
-		if (first_definition(defs, def->name) == def)
+		if (metric_defs_find(defs, def->name) == def)
 			bind_defined(&binding, def->name);
 	vec_each(def, defs) {
 		if (!lenient && !def->optional && check_def(&binding, def, error) < 0) {

@@ -109,6 +109,14 @@ void metric_defs_extend(metric_defs *defs, const metric_defs *more)
 	}
 }
 
+const struct metric_def *metric_defs_find(const metric_defs *defs, const char *name)
+{
+	vec_each(def, defs)
+		if (def->formula && strcasecmp(def->name, name) == 0)
+			return def;
+	return NULL;
+}
+
 void metric_defs_free(metric_defs *defs)
 {
 	vec_each(def, defs)

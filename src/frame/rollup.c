@@ -201,6 +201,64 @@ static void add_idle_rows(struct rollup *rollup, bool whole_cpus)
 	}
 }
 
+static int uncore_group(const struct frame *frame, const struct slice *slice)
+{
+	int group = 0;
+
+	while (group + 1 < (int)frame->layout->groups.n && !slice_times(frame, slice)[group].enabled)
+		group++;
+	return group;
+}
+
+/*
+ * A PMU is read on one CPU of each socket, cache or core that it counts. So where every row of a view has such a CPU,
+ * each count falls within one row.
+ */
+static bool uncore_fits_view(const struct frame *frame, int group, enum view view)
+{
+	struct index read = { 0 };
+	bool fits = view_is_of_cpus(view);
+
+	vec_each(slice, &frame->slices) {
+		if (!fits || slice->key.kind != SLICE_UNCORE || uncore_group(frame, slice) != group)
+			continue;
+
+		uint64_t id = place_slice(frame, &slice->key, view).id;
+
+		index_add(&read, &id, sizeof(id), 0);
+	}
+	vec_each(cpu, &frame->cpus) {
+		uint64_t id = (uint32_t)place_cpu_id(&cpu->place, view);
+
+		fits = fits && index_find(&read, &id, sizeof(id)) != INDEX_NONE;
+	}
+	index_free(&read);
+	return fits || view == VIEW_SOCKET;
+}
+
+/* After the other slices, since below sockets it adds no row to those of the scope. */
+static void add_uncore(struct rollup *rollup, struct tally *tally, int group)
+{
+	const struct frame *frame = rollup->frame;
+	const struct query *query = rollup->query;
+	bool has_rows = uncore_fits_view(frame, group, query->view);
+
+	if (query->has_within && !uncore_fits_view(frame, group, query->within.view))
+		return;
+	vec_each(slice, &frame->slices) {
+		if (slice->key.kind != SLICE_UNCORE || uncore_group(frame, slice) != group ||
+		    !is_wanted(rollup, &slice->key))
+			continue;
+
+		struct row_key row = place_slice(frame, &slice->key, query->view);
+
+		tally_add(tally, slice);
+		if (has_rows &&
+		    (query->view == VIEW_SOCKET || index_find(&rollup->rows, &row, sizeof(row)) != INDEX_NONE))
+			share_out(rollup, slice);
+	}
+}
+
 struct report *report_build(struct frame *frame, const metrics *bound, const struct query *query)
 {
 	struct report *report = report_new(frame->layout, bound, query->view, frame->interval_ns);
@@ -212,19 +270,17 @@ struct report *report_build(struct frame *frame, const metrics *bound, const str
 	if (query->fold && query->view <= VIEW_THREAD)
 		count_folds(&rollup);
 	vec_each(slice, &frame->slices) {
-		bool uncore = slice->key.kind == SLICE_UNCORE;
-
-		if (uncore ? query->has_within && query->within.view != VIEW_SOCKET
-		           : (slice->key.kind == SLICE_CPU) != whole_cpus)
-			continue;
-		if (!is_wanted(&rollup, &slice->key))
+		if (slice->key.kind == SLICE_UNCORE || (slice->key.kind == SLICE_CPU) != whole_cpus ||
+		    !is_wanted(&rollup, &slice->key))
 			continue;
 		tally_add(tally, slice);
-		if (!uncore || query->view == VIEW_SOCKET)
-			share_out(&rollup, slice);
+		share_out(&rollup, slice);
 	}
-	tally_finish(tally, report, &report->total);
 	add_idle_rows(&rollup, whole_cpus);
+	for (size_t g = 0; g < frame->layout->groups.n; g++)
+		if (frame->layout->groups.at[g].kind == GROUP_UNCORE)
+			add_uncore(&rollup, tally, (int)g);
+	tally_finish(tally, report, &report->total);
 	for (size_t i = 0; i < rollup.heads.n; i++) {
 		for (size_t at = rollup.heads.at[i]; at < rollup.shares.n; at = rollup.shares.at[at].next)
 			tally_add(tally, rollup.shares.at[at].slice);

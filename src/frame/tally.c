@@ -1,5 +1,7 @@
 #include "frame/tally.h"
 
+#include "base/clock.h"
+
 #include <math.h>
 
 #define BIT(state) (1U << (state))
@@ -210,6 +212,19 @@ static struct count counter_count(const struct tally *tally, int g, int m, int t
 	return (struct count){ blend.raw, blend.value, blend_state(blend.states, member->names_pmu, tally->ran) };
 }
 
+/* The mean over CPUs and intervals. Of some of them only, it is an estimate and no lower bound. */
+static struct count snapshot_count(const struct tally *tally, int g, int m, int type)
+{
+	struct count count = counter_count(tally, g, m, type);
+	uint64_t us = fate_of(tally, g, TYPE_ALL)->watched.running / NS_PER_US;
+
+	if (count.state < COUNT_COUNTED || !count_has_value(count.state) || !us)
+		return (struct count){ .state = count_has_value(count.state) ? COUNT_UNSUPPORTED : count.state };
+	count.value = count.raw = (count.raw + us / 2) / us;
+	count.state = MIN(count.state, COUNT_SCALED);
+	return count;
+}
+
 /* duration_time and the times from /proc, which no core type has a share of. */
 static struct count tool_count(const struct tally *tally, int m, int type)
 {
@@ -224,6 +239,15 @@ static struct count tool_count(const struct tally *tally, int m, int type)
 		               amount->unknown       ? COUNT_PARTIAL
 		               : value || tally->ran ? COUNT_COUNTED
 		                                     : COUNT_IDLE };
+}
+
+static struct count member_count(const struct tally *tally, int g, int m, int type)
+{
+	const struct member *member = &tally->frame->layout->members.at[m];
+
+	if (member->kind != MEMBER_COUNTER)
+		return tool_count(tally, m, type);
+	return member->snapshot ? snapshot_count(tally, g, m, type) : counter_count(tally, g, m, type);
 }
 
 static struct coverage group_coverage(const struct tally *tally, int g, int type)
@@ -257,9 +281,7 @@ void tally_finish(struct tally *tally, const struct report *report, struct row *
 
 			*report_coverage(report, row, g, type) = group_coverage(tally, g, type);
 			for (int m = group->first; m < group->first + group->n_members; m++)
-				*report_count(report, row, m, type) = layout->members.at[m].kind == MEMBER_COUNTER
-				                                              ? counter_count(tally, g, m, type)
-				                                              : tool_count(tally, m, type);
+				*report_count(report, row, m, type) = member_count(tally, g, m, type);
 		}
 	}
 	memset(tally->fates, 0, parts * layout->groups.n * sizeof(struct fate));

@@ -1,6 +1,7 @@
 #include "machine/machine.h"
 
 #include "base/file.h"
+#include "machine/cpuid.h"
 #include "machine/folder.h"
 #include "machine/pmu.h"
 #include "machine/privilege.h"
@@ -172,35 +173,6 @@ static void place_cpus(struct machine *machine, const struct cpuset *fresh, bool
 	place_nodes(machine, fresh);
 }
 
-static char *cpuinfo_value(const char *cpuinfo, const char *key)
-{
-	const char *line = strstr(cpuinfo, key), *colon = line ? strchr(line, ':') : NULL;
-
-	if (!colon)
-		return NULL;
-	colon += 1 + strspn(colon + 1, " ");
-	return mem_strndup(colon, strcspn(colon, "\n"));
-}
-
-/* Only the first CPU's record is read: the kernel is slow to write the whole file. */
-static void identify(struct machine *machine)
-{
-	char cpuinfo[1024];
-	const char *vendor = "";
-
-	file_read(machine->root, cpuinfo, sizeof(cpuinfo), "proc/cpuinfo");
-	if (strstr(cpuinfo, "GenuineIntel"))
-		vendor = "intel";
-	else if (strstr(cpuinfo, "AuthenticAMD") || strstr(cpuinfo, "HygonGenuine"))
-		vendor = "amd";
-	else if (strstr(cpuinfo, "CPU implementer"))
-		vendor = "arm";
-	machine->vendor = mem_strdup(vendor);
-	machine->model = cpuinfo_value(cpuinfo, "\nmodel name");
-	if (!machine->model)
-		machine->model = mem_strdup(strcmp(vendor, "arm") == 0 ? "Arm CPU" : "unknown CPU");
-}
-
 static int find_cpu_limit(const struct machine *machine)
 {
 	struct cpuset possible;
@@ -236,9 +208,9 @@ int machine_open(struct machine **opened, const char *root, struct error *error)
 	}
 	machine->cpu_limit = find_cpu_limit(machine);
 	machine->cpus = mem_alloc((size_t)machine->cpu_limit, sizeof(*machine->cpus));
-	identify(machine);
 	find_core_types(machine);
 	place_cpus(machine, &machine->online, true);
+	cpuid_identify(machine);
 	*opened = machine;
 	return 0;
 }

@@ -17,6 +17,9 @@ struct core_type {
 	uint32_t pmu_type;  /* for perf_event_attr.type */
 	bool has_pmu;       /* false for the CPUs that no core PMU claims */
 	struct cpuset cpus; /* all that were ever seen online */
+	char cpuid[32];     /* as perf writes it: "AuthenticAMD-25-11", or Arm's MIDR; or empty */
+	const char *uarch;  /* "zen4", for those in cpuid.c; or empty */
+	int slots;          /* top-down slots a cycle; 0: unknown */
 };
 
 struct machine {

@@ -34,10 +34,11 @@ bool pmu_read_cpus(const struct machine *machine, const char *pmu, const char *f
 
 long pmu_read_cap(const struct machine *machine, const char *pmu, const char *cap)
 {
-	long value = 0;
+	char text[32];
 
-	file_read_long(machine->root, &value, DEVICES "/%s/caps/%s", pmu, cap);
-	return value;
+	/* Arm writes them in hexadecimal. */
+	file_read(machine->root, text, sizeof(text), DEVICES "/%s/caps/%s", pmu, cap);
+	return strtol(text, NULL, 0);
 }
 
 static strings list_below(const struct machine *machine, const char *pmu, const char *folder)
@@ -97,11 +98,14 @@ strings pmu_alias_names(const struct machine *machine, const char *pmu)
 static bool read_alias_files(const struct machine *machine, const char *pmu, const char *name, struct pmu_alias *alias)
 {
 	char scale[128];
+	long snapshot = 0;
 
 	if (file_read(machine->root, alias->terms, sizeof(alias->terms), DEVICES "/%s/events/%s", pmu, name) <= 0)
 		return false;
 	snprintf(alias->name, sizeof(alias->name), "%s", name);
 	file_read(machine->root, alias->unit, sizeof(alias->unit), DEVICES "/%s/events/%s.unit", pmu, name);
+	file_read_long(machine->root, &snapshot, DEVICES "/%s/events/%s.snapshot", pmu, name);
+	alias->snapshot = snapshot;
 	alias->scale = 1;
 	if (file_read(machine->root, scale, sizeof(scale), DEVICES "/%s/events/%s.scale", pmu, name) == -ENOENT)
 		return true;

@@ -14,6 +14,7 @@ struct pmu_alias {
 	char terms[512];
 	char unit[32];
 	double scale;
+	bool snapshot; /* a reading, such as a temperature, and not a count */
 };
 
 strings pmu_names(const struct machine *machine);

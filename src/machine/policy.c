@@ -26,15 +26,21 @@ static bool is_in_user_namespace(const struct machine *machine)
 	return file_read(machine->root, map, sizeof(map), "proc/self/uid_map") >= 0 && !strstr(map, "4294967295");
 }
 
+bool policy_has_watchdog(const struct machine *machine)
+{
+	long watchdog = 0;
+
+	file_read_long(machine->root, &watchdog, SYSCTL "nmi_watchdog");
+	return watchdog;
+}
+
 struct policy policy_read(const struct machine *machine)
 {
 	struct policy policy = { .mlock_kb = -1 };
-	long watchdog = 0;
 
 	policy.has_paranoid = file_read_long(machine->root, &policy.paranoid, SYSCTL "perf_event_paranoid") == 0;
 	file_read_long(machine->root, &policy.mlock_kb, SYSCTL "perf_event_mlock_kb");
-	file_read_long(machine->root, &watchdog, SYSCTL "nmi_watchdog");
-	policy.nmi_watchdog = watchdog != 0;
+	policy.nmi_watchdog = policy_has_watchdog(machine);
 	policy.seccomp = has_seccomp_filter(machine);
 	policy.user_namespace = is_in_user_namespace(machine);
 	return policy;

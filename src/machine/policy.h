@@ -13,5 +13,7 @@ struct policy {
 };
 
 struct policy policy_read(const struct machine *machine);
+/* The NMI watchdog pins a `cycles` event on every CPU. */
+bool policy_has_watchdog(const struct machine *machine);
 /* Whether the kernel runs under a hypervisor, as far as it tells. */
 bool policy_is_virtual(const struct machine *machine);

@@ -3,6 +3,7 @@
 #include "base/ini.h"
 #include "base/text.h"
 #include "event/spec.h"
+#include "machine/cpuid.h"
 #include "machine/folder.h"
 #include "monitor/preset_body.h"
 
@@ -66,7 +67,8 @@ strings preset_names(void)
 
 static int parse_heading(const char *heading, struct preset_section *section, struct error *error)
 {
-	static const char *const words[] = { "preset", "core", "vendor", "has", "otherwise" }; /* enum section_kind */
+	/* In the order of enum section_kind. */
+	static const char *const words[] = { "preset", "core", "vendor", "cpu", "sysfs", "has", "otherwise" };
 	const char *word = heading + strspn(heading, BLANK);
 	size_t length = strcspn(word, BLANK), kind = 0;
 	const char *argument = word + length + strspn(word + length, BLANK);
@@ -77,12 +79,15 @@ static int parse_heading(const char *heading, struct preset_section *section, st
 	while (length && kind < ARRAY_SIZE(words) &&
 	       (strlen(words[kind]) != length || strncasecmp(words[kind], word, length) != 0))
 		kind++;
+	/* It alone takes a list. */
+	while (kind == SECTION_CPU && argument[argument_length + strspn(argument + argument_length, BLANK)])
+		argument_length++;
 	if (kind == ARRAY_SIZE(words) || !*argument != (kind == SECTION_COMMON || kind == SECTION_OTHERWISE) ||
 	    argument[argument_length + strspn(argument + argument_length, BLANK)])
-		return error_set(
-			error, EINVAL,
-			"unknown section [%s]\n  There are [core PMU], [vendor NAME], [has EVENT] and [otherwise].",
-			heading);
+		return error_set(error, EINVAL,
+		                 "unknown section [%s]\n  There are [core PMU], [vendor NAME], [cpu NAME...], [sysfs "
+		                 "EVENT], [has EVENT] and [otherwise].",
+		                 heading);
 	section->kind = (enum section_kind)kind;
 	section->argument = mem_strndup(argument, argument_length);
 	return 0;
@@ -91,6 +96,33 @@ static int parse_heading(const char *heading, struct preset_section *section, st
 static bool is_vendor(const char *name)
 {
 	return strcasecmp(name, "intel") == 0 || strcasecmp(name, "amd") == 0 || strcasecmp(name, "arm") == 0;
+}
+
+strings preset_section_cpus(const struct preset_section *section)
+{
+	char *copy = mem_strdup(section->argument), *rest = copy;
+	strings patterns = { 0 };
+
+	for (const char *word; (word = strtok_r(NULL, BLANK ",", &rest));)
+		strings_add(&patterns, word);
+	free(copy);
+	return patterns;
+}
+
+static int check_argument(const struct preset_section *section, struct error *error)
+{
+	strings patterns = section->kind == SECTION_CPU ? preset_section_cpus(section) : (strings){ 0 };
+	int status = 0;
+
+	if (section->kind == SECTION_VENDOR && !is_vendor(section->argument))
+		status = error_set(error, EINVAL, "unknown vendor '%s': there are intel, amd and arm",
+		                   section->argument);
+	vec_each(pattern, &patterns)
+		if (!cpuid_is_pattern(*pattern))
+			status = error_set(error, EINVAL, "unknown CPU '%s': --explain shows this one's name and id",
+			                   *pattern);
+	strings_free(&patterns);
+	return status;
 }
 
 /* NULL after an error. A heading that comes again carries on its section. */
@@ -107,11 +139,7 @@ static struct preset_section *find_section(struct preset_body *body, const char 
 		}
 	}
 	*vec_push(&body->sections) = wanted;
-	if (wanted.kind == SECTION_VENDOR && !is_vendor(wanted.argument)) {
-		error_set(error, EINVAL, "unknown vendor '%s': there are intel, amd and arm", wanted.argument);
-		return NULL;
-	}
-	return &body->sections.at[body->sections.n - 1];
+	return check_argument(&wanted, error) ? NULL : &body->sections.at[body->sections.n - 1];
 }
 
 static int read_events(struct preset_section *section, const struct ini_entry *entry, struct error *error)
@@ -170,13 +198,16 @@ static int read_bare_entry(void *context, const struct ini_entry *entry, struct 
 	if (strcasecmp(entry->key, "thresholds") == 0)
 		return read_thresholds(section, entry, error);
 	if (strcasecmp(entry->key, "help") == 0) {
-		mem_append(&preset->help, "%s%s", *preset->help ? "\n" : "", entry->value);
+		mem_append(&section->help, "%s%s", section->help ? "\n" : "", entry->value);
+	} else if (strcasecmp(entry->key, "reason") == 0) {
+		free(section->reason);
+		section->reason = mem_strdup(entry->value);
 	} else if (strcasecmp(entry->key, "title") == 0) {
 		free(preset->title);
 		preset->title = mem_strdup(entry->value);
 	} else {
 		return error_set(error, EINVAL,
-		                 "unknown key '%.80s': there are title, help, events, metric and thresholds",
+		                 "unknown key '%.80s': there are title, help, events, metric, thresholds and reason",
 		                 entry->key);
 	}
 	return 0;
@@ -235,6 +266,7 @@ static int read_preset(struct preset *preset, const char *name, struct error *er
 	body->file = strchr(name, '/') ? mem_strdup(name) : find_user_file(name);
 	if (body->file)
 		return ini_read_file(body->file, read_entry, preset, error);
+	body->is_builtin = true;
 	body->file = mem_printf(FOLDER "%s" EXTENSION, name);
 
 	const struct builtin *builtin = builtin_find(body->file);
@@ -245,7 +277,7 @@ static int read_preset(struct preset *preset, const char *name, struct error *er
 
 int preset_load(struct preset *preset, const char *name, struct error *error)
 {
-	*preset = (struct preset){ stem_of(name), stem_of(name), mem_strdup(""), mem_alloc(1, sizeof(*preset->body)) };
+	*preset = (struct preset){ stem_of(name), stem_of(name), mem_alloc(1, sizeof(*preset->body)) };
 	preset->body->reference = mem_strdup(name);
 
 	int status = read_preset(preset, name, error);
@@ -263,9 +295,8 @@ int preset_load(struct preset *preset, const char *name, struct error *error)
 static bool defines(const struct preset *preset, const char *metric)
 {
 	vec_each(section, &preset->body->sections)
-		vec_each(def, &section->metrics)
-			if (def->formula && strcasecmp(def->name, metric) == 0)
-				return true;
+		if (metric_defs_find(&section->metrics, metric))
+			return true;
 	return false;
 }
 
@@ -298,6 +329,8 @@ void preset_free(struct preset *preset)
 			metric_defs_free(&section->metrics);
 			vec_free(&section->metric_lines);
 			free(section->argument);
+			free(section->help);
+			free(section->reason);
 		}
 		vec_free(&preset->body->sections);
 		free(preset->body->file);
@@ -306,6 +339,5 @@ void preset_free(struct preset *preset)
 	free(preset->body);
 	free(preset->name);
 	free(preset->title);
-	free(preset->help);
 	*preset = (struct preset){ 0 };
 }

@@ -5,7 +5,6 @@
 
 struct preset {
 	char *name, *title;
-	char *help; /* a few lines on how to read it */
 	struct preset_body *body;
 };
 
@@ -16,6 +15,8 @@ int preset_load(struct preset *preset, const char *name, struct error *error);
 /* Appends the groups and metrics of those sections that fit this machine. A mistake names the file and line. */
 int preset_apply(const struct preset *preset, const struct machine *machine, struct plan *plan, metric_defs *defs,
                  struct error *error);
+/* A few lines on how to read it on this machine, to be freed. With no machine, those that hold everywhere. */
+char *preset_help(const struct preset *preset, const struct machine *machine);
 /* The name of a preset that gives a formula for this metric, to be freed; or NULL. */
 char *preset_with_metric(const char *metric);
 void preset_free(struct preset *preset);

@@ -94,21 +94,13 @@ static int add_inputs(const struct builder *builder, const char *text)
 	return status;
 }
 
-static bool has_formula_for(const metric_defs *defs, const char *name)
-{
-	vec_each(def, defs)
-		if (def->formula && strcasecmp(def->name, name) == 0)
-			return true;
-	return false;
-}
-
 /* -M NAME: a known ratio brings its two events, and a preset's metric its preset. */
 static int add_named_metric(const struct builder *builder, const char *name)
 {
 	const struct known_metric *known = known_metric_find(name);
 	const struct plan *plan = &builder->setup->plan;
 
-	if (has_formula_for(&builder->setup->metrics, name))
+	if (metric_defs_find(&builder->setup->metrics, name))
 		return 0;
 	if (known)
 		return plan_find_member(plan, known->dividend) && plan_find_member(plan, known->divisor)

@@ -55,6 +55,7 @@ static void put_slot(FILE *out, const struct plan_group *group, const struct pla
 	put_number_or_null(out, "member", slot->member >= 0, slot->member);
 	if (slot->member >= 0) {
 		put_text(out, ",\"unit\":", group->members.at[slot->member].unit);
+		put_text(out, ",\"meaning\":", group->members.at[slot->member].meaning);
 		fprintf(out, ",\"scale\":%.17g", group->members.at[slot->member].scale);
 	}
 	putc('}', out);
@@ -118,6 +119,7 @@ static void put_machine(FILE *out, const struct diagnosis *diagnosis)
 		put_text(out, i ? ",{\"pmu\":" : "{\"pmu\":", machine->types[i].name);
 		put_number_or_null(out, "type", machine->types[i].has_pmu, machine->types[i].pmu_type);
 		put_cpus(out, ",\"cpus\":", &machine->types[i].cpus);
+		put_text(out, ",\"cpuid\":", *machine->types[i].cpuid ? machine->types[i].cpuid : NULL);
 		put_number_or_null(out, "counters", diagnosis->capacities[i].open, diagnosis->capacities[i].run);
 		putc('}', out);
 	}

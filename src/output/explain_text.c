@@ -44,6 +44,8 @@ static char *describe_type(const struct diagnosis *diagnosis, int i)
 	char *cpus = cpuset_format(&type->cpus), *text = mem_printf("CPUs %s", *cpus ? cpus : "all offline");
 
 	free(cpus);
+	if (*type->cpuid)
+		mem_append(&text, ", %s%s%s", type->uarch, *type->uarch ? " " : "", type->cpuid);
 	if (!type->has_pmu || !diagnosis->has_pmu)
 		mem_append(&text, ", no hardware PMU");
 	else if (diagnosis->capacities[i].open)
@@ -114,6 +116,8 @@ static void put_slot(FILE *out, const struct plan_group *group, const struct pla
 	else if (strcmp(modes, "u") == 0)
 		mem_append(&text, "  (user mode only)");
 	put_line(out, "    %-*s%s", LABEL_WIDTH - 2, slot->event, text);
+	if (slot->member >= 0 && group->members.at[slot->member].meaning)
+		put_line(out, "    %-*s %s", LABEL_WIDTH - 2, "", group->members.at[slot->member].meaning);
 	free(text);
 }
 

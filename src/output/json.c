@@ -9,6 +9,7 @@ enum field {
 	FIELD_NAME,
 	FIELD_MODES,
 	FIELD_UNIT,
+	FIELD_MEANING,
 	FIELD_RAW,
 	FIELD_VALUE,
 	FIELD_STATE
@@ -27,9 +28,10 @@ static void put_field(FILE *out, const struct entry *entry, int m, enum field fi
 	const struct member *member = &entry->layout->members.at[m];
 
 	if (!entry->row) {
-		text_put_json(out, field == FIELD_NAME   ? member->name
-		                   : field == FIELD_UNIT ? member->unit
-		                                         : export_modes(member));
+		text_put_json(out, field == FIELD_NAME      ? member->name
+		                   : field == FIELD_UNIT    ? member->unit
+		                   : field == FIELD_MEANING ? member->meaning
+		                                            : export_modes(member));
 		return;
 	}
 
@@ -78,6 +80,7 @@ static void put_groups(FILE *out, const struct layout *layout, const metrics *bo
 		put_array(out, &entry, "members", FIELD_NAME);
 		put_array(out, &entry, "modes", FIELD_MODES);
 		put_array(out, &entry, "units", FIELD_UNIT);
+		put_array(out, &entry, "meanings", FIELD_MEANING);
 		put_crossing(out, bound, entry.group);
 		putc('}', out);
 	}

@@ -124,6 +124,26 @@ static void add_states(char **text, const struct report *report)
 	}
 }
 
+static void add_snapshots(char **text, const struct report *report)
+{
+	const struct layout *layout = report->layout;
+	bool any = false;
+
+	for (int member = 0; member < (int)layout->members.n; member++) {
+		const struct count *count = report_count(report, &report->total, member, TYPE_ALL);
+
+		if (!layout->members.at[member].snapshot || !count_has_value(count->state))
+			continue;
+		if (!any)
+			add_gauge_head(text, "snapshot",
+			               "Events that are readings and not counts: the mean over the CPUs.");
+		any = true;
+		add_gauge(text, "snapshot",
+		          prometheus_pair_labels(layout, layout_group_of(layout, member), member, TYPE_ALL),
+		          (double)count->value * layout->members.at[member].scale);
+	}
+}
+
 static void add_formulas(char **text, const struct report *report)
 {
 	const struct layout *layout = report->layout;
@@ -164,6 +184,7 @@ char *prometheus_gauges(const struct prometheus *state, const struct report *rep
 	add_gauge_head(&text, "rows_left_out", "Rows that ran in the last interval and have no series of their own.");
 	mem_append(&text, "grouptop_rows_left_out %zu\n", state->left_out);
 	add_states(&text, report);
+	add_snapshots(&text, report);
 	if (report->metrics)
 		add_formulas(&text, report);
 	return text;

@@ -17,6 +17,7 @@ struct attempt {
 	const struct core_type *core;
 	int cpu;
 	uint64_t branch_filter;
+	int precision; /* of the sampler */
 	long rate_limit;
 };
 
@@ -93,6 +94,7 @@ static void add_slot(struct recipe *recipe, const struct attempt *attempt, const
 		attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
 	if (samples) {
 		recipe->sampler = recipe->slots.n;
+		attr.precise_ip = attempt->precision & 3;
 		set_rate(&attr, attempt);
 		set_call_graph(&attr, attempt->request->options->call_graph);
 	} else {
@@ -137,12 +139,21 @@ static int try_order(struct recipe *recipe, const struct attempt *attempt, size_
 	return try_recipe(recipe, attempt->cpu);
 }
 
-/* Where `slots` must lead, the kernel refuses the first order, and the sampler stays an ordinary member. */
-static int try_sampler(struct recipe *recipe, const struct attempt *attempt, size_t sampler)
+/*
+ * Where `slots` must lead, the kernel refuses the first order, and the sampler stays an ordinary member. A precise
+ * event may be refused too: AMD hands it to IBS, which takes no exclude bits and no other member. The sampler that was
+ * asked for, with skid, is then better than another.
+ */
+static int try_sampler(struct recipe *recipe, struct attempt *attempt, size_t sampler)
 {
-	int status = try_order(recipe, attempt, sampler, true);
+	for (attempt->precision = attempt->instance->slots.at[sampler].attr.precise_ip;; attempt->precision--) {
+		int status = try_order(recipe, attempt, sampler, true);
 
-	return status < 0 && sampler > 0 ? try_order(recipe, attempt, sampler, false) : status;
+		if (status < 0 && sampler > 0)
+			status = try_order(recipe, attempt, sampler, false);
+		if (status == 0 || attempt->precision == 0)
+			return status;
+	}
 }
 
 /* A software event that happens to be next, such as page-faults, is no stand-in for cycles; a clock is. */
@@ -151,7 +162,7 @@ static bool may_stand_in(const struct attempt *attempt, const struct plan_slot *
 	return slot->member >= 0 && (is_on_core(attempt, &slot->attr) || attr_is_clock(&slot->attr));
 }
 
-static int choose_sampler(struct recipe *recipe, const struct attempt *attempt)
+static int choose_sampler(struct recipe *recipe, struct attempt *attempt)
 {
 	const plan_slots *slots = &attempt->instance->slots;
 	int leader = attempt->request->leader, status = -EOPNOTSUPP;
@@ -211,10 +222,18 @@ static void explain_choice(const struct recipe *recipe, const struct attempt *at
 		notices_add(said, NOTICE_INFO,
 		            "sampling at %ld Hz, the most that kernel.perf_event_max_sample_rate allows",
 		            attempt->rate_limit);
-	vec_each(slot, &attempt->instance->slots)
-		if (slot->attr.precise_ip && slot->member != sampler && slot->member >= 0)
+	vec_each(slot, &attempt->instance->slots) {
+		if (!slot->attr.precise_ip || slot->most_precise || slot->member < 0)
+			continue;
+		if (slot->member != sampler)
 			notices_add(said, NOTICE_INFO, ":p is dropped from %s, which does not sample",
 			            group->members.at[slot->member].name);
+		else if (attr->precise_ip < slot->attr.precise_ip)
+			notices_add(
+				said, NOTICE_INFO,
+				"%s samples with precision %d, the most that %s takes in this group and these modes",
+				group->members.at[sampler].name, attr->precise_ip, attempt->core->name);
+	}
 }
 
 static int first_online(const struct machine *machine, int type)

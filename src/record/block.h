@@ -4,7 +4,7 @@
 #include "record/wire.h"
 
 #define RECORD_MAGIC_SIZE 12
-#define RECORD_VERSION 1
+#define RECORD_VERSION 2 /* version 1 is the same, with no parts */
 #define PREAMBLE_SIZE (RECORD_MAGIC_SIZE + 4)
 
 #define BLOCK_MARK 0x5447f7 /* three bytes: f7 G T */

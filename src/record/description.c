@@ -125,13 +125,40 @@ struct layout *description_get(struct cursor *in, struct record_setup *setup)
 	return layout;
 }
 
+void description_put_parts(bytes *out, const struct layout *layout)
+{
+	bytes part = { 0 };
+
+	vec_each(member, &layout->members) {
+		wire_put_text(&part, member->meaning);
+		wire_put_text(&part, member->qualifier);
+		wire_put(&part, member->hits_only);
+		wire_put(&part, member->snapshot);
+	}
+	wire_put_part(out, PART_MEMBERS, &part);
+}
+
+void description_get_members(struct cursor *in, struct layout *layout)
+{
+	vec_each(member, &layout->members) {
+		free(member->meaning);
+		free(member->qualifier);
+		member->meaning = wire_get_optional_text(in);
+		member->qualifier = wire_get_optional_text(in);
+		member->hits_only = wire_get(in, 1);
+		member->snapshot = wire_get(in, 1);
+	}
+}
+
 bool description_same(const struct layout *a, const struct layout *b)
 {
 	const struct record_setup setup = { 0 };
 	bytes first = { 0 }, second = { 0 };
 
 	description_put(&first, a, &setup);
+	description_put_parts(&first, a);
 	description_put(&second, b, &setup);
+	description_put_parts(&second, b);
 
 	bool same = first.n == second.n && memcmp(first.at, second.at, first.n) == 0;
 

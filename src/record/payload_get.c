@@ -128,6 +128,19 @@ static void fill_frame(struct cursor *in, struct frame *frame, const struct matr
 	add_notices(in, frame, key);
 }
 
+/* A part with a tag from a later release is skipped, and so is whatever follows the fields that are known. */
+static void add_parts(struct cursor *in, struct frame *frame, bool is_key)
+{
+	while (in->at < in->end) {
+		uint64_t tag;
+		struct cursor part = wire_get_part(in, &tag);
+
+		if (tag == PART_MEMBERS && is_key)
+			description_get_members(&part, frame->layout);
+		wire_check(in, !part.failed);
+	}
+}
+
 static struct frame *get_frame(struct cursor *in, struct layout *layout, struct matrix *tables,
                                const struct key_frame *key)
 {
@@ -144,10 +157,7 @@ static struct frame *get_frame(struct cursor *in, struct layout *layout, struct 
 	}
 	wire_check(in, payload_fits(layout, items));
 	fill_frame(in, frame, tables, key);
-	if (wire_check(in, in->at == in->end))
-		return frame;
-	frame_unref(frame);
-	return NULL;
+	return frame;
 }
 
 struct frame *payload_get(const bytes *payload, struct record_setup *setup, struct key_frame *key)
@@ -156,17 +166,22 @@ struct frame *payload_get(const bytes *payload, struct record_setup *setup, stru
 	struct cursor in = { payload->at, payload->at + payload->n, false };
 	struct layout *layout = setup ? description_get(&in, setup) : layout_ref(key->layout);
 	struct matrix tables[N_TABLES] = { 0 };
-
-	/* Frames with the same description share one layout, as they did when they were counted. */
-	if (setup && !in.failed && key->layout && description_same(layout, key->layout)) {
-		layout_unref(layout);
-		layout = layout_ref(key->layout);
-	}
-
 	struct frame *frame = in.failed ? NULL : get_frame(&in, layout, tables, setup ? &none : key);
 
-	if (frame && setup)
+	if (frame)
+		add_parts(&in, frame, setup);
+	if (in.failed) {
+		frame_unref(frame);
+		frame = NULL;
+	}
+	if (frame && setup) {
+		/* Frames with the same description share one layout, as they did when they were counted. */
+		if (key->layout && description_same(layout, key->layout)) {
+			layout_unref(frame->layout);
+			frame->layout = layout_ref(key->layout);
+		}
 		key_frame_replace(key, frame, tables);
+	}
 	for (int table = 0; table < N_TABLES; table++)
 		matrix_free(&tables[table]);
 	layout_unref(layout);

@@ -53,9 +53,10 @@ static int check_preamble(struct record_reader *reader, struct error *error)
 
 	uint64_t version = wire_load(preamble + RECORD_MAGIC_SIZE, 4);
 
-	if (version != RECORD_VERSION)
+	if (!version || version > RECORD_VERSION)
 		return error_set(error, EPROTO,
-		                 "%s is a version %" PRIu64 " recording, and this grouptop reads version %d.\n  %s",
+		                 "%s is a version %" PRIu64
+		                 " recording, and this grouptop reads up to version %d.\n  %s",
 		                 input->name, version, RECORD_VERSION,
 		                 version ? "Replay it with a newer grouptop." : "It is damaged.");
 	reader->has_preamble = true;

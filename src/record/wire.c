@@ -58,6 +58,16 @@ void wire_put_text(bytes *out, const char *text)
 	out->n += length;
 }
 
+void wire_put_part(bytes *out, uint64_t tag, bytes *part)
+{
+	wire_put(out, tag);
+	wire_put(out, part->n);
+	if (part->n)
+		memcpy(bytes_reserve(out, part->n), part->at, part->n);
+	out->n += part->n;
+	vec_free(part);
+}
+
 bool wire_check(struct cursor *in, bool condition)
 {
 	if (!condition) {
@@ -107,4 +117,17 @@ char *wire_get_text(struct cursor *in)
 
 	wire_check(in, text != NULL);
 	return text ? text : mem_strdup("");
+}
+
+struct cursor wire_get_part(struct cursor *in, uint64_t *tag)
+{
+	*tag = wire_get(in, UINT64_MAX);
+
+	uint64_t size = wire_get(in, UINT64_MAX);
+	const uint8_t *start = in->at;
+
+	if (!wire_check(in, size <= (size_t)(in->end - start)))
+		return *in;
+	in->at += size;
+	return (struct cursor){ start, in->at, false };
 }

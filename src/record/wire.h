@@ -19,6 +19,9 @@ void wire_put_double(bytes *out, double value);
 /* NULL is kept. Text is cut at WIRE_TEXT_MAX. */
 void wire_put_text(bytes *out, const char *text);
 
+/* A tag, a size and the bytes, so that a reader that does not know the tag can skip them. Frees the part. */
+void wire_put_part(bytes *out, uint64_t tag, bytes *part);
+
 /* Bytes that nothing is known about. After one failure every read gives zero, so one check at the end is enough. */
 struct cursor {
 	const uint8_t *at, *end;
@@ -32,3 +35,5 @@ double wire_get_double(struct cursor *in);
 char *wire_get_optional_text(struct cursor *in);
 /* Never NULL, even on failure. */
 char *wire_get_text(struct cursor *in);
+/* The bytes of the next part, which `in` then has behind it. */
+struct cursor wire_get_part(struct cursor *in, uint64_t *tag);

@@ -65,13 +65,16 @@ int counter_open(struct counter *counter, const struct plan_instance *instance, 
 
 		struct perf_event_attr attr =
 			i < n_slots ? instance->slots.at[i].attr
-				    : helper_attr(instance ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_DUMMY);
+				    : helper_attr(instance ? PERF_COUNT_SW_TASK_CLOCK : PERF_COUNT_SW_DUMMY);
 
 		/* Members added to a running leader would read 0. */
 		attr.disabled = counter->n == 0;
 		attr.enable_on_exec = counter->n == 0 && target.on_exec;
 		attr.inherit = target.inherit;
 		attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+		/* Only the leader is read for the group, which leaves the members for counter_is_idle. */
+		if (counter->n && target.tid > 0 && !target.inherit)
+			attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
 
 		int fd = perf_open(&attr, target.tid, target.cpu, counter->n ? counter->fds[0] : -1);
 
@@ -132,6 +135,22 @@ int counter_read(struct counter *counter, struct reading *reading)
 	if (status)
 		reading->time = (struct group_time){ 0 };
 	return status;
+}
+
+bool counter_is_idle(const struct counter *counter)
+{
+	struct {
+		uint64_t value, enabled;
+	} now;
+
+	/* A pinned group's enabled time stands still while it is thrown off. */
+	return counter->n > 1 && !counter->instance->slots.at[0].attr.pinned &&
+	       read(counter->fds[1], &now, sizeof(now)) == sizeof(now) && now.enabled == counter->last[0];
+}
+
+uint64_t counter_total(const struct counter *counter, int slot)
+{
+	return counter->last[2 + slot];
 }
 
 void counter_credit(const struct counter *counter, const struct reading *reading, uint64_t *members)

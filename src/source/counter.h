@@ -13,7 +13,11 @@ struct counter_target {
 	pid_t tid; /* -1: all that runs on the CPU */
 	int cpu;   /* -1: any */
 	bool inherit, on_exec;
-	bool clock; /* add a hidden cpu-clock as the last member */
+	/*
+	 * Adds a hidden task-clock as the last member, which is the group's running time. cpu-clock is not: x86 starts
+	 * every member before it finds that the group does not fit, and that clock ticks meanwhile.
+	 */
+	bool clock;
 };
 
 /* Zeroed is closed. */
@@ -42,6 +46,13 @@ void counter_disable(const struct counter *counter);
  * -ENODEV: its CPU went offline, and it will never count again.
  */
 int counter_read(struct counter *counter, struct reading *reading);
+/*
+ * For a thread's own group: true only if the thread has not run since the last read. One member's enabled time tells
+ * that, and costs less to read than the whole group.
+ */
+bool counter_is_idle(const struct counter *counter);
+/* What the last read gave for a slot, with no baseline taken off. Not on a thread. */
+uint64_t counter_total(const struct counter *counter, int slot);
 /* Adds the reading's values to the members of its group. */
 void counter_credit(const struct counter *counter, const struct reading *reading, uint64_t *members);
 void counter_close(struct counter *counter);

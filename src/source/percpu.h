@@ -14,7 +14,7 @@ struct percpu_cpu {
 
 struct percpu {
 	const struct source_setup *setup;
-	bool clocks;             /* hardware groups carry a hidden cpu-clock */
+	bool clocks;             /* hardware groups carry a hidden clock */
 	uint64_t started_at;     /* when fresh CPUs were last read for their baselines */
 	struct percpu_cpu *cpus; /* by CPU number */
 	uint64_t *counts;        /* by member, of the CPU that was read last */

@@ -1,4 +1,4 @@
-/* Groups on PMUs that belong to a socket rather than to a task. They run beside any source. */
+/* Groups on PMUs that belong to a socket, a cache or a core rather than to a task. They run beside any source. */
 #pragma once
 
 #include "source/counter.h"

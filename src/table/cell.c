@@ -54,7 +54,7 @@ static struct metric_value member_value(const struct report *report, const struc
 		return result;
 	}
 	result.value = (double)(format->raw ? count->raw : count->value) * member->scale;
-	if (!format->totals && member->kind != MEMBER_DURATION)
+	if (!format->totals && member_has_rate(member))
 		result.value = per_second(report, result.value);
 	/* 7 events in 1.001 s are 7 a second: the decimals of 6.99 would tell of the timer, not of the task. */
 	if (member->scale == 1 && report->interval_ns < 3 * NS_PER_SECOND / 2)
@@ -215,6 +215,17 @@ static enum style style_of(const struct report *report, struct column_id column,
 	return value.value == 0 && column.kind != COLUMN_ID ? STYLE_DIM : STYLE_PLAIN;
 }
 
+/* A package's figure stands once, on the total row. That a task has no share of it is no news. */
+static bool is_only_in_total(const struct report *report, const struct row *row, struct column_id column)
+{
+	int group = column.kind == COLUMN_MEMBER   ? layout_group_of(report->layout, column.index)
+	            : column.kind == COLUMN_METRIC ? report->metrics->at[column.index].group
+	                                           : column.index;
+
+	return column.kind >= COLUMN_MEMBER && report->layout->groups.at[group].kind == GROUP_UNCORE &&
+	       row != &report->total;
+}
+
 struct cell cell_text(const struct report *report, const struct row *row, struct column_id column,
                       const struct cell_format *format, int width)
 {
@@ -225,6 +236,8 @@ struct cell cell_text(const struct report *report, const struct row *row, struct
 		return (struct cell){ spell("%ux", row->folded), STYLE_ACCENT };
 	if (value.state < COUNT_COUNTED)
 		return (struct cell){ spell("%s", mark), STYLE_DIM };
+	if (!count_has_value(value.state) && is_only_in_total(report, row, column))
+		return (struct cell){ .style = STYLE_PLAIN };
 	if (!count_has_value(value.state))
 		return (struct cell){ spell("%s",
 			                    column.kind != COLUMN_TIME && (int)strlen(mark) <= width ? mark : "?"),

@@ -248,6 +248,8 @@ static void add_members(struct table *table, const struct layout_group *group, i
 		bool label = countable && !labelled && is_user_only(member) && !says_user_only(member->name);
 		char *header = mem_printf("%s%s", member->name, label ? ":u" : "");
 
+		if (countable && member->qualifier)
+			mem_append(&header, "(%s%s)", member->qualifier, member->hits_only ? " hits" : "");
 		add_column(table, (struct column_id){ COLUMN_MEMBER, index, type }, header,
 		           countable ? MEMBER_WIDTH : (int)strlen("denied"));
 		free(header);
@@ -260,8 +262,12 @@ static void add_group_band(struct table *table, int group, int type)
 	const struct layout *layout = table->report->layout;
 	const struct metric *moved = table->arrangement == ARRANGE_COMPACT ? leading_ipc(table) : NULL;
 	bool countable = group_is_countable(layout, group, type);
+	char *title = band_title(layout, &layout->groups.at[group], type);
 
-	open_band(table, band_title(layout, &layout->groups.at[group], type), countable);
+	/* Whatever the scope, the figure on the total row is not its tasks'. */
+	if (countable && layout->groups.at[group].kind == GROUP_UNCORE && !view_is_of_cpus(table->report->view))
+		mem_append(&title, ", system-wide");
+	open_band(table, title, countable);
 	if (type != TYPE_ALL && !has_time_column(table, type))
 		add_time(table, type);
 	add_members(table, &layout->groups.at[group], type);

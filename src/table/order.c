@@ -52,19 +52,34 @@ static bool try_sort(struct table *table, struct column_id by)
 	return true;
 }
 
+/* A member that a core type lacks would put that type's tasks last, unless it was asked for on one type only. */
+static bool ranks_every_row(const struct layout *layout, int member, int only_type)
+{
+	if (only_type != TYPE_ALL)
+		return member_is_countable(layout, member, only_type);
+	for (int type = 0; type < layout->n_types; type++)
+		if (!member_is_countable(layout, member, type) && !layout->members.at[member].names_pmu)
+			return false;
+	return true;
+}
+
 static struct column_id own_order(const struct table *table)
 {
 	const struct layout *layout = table->report->layout;
+	const struct layout_group *group = layout->groups.at;
 
 	if (view_is_of_cpus(table->report->view))
 		return (struct column_id){ COLUMN_ID, 0, TYPE_ALL };
-	if (!layout->members.n || layout->groups.at[0].kind == GROUP_UNCORE ||
-	    layout->members.at[0].kind == MEMBER_DURATION)
-		return (struct column_id){ COLUMN_CPU, 0, TYPE_ALL };
-	return (struct column_id){ COLUMN_MEMBER, 0,
-		                   table->arrangement == ARRANGE_ONE_TYPE && layout->groups.at[0].kind == GROUP_CORE
-		                           ? table->options.type
-		                           : TYPE_ALL };
+	for (int m = 0; group && group->kind != GROUP_UNCORE && m < group->n_members; m++) {
+		int type = table->arrangement == ARRANGE_ONE_TYPE && group->kind == GROUP_CORE ? table->options.type
+		                                                                               : TYPE_ALL;
+
+		if (layout->members.at[m].kind == MEMBER_DURATION || !member_is_countable(layout, m, TYPE_ALL))
+			break;
+		if (ranks_every_row(layout, m, type))
+			return (struct column_id){ COLUMN_MEMBER, m, type };
+	}
+	return (struct column_id){ COLUMN_CPU, 0, TYPE_ALL };
 }
 
 void table_choose_sort(struct table *table)

@@ -143,7 +143,9 @@ def test_list_gives_names_that_can_be_typed(grouptop, plain):
     names = [entry["name"] for entry in listed if entry["kind"] != "libpfm4"]
     assert {"cycles", "LLC-load-misses", "slots", "cpu/slots/", "sched:sched_switch", "user_time"} <= set(names)
     assert "rubbish" not in names and len(set(names)) == len(names)
-    assert [group["name"] for group in explain(grouptop, "--sysroot", plain, "-e", ",".join(names))["groups"]] == names
+    # Each in braces, or the topdown events would join.
+    groups = explain(grouptop, "--sysroot", plain, "-e", ",".join(f"{{{name}}}" for name in names))["groups"]
+    assert [group["members"] for group in groups] == [[name] for name in names]
 
 
 def test_list_takes_a_word_a_kind_or_wildcards(grouptop, plain):

@@ -124,7 +124,7 @@ def test_a_damaged_frame_is_left_out_and_reported(grouptop, recorded):
 
 @pytest.mark.parametrize("content, message", [
     (b"", "is empty"), (b"PERFILE2" + bytes(200), "not a grouptop recording"), (b"{}", "not a grouptop recording"),
-    (b"\x89grouptop\r\n\x1a\2\0\0\0" + bytes(200), "newer grouptop"), (b"\x89group", "cut short"),
+    (b"\x89grouptop\r\n\x1a\3\0\0\0" + bytes(200), "newer grouptop"), (b"\x89group", "cut short"),
 ], ids=["empty", "perf.data", "short", "newer", "cut"])
 @pytest.mark.parametrize("piped", [False, True])
 def test_what_is_no_recording_of_ours_is_refused(grouptop, tmp_path, content, message, piped):
@@ -167,9 +167,11 @@ def holds(now, then):
     return now == then
 
 
-def test_a_version_1_recording_replays_for_good(grouptop):
-    then = [json.loads(line) for line in (KEPT / "version-1.json").read_text().splitlines()]
-    assert then and holds(grouptop.json("--replay", KEPT / "version-1.rec"), then)
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_recording_of_each_version_replays_for_good(grouptop, version):
+    then = [json.loads(line) for line in (KEPT / f"version-{version}.json").read_text().splitlines()]
+    assert (KEPT / f"version-{version}.rec").read_bytes()[12] == version
+    assert then and holds(grouptop.json("--replay", KEPT / f"version-{version}.rec"), then)
 
 
 def test_the_sample_shows_the_split_view_and_says_that_it_is_emulated(terminal):

@@ -97,6 +97,22 @@ void faketree_intel_core(struct faketree *tree, const char *name, int type, cons
 		faketree_put(tree, cpus, "sys/bus/event_source/devices/%s/cpus", name);
 }
 
+void faketree_x86_model(struct faketree *tree, const char *vendor, int family, int model)
+{
+	char *text = mem_printf("processor\t: 0\nvendor_id\t: %s\ncpu family\t: %d\nmodel\t\t: %d\nmodel name\t: x",
+	                        vendor, family, model);
+
+	faketree_put(tree, text, "proc/cpuinfo");
+	free(text);
+}
+
+void faketree_amd(struct faketree *tree, int family, int model)
+{
+	faketree_cpus(tree, "0-3", "0-3");
+	faketree_x86_model(tree, "AuthenticAMD", family, model);
+	faketree_pmu(tree, "cpu", 4, "format/event=config:0-7,32-35 format/umask=config:8-15 caps/max_precise=0");
+}
+
 void faketree_arm_core(struct faketree *tree, const char *name, int type, const char *cpus)
 {
 	faketree_put(tree, "processor\t: 0\nCPU implementer\t: 0x41", "proc/cpuinfo");

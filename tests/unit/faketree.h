@@ -19,6 +19,9 @@ void faketree_cpus(struct faketree *tree, const char *online, const char *possib
 void faketree_pmu(struct faketree *tree, const char *name, int type, const char *files);
 /* `cpus` may be NULL, as on a CPU that is not hybrid. */
 void faketree_intel_core(struct faketree *tree, const char *name, int type, const char *cpus, bool big);
+/* After the PMUs, whose helpers write a cpuinfo of their own. */
+void faketree_x86_model(struct faketree *tree, const char *vendor, int family, int model);
+void faketree_amd(struct faketree *tree, int family, int model);
 void faketree_arm_core(struct faketree *tree, const char *name, int type, const char *cpus);
 /* cpu_core (type 4) on 0-15 and cpu_atom (type 10) on 16-23, with msr, power and two memory controllers. */
 void faketree_alder_lake(struct faketree *tree);

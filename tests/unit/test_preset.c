@@ -1,9 +1,11 @@
 /* Preset files, and the set-up that joins presets, -e and -M. What the kernel here can open does not matter. */
 #include "faketree.h"
+#include "frame/formula.h"
 #include "monitor/preset.h"
 #include "monitor/setup.h"
 
 #include <errno.h>
+#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 
@@ -108,7 +110,11 @@ static void every_built_in_preset_loads_and_says_how_to_read_it(void **state)
 		struct error error;
 
 		assert_int_equal(preset_load(&preset, *name, &error), 0);
-		assert_non_null(strchr(preset.help, '\n'));
+
+		char *help = preset_help(&preset, NULL);
+
+		assert_non_null(strchr(help, '\n'));
+		free(help);
 		assert_string_not_equal(preset.title, *name);
 		preset_free(&preset);
 		setup_free(&setup);
@@ -158,6 +164,111 @@ static void each_core_type_takes_the_first_section_that_fits(void **state)
 	            "cs {cpu_atom/r3/u,cpu_atom/cycles,name=c/} cpu_core/event=4/ #m@cpu_atom");
 }
 
+static void sections_choose_by_model_and_by_sysfs(void **state)
+{
+	static const char text[] =
+		"[CPU Zen2, zen3]\nevents = r1\n[cpu zen4 zen5]\nevents = r2\nmetric = m = r2/#SLOTS\n"
+		"[cpu authenticamd-26-*]\nevents = r3\n[sysfs cpu-cycles]\nevents = r4\n[otherwise]\nevents = r5";
+	static const struct {
+		int family, model;
+		const char *expected;
+	} cases[] = {
+		{ 0x17, 0x01, "r5" },    { 0x17, 0x18, "r5" },    { 0x17, 0x31, "r1" },    { 0x17, 0x71, "r1" },
+		{ 0x19, 0x01, "r1" },    { 0x19, 0x21, "r1" },    { 0x19, 0x44, "r1" },    { 0x19, 0x11, "r2 #m" },
+		{ 0x19, 0x18, "r2 #m" }, { 0x19, 0x61, "r2 #m" }, { 0x19, 0x74, "r2 #m" }, { 0x19, 0xa0, "r2 #m" },
+		{ 0x1a, 0x02, "r2 #m" }, { 0x1a, 0x44, "r2 #m" }, { 0x1a, 0x50, "r3" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		faketree_amd(*state, cases[i].family, cases[i].model);
+		faketree_open(*state);
+		assert_file(*state, text, cases[i].expected);
+	}
+	alder_lake(state);
+	assert_file(*state, text, "r4");
+}
+
+/* The metrics of -P topdown, from these counts of its members. */
+static void assert_topdown(const struct machine *machine, const double *counts, const double expected[4])
+{
+	static const char *const names[] = { "retiring", "bad_spec", "fe_bound", "be_bound" };
+	struct selection selection = select_from((struct choice){ .presets = { "topdown" } });
+	struct setup setup = build(machine, &selection);
+	const struct plan_group *group = setup.plan.groups.at;
+
+	assert_int_equal(group->instances.at[0].asked.n, group->members.n);
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		double values[FORMULA_INPUTS_MAX];
+		struct formula formula;
+		struct error error;
+
+		assert_int_equal(formula_parse(&formula, metric_defs_find(&setup.metrics, names[i])->formula, NULL,
+		                               NULL, &error),
+		                 0);
+		for (size_t at = 0; at < formula.inputs.n; at++)
+			values[at] = counts[plan_find_member(&setup.plan, formula.inputs.at[at]) - group->members.at];
+		assert_true(fabs(formula_evaluate(&formula, values) - expected[i]) < 1e-9);
+		formula_free(&formula);
+	}
+	setup_free(&setup);
+	selection_drop(&selection);
+}
+
+static void neoverse_has_topdown_through_its_aliases_and_caps(void **state)
+{
+	static const char midr[] = "sys/devices/system/cpu/cpu0/regs/identification/midr_el1";
+	static const double shares[] = { 40, 10, 20, 30 };
+
+	faketree_cpus(*state, "0-3", "0-3");
+	faketree_arm_core(*state, "armv8_pmuv3_0", 8, "0-3");
+	faketree_pmu(*state, "armv8_pmuv3_0", 8,
+	             "caps/slots=0x0000000a events/op_retired=event=0x3a events/op_spec=event=0x3b "
+	             "events/stall_slot_backend=event=0x3d events/stall_slot_frontend=event=0x3e "
+	             "events/stall_slot=event=0x3f");
+	faketree_put(*state, "0x00000000410fd840", midr);
+	assert_topdown(faketree_open(*state), (double[]){ 100, 400, 500, 500, 200, 300 }, shares);
+	/* N2 r0p0, with a stall too many in each cycle. */
+	faketree_put(*state, "0x00000000410fd490", midr);
+	faketree_pmu(*state, "armv8_pmuv3_0", 8, "caps/slots=0x00000005");
+	assert_topdown(faketree_open(*state), (double[]){ 100, 200, 250, 350, 200, 150 }, shares);
+}
+
+/* The level that `warn` is for shows in the member's qualifier. */
+static void assert_overview(const struct machine *machine, const char *qualifier, int warn, const char *help_words)
+{
+	struct selection selection = select_from((struct choice){ .presets = { "overview" } });
+	struct setup setup = build(machine, &selection);
+	struct preset preset;
+	struct error error;
+	int found = 0;
+
+	assert_string_equal(plan_find_member(&setup.plan, "cache-misses")->qualifier ?: "", qualifier);
+	vec_each(def, &setup.metrics)
+		if (def->has_thresholds && strcmp(def->name, "cache_mpki") == 0)
+			found += (int)def->warn;
+	assert_int_equal(found, warn);
+	assert_int_equal(preset_load(&preset, "overview", &error), 0);
+
+	char *help = preset_help(&preset, machine);
+
+	assert_non_null(strstr(help, help_words));
+	assert_int_equal(strstr(help, "says memory") != NULL, !*qualifier);
+	free(help);
+	preset_free(&preset);
+	setup_free(&setup);
+	selection_drop(&selection);
+}
+
+static void names_help_and_thresholds_follow_the_cache_that_is_counted(void **state)
+{
+	faketree_amd(*state, 0x19, 0x61);
+	assert_overview(faketree_open(*state), "L2", 15, "of L2");
+	faketree_x86_model(*state, "GenuineIntel", 6, 0x55);
+	assert_overview(faketree_open(*state), "", 5, "says memory");
+	faketree_arm_core(*state, "armv8_pmuv3_0", 8, "0-3");
+	assert_overview(faketree_open(*state), "L1", 30, "of L1");
+}
+
 static void a_mistake_names_the_file_and_line(void **state)
 {
 	static const char *const cases[][2] = {
@@ -172,6 +283,7 @@ static void a_mistake_names_the_file_and_line(void **state)
 		{ "events = cs\nthresholds = icp 1 2", "mine.ini:2: unknown metric 'icp'" },
 		{ "[cpu_atom]\nevents = cs", "mine.ini:2: unknown section [cpu_atom]" },
 		{ "[vendor via]\nevents = cs", "mine.ini:2: unknown vendor" },
+		{ "[cpu zen4 skylack]\nevents = cs", "mine.ini:2: unknown CPU 'skylack'" },
 		{ "events = cs\njust words", "mine.ini:2: expected 'name = value'" },
 		{ "title = empty", "mine.ini: has no line 'events" },
 		{ "[vendor arm]\nevents = cs", "mine.ini: no section with events fits" },
@@ -238,6 +350,9 @@ int main(void)
 		TEST(files_read_the_same_however_they_were_typed),
 		TEST(a_list_of_two_thousand_characters),
 		TEST(each_core_type_takes_the_first_section_that_fits),
+		TEST(sections_choose_by_model_and_by_sysfs),
+		TEST(neoverse_has_topdown_through_its_aliases_and_caps),
+		TEST(names_help_and_thresholds_follow_the_cache_that_is_counted),
 		TEST(a_mistake_names_the_file_and_line),
 		TEST(the_users_preset_hides_a_built_in_one),
 		TEST(a_metric_brings_what_it_needs),

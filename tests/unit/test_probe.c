@@ -3,6 +3,8 @@
 #include "event/rehearsal.h"
 #include "faketree.h"
 #include "machine/privilege.h"
+#include "monitor/setup.h"
+#include "profile/recipe.h"
 
 #include <errno.h>
 #include <linux/capability.h>
@@ -22,6 +24,7 @@ static kernel_rule *kernel;
 static int refusal;
 static int held_capability = -1;
 static int tracepoints_opened;
+static int counters, counters_taken; /* by the group that is being opened */
 
 /* These take the place of the library's, and of the C library's. */
 void privilege_raise(void)
@@ -50,8 +53,15 @@ long syscall(long number, ...) // NOLINT(readability-inconsistent-declaration-pa
 
 	va_start(args, number);
 	const struct perf_event_attr *attr = va_arg(args, const struct perf_event_attr *);
-	int code = number == SYS_perf_event_open ? kernel(attr, va_arg(args, int)) : ENOSYS;
+	int pid = va_arg(args, int);
+
+	(void)va_arg(args, int);
+	if (va_arg(args, int) < 0)
+		counters_taken = 0;
 	va_end(args);
+
+	int code = number == SYS_perf_event_open ? kernel(attr, pid) : ENOSYS;
+
 	if (code) {
 		errno = code;
 		return -1;
@@ -97,7 +107,34 @@ static int no_pmu_at_paranoid_2(const struct perf_event_attr *attr, int pid)
 static int old_arm(const struct perf_event_attr *attr, int pid)
 {
 	(void)pid;
-	return attr->type == PERF_TYPE_HARDWARE && attr->config >> 32 ? ENOENT : 0;
+	return (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE) && attr->config >> 32 ? ENOENT
+	                                                                                                    : 0;
+}
+
+static int few_counters(const struct perf_event_attr *attr, int pid)
+{
+	(void)pid;
+	if (attr->type == PERF_TYPE_SOFTWARE)
+		return 0;
+	if (counters_taken == counters)
+		return EINVAL;
+	counters_taken++;
+	return 0;
+}
+
+/* A precise event goes to IBS, which has two levels, takes no exclude bit, and is another PMU than its group's. */
+static int amd_ibs(const struct perf_event_attr *attr, int pid)
+{
+	bool excludes = attr->exclude_guest || attr->exclude_host || attr->exclude_kernel || attr->exclude_user ||
+	                attr->exclude_hv;
+
+	(void)pid;
+	if (attr->precise_ip > 2)
+		return EOPNOTSUPP;
+	if (counters_taken || (attr->precise_ip && excludes))
+		return EINVAL;
+	counters_taken = attr->precise_ip;
+	return 0;
 }
 
 static struct plan probed(const struct machine *machine, kernel_rule *rule, const char *events, bool sampling)
@@ -162,6 +199,89 @@ static void an_old_arm_kernel_gets_the_alias(void **state)
 	assert_true(opened(&plan, 0, 1)->exclude_kernel);
 	assert_int_equal(plan.notices.n, 0);
 	plan_free(&plan);
+	faketree_pmu(*state, "armv8_cortex_a72", 9,
+	             "events/l1d_cache_refill=event=0x0003 events/ll_cache_miss_rd=event=0x0037");
+	plan = probed(faketree_open(*state), old_arm, "L1-dcache-loads,L1-dcache-load-misses,LLC-load-misses", false);
+	assert_int_equal(opened(&plan, 0, 0)->config, 0x04);
+	assert_int_equal(opened(&plan, 1, 1)->config, 0x03);
+	assert_int_equal(opened(&plan, 2, 1)->config, 0x37);
+	assert_int_equal(plan.groups.at[2].members.at[0].support[0], SUPPORT_NO);
+	plan_free(&plan);
+}
+
+/* CPU time includes a guest's, so cycles that left it out would give a clock rate near 0. */
+static void guests_are_counted_unless_left_out(void **state)
+{
+	struct plan plan = probed(alder_lake(state, "2"), takes_all, "cycles,cycles:u,{cycles}:p,cycles:H", false);
+
+	for (int group = 0; group < 4; group++)
+		assert_int_equal(opened(&plan, group, 0)->exclude_guest, group == 3);
+	plan_free(&plan);
+}
+
+static void assert_samples(const struct machine *machine, const char *events, int precision, const char *notice)
+{
+	struct plan plan = probed(machine, amd_ibs, events, true);
+	struct recipe_request request = { machine, plan.groups.at, &(struct sampling_options){ 0 }, 0 };
+	struct recipe recipe = { 0 };
+	notices said = { 0 };
+	struct error error;
+
+	assert_int_equal(recipe_make(&recipe, &request, &said, &error), 0);
+	assert_int_equal(recipe.slots.n, plan.groups.at[0].members.n);
+	assert_int_equal(recipe.slots.at[recipe.sampler].member, 0);
+	assert_int_equal(recipe_attr(&recipe)->precise_ip, precision);
+	assert_int_equal(said.n, notice != NULL);
+	if (notice)
+		assert_says(said.at[0].text, notice);
+	notices_free(&said);
+	recipe_free(&recipe);
+	plan_free(&plan);
+}
+
+static void a_precise_sampler_gives_up_precision_before_its_place(void **state)
+{
+	faketree_amd(*state, 0x19, 0x11);
+
+	const struct machine *machine = faketree_open(*state);
+
+	assert_samples(machine, "cycles:p", 1, NULL);
+	assert_samples(machine, "cycles:P", 2, NULL);
+	assert_samples(machine, "cycles:ppp", 2, "precision 2");
+	assert_samples(machine, "cycles:up", 0, "precision 0");
+	assert_samples(machine, "{cycles:p,instructions}", 0, "precision 0");
+	assert_samples(machine, "{cycles:P,instructions}", 0, NULL);
+}
+
+/* The sizes of the preset's groups, as digits. */
+static void assert_group_sizes(const struct machine *machine, char *preset, const char *expected)
+{
+	struct selection selection = { .presets = { &preset, 1, 1 } };
+	struct setup setup;
+	struct error error;
+	char *sizes = NULL;
+
+	kernel = few_counters;
+	assert_int_equal(setup_build(&setup, &selection, machine, 0, &error), 0);
+	vec_each(group, &setup.plan.groups)
+		mem_append(&sizes, "%zu", group->instances.at[0].slots.n);
+	assert_string_equal(sizes, expected);
+	free(sizes);
+	setup_free(&setup);
+}
+
+static void a_built_in_preset_leaves_the_watchdog_its_counter(void **state)
+{
+	faketree_cpus(*state, "0-3", "0-3");
+	faketree_intel_core(*state, "cpu", 4, NULL, false);
+	faketree_x86_model(*state, "GenuineIntel", 6, 0x9c);
+	counters = 4;
+	assert_group_sizes(faketree_open(*state), "overview", "4");
+	faketree_put(*state, "1", "proc/sys/kernel/nmi_watchdog");
+	assert_group_sizes(faketree_open(*state), "overview", "31");
+	/* Tremont's four, and the fixed one for cycles. */
+	counters = 5;
+	assert_group_sizes(faketree_open(*state), "topdown", "4");
 }
 
 static void user_mode_never_gives_a_false_zero(void **state)
@@ -303,6 +423,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		TEST(exclude_bits_are_retried_for_each_pmu),
 		TEST(an_old_arm_kernel_gets_the_alias),
+		TEST(guests_are_counted_unless_left_out),
+		TEST(a_precise_sampler_gives_up_precision_before_its_place),
+		TEST(a_built_in_preset_leaves_the_watchdog_its_counter),
 		TEST(user_mode_never_gives_a_false_zero),
 		TEST(no_pmu_is_one_notice_without_permission_advice),
 		TEST(a_denial_names_its_cause),

@@ -45,6 +45,9 @@ static struct layout *make_layout(int n_members)
 	layout->types[0] = mem_strdup("big");
 	layout->types[1] = mem_strdup("small");
 	members[1].support[1] = SUPPORT_DENIED;
+	members[1].meaning = "meaning";
+	members[1].qualifier = "L2";
+	members[1].hits_only = members[0].snapshot = true;
 	layout_add_group(layout, "group", GROUP_CORE, members, n_members);
 	return layout;
 }
@@ -77,6 +80,9 @@ static struct frame *make_frame(struct layout *layout, int number)
 static void assert_same_frame(const struct frame *a, const struct frame *b)
 {
 	assert_true(layout_equal(a->layout, b->layout));
+	assert_string_equal(a->layout->members.at[1].meaning, b->layout->members.at[1].meaning);
+	assert_string_equal(a->layout->members.at[1].qualifier, b->layout->members.at[1].qualifier);
+	assert_true(b->layout->members.at[1].hits_only && b->layout->members.at[0].snapshot);
 	assert_true(a->source == b->source && a->time_ns == b->time_ns && a->interval_ns == b->interval_ns);
 	assert_true(a->wall_ns == b->wall_ns && a->slices.n == b->slices.n && a->tasks.n == b->tasks.n);
 	assert_true(a->cgroups.n == b->cgroups.n && a->cpus.n == b->cpus.n && a->notices.n == b->notices.n);
@@ -361,6 +367,33 @@ static void nonsense_with_a_good_checksum_is_refused(void **state)
 	}
 }
 
+static void parts_from_a_later_release_are_skipped_unless_cut(void **state)
+{
+	struct layout *layout = make_layout(2);
+	struct frame *frame = make_frame(layout, 3);
+	struct record_setup setup = { 0 };
+	struct key_frame key = { 0 };
+	bytes payload = { 0 }, part = { 0 };
+
+	(void)state;
+	payload_put(&payload, frame, &setup, &key);
+	wire_put_text(&part, "from the future");
+	wire_put_part(&payload, 1000, &part);
+
+	struct frame *read = payload_get(&payload, &setup, &key);
+
+	assert_non_null(read);
+	read->time_ns = frame->time_ns;
+	assert_same_frame(frame, read);
+	payload.n--;
+	assert_null(payload_get(&payload, &setup, &key));
+	frame_unref(read);
+	frame_unref(frame);
+	layout_unref(layout);
+	key_frame_free(&key);
+	vec_free(&payload);
+}
+
 /* Within a tenth of `typical`, either way. */
 static uint64_t about(unsigned short seed[3], double typical)
 {
@@ -407,6 +440,7 @@ int main(void)
 		cmocka_unit_test(a_frame_taken_out_whole_is_missed),
 		cmocka_unit_test(a_stream_gives_each_frame_with_its_last_byte),
 		cmocka_unit_test(seeking_finds_every_frame_even_in_a_cut_file),
+		cmocka_unit_test(parts_from_a_later_release_are_skipped_unless_cut),
 		cmocka_unit_test(nonsense_with_a_good_checksum_is_refused),
 		cmocka_unit_test(noisy_counts_take_a_tenth_of_their_csv),
 	};
