@@ -9,6 +9,7 @@
 
 #define SCOPE_COLUMNS 40
 #define METER_BLOCKS_MAX 32
+#define OVERHEAD_SHOWN 0.02
 
 enum need {
 	NEED_LITTLE,
@@ -152,6 +153,8 @@ void title_line(const struct ui *ui, struct line *line)
 		describe_profile(ui, &list);
 	else
 		describe_counts(ui, &list);
+	if (monitor_overhead(ui->monitor) > OVERHEAD_SHOWN)
+		phrases_add(&list, NEED_ALWAYS, STYLE_WARN, "overhead %.1f%%", 100 * monitor_overhead(ui->monitor));
 	phrases_put(&list, line, ui->terminal.width);
 }
 

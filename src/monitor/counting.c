@@ -184,12 +184,18 @@ struct frame *counting_read(struct counting *counting)
 	return frame;
 }
 
+void counting_close_source(struct counting *counting)
+{
+	counting->cost_ns += source_cost(counting->source);
+	source_close(counting->source);
+	counting->source = NULL;
+}
+
 void counting_close(struct counting *counting)
 {
-	source_close(counting->source);
+	counting_close_source(counting);
 	layout_unref(counting->layout);
 	scope_free(&counting->scope);
 	notices_free(&counting->notices);
-	counting->source = NULL;
 	counting->layout = NULL;
 }

@@ -20,6 +20,7 @@ struct counting {
 	struct layout *layout;
 	notices notices;
 
+	uint64_t cost_ns; /* source_cost of the sources that are closed */
 	uint64_t time_ns; /* from the start of the run to `read_at` */
 	uint64_t read_at; /* the last read, or the opening of the source, on the monotonic clock */
 };
@@ -34,4 +35,6 @@ int counting_open(struct counting *counting, struct error *error);
 /* Fails, with the reasons, if nothing that was asked for is being counted. */
 int counting_check(const struct counting *counting, struct error *error);
 struct frame *counting_read(struct counting *counting);
+/* Keeps the scope and the layout. */
+void counting_close_source(struct counting *counting);
 void counting_close(struct counting *counting);

@@ -166,11 +166,31 @@ static bool is_over(struct live *live)
 	return all_gone || (first && targets_is_gone(&live->targets, 0));
 }
 
+/* Over a second at least, since a single reading or key press says little. Starting up is left out. */
+static void measure_overhead(struct live *live)
+{
+	uint64_t now = clock_now();
+
+	if (live->measured_at && now - live->measured_at < NS_PER_SECOND)
+		return;
+
+	uint64_t cost_ns =
+		clock_read(CLOCK_PROCESS_CPUTIME_ID) + live->counting.cost_ns + source_cost(live->counting.source);
+
+	if (live->measured_at)
+		live->overhead = (double)(cost_ns - live->cost_ns) / (double)(now - live->measured_at) /
+		                 cpuset_count(&live->counting.machine->online);
+	live->measured_at = now;
+	live->cost_ns = cost_ns;
+}
+
 unsigned live_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns)
 {
 	struct live *live = &monitor->live;
 	bool counts = live->counting.source && !monitor->ended;
 
+	if (!live->measured_at)
+		measure_overhead(live);
 	if (counts)
 		deadline_ns = MIN(MIN(deadline_ns, monitor->due), source_tend(live->counting.source));
 
@@ -191,6 +211,7 @@ unsigned live_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns)
 	} else if (due) {
 		tick(monitor);
 	}
+	measure_overhead(live);
 	return wake;
 }
 
@@ -237,8 +258,7 @@ void live_adjust(struct monitor *monitor)
 	struct error ignored;
 
 	if (live->lent) {
-		source_close(live->counting.source);
-		live->counting.source = NULL;
+		counting_close_source(&live->counting);
 	} else if (!live->counting.source || !source_serves(live->counting.source, monitor->settings->view)) {
 		reopen(monitor, &ignored);
 	} else {

@@ -112,6 +112,11 @@ const struct scope *monitor_scope(const struct monitor *monitor)
 	return &monitor->live.counting.scope;
 }
 
+double monitor_overhead(const struct monitor *monitor)
+{
+	return monitor->live.overhead;
+}
+
 struct frame *monitor_frame(struct monitor *monitor, size_t back)
 {
 	return timeline_frame(&monitor->timeline, back);

@@ -44,6 +44,9 @@ void monitor_lend_counters(struct monitor *monitor, bool lent);
 /* The scope as counted: with the command's pid, and narrowed to the user's own processes where it had to be. */
 const struct scope *monitor_scope(const struct monitor *monitor);
 
+/* grouptop's own share of all CPUs lately, with its BPF program's; from 0 to 1. 0 in a replay. */
+double monitor_overhead(const struct monitor *monitor);
+
 struct position {
 	bool paused; /* the frame on show stays; live counting goes on */
 	bool replay;

@@ -16,6 +16,8 @@ struct live {
 	struct record_writer *writer;
 	bool brief; /* the interval under way is a short one, which -n does not count */
 	bool lent;
+	uint64_t measured_at, cost_ns; /* grouptop's own CPU time until then */
+	double overhead;
 };
 
 struct replay {

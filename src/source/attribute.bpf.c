@@ -12,10 +12,15 @@
 #include <bpf/bpf_helpers.h>
 
 #define MAX_ERRNO 4095
+#define IS_FAMILY 1ULL /* in the lowest bit of a task's address */
+/* A longer run was interrupted, by an NMI or a hypervisor. */
+#define COST_MAX_NS 200000
 
 char licence[] SEC("license") = "Dual MIT/GPL";
 
 const volatile struct attribute_config config = { 0 };
+/* How often any task was renamed, by exec too, plus one. While it stands still, no name need be copied again. */
+__u64 renames = 1;
 
 /* The loader sets the sizes that are left at 1. */
 struct {
@@ -57,13 +62,13 @@ struct {
 	__uint(value_size, sizeof(__u32));
 } descendants SEC(".maps");
 
-/* A cache of addresses of tasks outside a narrow scope. A miss only costs one reading. */
+/* A cache of tasks' addresses, with whether they are in a narrow scope. A miss costs two look-ups and a reading. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, ATTRIBUTE_STRANGERS);
+	__uint(max_entries, ATTRIBUTE_VERDICTS);
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, sizeof(__u64));
-} strangers SEC(".maps");
+} verdicts SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
@@ -72,16 +77,16 @@ struct {
 	__uint(value_size, sizeof(__u32));
 } top_cgroup SEC(".maps");
 
-static __always_inline __u64 *stranger_slot(__u64 task)
+static __always_inline __u64 *verdict_slot(__u64 task)
 {
-	__u32 slot = (task * 0x9e3779b97f4a7c15ULL >> 40) & (ATTRIBUTE_STRANGERS - 1);
+	__u32 slot = (task * 0x9e3779b97f4a7c15ULL >> 40) & (ATTRIBUTE_VERDICTS - 1);
 
-	return bpf_map_lookup_elem(&strangers, &slot);
+	return bpf_map_lookup_elem(&verdicts, &slot);
 }
 
 static __always_inline int is_stranger(__u64 task)
 {
-	__u64 *slot = stranger_slot(task);
+	__u64 *slot = verdict_slot(task);
 
 	return slot && *slot == task;
 }
@@ -101,15 +106,28 @@ static __always_inline int is_family(__u32 pid)
 	return is_chosen(pid, ATTRIBUTE_PROCESS) || bpf_map_lookup_elem(&descendants, &task);
 }
 
-static __always_inline int is_in_scope(__u64 ids)
+static __always_inline int is_in_narrow_scope(__u64 ids, __u64 task)
 {
-	if (config.narrow && !is_family(ids >> 32) && !(config.by_tid && is_chosen(ids, ATTRIBUTE_THREAD))) {
-		__u64 task = bpf_get_current_task(), *slot = stranger_slot(task);
+	__u64 *slot = verdict_slot(task);
 
-		if (slot && (!config.command || ids >> 32 != config.command))
-			*slot = task;
-		return 0;
+	if (!slot || *slot == (task | IS_FAMILY))
+		return 1;
+	if (is_family(ids >> 32)) {
+		*slot = task | IS_FAMILY;
+		return 1;
 	}
+	/* Not kept, since an exec changes a thread's id. */
+	if (config.by_tid && is_chosen(ids, ATTRIBUTE_THREAD))
+		return 1;
+	if (!config.command || ids >> 32 != config.command)
+		*slot = task;
+	return 0;
+}
+
+static __always_inline int is_in_scope(__u64 ids, __u64 task)
+{
+	if (config.narrow && !is_in_narrow_scope(ids, task))
+		return 0;
 	if ((config.by_user || config.by_cgroup) && !ids)
 		return 0;
 	if (config.by_user && (__u32)bpf_get_current_uid_gid() != config.uid)
@@ -147,22 +165,20 @@ static __always_inline struct attribute_sum *find_sum(struct attribute_cpu *stat
 		sum = bpf_map_lookup_elem(&sums_0, &key) ?: add_sum(&sums_0, &key);
 	if (!sum)
 		return state->side ? &state->overflow[1] : &state->overflow[0];
-	bpf_get_current_comm(sum->name, sizeof(sum->name));
+	if (sum->renames != renames) {
+		sum->renames = renames;
+		bpf_get_current_comm(sum->name, sizeof(sum->name));
+	}
 	return sum;
 }
 
-/*
- * Leaves the change since the last reading in the state. Some kernels refuse bpf_perf_event_read_value, so running
- * time comes from a hidden clock in each group. A counter that is absent here keeps its last value.
- */
-static __always_inline void take_reading(struct attribute_cpu *state, __u32 cpu)
+/* One that is absent on this CPU keeps its last value. */
+static __always_inline void read_counters(struct attribute_cpu *state, __u32 cpu, __u64 first, __u64 end)
 {
-	__u64 now = bpf_ktime_get_ns();
+	__u64 base = cpu * config.n_counters;
 
-	state->change_ns = now - state->since;
-	state->since = now;
-	for (__u32 i = 0; i < ATTRIBUTE_COUNTERS_MAX && i < config.n_counters; i++) {
-		__u64 count = bpf_perf_event_read(&counters, cpu * config.n_counters + i);
+	for (__u64 i = first; i < end && i < ATTRIBUTE_COUNTERS_MAX; i++) {
+		__u64 count = bpf_perf_event_read(&counters, base + i);
 
 		if (count >= (__u64)-MAX_ERRNO)
 			count = state->last[i];
@@ -171,28 +187,45 @@ static __always_inline void take_reading(struct attribute_cpu *state, __u32 cpu)
 	}
 }
 
+/*
+ * Leaves the change since the last reading in the state. Some kernels refuse bpf_perf_event_read_value, so running
+ * time comes from a hidden clock in each group, where groups are multiplexed.
+ */
+static __always_inline void take_reading(struct attribute_cpu *state, __u32 cpu)
+{
+	__u64 now = bpf_ktime_get_ns();
+
+	state->change_ns = now - state->since;
+	state->since = now;
+	read_counters(state, cpu, 0, config.n_members);
+	if (state->clocks)
+		read_counters(state, cpu, config.n_members, config.n_counters);
+}
+
 /* Apart from take_reading, whose loop the verifier would otherwise walk again for each place a sum can lie in. */
 static __always_inline void add_change(const struct attribute_cpu *state, struct attribute_sum *sum)
 {
+	__u64 n = config.n_counters;
+
 	sum->ns += state->change_ns;
 	sum->named_at = state->since;
-	for (__u32 i = 0; i < ATTRIBUTE_COUNTERS_MAX && i < config.n_counters; i++)
+	for (__u64 i = 0; i < n && i < ATTRIBUTE_COUNTERS_MAX; i++)
 		sum->counts[i] += state->change[i];
 }
 
 /* Some kernels do not report every switch. Then the time since the last reading is more than one task's. */
-static __always_inline int came_unreported(const struct attribute_cpu *state)
+static __always_inline int came_unreported(const struct attribute_cpu *state, __u64 task)
 {
-	return state->running && state->running != bpf_get_current_task();
+	return state->running && state->running != task;
 }
 
 /* Gives the running task what was counted since it came on. Takes a reading for that, or if the next needs one. */
 static __always_inline void end_turn(struct attribute_cpu *state, __u32 cpu, __u32 watch_next)
 {
-	__u64 ids = bpf_get_current_pid_tgid();
+	__u64 ids = bpf_get_current_pid_tgid(), task = bpf_get_current_task();
 	struct attribute_sum *sum;
 
-	state->owed = (state->watching || came_unreported(state)) && is_in_scope(ids);
+	state->owed = (state->watching || came_unreported(state, task)) && is_in_scope(ids, task);
 	state->watching = watch_next;
 	/* Read back from the map, these are unknown to the verifier, and all its paths so far become one. */
 	barrier();
@@ -202,10 +235,26 @@ static __always_inline void end_turn(struct attribute_cpu *state, __u32 cpu, __u
 	if (!state->owed)
 		return;
 	sum = find_sum(state, cpu, ids);
-	if (came_unreported(state))
+	if (came_unreported(state, task))
 		sum->cut = 1;
 	else
 		add_change(state, sum);
+}
+
+/* Timing every run would cost a tenth as much again. */
+static __always_inline __u64 start_timing(struct attribute_cpu *state)
+{
+	if (state->untimed--)
+		return 0;
+	state->untimed = ATTRIBUTE_TIMED_EVERY - 1;
+	return bpf_ktime_get_ns();
+}
+
+static __always_inline void stop_timing(struct attribute_cpu *state)
+{
+	__u64 ns = bpf_ktime_get_ns() - state->timed_at;
+
+	state->cost_ns += ATTRIBUTE_TIMED_EVERY * (ns < COST_MAX_NS ? ns : COST_MAX_NS);
 }
 
 /*
@@ -227,11 +276,15 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
 		return ATTRIBUTE_AGAIN;
 	if (order == ATTRIBUTE_RESTART)
 		state->running = state->watching = 0;
+	state->clocks |= is_flush;
+	state->timed_at = is_flush ? 0 : start_timing(state);
 	end_turn(state, cpu, is_flush || !config.narrow || !is_stranger(next));
 	/* Read again, so that the verifier need not tell a flush from a switch all through end_turn. */
 	order = *(volatile __u64 *)&context->args[0];
 	if (order < ATTRIBUTE_SIDE_0) {
 		state->running = next;
+		if (state->timed_at)
+			stop_timing(state);
 		return 0;
 	}
 	state->running = bpf_get_current_task();
@@ -250,7 +303,7 @@ int on_arrival(struct bpf_raw_tracepoint_args *context __attribute__((unused)))
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct attribute_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
 
-	if (!state || !state->counted || !came_unreported(state))
+	if (!state || !state->counted || !came_unreported(state, bpf_get_current_task()))
 		return 0;
 	state->busy = 1;
 	take_reading(state, cpu);
@@ -268,7 +321,7 @@ SEC("raw_tp/sched_process_fork")
 int on_fork(struct bpf_raw_tracepoint_args *context)
 {
 	__u32 pid = bpf_get_current_pid_tgid() >> 32, cpu = bpf_get_smp_processor_id();
-	__u64 child = context->args[1], *slot = stranger_slot(child);
+	__u64 child = context->args[1], *slot = verdict_slot(child);
 	struct attribute_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
 
 	if (slot)
@@ -277,6 +330,13 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 		bpf_map_delete_elem(&descendants, &child);
 	else if (bpf_map_update_elem(&descendants, &child, &pid, BPF_ANY) && state && config.narrow)
 		state->lost_children++;
+	return 0;
+}
+
+SEC("raw_tp/task_rename")
+int on_rename(struct bpf_raw_tracepoint_args *context __attribute__((unused)))
+{
+	__sync_fetch_and_add(&renames, 1);
 	return 0;
 }
 

@@ -4,14 +4,15 @@
 #include <linux/types.h>
 
 #define ATTRIBUTE_COUNTERS_MAX 128
-#define ATTRIBUTE_STRANGERS 4096 /* a power of two */
+#define ATTRIBUTE_VERDICTS 4096  /* a power of two */
+#define ATTRIBUTE_TIMED_EVERY 61 /* a prime, so as not to fall into step with a few tasks that take turns */
 #define ATTRIBUTE_NAME_SIZE 16
 #define ATTRIBUTE_NOBODY 0xffffffffU /* the pid and tid of tasks that left a CPU unreported */
 #define ATTRIBUTE_AGAIN 1            /* from a flush, when it interrupted another */
 
 /* Constant once loaded, so the verifier drops what is not asked for. */
 struct attribute_config {
-	__u32 n_counters;
+	__u32 n_counters, n_members; /* the members come first, and then the groups' hidden clocks */
 	__u32 n_cpus;
 	__u32 narrow;         /* tasks are chosen by id or by descent */
 	__u32 follows_births; /* for a narrow scope, or to know the parents of tasks that exit at once */
@@ -39,7 +40,8 @@ struct attribute_sum {
 	__u64 named_at; /* a task that moves has several sums, and may exec between them */
 	char name[ATTRIBUTE_NAME_SIZE];
 	__u32 ppid;
-	__u32 cut; /* it came on a CPU unreported, and that turn is left out */
+	__u32 cut;     /* it came on a CPU unreported, and that turn is left out */
+	__u64 renames; /* the machine's, when the name was copied */
 	__u64 counts[ATTRIBUTE_COUNTERS_MAX];
 };
 
@@ -52,6 +54,10 @@ struct attribute_cpu {
 	__u64 running;  /* the task that was last seen to come on */
 	__u32 owed;     /* the turn that is ending is in the scope */
 	__u32 busy;     /* a program that a flush can interrupt is taking a reading */
+	__u32 clocks; /* the hidden clocks are read. Each flush sets it, and the loader clears it where they can rest */
+	__u32 untimed;  /* switches until the program next times itself */
+	__u64 timed_at; /* the start of this run, if it is timed */
+	__u64 cost_ns;  /* of all runs, as estimated from those */
 	__u64 lost_children;
 	__u64 since, change_ns;
 	__u64 last[ATTRIBUTE_COUNTERS_MAX], change[ATTRIBUTE_COUNTERS_MAX];

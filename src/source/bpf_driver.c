@@ -14,37 +14,51 @@
 /* Reading a name for each would hold up the first table. Further threads are listed once they run. */
 #define IDLE_THREADS_LISTED 4096
 
+struct bpf_cpu {
+	bool multiplexed; /* its groups have been, so the hidden clocks stay on */
+	bool clocked;     /* they were on in the interval that is being read */
+};
+
 struct bpf_source {
 	struct source_context *context;
 	struct percpu percpu;
 	struct bpf_load *load;
-	unsigned n_counters;
+	unsigned n_members, n_counters;
 	int *of_member; /* each member's counter, or -1 */
 	int *of_clock;  /* the same for each group's hidden clock */
+	struct bpf_cpu *cpus;
 	unsigned side;
 	struct frame *frame; /* the one being filled */
 };
 
+/* Reading `slots` costs as much as reading a top-down metric, and is spared where it is their sum. */
+static bool is_sum(const struct plan_instance *instance, int member)
+{
+	return instance->slots_is_sum && instance->slots.at[0].member == member;
+}
+
+static bool needs_reading(const struct plan_group *group, int member)
+{
+	vec_each(instance, &group->instances)
+		vec_each(slot, &instance->slots)
+			if (slot->member == member && group->kind != GROUP_UNCORE && !is_sum(instance, member))
+				return true;
+	return false;
+}
+
 static void number_counters(struct bpf_source *source)
 {
 	const struct layout *layout = source->context->setup.layout;
+	size_t m = 0;
 
 	source->of_member = mem_alloc(layout->members.n, sizeof(int));
 	source->of_clock = mem_alloc(layout->groups.n, sizeof(int));
-	for (size_t g = 0; g < layout->groups.n; g++) {
-		const struct layout_group *group = &layout->groups.at[g];
-
-		for (int m = group->first; m < group->first + group->n_members; m++) {
-			const struct member *member = &layout->members.at[m];
-			bool counts = false;
-
-			for (int type = 0; type < layout->n_types; type++)
-				counts |= member->support[type] == SUPPORT_YES;
-			counts &= member->kind == MEMBER_COUNTER && group->kind != GROUP_UNCORE;
-			source->of_member[m] = counts ? (int)source->n_counters++ : -1;
-		}
-		source->of_clock[g] = group->kind == GROUP_CORE ? (int)source->n_counters++ : -1;
-	}
+	vec_each(group, &source->context->setup.plan->groups)
+		for (int member = 0; member < (int)group->members.n; member++)
+			source->of_member[m++] = needs_reading(group, member) ? (int)source->n_counters++ : -1;
+	source->n_members = source->n_counters;
+	for (size_t g = 0; g < layout->groups.n; g++)
+		source->of_clock[g] = layout->groups.at[g].kind == GROUP_CORE ? (int)source->n_counters++ : -1;
 }
 
 static int hand_over(const struct bpf_source *source, int cpu, size_t g)
@@ -112,17 +126,43 @@ static void meet_idle_tasks(const struct source_context *context)
 	vec_free(&ids);
 }
 
-static uint64_t running_time(const struct bpf_source *source, int cpu, size_t g, const struct attribute_sum *sum)
+/*
+ * The hidden clock and the BPF clock are read a moment apart, so the CPU's own times say whether it multiplexed.
+ * When that first happens the clocks were off, and a task's share is unknown: it is given as `unsure`.
+ */
+static struct group_time task_time(const struct bpf_source *source, int cpu, size_t g, const struct attribute_sum *sum,
+                                   uint64_t *unsure)
 {
 	struct group_time whole = source->percpu.cpus[cpu].times[g];
 
-	/* The hidden clock and the BPF clock are read a moment apart, so the CPU's own times say whether it took turns.
-	 */
-	if (whole.running >= whole.enabled)
-		return sum->ns;
-	if (source->of_clock[g] >= 0)
-		return MIN(sum->counts[source->of_clock[g]], sum->ns);
-	return (uint64_t)((double)sum->ns * (double)whole.running / (double)whole.enabled);
+	if (whole.running >= whole.enabled || !whole.running)
+		return (struct group_time){ sum->ns, whole.running < whole.enabled ? 0 : sum->ns };
+	if (source->of_clock[g] >= 0 && source->cpus[cpu].clocked)
+		return (struct group_time){ sum->ns, MIN(sum->counts[source->of_clock[g]], sum->ns) };
+
+	uint64_t likely = (uint64_t)((double)sum->ns * (double)whole.running / (double)whole.enabled);
+
+	*unsure = sum->ns - likely;
+	return (struct group_time){ likely, likely };
+}
+
+static void add_counts(const struct bpf_source *source, const struct slice *slice, size_t g,
+                       const struct attribute_sum *sum)
+{
+	const struct layout_group *group = &source->frame->layout->groups.at[g];
+	const struct plan_instance *instance =
+		plan_instance_on(&source->context->setup.plan->groups.at[g], slice->key.type);
+	uint64_t *counts = slice_counts(source->frame, slice) + group->first;
+	const int *numbers = source->of_member + group->first;
+
+	for (int m = 0; m < group->n_members && instance; m++) {
+		if (is_sum(instance, m)) {
+			vec_each(slot, &instance->slots)
+				counts[m] += slot->is_level_1 ? sum->counts[numbers[slot->member]] : 0;
+		} else if (numbers[m] >= 0) {
+			counts[m] += sum->counts[numbers[m]];
+		}
+	}
 }
 
 static void add_sum(const struct bpf_source *source, struct slice_key key, const struct attribute_sum *sum)
@@ -142,12 +182,25 @@ static void add_sum(const struct bpf_source *source, struct slice_key key, const
 	for (size_t g = 0; g < layout->groups.n; g++) {
 		if (layout->groups.at[g].kind == GROUP_UNCORE)
 			continue;
-		slice_times(frame, slice)[g].enabled += ns;
-		slice_times(frame, slice)[g].running += key.flags ? 0 : running_time(source, key.cpu, g, sum);
+
+		uint64_t unsure = 0;
+		struct group_time time =
+			key.flags ? (struct group_time){ ns, 0 } : task_time(source, key.cpu, g, sum, &unsure);
+		struct slice_key gap = key;
+
+		slice = frame_add_slice(frame, key);
+		slice_times(frame, slice)[g].enabled += time.enabled;
+		slice_times(frame, slice)[g].running += time.running;
+		if (!key.flags)
+			add_counts(source, slice, g, sum);
+		if (!unsure)
+			continue;
+		gap.flags = SLICE_UNSURE;
+		slice_times(frame, frame_add_slice(frame, gap))[g].enabled += unsure;
+		notices_add(&frame->notices, NOTICE_INFO,
+		            "something else has begun to use the counters: tasks' counts are partial for this "
+		            "interval, and scaled from the next");
 	}
-	for (size_t m = 0; m < layout->members.n && !key.flags; m++)
-		if (source->of_member[m] >= 0)
-			slice_counts(frame, slice)[m] += sum->counts[source->of_member[m]];
 }
 
 /* How long a turn that was left out lasted is unknown; any gap at all makes the row partial. */
@@ -228,6 +281,17 @@ static void set_busy_times(const struct bpf_source *source, struct frame *frame)
 	free(busy_ns);
 }
 
+/* The flush has started the clocks. They cost a read at each switch, and tell nothing while every group fits. */
+static void rest_clocks(struct bpf_source *source, int cpu)
+{
+	const struct percpu_cpu *state = &source->percpu.cpus[cpu];
+
+	for (size_t g = 0; state->counters && g < source->frame->layout->groups.n; g++)
+		source->cpus[cpu].multiplexed |= state->times[g].running < state->times[g].enabled;
+	if (!source->cpus[cpu].multiplexed)
+		bpf_load_cpu(source->load, cpu)->clocks = 0;
+}
+
 static void bpf_read(void *state, struct frame *frame)
 {
 	struct bpf_source *source = state;
@@ -239,11 +303,13 @@ static void bpf_read(void *state, struct frame *frame)
 	source->side ^= 1;
 	source->frame = frame;
 	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++) {
+		source->cpus[cpu].clocked = bpf_load_cpu(source->load, cpu)->clocks;
 		if (!cpuset_has(&setup->machine->online, cpu) || !scope_has_cpu(setup->scope, cpu) ||
 		    bpf_load_flush(source->load, cpu, ATTRIBUTE_SIDE_0 + source->side) < 0)
 			bpf_load_cpu(source->load, cpu)->side = source->side;
 		/* At once, so that a CPU's total and its tasks' rows end at the same moment. */
 		percpu_read(&source->percpu, frame, cpu, whole);
+		rest_clocks(source, cpu);
 	}
 	percpu_open_missing(&source->percpu);
 	start_fresh_cpus(source);
@@ -260,10 +326,11 @@ static int bpf_open(void **state, struct source_context *context, struct error *
 
 	source->context = context;
 	context->by_cpu = true;
+	source->cpus = mem_alloc((size_t)setup->machine->cpu_limit, sizeof(*source->cpus));
 	number_counters(source);
 	if (source->n_counters > ATTRIBUTE_COUNTERS_MAX)
 		return error_set(error, E2BIG, "the BPF program reads %d counters at most", ATTRIBUTE_COUNTERS_MAX);
-	if (bpf_load_open(&source->load, setup, source->n_counters, error) < 0)
+	if (bpf_load_open(&source->load, setup, source->n_members, source->n_counters, error) < 0)
 		return -EIO;
 	if (setup->detailed)
 		meet_idle_tasks(context);
@@ -289,6 +356,16 @@ static int bpf_open(void **state, struct source_context *context, struct error *
 	return 0;
 }
 
+static uint64_t bpf_cost(const void *state)
+{
+	const struct bpf_source *source = state;
+	uint64_t ns = 0;
+
+	for (int cpu = 0; cpu < source->context->setup.machine->cpu_limit; cpu++)
+		ns += bpf_load_cpu(source->load, cpu)->cost_ns;
+	return ns;
+}
+
 static void bpf_close(void *state)
 {
 	struct bpf_source *source = state;
@@ -297,9 +374,10 @@ static void bpf_close(void *state)
 	percpu_close(&source->percpu);
 	free(source->of_member);
 	free(source->of_clock);
+	free(source->cpus);
 	free(source);
 }
 
-const struct driver bpf_driver = { .open = bpf_open, .read = bpf_read, .close = bpf_close };
+const struct driver bpf_driver = { .open = bpf_open, .read = bpf_read, .cost = bpf_cost, .close = bpf_close };
 
 #endif

@@ -22,7 +22,7 @@ struct bpf_load {
 	const struct source_setup *setup;
 	struct attribute_config config;
 	struct bpf_object *object;
-	struct bpf_link *links[5];
+	struct bpf_link *links[6];
 	size_t n_links;
 	int counters, flush, sums[2];
 	size_t entries, sum_size;
@@ -134,7 +134,7 @@ static int map_cpus(struct bpf_load *load)
 /* Births are followed before switches are, so that no address is judged and then used again unseen. */
 static int attach(struct bpf_load *load)
 {
-	static const char *const names[] = { "on_free", "on_fork", "on_exec", "on_switch" };
+	static const char *const names[] = { "on_free", "on_fork", "on_exec", "on_rename", "on_switch" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		const struct bpf_program *program = program_named(load, names[i]);
@@ -170,7 +170,8 @@ static int load_object(struct bpf_load *load)
 	return status;
 }
 
-int bpf_load_open(struct bpf_load **result, const struct source_setup *setup, unsigned n_counters, struct error *error)
+int bpf_load_open(struct bpf_load **result, const struct source_setup *setup, unsigned n_members, unsigned n_counters,
+                  struct error *error)
 {
 	const struct scope *scope = setup->scope;
 	struct bpf_load *load = *result = mem_alloc(1, sizeof(*load));
@@ -179,6 +180,7 @@ int bpf_load_open(struct bpf_load **result, const struct source_setup *setup, un
 	load->setup = setup;
 	load->config = (struct attribute_config){
 		.n_counters = n_counters,
+		.n_members = n_members,
 		.n_cpus = (__u32)setup->machine->cpu_limit,
 		.narrow = scope->pids.n || scope->tids.n || scope->command,
 		.by_tid = scope->tids.n > 0,

@@ -9,7 +9,8 @@ struct bpf_load;
 typedef void bpf_load_visit(void *context, const struct attribute_key *key, const struct attribute_sum *sum);
 
 /* Loads and attaches them. No CPU is counted until it is restarted. On failure *result is still to be closed. */
-int bpf_load_open(struct bpf_load **result, const struct source_setup *setup, unsigned n_counters, struct error *error);
+int bpf_load_open(struct bpf_load **result, const struct source_setup *setup, unsigned n_members, unsigned n_counters,
+                  struct error *error);
 /* Gives a CPU's counter its perf event. */
 int bpf_load_set_counter(struct bpf_load *load, int cpu, unsigned counter, int fd);
 /* Ends the turn of the task on a CPU, with an order from attribute.h. */

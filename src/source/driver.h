@@ -20,6 +20,7 @@ struct driver {
 	void (*read)(void *state, struct frame *frame);
 	uint64_t (*tend)(void *state); /* may be NULL */
 	void (*close)(void *state);
+	uint64_t (*cost)(const void *state); /* may be NULL */
 };
 
 extern const struct driver cpu_driver, bpf_driver, thread_driver, launch_driver;

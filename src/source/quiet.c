@@ -31,7 +31,9 @@ static uint64_t cold_time(const struct process *process)
 	uint64_t before = hot_time(process);
 
 	for (int tries = 0; before && tries < TRIES; tries++) {
-		uint64_t all = procfs_cpu_time(process->pid), after = hot_time(process);
+		/* The process's clock costs a visit to every thread, so it waits until the others stand still. */
+		uint64_t again = hot_time(process), all = again == before ? procfs_cpu_time(process->pid) : 0;
+		uint64_t after = again == before ? hot_time(process) : again;
 
 		if (after == before)
 			return all > after ? all - after : 0;

@@ -145,6 +145,11 @@ uint64_t source_tend(struct source *source)
 	return source->driver->tend ? source->driver->tend(source->state) : UINT64_MAX;
 }
 
+uint64_t source_cost(const struct source *source)
+{
+	return source && source->driver->cost ? source->driver->cost(source->state) : 0;
+}
+
 bool source_serves(const struct source *source, enum view view)
 {
 	const struct scope *scope = source->context.setup.scope;

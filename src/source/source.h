@@ -44,6 +44,8 @@ struct frame *source_read(struct source *source);
 uint64_t source_read_at(const struct source *source);
 /* The per-thread source looks for new tasks between intervals. Returns when to call again; UINT64_MAX for never. */
 uint64_t source_tend(struct source *source);
+/* CPU time that it has spent so far inside other tasks, at their context switches. */
+uint64_t source_cost(const struct source *source);
 /* Whether it can fill this view as it was opened. */
 bool source_serves(const struct source *source, enum view view);
 /* False when the kernel refused every target; `error` then says why. */

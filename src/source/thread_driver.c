@@ -135,9 +135,11 @@ static int64_t read_watched(struct thread_source *source, struct frame *frame, s
 	vec_each(thread, &process->threads) {
 		if (quiet && !thread->hot && !thread->missed_ns && !thread->gone)
 			continue;
-		thread->recent_ns = thread->watch.counters ? watch_read(&thread->watch, &source->plan, frame,
-		                                                        key_of(process, thread->tid))
-		                                           : 0;
+		if (thread->watch.counters && (thread->recent_ns || !counter_is_idle(thread->watch.counters)))
+			thread->recent_ns =
+				watch_read(&thread->watch, &source->plan, frame, key_of(process, thread->tid));
+		else
+			thread->recent_ns = 0;
 		if (thread->missed_ns) {
 			add_unwatched(source, frame, process, thread, thread->missed_ns);
 			process->unexplained_ns -= (int64_t)thread->missed_ns;
@@ -308,4 +310,6 @@ static void thread_close(void *state)
 	free(source);
 }
 
-const struct driver thread_driver = { thread_open, thread_read, thread_tend, thread_close };
+const struct driver thread_driver = {
+	.open = thread_open, .read = thread_read, .tend = thread_tend, .close = thread_close
+};

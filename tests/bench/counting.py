@@ -140,6 +140,7 @@ def threads(rounds):
         cost = medians(rounds, {
             "bpf": lambda: ours(pid, "bpf"),
             "thread": lambda: ours(pid, "thread"),
+            "floor": lambda: in_batch(BUILD / "workloads/floor", pid, INTERVALS),
             "perf": lambda: in_batch(*perf("stat", "-I", 1000, "--interval-count", INTERVALS, "--per-thread", "-p", pid,
                                            "-e", EVENTS)),
             "top": lambda: in_batch("top", "-H", "-b", "-d", 1, "-n", INTERVALS + 1, "-p", pid),
@@ -155,7 +156,11 @@ def threads(rounds):
     judge("BPF source, CPU / top -H", cost["bpf"].cpu / cost["top"].cpu, 1 / 10)
     judge("BPF source, peak RSS / perf stat", cost["bpf"].rss / cost["perf"].rss, 1 / 2)
     judge("BPF source, descriptors at 20,000 / at 2,000", large["bpf"].descriptors / cost["bpf"].descriptors, 1)
-    judge("per-thread source, CPU / perf stat --per-thread", cost["thread"].cpu / cost["perf"].cpu, 1 / 4)
+    floor = cost["floor"].cpu / cost["perf"].cpu
+    print(f"{'the floor, CPU / perf stat --per-thread':<58} {floor:8.3f}")
+    # A quarter of perf, unless the kernel's own share leaves no room for that.
+    judge("per-thread source, CPU / perf stat --per-thread", cost["thread"].cpu / cost["perf"].cpu,
+          max(1 / 4, 1.1 * floor))
     judge("screen, CPU / htop", cost["screen"].cpu / cost["htop"].cpu, 1 / 5)
     for name in large:
         judge(f"{name}, CPU at 20,000 / at 2,000", large[name].cpu / cost[name].cpu, 10)
