@@ -26,9 +26,9 @@ ALL_CFLAGS := -std=gnu11 $(WARNINGS) -fPIE -fstack-protector-strong -fstack-clas
 ALL_LDFLAGS := -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
 ALL_LDLIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lpfm -lm $(LDLIBS)
 
-SOURCES := $(filter-out %.bpf.c,$(sort $(wildcard src/*/*.c ui/*.c)))
+SOURCES := $(filter-out %.bpf.c,$(sort $(wildcard src/*/*.c ui/*.c ui/*/*.c)))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/builtin.o
-BUILTIN := $(sort $(wildcard keymaps/* src/monitor/presets/*.ini)) \
+BUILTIN := $(sort $(wildcard keymaps/* src/metric/presets/*.ini)) \
 	$(if $(filter 1,$(BPF)),$(patsubst src/source/%.c,$(BUILD)/bpf/%.o,$(wildcard src/source/*.bpf.c)))
 COMPILE = $(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS)
 

@@ -15,7 +15,7 @@ GROUP ?= grouptop
 DOCS := README.md $(wildcard docs/*.md docs/*.png)
 EXAMPLES := contrib/grouptop.service contrib/grafana.json contrib/emulated-hybrid.rec
 KEYMAPS := $(wildcard keymaps/*)
-PRESETS := $(wildcard src/monitor/presets/*.ini)
+PRESETS := $(wildcard src/metric/presets/*.ini)
 DIST_FILES := Makefile $(wildcard LICENSE README.md docs keymaps) .ci .clang-format .clang-tidy .flake8 contrib src tests ui
 
 # $(call install_in,FOLDER,FILES) and $(call remove_from,FOLDER,FILES)

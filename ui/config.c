@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/ini.h"
-#include "monitor/preset.h"
-#include "ui/keymap.h"
+#include "metric/preset.h"
+#include "ui/terminal/keymap.h"
 
 #include <errno.h>
 #include <strings.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "monitor/settings.h"
-#include "ui/theme.h"
+#include "ui/terminal/theme.h"
 
 enum unit {
 	UNIT_RATE,

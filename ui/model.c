@@ -1,5 +1,5 @@
 /* From the monitor's frames to the table on show. */
-#include "ui/profile.h"
+#include "ui/views/profile.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

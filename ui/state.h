@@ -3,11 +3,11 @@
 
 #include "event/catalog.h"
 #include "ui/config.h"
-#include "ui/dialog.h"
-#include "ui/history.h"
-#include "ui/keymap.h"
-#include "ui/pane.h"
+#include "ui/dialogs/dialog.h"
+#include "ui/terminal/keymap.h"
 #include "ui/ui.h"
+#include "ui/views/history.h"
+#include "ui/views/pane.h"
 
 /* A view that was left by going down into one of its rows. */
 struct level {

@@ -1,5 +1,5 @@
 /* The screen's life: set-up, the loop that waits and draws, and the way out. */
-#include "ui/profile.h"
+#include "ui/views/profile.h"
 
 #include <errno.h>
 

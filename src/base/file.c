@@ -1,5 +1,6 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
@@ -95,4 +96,24 @@ void file_close(int *fd)
 	if (*fd >= 0)
 		close(*fd);
 	*fd = -1;
+}
+
+strings folder_list(int dir, const char *path)
+{
+	strings names = { 0 };
+	struct dirent **entries = NULL;
+	int n = scandirat(dir, path, &entries, NULL, versionsort);
+
+	for (int i = 0; i < n; i++) {
+		if (folder_name_is_plain(entries[i]->d_name))
+			strings_add(&names, entries[i]->d_name);
+		free(entries[i]);
+	}
+	free(entries);
+	return names;
+}
+
+bool folder_name_is_plain(const char *name)
+{
+	return *name && *name != '.' && !strchr(name, '/');
 }

@@ -1,4 +1,4 @@
-/* Small files, as /sys and /proc have them. Failures are negative errno. */
+/* Small files and folders, as /sys and /proc have them. Failures are negative errno. */
 #pragma once
 
 #include "base/mem.h"
@@ -12,3 +12,8 @@ int file_read_long(int dir, long *value, const char *path_format, ...) PRINTF(3)
 ssize_t file_slurp(int dir, const char *path, size_t limit, char **text);
 /* Closes *fd if it is open, and marks it closed. */
 void file_close(int *fd);
+
+/* Sorted with numbers in their order, less those that start with a dot. Empty where the folder cannot be read. */
+strings folder_list(int dir, const char *path);
+/* Whether a name from the user can stand for one entry of a folder, and for nothing outside it. */
+bool folder_name_is_plain(const char *name);

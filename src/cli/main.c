@@ -1,7 +1,7 @@
 #include "cli/options.h"
 #include "cli/run.h"
 #include "machine/privilege.h"
-#include "source/child.h"
+#include "scope/child.h"
 
 #include <errno.h>
 #include <locale.h>

@@ -1,6 +1,6 @@
 /* --explain */
 #include "cli/run.h"
-#include "monitor/setup.h"
+#include "metric/selection.h"
 #include "output/explain.h"
 
 #include <errno.h>

@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "cli/run.h"
 #include "event/catalog.h"
-#include "monitor/preset.h"
+#include "metric/preset.h"
 
 #include <errno.h>
 

@@ -2,10 +2,10 @@
 #include "cli/run.h"
 
 #include "base/clock.h"
-#include "monitor/profiler.h"
-#include "monitor/waiter.h"
+#include "base/waiter.h"
 #include "output/profile.h"
-#include "source/child.h"
+#include "profile/profiler.h"
+#include "scope/child.h"
 
 #include <errno.h>
 #include <strings.h>

@@ -5,7 +5,7 @@
 #include "event/generic.h"
 #include "event/meaning.h"
 #include "event/perf.h"
-#include "event/trial.h"
+#include "event/probe_open.h"
 #include "event/vendor.h"
 #include "machine/tracefs.h"
 

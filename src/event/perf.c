@@ -84,7 +84,7 @@ bool perf_is_denial(int code)
 	return abs(code) == EACCES || abs(code) == EPERM || abs(code) == ENOSYS;
 }
 
-static struct advice advise(const char *cause, const char *remedy)
+struct advice advice_new(const char *cause, const char *remedy)
 {
 	return (struct advice){ mem_strdup(cause), mem_strdup(remedy) };
 }
@@ -117,15 +117,16 @@ static struct advice advise_denied(const struct machine *machine, int code, int 
 	bool paranoid_explains = policy.has_paranoid && policy.paranoid > needed && !exempt;
 
 	if (policy.seccomp && (code != EACCES || !paranoid_explains))
-		return advise("a seccomp filter refuses perf_event_open",
-		              "Allow that call in the container's or service's profile (Docker: --cap-add PERFMON)");
+		return advice_new(
+			"a seccomp filter refuses perf_event_open",
+			"Allow that call in the container's or service's profile (Docker: --cap-add PERFMON)");
 	if (code == ENOSYS || !policy.has_paranoid)
-		return advise("this kernel offers no perf events",
-		              "Use a kernel built with CONFIG_PERF_EVENTS (on Windows: WSL 2, not WSL 1)");
+		return advice_new("this kernel offers no perf events",
+		                  "Use a kernel built with CONFIG_PERF_EVENTS (on Windows: WSL 2, not WSL 1)");
 	if (paranoid_explains)
 		return advise_paranoid(&policy, needed);
-	return advise("the kernel denies perf_event_open, and perf_event_paranoid is not why",
-	              "Look for a denial by SELinux, AppArmor or lockdown in the kernel's log");
+	return advice_new("the kernel denies perf_event_open, and perf_event_paranoid is not why",
+	                  "Look for a denial by SELinux, AppArmor or lockdown in the kernel's log");
 }
 
 struct advice perf_explain_denial(const struct machine *machine, int code, bool whole_cpus)
@@ -150,10 +151,10 @@ struct advice perf_advise_user_mode(const struct machine *machine)
 struct advice perf_advise_no_pmu(const struct machine *machine)
 {
 	if (policy_is_virtual(machine))
-		return advise("no hardware PMU in this virtual machine",
-		              "Turn on the hypervisor's virtual PMU; software events work without");
-	return advise("no hardware PMU",
-	              "The kernel has no driver for one, or this is a VM; software events work without");
+		return advice_new("no hardware PMU in this virtual machine",
+		                  "Turn on the hypervisor's virtual PMU; software events work without");
+	return advice_new("no hardware PMU",
+	                  "The kernel has no driver for one, or this is a VM; software events work without");
 }
 
 char *perf_advise_starved(const struct machine *machine)

@@ -33,6 +33,7 @@ struct advice {
 	char *cause, *remedy;
 };
 
+struct advice advice_new(const char *cause, const char *remedy);
 /* perf_advise_denied in two parts. */
 struct advice perf_explain_denial(const struct machine *machine, int code, bool whole_cpus);
 struct advice perf_advise_no_pmu(const struct machine *machine);

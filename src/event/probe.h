@@ -1,7 +1,16 @@
-/* The state of one plan_probe: probe.c decides what counts, and probe_tell.c says why the rest does not. */
+/* The state of one plan_probe: probe.c decides what counts, and probe_notices.c says why the rest does not. */
 #pragma once
 
-#include "event/complaint.h"
+#include "event/probe_open.h"
+#include "event/resolved.h"
+
+struct complaint {
+	struct advice advice;
+	char *preset; /* or NULL */
+	strings members;
+};
+
+typedef VEC(struct complaint) complaints;
 
 struct probe {
 	struct plan *plan;

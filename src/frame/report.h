@@ -1,7 +1,7 @@
 /* A frame added up into the rows of one view: scaled, with states and metrics. Every output starts from this. */
 #pragma once
 
-#include "frame/metric.h"
+#include "metric/metric.h"
 
 enum view {
 	VIEW_PROCESS,

@@ -1,6 +1,5 @@
 /* report_build: shares a frame's slices out among the rows of a view. */
-#include "frame/naming.h"
-#include "frame/place.h"
+#include "frame/aggr.h"
 #include "frame/tally.h"
 
 /* One slice's part in one row. Each row's are chained, so that one tally serves all rows in turn. */

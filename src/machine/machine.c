@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "machine/cpuid.h"
-#include "machine/folder.h"
 #include "machine/pmu.h"
 #include "machine/privilege.h"
 

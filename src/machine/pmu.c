@@ -2,7 +2,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "machine/folder.h"
 
 #include <errno.h>
 

@@ -1,7 +1,6 @@
 #include "machine/tracefs.h"
 
 #include "base/file.h"
-#include "machine/folder.h"
 #include "machine/privilege.h"
 
 #include <errno.h>

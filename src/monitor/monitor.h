@@ -1,8 +1,8 @@
 /* What batch output and the screen both drive: the plan, its source or a recording, the timer and the history. */
 #pragma once
 
-#include "monitor/setup.h"
-#include "monitor/waiter.h"
+#include "base/waiter.h"
+#include "metric/selection.h"
 
 struct monitor;
 

@@ -1,6 +1,6 @@
 /* Frames from a recording: all at once in batch mode, as they come from a stream, or in their own time from a file. */
 #include "base/clock.h"
-#include "frame/place.h"
+#include "frame/aggr.h"
 #include "monitor/state.h"
 
 #include <errno.h>

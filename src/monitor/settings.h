@@ -2,7 +2,7 @@
 #pragma once
 
 #include "frame/report.h"
-#include "source/scope.h"
+#include "scope/scope.h"
 
 #define INTERVAL_MIN_NS UINT64_C(10000000)
 #define INTERVAL_MAX_NS UINT64_C(86400000000000)

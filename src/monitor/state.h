@@ -1,13 +1,13 @@
 /* The monitor's insides, shared by monitor.c, live.c and replay.c. */
 #pragma once
 
-#include "monitor/bindings.h"
-#include "monitor/counting.h"
+#include "metric/bindings.h"
 #include "monitor/monitor.h"
-#include "monitor/targets.h"
 #include "monitor/timeline.h"
 #include "record/record.h"
-#include "source/child.h"
+#include "scope/child.h"
+#include "scope/targets.h"
+#include "source/counting.h"
 
 struct live {
 	struct counting counting;

@@ -1,9 +1,9 @@
 /* --explain: all that decides what can be counted here, gathered once and written as text or JSON. */
 #pragma once
 
-#include "event/rehearsal.h"
-#include "frame/metric.h"
+#include "event/probe_run.h"
 #include "machine/policy.h"
+#include "metric/metric.h"
 #include "source/source.h"
 
 #include <stdio.h>

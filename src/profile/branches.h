@@ -1,10 +1,10 @@
 /* Hot branches, and how often each logged member occurred on the way to them. */
 #pragma once
 
-#include "profile/ledger.h"
-#include "profile/resolver.h"
+#include "profile/hist.h"
 #include "profile/results.h"
-#include "profile/streams.h"
+#include "sample/streams.h"
+#include "symbol/resolver.h"
 
 /* An entry's words. */
 enum branch_word {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "frame/layout.h"
-#include "profile/ledger.h"
-#include "profile/resolver.h"
-#include "profile/streams.h"
+#include "profile/hist.h"
+#include "sample/streams.h"
+#include "symbol/resolver.h"
 
 #define STACKS_MAX 200000
 

@@ -149,7 +149,7 @@ static int attach(struct bpf_load *load)
 
 static int load_object(struct bpf_load *load)
 {
-	const struct builtin *file = builtin_find("bpf/attribute.bpf.o");
+	const struct builtin *file = builtin_find("bpf/task_counts.bpf.o");
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "grouptop");
 
 	load->object = bpf_object__open_mem(file->data, file->size, &options);

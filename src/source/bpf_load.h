@@ -1,8 +1,8 @@
 /* The BPF programs of attribute.bpf.c, loaded into the kernel for one scope. All that calls libbpf is behind this. */
 #pragma once
 
-#include "source/attribute.h"
 #include "source/source.h"
+#include "source/task_counts.h"
 
 struct bpf_load;
 

@@ -1,8 +1,8 @@
 /* What each way of counting provides to source.c, and what it may use from there. */
 #pragma once
 
-#include "source/census.h"
-#include "source/cgroup_table.h"
+#include "scope/cgroup_table.h"
+#include "scope/task_names.h"
 
 struct source_context {
 	struct source_setup setup;

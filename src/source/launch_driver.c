@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "machine/procfs.h"
 #include "source/driver.h"
-#include "source/watch.h"
+#include "source/thread_counters.h"
 
 #include <sys/resource.h>
 #include <sys/syscall.h>

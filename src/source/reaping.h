@@ -1,7 +1,7 @@
 /* Finds out about processes that came and went between two looks into /proc, from what their parents reaped. */
 #pragma once
 
-#include "source/crowd.h"
+#include "source/task_list.h"
 
 struct reaping {
 	/* CPU time of reaped children, less that of the processes that were seen to end: by parents in the scope, and

@@ -2,8 +2,8 @@
 #include "base/clock.h"
 #include "event/perf.h"
 #include "machine/procfs.h"
-#include "source/doubts.h"
 #include "source/driver.h"
+#include "source/sanity_checks.h"
 #include "source/times.h"
 #include "source/uncore.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "frame/report.h"
-#include "source/scope.h"
+#include "scope/scope.h"
 
 /* What the choice of a source turns on. */
 struct source_wish {

@@ -3,9 +3,9 @@
  * missed against the process's CPU clock, and against the time of the children that were reaped.
  */
 #include "base/clock.h"
-#include "source/quiet.h"
+#include "source/fd_budget.h"
+#include "source/idle_skip.h"
 #include "source/reaping.h"
-#include "source/staffing.h"
 
 #include <errno.h>
 #include <sys/prctl.h>

@@ -1,6 +1,6 @@
 /* The files that a profiled process can put before the profiler: an ELF file, or else a JIT's map. */
-#include "profile/image.h"
-#include "profile/unwind.h"
+#include "symbol/elf_file.h"
+#include "symbol/unwind.h"
 
 #include <elf.h>
 #include <sys/mman.h>

@@ -1,6 +1,6 @@
 /* Key names, the built-in keymaps, and the manual's table of keys. */
 #include "base/file.h"
-#include "ui/keymap.h"
+#include "ui/terminal/keymap.h"
 
 #include <fcntl.h>
 #include <locale.h>

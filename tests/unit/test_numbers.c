@@ -1,8 +1,8 @@
 /* Scaling, states, roll-ups and metrics, on frames made by hand. */
-#include "frame/naming.h"
+#include "frame/aggr.h"
 #include "frame/report.h"
-#include "frame/residency.h"
 #include "frame/sum.h"
+#include "source/residency.h"
 
 #include <math.h>
 #include <setjmp.h>

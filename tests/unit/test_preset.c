@@ -1,8 +1,8 @@
 /* Preset files, and the set-up that joins presets, -e and -M. What the kernel here can open does not matter. */
 #include "faketree.h"
-#include "frame/formula.h"
-#include "monitor/preset.h"
-#include "monitor/setup.h"
+#include "metric/expr.h"
+#include "metric/preset.h"
+#include "metric/selection.h"
 
 #include <errno.h>
 #include <math.h>

@@ -1,10 +1,10 @@
 /* The probe and its advice, against a stand-in for perf_event_open that refuses as real kernels and PMUs do. */
 #include "event/perf.h"
-#include "event/rehearsal.h"
+#include "event/probe_run.h"
 #include "faketree.h"
 #include "machine/privilege.h"
-#include "monitor/setup.h"
-#include "profile/recipe.h"
+#include "metric/selection.h"
+#include "sample/sample_config.h"
 
 #include <errno.h>
 #include <linux/capability.h>

@@ -1,5 +1,5 @@
 /* The profiler as the screen drives it, on a child of this test, and the scopes that rows stand for. */
-#include "monitor/profiler.h"
+#include "profile/profiler.h"
 
 #include "base/clock.h"
 

@@ -1,7 +1,7 @@
 /* Rings, the layout of samples, and the changes that are worked out from them. */
-#include "profile/ring.h"
-#include "profile/streams.h"
-#include "profile/tapped.h"
+#include "sample/attach.h"
+#include "sample/cpu_rings.h"
+#include "sample/streams.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,7 +1,7 @@
 /* Address spaces, symbol tables and names. */
-#include "profile/files.h"
-#include "profile/functions.h"
-#include "profile/spaces.h"
+#include "symbol/files.h"
+#include "symbol/functions.h"
+#include "symbol/maps.h"
 
 #include <fcntl.h>
 #include <setjmp.h>

@@ -1,0 +1,263 @@
+/* What the probe tells of members that do not count: each instance's reason, and the plan's notices. */
+#include "event/probe.h"
+
+#include <errno.h>
+
+#define NAMES_SHOWN 4
+
+static struct advice advise_refused(const struct resolved *event, int code, const char *where)
+{
+	const struct perf_event_attr *attr = &event->on.at[0].attr;
+	const char *remedy = NULL;
+
+	if (code == EMFILE || code == ENFILE)
+		return advice_new("no descriptors are left", "Raise the limit with ulimit -n");
+	if (attr->type == PERF_TYPE_BREAKPOINT)
+		remedy = "It takes 1, 2, 4 or 8 bytes at an address aligned to that, and x86 has :w and :rw but no :r";
+	else if (attr->exclude_user || attr->exclude_kernel || attr->exclude_idle || attr->exclude_host)
+		remedy = "Try it without modifiers";
+	return (struct advice){ mem_printf("refused by %s (%s)", where, strerror(code)), mem_strdup(remedy) };
+}
+
+static struct advice advise_any_thread(const struct machine *machine, int code)
+{
+	struct advice advice = perf_explain_denial(machine, code, true);
+
+	mem_append(&advice.cause, ", and any=1 counts the core's other thread too");
+	return advice;
+}
+
+/* `where` is a PMU's name, or "this CPU". Not for FAULT_NONE or FAULT_MISFIT. */
+static struct advice complaint_advise(const struct machine *machine, const struct resolved *event,
+                                      struct verdict verdict, const char *where)
+{
+	if (event->missing.cause)
+		return advice_new(event->missing.cause, event->missing.remedy);
+	switch (verdict.fault) {
+	case FAULT_REFUSED:
+		return advise_refused(event, verdict.code, where);
+	case FAULT_DENIED:
+		return perf_explain_denial(machine, verdict.code, event->kind == GROUP_UNCORE);
+	case FAULT_NEEDS_KERNEL:
+		return perf_advise_user_mode(machine);
+	case FAULT_NEEDS_CPUS:
+		return advise_any_thread(machine, verdict.code);
+	case FAULT_NEVER_IN_USER:
+		return advice_new("only the kernel switches tasks, and kernel mode is left out", "Drop :u there");
+	case FAULT_NOT_LEADER:
+		return advice_new("only a group's leader can be pinned or exclusive",
+		                  "Put :D or :e after the closing brace");
+	case FAULT_NO_BREAKPOINT:
+		return advice_new("the CPU's breakpoint registers are all taken", "Use fewer breakpoints");
+	default:
+		return (struct advice){ mem_printf("no such event on %s", where), NULL };
+	}
+}
+
+static bool same_text(const char *a, const char *b)
+{
+	return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+/* Members that share a cause share a notice. Takes over the advice. */
+static void complaints_add(complaints *list, struct advice advice, const char *preset, const char *member)
+{
+	struct complaint *same = NULL;
+
+	vec_each(complaint, list)
+		if (same_text(complaint->advice.cause, advice.cause) &&
+		    same_text(complaint->advice.remedy, advice.remedy))
+			same = complaint;
+	if (same) {
+		advice_free(&advice);
+	} else {
+		same = vec_push(list);
+		*same = (struct complaint){ .advice = advice, .preset = mem_strdup(preset) };
+	}
+	if (!same_text(same->preset, preset)) {
+		free(same->preset);
+		same->preset = NULL;
+	}
+	if (!strings_has(&same->members, member))
+		strings_add(&same->members, member);
+}
+
+static char *list_names(const strings *names)
+{
+	size_t shown = names->n > NAMES_SHOWN ? NAMES_SHOWN - 1 : names->n;
+	char *text = NULL;
+
+	for (size_t i = 0; i < shown; i++)
+		mem_append(&text, "%s%.80s", i ? ", " : "", names->at[i]);
+	if (shown < names->n)
+		mem_append(&text, " and %zu more", names->n - shown);
+	return text;
+}
+
+static void complaint_free(struct complaint *complaint)
+{
+	advice_free(&complaint->advice);
+	free(complaint->preset);
+	strings_free(&complaint->members);
+}
+
+static void complaints_flush(complaints *list, notices *out)
+{
+	vec_each(complaint, list) {
+		char *names = list_names(&complaint->members), *line = mem_printf("%s: ", complaint->advice.cause);
+
+		if (complaint->preset)
+			mem_append(&line, "preset '%s' ", complaint->preset);
+		mem_append(&line, "cannot count %s", names);
+		if (complaint->advice.remedy)
+			mem_append(&line, ". %s", complaint->advice.remedy);
+		notices_add(out, NOTICE_PROBLEM, "%s", line);
+		free(line);
+		free(names);
+		complaint_free(complaint);
+	}
+	vec_free(list);
+}
+
+static const char *ordinal_suffix(int number)
+{
+	static const char *const suffixes[] = { "th", "st", "nd", "rd" };
+
+	return suffixes[number % 10 > 3 || number % 100 / 10 == 1 ? 0 : number % 10];
+}
+
+/* `number` counts the groups from 1. */
+static char *complaint_of_misfit(const struct plan_group *group, size_t number, const char *pmu, int member)
+{
+	return mem_printf("group %zu does not fit on %s: the kernel refused its %d%s member, '%.80s'. "
+	                  "Split it in two, or add :W to let grouptop do so",
+	                  number, pmu, member + 1, ordinal_suffix(member + 1), group->members.at[member].name);
+}
+
+static struct advice advise(struct probe *probe, const struct resolved *event, struct verdict verdict,
+                            const char *where)
+{
+	if (probe_lacks_pmu(probe, event))
+		return perf_advise_no_pmu(probe->machine);
+	if (probe->denial && verdict.fault != FAULT_ABSENT)
+		return perf_explain_denial(probe->machine, probe->denial, false);
+	return complaint_advise(probe->machine, event, verdict, where);
+}
+
+static const struct verdict *verdict_on(const struct plan_group *group, const struct trial *trials, int type, size_t m)
+{
+	static const struct verdict absent = { FAULT_ABSENT, 0, false };
+
+	for (size_t i = 0; i < group->instances.n; i++)
+		if (group->instances.at[i].type == type || group->instances.at[i].type == TYPE_ALL)
+			return &trials[i].verdicts[m];
+	return &absent;
+}
+
+static bool is_faulty(const struct verdict *verdict)
+{
+	return verdict->fault != FAULT_NONE && verdict->fault != FAULT_MISFIT;
+}
+
+/* Whether the user can expect the member on this core type. */
+static bool is_expected(const struct plan_group *group, const struct resolved *event, int type, const char *pmu)
+{
+	if (group->origin->only_type != TYPE_ALL)
+		return group->origin->only_type == type;
+	return !event->member.names_pmu || resolved_on(event, pmu);
+}
+
+static void complain(struct probe *probe, const struct plan_group *group, size_t m, struct verdict verdict,
+                     const char *where, complaints *list)
+{
+	const struct resolved *event = &group->origin->events.at[m];
+
+	if (event->member.kind != MEMBER_COUNTER || !is_faulty(&verdict))
+		return;
+	if (!event->on.n || verdict.code != 0 || strcmp(event->member.canonical, "slots") != 0)
+		complaints_add(list, advise(probe, event, verdict, where), group->origin->preset, event->member.name);
+	else if (!group->origin->preset)
+		notices_add(&probe->plan->notices, NOTICE_INFO, "%s has no 'slots', and its topdown events need none",
+		            where);
+}
+
+/* A fault that all core types share is told once. */
+void probe_complain_of_hardware(struct probe *probe, const struct plan_group *group, const struct trial *trials,
+                                size_t m)
+{
+	const struct machine *machine = probe->machine;
+	const struct verdict *first = verdict_on(group, trials, 0, m);
+	bool shared = machine->n_types == 1 || !group->members.at[m].names_pmu;
+
+	for (int type = 1; type < machine->n_types; type++)
+		shared = shared && verdict_on(group, trials, type, m)->fault == first->fault;
+	for (int type = 0; type < (shared ? 1 : machine->n_types); type++)
+		if (is_expected(group, &group->origin->events.at[m], type, machine->types[type].name))
+			complain(probe, group, m, *verdict_on(group, trials, type, m),
+			         shared ? "this CPU" : machine->types[type].name, &probe->complaints);
+}
+
+static const char *place_in_words(const struct plan_group *group, const struct plan_instance *instance,
+                                  const struct resolved *event)
+{
+	if (event->kind == GROUP_SOFTWARE)
+		return "this kernel";
+	return group->kind == GROUP_SOFTWARE ? "this CPU" : instance->pmu;
+}
+
+void probe_give_reason(struct probe *probe, size_t index, size_t i, const struct trial *trial)
+{
+	struct plan_group *group = &probe->plan->groups.at[index];
+	struct plan_instance *instance = &group->instances.at[i];
+	complaints own = { 0 };
+	notices lines = { 0 };
+
+	if (trial->misfit >= 0) {
+		instance->reason = complaint_of_misfit(group, index + 1, instance->pmu, trial->misfit);
+		notices_add(&probe->plan->notices, NOTICE_PROBLEM, "%s", instance->reason);
+	}
+	for (size_t m = 0; m < group->members.n; m++) {
+		const struct resolved *event = &group->origin->events.at[m];
+		bool core = event->kind == GROUP_CORE;
+		const char *where = place_in_words(group, instance, event);
+
+		if (!core || group->kind != GROUP_CORE || is_expected(group, event, instance->type, instance->pmu))
+			complain(probe, group, m, trial->verdicts[m], where, &own);
+		if (!core)
+			complain(probe, group, m, trial->verdicts[m], where, &probe->complaints);
+	}
+	complaints_flush(&own, &lines);
+	vec_each(line, &lines)
+		mem_append(&instance->reason, "%s%s", instance->reason ? "; " : "", line->text);
+	notices_free(&lines);
+}
+
+static void tell(struct probe *probe, enum notice_level level, const char *lead, struct advice advice)
+{
+	notices_add(&probe->plan->notices, level, "%s%s. %s", lead, advice.cause, advice.remedy);
+	advice_free(&advice);
+}
+
+/* Where nothing at all may be counted, that is said first, and without a list of members. */
+static void tell_denial(struct probe *probe)
+{
+	struct advice advice = perf_explain_denial(probe->machine, probe->denial, false);
+	complaints *list = &probe->complaints;
+
+	for (size_t i = list->n; i-- > 0;) {
+		if (strcmp(list->at[i].advice.cause, advice.cause) == 0) {
+			complaint_free(&list->at[i]);
+			vec_remove(list, i);
+		}
+	}
+	tell(probe, NOTICE_PROBLEM, "", advice);
+}
+
+void probe_tell(struct probe *probe)
+{
+	if (probe->denial)
+		tell_denial(probe);
+	complaints_flush(&probe->complaints, &probe->plan->notices);
+	if (probe->plan->user_only)
+		tell(probe, NOTICE_INFO, "counting in user mode only: ", perf_advise_user_mode(probe->machine));
+}

@@ -1,0 +1,142 @@
+#include "frame/aggr.h"
+
+#include <ctype.h>
+
+#define HEX "0123456789abcdef"
+#define CONTAINER_ID_LENGTH 64
+#define POD_ID_LENGTH 32 /* static pods; others have four dashes more */
+
+/* systemd writes the dashes in a unit's name as \x2d. */
+static char *unescaped(const char *name)
+{
+	char *plain = mem_strdup(name), *to = plain;
+
+	for (; *name; name++) {
+		bool dash = strncmp(name, "\\x2d", 4) == 0;
+
+		*to++ = (char)(dash ? '-' : *name);
+		name += dash ? 3 : 0;
+	}
+	*to = '\0';
+	return plain;
+}
+
+char *naming_cgroup(const char *path)
+{
+	const char *slash = strrchr(path, '/'), *name = slash && slash[1] ? slash + 1 : path;
+	const char *dash = strrchr(name, '-'), *id = dash ? dash + 1 : name;
+
+	if (strspn(id, HEX) == CONTAINER_ID_LENGTH) {
+		if (!dash)
+			return mem_printf("container:%.12s", id);
+		name += dash - name > 4 && strncmp(name, "cri-", 4) == 0 ? 4 : 0;
+		return mem_printf("%.*s:%.12s", (int)(dash - name), name, id);
+	}
+	for (const char *pod = name; (pod = strstr(pod, "pod")); pod++)
+		if (strspn(pod + 3, HEX "-_") >= POD_ID_LENGTH)
+			return mem_printf("pod:%.8s", pod + 3);
+	return unescaped(name);
+}
+
+void naming_fold(char folded[TASK_NAME_SIZE], const char *name)
+{
+	size_t length = 0;
+
+	memset(folded, 0, TASK_NAME_SIZE);
+	for (; *name && length < TASK_NAME_SIZE - 1; name++) {
+		if (!isdigit((unsigned char)*name))
+			folded[length++] = *name;
+		else if (!isdigit((unsigned char)name[1]))
+			folded[length++] = '#';
+	}
+}
+
+int32_t place_cpu_id(const struct cpu_place *place, enum view view)
+{
+	switch (view) {
+	case VIEW_CORE:
+		return place->core;
+	case VIEW_LLC:
+		return place->llc;
+	case VIEW_NODE:
+		return place->node;
+	case VIEW_SOCKET:
+		return place->socket;
+	default:
+		return place->cpu;
+	}
+}
+
+struct row_key place_slice(const struct frame *frame, const struct slice_key *slice, enum view view)
+{
+	struct row_key row = { .view = view, .kind = ROW_PLAIN };
+
+	if (view_is_of_cpus(view)) {
+		const struct frame_cpu *cpu = frame_cpu(frame, slice->cpu);
+
+		if (cpu)
+			row.id = (uint32_t)place_cpu_id(&cpu->place, view);
+		else
+			row.kind = ROW_OTHER;
+		return row;
+	}
+	if (view == VIEW_CGROUP)
+		row.id = frame_cgroup(frame, slice->cgroup) ? slice->cgroup : 0;
+	else if (view == VIEW_PROCESS)
+		row.id = (uint32_t)slice->pid;
+	else if (slice->kind == SLICE_TASK && frame->source != SOURCE_LAUNCH)
+		row.id = (uint32_t)slice->tid;
+	if (!row.id)
+		row.kind = slice->kind == SLICE_IDLE ? ROW_IDLE : ROW_OTHER;
+	return row;
+}
+
+const struct task *place_task(const struct frame *frame, const struct slice_key *slice, enum view view)
+{
+	const struct task *leader = view == VIEW_PROCESS ? frame_task(frame, slice->pid, slice->pid) : NULL;
+
+	return leader ? leader : frame_task(frame, slice->pid, slice->tid);
+}
+
+uint64_t place_fold_id(const char *name)
+{
+	char folded[TASK_NAME_SIZE];
+
+	naming_fold(folded, name);
+	return hash_bytes(folded, sizeof(folded));
+}
+
+bool place_is_within(const struct frame *frame, const struct slice_key *slice, struct row_key row)
+{
+	struct row_key own = place_slice(frame, slice, row.view);
+
+	if (row.kind == ROW_TOTAL || row_key_equal(own, row))
+		return true;
+	if (own.kind != ROW_PLAIN)
+		return false;
+	if (row.kind == ROW_FOLDED) {
+		const struct task *task = place_task(frame, slice, row.view);
+
+		return task && place_fold_id(task->name) == row.id;
+	}
+	if (row.view != VIEW_CGROUP || row.kind != ROW_PLAIN)
+		return false;
+
+	const struct frame_cgroup *cgroup = frame_cgroup(frame, own.id);
+
+	for (int depth = 0; cgroup && cgroup->id != row.id && depth < CGROUP_DEPTH_MAX; depth++)
+		cgroup = frame_cgroup(frame, cgroup->parent);
+	return cgroup && cgroup->id == row.id;
+}
+
+bool place_can_show(const struct frame *frame, enum view view)
+{
+	if (frame->source == SOURCE_BPF)
+		return true;
+	if (!view_is_of_cpus(view))
+		return frame->source == SOURCE_THREAD || (frame->source == SOURCE_LAUNCH && view == VIEW_PROCESS);
+	vec_each(slice, &frame->slices)
+		if (slice->key.kind == SLICE_TASK && slice->key.cpu < 0 && slice->cpu_ns && !slice->key.flags)
+			return false;
+	return true;
+}

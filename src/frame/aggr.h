@@ -1,0 +1,26 @@
+/* Aggregation: which row of a view a slice falls in, and what that row is called. */
+#pragma once
+
+#include "frame/frame.h"
+#include "frame/report.h"
+
+/* Deeper cgroups still count in the total. The limit also ends a loop of parents. */
+#define CGROUP_DEPTH_MAX 256
+
+/* The plain row, or else ROW_IDLE or ROW_OTHER. In the cgroup view, the innermost. */
+struct row_key place_slice(const struct frame *frame, const struct slice_key *slice, enum view view);
+/* Whether the slice is part of this row: through an ancestor cgroup, or a folded name, too. */
+bool place_is_within(const struct frame *frame, const struct slice_key *slice, struct row_key row);
+/* The task that names a slice's row in the process or thread view, or NULL. */
+const struct task *place_task(const struct frame *frame, const struct slice_key *slice, enum view view);
+/* The id of the ROW_FOLDED that a task of this name would join. */
+uint64_t place_fold_id(const char *name);
+/* The id of a CPU's row in a view of CPUs. */
+int32_t place_cpu_id(const struct cpu_place *place, enum view view);
+/* Whether the frame's slices say enough to fill this view's rows. */
+bool place_can_show(const struct frame *frame, enum view view);
+
+/* The last part of a cgroup's path; containers and pods become "docker:3f2a9c01b7de" and "pod:8c1d42aa". */
+char *naming_cgroup(const char *path);
+/* The name with '#' for each run of digits. */
+void naming_fold(char folded[TASK_NAME_SIZE], const char *name);

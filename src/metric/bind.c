@@ -1,0 +1,323 @@
+/* Finds the members that formulas name, in one group wherever that can be done. */
+#include "metric/metric.h"
+
+#include <errno.h>
+#include <strings.h>
+
+#define ANY_GROUP (-1)
+
+struct binding {
+	const struct layout *layout;
+	const metric_defs *defs;
+	metrics *bound;
+};
+
+static unsigned supported_types(const struct layout *layout, int member)
+{
+	unsigned types = 0;
+
+	for (int type = 0; type < layout->n_types; type++)
+		if (member < 0 || layout->members.at[member].support[type] == SUPPORT_YES)
+			types |= 1U << type;
+	return types;
+}
+
+/* The name as typed wins over a canonical one, so that `cycles` is not taken for cycles:k beside it. */
+static int find_input(const struct layout *layout, int group, const char *name)
+{
+	int first = group == ANY_GROUP ? 0 : layout->groups.at[group].first;
+	int end = group == ANY_GROUP ? (int)layout->members.n : first + layout->groups.at[group].n_members;
+
+	for (int m = first; m < end; m++)
+		if (strcasecmp(layout->members.at[m].name, name) == 0)
+			return m;
+	for (int m = first; m < end; m++)
+		if (strcasecmp(layout->members.at[m].canonical, name) == 0)
+			return m;
+	if (strcasecmp(name, "elapsed") == 0)
+		return INPUT_ELAPSED;
+	return strcasecmp(name, "cpu_time") == 0 ? INPUT_CPU_TIME : INPUT_MISSING;
+}
+
+static bool layout_knows(const void *context, const char *name, struct suggestion *suggestion)
+{
+	const struct layout *layout = context;
+
+	if (suggestion) {
+		vec_each(member, &layout->members)
+			suggestion_offer(suggestion, member->name);
+		suggestion_offer(suggestion, "elapsed");
+		suggestion_offer(suggestion, "cpu_time");
+	}
+	return find_input(layout, ANY_GROUP, name) != INPUT_MISSING;
+}
+
+static bool bind_formula(struct bound_formula *bound, const struct layout *layout, int group,
+                         const struct metric_def *def)
+{
+	struct error ignored;
+
+	if (formula_parse(&bound->formula, def->formula, layout_knows, layout, &ignored) < 0)
+		return false;
+	bound->types = 0;
+	for (int type = 0; type < layout->n_types; type++)
+		if (!def->only_type || strcasecmp(def->only_type, layout->types[type]) == 0)
+			bound->types |= 1U << type;
+
+	bool applies = bound->types;
+
+	for (size_t i = 0; i < bound->formula.inputs.n && applies; i++) {
+		bound->members[i] = find_input(layout, group, bound->formula.inputs.at[i]);
+		bound->types &= supported_types(layout, bound->members[i]);
+		applies = bound->members[i] != INPUT_MISSING;
+	}
+	if (!applies)
+		formula_free(&bound->formula);
+	return applies;
+}
+
+static void formulas_free(struct metric_formulas *formulas)
+{
+	vec_each(bound, &formulas->all)
+		formula_free(&bound->formula);
+	vec_free(&formulas->all);
+	free(formulas);
+}
+
+/* Gives each core type its formula, and returns those that got one. */
+static unsigned formulas_assign(struct metric_formulas *formulas)
+{
+	unsigned covered = 0;
+
+	for (int type = 0; type < TYPES_MAX; type++) {
+		formulas->by_type[type] = -1;
+		for (int i = (int)formulas->all.n - 1; i >= 0; i--)
+			if (formulas->all.at[i].types >> type & 1)
+				formulas->by_type[type] = i;
+		covered |= (unsigned)(formulas->by_type[type] >= 0) << type;
+	}
+	return covered;
+}
+
+/* grouptop's own metrics are named for what their inputs usually count, so their titles say where that differs. */
+static void qualify_title(const struct binding *binding, struct metric *metric)
+{
+	const struct metric_def *def = metric_defs_find(binding->defs, metric->name);
+	const struct bound_formula *bound = metric->formulas->all.at;
+
+	for (size_t i = 0; i < bound->formula.inputs.n && (!def || def->optional || known_metric_find(def->name));
+	     i++) {
+		if (bound->members[i] >= 0 && binding->layout->members.at[bound->members[i]].qualifier) {
+			mem_append(&metric->title, "(%s)", binding->layout->members.at[bound->members[i]].qualifier);
+			return;
+		}
+	}
+}
+
+static void add_metric(const struct binding *binding, struct metric metric)
+{
+	qualify_title(binding, &metric);
+	vec_each(def, binding->defs) {
+		if (def->has_thresholds && !metric.has_thresholds && strcasecmp(def->name, metric.name) == 0) {
+			metric.has_thresholds = true;
+			metric.warn = def->warn;
+			metric.bad = def->bad;
+		}
+	}
+
+	metrics *bound = binding->bound;
+	size_t at = bound->n;
+
+	(void)vec_push(bound);
+	for (; at && bound->at[at - 1].group > metric.group; at--)
+		bound->at[at] = bound->at[at - 1];
+	bound->at[at] = metric;
+}
+
+static bool is_defined(const struct metric_def *def, const char *name)
+{
+	return def->formula && strcasecmp(def->name, name) == 0;
+}
+
+static struct metric_formulas *bind_in_group(const struct binding *binding, const char *name, int group)
+{
+	struct metric_formulas *formulas = mem_alloc(1, sizeof(*formulas));
+	struct bound_formula bound;
+
+	vec_each(def, binding->defs)
+		if (is_defined(def, name) && bind_formula(&bound, binding->layout, group, def))
+			*vec_push(&formulas->all) = bound;
+	return formulas;
+}
+
+static int first_input_group(const struct layout *layout, const struct bound_formula *bound)
+{
+	for (size_t i = 0; i < bound->formula.inputs.n; i++)
+		if (bound->members[i] >= 0)
+			return layout_group_of(layout, bound->members[i]);
+	return 0;
+}
+
+/* Under the first group that holds its inputs, and under later ones that bring it to further core types. */
+static void bind_defined(const struct binding *binding, const char *name)
+{
+	const struct known_metric *known = known_metric_find(name);
+	int n_groups = (int)binding->layout->groups.n;
+	unsigned covered = 0;
+	bool placed = false;
+
+	for (int g = 0; g <= n_groups && n_groups; g++) {
+		bool crosses = g == n_groups;
+
+		if (crosses && placed)
+			return;
+
+		struct metric_formulas *formulas = bind_in_group(binding, name, crosses ? ANY_GROUP : g);
+		unsigned types = formulas_assign(formulas);
+
+		if (!formulas->all.n || (placed && !(types & ~covered))) {
+			formulas_free(formulas);
+			continue;
+		}
+		add_metric(binding,
+		           (struct metric){ .name = mem_strdup(name),
+		                            .title = mem_strdup(known ? known->title : name),
+		                            .group = crosses ? first_input_group(binding->layout, formulas->all.at) : g,
+		                            .crosses_groups = crosses,
+		                            .formulas = formulas });
+		covered |= types;
+		placed = true;
+	}
+}
+
+/* Both inputs must count the same modes: instructions:u over cycles:k is no IPC. */
+static bool find_pair(const struct layout *layout, const struct layout_group *group, const struct known_metric *known,
+                      int pair[2])
+{
+	for (pair[0] = group->first; pair[0] < group->first + group->n_members; pair[0]++) {
+		const struct member *dividend = &layout->members.at[pair[0]];
+
+		if (strcasecmp(dividend->canonical, known->dividend) != 0)
+			continue;
+		for (pair[1] = group->first; pair[1] < group->first + group->n_members; pair[1]++) {
+			const struct member *divisor = &layout->members.at[pair[1]];
+
+			if (strcasecmp(divisor->canonical, known->divisor) == 0 && divisor->user == dividend->user &&
+			    divisor->kernel == dividend->kernel)
+				return true;
+		}
+	}
+	return false;
+}
+
+/* Where the divisor counts only the hits, the accesses are the two together. */
+static char *known_formula(const struct known_metric *known, const char *dividend, const char *divisor, bool hits_only)
+{
+	return hits_only ? mem_printf("%d*%s/(%s + %s)", known->factor, dividend, dividend, divisor)
+	                 : mem_printf("%d*%s/%s", known->factor, dividend, divisor);
+}
+
+static bool bind_known(const struct binding *binding, const struct known_metric *known)
+{
+	const struct layout *layout = binding->layout;
+	bool placed = false;
+
+	for (size_t g = 0; g < layout->groups.n; g++) {
+		struct bound_formula bound = { 0 };
+		struct error ignored;
+
+		if (!find_pair(layout, &layout->groups.at[g], known, bound.members))
+			continue;
+
+		struct metric_formulas *formulas = mem_alloc(1, sizeof(*formulas));
+		char *text = known_formula(known, "a", "b", layout->members.at[bound.members[1]].hits_only);
+
+		formula_parse(&bound.formula, text, NULL, NULL, &ignored);
+		free(text);
+		bound.types = supported_types(layout, bound.members[0]) & supported_types(layout, bound.members[1]);
+		*vec_push(&formulas->all) = bound;
+		formulas_assign(formulas);
+		add_metric(binding, (struct metric){ .name = mem_strdup(known->name),
+		                                     .title = mem_strdup(known->title),
+		                                     .group = (int)g,
+		                                     .formulas = formulas });
+		placed = true;
+	}
+	return placed;
+}
+
+/* A known metric that was asked for by name may take its inputs from two groups. */
+static void bind_known_across(const struct binding *binding, const struct known_metric *known)
+{
+	vec_each(def, binding->defs) {
+		if (def->optional || strcasecmp(def->name, known->name) != 0)
+			continue;
+
+		struct metric_def spelled = *def;
+		metric_defs only = { &spelled, 1, 1 };
+		int divisor = find_input(binding->layout, ANY_GROUP, known->divisor);
+
+		spelled.formula = known_formula(known, known->dividend, known->divisor,
+		                                divisor >= 0 && binding->layout->members.at[divisor].hits_only);
+		bind_defined(&(struct binding){ binding->layout, &only, binding->bound }, known->name);
+		free(spelled.formula);
+		return;
+	}
+}
+
+static int check_def(const struct binding *binding, const struct metric_def *def, struct error *error)
+{
+	struct formula formula;
+
+	if (def->formula) {
+		if (formula_parse(&formula, def->formula, layout_knows, binding->layout, error) < 0)
+			return error_set(error, EINVAL, "formula '%s': %s", def->name, error->text);
+		formula_free(&formula);
+		return 0;
+	}
+	vec_each(metric, binding->bound)
+		if (strcasecmp(metric->name, def->name) == 0)
+			return 0;
+	if (metric_known_events(def->name))
+		return error_set(error, EINVAL, "metric '%s' needs the events %s", def->name,
+		                 metric_known_events(def->name));
+
+	char *names = NULL;
+
+	for (const struct known_metric *known = known_metrics; known->name; known++)
+		mem_append(&names, "%s%s", names ? ", " : "", known->name);
+	error_set(error, EINVAL, "unknown metric '%s'\n  Write NAME=FORMULA, or one of: %s.", def->name, names);
+	free(names);
+	return -EINVAL;
+}
+
+int metrics_bind(metrics *bound, const metric_defs *defs, const struct layout *layout, bool lenient,
+                 struct error *error)
+{
+	struct binding binding = { layout, defs, bound };
+
+	*bound = (metrics){ 0 };
+	for (const struct known_metric *known = known_metrics; known->name; known++)
+		if (!metric_defs_find(defs, known->name) && !bind_known(&binding, known))
+			bind_known_across(&binding, known);
+	vec_each(def, defs)
+		if (metric_defs_find(defs, def->name) == def)
+			bind_defined(&binding, def->name);
+	vec_each(def, defs) {
+		if (!lenient && !def->optional && check_def(&binding, def, error) < 0) {
+			metrics_free(bound);
+			return -EINVAL;
+		}
+	}
+	return 0;
+}
+
+void metrics_free(metrics *bound)
+{
+	vec_each(metric, bound) {
+		free(metric->name);
+		free(metric->title);
+		formulas_free(metric->formulas);
+	}
+	vec_free(bound);
+}

@@ -1,0 +1,220 @@
+/* Fits a preset to a machine: each core type takes the common lines, and the first section that is meant for it. */
+#include "machine/cpuid.h"
+#include "machine/pmu.h"
+#include "metric/expr.h"
+#include "metric/preset.h"
+
+#include <errno.h>
+
+#define SLOTS "#slots"
+
+struct application {
+	const struct preset_body *body;
+	const struct machine *machine;
+	struct plan *plan;
+	metric_defs *defs;
+	struct error *error;
+};
+
+static unsigned all_types(const struct machine *machine)
+{
+	return (1U << machine->n_types) - 1;
+}
+
+static unsigned types_of_cpus(const struct preset_section *section, const struct machine *machine)
+{
+	strings patterns = preset_section_cpus(section);
+	unsigned types = 0;
+
+	for (int type = 0; type < machine->n_types; type++)
+		vec_each(pattern, &patterns)
+			types |= (unsigned)cpuid_matches(&machine->types[type], *pattern) << type;
+	strings_free(&patterns);
+	return types;
+}
+
+static bool has_alias(const struct machine *machine, const char *name)
+{
+	struct pmu_alias alias;
+
+	for (int type = 0; type < machine->n_types; type++)
+		if (pmu_read_alias(machine, machine->types[type].name, name, &alias))
+			return true;
+	return false;
+}
+
+/* Takes the types that the section is for out of those that have none yet. */
+static unsigned claim_types(const struct preset_section *section, const struct machine *machine, unsigned *open)
+{
+	int type = machine_find_type(machine, section->argument);
+	unsigned types = *open;
+
+	if (section->kind == SECTION_COMMON || !types ||
+	    (section->kind == SECTION_VENDOR && strcasecmp(section->argument, machine->vendor) != 0) ||
+	    (section->kind == SECTION_SYSFS && !has_alias(machine, section->argument)) ||
+	    (section->kind == SECTION_HAS && !plan_knows(machine, section->argument)))
+		return 0;
+	if (section->kind == SECTION_CORE)
+		types &= type == TYPE_ALL ? 0 : 1U << type;
+	if (section->kind == SECTION_CPU)
+		types &= types_of_cpus(section, machine);
+	*open &= ~types;
+	return types;
+}
+
+char *preset_help(const struct preset *preset, const struct machine *machine)
+{
+	unsigned open = machine ? all_types(machine) : 0;
+	char *help = mem_strdup("");
+
+	vec_each(section, &preset->body->sections)
+		if ((section->kind == SECTION_COMMON || (open && claim_types(section, machine, &open))) &&
+		    section->help)
+			mem_append(&help, "%s%s", *help ? "\n" : "", section->help);
+	return help;
+}
+
+static int fail_at(const struct application *application, int line)
+{
+	return error_set(application->error, EINVAL, "%s:%d: %s", application->body->file, line,
+	                 application->error->text);
+}
+
+static char *with_slots(const char *formula, int slots)
+{
+	char *text = NULL;
+
+	for (const char *at; (at = strcasestr(formula, SLOTS)); formula = at + strlen(SLOTS))
+		mem_append(&text, "%.*s%d", (int)(at - formula), formula, slots);
+	mem_append(&text, "%s", formula);
+	return text;
+}
+
+/* Each core type gets its own width in place of #slots, so that a recording needs nothing more to work it out. */
+static void add_metric(const struct application *application, struct metric_def def, char *only_type)
+{
+	const struct machine *machine = application->machine;
+	const char *formula = def.formula;
+
+	def.only_type = only_type;
+	if (!formula || !strcasestr(formula, SLOTS)) {
+		metric_defs_extend(application->defs, &(metric_defs){ &def, 1, 1 });
+		return;
+	}
+	for (const struct core_type *type = machine->types; type < machine->types + machine->n_types; type++) {
+		if (!type->slots || (only_type && only_type != type->name))
+			continue;
+		def.only_type = machine->n_types > 1 ? type->name : NULL;
+		def.formula = with_slots(formula, type->slots);
+		metric_defs_extend(application->defs, &(metric_defs){ &def, 1, 1 });
+		free(def.formula);
+	}
+}
+
+/* Says so where #slots was unknown, and no other formula stands in. */
+static void note_missing(const struct application *application, const struct preset_section *section)
+{
+	vec_each(def, &section->metrics)
+		if (def->formula && !metric_defs_find(application->defs, def->name))
+			notices_add(&application->plan->notices, NOTICE_PROBLEM,
+			            "this CPU's slots a cycle are not known (Arm's caps/slots), so preset '%s' lacks "
+			            "metrics",
+			            application->body->reference);
+}
+
+static int add_section(const struct application *application, const struct preset_section *section, char *only_type)
+{
+	vec_each(events, &section->events) {
+		struct plan_request request = { .events = events->text,
+			                        .lenient = true,
+			                        .only_type = only_type,
+			                        .preset = application->body->reference,
+			                        .reason = section->reason,
+			                        .weak = application->body->is_builtin };
+
+		if (plan_add(application->plan, application->machine, &request, application->error))
+			return fail_at(application, events->line);
+	}
+	vec_each(def, &section->metrics)
+		add_metric(application, *def, only_type);
+	note_missing(application, section);
+	return 0;
+}
+
+static int add_for_types(const struct application *application, const struct preset_section *section, unsigned types)
+{
+	const struct machine *machine = application->machine;
+
+	if (types == all_types(machine))
+		return add_section(application, section, NULL);
+	for (int type = 0; type < machine->n_types; type++)
+		if (types >> type & 1 && add_section(application, section, machine->types[type].name))
+			return -EINVAL;
+	return 0;
+}
+
+static bool is_input(const void *context, const char *name, struct suggestion *suggestion)
+{
+	const struct plan *plan = context;
+
+	vec_each(group, &plan->groups)
+		vec_each(member, &group->members)
+			if (suggestion)
+				suggestion_offer(suggestion, member->name);
+	return plan_find_member(plan, name) || strcasecmp(name, "elapsed") == 0 || strcasecmp(name, "cpu_time") == 0 ||
+	       strcasecmp(name, SLOTS) == 0;
+}
+
+static int check_metric(const struct application *application, const struct metric_def *def)
+{
+	struct formula formula;
+
+	if (def->formula) {
+		if (formula_parse(&formula, def->formula, is_input, application->plan, application->error))
+			return -EINVAL;
+		formula_free(&formula);
+		return 0;
+	}
+	vec_each(section, &application->body->sections)
+		if (metric_defs_find(&section->metrics, def->name))
+			return 0;
+	return metric_known_events(def->name) ? 0
+	                                      : error_set(application->error, EINVAL, "unknown metric '%s'", def->name);
+}
+
+/* A member that cannot be counted here is a member all the same, so a name that is none is a mistake. */
+static int check_metrics(const struct application *application, const struct preset_section *section)
+{
+	/* A common formula may well be about members that only some sections bring. */
+	bool has_variants = section->kind == SECTION_COMMON && application->body->sections.n > 1;
+
+	for (size_t i = 0; i < section->metrics.n; i++) {
+		const struct metric_def *def = &section->metrics.at[i];
+
+		if (!(has_variants && def->formula) && check_metric(application, def))
+			return fail_at(application, section->metric_lines.at[i]);
+	}
+	return 0;
+}
+
+int preset_apply(const struct preset *preset, const struct machine *machine, struct plan *plan, metric_defs *defs,
+                 struct error *error)
+{
+	struct application application = { preset->body, machine, plan, defs, error };
+	unsigned open = all_types(machine);
+	size_t had = plan->groups.n;
+
+	vec_each(section, &preset->body->sections)
+		if (section->kind == SECTION_COMMON &&
+		    (add_section(&application, section, NULL) || check_metrics(&application, section)))
+			return -EINVAL;
+	vec_each(section, &preset->body->sections) {
+		unsigned types = claim_types(section, machine, &open);
+
+		if (types && (add_for_types(&application, section, types) || check_metrics(&application, section)))
+			return -EINVAL;
+	}
+	if (plan->groups.n == had)
+		return error_set(error, EINVAL, "%s: no section with events fits this machine", preset->body->file);
+	return 0;
+}

@@ -1,0 +1,173 @@
+/* What the profiler is to sample: the scope that is allowed, the groups, and a recipe for each. */
+#include "profile/profiler_state.h"
+
+#include "event/perf.h"
+#include "profile/rows.h"
+#include "scope/targets.h"
+
+#include <errno.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#define WITHOUT_PMU "{cpu-clock,page-faults,context-switches,cpu-migrations}"
+
+static int fail_denied(const struct machine *machine, int code, bool whole_cpus, struct error *error)
+{
+	char *advice = perf_advise_denied(machine, code, whole_cpus);
+
+	error_set(error, EACCES, "cannot profile: %s", advice);
+	free(advice);
+	return -EACCES;
+}
+
+static int settle_scope(struct profiler *profiler, struct error *error)
+{
+	struct scope *scope = &profiler->scope;
+	int status = perf_try_self();
+
+	if (status < 0)
+		return fail_denied(profiler->machine, status, false, error);
+	if (scope_names_tasks(scope) || (scope->has_user && scope->user == getuid()))
+		return 0;
+	status = perf_try_cpus(profiler->machine);
+	if (!perf_is_denial(status))
+		return 0;
+	if (scope->has_user)
+		return fail_denied(profiler->machine, status, true, error);
+
+	char *advice = perf_advise_denied(profiler->machine, status, true);
+
+	notices_add(&profiler->standing, NOTICE_INFO, "only your own processes are sampled: %s", advice);
+	free(advice);
+	scope->has_user = true;
+	scope->user = getuid();
+	return 0;
+}
+
+static int build_setup(struct profiler *profiler, const struct selection *asked, struct error *error)
+{
+	struct selection selection = selection_copy(asked);
+	bool has_pmu = perf_has_pmu(profiler->machine);
+
+	if (!has_pmu && !asked->events.n && !asked->presets.n && !asked->metrics.n) {
+		strings_add(&selection.events, WITHOUT_PMU);
+		selection.group_reads = false;
+	}
+
+	int status = setup_build(&profiler->setup, &selection, profiler->machine, SETUP_SAMPLING, error);
+
+	if (status == 0 && !has_pmu && !plan_counts_anything(&profiler->setup.plan)) {
+		setup_free(&profiler->setup);
+		profiler->setup = (struct setup){ 0 };
+		strings_add(&selection.events, "cpu-clock");
+		notices_add(&profiler->standing, NOTICE_INFO, "without a hardware PMU, cpu-clock samples");
+		status = setup_build(&profiler->setup, &selection, profiler->machine, SETUP_SAMPLING, error);
+	}
+	selection_free(&selection);
+	return status;
+}
+
+void recipes_free(struct recipes *recipes)
+{
+	for (int i = 0; i < recipes->n_groups * recipes->n_types; i++)
+		recipe_free(&recipes->all[i]);
+	free(recipes->all);
+	*recipes = (struct recipes){ 0 };
+}
+
+int profiler_make_recipes(const struct profiler *profiler, struct recipes *recipes, notices *said, struct error *error)
+{
+	const struct plan *plan = &profiler->setup.plan;
+
+	*recipes = (struct recipes){ (int)plan->groups.n, profiler->machine->n_types, NULL };
+	recipes->all = mem_alloc(plan->groups.n * (size_t)recipes->n_types, sizeof(struct recipe));
+	for (int i = 0; i < recipes->n_groups * recipes->n_types; i++) {
+		struct recipe *recipe = &recipes->all[i];
+
+		*recipe = (struct recipe){ .group = i / recipes->n_types, .type = i % recipes->n_types };
+
+		struct recipe_request request = { profiler->machine, &plan->groups.at[recipe->group],
+			                          &profiler->options, profiler->groups[recipe->group].wanted };
+
+		if (recipe_make(recipe, &request, said, error) < 0) {
+			recipes_free(recipes);
+			return -EINVAL;
+		}
+	}
+	return 0;
+}
+
+static void append_problems(struct error *error, const notices *list)
+{
+	vec_each(notice, list)
+		if (notice->level == NOTICE_PROBLEM)
+			error_set(error, 0, "%s\n  %s", error->text, notice->text);
+}
+
+static int check_recipes(const struct profiler *profiler, struct error *error)
+{
+	bool samples = false, branches = false;
+
+	for (int group = 0; group < profiler->recipes.n_groups; group++) {
+		samples |= profiler_has_group(profiler, group);
+		branches |= profiler_has_branches(profiler, group);
+	}
+	if (!samples)
+		error_set(error, ENODEV, "nothing that was asked for can be sampled");
+	else if (profiler->options.branch_filter && !branches)
+		error_set(error, ENODEV,
+		          "cannot record branches: -j needs hardware events, on a PMU with branch records");
+	else
+		return 0;
+	append_problems(error, &profiler->setup.plan.notices);
+	append_problems(error, &profiler->choices);
+	return -ENODEV;
+}
+
+static int make_layout(struct profiler *profiler, struct error *error)
+{
+	char *scope = scope_describe(&profiler->scope);
+	struct utsname host = { 0 };
+	metrics bound;
+
+	uname(&host);
+	profiler->layout = layout_from_plan(&profiler->setup.plan, profiler->machine, host.nodename, scope);
+	free(scope);
+	profiler->groups = mem_alloc(profiler->layout->groups.n, sizeof(*profiler->groups));
+	for (size_t group = 0; group < profiler->layout->groups.n; group++)
+		profiler->groups[group].wanted = profiler->setup.plan.groups.at[group].sampler;
+
+	int status = metrics_bind(&bound, &profiler->setup.metrics, profiler->layout, false, error);
+
+	if (status < 0)
+		return status;
+	vec_each(metric, &bound)
+		if (metric->crosses_groups)
+			notices_add(&profiler->standing, NOTICE_INFO,
+			            "%s is left out of the profile: its inputs are in different groups", metric->name);
+	metrics_free(&bound);
+	return 0;
+}
+
+int profiler_plan(struct profiler *profiler, const struct settings *settings, const struct scope *target,
+                  struct error *error)
+{
+	int status = sampling_options_parse(&profiler->options, settings->call_graph, settings->branch_filter, error);
+
+	profiler->options.frequency = settings->frequency;
+	profiler->scope = scope_copy(target);
+	status = status ?: machine_open(&profiler->machine, settings->root ?: "/", error);
+	status = status ?: targets_check(target, profiler->machine, error);
+	status = status ?: build_setup(profiler, &settings->selection, error);
+	status = status ?: settle_scope(profiler, error);
+	status = status ?: make_layout(profiler, error);
+	status = status ?: profiler_make_recipes(profiler, &profiler->recipes, &profiler->choices, error);
+	status = status ?: check_recipes(profiler, error);
+	for (int i = 0; status == 0 && i < profiler->recipes.n_groups; i++) {
+		struct profiled_group *group = &profiler->groups[i];
+
+		group->layout = rows_layout(profiler->layout, &profiler->recipes, i);
+		status = metrics_bind(&group->metrics, &profiler->setup.metrics, group->layout, true, error);
+	}
+	return status;
+}

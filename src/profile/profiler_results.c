@@ -1,0 +1,164 @@
+/* What the profiler has to show, and what the user should know about it. */
+#include "profile/profiler_state.h"
+
+#include "event/perf.h"
+#include "profile/branches.h"
+#include "profile/rows.h"
+
+const struct layout *profiler_layout(const struct profiler *profiler)
+{
+	return profiler->layout;
+}
+
+bool profiler_has_group(const struct profiler *profiler, int group)
+{
+	for (int type = 0; type < profiler->recipes.n_types; type++)
+		if (recipes_get(&profiler->recipes, group, type)->slots.n)
+			return true;
+	return false;
+}
+
+bool profiler_has_branches(const struct profiler *profiler, int group)
+{
+	for (int type = 0; type < profiler->recipes.n_types; type++) {
+		const struct recipe *recipe = recipes_get(&profiler->recipes, group, type);
+
+		if (recipe->slots.n && recipe_attr(recipe)->branch_sample_type)
+			return true;
+	}
+	return false;
+}
+
+int profiler_leader(const struct profiler *profiler, int group)
+{
+	if (recipes_sample_with(&profiler->recipes, group, profiler->groups[group].wanted))
+		return profiler->groups[group].wanted;
+	for (int member = 0; member < profiler->layout->groups.at[group].n_members; member++)
+		if (recipes_sample_with(&profiler->recipes, group, member))
+			return member;
+	return -1;
+}
+
+bool profiler_is_estimate(const struct profiler *profiler, int group, int member)
+{
+	for (int type = 0; type < profiler->recipes.n_types; type++) {
+		const struct recipe *recipe = recipes_get(&profiler->recipes, group, type);
+
+		for (size_t i = 0; i < recipe->slots.n; i++)
+			if (recipe->slots.at[i].member == member && i != recipe->sampler)
+				return true;
+	}
+	return false;
+}
+
+struct report *profiler_report(const struct profiler *profiler, int group, const struct tree_query *query)
+{
+	const struct profiled_group *profiled = &profiler->groups[group];
+
+	return rows_report(&profiler->profile, group, profiled->layout, &profiled->metrics,
+	                   query ?: &(struct tree_query){ 0 });
+}
+
+struct branch_report profiler_branches(const struct profiler *profiler, int group, size_t limit)
+{
+	return branches_report(&profiler->profile.branches, &profiler->profile.resolver.functions, &profiler->recipes,
+	                       group, limit);
+}
+
+void profiler_each_stack(const struct profiler *profiler, int group, int member, stack_visit *visit, void *context)
+{
+	const struct profile *profile = &profiler->profile;
+	const char *names[STACK_DEPTH_MAX];
+
+	vec_each(item, &profile->stacks.entries) {
+		const struct entry *stack = *item;
+
+		if (stack->group != group)
+			continue;
+		for (size_t i = 0; i < stack->n_words; i++)
+			names[stack->n_words - 1 - i] =
+				functions_find(&profile->resolver.functions, stack->words[i])->name;
+		visit(context, names, stack->n_words,
+		      cost_scaled(stack->values[STACK_COUNTS + member], profile_coverage(profile, group, stack->type)));
+	}
+}
+
+struct sample_tally profiler_tally(const struct profiler *profiler)
+{
+	return profiler->tally;
+}
+
+const notices *profiler_notices(const struct profiler *profiler)
+{
+	return &profiler->notices;
+}
+
+static void explain_members(struct profiler *profiler, int group)
+{
+	const struct plan_group *planned = &profiler->setup.plan.groups.at[group];
+	char *estimates = NULL;
+
+	for (int i = 0; i < (int)planned->members.n; i++) {
+		const struct member *member = &planned->members.at[i];
+
+		if (member->kind != MEMBER_COUNTER)
+			notices_add(&profiler->notices, NOTICE_PROBLEM, "%s is no perf event, so it cannot be profiled",
+			            member->name);
+		if (profiler_is_estimate(profiler, group, i))
+			mem_append(&estimates, "%s%s", estimates ? ", " : "", member->name);
+	}
+	if (estimates)
+		notices_add(
+			&profiler->notices, NOTICE_INFO,
+			"costs of %.600s are estimates: a member that does not lead is charged to wherever the leader "
+			"fired. {...}:N makes the Nth member lead",
+			estimates);
+	free(estimates);
+}
+
+static void explain_starvation(struct profiler *profiler, int group)
+{
+	for (int type = 0; type < profiler->recipes.n_types; type++) {
+		if (profile_coverage(&profiler->profile, group, type) > 0)
+			continue;
+
+		char *advice = perf_advise_starved(profiler->machine);
+
+		notices_add(&profiler->notices, NOTICE_PROBLEM, "%.300s never got the counters on %s: %s",
+		            profiler->layout->groups.at[group].name, profiler->layout->types[type], advice);
+		free(advice);
+	}
+}
+
+void profiler_explain(struct profiler *profiler)
+{
+	const struct resolver *resolver = &profiler->profile.resolver;
+	notices *list = &profiler->notices;
+
+	notices_free(list);
+	notices_extend(list, &profiler->setup.plan.notices);
+	notices_extend(list, &profiler->standing);
+	notices_extend(list, &profiler->choices);
+	if (profiler->sampler)
+		sampler_explain(profiler->sampler, list);
+	for (int group = 0; group < profiler->recipes.n_groups; group++) {
+		explain_members(profiler, group);
+		explain_starvation(profiler, group);
+	}
+	if (profiler->tally.lost)
+		notices_add(list, NOTICE_INFO,
+		            "samples were lost; their costs stand under [lost]. Lower the rate with -F");
+	if (profiler->tally.throttled)
+		notices_add(
+			list, NOTICE_INFO,
+			"the kernel throttled sampling; costs meanwhile stand under [lost]. Lower the rate with -F");
+	if (profiler->profile.overflowed)
+		notices_add(
+			list, NOTICE_INFO,
+			"too many different stacks or branches: further callers stand under [truncated], and further "
+			"branches are left out");
+	if (resolver->sought_kernel && !resolver->kernel.symbols.n)
+		notices_add(list, NOTICE_INFO,
+		            "kernel functions have no names: /proc/kallsyms takes CAP_SYSLOG, and kernel.kptr_restrict "
+		            "below 2");
+}

@@ -1,0 +1,45 @@
+/* What the profiler's files share. */
+#pragma once
+
+#include "metric/selection.h"
+#include "profile/profile.h"
+#include "profile/profiler.h"
+#include "sample/sampler.h"
+
+struct profiled_group {
+	int wanted;            /* the member that was asked to sample */
+	struct layout *layout; /* Self and Children */
+	metrics metrics;
+};
+
+struct profiler {
+	struct machine *machine;
+	struct scope scope;
+	struct setup setup;
+	struct layout *layout;
+	struct sampling_options options;
+	bool avoid_inheritance;
+	struct profiled_group *groups;
+	struct recipes recipes;
+
+	struct sampler *sampler; /* NULL if it could not be opened again */
+	struct profile profile;
+	struct sample_tally tally;
+	uint64_t last_tick;
+	bool is_final; /* the target has exited, and its last samples are in */
+
+	notices standing; /* from opening */
+	notices choices;  /* from the recipes and the sampler, which a change of leader replaces */
+	notices notices;  /* those, and what holds at present */
+};
+
+/* Settles what to sample: everything from `machine` to `recipes`. */
+int profiler_plan(struct profiler *profiler, const struct settings *settings, const struct scope *target,
+                  struct error *error);
+/* A recipe for every group and core type, with the wanted leaders. */
+int profiler_make_recipes(const struct profiler *profiler, struct recipes *recipes, notices *said, struct error *error);
+void recipes_free(struct recipes *recipes);
+/* Whether the member samples on some core type. */
+bool recipes_sample_with(const struct recipes *recipes, int group, int member);
+/* Brings `notices` up to date. */
+void profiler_explain(struct profiler *profiler);

@@ -1,0 +1,223 @@
+#include "sample/cpu_rings.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "event/perf.h"
+#include "machine/privilege.h"
+#include "sample/sample.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+struct waiting {
+	uint64_t time, position;
+	size_t ring;
+};
+
+typedef VEC(struct waiting) queue;
+
+int ring_map(struct ring *ring, int fd, size_t pages)
+{
+	size_t page = (size_t)getpagesize();
+
+	privilege_raise();
+	void *memory = mmap(NULL, (pages + 1) * page, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	privilege_lower();
+	if (memory == MAP_FAILED)
+		return -errno;
+	*ring = (struct ring){ memory, (unsigned char *)memory + page, pages * page };
+	return 0;
+}
+
+void ring_unmap(struct ring *ring)
+{
+	if (ring->control)
+		munmap(ring->control, ring->size + (size_t)getpagesize());
+	*ring = (struct ring){ 0 };
+}
+
+static uint64_t ring_head(const struct ring *ring)
+{
+	return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+}
+
+/* Records are made of aligned words, so a word never wraps. */
+static const void *ring_word(const struct ring *ring, uint64_t position)
+{
+	return ring->data + (position & (ring->size - 1));
+}
+
+/* Queues the records that follow `next`, while they are no later than `until`. */
+static void enqueue(queue *records, const struct ring *ring, struct waiting *next, uint64_t until)
+{
+	for (uint64_t head = ring_head(ring); next->position < head;) {
+		const struct perf_event_header *header = ring_word(ring, next->position);
+
+		if (header->size < RECORD_SIZE_MIN || header->size % 8 || header->size > head - next->position) {
+			next->position = head;
+			return;
+		}
+
+		uint64_t time = *(const uint64_t *)ring_word(ring, next->position + record_time_offset(header));
+
+		if (time > until)
+			return;
+		/* A ring keeps its order: a record of loss is stamped later than the sample that it must precede. */
+		next->time = MAX(next->time, time);
+		*vec_push(records) = *next;
+		next->position += header->size;
+	}
+}
+
+static int by_time(const void *a, const void *b)
+{
+	const struct waiting *x = a, *y = b;
+
+	return x->time != y->time ? COMPARE(x->time, y->time) : COMPARE(x->position, y->position);
+}
+
+static const struct perf_event_header *unwrap(const struct ring *ring, uint64_t position, void **scratch)
+{
+	const struct perf_event_header *header = ring_word(ring, position);
+	size_t before_end = ring->size - (position & (ring->size - 1));
+
+	if (header->size <= before_end)
+		return header;
+	if (!*scratch)
+		*scratch = mem_resize(NULL, RECORD_SIZE_MAX, 1);
+	memcpy(*scratch, header, before_end);
+	memcpy((char *)*scratch + before_end, ring->data, header->size - before_end);
+	return *scratch;
+}
+
+double rings_drain(struct ring *rings, size_t n_rings, ring_visit *visit, void *context)
+{
+	struct waiting *ends = mem_alloc(n_rings, sizeof(*ends));
+	queue records = { 0 };
+	void *scratch = NULL;
+	uint64_t latest = 0;
+	double fullest = 0;
+
+	for (size_t i = 0; i < n_rings; i++) {
+		ends[i] = (struct waiting){ 0, rings[i].control->data_tail, i };
+		enqueue(&records, &rings[i], &ends[i], UINT64_MAX);
+		latest = MAX(latest, ends[i].time);
+	}
+	/* The cause of a record in a late ring may have reached an early ring after we had passed it. */
+	for (size_t i = 0; i < n_rings; i++)
+		enqueue(&records, &rings[i], &ends[i], latest);
+
+	vec_sort(&records, by_time);
+	vec_each(record, &records)
+		visit(context, record->ring, unwrap(&rings[record->ring], record->position, &scratch));
+
+	for (size_t i = 0; i < n_rings; i++) {
+		fullest =
+			MAX(fullest, (double)(ends[i].position - rings[i].control->data_tail) / (double)rings[i].size);
+		__atomic_store_n(&rings[i].control->data_tail, ends[i].position, __ATOMIC_RELEASE);
+	}
+	vec_free(&records);
+	free(scratch);
+	free(ends);
+	return fullest;
+}
+
+#define RING_SIZE ((size_t)512 << 10) /* what the default perf_event_mlock_kb allows */
+#define RING_SIZE_MAX ((size_t)8 << 20)
+#define PERIOD_MIN_NS NS_PER_MS
+#define PERIOD_MAX_NS (100 * NS_PER_MS) /* a process's files are easier to find while it lives */
+#define SAMPLE_SIZE 320                 /* with a few members and a dozen frames */
+#define FREQUENCY_GUESS 10000           /* for period= */
+
+/* On a busy CPU. */
+static size_t bytes_per_second(const struct recipes *recipes)
+{
+	size_t rate = 0;
+
+	for (int i = 0; i < recipes->n_groups * recipes->n_types; i++) {
+		if (recipes->all[i].slots.n) {
+			const struct perf_event_attr *attr = recipe_attr(&recipes->all[i]);
+			size_t size = SAMPLE_SIZE + attr->sample_stack_user + (attr->branch_sample_type ? 1024 : 0);
+
+			rate += size * (attr->freq ? attr->sample_freq : FREQUENCY_GUESS);
+		}
+	}
+	return MAX(rate / (size_t)recipes->n_types, 1);
+}
+
+static int map_all(struct outlets *outlets, size_t size)
+{
+	int status = 0;
+
+	for (size_t i = 0; i < outlets->all.n && status == 0; i++)
+		status = ring_map(&outlets->rings[i], outlets->all.at[i].fd, size / (size_t)getpagesize());
+	for (size_t i = 0; i < outlets->all.n && status < 0; i++)
+		ring_unmap(&outlets->rings[i]);
+	return status;
+}
+
+static int map_rings(struct outlets *outlets, size_t rate, notices *said, struct error *error)
+{
+	size_t wanted = RING_SIZE, size;
+	int status;
+
+	while (wanted < RING_SIZE_MAX && wanted < rate / 4)
+		wanted *= 2;
+	outlets->rings = mem_alloc(outlets->all.n, sizeof(*outlets->rings));
+	for (size = wanted; (status = map_all(outlets, size)) < 0; size /= 2)
+		if (size == (size_t)getpagesize() || (status != -EPERM && status != -ENOMEM))
+			return error_set(error, EPERM,
+			                 "cannot map a ring buffer for each CPU: %s\n"
+			                 "  Stop other profilers, or raise ulimit -l or kernel.perf_event_mlock_kb.",
+			                 strerror(-status));
+	if (size < wanted)
+		notices_add(said, NOTICE_INFO,
+		            "ring buffers are %zu KiB, not %zu: ulimit -l and kernel.perf_event_mlock_kb allow no more",
+		            size >> 10, wanted >> 10);
+	outlets->period_max_ns = MAX(MIN(size / 4 * NS_PER_SECOND / rate, PERIOD_MAX_NS), PERIOD_MIN_NS);
+	outlets->period_ns = PERIOD_MIN_NS;
+	return 0;
+}
+
+int outlets_open(struct outlets *outlets, const struct machine *machine, const struct scope *scope,
+                 const struct recipes *recipes, notices *said, struct error *error)
+{
+	struct perf_event_attr attr = recipe_dummy();
+
+	cpuset_each(cpu, &machine->online) {
+		if (!scope_has_cpu(scope, cpu))
+			continue;
+
+		int fd = perf_open(&attr, 0, cpu, -1);
+
+		if (fd < 0)
+			return error_set(error, EIO, "cannot sample on CPU %d: %s", cpu, strerror(-fd));
+		*vec_push(&outlets->all) = (struct outlet){ cpu, machine->cpus[cpu].type, fd, 0 };
+	}
+	if (!outlets->all.n)
+		return error_set(error, ENODEV, "none of the CPUs asked for is online");
+	return map_rings(outlets, bytes_per_second(recipes), said, error);
+}
+
+void outlets_drain(struct outlets *outlets, ring_visit *visit, void *context)
+{
+	double fullest = rings_drain(outlets->rings, outlets->all.n, visit, context);
+
+	if (fullest > 0.4)
+		outlets->period_ns = MAX(outlets->period_ns / 2, PERIOD_MIN_NS);
+	else if (fullest < 0.15)
+		outlets->period_ns = MIN(outlets->period_ns * 2, outlets->period_max_ns);
+}
+
+void outlets_close(struct outlets *outlets)
+{
+	for (size_t i = 0; i < outlets->all.n; i++) {
+		if (outlets->rings)
+			ring_unmap(&outlets->rings[i]);
+		file_close(&outlets->all.at[i].fd);
+	}
+	vec_free(&outlets->all);
+	free(outlets->rings);
+	*outlets = (struct outlets){ 0 };
+}

@@ -1,0 +1,49 @@
+/* perf's ring buffers: one for each CPU, which all the events on that CPU write to, and the pace at which to empty
+ * them. */
+#pragma once
+
+#include "base/mem.h"
+#include "sample/sample_events.h"
+
+#include <linux/perf_event.h>
+
+#define RECORD_SIZE_MAX 65536 /* a record's size has 16 bits */
+
+struct ring {
+	struct perf_event_mmap_page *control; /* NULL: not mapped */
+	const unsigned char *data;
+	size_t size; /* a power of two */
+};
+
+/* -EPERM where so many pages are more than may be locked. */
+int ring_map(struct ring *ring, int fd, size_t pages);
+void ring_unmap(struct ring *ring);
+
+/* The record is whole, and good until the call returns. */
+typedef void ring_visit(void *context, size_t ring, const struct perf_event_header *record);
+
+/*
+ * Hands over what the rings hold, oldest first across all of them, so that a sample never comes before the mapping or
+ * fork that explains it. Returns how full the fullest one was, from 0 to 1.
+ */
+double rings_drain(struct ring *rings, size_t n_rings, ring_visit *visit, void *context);
+
+struct outlet {
+	int cpu, type;
+	int fd;           /* an idle event of our own, so that the ring outlives any target */
+	uint64_t lost_at; /* the time of its latest record of a loss */
+};
+
+/* Zeroed is closed. */
+struct outlets {
+	VEC(struct outlet) all;
+	struct ring *rings; /* in the same order */
+	uint64_t period_ns, period_max_ns;
+};
+
+/* On the scope's online CPUs. The rings are as large as they need be, or else as may be locked. */
+int outlets_open(struct outlets *outlets, const struct machine *machine, const struct scope *scope,
+                 const struct recipes *recipes, notices *said, struct error *error);
+/* Also adapts period_ns to how full the rings were. */
+void outlets_drain(struct outlets *outlets, ring_visit *visit, void *context);
+void outlets_close(struct outlets *outlets);

@@ -1,0 +1,373 @@
+#include "sample/sample_config.h"
+
+#include "base/file.h"
+#include "event/perf.h"
+#include "machine/pmu.h"
+#include "profile/results.h"
+#include "symbol/unwind.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <strings.h>
+
+static const char *const call_graphs[] = { "fp", "dwarf", "none" };
+
+/* perf's names, at their bits in branch_sample_type. */
+static const char *const branch_terms[] = {
+	"u",    "k",     "hv",      "any",  "any_call", "any_ret",   "ind_call",  "abort_tx", "in_tx", "no_tx",
+	"cond", "stack", "ind_jmp", "call", "no_flags", "no_cycles", "save_type", "hw_index", "priv",  "counter",
+};
+
+static int find_term(const char *list, const char *start, size_t length, struct error *error)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(branch_terms); i++)
+		if (strlen(branch_terms[i]) == length && strncasecmp(start, branch_terms[i], length) == 0)
+			return (int)i;
+
+	char *word = mem_strndup(start, length);
+	struct suggestion suggestion = { .word = word };
+
+	for (size_t i = 0; i < ARRAY_SIZE(branch_terms); i++)
+		suggestion_offer(&suggestion, branch_terms[i]);
+
+	char *hint = suggestion.best[0] ? mem_printf("did you mean '%s'?", suggestion.best)
+	                                : mem_strdup("try any, any_call, any_ret, cond, u, k or counter");
+
+	error_set(error, EINVAL, "unknown branch filter '%.40s'", word);
+	error_point(error, list, (size_t)(start - list), length, hint);
+	free(hint);
+	free(word);
+	return -EINVAL;
+}
+
+static int parse_branch_filter(uint64_t *filter, const char *list, struct error *error)
+{
+	const uint64_t kinds = PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN |
+	                       PERF_SAMPLE_BRANCH_IND_CALL | PERF_SAMPLE_BRANCH_ABORT_TX | PERF_SAMPLE_BRANCH_COND |
+	                       PERF_SAMPLE_BRANCH_CALL_STACK | PERF_SAMPLE_BRANCH_IND_JUMP | PERF_SAMPLE_BRANCH_CALL;
+	const char *at = list;
+
+	do {
+		size_t length = strcspn(at, ",");
+		int bit = find_term(list, at, length, error);
+
+		if (bit < 0)
+			return bit;
+		*filter |= UINT64_C(1) << bit;
+		at += length;
+	} while (*at++);
+	if ((*filter & BRANCH_COUNTERS) && (*filter & PERF_SAMPLE_BRANCH_CALL_STACK))
+		return error_set(
+			error, EINVAL,
+			"branch counters cannot be logged in call-stack mode, which discards a branch's record "
+			"when its call returns\n  Leave 'stack' out of -j.");
+	if (!(*filter & kinds))
+		*filter |= PERF_SAMPLE_BRANCH_ANY;
+	/* It would change the layout of a sample, and tells nothing that is shown. */
+	*filter &= ~(uint64_t)PERF_SAMPLE_BRANCH_HW_INDEX;
+	return 0;
+}
+
+static int parse_call_graph(enum call_graph *kind, const char *name, struct error *error)
+{
+	for (*kind = 0; *kind < ARRAY_SIZE(call_graphs); ++*kind) {
+		if (strcasecmp(name, call_graphs[*kind]) != 0)
+			continue;
+		if (*kind == CALL_GRAPH_DWARF && !unwind_register_mask())
+			return error_set(error, EINVAL, "--call-graph dwarf needs libdw, on x86-64 or arm64");
+		return 0;
+	}
+	return error_set(error, EINVAL, "unknown --call-graph '%.40s'\n  Use fp, dwarf or none.", name);
+}
+
+int sampling_options_parse(struct sampling_options *options, const char *call_graph, const char *branch_filter,
+                           struct error *error)
+{
+	*options = (struct sampling_options){ 0 };
+	if (call_graph && parse_call_graph(&options->call_graph, call_graph, error) < 0)
+		return -EINVAL;
+	return branch_filter ? parse_branch_filter(&options->branch_filter, branch_filter, error) : 0;
+}
+
+#define HIDDEN_CLOCK SIZE_MAX /* in place of a slot of the plan */
+
+struct attempt {
+	const struct recipe_request *request;
+	const struct plan_instance *instance;
+	const struct core_type *core;
+	int cpu;
+	uint64_t branch_filter;
+	int precision; /* of the sampler */
+	long rate_limit;
+};
+
+static int try_attr(const struct perf_event_attr *attr)
+{
+	int fd = perf_open(attr, 0, -1, -1), status = MIN(fd, 0);
+
+	file_close(&fd);
+	return status;
+}
+
+struct perf_event_attr recipe_dummy(void)
+{
+	return (struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+		                         .config = PERF_COUNT_SW_DUMMY,
+		                         .sample_type = SAMPLE_BASICS,
+		                         .read_format = READ_BASICS,
+		                         .disabled = 1,
+		                         .exclude_kernel = 1,
+		                         .exclude_hv = 1,
+		                         .sample_id_all = 1 };
+}
+
+static uint64_t read_format(void)
+{
+	struct perf_event_attr attr = recipe_dummy();
+
+	attr.read_format |= FORMAT_LOST;
+	return try_attr(&attr) == 0 ? attr.read_format : READ_BASICS;
+}
+
+static bool is_on_core(const struct attempt *attempt, const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE || attr->type == PERF_TYPE_RAW ||
+	       (attempt->request->machine->has_pmu && attr->type == attempt->core->pmu_type);
+}
+
+static void set_rate(struct perf_event_attr *attr, const struct attempt *attempt)
+{
+	uint64_t frequency = attempt->request->options->frequency;
+	bool is_rare = attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT;
+
+	if (!attr->sample_period) {
+		attr->freq = frequency || !is_rare;
+		attr->sample_period = attr->freq ? (frequency ?: FREQUENCY_DEFAULT) : 1;
+	}
+	if (attr->freq && attempt->rate_limit > 0)
+		attr->sample_freq = MIN(attr->sample_freq, (uint64_t)attempt->rate_limit);
+}
+
+static void set_call_graph(struct perf_event_attr *attr, enum call_graph kind)
+{
+	if (kind != CALL_GRAPH_NONE)
+		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	attr->exclude_callchain_kernel = attr->exclude_kernel;
+	if (kind == CALL_GRAPH_DWARF) {
+		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+		attr->sample_regs_user = unwind_register_mask();
+		attr->sample_stack_user = STACK_COPY_SIZE;
+		attr->exclude_callchain_user = 1;
+	}
+}
+
+static void add_slot(struct recipe *recipe, const struct attempt *attempt, const struct plan_slot *slot, bool samples)
+{
+	struct perf_event_attr attr = slot->attr;
+	bool logs = (attempt->branch_filter & BRANCH_COUNTERS) && slot->member >= 0 && is_on_core(attempt, &attr);
+
+	/* Intel's driver wants PERF_SAMPLE_READ on a member that logs at branches without sampling. */
+	attr.sample_type = SAMPLE_BASICS | PERF_SAMPLE_READ;
+	attr.sample_id_all = 1;
+	attr.branch_sample_type = samples || logs ? attempt->branch_filter : 0;
+	if (attr.branch_sample_type)
+		attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
+	if (samples) {
+		recipe->sampler = recipe->slots.n;
+		attr.precise_ip = attempt->precision & 3;
+		set_rate(&attr, attempt);
+		set_call_graph(&attr, attempt->request->options->call_graph);
+	} else {
+		attr.sample_period = attr.freq = attr.precise_ip = 0;
+	}
+	attr.disabled = recipe->slots.n == 0;
+	/* The kernel takes these from a leader only. */
+	attr.pinned = attr.disabled && attempt->instance->slots.at[0].attr.pinned;
+	attr.exclusive = attr.disabled && attempt->instance->slots.at[0].attr.exclusive;
+	*vec_push(&recipe->slots) = (struct recipe_slot){ attr, slot->member };
+}
+
+static int try_recipe(const struct recipe *recipe, int cpu)
+{
+	int *fds = mem_alloc(recipe->slots.n, sizeof(*fds)), status = 0;
+	size_t n = 0;
+
+	for (; n < recipe->slots.n && status >= 0; n++)
+		status = fds[n] = perf_open(&recipe->slots.at[n].attr, 0, cpu, n ? fds[0] : -1);
+	while (n-- > 0)
+		file_close(&fds[n]);
+	free(fds);
+	return MIN(status, 0);
+}
+
+static int try_order(struct recipe *recipe, const struct attempt *attempt, size_t sampler, bool leads)
+{
+	const plan_slots *slots = &attempt->instance->slots;
+	struct plan_slot clock = { .attr = recipe_dummy(), .member = -1 };
+
+	recipe->slots.n = 0;
+	if (leads)
+		add_slot(recipe, attempt, &slots->at[sampler], true);
+	for (size_t i = 0; i < slots->n; i++)
+		if (!leads || i != sampler)
+			add_slot(recipe, attempt, &slots->at[i], i == sampler);
+	if (sampler == HIDDEN_CLOCK) {
+		clock.attr.config = PERF_COUNT_SW_CPU_CLOCK;
+		clock.attr.exclude_kernel = slots->at[0].attr.exclude_kernel;
+		add_slot(recipe, attempt, &clock, true);
+	}
+	return try_recipe(recipe, attempt->cpu);
+}
+
+/*
+ * Where `slots` must lead, the kernel refuses the first order, and the sampler stays an ordinary member. A precise
+ * event may be refused too: AMD hands it to IBS, which takes no exclude bits and no other member. The sampler that was
+ * asked for, with skid, is then better than another.
+ */
+static int try_sampler(struct recipe *recipe, struct attempt *attempt, size_t sampler)
+{
+	for (attempt->precision = attempt->instance->slots.at[sampler].attr.precise_ip;; attempt->precision--) {
+		int status = try_order(recipe, attempt, sampler, true);
+
+		if (status < 0 && sampler > 0)
+			status = try_order(recipe, attempt, sampler, false);
+		if (status == 0 || attempt->precision == 0)
+			return status;
+	}
+}
+
+/* A software event that happens to be next, such as page-faults, is no stand-in for cycles; a clock is. */
+static bool may_stand_in(const struct attempt *attempt, const struct plan_slot *slot)
+{
+	return slot->member >= 0 && (is_on_core(attempt, &slot->attr) || attr_is_clock(&slot->attr));
+}
+
+static int choose_sampler(struct recipe *recipe, struct attempt *attempt)
+{
+	const plan_slots *slots = &attempt->instance->slots;
+	int leader = attempt->request->leader, status = -EOPNOTSUPP;
+
+	for (size_t i = 0; i < slots->n; i++)
+		if (slots->at[i].member == leader)
+			status = try_sampler(recipe, attempt, i);
+	for (size_t i = 0; i < slots->n && status < 0; i++)
+		if (slots->at[i].member != leader && may_stand_in(attempt, &slots->at[i]) &&
+		    try_sampler(recipe, attempt, i) == 0)
+			status = 0;
+	if (status < 0 && !attempt->branch_filter && try_order(recipe, attempt, HIDDEN_CLOCK, false) == 0)
+		status = 0;
+	return status;
+}
+
+/* Fails where the members do not fit. Where the PMU cannot log at all, it turns branch records off. */
+static int check_logging(struct recipe *recipe, struct attempt *attempt, notices *said, struct error *error)
+{
+	const struct machine *machine = attempt->request->machine;
+	const char *pmu = attempt->core->name;
+	long room = pmu_read_cap(machine, pmu, "branch_counter_nr"), n = 0;
+	long width = pmu_read_cap(machine, pmu, "branch_counter_width");
+
+	if (room <= 0 || width <= 0 || width > 32) {
+		notices_add(said, NOTICE_PROBLEM,
+		            "%s cannot log branch counters: that takes Linux 6.8 and a PMU with %s", pmu,
+		            "caps/branch_counter_nr");
+		attempt->branch_filter = 0;
+		return 0;
+	}
+	room = MIN(MIN(room, 64 / width), LOGGED_MAX);
+	vec_each(slot, &attempt->instance->slots)
+		n += slot->member >= 0 && is_on_core(attempt, &slot->attr);
+	if (n > room)
+		return error_set(error, EINVAL,
+		                 "%.200s has %ld members to log at branches, and %s has room for %ld\n"
+		                 "  Split it into groups of at most %ld, which then take turns.",
+		                 attempt->request->group->name, n, pmu, room, room);
+	recipe->counter_width = (int)width;
+	return 0;
+}
+
+static void explain_choice(const struct recipe *recipe, const struct attempt *attempt, notices *said)
+{
+	const struct plan_group *group = attempt->request->group;
+	const struct perf_event_attr *attr = recipe_attr(recipe);
+	int sampler = recipe->slots.at[recipe->sampler].member;
+	bool by_type = group->kind == GROUP_CORE && attempt->request->machine->n_types > 1;
+
+	if (sampler != attempt->request->leader)
+		notices_add(said, NOTICE_INFO, "%s cannot sample%s%s, so %s does",
+		            group->members.at[attempt->request->leader].name, by_type ? " on " : " here",
+		            by_type ? attempt->core->name : "",
+		            sampler < 0 ? "cpu-clock" : group->members.at[sampler].name);
+	if (attr->freq && attr->sample_freq == (uint64_t)attempt->rate_limit)
+		notices_add(said, NOTICE_INFO,
+		            "sampling at %ld Hz, the most that kernel.perf_event_max_sample_rate allows",
+		            attempt->rate_limit);
+	vec_each(slot, &attempt->instance->slots) {
+		if (!slot->attr.precise_ip || slot->most_precise || slot->member < 0)
+			continue;
+		if (slot->member != sampler)
+			notices_add(said, NOTICE_INFO, ":p is dropped from %s, which does not sample",
+			            group->members.at[slot->member].name);
+		else if (attr->precise_ip < slot->attr.precise_ip)
+			notices_add(
+				said, NOTICE_INFO,
+				"%s samples with precision %d, the most that %s takes in this group and these modes",
+				group->members.at[sampler].name, attr->precise_ip, attempt->core->name);
+	}
+}
+
+static int first_online(const struct machine *machine, int type)
+{
+	cpuset_each(cpu, &machine->types[type].cpus)
+		if (cpuset_has(&machine->online, cpu))
+			return cpu;
+	return -1;
+}
+
+int recipe_make(struct recipe *recipe, const struct recipe_request *request, notices *said, struct error *error)
+{
+	const struct plan_group *group = request->group;
+	struct attempt attempt = {
+		.request = request,
+		.instance = group->kind == GROUP_UNCORE ? NULL : plan_instance_on(group, recipe->type),
+		.core = &request->machine->types[recipe->type],
+		.cpu = first_online(request->machine, recipe->type),
+		.branch_filter = group->kind == GROUP_CORE ? request->options->branch_filter : 0,
+	};
+
+	if (group->kind == GROUP_UNCORE)
+		notices_add(said, NOTICE_PROBLEM, "%s counts a whole socket, so no function can be charged with it",
+		            group->name);
+	if (!attempt.instance || attempt.cpu < 0)
+		return 0;
+	if ((attempt.branch_filter & BRANCH_COUNTERS) && check_logging(recipe, &attempt, said, error) < 0)
+		return -EINVAL;
+	file_read_long(AT_FDCWD, &attempt.rate_limit, "/proc/sys/kernel/perf_event_max_sample_rate");
+
+	int status = choose_sampler(recipe, &attempt);
+
+	if (status < 0 && attempt.branch_filter) {
+		notices_add(said, NOTICE_PROBLEM, "%s refuses to record branches as -j asks for %s: %s",
+		            attempt.core->name, group->name, strerror(-status));
+		attempt.branch_filter = 0;
+		status = choose_sampler(recipe, &attempt);
+	}
+	if (status < 0) {
+		notices_add(said, NOTICE_PROBLEM, "%s cannot be sampled: %s", group->name, strerror(-status));
+		recipe_free(recipe);
+		return 0;
+	}
+
+	uint64_t format = read_format();
+
+	vec_each(slot, &recipe->slots)
+		slot->attr.read_format = format;
+	recipe->multiplexes = group->kind == GROUP_CORE;
+	explain_choice(recipe, &attempt, said);
+	return 0;
+}
+
+void recipe_free(struct recipe *recipe)
+{
+	vec_free(&recipe->slots);
+}

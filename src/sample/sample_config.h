@@ -1,0 +1,64 @@
+/* How to sample: the options, and for one group on one core type who leads, who samples and who logs at branches. */
+#pragma once
+
+#include "base/error.h"
+#include "event/plan.h"
+
+#define FREQUENCY_DEFAULT 997 /* a prime, so that it does not fall into step with anything periodic */
+
+enum call_graph {
+	CALL_GRAPH_FP,
+	CALL_GRAPH_DWARF,
+	CALL_GRAPH_NONE,
+};
+
+struct sampling_options {
+	enum call_graph call_graph;
+	uint64_t branch_filter; /* for branch_sample_type; 0: no branch records */
+	uint64_t frequency;     /* 0: the default */
+};
+
+/* Either text may be NULL. A mistake is -EINVAL. */
+int sampling_options_parse(struct sampling_options *options, const char *call_graph, const char *branch_filter,
+                           struct error *error);
+
+#define STACK_COPY_SIZE 8192
+
+struct recipe_slot {
+	struct perf_event_attr attr;
+	int member; /* -1: a helper */
+};
+
+/* With no slots, the group is not sampled on this type. */
+struct recipe {
+	int group, type;
+	bool multiplexes;
+	VEC(struct recipe_slot) slots; /* in the order of opening */
+	size_t sampler;                /* the slot that samples */
+	int counter_width;             /* bits for each logging slot in a branch's counter word */
+};
+
+struct recipe_request {
+	const struct machine *machine;
+	const struct plan_group *group;
+	const struct sampling_options *options;
+	int leader; /* the member that is to sample, if it can */
+};
+
+/* Fills in all but group and type, having tried it on the calling thread. It fails only on the user's mistakes. */
+int recipe_make(struct recipe *recipe, const struct recipe_request *request, notices *said, struct error *error);
+void recipe_free(struct recipe *recipe);
+
+/* What every event of the profiler starts from: one that counts nothing, and is allowed wherever any is. */
+struct perf_event_attr recipe_dummy(void);
+
+static inline const struct perf_event_attr *recipe_attr(const struct recipe *recipe)
+{
+	return &recipe->slots.at[recipe->sampler].attr;
+}
+
+static inline bool attr_is_clock(const struct perf_event_attr *attr)
+{
+	return attr->type == PERF_TYPE_SOFTWARE &&
+	       (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}

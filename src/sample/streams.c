@@ -1,0 +1,118 @@
+#include "sample/streams.h"
+
+#include "base/clock.h"
+#include "symbol/maps.h"
+
+#define SWEEP_FLOOR 256
+
+struct stream {
+	uint64_t id, time, running;
+	pid_t tid; /* -1 for a CPU's */
+	bool throttled, used;
+	uint64_t counts[]; /* by slot */
+};
+
+static struct stream *stream_get(struct streams *streams, const struct sample_head *head, size_t n_slots)
+{
+	size_t at = index_add(&streams->index, &head->stream, sizeof(head->stream), streams->all.n);
+
+	if (at == streams->all.n) {
+		struct stream *stream = mem_alloc(1, sizeof(*stream) + n_slots * sizeof(stream->counts[0]));
+
+		stream->id = head->stream;
+		/* When it began is not known, so a recent loss may have hit it. */
+		stream->time = since(head->time, NS_PER_SECOND);
+		*vec_push(&streams->all) = stream;
+	}
+	return streams->all.at[at];
+}
+
+static const uint64_t *count_with_id(const struct reading *reading, uint64_t id, size_t likely)
+{
+	for (size_t i = 0; i < reading->n; i++) {
+		const uint64_t *value = reading->values + (likely + i) % reading->n * reading->stride;
+
+		if (value[1] == id)
+			return value;
+	}
+	return NULL;
+}
+
+/* Such a clock goes on through the modes that it excludes, and on a whole CPU that is time spent by others, or idle. */
+static uint64_t longest_charge_ns(const struct tap *tap, const struct perf_event_attr *attr)
+{
+	if (tap->tid >= 0 || !attr_is_clock(attr) ||
+	    !(attr->exclude_user || attr->exclude_kernel || attr->exclude_idle))
+		return UINT64_MAX;
+	return attr->freq ? NS_PER_SECOND / attr->sample_freq : attr->sample_period;
+}
+
+bool streams_charge(struct streams *streams, struct charge *charge, const struct tap *tap,
+                    const struct channel *channel, uint64_t lost_at)
+{
+	const struct recipe *recipe = charge->recipe = channel->recipe;
+	const struct sample *sample = charge->sample;
+	struct stream *stream = stream_get(streams, sample->head, recipe->slots.n);
+	uint64_t most_ns = longest_charge_ns(tap, recipe_attr(recipe));
+
+	for (size_t i = 0; i < recipe->slots.n; i++) {
+		const struct recipe_slot *slot = &recipe->slots.at[i];
+		const uint64_t *count = count_with_id(&sample->reading, channel->ids[i], i);
+
+		if (!count)
+			return false;
+		if (slot->member >= 0)
+			charge->counts[slot->member] = MIN(since(*count, stream->counts[i]),
+			                                   attr_is_clock(&slot->attr) ? most_ns : UINT64_MAX);
+		stream->counts[i] = *count;
+	}
+	charge->ns = MIN(since(sample->reading.running, stream->running), most_ns);
+	charge->spans_gap = stream->throttled || lost_at > stream->time;
+	stream->running = sample->reading.running;
+	stream->time = MAX(sample->head->time, lost_at);
+	stream->tid = tap->tid < 0 ? -1 : sample->head->tid;
+	stream->throttled = false;
+	stream->used = true;
+	return true;
+}
+
+void streams_throttle(struct streams *streams, uint64_t stream)
+{
+	size_t at = index_find(&streams->index, &stream, sizeof(stream));
+
+	if (at != INDEX_NONE)
+		streams->all.at[at]->throttled = true;
+}
+
+void streams_sweep(struct streams *streams)
+{
+	size_t n = 0;
+
+	if (streams->all.n < SWEEP_FLOOR + streams->after_sweep + streams->after_sweep / 4)
+		return;
+	index_free(&streams->index);
+	streams->after_sweep = 0;
+	vec_each(item, &streams->all) {
+		struct stream *stream = *item;
+		bool lives = stream->tid < 0 || task_exists(stream->tid);
+
+		/* One that has only just gone may have a last sample waiting. */
+		if (!lives && !stream->used) {
+			free(stream);
+			continue;
+		}
+		stream->used = lives;
+		streams->after_sweep += lives;
+		index_add(&streams->index, &stream->id, sizeof(stream->id), n);
+		streams->all.at[n++] = stream;
+	}
+	streams->all.n = n;
+}
+
+void streams_free(struct streams *streams)
+{
+	vec_each(stream, &streams->all)
+		free(*stream);
+	vec_free(&streams->all);
+	index_free(&streams->index);
+}

@@ -1,0 +1,143 @@
+#include "scope/cgroup_table.h"
+
+#include "base/clock.h"
+#include "machine/cgroups.h"
+
+#include <unistd.h>
+
+struct known_cgroup {
+	uint64_t id, parent;
+	uint64_t throttled_ns; /* in all, when last read */
+	char *path;            /* NULL: looked for in vain */
+};
+
+struct listing {
+	VEC(struct known_cgroup) cgroups;
+	struct index index;
+};
+
+struct cgroup_table {
+	int mount;
+	char *top;
+	struct listing now, before;
+};
+
+static struct known_cgroup *listing_find(const struct listing *listing, uint64_t id)
+{
+	size_t at = index_find(&listing->index, &id, sizeof(id));
+
+	return at < listing->cgroups.n ? &listing->cgroups.at[at] : NULL;
+}
+
+static void listing_add(struct listing *listing, struct known_cgroup cgroup)
+{
+	if (index_add(&listing->index, &cgroup.id, sizeof(cgroup.id), listing->cgroups.n) == listing->cgroups.n)
+		*vec_push(&listing->cgroups) = cgroup;
+	else
+		free(cgroup.path);
+}
+
+static void listing_free(struct listing *listing)
+{
+	vec_each(cgroup, &listing->cgroups)
+		free(cgroup->path);
+	vec_free(&listing->cgroups);
+	index_free(&listing->index);
+}
+
+static void take_cgroup(void *context, uint64_t id, const char *path)
+{
+	struct cgroup_table *table = context;
+	const struct known_cgroup *before = listing_find(&table->before, id);
+	struct known_cgroup cgroup = before ? *before : (struct known_cgroup){ .id = id };
+
+	cgroup.path = mem_strdup(path);
+	if (!cgroup.parent && strcmp(path, table->top) != 0) {
+		char *above = mem_strndup(path, (size_t)MAX(strrchr(path, '/') - path, 1));
+
+		cgroup.parent = cgroups_id(table->mount, above);
+		free(above);
+	}
+	listing_add(&table->now, cgroup);
+}
+
+/* The listing before stays, to name cgroups that were removed during the interval. */
+static void walk(struct cgroup_table *table)
+{
+	listing_free(&table->before);
+	table->before = table->now;
+	table->now = (struct listing){ 0 };
+	cgroups_walk(table->mount, table->top, take_cgroup, table);
+}
+
+struct cgroup_table *cgroup_table_new(const char *top)
+{
+	int mount = cgroups_open();
+
+	if (mount < 0)
+		return NULL;
+
+	struct cgroup_table *table = mem_alloc(1, sizeof(*table));
+
+	table->mount = mount;
+	table->top = mem_strdup(top);
+	walk(table);
+	vec_each(cgroup, &table->now.cgroups)
+		cgroup->throttled_ns = cgroups_throttled_ns(mount, cgroup->path);
+	return table;
+}
+
+uint64_t cgroup_table_id(const struct cgroup_table *table, const char *path)
+{
+	return table && path && *path == '/' ? cgroups_id(table->mount, path) : 0;
+}
+
+static struct known_cgroup *find(const struct cgroup_table *table, uint64_t id)
+{
+	return listing_find(&table->now, id) ?: listing_find(&table->before, id);
+}
+
+static void add_with_ancestors(const struct cgroup_table *table, struct frame *frame, uint64_t id)
+{
+	for (struct known_cgroup *known; !frame_cgroup(frame, id) && (known = find(table, id)) && known->path;
+	     id = known->parent) {
+		struct frame_cgroup *cgroup = frame_add_cgroup(frame, id, known->path);
+		uint64_t throttled_ns = cgroups_throttled_ns(table->mount, known->path);
+
+		cgroup->parent = known->parent;
+		cgroup->throttled_ns = since(throttled_ns, known->throttled_ns);
+		known->throttled_ns = MAX(throttled_ns, known->throttled_ns);
+	}
+}
+
+void cgroup_table_fill(struct cgroup_table *table, struct frame *frame)
+{
+	bool walked = false;
+
+	vec_each(slice, &frame->slices) {
+		uint64_t id = slice->key.cgroup;
+
+		if (id && !walked && !find(table, id)) {
+			walk(table);
+			walked = true;
+		}
+	}
+	vec_each(slice, &frame->slices) {
+		/* It was made and removed between two looks, or lies outside our cgroup namespace. */
+		if (slice->key.cgroup && !find(table, slice->key.cgroup))
+			listing_add(&table->now, (struct known_cgroup){ .id = slice->key.cgroup });
+		add_with_ancestors(table, frame, slice->key.cgroup);
+	}
+	add_with_ancestors(table, frame, table->now.cgroups.at[0].id);
+}
+
+void cgroup_table_free(struct cgroup_table *table)
+{
+	if (!table)
+		return;
+	listing_free(&table->now);
+	listing_free(&table->before);
+	close(table->mount);
+	free(table->top);
+	free(table);
+}

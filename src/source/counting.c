@@ -1,0 +1,237 @@
+#include "source/counting.h"
+
+#include "base/clock.h"
+#include "event/perf.h"
+#include "machine/privilege.h"
+#include "machine/procfs.h"
+#include "source/source.h"
+
+#include <errno.h>
+#include <linux/capability.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+char *source_bpf_obstacle(const struct machine *machine)
+{
+	if (!HAVE_BPF)
+		return mem_strdup("this build has no libbpf");
+	if (!privilege_has(CAP_SYS_ADMIN) && !(privilege_has(CAP_BPF) && privilege_has(CAP_PERFMON)))
+		return mem_strdup("BPF takes root, or the capabilities CAP_PERFMON and CAP_BPF");
+	if (!procfs_in_first_pid_namespace())
+		return mem_strdup("the ids that BPF sees are wrong inside this PID namespace");
+
+	int refusal = perf_try_cpus(machine);
+
+	return refusal ? mem_printf("BPF needs events on whole CPUs, which the kernel refuses (%s)", strerror(-refusal))
+	               : NULL;
+}
+
+enum source_kind source_choose(const struct source_wish *wish, char **why)
+{
+	bool of_cpus = !wish->command && scope_is_whole_cpus(wish->scope) && view_is_of_cpus(wish->view);
+
+	*why = NULL;
+	if (wish->only_bpf)
+		return SOURCE_BPF;
+	if (wish->command && wish->summary && wish->view == VIEW_PROCESS)
+		return SOURCE_LAUNCH;
+	if (of_cpus && !wish->detailed)
+		return SOURCE_CPU;
+	if (!wish->only_threads && !(*why = source_bpf_obstacle(wish->machine)))
+		return SOURCE_BPF;
+	if (of_cpus)
+		return SOURCE_CPU;
+	return wish->command && wish->view != VIEW_THREAD && wish->view != VIEW_CGROUP ? SOURCE_LAUNCH : SOURCE_THREAD;
+}
+
+int counting_prepare(const struct counting *counting, const struct selection *selection, struct setup *setup,
+                     struct error *error)
+{
+	*setup = (struct setup){ 0 };
+
+	int status =
+		setup_build(setup, selection, counting->machine, counting->settings->batch ? 0 : SETUP_SCREEN, error);
+
+	if (status)
+		return status;
+
+	struct layout *layout = layout_from_plan(&setup->plan, counting->machine, "", "");
+	metrics bound;
+
+	status = metrics_bind(&bound, &setup->metrics, layout, false, error);
+	metrics_free(&bound);
+	layout_unref(layout);
+	if (status)
+		setup_free(setup);
+	return status;
+}
+
+static bool same_slots(const plan_slots *a, const plan_slots *b)
+{
+	for (size_t i = 0; i < a->n && a->n == b->n; i++)
+		if (memcmp(&a->at[i].attr, &b->at[i].attr, sizeof(a->at[i].attr)) != 0)
+			return false;
+	return a->n == b->n;
+}
+
+bool counting_same_groups(const struct setup *a, const struct setup *b)
+{
+	if (a->plan.groups.n != b->plan.groups.n)
+		return false;
+	for (size_t g = 0; g < a->plan.groups.n; g++) {
+		const struct plan_group *left = &a->plan.groups.at[g], *right = &b->plan.groups.at[g];
+
+		if (strcmp(left->text, right->text) != 0 || left->instances.n != right->instances.n)
+			return false;
+		for (size_t i = 0; i < left->instances.n; i++)
+			if (!same_slots(&left->instances.at[i].slots, &right->instances.at[i].slots))
+				return false;
+	}
+	return true;
+}
+
+/* With no scope given, it is all that the user may see. Where nothing can be counted, that is every process's CPU%. */
+static bool sees_only_own(const struct counting *counting, enum source_kind kind)
+{
+	const struct scope *scope = &counting->settings->scope;
+
+	return kind == SOURCE_THREAD && scope_is_whole_cpus(scope) && !scope->all && !counting->command &&
+	       !privilege_has(CAP_PERFMON) && !privilege_has(CAP_SYS_ADMIN) &&
+	       plan_counts_anything(&counting->setup.plan);
+}
+
+static int open_kind(struct counting *counting, enum source_kind kind, struct error *error)
+{
+	const struct settings *settings = counting->settings;
+	struct utsname system;
+
+	counting_close(counting);
+	/* Descendants that already run would inherit nothing. */
+	counting->kind = kind == SOURCE_LAUNCH && !counting->before_exec ? SOURCE_THREAD : kind;
+	counting->scope = scope_copy(&settings->scope);
+	counting->scope.command = counting->command;
+	if (sees_only_own(counting, kind)) {
+		counting->scope.has_user = true;
+		counting->scope.user = getuid();
+	}
+
+	char *scope =
+		counting->command ? mem_printf("command %s", settings->command[0]) : scope_describe(&counting->scope);
+
+	counting->layout = layout_from_plan(&counting->setup.plan, counting->machine,
+	                                    uname(&system) ? "" : system.nodename, scope);
+	free(scope);
+
+	struct source_setup setup = {
+		.machine = counting->machine,
+		.plan = &counting->setup.plan,
+		.layout = counting->layout,
+		.scope = &counting->scope,
+		.kin = counting->kin.at,
+		.n_kin = counting->kin.n,
+		.view = settings->view,
+		.before_exec = counting->before_exec,
+		.detailed = !settings->batch || settings->record,
+		.map_entries = settings->bpf_entries,
+	};
+
+	return source_open(&counting->source, counting->kind, &setup, error);
+}
+
+int counting_open(struct counting *counting, struct error *error)
+{
+	static const char *const instead[] = { [SOURCE_CPU] = "counting whole CPUs",
+		                               [SOURCE_THREAD] = "counting thread by thread",
+		                               [SOURCE_LAUNCH] = "counting the command and its descendants as one" };
+	const struct settings *settings = counting->settings;
+	struct source_wish wish = {
+		.machine = counting->machine,
+		.scope = &settings->scope,
+		.view = settings->view,
+		.command = counting->command,
+		.summary = settings->summary,
+		.detailed = !settings->batch || settings->record,
+		.only_threads = settings->attribution == ATTRIBUTION_THREAD,
+		.only_bpf = settings->attribution == ATTRIBUTION_BPF,
+	};
+	char *why, *unused;
+	int status = open_kind(counting, source_choose(&wish, &why), error);
+
+	if (status && wish.only_bpf && settings->batch)
+		return error_set(error, EIO, "--attribution bpf cannot be had: %s", error->text);
+	if (status) {
+		why = mem_strdup(error->text);
+		wish.only_bpf = false;
+		wish.only_threads = true;
+		status = open_kind(counting, source_choose(&wish, &unused), error);
+	}
+	if (why && plan_counts_anything(&counting->setup.plan))
+		notices_add(&counting->notices, settings->attribution == ATTRIBUTION_BPF ? NOTICE_PROBLEM : NOTICE_INFO,
+		            "%s: %s", instead[counting->kind], why);
+	free(why);
+
+	uint64_t now = status ? clock_now() : source_read_at(counting->source);
+
+	counting->time_ns += counting->read_at ? now - counting->read_at : 0;
+	counting->read_at = now;
+	return status;
+}
+
+int counting_check(const struct counting *counting, struct error *error)
+{
+	if (plan_counts_anything(&counting->setup.plan))
+		return source_counts_anything(counting->source, error) ? 0 : -EACCES;
+	error_set(error, ENOENT, "nothing that was asked for can be counted");
+	vec_each(notice, &counting->setup.plan.notices)
+		error_set(error, ENOENT, "%s\n  %s", error->text, notice->text);
+	return -ENOENT;
+}
+
+/* Only the source knows who descends from a target, and a change of groups or view replaces it. */
+static void note_kin(struct counting *counting, const struct frame *frame)
+{
+	const struct scope *scope = &counting->scope;
+
+	counting->kin.n = 0;
+	vec_each(task, &frame->tasks) {
+		bool is_kin = (scope->pids.n || scope->command) && task->pid == task->tid && !task->exited;
+
+		vec_each(tid, &scope->tids)
+			is_kin &= !frame_task(frame, task->pid, *tid);
+		if (is_kin)
+			*vec_push(&counting->kin) = task->pid;
+	}
+}
+
+struct frame *counting_read(struct counting *counting)
+{
+	machine_refresh(counting->machine);
+	struct frame *frame = source_read(counting->source);
+	notices own = frame->notices;
+
+	counting->read_at = source_read_at(counting->source);
+	frame->time_ns = counting->time_ns += frame->interval_ns;
+	frame->notices = (notices){ 0 };
+	notices_extend(&frame->notices, &counting->setup.plan.notices);
+	notices_extend(&frame->notices, &own);
+	notices_extend(&frame->notices, &counting->notices);
+	notices_free(&own);
+	note_kin(counting, frame);
+	return frame;
+}
+
+void counting_close_source(struct counting *counting)
+{
+	counting->cost_ns += source_cost(counting->source);
+	source_close(counting->source);
+	counting->source = NULL;
+}
+
+void counting_close(struct counting *counting)
+{
+	counting_close_source(counting);
+	layout_unref(counting->layout);
+	scope_free(&counting->scope);
+	notices_free(&counting->notices);
+	counting->layout = NULL;
+}

@@ -1,0 +1,40 @@
+/* What is being counted now: the plan, and the source that suits the scope and the view. */
+#pragma once
+
+#include "metric/selection.h"
+#include "source/source.h"
+
+struct counting {
+	const struct settings *settings;
+	struct machine *machine;
+	struct setup setup;
+	pid_t command;    /* that is the scope, or 0 */
+	bool before_exec; /* of that command */
+
+	VEC(pid_t) kin; /* processes in a scope of -p or a command, as of the last frame */
+
+	/* While a source is open: */
+	struct source *source;
+	enum source_kind kind;
+	struct scope scope;
+	struct layout *layout;
+	notices notices;
+
+	uint64_t cost_ns; /* source_cost of the sources that are closed */
+	uint64_t time_ns; /* from the start of the run to `read_at` */
+	uint64_t read_at; /* the last read, or the opening of the source, on the monotonic clock */
+};
+
+/* Builds the plan for a selection and checks its formulas, touching nothing that runs. */
+int counting_prepare(const struct counting *counting, const struct selection *selection, struct setup *setup,
+                     struct error *error);
+/* Whether the two would open the same events. */
+bool counting_same_groups(const struct setup *a, const struct setup *b);
+/* Opens a source for counting->setup, in place of any that is open. */
+int counting_open(struct counting *counting, struct error *error);
+/* Fails, with the reasons, if nothing that was asked for is being counted. */
+int counting_check(const struct counting *counting, struct error *error);
+struct frame *counting_read(struct counting *counting);
+/* Keeps the scope and the layout. */
+void counting_close_source(struct counting *counting);
+void counting_close(struct counting *counting);

@@ -1,0 +1,140 @@
+#include "symbol/dso.h"
+
+#include "base/file.h"
+#include "symbol/files.h"
+
+#include <inttypes.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define IDLE_SWEEPS 10 /* a compiler that runs again and again is loaded once */
+#define VDSO "[vdso]"
+
+static int open_if_mapped(int root, const char *path, const struct mapping *mapping, struct stat *status)
+{
+	int fd = file_open_regular(root, path, 0, status);
+
+	/* The device is no help: btrfs and overlayfs give stat another than they give the mapping. */
+	if (fd >= 0 && status->st_ino != mapping->inode)
+		file_close(&fd);
+	return fd;
+}
+
+static int open_mapped(pid_t pid, int root, const struct mapping *mapping, struct stat *status)
+{
+	char program[32], range[96];
+	int fd = open_if_mapped(root, mapping->path, mapping, status);
+
+	/* These reach a file that was deleted or replaced, or is outside a chroot. */
+	snprintf(program, sizeof(program), "/proc/%d/exe", pid);
+	snprintf(range, sizeof(range), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start, mapping->end);
+
+	const char *others[] = { mapping->path, program, range };
+
+	for (size_t i = 0; i < ARRAY_SIZE(others) && fd < 0; i++)
+		fd = open_if_mapped(-1, others[i], mapping, status);
+	return fd;
+}
+
+/* Every 64-bit process has the same vDSO as we do. */
+static int open_vdso(void)
+{
+	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR); /* NOLINT(performance-no-int-to-ptr) */
+	int fd = header ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+
+	if (fd >= 0 && write(fd, header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize) < 0)
+		file_close(&fd);
+	return fd;
+}
+
+static bool same_version(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_size == b->st_size && a->st_mtim.tv_sec == b->st_mtim.tv_sec &&
+	       a->st_mtim.tv_nsec == b->st_mtim.tv_nsec;
+}
+
+/* With no status, the newest that has the mapping's path and inode. */
+static struct object *find_loaded(const struct objects *objects, const struct mapping *mapping,
+                                  const struct stat *status)
+{
+	for (size_t i = objects->all.n; i-- > 0;) {
+		struct object *object = objects->all.at[i];
+
+		if (object->status.st_ino == mapping->inode && strcmp(object->path, mapping->path) == 0 &&
+		    (!status || same_version(status, &object->status)))
+			return object;
+	}
+	return NULL;
+}
+
+static struct object *load(struct objects *objects, int fd, int root, const char *path, const struct stat *status)
+{
+	struct object *object = mem_alloc(1, sizeof(*object));
+
+	object->path = mem_strdup(path);
+	object->status = *status;
+	image_load(&object->image, &(struct image_request){ fd, root, path, objects->wants_cfi, objects->debuginfod });
+	*vec_push(&objects->all) = object;
+	return object;
+}
+
+static struct object *find_vdso(struct objects *objects, const struct mapping *mapping)
+{
+	if (mapping->start <= UINT32_MAX)
+		return NULL;
+
+	struct object *object = find_loaded(objects, mapping, NULL);
+	int fd = object ? -1 : open_vdso();
+
+	if (fd >= 0)
+		object = load(objects, fd, -1, VDSO, &(struct stat){ 0 });
+	file_close(&fd);
+	return object;
+}
+
+struct object *objects_find(struct objects *objects, pid_t pid, const struct mapping *mapping)
+{
+	if (!mapping->inode)
+		return strcmp(mapping->path, VDSO) == 0 ? find_vdso(objects, mapping) : NULL;
+
+	struct stat status;
+	pid_t living = process_living_id(pid);
+	int root = process_open_root(living);
+	int fd = open_mapped(living, root, mapping, &status);
+	struct object *object = find_loaded(objects, mapping, fd < 0 ? NULL : &status);
+
+	if (!object && fd >= 0)
+		object = load(objects, fd, root, mapping->path, &status);
+	file_close(&fd);
+	file_close(&root);
+	return object;
+}
+
+static void object_free(struct object *object)
+{
+	image_free(&object->image);
+	free(object->path);
+	free(object);
+}
+
+void objects_sweep(struct objects *objects)
+{
+	size_t n = 0;
+
+	vec_each(object, &objects->all) {
+		if (++(*object)->idle > IDLE_SWEEPS)
+			object_free(*object);
+		else
+			objects->all.at[n++] = *object;
+	}
+	objects->all.n = n;
+}
+
+void objects_free(struct objects *objects)
+{
+	vec_each(object, &objects->all)
+		object_free(*object);
+	vec_free(&objects->all);
+}

@@ -1,0 +1,34 @@
+/* The files that profiled processes have mapped, each loaded once however many share it. */
+#pragma once
+
+#include "symbol/elf_file.h"
+
+#include <sys/stat.h>
+
+struct object {
+	char *path;
+	struct stat status;
+	struct image image;
+	unsigned idle; /* sweeps since it was last in use; its users reset this */
+};
+
+/* Zeroed is empty. */
+struct objects {
+	VEC(struct object *) all;
+	bool wants_cfi, debuginfod;
+};
+
+/* A stretch of a process's memory that holds code. */
+struct mapping {
+	uint64_t start, end, offset;
+	uint64_t inode; /* 0: no file, as for what a JIT wrote */
+	char *path;
+	bool sought;
+	struct object *object; /* borrowed; NULL until it is sought, and if it cannot be found */
+};
+
+/* The very file that the process mapped: never another that has the same path now, or here. NULL if there is none. */
+struct object *objects_find(struct objects *objects, pid_t pid, const struct mapping *mapping);
+/* Drops those that have been idle for a while. */
+void objects_sweep(struct objects *objects);
+void objects_free(struct objects *objects);

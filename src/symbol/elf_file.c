@@ -1,0 +1,185 @@
+#include "symbol/elf_file.h"
+
+#include "symbol/unwind.h"
+
+#if HAVE_DW
+#include "symbol/debugfile.h"
+
+#include <gelf.h>
+
+#define SEGMENTS_MAX 256
+
+enum rank {
+	RANK_UNSIZED,
+	RANK_SIZED,
+};
+
+struct loading {
+	const struct image_request *request;
+	Elf *elf;
+};
+
+static int lend_elf(Dwfl_Module *module, void **context, const char *name, Dwarf_Addr base, char **file, Elf **elf)
+{
+	const struct loading *loading = *context;
+
+	(void)module, (void)name, (void)base, (void)file;
+	*elf = elf_begin(-1, ELF_C_READ, loading->elf);
+	return -1;
+}
+
+static int find_debug_file(Dwfl_Module *module, void **context, const char *name, Dwarf_Addr base, const char *file,
+                           const char *link, GElf_Word crc, char **found)
+{
+	const struct loading *loading = *context;
+	int fd = debugfile_open(loading->elf, loading->request->root, loading->request->path);
+
+	(void)file, (void)link, (void)crc;
+	/* libdw's own search ends by asking the servers in DEBUGINFOD_URLS. */
+	if (fd < 0 && loading->request->debuginfod)
+		fd = dwfl_standard_find_debuginfo(module, context, name, base, NULL, NULL, 0, found);
+	return fd;
+}
+
+static void read_segments(struct image *image, Elf *elf)
+{
+	GElf_Phdr header;
+
+	for (int i = 0; i < SEGMENTS_MAX && gelf_getphdr(elf, i, &header); i++)
+		if (header.p_type == PT_LOAD)
+			*vec_push(&image->segments) =
+				(struct segment){ header.p_offset, header.p_filesz, header.p_vaddr };
+}
+
+/* Hand-written assembly often gives no size: it then runs to the next symbol, or to its section's end. */
+static uint64_t room_in_section(Elf *elf, GElf_Word section, uint64_t address)
+{
+	GElf_Shdr header;
+
+	if (!gelf_getshdr(elf_getscn(elf, section), &header) || !(header.sh_flags & SHF_EXECINSTR))
+		return 0;
+	return address - header.sh_addr < header.sh_size ? header.sh_addr + header.sh_size - address : 0;
+}
+
+static bool data_holds(const Elf_Data *data, const char *name)
+{
+	return data && data->d_buf && (uintptr_t)name - (uintptr_t)data->d_buf < data->d_size;
+}
+
+/* libdw does not check that a name ends within its string table. *table remembers the last table. */
+static bool name_is_sound(Elf *elf, const char *name, Elf_Data **table)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; !data_holds(*table, name) && (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, &header) && header.sh_type == SHT_STRTAB)
+			*table = elf_getdata(section, NULL);
+	return data_holds(*table, name) && ((const char *)(*table)->d_buf)[(*table)->d_size - 1] == '\0';
+}
+
+static void read_symbols(struct symtab *table, Dwfl_Module *module)
+{
+	int n = dwfl_module_getsymtab(module);
+	Elf_Data *string_table = NULL;
+
+	for (int i = 1; i < n; i++) {
+		GElf_Sym symbol;
+		GElf_Addr address;
+		GElf_Word section;
+		Elf *elf;
+		const char *name = dwfl_module_getsym_info(module, i, &symbol, &address, &section, &elf, NULL);
+
+		if (name && !name_is_sound(elf, name, &string_table))
+			return;
+		/* $x and $d mark code and data on Arm. */
+		if (!name || name[0] == '$' || section == SHN_UNDEF)
+			continue;
+
+		int type = GELF_ST_TYPE(symbol.st_info);
+		bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
+
+		if (is_function && symbol.st_size)
+			symtab_add(table, symbol.st_value, symbol.st_size, name, RANK_SIZED);
+		else if (is_function || type == STT_NOTYPE)
+			symtab_add(table, symbol.st_value, room_in_section(elf, section, symbol.st_value), name,
+			           RANK_UNSIZED);
+	}
+}
+
+/* Returns whether there is a .debug_frame. */
+static bool read_sections(struct symtab *table, Elf *elf)
+{
+	bool has_debug_frame = false;
+	GElf_Shdr header;
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names))
+		return false;
+	for (Elf_Scn *section = elf_nextscn(elf, NULL); section; section = elf_nextscn(elf, section)) {
+		const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+
+		if (name && strncmp(name, ".plt", 4) == 0)
+			symtab_add(table, header.sh_addr, header.sh_size, "[plt]", RANK_SIZED);
+		has_debug_frame |= name && strcmp(name, ".debug_frame") == 0;
+	}
+	return has_debug_frame;
+}
+
+static void read_functions(struct symtab *table, struct loading *loading)
+{
+	static const Dwfl_Callbacks callbacks = { .find_elf = lend_elf, .find_debuginfo = find_debug_file };
+	Dwfl *session = dwfl_begin(&callbacks);
+	Dwfl_Module *module = dwfl_report_module(session, loading->request->path, 0, UINT64_MAX);
+	void **context;
+
+	if (module) {
+		dwfl_module_info(module, &context, NULL, NULL, NULL, NULL, NULL, NULL);
+		*context = loading;
+		dwfl_report_end(session, NULL, NULL);
+		read_symbols(table, module);
+	}
+	dwfl_end(session);
+}
+
+void image_load(struct image *image, const struct image_request *request)
+{
+	elf_version(EV_CURRENT);
+
+	/* Read rather than mapped: a file that is rebuilt meanwhile would raise SIGBUS. */
+	struct loading loading = { request, elf_begin(request->fd, ELF_C_READ, NULL) };
+
+	if (elf_kind(loading.elf) == ELF_K_ELF) {
+		bool has_debug_frame = read_sections(&image->symtab, loading.elf);
+
+		read_segments(image, loading.elf);
+		read_functions(&image->symtab, &loading);
+		symtab_sort(&image->symtab);
+		if (request->wants_cfi)
+			image->cfi = cfi_open(request->fd, has_debug_frame);
+	}
+	elf_end(loading.elf);
+}
+#else
+void image_load(struct image *image, const struct image_request *request)
+{
+	(void)image, (void)request;
+}
+#endif
+
+bool image_address(const struct image *image, uint64_t offset, uint64_t *address)
+{
+	vec_each(segment, &image->segments) {
+		if (offset - segment->offset < segment->size) {
+			*address = offset - segment->offset + segment->address;
+			return true;
+		}
+	}
+	return false;
+}
+
+void image_free(struct image *image)
+{
+	vec_free(&image->segments);
+	symtab_free(&image->symtab);
+	cfi_close(image->cfi);
+}

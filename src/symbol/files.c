@@ -1,0 +1,122 @@
+#include "symbol/files.h"
+
+#include "base/file.h"
+#include "machine/privilege.h"
+#include "machine/procfs.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#define FILE_SIZE_MAX (INT64_C(4) << 30)
+
+bool task_has_memory(pid_t tid)
+{
+	char statm[128];
+
+	return file_read(AT_FDCWD, statm, sizeof(statm), "/proc/%d/statm", tid) > 0 && statm[0] != '0';
+}
+
+pid_t process_living_id(pid_t pid)
+{
+	pid_list tids = { 0 };
+
+	if (!task_has_memory(pid))
+		procfs_threads(pid, &tids);
+	for (size_t i = tids.n; i-- > 0;)
+		if (task_has_memory(tids.at[i])) {
+			pid = tids.at[i];
+			break;
+		}
+	vec_free(&tids);
+	return pid;
+}
+
+static int open_proc(pid_t pid, const char *name, int flags)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/proc/%d/%s", pid, name);
+	privilege_raise();
+	int fd = open(path, flags | O_CLOEXEC);
+	privilege_lower();
+	return fd;
+}
+
+static FILE *as_stream(int fd)
+{
+	FILE *in = fd < 0 ? NULL : fdopen(fd, "r");
+
+	if (!in)
+		file_close(&fd);
+	return in;
+}
+
+int process_open_root(pid_t pid)
+{
+	/* With file capabilities, another user's namespace could show files that our user cannot reach from here. */
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/root", pid);
+	return privilege_is_borrowed() ? open(path, O_PATH | O_CLOEXEC) : open_proc(pid, "root", O_PATH);
+}
+
+FILE *process_open_proc(pid_t pid, const char *name)
+{
+	return as_stream(open_proc(pid, name, O_RDONLY));
+}
+
+int file_open_regular(int root, const char *path, int flags, struct stat *status)
+{
+	/* Opening a device has effects, so look before opening. */
+	int handle = root < 0 ? open(path, O_PATH | O_CLOEXEC | flags)
+	                      : openat(root, path + strspn(path, "/"), O_PATH | O_CLOEXEC | flags);
+	int fd = -1;
+
+	if (handle >= 0 && fstat(handle, status) == 0 && S_ISREG(status->st_mode) && status->st_size <= FILE_SIZE_MAX) {
+		char again[32];
+
+		snprintf(again, sizeof(again), "/proc/self/fd/%d", handle);
+		fd = open(again, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+	}
+	file_close(&handle);
+	return fd;
+}
+
+/* Leaves both as they are once the process has gone. */
+static void read_identity(pid_t pid, long *inner_pid, uid_t *user)
+{
+	FILE *in = process_open_proc(pid, "status");
+	char line[512];
+
+	if (!in)
+		return;
+	while (fgets(line, sizeof(line), in)) {
+		const char *last = strrchr(line, '\t');
+
+		if (last && strncmp(line, "Uid:", 4) == 0)
+			*user = (uid_t)strtoul(last, NULL, 10);
+		if (last && strncmp(line, "NStgid:", 7) == 0)
+			*inner_pid = strtol(last, NULL, 10);
+	}
+	fclose(in);
+}
+
+FILE *process_open_jit_map(pid_t pid)
+{
+	long inner_pid = pid;
+	uid_t user = getuid();
+	struct stat status;
+	char path[48];
+
+	read_identity(pid, &inner_pid, &user);
+	snprintf(path, sizeof(path), "/tmp/perf-%ld.map", inner_pid);
+
+	int root = process_open_root(process_living_id(pid));
+	int fd = file_open_regular(root, path, O_NOFOLLOW, &status);
+
+	file_close(&root);
+	/* Anyone can put a file of that name in /tmp. */
+	if (fd >= 0 && status.st_uid != user && status.st_uid != 0)
+		file_close(&fd);
+	return as_stream(fd);
+}

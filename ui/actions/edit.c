@@ -1,0 +1,254 @@
+/* Actions that change what is counted. Each builds a new selection; the monitor keeps the old one if it is refused. */
+#include "metric/preset.h"
+#include "ui/state.h"
+
+#include <errno.h>
+#include <strings.h>
+
+/* Tells a formula's tag from a group's. */
+#define FORMULA_TAG GROUPS_MAX
+
+static void forget_metric_sort(struct sort *sort)
+{
+	if (sort->column.kind == COLUMN_METRIC)
+		*sort = (struct sort){ 0 };
+}
+
+/* Frees the selection. */
+static int apply(struct ui *ui, struct selection *selection, struct error *error)
+{
+	/* The report borrows metrics that are about to go. */
+	pane_load(&ui->counts, NULL);
+	history_clear(&ui->history);
+
+	int status = monitor_select(ui->monitor, selection, error);
+
+	selection_free(selection);
+	if (status < 0)
+		return status;
+	forget_metric_sort(&ui->counts.sort);
+	forget_metric_sort(&ui->other_sort);
+	if (ui->heat_column.kind == COLUMN_METRIC)
+		ui->heat_column = (struct column_id){ 0 };
+	/* A paused screen would go on showing the old groups. */
+	if (!ui->settings->replay)
+		monitor_pause(ui->monitor, false);
+	return 0;
+}
+
+/* A copy in which the default groups are spelled out, since they would give way to anything that is added. */
+static struct selection current_selection(const struct ui *ui)
+{
+	const struct setup *setup = monitor_setup(ui->monitor);
+	struct selection selection = selection_copy(&ui->settings->selection);
+
+	if (selection.events.n || selection.presets.n)
+		return selection;
+	for (size_t i = 0; i < setup->n_chosen; i++) {
+		const struct plan_group *group = &setup->plan.groups.at[i];
+
+		if (group->preset && !strings_has(&selection.presets, group->preset))
+			strings_add(&selection.presets, group->preset);
+		else if (!group->preset && *group->text)
+			strings_add(&selection.events, group->text);
+	}
+	return selection;
+}
+
+static void note_added(struct ui *ui, const char *name)
+{
+	free(ui->added);
+	ui->added = mem_strdup(name);
+}
+
+static int take_events(struct ui *ui, const char *text, struct error *error)
+{
+	struct selection selection = current_selection(ui);
+
+	strings_add(&selection.events, text);
+
+	int status = apply(ui, &selection, error);
+	const struct setup *setup = monitor_setup(ui->monitor);
+
+	if (status == 0 && setup->n_chosen) {
+		const struct plan_group *last = &setup->plan.groups.at[setup->n_chosen - 1];
+
+		note_added(ui, last->members.at[last->members.n - 1].name);
+	}
+	return status;
+}
+
+enum redo add_events(struct ui *ui, int unused)
+{
+	(void)unused;
+	return prompt_open(ui,
+	                   (struct prompt){ .label = "Add events",
+	                                    .hint = "As for -e: {cycles,instructions},page-faults",
+	                                    .take = take_events },
+	                   NULL);
+}
+
+static int take_picked(struct ui *ui, const struct menu *menu, const struct menu_item *item, struct error *error)
+{
+	const char *search = field_text(&menu->search);
+	const char *last = item ? item->text : search;
+	char *text = NULL;
+
+	if (!menu->marked.n)
+		return take_events(ui, last, error);
+	vec_each(name, &menu->marked)
+		mem_append(&text, "%s%s", text ? "," : "{", *name);
+	/* What was searched for after the last mark belongs to the group too. */
+	if (*search && !strings_has(&menu->marked, last))
+		mem_append(&text, ",%s", last);
+	mem_append(&text, "}");
+
+	int status = take_events(ui, text, error);
+
+	free(text);
+	return status;
+}
+
+static bool can_open(struct ui *ui, const struct menu_item *item)
+{
+	return catalog_can_open(&ui->catalog.at[item->tag], monitor_machine(ui->monitor));
+}
+
+enum redo pick_events(struct ui *ui, int unused)
+{
+	struct menu *menu = menu_open(ui, (struct menu){ .title = "Add an event",
+	                                                 .verb = "add",
+	                                                 .take = take_picked,
+	                                                 .is_usable = can_open,
+	                                                 .can_mark = true,
+	                                                 .takes_text = true });
+
+	(void)unused;
+	if (!ui->catalog.n)
+		ui->catalog = catalog_load(monitor_machine(ui->monitor));
+	for (size_t i = 0; i < ui->catalog.n; i++) {
+		const struct catalog_entry *entry = &ui->catalog.at[i];
+		char *note = mem_printf("%s%s%s", entry->kind, *entry->description ? ": " : "", entry->description);
+
+		menu_add(menu, entry->name, note, i);
+		free(note);
+	}
+	return REDO_DRAW;
+}
+
+/* The selection's formulas but those of one name, followed by `added`, which may be NULL. */
+static void replace_formula(struct selection *selection, const char *name, const metric_defs *added)
+{
+	metric_defs kept = { 0 };
+
+	vec_each(def, &selection->metrics)
+		if (strcasecmp(def->name, name) != 0)
+			metric_defs_extend(&kept, &(metric_defs){ def, 1, 1 });
+	if (added)
+		metric_defs_extend(&kept, added);
+	metric_defs_free(&selection->metrics);
+	selection->metrics = kept;
+}
+
+static int take_formula(struct ui *ui, const char *text, struct error *error)
+{
+	metric_defs added = { 0 };
+
+	if (metric_defs_parse(&added, text, error) < 0)
+		return -EINVAL;
+
+	bool brings_events = !added.at[0].formula && !ui->settings->replay;
+	struct selection selection = brings_events ? current_selection(ui) : selection_copy(&ui->settings->selection);
+
+	replace_formula(&selection, added.at[0].name, &added);
+
+	int status = apply(ui, &selection, error);
+
+	if (status == 0)
+		note_added(ui, added.at[0].name);
+	metric_defs_free(&added);
+	return status;
+}
+
+enum redo add_formula(struct ui *ui, int unused)
+{
+	(void)unused;
+	return prompt_open(ui,
+	                   (struct prompt){ .label = "Add a formula",
+	                                    .hint = "As for -M: miss=100*branch-misses/branches",
+	                                    .take = take_formula },
+	                   NULL);
+}
+
+static int take_removal(struct ui *ui, const struct menu *menu, const struct menu_item *item, struct error *error)
+{
+	const struct setup *setup = monitor_setup(ui->monitor);
+	struct selection selection;
+
+	(void)menu;
+	if (item->tag >= FORMULA_TAG) {
+		selection = selection_copy(&ui->settings->selection);
+		replace_formula(&selection, item->text, NULL);
+	} else if (setup->plan.groups.n > 1 && item->tag < setup->n_chosen) {
+		/* With no group left the default comes back, which is what stood beside it. */
+		selection = setup_without_group(setup, &ui->settings->selection, (int)item->tag);
+	} else {
+		return error_set(error, EINVAL, "This is the only group: add another first, or switch to a preset.");
+	}
+	return apply(ui, &selection, error);
+}
+
+enum redo remove_group(struct ui *ui, int unused)
+{
+	const struct setup *setup = monitor_setup(ui->monitor);
+
+	(void)unused;
+	if (!setup && !ui->settings->selection.metrics.n)
+		return ui_say(ui, "A recording's groups stay as they are, and no formula has been added.");
+
+	struct menu *menu = menu_open(ui, (struct menu){ .title = "Remove", .verb = "remove", .take = take_removal });
+
+	for (size_t i = 0; setup && i < setup->n_chosen; i++)
+		menu_add(menu, setup->plan.groups.at[i].name, "", i);
+	vec_each(def, &ui->settings->selection.metrics)
+		menu_add(menu, def->name, def->formula ? def->formula : "formula", FORMULA_TAG);
+	return REDO_DRAW;
+}
+
+/* The user's own formulas stay, and show again whenever their inputs are counted. */
+static int take_preset(struct ui *ui, const struct menu *menu, const struct menu_item *item, struct error *error)
+{
+	struct selection selection = { 0 };
+
+	(void)menu;
+	strings_add(&selection.presets, item->text);
+	vec_each(def, &ui->settings->selection.metrics)
+		if (def->formula)
+			metric_defs_extend(&selection.metrics, &(metric_defs){ def, 1, 1 });
+	vec_each(def, &selection.metrics)
+		def->optional = true;
+	return apply(ui, &selection, error);
+}
+
+enum redo pick_preset(struct ui *ui, int unused)
+{
+	struct menu *menu = menu_open(ui, (struct menu){ .title = "Preset", .verb = "switch", .take = take_preset });
+	strings names = preset_names();
+
+	(void)unused;
+	for (size_t i = 0; i < names.n; i++) {
+		struct preset preset;
+		struct error error;
+		bool loaded = preset_load(&preset, names.at[i], &error) == 0;
+		struct menu_item *item = menu_add(menu, names.at[i], loaded && preset.title ? preset.title : "", i);
+
+		item->help = loaded ? preset_help(&preset, monitor_machine(ui->monitor)) : mem_strdup(error.text);
+		item->greyed = !loaded;
+		if (strings_has(&ui->settings->selection.presets, names.at[i]))
+			menu->cursor = i;
+		if (loaded)
+			preset_free(&preset);
+	}
+	strings_free(&names);
+	return REDO_DRAW;
+}

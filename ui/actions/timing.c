@@ -1,0 +1,124 @@
+/* Actions on time: pausing, rewinding, the speed of a replay, and the interval. */
+#include "base/clock.h"
+#include "ui/views/profile.h"
+
+#include <errno.h>
+#include <math.h>
+
+#define SPEED_MIN (1.0 / 16)
+#define SPEED_MAX 256.0
+
+enum redo toggle_pause(struct ui *ui, int unused)
+{
+	(void)unused;
+	if (ui->profile) {
+		ui->profile->paused = !ui->profile->paused;
+		return REDO_DRAW;
+	}
+	monitor_pause(ui->monitor, !monitor_position(ui->monitor).paused);
+	return REDO_REPORT;
+}
+
+/* The running total is always that up to the newest interval, so it cannot be rewound. */
+static void leave_cumulative(struct ui *ui)
+{
+	if (ui->config.unit == UNIT_CUMULATIVE)
+		ui->config.unit = UNIT_INTERVAL;
+}
+
+enum redo step_time(struct ui *ui, int intervals)
+{
+	leave_cumulative(ui);
+	monitor_step(ui->monitor, intervals);
+	return REDO_REPORT;
+}
+
+/* Seconds from "90", "1:30" or "0:01:30"; NaN from anything else. */
+static double parse_clock(const char *text)
+{
+	double seconds = 0;
+	char *end;
+
+	for (int part = 0; part < 3 && *text >= '0' && *text <= '9'; part++, text = end + 1) {
+		seconds = 60 * seconds + strtod(text, &end);
+		if (*end != ':')
+			return *end ? NAN : seconds;
+	}
+	return NAN;
+}
+
+static int take_time(struct ui *ui, const char *text, struct error *error)
+{
+	int sign = *text == '+' ? 1 : *text == '-' ? -1 : 0;
+	double ns = parse_clock(text + abs(sign)) * (double)NS_PER_SECOND;
+
+	if (isnan(ns))
+		return error_set(error, EINVAL, "'%.80s' is no time: write 90, 1:30, or +10 and -10 to move from here",
+		                 text);
+	if (sign)
+		ns = (double)ui->shown->time_ns + sign * ns;
+	leave_cumulative(ui);
+	if (!ui->settings->replay)
+		monitor_pause(ui->monitor, true);
+	monitor_seek(ui->monitor, (uint64_t)fmin(fmax(ns, 0), 0x1p63));
+	return 0;
+}
+
+enum redo seek_time(struct ui *ui, int unused)
+{
+	(void)unused;
+	return prompt_open(ui,
+	                   (struct prompt){ .label = "Go to",
+	                                    .hint = "Time from the start: 90, 1:30. From here: +10, -10.",
+	                                    .take = take_time },
+	                   NULL);
+}
+
+enum redo change_speed(struct ui *ui, int step)
+{
+	struct position position = monitor_position(ui->monitor);
+
+	if (!position.replay)
+		return ui_say(ui, "Only a replay has a speed.");
+	monitor_set_speed(ui->monitor, fmin(fmax(ldexp(position.speed, step), SPEED_MIN), SPEED_MAX));
+	return REDO_DRAW;
+}
+
+static void set_interval(struct ui *ui, uint64_t interval_ns)
+{
+	monitor_set_interval(ui->monitor, interval_ns);
+	if (ui->profile)
+		ui->profile->next_tick = clock_now() + interval_ns;
+}
+
+enum redo step_interval(struct ui *ui, int step)
+{
+	static const unsigned steps_ms[] = { 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10000, 30000, 60000 };
+	uint64_t now = ui->settings->interval_ns;
+
+	for (size_t i = 0; i < ARRAY_SIZE(steps_ms); i++) {
+		uint64_t next = steps_ms[step > 0 ? i : ARRAY_SIZE(steps_ms) - 1 - i] * NS_PER_MS;
+
+		if (step > 0 ? next > now : next < now) {
+			set_interval(ui, next);
+			break;
+		}
+	}
+	return REDO_DRAW;
+}
+
+static int take_interval(struct ui *ui, const char *text, struct error *error)
+{
+	uint64_t interval_ns;
+	int status = config_parse_interval(text, &interval_ns, error);
+
+	if (status == 0)
+		set_interval(ui, interval_ns);
+	return status;
+}
+
+enum redo edit_interval(struct ui *ui, int unused)
+{
+	(void)unused;
+	return prompt_open(ui, (struct prompt){ .label = "Interval in seconds", .take = take_interval }, NULL);
+}

@@ -1,0 +1,94 @@
+/* Hands keys and clicks to whatever has the keyboard. */
+#include "ui/views/profile.h"
+
+#define WHEEL_ROWS 3
+
+static enum redo click_row(struct ui *ui, int y)
+{
+	struct pane *pane = ui_pane(ui);
+	size_t below_total = (size_t)((y - ui->header_y - 1) / pane->table.lines_per_row);
+	size_t position = below_total ? pane->top + below_total - 1 : 0;
+
+	if (position >= pane->table.entries.n)
+		return REDO_DRAW;
+	/* A second click opens what the first selected. */
+	if (pane->follows && position == pane_position(pane))
+		return open_row(ui, 0);
+	pane_select(pane, position);
+	return REDO_DRAW;
+}
+
+static enum redo click(struct ui *ui, int x, int y)
+{
+	struct pane *pane = ui_pane(ui);
+
+	vec_each(target, &ui->targets) {
+		if (target->y != y || x < target->start || x >= target->end)
+			continue;
+		if (target->action)
+			return action_perform(ui, target->action);
+		if (ui->profile)
+			return profile_show_tab(ui, target->argument);
+		if (pane->report)
+			pane_select(pane, (size_t)target->argument);
+		return REDO_DRAW;
+	}
+	if (!pane->report || y < ui->header_y || y >= ui->rows_end)
+		return REDO_DRAW;
+	if (y > ui->header_y)
+		return click_row(ui, y);
+
+	const struct column *column = table_column_at(&pane->table, x);
+
+	return column ? ui_sort_by(ui, table_sort_id(column)) : REDO_DRAW;
+}
+
+/* Moves the rows, and the selection with them. */
+static enum redo turn_wheel(struct ui *ui, enum motion motion)
+{
+	struct pane *pane = ui_pane(ui);
+
+	for (int i = 0; pane->report && i < WHEEL_ROWS; i++) {
+		move_cursor(ui, motion);
+		pane->top = motion_apply(motion, pane->top, pane->table.entries.n, 1);
+	}
+	return REDO_DRAW;
+}
+
+static enum redo dispatch(struct ui *ui, const struct input *input)
+{
+	if (ui->prompt.label)
+		return prompt_input(ui, input);
+	if (ui->menu.title)
+		return menu_input(ui, input);
+	if (ui->page.fill)
+		return page_input(ui, input);
+	if (input->kind == INPUT_CLICK)
+		return click(ui, input->x, input->y);
+	if (input->kind != INPUT_KEY)
+		return turn_wheel(ui, input->kind == INPUT_WHEEL_UP ? MOTION_UP : MOTION_DOWN);
+
+	const struct action *action = keymap_action(&ui->keymap, input->key);
+
+	return action ? action_perform(ui, action) : REDO_DRAW;
+}
+
+/* Terminals send Alt as an Esc before the key. Where that is not bound, the two are taken as typed. */
+static bool is_alt_key(const struct ui *ui, const inputs *list, size_t i)
+{
+	return list->at[i].key == KEY_ESCAPE && i + 1 < list->n &&
+	       keymap_action(&ui->keymap, list->at[i + 1].key | KEY_ALT);
+}
+
+void ui_take_input(struct ui *ui)
+{
+	inputs list = terminal_read();
+
+	for (size_t i = 0; i < list.n && !ui->quit; i++) {
+		if (is_alt_key(ui, &list, i))
+			list.at[++i].key |= KEY_ALT;
+		ui_unsay(ui);
+		ui_redo(ui, dispatch(ui, &list.at[i]));
+	}
+	vec_free(&list);
+}

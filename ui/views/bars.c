@@ -1,0 +1,169 @@
+/* The two lines that can be clicked: the tabs, and the key bar. */
+#include "base/text.h"
+#include "ui/views/phrases.h"
+#include "ui/views/profile.h"
+
+void ui_add_key_hint(const struct ui *ui, struct line *line, const char *action, const char *label)
+{
+	struct key_label key = keymap_key(&ui->keymap, action);
+
+	if (!*key.text)
+		return;
+	line_add(line, STYLE_ACCENT, key.text);
+	line_addf(line, STYLE_PLAIN, ":%s", label);
+}
+
+static void add_tab(struct ui *ui, const char *label, bool chosen, struct target target, struct line *line)
+{
+	target.start = line->width;
+	line_addf(line, chosen ? STYLE_STRONG : STYLE_DIM, chosen ? "[%s]" : " %s ", label);
+	target.end = line->width;
+	*vec_push(&ui->targets) = target;
+}
+
+static void add_view_tabs(struct ui *ui, int y, struct line *line)
+{
+	static const char *const labels[] = { "Process", "Thread", "CPU", "Cgroup", "Core", "LLC", "Node", "Socket" };
+	static const char *const names[] = { "view-process", "view-thread", "view-cpu", "view-cgroup" };
+
+	for (enum view tab = 0; tab <= VIEW_CGROUP; tab++) {
+		bool chosen = tab == ui->query.view || (tab == VIEW_CPU && view_is_of_cpus(ui->query.view));
+
+		add_tab(ui, labels[chosen ? ui->query.view : tab], chosen,
+		        (struct target){ .y = y, .action = action_find(names[tab]) }, line);
+	}
+}
+
+static void add_profile_tabs(struct ui *ui, int y, struct line *line)
+{
+	static const char *const labels[] = { "Callees", "Callers", "Branches" };
+
+	for (int tab = 0; tab <= TAB_BRANCHES && tab < profile_tabs(ui->profile); tab++)
+		add_tab(ui, labels[tab], tab == (int)ui->profile->tab, (struct target){ .y = y, .argument = tab },
+		        line);
+}
+
+/* What narrows or changes the rows, and what is out of sight. */
+static void describe_rows(struct ui *ui, phrases *list)
+{
+	const struct pane *pane = ui_pane(ui);
+	const struct table *table = &pane->table;
+	const notices *said = ui_notices(ui);
+	struct key_label key = keymap_key(&ui->keymap, "notices");
+	bool tasks = !ui->profile && ui->query.view <= VIEW_THREAD;
+	bool has_columns = ui->profile ? ui->profile->tab != TAB_BRANCHES : !ui->heat_map;
+
+	if (!ui->profile && ui->levels.n)
+		phrases_add(list, 3, STYLE_WARN, "in %.60s", ui->levels.at[ui->levels.n - 1].name);
+	if (pane->filter)
+		phrases_add(list, 3, STYLE_WARN, "filter: %.40s", pane->filter);
+	if (tasks && ui->query.fold)
+		phrases_add(list, 1, STYLE_ACCENT, "folded");
+	if (tasks && ui->inner_ids)
+		phrases_add(list, 2, STYLE_WARN, "inner ids");
+	if (said && said->n)
+		phrases_add(list, 0, STYLE_DIM, "%s%s%zu notice%s", key.text, *key.text ? ":" : "", said->n,
+		            said->n > 1 ? "s" : "");
+	if (has_columns && table->hidden_left)
+		phrases_add(list, 1, STYLE_ACCENT, "%s %zu more", ui->glyphs->left, table->hidden_left);
+	if (has_columns && table->hidden_right)
+		phrases_add(list, 1, STYLE_ACCENT, "%zu more %s", table->hidden_right, ui->glyphs->right);
+}
+
+void tabs_line(struct ui *ui, int y, struct line *line)
+{
+	phrases list = { 0 };
+
+	if (ui->profile)
+		add_profile_tabs(ui, y, line);
+	else
+		add_view_tabs(ui, y, line);
+	line_add(line, STYLE_PLAIN, " ");
+	describe_rows(ui, &list);
+	phrases_fit(&list, ui->terminal.width - line->width);
+
+	int needed = -PHRASE_GAP;
+
+	vec_each(phrase, &list)
+		needed += text_width(phrase->text) + PHRASE_GAP;
+	line_pad(line, STYLE_PLAIN, ui->terminal.width - MAX(needed, 0));
+	phrases_put(&list, line, ui->terminal.width);
+}
+
+static void offer(const struct ui *ui, phrases *list, int need, const char *action, const char *label)
+{
+	struct key_label key = keymap_key(&ui->keymap, action);
+
+	if (*key.text)
+		phrases_add(list, need, STYLE_PLAIN, "%s:%s", key.text, label)->tag = action_find(action);
+}
+
+static void offer_for_table(struct ui *ui, phrases *list)
+{
+	const struct pane *pane = ui_pane(ui);
+	const char *verb = ui_open_verb(ui);
+	bool counts = !ui->profile, live = !ui->settings->replay;
+
+	offer(ui, list, 9, "help", "help");
+	offer(ui, list, 4, "filter", "filter");
+	offer(ui, list, 7, "next-view", "view");
+	offer(ui, list, 5, "sort", counts && ui->heat_map ? "column" : "sort");
+	if (pane->report && pane->report->layout->n_types > 1)
+		offer(ui, list, 2, "toggle-split", "split/merge");
+	if (counts && live) {
+		offer(ui, list, 3, "events", "events");
+		offer(ui, list, 1, "presets", "presets");
+	}
+	if (counts || ui->profile->tab != TAB_BRANCHES)
+		offer(ui, list, 6, "open", verb);
+	if (counts && strcmp(verb, "details") != 0)
+		offer(ui, list, 1, "details", "details");
+	if (live)
+		offer(ui, list, 3, counts ? "profile" : "leader", counts ? "profile" : "leader");
+	if (!counts && profiler_layout(ui->profile->profiler)->groups.n > 1)
+		offer(ui, list, 3, "next-group", "group");
+	offer(ui, list, live ? 0 : 3, "pause", "pause");
+	if (!live)
+		offer(ui, list, 3, "seek", "seek");
+	if (!counts || ui->levels.n || ui->details || ui->heat_map || pane->filter)
+		offer(ui, list, 6, "back", "back");
+	offer(ui, list, 8, "quit", "quit");
+}
+
+static void offer_for_dialog(const struct ui *ui, phrases *list)
+{
+	if (ui->menu.title) {
+		phrases_add(list, 0, STYLE_PLAIN, "Type:search");
+		if (ui->menu.can_mark)
+			phrases_add(list, 1, STYLE_PLAIN, "Tab:mark for a group");
+		phrases_add(list, 2, STYLE_PLAIN, "Enter:%s", ui->menu.verb);
+		phrases_add(list, 3, STYLE_PLAIN, "Esc:cancel");
+		return;
+	}
+	if (ui->page.top + 1 < ui->page.n_positions)
+		phrases_add(list, 0, STYLE_PLAIN, "Space:more");
+	phrases_add(list, 1, STYLE_PLAIN, "Esc:close");
+}
+
+void key_bar_line(struct ui *ui, int y, struct line *line)
+{
+	phrases list = { 0 };
+
+	if (ui->menu.title || ui->page.fill)
+		offer_for_dialog(ui, &list);
+	else
+		offer_for_table(ui, &list);
+	phrases_fit(&list, ui->terminal.width);
+	vec_each(phrase, &list) {
+		const char *label = strrchr(phrase->text, ':');
+		int start = line->width;
+
+		line_addf(line, STYLE_ACCENT, "%.*s", (int)(label - phrase->text), phrase->text);
+		line_add(line, STYLE_PLAIN, label);
+		if (phrase->tag)
+			*vec_push(&ui->targets) =
+				(struct target){ .y = y, .start = start, .end = line->width, .action = phrase->tag };
+		line_pad(line, STYLE_PLAIN, line->width + PHRASE_GAP);
+	}
+	phrases_free(&list);
+}
