@@ -15,6 +15,22 @@ static const struct {
 	[COUNT_DENIED] = { "denied", "no permission to count it" },
 };
 
+enum count_state count_state_merge(unsigned parts)
+{
+	/* Where no part was counted, the reason that the user can do most about. */
+	static const enum count_state reasons[] = { COUNT_STARVED, COUNT_DENIED, COUNT_PARTIAL, COUNT_UNSUPPORTED,
+		                                    COUNT_ELSEWHERE };
+
+	if (parts & (COUNT_BIT(COUNT_COUNTED) | COUNT_BIT(COUNT_SCALED)))
+		return parts >= COUNT_BIT(COUNT_PARTIAL) ? COUNT_PARTIAL
+		       : parts & COUNT_BIT(COUNT_SCALED) ? COUNT_SCALED
+		                                         : COUNT_COUNTED;
+	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++)
+		if (parts & COUNT_BIT(reasons[i]))
+			return reasons[i];
+	return COUNT_IDLE;
+}
+
 const char *count_state_name(enum count_state state)
 {
 	return states[state].name;

@@ -22,7 +22,7 @@ static void row_free(struct row *row)
 	free(row->counts);
 }
 
-struct report *report_new(struct layout *layout, const metrics *bound, enum view view, uint64_t interval_ns)
+struct report *report_new(struct layout *layout, const struct metrics *bound, enum view view, uint64_t interval_ns)
 {
 	struct report *report = mem_alloc(1, sizeof(*report));
 

@@ -1,7 +1,9 @@
-/* A frame added up into the rows of one view: scaled, with states and metrics. Every output starts from this. */
+/* A frame added up into the rows of one view: scaled, and with states. Every output starts from this. */
 #pragma once
 
-#include "metric/metric.h"
+#include "frame/count.h"
+
+struct metrics;
 
 enum view {
 	VIEW_PROCESS,
@@ -55,17 +57,17 @@ struct query {
 
 struct report {
 	struct layout *layout;
-	const metrics *metrics; /* borrowed */
-	struct frame *frame;    /* NULL for VIEW_SYMBOL */
+	const struct metrics *metrics; /* borrowed */
+	struct frame *frame;           /* NULL for VIEW_SYMBOL */
 	enum view view;
 	uint64_t interval_ns;
 	struct row total;     /* no slice is in it twice, though a cgroup's row includes those below it */
 	VEC(struct row) rows; /* in no particular order; idle tasks too */
 };
 
-struct report *report_build(struct frame *frame, const metrics *bound, const struct query *query);
+struct report *report_build(struct frame *frame, const struct metrics *bound, const struct query *query);
 /* For reports that come from elsewhere: no rows, and a total that is all idle. */
-struct report *report_new(struct layout *layout, const metrics *bound, enum view view, uint64_t interval_ns);
+struct report *report_new(struct layout *layout, const struct metrics *bound, enum view view, uint64_t interval_ns);
 struct row *report_add_row(struct report *report, struct row_key key, const char *name);
 const struct row *report_find(const struct report *report, struct row_key key);
 void report_free(struct report *report);
@@ -80,10 +82,6 @@ static inline struct count *report_count(const struct report *report, const stru
 {
 	return &row->counts[(size_t)(type + 1) * report->layout->members.n + (size_t)member];
 }
-
-/* Worked out on each call. */
-struct metric_value report_metric(const struct report *report, const struct row *row, const struct metric *metric,
-                                  int type);
 
 static inline bool row_key_equal(struct row_key a, struct row_key b)
 {

@@ -258,7 +258,7 @@ static void add_uncore(struct rollup *rollup, struct tally *tally, int group)
 	}
 }
 
-struct report *report_build(struct frame *frame, const metrics *bound, const struct query *query)
+struct report *report_build(struct frame *frame, const struct metrics *bound, const struct query *query)
 {
 	struct report *report = report_new(frame->layout, bound, query->view, frame->interval_ns);
 	struct rollup rollup = { .frame = frame, .query = query, .report = report };

@@ -4,9 +4,6 @@
 
 #include <math.h>
 
-#define BIT(state) (1U << (state))
-#define WATCHED (BIT(COUNT_COUNTED) | BIT(COUNT_SCALED))
-
 /* Where one group's enabled time went, on one core type. */
 struct fate {
 	struct group_time watched; /* slices in which it ran at all */
@@ -157,35 +154,19 @@ static uint64_t fate_time(const struct fate *fate)
 static void blend_in(struct blend *blend, const struct fate *fate, const struct amount *amount, enum support support)
 {
 	if (support != SUPPORT_YES) {
-		blend->states |= fate_time(fate) ? BIT(refusal(support)) : 0;
+		blend->states |= fate_time(fate) ? COUNT_BIT(refusal(support)) : 0;
 		return;
 	}
 	if (fate->watched.running) {
 		/* Starved slices are estimated from the others of their own core type, never from another's. */
 		blend->raw += amount->raw;
 		blend->value += scale(amount->scaled, fate->watched.enabled + fate->starved, fate->watched.enabled);
-		blend->states |= BIT(fate->starved || fate->watched.running < fate->watched.enabled ? COUNT_SCALED
-		                                                                                    : COUNT_COUNTED);
+		blend->states |= COUNT_BIT(
+			fate->starved || fate->watched.running < fate->watched.enabled ? COUNT_SCALED : COUNT_COUNTED);
 	} else if (fate->starved) {
-		blend->states |= BIT(COUNT_STARVED);
+		blend->states |= COUNT_BIT(COUNT_STARVED);
 	}
-	blend->states |= (fate->missed ? BIT(COUNT_PARTIAL) : 0) | (fate->denied ? BIT(COUNT_DENIED) : 0);
-}
-
-static enum count_state blend_state(unsigned states, bool names_pmu, bool ran)
-{
-	if (states & WATCHED)
-		return states & ~WATCHED ? COUNT_PARTIAL : states & BIT(COUNT_SCALED) ? COUNT_SCALED : COUNT_COUNTED;
-	if (states & BIT(COUNT_STARVED))
-		return COUNT_STARVED;
-	if (states & BIT(COUNT_DENIED))
-		return COUNT_DENIED;
-	if (states & BIT(COUNT_PARTIAL))
-		return COUNT_PARTIAL;
-	/* cpu_core/cycles/ is truly 0 for a task on cpu_atom; a generic event that cpu_atom lacks is not known. */
-	if (states & BIT(COUNT_UNSUPPORTED))
-		return names_pmu ? COUNT_ELSEWHERE : COUNT_UNSUPPORTED;
-	return ran ? COUNT_ELSEWHERE : COUNT_IDLE;
+	blend->states |= (fate->missed ? COUNT_BIT(COUNT_PARTIAL) : 0) | (fate->denied ? COUNT_BIT(COUNT_DENIED) : 0);
 }
 
 /* With m of -1, the state of the group as a whole. */
@@ -196,7 +177,7 @@ static struct count counter_count(const struct tally *tally, int g, int m, int t
 	const struct member *member = m < 0 ? &tally->groups[g] : &layout->members.at[m];
 	const struct fate *untyped = fate_of(tally, g, TYPE_ALL);
 	enum support support = support_of(layout, member, type);
-	struct blend blend = { 0 };
+	struct blend blend = { .states = COUNT_BIT(tally->ran ? COUNT_ELSEWHERE : COUNT_IDLE) };
 
 	if (support != SUPPORT_YES)
 		return (struct count){ .state = refusal(support) };
@@ -209,7 +190,12 @@ static struct count counter_count(const struct tally *tally, int g, int m, int t
 		if (type == TYPE_ALL || part == TYPE_ALL || part == type)
 			blend_in(&blend, fate_of(tally, g, part), m < 0 ? &nothing : amount_of(tally, m, part),
 			         support_of(layout, member, part));
-	return (struct count){ blend.raw, blend.value, blend_state(blend.states, member->names_pmu, tally->ran) };
+
+	enum count_state state = count_state_merge(blend.states);
+
+	/* cpu_core/cycles/ is truly 0 for a task on cpu_atom; a generic event that cpu_atom lacks is not known. */
+	return (struct count){ blend.raw, blend.value,
+		               state == COUNT_UNSUPPORTED && member->names_pmu ? COUNT_ELSEWHERE : state };
 }
 
 /* The mean over CPUs and intervals. Of some of them only, it is an estimate and no lower bound. */

@@ -34,9 +34,7 @@ static int find_input(const struct layout *layout, int group, const char *name)
 	for (int m = first; m < end; m++)
 		if (strcasecmp(layout->members.at[m].canonical, name) == 0)
 			return m;
-	if (strcasecmp(name, "elapsed") == 0)
-		return INPUT_ELAPSED;
-	return strcasecmp(name, "cpu_time") == 0 ? INPUT_CPU_TIME : INPUT_MISSING;
+	return metric_tool_input(name);
 }
 
 static bool layout_knows(const void *context, const char *name, struct suggestion *suggestion)
@@ -52,12 +50,11 @@ static bool layout_knows(const void *context, const char *name, struct suggestio
 	return find_input(layout, ANY_GROUP, name) != INPUT_MISSING;
 }
 
-static bool bind_formula(struct bound_formula *bound, const struct layout *layout, int group,
-                         const struct metric_def *def)
+static bool bind_expr(struct bound_expr *bound, const struct layout *layout, int group, const struct metric_def *def)
 {
 	struct error ignored;
 
-	if (formula_parse(&bound->formula, def->formula, layout_knows, layout, &ignored) < 0)
+	if (expr_parse(&bound->expr, def->formula, layout_knows, layout, &ignored) < 0)
 		return false;
 	bound->types = 0;
 	for (int type = 0; type < layout->n_types; type++)
@@ -66,35 +63,36 @@ static bool bind_formula(struct bound_formula *bound, const struct layout *layou
 
 	bool applies = bound->types;
 
-	for (size_t i = 0; i < bound->formula.inputs.n && applies; i++) {
-		bound->members[i] = find_input(layout, group, bound->formula.inputs.at[i]);
+	for (size_t i = 0; i < bound->expr.inputs.n && applies; i++) {
+		bound->members[i] = find_input(layout, group, bound->expr.inputs.at[i]);
 		bound->types &= supported_types(layout, bound->members[i]);
 		applies = bound->members[i] != INPUT_MISSING;
 	}
 	if (!applies)
-		formula_free(&bound->formula);
+		expr_free(&bound->expr);
 	return applies;
 }
 
-static void formulas_free(struct metric_formulas *formulas)
+static void metric_free(struct metric *metric)
 {
-	vec_each(bound, &formulas->all)
-		formula_free(&bound->formula);
-	vec_free(&formulas->all);
-	free(formulas);
+	vec_each(bound, &metric->exprs)
+		expr_free(&bound->expr);
+	vec_free(&metric->exprs);
+	free(metric->name);
+	free(metric->title);
 }
 
-/* Gives each core type its formula, and returns those that got one. */
-static unsigned formulas_assign(struct metric_formulas *formulas)
+/* Gives each core type its expression, and returns those that got one. */
+static unsigned assign_types(struct metric *metric)
 {
 	unsigned covered = 0;
 
 	for (int type = 0; type < TYPES_MAX; type++) {
-		formulas->by_type[type] = -1;
-		for (int i = (int)formulas->all.n - 1; i >= 0; i--)
-			if (formulas->all.at[i].types >> type & 1)
-				formulas->by_type[type] = i;
-		covered |= (unsigned)(formulas->by_type[type] >= 0) << type;
+		metric->by_type[type] = -1;
+		for (int i = (int)metric->exprs.n - 1; i >= 0; i--)
+			if (metric->exprs.at[i].types >> type & 1)
+				metric->by_type[type] = i;
+		covered |= (unsigned)(metric->by_type[type] >= 0) << type;
 	}
 	return covered;
 }
@@ -103,10 +101,9 @@ static unsigned formulas_assign(struct metric_formulas *formulas)
 static void qualify_title(const struct binding *binding, struct metric *metric)
 {
 	const struct metric_def *def = metric_defs_find(binding->defs, metric->name);
-	const struct bound_formula *bound = metric->formulas->all.at;
+	const struct bound_expr *bound = metric->exprs.at;
 
-	for (size_t i = 0; i < bound->formula.inputs.n && (!def || def->optional || known_metric_find(def->name));
-	     i++) {
+	for (size_t i = 0; i < bound->expr.inputs.n && (!def || def->optional || known_metric_find(def->name)); i++) {
 		if (bound->members[i] >= 0 && binding->layout->members.at[bound->members[i]].qualifier) {
 			mem_append(&metric->title, "(%s)", binding->layout->members.at[bound->members[i]].qualifier);
 			return;
@@ -114,11 +111,18 @@ static void qualify_title(const struct binding *binding, struct metric *metric)
 	}
 }
 
-static void add_metric(const struct binding *binding, struct metric metric)
+static void add_metric(const struct binding *binding, struct metric metric, const char *name)
 {
+	const struct known_metric *known = known_metric_find(name);
+
+	metric.name = mem_strdup(name);
+	metric.title = mem_strdup(known ? known->title : name);
 	qualify_title(binding, &metric);
 	vec_each(def, binding->defs) {
-		if (def->has_thresholds && !metric.has_thresholds && strcasecmp(def->name, metric.name) == 0) {
+		if (strcasecmp(def->name, name) != 0)
+			continue;
+		metric.hidden |= def->hidden;
+		if (def->has_thresholds && !metric.has_thresholds) {
 			metric.has_thresholds = true;
 			metric.warn = def->warn;
 			metric.bad = def->bad;
@@ -134,57 +138,42 @@ static void add_metric(const struct binding *binding, struct metric metric)
 	bound->at[at] = metric;
 }
 
-static bool is_defined(const struct metric_def *def, const char *name)
+static int first_input_group(const struct layout *layout, const struct bound_expr *bound)
 {
-	return def->formula && strcasecmp(def->name, name) == 0;
-}
-
-static struct metric_formulas *bind_in_group(const struct binding *binding, const char *name, int group)
-{
-	struct metric_formulas *formulas = mem_alloc(1, sizeof(*formulas));
-	struct bound_formula bound;
-
-	vec_each(def, binding->defs)
-		if (is_defined(def, name) && bind_formula(&bound, binding->layout, group, def))
-			*vec_push(&formulas->all) = bound;
-	return formulas;
-}
-
-static int first_input_group(const struct layout *layout, const struct bound_formula *bound)
-{
-	for (size_t i = 0; i < bound->formula.inputs.n; i++)
+	for (size_t i = 0; i < bound->expr.inputs.n; i++)
 		if (bound->members[i] >= 0)
 			return layout_group_of(layout, bound->members[i]);
 	return 0;
 }
 
-/* Under the first group that holds its inputs, and under later ones that bring it to further core types. */
+/*
+ * Under the first group that holds its inputs, and under later ones that bring it to further core types. Only if no
+ * group does, across groups.
+ */
 static void bind_defined(const struct binding *binding, const char *name)
 {
-	const struct known_metric *known = known_metric_find(name);
 	int n_groups = (int)binding->layout->groups.n;
 	unsigned covered = 0;
 	bool placed = false;
 
-	for (int g = 0; g <= n_groups && n_groups; g++) {
-		bool crosses = g == n_groups;
+	for (int g = 0; n_groups && g < n_groups + !placed; g++) {
+		struct metric metric = { .group = g, .crosses_groups = g == n_groups };
+		struct bound_expr bound;
 
-		if (crosses && placed)
-			return;
+		vec_each(def, binding->defs)
+			if (def->formula && strcasecmp(def->name, name) == 0 &&
+			    bind_expr(&bound, binding->layout, metric.crosses_groups ? ANY_GROUP : g, def))
+				*vec_push(&metric.exprs) = bound;
 
-		struct metric_formulas *formulas = bind_in_group(binding, name, crosses ? ANY_GROUP : g);
-		unsigned types = formulas_assign(formulas);
+		unsigned types = assign_types(&metric);
 
-		if (!formulas->all.n || (placed && !(types & ~covered))) {
-			formulas_free(formulas);
+		if (!metric.exprs.n || (placed && !(types & ~covered))) {
+			metric_free(&metric);
 			continue;
 		}
-		add_metric(binding,
-		           (struct metric){ .name = mem_strdup(name),
-		                            .title = mem_strdup(known ? known->title : name),
-		                            .group = crosses ? first_input_group(binding->layout, formulas->all.at) : g,
-		                            .crosses_groups = crosses,
-		                            .formulas = formulas });
+		if (metric.crosses_groups)
+			metric.group = first_input_group(binding->layout, metric.exprs.at);
+		add_metric(binding, metric, name);
 		covered |= types;
 		placed = true;
 	}
@@ -223,24 +212,21 @@ static bool bind_known(const struct binding *binding, const struct known_metric 
 	bool placed = false;
 
 	for (size_t g = 0; g < layout->groups.n; g++) {
-		struct bound_formula bound = { 0 };
+		struct bound_expr bound = { 0 };
 		struct error ignored;
 
 		if (!find_pair(layout, &layout->groups.at[g], known, bound.members))
 			continue;
 
-		struct metric_formulas *formulas = mem_alloc(1, sizeof(*formulas));
+		struct metric metric = { .group = (int)g };
 		char *text = known_formula(known, "a", "b", layout->members.at[bound.members[1]].hits_only);
 
-		formula_parse(&bound.formula, text, NULL, NULL, &ignored);
+		expr_parse(&bound.expr, text, NULL, NULL, &ignored);
 		free(text);
 		bound.types = supported_types(layout, bound.members[0]) & supported_types(layout, bound.members[1]);
-		*vec_push(&formulas->all) = bound;
-		formulas_assign(formulas);
-		add_metric(binding, (struct metric){ .name = mem_strdup(known->name),
-		                                     .title = mem_strdup(known->title),
-		                                     .group = (int)g,
-		                                     .formulas = formulas });
+		*vec_push(&metric.exprs) = bound;
+		assign_types(&metric);
+		add_metric(binding, metric, known->name);
 		placed = true;
 	}
 	return placed;
@@ -267,20 +253,20 @@ static void bind_known_across(const struct binding *binding, const struct known_
 
 static int check_def(const struct binding *binding, const struct metric_def *def, struct error *error)
 {
-	struct formula formula;
+	struct expr formula;
 
 	if (def->formula) {
-		if (formula_parse(&formula, def->formula, layout_knows, binding->layout, error) < 0)
+		if (expr_parse(&formula, def->formula, layout_knows, binding->layout, error) < 0)
 			return error_set(error, EINVAL, "formula '%s': %s", def->name, error->text);
-		formula_free(&formula);
+		expr_free(&formula);
 		return 0;
 	}
 	vec_each(metric, binding->bound)
 		if (strcasecmp(metric->name, def->name) == 0)
 			return 0;
-	if (metric_known_events(def->name))
+	if (known_metric_find(def->name))
 		return error_set(error, EINVAL, "metric '%s' needs the events %s", def->name,
-		                 metric_known_events(def->name));
+		                 known_metric_find(def->name)->events);
 
 	char *names = NULL;
 
@@ -312,12 +298,18 @@ int metrics_bind(metrics *bound, const metric_defs *defs, const struct layout *l
 	return 0;
 }
 
+int metrics_check(const metric_defs *defs, const struct layout *layout, struct error *error)
+{
+	metrics bound;
+	int status = metrics_bind(&bound, defs, layout, false, error);
+
+	metrics_free(&bound);
+	return status;
+}
+
 void metrics_free(metrics *bound)
 {
-	vec_each(metric, bound) {
-		free(metric->name);
-		free(metric->title);
-		formulas_free(metric->formulas);
-	}
+	vec_each(metric, bound)
+		metric_free(metric);
 	vec_free(bound);
 }

@@ -1,8 +1,6 @@
 /* Metrics as they are written down, before there is a layout to bind them to. */
 #include "metric/metric.h"
 
-#include "metric/expr.h"
-
 #include <ctype.h>
 #include <errno.h>
 #include <strings.h>
@@ -29,11 +27,11 @@ const struct known_metric *known_metric_find(const char *name)
 	return NULL;
 }
 
-const char *metric_known_events(const char *name)
+int metric_tool_input(const char *name)
 {
-	const struct known_metric *known = known_metric_find(name);
-
-	return known ? known->events : NULL;
+	if (strcasecmp(name, "elapsed") == 0)
+		return INPUT_ELAPSED;
+	return strcasecmp(name, "cpu_time") == 0 ? INPUT_CPU_TIME : INPUT_MISSING;
 }
 
 static char *trimmed(const char *text, size_t length)
@@ -61,13 +59,13 @@ static int check_name(const char *name, struct error *error)
 
 static int check_formula(const struct metric_def *def, struct error *error)
 {
-	struct formula formula;
+	struct expr formula;
 
 	if (!def->formula)
 		return 0;
-	if (formula_parse(&formula, def->formula, NULL, NULL, error) < 0)
+	if (expr_parse(&formula, def->formula, NULL, NULL, error) < 0)
 		return error_set(error, EINVAL, "formula '%s': %s", def->name, error->text);
-	formula_free(&formula);
+	expr_free(&formula);
 	return 0;
 }
 
@@ -97,16 +95,20 @@ int metric_defs_parse(metric_defs *defs, const char *text, struct error *error)
 	return status;
 }
 
+void metric_defs_add(metric_defs *defs, const struct metric_def *def)
+{
+	struct metric_def *copy = vec_push(defs);
+
+	*copy = *def;
+	copy->name = mem_strdup(def->name);
+	copy->formula = mem_strdup(def->formula);
+	copy->only_type = mem_strdup(def->only_type);
+}
+
 void metric_defs_extend(metric_defs *defs, const metric_defs *more)
 {
-	vec_each(def, more) {
-		struct metric_def *copy = vec_push(defs);
-
-		*copy = *def;
-		copy->name = mem_strdup(def->name);
-		copy->formula = mem_strdup(def->formula);
-		copy->only_type = mem_strdup(def->only_type);
-	}
+	vec_each(def, more)
+		metric_defs_add(defs, def);
 }
 
 const struct metric_def *metric_defs_find(const metric_defs *defs, const char *name)

@@ -1,23 +1,22 @@
-/* report_metric: a formula on one row, from inputs that cover the same time. */
+/* A metric on one row, from inputs that cover the same time. */
 #include "base/clock.h"
-#include "frame/report.h"
 #include "metric/metric.h"
 
 #include <math.h>
 
 struct inputs {
-	double values[FORMULA_INPUTS_MAX];
+	double values[EXPR_INPUTS_MAX];
 	enum count_state state;
 	bool uneven; /* some cover less of the time than others, so their ratio would mean nothing */
 };
 
 /* Adds what the row has on one core type, or on TYPE_ALL. */
 static void inputs_add(struct inputs *inputs, const struct report *report, const struct row *row,
-                       const struct bound_formula *bound, int type)
+                       const struct bound_expr *bound, int type)
 {
 	bool partial = false, whole = false;
 
-	for (size_t i = 0; i < bound->formula.inputs.n; i++) {
+	for (size_t i = 0; i < bound->expr.inputs.n; i++) {
 		int m = bound->members[i];
 
 		if (m == INPUT_ELAPSED) {
@@ -40,12 +39,12 @@ static void inputs_add(struct inputs *inputs, const struct report *report, const
 	inputs->uneven |= partial && whole;
 }
 
-static struct inputs inputs_on(const struct report *report, const struct row *row, const struct bound_formula *bound,
+static struct inputs inputs_on(const struct report *report, const struct row *row, const struct bound_expr *bound,
                                int type)
 {
 	struct inputs inputs;
 
-	memset(inputs.values, 0, bound->formula.inputs.n * sizeof(double));
+	memset(inputs.values, 0, bound->expr.inputs.n * sizeof(double));
 	inputs.state = COUNT_IDLE;
 	inputs.uneven = false;
 	inputs_add(&inputs, report, row, bound, type);
@@ -59,73 +58,72 @@ static bool is_usable(const struct inputs *inputs, const struct metric *metric)
 }
 
 static struct metric_value value_on(const struct report *report, const struct row *row, const struct metric *metric,
-                                    const struct bound_formula *bound, int type)
+                                    const struct bound_expr *bound, int type)
 {
 	struct inputs inputs = inputs_on(report, row, bound, type);
 	/* Inputs that each name another core type, as in "cpu_core/cycles/" + "cpu_atom/cycles/", are meant to differ.
 	 */
 	bool usable = bound->types ? is_usable(&inputs, metric) : count_has_value(inputs.state);
 
-	return (struct metric_value){ usable ? formula_evaluate(&bound->formula, inputs.values) : NAN, inputs.state };
+	return (struct metric_value){ usable ? expr_evaluate(&bound->expr, inputs.values) : NAN, inputs.state };
 }
 
-/* Over the core types on which it can be worked out: from summed inputs, or else from summed dividends and divisors. */
+static bool is_same_formula(const struct bound_expr *a, const struct bound_expr *b)
+{
+	return expr_same_steps(&a->expr, &b->expr) &&
+	       memcmp(a->members, b->members, a->expr.inputs.n * sizeof(int)) == 0;
+}
+
+/*
+ * The rule for a row that ran on several core types. Where they have the same formula, it is worked out from the sums
+ * of the inputs. Else it is the mean of their values, weighted by each type's share of the row's CPU time. A type on
+ * which it cannot be worked out is left out, and makes the result partial.
+ */
 static struct metric_value merge_types(const struct report *report, const struct row *row, const struct metric *metric)
 {
-	const struct metric_formulas *formulas = metric->formulas;
-	const struct bound_formula *only = NULL;
+	const struct bound_expr *first = NULL;
 	struct inputs summed = { 0 };
-	enum count_state state = COUNT_IDLE, gap = COUNT_IDLE;
-	double dividends = 0, divisors = 0, dividend, divisor;
+	double weighted = 0, weights = 0;
+	unsigned states = 0;
 	bool differ = false;
 
 	for (int type = 0; type < report->layout->n_types; type++) {
-		if (formulas->by_type[type] < 0) {
+		if (metric->by_type[type] < 0) {
 			if (row->type_ns[type] || report_coverage(report, row, metric->group, type)->time.enabled)
-				gap = MAX(gap, COUNT_UNSUPPORTED);
+				states |= COUNT_BIT(COUNT_UNSUPPORTED);
 			continue;
 		}
 
-		const struct bound_formula *bound = &formulas->all.at[formulas->by_type[type]];
+		const struct bound_expr *bound = &metric->exprs.at[metric->by_type[type]];
 		struct inputs inputs = inputs_on(report, row, bound, type);
 
-		if (!is_usable(&inputs, metric)) {
-			gap = MAX(gap, inputs.state);
+		states |= COUNT_BIT(inputs.state);
+		if (!is_usable(&inputs, metric) || inputs.state < COUNT_COUNTED)
 			continue;
-		}
-		state = MAX(state, inputs.state);
-		if (inputs.state < COUNT_COUNTED)
-			continue;
-		differ |= only && only != bound;
-		only = bound;
+		states |= COUNT_BIT(COUNT_COUNTED);
+		first = first ?: bound;
+		differ |= !is_same_formula(first, bound);
 		inputs_add(&summed, report, row, bound, type);
-		if (!formula_quotient(&bound->formula, inputs.values, &dividend, &divisor))
-			dividend = divisor = NAN;
-		dividends += dividend;
-		divisors += divisor;
+		weighted += row->type_ns[type] ? (double)row->type_ns[type] * expr_evaluate(&bound->expr, inputs.values)
+		                               : 0;
+		weights += (double)row->type_ns[type];
 	}
-	if (!only)
-		return (struct metric_value){ NAN, MAX(state, gap) };
 
-	double value = differ ? dividends / divisors : formula_evaluate(&only->formula, summed.values);
+	double value = !first ? NAN : differ ? weighted / weights : expr_evaluate(&first->expr, summed.values);
 
-	return (struct metric_value){ isfinite(value) ? value : NAN, gap == COUNT_IDLE ? state : COUNT_PARTIAL };
+	return (struct metric_value){ isfinite(value) ? value : NAN, count_state_merge(states) };
 }
 
-struct metric_value report_metric(const struct report *report, const struct row *row, const struct metric *metric,
-                                  int type)
+struct metric_value metric_evaluate(const struct report *report, const struct row *row, const struct metric *metric,
+                                    int type)
 {
-	const struct metric_formulas *formulas = metric->formulas;
-	int chosen = formulas->by_type[MAX(type, 0)];
+	int chosen = metric->by_type[MAX(type, 0)];
 
-	if (type != TYPE_ALL) {
-		if (chosen >= 0)
-			return value_on(report, row, metric, &formulas->all.at[chosen], type);
+	if (type != TYPE_ALL && chosen < 0)
 		return (struct metric_value){ NAN, MAX(COUNT_UNSUPPORTED,
 			                               report_coverage(report, row, metric->group, type)->state) };
-	}
-	for (type = 1; type < report->layout->n_types; type++)
-		if (formulas->by_type[type] != chosen)
+	for (int other = 1; type == TYPE_ALL && other < report->layout->n_types; other++)
+		if (metric->by_type[other] != chosen)
 			return merge_types(report, row, metric);
-	return value_on(report, row, metric, &formulas->all.at[MAX(chosen, 0)], TYPE_ALL);
+	return value_on(report, row, metric, &metric->exprs.at[MAX(chosen, 0)], type);
 }

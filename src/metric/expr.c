@@ -15,13 +15,13 @@ enum {
 };
 
 /* Each level of nesting holds at most a sum, a product and a first argument in waiting. */
-#define STACK_MAX (3 * (FORMULA_DEPTH_MAX + 2))
+#define STACK_MAX (3 * (EXPR_DEPTH_MAX + 2))
 
 struct parser {
-	struct formula *formula;
+	struct expr *expr;
 	const char *text, *at;
 	int depth;
-	formula_knows *knows;
+	expr_knows *knows;
 	const void *context;
 	struct error *error;
 };
@@ -56,15 +56,15 @@ static int expect(struct parser *parser, char mark, const char *message)
 	return 0;
 }
 
-static int emit(struct parser *parser, struct formula_step step)
+static int emit(struct parser *parser, struct expr_step step)
 {
-	*vec_push(&parser->formula->steps) = step;
+	*vec_push(&parser->expr->steps) = step;
 	return 0;
 }
 
 static int emit_input(struct parser *parser, const char *name)
 {
-	strings *inputs = &parser->formula->inputs;
+	strings *inputs = &parser->expr->inputs;
 	size_t at = 0;
 
 	vec_each(input, inputs) {
@@ -72,11 +72,11 @@ static int emit_input(struct parser *parser, const char *name)
 			break;
 		at++;
 	}
-	if (at == FORMULA_INPUTS_MAX)
+	if (at == EXPR_INPUTS_MAX)
 		return fail(parser, "a formula may have 64 different inputs at most");
 	if (at == inputs->n)
 		strings_add(inputs, name);
-	return emit(parser, (struct formula_step){ .op = OP_INPUT, .input = at });
+	return emit(parser, (struct expr_step){ .op = OP_INPUT, .input = at });
 }
 
 static int unknown_name(const struct parser *parser, size_t length)
@@ -120,7 +120,7 @@ static int parse_call(struct parser *parser, const struct function *function)
 
 	if (!status && function->arguments == 2)
 		status = expect(parser, ',', "expected ',' and a second argument") ?: parse_sum(parser);
-	return status ?: expect(parser, ')', "expected ')'") ?: emit(parser, (struct formula_step){ .op = function->op });
+	return status ?: expect(parser, ')', "expected ')'") ?: emit(parser, (struct expr_step){ .op = function->op });
 }
 
 static int parse_word(struct parser *parser)
@@ -152,7 +152,7 @@ static int parse_number(struct parser *parser)
 	if (end == parser->at || !isfinite(number))
 		return fail(parser, "not a number");
 	parser->at = end;
-	return emit(parser, (struct formula_step){ .op = OP_NUMBER, .number = number });
+	return emit(parser, (struct expr_step){ .op = OP_NUMBER, .number = number });
 }
 
 static int parse_operand(struct parser *parser);
@@ -172,7 +172,7 @@ static int parse_nested(struct parser *parser)
 	if (first == '(' || first == '-') {
 		parser->at++;
 		if (first == '-')
-			return parse_operand(parser) ?: emit(parser, (struct formula_step){ .op = OP_NEGATE });
+			return parse_operand(parser) ?: emit(parser, (struct expr_step){ .op = OP_NEGATE });
 		return parse_sum(parser) ?: expect(parser, ')', "expected ')'");
 	}
 	if (isdigit((unsigned char)first) || first == '.')
@@ -184,7 +184,7 @@ static int parse_nested(struct parser *parser)
 
 static int parse_operand(struct parser *parser)
 {
-	if (parser->depth > FORMULA_DEPTH_MAX)
+	if (parser->depth > EXPR_DEPTH_MAX)
 		return fail(parser, "a formula may be nested 32 deep at most");
 	parser->depth++;
 
@@ -201,7 +201,7 @@ static int parse_chain(struct parser *parser, const char operators[2], int (*par
 	while (!status && memchr(operators, peek(parser), 2)) {
 		char op = *parser->at++;
 
-		status = parse_side(parser) ?: emit(parser, (struct formula_step){ .op = op });
+		status = parse_side(parser) ?: emit(parser, (struct expr_step){ .op = op });
 	}
 	return status;
 }
@@ -216,21 +216,20 @@ static int parse_sum(struct parser *parser)
 	return parse_chain(parser, "+-", parse_product);
 }
 
-int formula_parse(struct formula *formula, const char *text, formula_knows *knows, const void *context,
-                  struct error *error)
+int expr_parse(struct expr *expr, const char *text, expr_knows *knows, const void *context, struct error *error)
 {
-	struct parser parser = { formula, text, text, 0, knows, context, error };
+	struct parser parser = { expr, text, text, 0, knows, context, error };
 
-	*formula = (struct formula){ 0 };
-	if (strlen(text) > FORMULA_LENGTH_MAX)
-		return error_set(error, EINVAL, "a formula may be %d bytes long at most", FORMULA_LENGTH_MAX);
+	*expr = (struct expr){ 0 };
+	if (strlen(text) > EXPR_LENGTH_MAX)
+		return error_set(error, EINVAL, "a formula may be %d bytes long at most", EXPR_LENGTH_MAX);
 
 	int status = parse_sum(&parser);
 
 	if (!status && peek(&parser))
 		status = fail(&parser, "expected an operator; a member with other signs in its name needs quotes");
 	if (status)
-		formula_free(formula);
+		expr_free(expr);
 	return status;
 }
 
@@ -250,11 +249,13 @@ static double apply(char op, double a, double b)
 	}
 }
 
-static void run(const struct formula *formula, size_t n_steps, const double *values, double stack[STACK_MAX])
+double expr_evaluate(const struct expr *expr, const double *values)
 {
+	double stack[STACK_MAX];
 	size_t top = 0;
 
-	for (const struct formula_step *step = formula->steps.at; n_steps--; step++) {
+	stack[0] = NAN;
+	vec_each(step, &expr->steps) {
 		if (step->op == OP_NUMBER || step->op == OP_INPUT) {
 			stack[top++] = step->op == OP_NUMBER ? step->number : values[step->input];
 		} else if (top >= 1 && (step->op == OP_NEGATE || step->op == OP_ROUND)) {
@@ -264,32 +265,20 @@ static void run(const struct formula *formula, size_t n_steps, const double *val
 			stack[top - 1] = apply(step->op, stack[top - 1], stack[top]);
 		}
 	}
-}
-
-double formula_evaluate(const struct formula *formula, const double *values)
-{
-	double stack[STACK_MAX];
-
-	stack[0] = NAN;
-	run(formula, formula->steps.n, values, stack);
 	return isfinite(stack[0]) ? stack[0] : NAN;
 }
 
-bool formula_quotient(const struct formula *formula, const double *values, double *dividend, double *divisor)
+bool expr_same_steps(const struct expr *a, const struct expr *b)
 {
-	double stack[STACK_MAX];
-
-	if (formula->steps.at[formula->steps.n - 1].op != '/')
-		return false;
-	stack[0] = stack[1] = NAN;
-	run(formula, formula->steps.n - 1, values, stack);
-	*dividend = stack[0];
-	*divisor = stack[1];
-	return true;
+	for (size_t i = 0; i < a->steps.n && a->steps.n == b->steps.n; i++)
+		if (a->steps.at[i].op != b->steps.at[i].op || a->steps.at[i].number != b->steps.at[i].number ||
+		    a->steps.at[i].input != b->steps.at[i].input)
+			return false;
+	return a->steps.n == b->steps.n;
 }
 
-void formula_free(struct formula *formula)
+void expr_free(struct expr *expr)
 {
-	vec_free(&formula->steps);
-	strings_free(&formula->inputs);
+	vec_free(&expr->steps);
+	strings_free(&expr->inputs);
 }

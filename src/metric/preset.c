@@ -184,6 +184,16 @@ static int read_thresholds(struct preset_section *section, const struct ini_entr
 	return 0;
 }
 
+static int read_hidden(struct preset_section *section, const struct ini_entry *entry, struct error *error)
+{
+	struct metric_def *def = read_metric(section, entry->value, entry->line, error);
+
+	if (!def)
+		return -EINVAL;
+	def->hidden = true;
+	return 0;
+}
+
 static int read_bare_entry(void *context, const struct ini_entry *entry, struct error *error)
 {
 	struct preset *preset = context;
@@ -197,6 +207,8 @@ static int read_bare_entry(void *context, const struct ini_entry *entry, struct 
 		return read_metric(section, entry->value, entry->line, error) ? 0 : -EINVAL;
 	if (strcasecmp(entry->key, "thresholds") == 0)
 		return read_thresholds(section, entry, error);
+	if (strcasecmp(entry->key, "hide") == 0)
+		return read_hidden(section, entry, error);
 	if (strcasecmp(entry->key, "help") == 0) {
 		mem_append(&section->help, "%s%s", section->help ? "\n" : "", entry->value);
 	} else if (strcasecmp(entry->key, "reason") == 0) {
@@ -206,9 +218,10 @@ static int read_bare_entry(void *context, const struct ini_entry *entry, struct 
 		free(preset->title);
 		preset->title = mem_strdup(entry->value);
 	} else {
-		return error_set(error, EINVAL,
-		                 "unknown key '%.80s': there are title, help, events, metric, thresholds and reason",
-		                 entry->key);
+		return error_set(
+			error, EINVAL,
+			"unknown key '%.80s': there are title, help, events, metric, thresholds, hide and reason",
+			entry->key);
 	}
 	return 0;
 }

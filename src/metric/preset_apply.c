@@ -98,28 +98,24 @@ static void add_metric(const struct application *application, struct metric_def 
 
 	def.only_type = only_type;
 	if (!formula || !strcasestr(formula, SLOTS)) {
-		metric_defs_extend(application->defs, &(metric_defs){ &def, 1, 1 });
+		metric_defs_add(application->defs, &def);
 		return;
 	}
 	for (const struct core_type *type = machine->types; type < machine->types + machine->n_types; type++) {
-		if (!type->slots || (only_type && only_type != type->name))
+		if (only_type && only_type != type->name)
 			continue;
+		if (!type->slots) {
+			notices_add(&application->plan->notices, NOTICE_PROBLEM,
+			            "the slots a cycle of %s are not known, so preset '%s' lacks the metrics that need "
+			            "them",
+			            type->name, application->body->reference);
+			continue;
+		}
 		def.only_type = machine->n_types > 1 ? type->name : NULL;
 		def.formula = with_slots(formula, type->slots);
-		metric_defs_extend(application->defs, &(metric_defs){ &def, 1, 1 });
+		metric_defs_add(application->defs, &def);
 		free(def.formula);
 	}
-}
-
-/* Says so where #slots was unknown, and no other formula stands in. */
-static void note_missing(const struct application *application, const struct preset_section *section)
-{
-	vec_each(def, &section->metrics)
-		if (def->formula && !metric_defs_find(application->defs, def->name))
-			notices_add(&application->plan->notices, NOTICE_PROBLEM,
-			            "this CPU's slots a cycle are not known (Arm's caps/slots), so preset '%s' lacks "
-			            "metrics",
-			            application->body->reference);
 }
 
 static int add_section(const struct application *application, const struct preset_section *section, char *only_type)
@@ -137,7 +133,6 @@ static int add_section(const struct application *application, const struct prese
 	}
 	vec_each(def, &section->metrics)
 		add_metric(application, *def, only_type);
-	note_missing(application, section);
 	return 0;
 }
 
@@ -161,25 +156,24 @@ static bool is_input(const void *context, const char *name, struct suggestion *s
 		vec_each(member, &group->members)
 			if (suggestion)
 				suggestion_offer(suggestion, member->name);
-	return plan_find_member(plan, name) || strcasecmp(name, "elapsed") == 0 || strcasecmp(name, "cpu_time") == 0 ||
-	       strcasecmp(name, SLOTS) == 0;
+	return plan_find_member(plan, name) || metric_tool_input(name) != INPUT_MISSING || strcasecmp(name, SLOTS) == 0;
 }
 
 static int check_metric(const struct application *application, const struct metric_def *def)
 {
-	struct formula formula;
+	struct expr formula;
 
 	if (def->formula) {
-		if (formula_parse(&formula, def->formula, is_input, application->plan, application->error))
+		if (expr_parse(&formula, def->formula, is_input, application->plan, application->error))
 			return -EINVAL;
-		formula_free(&formula);
+		expr_free(&formula);
 		return 0;
 	}
 	vec_each(section, &application->body->sections)
 		if (metric_defs_find(&section->metrics, def->name))
 			return 0;
-	return metric_known_events(def->name) ? 0
-	                                      : error_set(application->error, EINVAL, "unknown metric '%s'", def->name);
+	return known_metric_find(def->name) ? 0
+	                                    : error_set(application->error, EINVAL, "unknown metric '%s'", def->name);
 }
 
 /* A member that cannot be counted here is a member all the same, so a name that is none is a mistake. */

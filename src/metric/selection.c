@@ -16,6 +16,23 @@ struct builder {
 	struct error *error;
 };
 
+struct selection selection_copy(const struct selection *selection)
+{
+	struct selection copy = { .events = strings_copy(&selection->events),
+		                  .group_reads = selection->group_reads,
+		                  .presets = strings_copy(&selection->presets) };
+
+	metric_defs_extend(&copy.metrics, &selection->metrics);
+	return copy;
+}
+
+void selection_free(struct selection *selection)
+{
+	strings_free(&selection->events);
+	strings_free(&selection->presets);
+	metric_defs_free(&selection->metrics);
+}
+
 static bool has_preset(const struct plan *plan, const char *name)
 {
 	vec_each(group, &plan->groups)
@@ -59,29 +76,24 @@ static int add_default(const struct builder *builder)
 	return add_preset(builder, SOFTWARE_PRESET);
 }
 
-static bool is_time(const char *name)
-{
-	return strcasecmp(name, "elapsed") == 0 || strcasecmp(name, "cpu_time") == 0;
-}
-
 static bool could_be_input(const void *context, const char *name, struct suggestion *suggestion)
 {
 	(void)suggestion;
-	return is_time(name) || plan_knows(context, name);
+	return metric_tool_input(name) != INPUT_MISSING || plan_knows(context, name);
 }
 
 /* A formula given with no -e brings its inputs as one group. Its mistakes are told when it is bound. */
 static int add_inputs(const struct builder *builder, const char *text)
 {
-	struct formula formula;
+	struct expr formula;
 	struct error ignored;
 	char *events = NULL;
 	bool lacking = false;
 
-	if (formula_parse(&formula, text, could_be_input, builder->machine, &ignored))
+	if (expr_parse(&formula, text, could_be_input, builder->machine, &ignored))
 		return 0;
 	vec_each(input, &formula.inputs) {
-		if (is_time(*input))
+		if (metric_tool_input(*input) != INPUT_MISSING)
 			continue;
 		mem_append(&events, "%s%s", events ? "," : "", *input);
 		lacking |= !plan_find_member(&builder->setup->plan, *input);
@@ -90,7 +102,7 @@ static int add_inputs(const struct builder *builder, const char *text)
 	int status = lacking ? add_events(builder, events, true) : 0;
 
 	free(events);
-	formula_free(&formula);
+	expr_free(&formula);
 	return status;
 }
 
@@ -148,25 +160,20 @@ static bool needs_software_beside(const struct plan *plan, const struct machine 
 /* Counts of user mode over the CPU time of both modes would give, say, a clock rate that the CPU never ran at. */
 static bool mixes_modes(const struct plan *plan, const struct metric_def *def)
 {
-	struct formula formula;
+	struct expr formula;
 	struct error ignored;
 	bool user_only = false, cpu_time = false;
 
-	if (!def->optional || !def->formula || formula_parse(&formula, def->formula, NULL, NULL, &ignored))
+	if (!def->optional || !def->formula || expr_parse(&formula, def->formula, NULL, NULL, &ignored))
 		return false;
 	vec_each(input, &formula.inputs) {
 		const struct member *member = plan_find_member(plan, *input);
 
 		user_only |= member && !member->kernel;
-		cpu_time |= strcasecmp(*input, "cpu_time") == 0;
+		cpu_time |= metric_tool_input(*input) == INPUT_CPU_TIME;
 	}
-	formula_free(&formula);
+	expr_free(&formula);
 	return user_only && cpu_time;
-}
-
-static void keep_def(metric_defs *kept, struct metric_def *def)
-{
-	metric_defs_extend(kept, &(metric_defs){ def, 1, 1 });
 }
 
 static void drop_mixed_metrics(struct setup *setup)
@@ -180,7 +187,7 @@ static void drop_mixed_metrics(struct setup *setup)
 				"'%s' is left out: it would set counts of user mode against the CPU time of both modes",
 				def->name);
 		else
-			keep_def(&kept, def);
+			metric_defs_add(&kept, def);
 	}
 	metric_defs_free(&setup->metrics);
 	setup->metrics = kept;
@@ -231,17 +238,12 @@ static struct layout *remaining_layout(const struct setup *setup, int removed)
 
 static bool has_inputs(const struct layout *layout, const metric_defs *all, const struct metric_def *def)
 {
-	struct metric_def alone = { .name = def->name, .formula = def->formula };
+	struct metric_def alone = *(def->formula ? def : metric_defs_find(all, def->name) ?: def);
 	struct error ignored;
-	metrics bound;
 
-	vec_each(other, all)
-		if (!alone.formula && strcasecmp(other->name, def->name) == 0)
-			alone.formula = other->formula;
-	if (metrics_bind(&bound, &(metric_defs){ &alone, 1, 1 }, layout, false, &ignored))
-		return false;
-	metrics_free(&bound);
-	return true;
+	alone.optional = false;
+	alone.only_type = NULL;
+	return metrics_check(&(metric_defs){ &alone, 1, 1 }, layout, &ignored) == 0;
 }
 
 struct selection setup_without_group(const struct setup *setup, const struct selection *selection, int group)
@@ -268,7 +270,7 @@ struct selection setup_without_group(const struct setup *setup, const struct sel
 	}
 	vec_each(def, defs)
 		if (has_inputs(layout, &setup->metrics, def))
-			keep_def(&rest.metrics, def);
+			metric_defs_add(&rest.metrics, def);
 	layout_unref(layout);
 	return rest;
 }

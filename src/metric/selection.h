@@ -1,7 +1,18 @@
 /* Turns a selection of events, presets and formulas into a probed plan and its metrics. */
 #pragma once
 
-#include "monitor/settings.h"
+#include "metric/metric.h"
+
+/* What to count. With no events and no presets: the default preset. */
+struct selection {
+	strings events; /* -e lists */
+	bool group_reads;
+	strings presets;
+	metric_defs metrics;
+};
+
+struct selection selection_copy(const struct selection *selection);
+void selection_free(struct selection *selection);
 
 struct setup {
 	struct plan plan;

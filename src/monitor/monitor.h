@@ -3,6 +3,7 @@
 
 #include "base/waiter.h"
 #include "metric/selection.h"
+#include "monitor/settings.h"
 
 struct monitor;
 

@@ -17,20 +17,14 @@ bool replay_is_file(const struct monitor *monitor)
 static int gather_formulas(metric_defs *formulas, const struct selection *selection, const struct layout *layout,
                            struct error *error)
 {
-	metrics bound = { 0 };
-	int status = 0;
-
 	if (selection->events.n || selection->presets.n)
 		return error_set(error, EINVAL,
 		                 "a recording has its groups and their formulas already, so it takes no -e or -P; add "
 		                 "formulas with -M");
+	if (layout && metrics_check(&selection->metrics, layout, error))
+		return -EINVAL;
 	metric_defs_extend(formulas, &selection->metrics);
-	if (layout)
-		status = metrics_bind(&bound, formulas, layout, false, error);
-	metrics_free(&bound);
-	if (status)
-		metric_defs_free(formulas);
-	return status;
+	return 0;
 }
 
 int replay_select(struct monitor *monitor, const struct selection *selection, struct error *error)
@@ -59,11 +53,7 @@ static void stop(struct monitor *monitor, int code, const struct error *error)
 
 static bool fits(struct metric_def *def, const struct layout *layout, struct error *error)
 {
-	metrics bound;
-	bool fitted = metrics_bind(&bound, &(metric_defs){ def, 1, 1 }, layout, false, error) == 0;
-
-	metrics_free(&bound);
-	return fitted;
+	return metrics_check(&(metric_defs){ def, 1, 1 }, layout, error) == 0;
 }
 
 /* Whether groups that were added later in a recorded file give the formula its inputs. */

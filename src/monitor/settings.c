@@ -3,23 +3,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-struct selection selection_copy(const struct selection *selection)
-{
-	struct selection copy = { .events = strings_copy(&selection->events),
-		                  .group_reads = selection->group_reads,
-		                  .presets = strings_copy(&selection->presets) };
-
-	metric_defs_extend(&copy.metrics, &selection->metrics);
-	return copy;
-}
-
-void selection_free(struct selection *selection)
-{
-	strings_free(&selection->events);
-	strings_free(&selection->presets);
-	metric_defs_free(&selection->metrics);
-}
-
 static void add_option(char **line, const char *flag, const char *value)
 {
 	if (!value)

@@ -1,7 +1,7 @@
 /* All that the user asked for, on the command line or since. */
 #pragma once
 
-#include "frame/report.h"
+#include "metric/selection.h"
 #include "scope/scope.h"
 
 #define INTERVAL_MIN_NS UINT64_C(10000000)
@@ -19,14 +19,6 @@ enum format {
 	FORMAT_JSON,
 	FORMAT_PROMETHEUS,
 	FORMAT_FOLDED,
-};
-
-/* What to count. With no events and no presets: the default preset. */
-struct selection {
-	strings events; /* -e lists */
-	bool group_reads;
-	strings presets;
-	metric_defs metrics;
 };
 
 /* Plain pointers are borrowed, from argv or from whoever read the configuration, and are NULL when not given. */
@@ -61,8 +53,6 @@ struct settings {
 	const char *keymap;
 };
 
-struct selection selection_copy(const struct selection *selection);
-void selection_free(struct selection *selection);
 /* The view that the scope implies. */
 enum view settings_default_view(const struct settings *settings);
 /* A command line that gives this set-up, quoted for a shell. */

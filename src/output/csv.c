@@ -71,7 +71,7 @@ static char *metrics_text(const struct line *line, int group, int type)
 
 	vec_each(metric, line->report->metrics) {
 		double value =
-			metric->group == group ? report_metric(line->report, line->row, metric, type).value : NAN;
+			metric->group == group ? metric_evaluate(line->report, line->row, metric, type).value : NAN;
 
 		if (!isnan(value))
 			mem_append(&text, "%s%s%s=%.12g", text ? " " : "", metric->name,

@@ -1,7 +1,7 @@
 /* A report as CSV: one line for each row, group, PMU entry and member. docs/output.md has the columns. */
 #pragma once
 
-#include "frame/report.h"
+#include "metric/metric.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* What JSON and CSV have in common: which rows they hold, in what order, and how numbers are written. */
 #pragma once
 
-#include "frame/report.h"
+#include "metric/metric.h"
 
 #include <stdio.h>
 

@@ -123,7 +123,7 @@ static void put_entry(FILE *out, const struct entry *entry)
 		fputs(comma, out);
 		text_put_json(out, metric->name);
 		putc(':', out);
-		export_put_real(out, report_metric(entry->report, entry->row, metric, entry->type).value, "null");
+		export_put_real(out, metric_evaluate(entry->report, entry->row, metric, entry->type).value, "null");
 		comma = ",";
 	}
 	fputs("}}", out);

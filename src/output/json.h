@@ -1,7 +1,7 @@
 /* A report as one line of JSON. docs/output.md has the fields. */
 #pragma once
 
-#include "frame/report.h"
+#include "metric/metric.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* A report as a text table, with the screen's columns and no limit on its width. */
 #pragma once
 
-#include "frame/report.h"
+#include "metric/metric.h"
 
 #include <stdio.h>
 

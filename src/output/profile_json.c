@@ -98,7 +98,7 @@ static void put_metrics(FILE *out, const struct profile_snapshot *snapshot, cons
 				continue;
 			put_field(out, comma(done.n), metric->name);
 			fputc(':', out);
-			put_number(out, rows[g] ? report_metric(report, rows[g], metric, type).value : NAN);
+			put_number(out, rows[g] ? metric_evaluate(report, rows[g], metric, type).value : NAN);
 			strings_add(&done, metric->name);
 		}
 	}

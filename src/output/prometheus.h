@@ -1,7 +1,7 @@
 /* Prometheus text exposition: counters that only grow, over a bounded set of series. */
 #pragma once
 
-#include "frame/report.h"
+#include "metric/metric.h"
 
 #include <stdio.h>
 

@@ -151,7 +151,7 @@ static void add_formulas(char **text, const struct report *report)
 	add_gauge_head(text, "formula", "Metrics of the whole scope, over the last interval.");
 	vec_each(metric, report->metrics) {
 		for (int type = TYPE_ALL; type < (layout->n_types > 1 ? layout->n_types : 0); type++) {
-			struct metric_value result = report_metric(report, &report->total, metric, type);
+			struct metric_value result = metric_evaluate(report, &report->total, metric, type);
 
 			if (!isfinite(result.value))
 				continue;

@@ -1,7 +1,7 @@
 /* The forms in which a profile is asked for and handed out. */
 #pragma once
 
-#include "frame/report.h"
+#include "metric/metric.h"
 
 #define LOGGED_MAX 32 /* members that log their occurrences between branches */
 

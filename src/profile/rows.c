@@ -77,34 +77,13 @@ static enum count_state state_on(const struct filling *filling, enum profile_hal
 	return ran ? COUNT_ELSEWHERE : COUNT_IDLE;
 }
 
-/* The state of a sum, from its parts. */
-struct merger {
-	enum count_state counted, missing;
-	bool has_value, has_gap;
-};
-
-static void merge(struct merger *merger, enum count_state state, bool may_have_run)
+/* A type's part in the state of a sum. Where a group took no samples at all, any function may have run. */
+static unsigned part_of(const struct filling *filling, enum count_state state, enum count_state of_group, int type)
 {
-	if (count_has_value(state)) {
-		merger->counted = MAX(merger->counted, state);
-		merger->has_value = true;
-	} else if (may_have_run || merger->missing == COUNT_IDLE) {
-		merger->missing = merger->missing == COUNT_STARVED ? COUNT_STARVED : state;
-		merger->has_gap |= may_have_run;
-	}
-}
+	bool may_have_run =
+		count_has_value(of_group) ? of_group >= COUNT_COUNTED : filling->profile->resident_ns[type] > 0;
 
-static enum count_state merged(const struct merger *merger)
-{
-	if (!merger->has_value || (merger->has_gap && merger->counted < COUNT_COUNTED))
-		return merger->missing;
-	return merger->has_gap ? COUNT_PARTIAL : merger->counted;
-}
-
-/* Where a group took no samples at all, any function may have run. */
-static bool may_have_run(const struct filling *filling, enum count_state state, int type)
-{
-	return count_has_value(state) ? state >= COUNT_COUNTED : filling->profile->resident_ns[type] > 0;
+	return count_has_value(state) || may_have_run ? COUNT_BIT(state) : 0;
 }
 
 static void fill_member(const struct filling *filling, enum profile_half half, int index)
@@ -113,7 +92,7 @@ static void fill_member(const struct filling *filling, enum profile_half half, i
 	int m = report->layout->groups.at[half].first + index;
 	const struct member *member = &report->layout->members.at[m];
 	struct count *all = report_count(report, filling->row, m, TYPE_ALL);
-	struct merger merger = { 0 };
+	unsigned states = 0;
 
 	for (int type = 0; type < report->layout->n_types; type++) {
 		struct count *count = report_count(report, filling->row, m, type);
@@ -126,16 +105,16 @@ static void fill_member(const struct filling *filling, enum profile_half half, i
 			count->state = member->support[type] == SUPPORT_DENIED ? COUNT_DENIED : COUNT_UNSUPPORTED;
 		all->raw += count->raw;
 		all->value += count->value;
-		merge(&merger, count->state, may_have_run(filling, state, type) && (supported || !member->names_pmu));
+		states |= supported || !member->names_pmu ? part_of(filling, count->state, state, type) : 0;
 	}
-	all->state = merged(&merger);
+	all->state = states ? count_state_merge(states) : report_count(report, filling->row, m, 0)->state;
 }
 
 static void fill_half(const struct filling *filling, enum profile_half half)
 {
 	const struct report *report = filling->report;
 	struct coverage *all = report_coverage(report, filling->row, (int)half, TYPE_ALL);
-	struct merger merger = { 0 };
+	unsigned states = 0;
 
 	for (int type = 0; type < report->layout->n_types; type++) {
 		double ns = tree_values(filling->tree, filling->node, half, type)[STACK_NS];
@@ -145,11 +124,11 @@ static void fill_half(const struct filling *filling, enum profile_half half)
 			                       .state = state_on(filling, half, type) };
 		all->time.enabled += coverage->time.enabled;
 		all->time.running += coverage->time.running;
-		merge(&merger, coverage->state, may_have_run(filling, coverage->state, type));
+		states |= part_of(filling, coverage->state, coverage->state, type);
 		if (half == PROFILE_SELF)
 			filling->row->cpu_ns += filling->row->type_ns[type] = coverage->time.enabled;
 	}
-	all->state = merged(&merger);
+	all->state = states ? count_state_merge(states) : COUNT_UNSUPPORTED;
 	for (int index = 0; index < report->layout->groups.at[half].n_members; index++)
 		fill_member(filling, half, index);
 }

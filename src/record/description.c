@@ -125,7 +125,7 @@ struct layout *description_get(struct cursor *in, struct record_setup *setup)
 	return layout;
 }
 
-void description_put_parts(bytes *out, const struct layout *layout)
+void description_put_parts(bytes *out, const struct layout *layout, const struct record_setup *setup)
 {
 	bytes part = { 0 };
 
@@ -136,11 +136,18 @@ void description_put_parts(bytes *out, const struct layout *layout)
 		wire_put(&part, member->snapshot);
 	}
 	wire_put_part(out, PART_MEMBERS, &part);
+	vec_each(def, &setup->metrics)
+		wire_put(&part, def->hidden);
+	wire_put_part(out, PART_METRICS, &part);
 }
 
-void description_get_members(struct cursor *in, struct layout *layout)
+void description_get_part(struct cursor *in, uint64_t tag, struct layout *layout, struct record_setup *setup)
 {
-	vec_each(member, &layout->members) {
+	for (size_t i = 0; tag == PART_METRICS && i < setup->metrics.n; i++)
+		setup->metrics.at[i].hidden = wire_get(in, 1);
+	for (size_t i = 0; tag == PART_MEMBERS && i < layout->members.n; i++) {
+		struct member *member = &layout->members.at[i];
+
 		free(member->meaning);
 		free(member->qualifier);
 		member->meaning = wire_get_optional_text(in);
@@ -156,9 +163,9 @@ bool description_same(const struct layout *a, const struct layout *b)
 	bytes first = { 0 }, second = { 0 };
 
 	description_put(&first, a, &setup);
-	description_put_parts(&first, a);
+	description_put_parts(&first, a, &setup);
 	description_put(&second, b, &setup);
-	description_put_parts(&second, b);
+	description_put_parts(&second, b, &setup);
 
 	bool same = first.n == second.n && memcmp(first.at, second.at, first.n) == 0;
 

@@ -7,13 +7,14 @@
 /* The tags of the parts that end a payload. A tag is never used again for something else. */
 enum part {
 	PART_MEMBERS = 1,
+	PART_METRICS,
 };
 
 void description_put(bytes *out, const struct layout *layout, const struct record_setup *setup);
 /* `setup` starts zeroed. It and the layout are the caller's to free, even when the cursor has failed. */
 struct layout *description_get(struct cursor *in, struct record_setup *setup);
-void description_put_parts(bytes *out, const struct layout *layout);
-/* PART_MEMBERS. */
-void description_get_members(struct cursor *in, struct layout *layout);
+void description_put_parts(bytes *out, const struct layout *layout, const struct record_setup *setup);
+/* Passes over a tag that it does not know. */
+void description_get_part(struct cursor *in, uint64_t tag, struct layout *layout, struct record_setup *setup);
 /* Whether the two would be recorded alike. */
 bool description_same(const struct layout *a, const struct layout *b);

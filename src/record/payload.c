@@ -191,7 +191,7 @@ void payload_put(bytes *out, const struct frame *frame, const struct record_setu
 	put_texts(out, frame, &tables[TABLE_CGROUPS], key);
 
 	if (setup) {
-		description_put_parts(out, frame->layout);
+		description_put_parts(out, frame->layout, setup);
 		key_frame_replace(key, frame, tables);
 	}
 	for (int table = 0; table < N_TABLES; table++)

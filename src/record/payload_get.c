@@ -129,14 +129,14 @@ static void fill_frame(struct cursor *in, struct frame *frame, const struct matr
 }
 
 /* A part with a tag from a later release is skipped, and so is whatever follows the fields that are known. */
-static void add_parts(struct cursor *in, struct frame *frame, bool is_key)
+static void add_parts(struct cursor *in, struct frame *frame, struct record_setup *setup)
 {
 	while (in->at < in->end) {
 		uint64_t tag;
 		struct cursor part = wire_get_part(in, &tag);
 
-		if (tag == PART_MEMBERS && is_key)
-			description_get_members(&part, frame->layout);
+		if (setup)
+			description_get_part(&part, tag, frame->layout, setup);
 		wire_check(in, !part.failed);
 	}
 }

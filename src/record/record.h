@@ -1,7 +1,7 @@
 /* Recordings: frames in a file or a stream. docs/recording.md has the format. */
 #pragma once
 
-#include "frame/report.h"
+#include "metric/metric.h"
 
 /* How the run was set up, beside what the layout says. Written before the first frame, and after each change. */
 struct record_setup {

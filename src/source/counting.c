@@ -56,10 +56,8 @@ int counting_prepare(const struct counting *counting, const struct selection *se
 		return status;
 
 	struct layout *layout = layout_from_plan(&setup->plan, counting->machine, "", "");
-	metrics bound;
 
-	status = metrics_bind(&bound, &setup->metrics, layout, false, error);
-	metrics_free(&bound);
+	status = metrics_check(&setup->metrics, layout, error);
 	layout_unref(layout);
 	if (status)
 		setup_free(setup);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "metric/selection.h"
+#include "monitor/settings.h"
 #include "source/source.h"
 
 struct counting {

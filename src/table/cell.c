@@ -98,7 +98,7 @@ static double shown_id(const struct row *row, const struct cell_format *format)
 /* A formula over part of the truth may be too high as well as too low, so it is no lower bound. */
 static struct metric_value formula(const struct report *report, const struct row *row, struct column_id column)
 {
-	struct metric_value result = report_metric(report, row, &report->metrics->at[column.index], column.type);
+	struct metric_value result = metric_evaluate(report, row, &report->metrics->at[column.index], column.type);
 
 	if (result.state == COUNT_PARTIAL)
 		result.state = COUNT_SCALED;

@@ -1,7 +1,7 @@
 /* What a column stands for, and its value and text on one row. Headers, sorting and cells all start from here. */
 #pragma once
 
-#include "frame/report.h"
+#include "metric/metric.h"
 #include "table/line.h"
 #include "table/number.h"
 

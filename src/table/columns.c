@@ -216,6 +216,9 @@ static bool is_ipc(const struct metric *metric)
 
 static void add_metric(struct table *table, const struct metric *metric, int type)
 {
+	if (metric->hidden)
+		return;
+
 	char *header = mem_printf("%s%s", metric->title, metric->crosses_groups ? "!" : "");
 	struct column_id id = { COLUMN_METRIC, (int)(metric - table->report->metrics->at), type };
 
@@ -232,7 +235,7 @@ static bool splits_by_type(const struct layout *layout, int group)
 static const struct metric *leading_ipc(const struct table *table)
 {
 	vec_each(metric, table->report->metrics)
-		if (is_ipc(metric) && splits_by_type(table->report->layout, metric->group))
+		if (is_ipc(metric) && !metric->hidden && splits_by_type(table->report->layout, metric->group))
 			return metric;
 	return NULL;
 }

@@ -178,3 +178,13 @@ def test_the_sample_shows_the_split_view_and_says_that_it_is_emulated(terminal):
     screen = terminal("--replay", SAMPLE, size=(132, 24)).wait("on-small-core")
     assert "emulated" in screen.lines[0]
     assert " 2.00 " in screen.line("on-big-core") and " 1.00 " in screen.line("on-small-core")
+
+
+def test_a_hidden_metric_is_exported_and_recorded_and_has_no_column(grouptop, tmp_path):
+    (tmp_path / "mine.ini").write_text("events = faults\nmetric = twice = 2*faults\nmetric = half = faults/2\n"
+                                       "hide = twice\n")
+    live = grouptop("-P", "./mine.ini", "--summary", "--record", "run.rec", "--", "true").check().stdout
+    for text in live, grouptop("--replay", "run.rec").check().stdout:
+        assert "half" in text and "twice" not in text
+    entry = counts(grouptop.json("--replay", "run.rec", "--summary")[0]["total"])
+    assert entry["metrics"]["twice"] == 2 * entry["value"][0] > 0

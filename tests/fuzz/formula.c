@@ -1,5 +1,6 @@
 /* libFuzzer: each line is a -M argument; they are parsed, bound, and worked out on a hybrid row. */
 #include "frame/report.h"
+#include "metric/metric.h"
 
 #include <math.h>
 
@@ -50,7 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	vec_each(metric, &bound)
 		for (int type = TYPE_ALL; type < 2; type++)
-			if (isinf(report_metric(report, &report->total, metric, type).value))
+			if (isinf(metric_evaluate(report, &report->total, metric, type).value))
 				abort();
 	report_free(report);
 	metrics_free(&bound);

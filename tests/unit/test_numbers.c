@@ -2,6 +2,7 @@
 #include "frame/aggr.h"
 #include "frame/report.h"
 #include "frame/sum.h"
+#include "metric/metric.h"
 #include "source/residency.h"
 
 #include <math.h>
@@ -13,6 +14,9 @@
 #define MS UINT64_C(1000000)
 #define BIG 0
 #define SMALL 1
+
+/* cmocka's assert_float_equal passes on NaN. */
+#define assert_near(found, expected) assert_true(fabs((found) - (expected)) <= 1e-6)
 
 static const metrics no_metrics;
 
@@ -81,7 +85,7 @@ static struct metric_value evaluate(struct frame *frame, int type, const char *f
 	assert_int_equal(metrics_bind(&bound, &defs, frame->layout, false, &error), 0);
 
 	struct report *report = report_build(frame, &bound, &(struct query){ .view = VIEW_PROCESS });
-	struct metric_value value = report_metric(report, &report->total, &bound.at[bound.n - 1], type);
+	struct metric_value value = metric_evaluate(report, &report->total, &bound.at[bound.n - 1], type);
 
 	report_free(report);
 	metrics_free(&bound);
@@ -102,7 +106,7 @@ static void each_type_is_scaled_by_itself_and_then_added(void **unused)
 	expect(frame, 0, BIG, COUNT_COUNTED, 1200);
 	expect(frame, 0, SMALL, COUNT_SCALED, 200);
 	expect(frame, 0, TYPE_ALL, COUNT_SCALED, 1400);
-	assert_float_equal(evaluate(frame, TYPE_ALL, NULL, NULL).value, 2600.0 / 1400, 1e-6);
+	assert_near(evaluate(frame, TYPE_ALL, NULL, NULL).value, 2600.0 / 1400);
 	frame_unref(frame);
 }
 
@@ -131,7 +135,7 @@ static void missed_time_is_never_scaled_over(void **unused)
 	          100, 0, 0, 0);
 	expect(frame, 0, TYPE_ALL, COUNT_PARTIAL, 400);
 	expect(frame, 0, SMALL, COUNT_PARTIAL, 0);
-	assert_float_equal(evaluate(frame, TYPE_ALL, NULL, NULL).value, 2, 1e-6);
+	assert_near(evaluate(frame, TYPE_ALL, NULL, NULL).value, 2);
 	assert_true(isnan(evaluate(frame, TYPE_ALL, "ghz=cycles/cpu_time", NULL).value));
 	frame_unref(frame);
 }
@@ -146,12 +150,43 @@ static void a_type_that_lacks_a_member_stays_out_of_its_ratios(void **unused)
 	add(frame, 1, BIG, 100, 100, 400, 800);
 	expect(frame, 0, TYPE_ALL, COUNT_COUNTED, 600);
 	expect(frame, 1, TYPE_ALL, COUNT_PARTIAL, 800);
-	assert_float_equal(evaluate(frame, TYPE_ALL, NULL, NULL).value, 2, 1e-6);
+	assert_near(evaluate(frame, TYPE_ALL, NULL, NULL).value, 2);
 	assert_int_equal(evaluate(frame, TYPE_ALL, NULL, NULL).state, COUNT_PARTIAL);
-	/* Two quotients, one for each type: (800 + 200) / (400 + 1000). */
-	assert_float_equal(evaluate(frame, SMALL, "x=instructions/cycles", "x=cycles/(5*cycles)").value, 0.2, 1e-6);
-	assert_float_equal(evaluate(frame, TYPE_ALL, "x=instructions/cycles", "x=cycles/(5*cycles)").value,
-	                   1000.0 / 1400, 1e-6);
+	/* Two formulas, one for each type, and as long on each: the mean of 2 and 0.2. */
+	assert_near(evaluate(frame, SMALL, "x=instructions/cycles", "x=cycles/(5*cycles)").value, 0.2);
+	assert_near(evaluate(frame, TYPE_ALL, "x=instructions/cycles", "x=cycles/(5*cycles)").value, 1.1);
+	frame_unref(frame);
+}
+
+/* The formulas for the big type and for the small one, on the total row. */
+static double merged(struct frame *frame, char *big, char *small)
+{
+	struct metric_def both[] = { { "x", big, .only_type = "big" }, { "x", small, .only_type = "small" } };
+	struct error error;
+	metrics bound;
+
+	assert_int_equal(metrics_bind(&bound, &(metric_defs){ both, 2, 2 }, frame->layout, false, &error), 0);
+
+	struct report *report = report_build(frame, &bound, &(struct query){ .view = VIEW_PROCESS });
+	double value = metric_evaluate(report, &report->total, &bound.at[bound.n - 1], TYPE_ALL).value;
+
+	report_free(report);
+	metrics_free(&bound);
+	return value;
+}
+
+static void one_formula_takes_summed_inputs_and_two_are_weighted_by_time(void **unused)
+{
+	struct frame *frame = new_frame(SUPPORT_YES);
+
+	(void)unused;
+	add(frame, 1, BIG, 300, 300, 1200, 2400);
+	assert_near(merged(frame, "instructions/cycles*100", "instructions/cycles*50"), 200);
+	add(frame, 1, SMALL, 100, 100, 200, 200);
+	assert_near(merged(frame, "instructions/elapsed", "Instructions / elapsed"), 1300);
+	assert_near(merged(frame, "instructions/cycles", "instructions/cycles"), 2600.0 / 1400);
+	assert_near(merged(frame, "instructions/cycles", "cycles/instructions"), 0.75 * 2 + 0.25 * 1);
+	assert_near(merged(frame, "instructions/cycles*100", "instructions/cycles*50"), 0.75 * 200 + 0.25 * 50);
 	frame_unref(frame);
 }
 
@@ -174,7 +209,7 @@ static void formulas_are_arithmetic(void **unused)
 	(void)unused;
 	add(frame, 1, BIG, 100, 100, 400, 800);
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
-		assert_float_equal(evaluate(frame, TYPE_ALL, cases[i].text, NULL).value, cases[i].value, 1e-6);
+		assert_near(evaluate(frame, TYPE_ALL, cases[i].text, NULL).value, cases[i].value);
 	assert_true(isnan(evaluate(frame, TYPE_ALL, "x=min(1,cycles/0)", NULL).value));
 	frame_unref(frame);
 }
@@ -295,6 +330,7 @@ int main(void)
 		cmocka_unit_test(a_starved_part_is_estimated_from_its_own_type_only),
 		cmocka_unit_test(missed_time_is_never_scaled_over),
 		cmocka_unit_test(a_type_that_lacks_a_member_stays_out_of_its_ratios),
+		cmocka_unit_test(one_formula_takes_summed_inputs_and_two_are_weighted_by_time),
 		cmocka_unit_test(formulas_are_arithmetic),
 		cmocka_unit_test(scaling_recovers_steady_rates),
 		cmocka_unit_test(skew_between_readings_is_not_multiplexing),

@@ -198,17 +198,18 @@ static void assert_topdown(const struct machine *machine, const double *counts, 
 
 	assert_int_equal(group->instances.at[0].asked.n, group->members.n);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		double values[FORMULA_INPUTS_MAX];
-		struct formula formula;
+		double values[EXPR_INPUTS_MAX];
+		struct expr formula;
 		struct error error;
+		const char *text = NULL;
 
-		assert_int_equal(formula_parse(&formula, metric_defs_find(&setup.metrics, names[i])->formula, NULL,
-		                               NULL, &error),
-		                 0);
+		vec_each(def, &setup.metrics)
+			text = strcmp(def->name, names[i]) == 0 ? def->formula : text;
+		assert_int_equal(expr_parse(&formula, text, NULL, NULL, &error), 0);
 		for (size_t at = 0; at < formula.inputs.n; at++)
 			values[at] = counts[plan_find_member(&setup.plan, formula.inputs.at[at]) - group->members.at];
-		assert_true(fabs(formula_evaluate(&formula, values) - expected[i]) < 1e-9);
-		formula_free(&formula);
+		assert_true(fabs(expr_evaluate(&formula, values) - expected[i]) < 1e-9);
+		expr_free(&formula);
 	}
 	setup_free(&setup);
 	selection_drop(&selection);

@@ -6,7 +6,7 @@
 #include <strings.h>
 
 /* Tells a formula's tag from a group's. */
-#define FORMULA_TAG GROUPS_MAX
+#define EXPR_TAG GROUPS_MAX
 
 static void forget_metric_sort(struct sort *sort)
 {
@@ -143,7 +143,7 @@ static void replace_formula(struct selection *selection, const char *name, const
 
 	vec_each(def, &selection->metrics)
 		if (strcasecmp(def->name, name) != 0)
-			metric_defs_extend(&kept, &(metric_defs){ def, 1, 1 });
+			metric_defs_add(&kept, def);
 	if (added)
 		metric_defs_extend(&kept, added);
 	metric_defs_free(&selection->metrics);
@@ -186,7 +186,7 @@ static int take_removal(struct ui *ui, const struct menu *menu, const struct men
 	struct selection selection;
 
 	(void)menu;
-	if (item->tag >= FORMULA_TAG) {
+	if (item->tag >= EXPR_TAG) {
 		selection = selection_copy(&ui->settings->selection);
 		replace_formula(&selection, item->text, NULL);
 	} else if (setup->plan.groups.n > 1 && item->tag < setup->n_chosen) {
@@ -211,7 +211,7 @@ enum redo remove_group(struct ui *ui, int unused)
 	for (size_t i = 0; setup && i < setup->n_chosen; i++)
 		menu_add(menu, setup->plan.groups.at[i].name, "", i);
 	vec_each(def, &ui->settings->selection.metrics)
-		menu_add(menu, def->name, def->formula ? def->formula : "formula", FORMULA_TAG);
+		menu_add(menu, def->name, def->formula ? def->formula : "formula", EXPR_TAG);
 	return REDO_DRAW;
 }
 
@@ -224,7 +224,7 @@ static int take_preset(struct ui *ui, const struct menu *menu, const struct menu
 	strings_add(&selection.presets, item->text);
 	vec_each(def, &ui->settings->selection.metrics)
 		if (def->formula)
-			metric_defs_extend(&selection.metrics, &(metric_defs){ def, 1, 1 });
+			metric_defs_add(&selection.metrics, def);
 	vec_each(def, &selection.metrics)
 		def->optional = true;
 	return apply(ui, &selection, error);
