@@ -154,15 +154,20 @@ static int64_t read_watched(struct thread_source *source, struct frame *frame, s
 	return busy;
 }
 
-static void read_unwatched(struct thread_source *source, struct frame *frame, struct process *process)
+/* Likewise. */
+static int64_t read_unwatched(struct thread_source *source, struct frame *frame, struct process *process)
 {
+	int64_t busy = 0;
+
 	vec_each(thread, &process->threads) {
 		if (thread->watch.counters)
 			continue;
 		thread->recent_ns = account(process, thread, 0);
 		if (thread->recent_ns)
 			add_unwatched(source, frame, process, thread, thread->recent_ns);
+		busy += thread->recent_ns > 0;
 	}
+	return busy;
 }
 
 static void add_other(const struct thread_source *source, struct frame *frame, struct slice_key key, int64_t ns,
@@ -201,7 +206,7 @@ static void read_process(struct thread_source *source, struct frame *frame, stru
 	int64_t busy = read_watched(source, frame, process);
 
 	if (process->unexplained_ns > 0)
-		read_unwatched(source, frame, process);
+		busy += read_unwatched(source, frame, process);
 	quiet_update(process);
 	if (process->lost_thread)
 		crowd_relist(&source->crowd, process);
