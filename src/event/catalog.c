@@ -139,16 +139,11 @@ bool catalog_matches(const struct catalog_entry *entry, const char *pattern)
 /* It is listed, so its id can be read: what is left is whether the kernel lets this user count in its mode. */
 static bool can_open_tracepoint(const char *name)
 {
-	struct perf_event_attr stand_in = { .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .disabled = 1 };
+	struct perf_event_attr stand_in = perf_software_attr(PERF_COUNT_SW_DUMMY);
 
 	stand_in.exclude_kernel =
 		trial_counts_in_user_mode(&(struct perf_event_attr){ .type = PERF_TYPE_TRACEPOINT }, name);
-
-	int fd = perf_open(&stand_in, 0, -1, -1);
-	bool opened = fd >= 0;
-
-	file_close(&fd);
-	return opened;
+	return perf_try(&stand_in) == 0;
 }
 
 bool catalog_can_open(const struct catalog_entry *entry, const struct machine *machine)

@@ -6,8 +6,13 @@
 
 #include <errno.h>
 #include <linux/capability.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+/* Left for the terminal, /proc, output files and the like. */
+#define SPARE_DESCRIPTORS 32
 
 /* The highest perf_event_paranoid at which a user without capabilities may count each. */
 enum {
@@ -34,20 +39,66 @@ int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader
 	return open_event(attr, pid, cpu, leader, 0);
 }
 
-int perf_open_cgroup(const struct perf_event_attr *attr, int cgroup_fd, int cpu, int leader)
+int perf_group_add(perf_group *group, const struct perf_event_attr *attr, struct perf_target target)
 {
-	return open_event(attr, cgroup_fd, cpu, leader, PERF_FLAG_PID_CGROUP);
+	struct perf_event_attr own = *attr;
+
+	/* Members that are added to a running leader read 0, though the group seems to run. */
+	own.disabled = !group->n;
+	own.enable_on_exec = !group->n && target.on_exec;
+	own.inherit = target.inherit;
+	own.inherit_thread = target.inherit_thread;
+
+	int fd = open_event(&own, target.pid, target.cpu, group->n ? group->at[0] : -1,
+	                    target.is_cgroup ? PERF_FLAG_PID_CGROUP : 0);
+
+	if (fd >= 0)
+		*vec_push(group) = fd;
+	return MIN(fd, 0);
 }
 
+void perf_group_enable(const perf_group *group, bool enable)
+{
+	if (group->n)
+		ioctl(group->at[0], enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void perf_group_close(perf_group *group)
+{
+	/* The leader last, or its members would go on counting as groups of their own. */
+	while (group->n)
+		file_close(&group->at[--group->n]);
+	vec_free(group);
+}
+
+static int try_on(const struct perf_event_attr *attr, pid_t pid, int cpu)
+{
+	perf_group group = { 0 };
+	int status = perf_group_add(&group, attr, (struct perf_target){ .pid = pid, .cpu = cpu });
+
+	perf_group_close(&group);
+	return status;
+}
+
+int perf_try(const struct perf_event_attr *attr)
+{
+	return try_on(attr, 0, -1);
+}
+
+struct perf_event_attr perf_software_attr(uint64_t config)
+{
+	return (struct perf_event_attr){
+		.type = PERF_TYPE_SOFTWARE, .config = config, .exclude_kernel = 1, .exclude_hv = 1
+	};
+}
+
+/* Apple's PMUs insist on exclude_guest. */
 static int try_event(uint32_t type, uint64_t config, pid_t pid, int cpu)
 {
-	struct perf_event_attr attr = {
-		.type = type, .config = config, .disabled = 1, .exclude_kernel = 1, .exclude_hv = 1, .exclude_guest = 1
-	};
-	int fd = perf_open(&attr, pid, cpu, -1), status = MIN(fd, 0);
-
-	file_close(&fd);
-	return status;
+	return try_on(
+		&(struct perf_event_attr){
+			.type = type, .config = config, .exclude_kernel = 1, .exclude_hv = 1, .exclude_guest = 1 },
+		pid, cpu);
 }
 
 int perf_try_cpus(const struct machine *machine)
@@ -172,4 +223,21 @@ void advice_free(struct advice *advice)
 	free(advice->cause);
 	free(advice->remedy);
 	*advice = (struct advice){ 0 };
+}
+
+long perf_fd_budget(void)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+	getrlimit(RLIMIT_NOFILE, &limit);
+
+	/* Descriptors are given out lowest first. */
+	int in_use = dup(STDERR_FILENO);
+
+	if (in_use >= 0)
+		close(in_use);
+	return (long)MIN(limit.rlim_cur, INT_MAX) - MAX(in_use, 0) - SPARE_DESCRIPTORS;
 }

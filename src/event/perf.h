@@ -8,8 +8,31 @@
 
 /* With privilege raised and close-on-exec. A descriptor, or negative errno. */
 int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader);
-/* The same for what runs in a cgroup, given as a descriptor of its folder. */
-int perf_open_cgroup(const struct perf_event_attr *attr, int cgroup_fd, int cpu, int leader);
+
+/* Where a group counts. */
+struct perf_target {
+	pid_t pid; /* a thread; 0: the calling one; -1: all that runs on the CPU; or a descriptor of a cgroup's folder
+	            */
+	int cpu;   /* -1: any */
+	bool is_cgroup;
+	bool inherit, inherit_thread, on_exec;
+};
+
+/* The descriptors of an open group, the leader's first. Zeroed is closed. */
+typedef VEC(int) perf_group;
+
+/* Opens one more member; the first leads. 0, or negative errno with the group as it was. */
+int perf_group_add(perf_group *group, const struct perf_event_attr *attr, struct perf_target target);
+/* Once it is whole. A group that is closed is left alone. */
+void perf_group_enable(const perf_group *group, bool enable);
+void perf_group_close(perf_group *group);
+/* Whether the event would open on the calling thread: 0, or negative errno. */
+int perf_try(const struct perf_event_attr *attr);
+/* A software event that any user may open. Its modes do not change what a clock or a dummy reads. */
+struct perf_event_attr perf_software_attr(uint64_t config);
+
+/* Raises the soft limit on descriptors to the hard one, and returns how many more may be used for events. */
+long perf_fd_budget(void);
 
 /* 0 if whole CPUs may be counted, else negative errno. */
 int perf_try_cpus(const struct machine *machine);

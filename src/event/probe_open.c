@@ -1,6 +1,5 @@
 #include "event/probe_open.h"
 
-#include "base/file.h"
 #include "event/encode.h"
 #include "event/generic.h"
 #include "event/meaning.h"
@@ -11,61 +10,63 @@
 struct bench {
 	const struct machine *machine;
 	const char *pmu;
-	pid_t pid;
-	int cpu;
+	struct perf_target target;
 };
 
-static int open_counting(const struct bench *bench, const struct perf_event_attr *asked, int leader)
+struct perf_event_attr trial_attr(const struct perf_event_attr *asked, bool real_tracepoint)
 {
 	struct perf_event_attr attr = *asked;
 
 	attr.sample_period = attr.freq = attr.precise_ip = 0;
-	/* Arm's check of a group's size passes over a disabled leader, unless it waits for an exec. */
-	attr.disabled = leader < 0;
-	attr.enable_on_exec = leader < 0 && bench->pid == 0;
-	/* The last close of a tracepoint blocks for some 50 ms, and any software event meets the same checks. */
-	if (attr.type == PERF_TYPE_TRACEPOINT) {
+	if (attr.type == PERF_TYPE_TRACEPOINT && !real_tracepoint) {
 		attr.type = PERF_TYPE_SOFTWARE;
 		attr.config = PERF_COUNT_SW_DUMMY;
 	}
-	return perf_open(&attr, bench->pid, bench->cpu, leader);
+	return attr;
+}
+
+static int open_counting(const struct bench *bench, const struct perf_event_attr *asked, perf_group *group)
+{
+	struct perf_event_attr attr = trial_attr(asked, false);
+
+	return perf_group_add(group, &attr, bench->target);
 }
 
 /* Apple's PMUs insist on exclude_guest; msr and most uncore PMUs refuse every exclude bit. */
-static int open_trying_excludes(const struct bench *bench, struct perf_event_attr *attr, int leader)
+static int open_trying_excludes(const struct bench *bench, struct perf_event_attr *attr, perf_group *group)
 {
 	struct perf_event_attr other = *attr;
-	int fd = open_counting(bench, attr, leader);
+	int status = open_counting(bench, attr, group);
 
-	if ((fd != -EINVAL && fd != -EOPNOTSUPP) || attr->exclude_host)
-		return fd;
+	if ((status != -EINVAL && status != -EOPNOTSUPP) || attr->exclude_host)
+		return status;
 	other.exclude_guest = !attr->exclude_guest;
 
-	int second = open_counting(bench, &other, leader);
+	int second = open_counting(bench, &other, group);
 
 	if (second < 0)
-		return fd;
+		return status;
 	*attr = other;
 	return second;
 }
 
 /* Before Linux 6.6, Arm's PMUs do not take a generic event that names one of them. */
-static int open_trying_alias(const struct bench *bench, struct perf_event_attr *attr, int leader)
+static int open_trying_alias(const struct bench *bench, struct perf_event_attr *attr, perf_group *group)
 {
 	const char *name = generic_arm_alias(attr->type, attr->config & PERF_HW_EVENT_MASK);
 	struct encoding alias = { .attr = *attr };
-	int fd = open_trying_excludes(bench, attr, leader);
+	int status = open_trying_excludes(bench, attr, group);
 
-	if (fd != -ENOENT || !name || !(attr->config >> PERF_PMU_TYPE_SHIFT))
-		return fd;
+	if (status != -ENOENT || !name || !(attr->config >> PERF_PMU_TYPE_SHIFT))
+		return status;
 	alias.attr.type = (uint32_t)(attr->config >> PERF_PMU_TYPE_SHIFT);
 	alias.attr.config = 0;
 	if (!encode_alias(bench->machine, bench->pmu, name, &alias))
-		return fd;
-	fd = open_trying_excludes(bench, &alias.attr, leader);
-	if (fd >= 0)
+		return status;
+	status = open_trying_excludes(bench, &alias.attr, group);
+	if (status >= 0)
 		*attr = alias.attr;
-	return fd;
+	return status;
 }
 
 /* With exclude_kernel these open, and read 0 for ever. */
@@ -102,34 +103,34 @@ static bool is_of_other_pmu(const struct machine *machine, const struct perf_eve
 }
 
 static int open_in_allowed_mode(const struct bench *bench, struct perf_event_attr *attr, const char *canonical,
-                                int leader, struct verdict *verdict)
+                                perf_group *group, struct verdict *verdict)
 {
-	int fd = open_trying_alias(bench, attr, leader);
+	int status = open_trying_alias(bench, attr, group);
 
-	*verdict = (struct verdict){ fd < 0 ? classify(-fd) : FAULT_NONE, -MIN(fd, 0), false };
-	if (verdict->fault != FAULT_DENIED || bench->pid != 0)
-		return fd;
+	*verdict = (struct verdict){ status < 0 ? classify(-status) : FAULT_NONE, -MIN(status, 0), false };
+	if (verdict->fault != FAULT_DENIED || bench->target.pid != 0)
+		return status;
 	if (counts_any_thread(bench->machine, bench->pmu, attr)) {
 		verdict->fault = FAULT_NEEDS_CPUS;
-		return fd;
+		return status;
 	}
 	if (attr->exclude_kernel)
-		return fd;
+		return status;
 	if (attr->exclude_user || !trial_counts_in_user_mode(attr, canonical)) {
 		verdict->fault = FAULT_NEEDS_KERNEL;
-		return fd;
+		return status;
 	}
 	attr->exclude_kernel = attr->exclude_hv = true;
-	fd = open_trying_alias(bench, attr, leader);
-	*verdict = (struct verdict){ fd < 0 ? classify(-fd) : FAULT_NONE, -MIN(fd, 0), fd >= 0 };
+	status = open_trying_alias(bench, attr, group);
+	*verdict = (struct verdict){ status < 0 ? classify(-status) : FAULT_NONE, -MIN(status, 0), status >= 0 };
 	/* msr, for one, cannot tell the modes apart. */
-	if (fd == -EINVAL && is_of_other_pmu(bench->machine, attr))
+	if (status == -EINVAL && is_of_other_pmu(bench->machine, attr))
 		verdict->fault = FAULT_NEEDS_KERNEL;
-	return fd;
+	return status;
 }
 
-static int open_member(const struct bench *bench, struct perf_event_attr *attr, const char *canonical, int leader,
-                       struct verdict *verdict)
+static int open_member(const struct bench *bench, struct perf_event_attr *attr, const char *canonical,
+                       perf_group *group, struct verdict *verdict)
 {
 	struct perf_event_attr alone = *attr;
 
@@ -137,27 +138,27 @@ static int open_member(const struct bench *bench, struct perf_event_attr *attr, 
 		verdict->fault = FAULT_NEVER_IN_USER;
 		return -1;
 	}
-	if (leader >= 0 && (attr->pinned || attr->exclusive)) {
+	if (group->n && (attr->pinned || attr->exclusive)) {
 		verdict->fault = FAULT_NOT_LEADER;
 		return -1;
 	}
 
-	int fd = open_in_allowed_mode(bench, attr, canonical, leader, verdict);
+	int status = open_in_allowed_mode(bench, attr, canonical, group, verdict);
 
-	if (leader < 0 || verdict->code != EINVAL)
-		return fd;
+	if (!group->n || verdict->code != EINVAL)
+		return status;
 
-	int solo = open_in_allowed_mode(bench, &alone, canonical, -1, verdict);
+	perf_group solo = { 0 };
 
-	if (solo >= 0)
+	if (open_in_allowed_mode(bench, &alone, canonical, &solo, verdict) == 0)
 		verdict->fault = FAULT_MISFIT;
-	file_close(&solo);
-	return fd;
+	perf_group_close(&solo);
+	return status;
 }
 
 /* The kernel checks a group against an empty PMU. With the watchdog's event as a member, the check is for the real one.
  */
-static int open_watchdog(const struct bench *bench, int type, int leader)
+static void open_watchdog(const struct bench *bench, int type, perf_group *group)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES, .exclude_kernel = 1, .exclude_hv = 1
@@ -165,18 +166,21 @@ static int open_watchdog(const struct bench *bench, int type, int leader)
 
 	if (bench->machine->n_types > 1)
 		attr.config |= (uint64_t)bench->machine->types[type].pmu_type << PERF_PMU_TYPE_SHIFT;
-	return open_trying_alias(bench, &attr, leader);
+	open_trying_alias(bench, &attr, group);
 }
 
 struct trial trial_run(const struct plan_group *group, struct plan_instance *instance, const struct machine *machine,
                        bool beside_watchdog, held_breakpoints *held)
 {
 	bool uncore = group->kind == GROUP_UNCORE;
-	struct bench bench = { machine, instance->pmu, uncore ? -1 : 0, uncore ? cpuset_next(&instance->cpus, 0) : -1 };
+	/* Arm's check of a group's size passes over a disabled leader, unless it waits for an exec. */
+	struct bench bench = { machine, instance->pmu, { .cpu = -1, .on_exec = true } };
 	struct trial trial = { mem_alloc(group->members.n, sizeof(*trial.verdicts)), -1 };
-	held_breakpoints opened = { 0 };
-	int watchdog = -1;
+	perf_group opened = { 0 };
+	VEC(int) breakpoints = { 0 }; /* their places in it */
 
+	if (uncore)
+		bench.target = (struct perf_target){ .pid = -1, .cpu = cpuset_next(&instance->cpus, 0) };
 	vec_each(asked, &instance->asked) {
 		struct plan_slot slot = *asked;
 		struct verdict helper, *verdict = slot.member < 0 ? &helper : &trial.verdicts[slot.member];
@@ -186,25 +190,24 @@ struct trial trial_run(const struct plan_group *group, struct plan_instance *ins
 		slot.attr.pinned |= !opened.n && instance->asked.at[0].attr.pinned;
 		slot.attr.exclusive |= !opened.n && instance->asked.at[0].attr.exclusive;
 
-		int fd = open_member(&bench, &slot.attr, canonical, opened.n ? opened.at[0] : -1, verdict);
+		int status = open_member(&bench, &slot.attr, canonical, &opened, verdict);
 
 		if (verdict->fault == FAULT_MISFIT && trial.misfit < 0)
 			trial.misfit = slot.member;
-		if (fd < 0)
+		if (status < 0)
 			continue;
-		if (beside_watchdog && !opened.n)
-			watchdog = open_watchdog(&bench, instance->type, fd);
-		*vec_push(&opened) = fd;
+		if (slot.attr.type == PERF_TYPE_BREAKPOINT)
+			*vec_push(&breakpoints) = (int)opened.n - 1;
+		if (beside_watchdog && opened.n == 1)
+			open_watchdog(&bench, instance->type, &opened);
 		slot.event = mem_strdup(asked->event);
 		*vec_push(&instance->slots) = slot;
 	}
-	file_close(&watchdog);
-	for (size_t i = opened.n; i-- > 0;) {
-		if (instance->slots.at[i].attr.type == PERF_TYPE_BREAKPOINT && trial.misfit < 0)
-			*vec_push(held) = opened.at[i];
-		else
-			file_close(&opened.at[i]);
+	for (size_t i = 0; i < breakpoints.n && trial.misfit < 0; i++) {
+		*vec_push(held) = opened.at[breakpoints.at[i]];
+		opened.at[breakpoints.at[i]] = -1;
 	}
-	vec_free(&opened);
+	vec_free(&breakpoints);
+	perf_group_close(&opened);
 	return trial;
 }

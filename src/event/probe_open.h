@@ -1,6 +1,7 @@
 /* Opens one instance of a group for a moment, to learn what the kernel takes and in what form. */
 #pragma once
 
+#include "event/perf.h"
 #include "event/plan.h"
 
 enum fault {
@@ -30,6 +31,8 @@ struct trial {
 /* Breakpoints are claimed when they are opened, so those of earlier groups stay open while later ones are tried. */
 typedef VEC(int) held_breakpoints;
 
+/* For a moment's counting. The last close of a tracepoint blocks for some 50 ms, so a dummy may stand in for it. */
+struct perf_event_attr trial_attr(const struct perf_event_attr *asked, bool real_tracepoint);
 /* Whether an event that is open with exclude_kernel counts anything. */
 bool trial_counts_in_user_mode(const struct perf_event_attr *attr, const char *canonical);
 /* Fills in the instance's slots, as far as they opened, and if asked as far as they leave the watchdog its counter. */

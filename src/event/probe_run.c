@@ -1,11 +1,9 @@
 #include "event/probe_run.h"
 
 #include "base/clock.h"
-#include "base/file.h"
-#include "event/perf.h"
+#include "event/probe_open.h"
 
 #include <sched.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 /* In the thread's CPU time. All the spins together outlast several turns of other users' groups, at 4 ms each. */
@@ -15,7 +13,7 @@
 /* Closing each takes some 50 ms, so in a plan with more they are stood in for. */
 #define REAL_TRACEPOINTS_MAX 16
 
-typedef VEC(int) descriptors;
+typedef VEC(perf_group) perf_groups;
 
 struct reading {
 	uint64_t n, running;
@@ -36,38 +34,24 @@ static struct cpuset affinity(void)
 	return cpus;
 }
 
-/* Enables it, and gives the leader's descriptor; or negative errno. */
-static int start(descriptors *open, const struct plan_instance *instance, bool real_tracepoints)
+/* Opens and enables one more group. */
+static int start(perf_groups *open, const struct plan_instance *instance, bool real_tracepoints)
 {
-	int cpu = cpuset_next(&instance->cpus, 0), leader = -1;
+	int cpu = cpuset_next(&instance->cpus, 0);
+	perf_group *group = vec_push(open);
 
 	vec_each(slot, &instance->slots) {
-		struct perf_event_attr attr = slot->attr;
+		struct perf_event_attr attr = trial_attr(&slot->attr, real_tracepoints);
 
-		attr.sample_period = attr.freq = attr.precise_ip = 0;
-		attr.disabled = leader < 0;
 		attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_RUNNING;
-		if (attr.type == PERF_TYPE_TRACEPOINT && !real_tracepoints) {
-			attr.type = PERF_TYPE_SOFTWARE;
-			attr.config = PERF_COUNT_SW_DUMMY;
-		}
 
-		int fd = perf_open(&attr, cpu < 0 ? 0 : -1, cpu, leader);
+		int status = perf_group_add(group, &attr, (struct perf_target){ .pid = cpu < 0 ? 0 : -1, .cpu = cpu });
 
-		if (fd < 0)
-			return fd;
-		*vec_push(open) = fd;
-		leader = leader < 0 ? fd : leader;
+		if (status)
+			return status;
 	}
-	ioctl(leader, PERF_EVENT_IOC_ENABLE, 0);
-	return leader;
-}
-
-static void stop(descriptors *open)
-{
-	while (open->n)
-		file_close(&open->at[--open->n]);
-	vec_free(open);
+	perf_group_enable(group, true);
+	return 0;
 }
 
 static void spin(void)
@@ -101,7 +85,7 @@ static size_t count_tracepoints(const struct plan *plan)
 }
 
 /* Pinned groups get the counters first, in the order they were opened. True if there were any. */
-static bool start_pinned(descriptors *open, const struct plan *plan, const struct plan_instance *instance)
+static bool start_pinned(perf_groups *open, const struct plan *plan, const struct plan_instance *instance)
 {
 	vec_each(group, &plan->groups) {
 		const struct plan_instance *other =
@@ -147,7 +131,7 @@ struct rehearsal rehearse(const struct plan *plan, const struct plan_instance *i
 	struct rehearsal rehearsal = { REHEARSAL_FAILED, NULL };
 	struct cpuset before = affinity();
 	struct reading reading = { 0 };
-	descriptors open = { 0 };
+	perf_groups open = { 0 };
 
 	if (!instance->slots.n)
 		return (struct rehearsal){ instance->reason ? REHEARSAL_FAILED : REHEARSAL_RAN, NULL };
@@ -157,17 +141,19 @@ struct rehearsal rehearse(const struct plan *plan, const struct plan_instance *i
 			                              instance->pmu) };
 
 	bool beside_pinned = start_pinned(&open, plan, instance);
-	int leader = start(&open, instance, count_tracepoints(plan) <= REAL_TRACEPOINTS_MAX);
+	int status = start(&open, instance, count_tracepoints(plan) <= REAL_TRACEPOINTS_MAX);
 
-	if (leader < 0)
-		rehearsal.reason = mem_printf("the kernel refuses it: %s", strerror(-leader));
-	else if (!runs(leader, &reading))
+	if (status)
+		rehearsal.reason = mem_printf("the kernel refuses it: %s", strerror(-status));
+	else if (!runs(open.at[open.n - 1].at[0], &reading))
 		rehearsal.reason = explain_starved(machine, beside_pinned);
 	else
 		rehearsal.reason = find_dead_cycles(instance, &reading);
 	if (!rehearsal.reason)
 		rehearsal.result = REHEARSAL_RAN;
-	stop(&open);
+	vec_each(group, &open)
+		perf_group_close(group);
+	vec_free(&open);
 	run_on(&before);
 	return rehearsal;
 }

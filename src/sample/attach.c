@@ -4,7 +4,6 @@
 #include "event/perf.h"
 #include "machine/cgroups.h"
 #include "machine/privilege.h"
-#include "source/counter.h"
 #include "symbol/maps.h"
 
 #include <errno.h>
@@ -184,7 +183,7 @@ void taps_extend(struct taps *taps, scope_threads *listed)
 /* For how many threads the descriptors last. */
 static size_t make_room(const struct taps *taps)
 {
-	size_t budget = (size_t)MAX(MIN(counter_budget(), DESCRIPTORS_MAX), 0), each = 0;
+	size_t budget = (size_t)MAX(MIN(perf_fd_budget(), DESCRIPTORS_MAX), 0), each = 0;
 
 	vec_each(outlet, &taps->outlets->all) {
 		each++;
@@ -244,7 +243,7 @@ void taps_note_ended(struct taps *taps)
 	struct pollfd *fds = mem_alloc(taps->all.n, sizeof(*fds));
 
 	for (size_t i = 0; i < taps->all.n; i++)
-		fds[i].fd = taps->all.at[i].tracker;
+		fds[i].fd = taps->all.at[i].tracker.at[0];
 	if (poll(fds, taps->all.n, 0) > 0)
 		for (size_t i = 0; i < taps->all.n; i++)
 			taps->all.at[i].ended = fds[i].revents & POLLHUP;

@@ -101,24 +101,14 @@ struct attempt {
 	long rate_limit;
 };
 
-static int try_attr(const struct perf_event_attr *attr)
-{
-	int fd = perf_open(attr, 0, -1, -1), status = MIN(fd, 0);
-
-	file_close(&fd);
-	return status;
-}
-
 struct perf_event_attr recipe_dummy(void)
 {
-	return (struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
-		                         .config = PERF_COUNT_SW_DUMMY,
-		                         .sample_type = SAMPLE_BASICS,
-		                         .read_format = READ_BASICS,
-		                         .disabled = 1,
-		                         .exclude_kernel = 1,
-		                         .exclude_hv = 1,
-		                         .sample_id_all = 1 };
+	struct perf_event_attr attr = perf_software_attr(PERF_COUNT_SW_DUMMY);
+
+	attr.sample_type = SAMPLE_BASICS;
+	attr.read_format = READ_BASICS;
+	attr.disabled = attr.sample_id_all = 1;
+	return attr;
 }
 
 static uint64_t read_format(void)
@@ -126,7 +116,7 @@ static uint64_t read_format(void)
 	struct perf_event_attr attr = recipe_dummy();
 
 	attr.read_format |= FORMAT_LOST;
-	return try_attr(&attr) == 0 ? attr.read_format : READ_BASICS;
+	return perf_try(&attr) == 0 ? attr.read_format : READ_BASICS;
 }
 
 static bool is_on_core(const struct attempt *attempt, const struct perf_event_attr *attr)
@@ -180,24 +170,21 @@ static void add_slot(struct recipe *recipe, const struct attempt *attempt, const
 	} else {
 		attr.sample_period = attr.freq = attr.precise_ip = 0;
 	}
-	attr.disabled = recipe->slots.n == 0;
 	/* The kernel takes these from a leader only. */
-	attr.pinned = attr.disabled && attempt->instance->slots.at[0].attr.pinned;
-	attr.exclusive = attr.disabled && attempt->instance->slots.at[0].attr.exclusive;
+	attr.pinned = !recipe->slots.n && attempt->instance->slots.at[0].attr.pinned;
+	attr.exclusive = !recipe->slots.n && attempt->instance->slots.at[0].attr.exclusive;
 	*vec_push(&recipe->slots) = (struct recipe_slot){ attr, slot->member };
 }
 
 static int try_recipe(const struct recipe *recipe, int cpu)
 {
-	int *fds = mem_alloc(recipe->slots.n, sizeof(*fds)), status = 0;
-	size_t n = 0;
+	perf_group group = { 0 };
+	int status = 0;
 
-	for (; n < recipe->slots.n && status >= 0; n++)
-		status = fds[n] = perf_open(&recipe->slots.at[n].attr, 0, cpu, n ? fds[0] : -1);
-	while (n-- > 0)
-		file_close(&fds[n]);
-	free(fds);
-	return MIN(status, 0);
+	vec_each(slot, &recipe->slots)
+		status = status ?: perf_group_add(&group, &slot->attr, (struct perf_target){ .cpu = cpu });
+	perf_group_close(&group);
+	return status;
 }
 
 static int try_order(struct recipe *recipe, const struct attempt *attempt, size_t sampler, bool leads)

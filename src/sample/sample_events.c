@@ -1,7 +1,6 @@
 #include "sample/sample_events.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "event/perf.h"
 #include "sample/sample.h"
 
@@ -14,43 +13,39 @@
 bool tap_can_inherit(void)
 {
 	struct perf_event_attr attr = recipe_dummy();
+	perf_group group = { 0 };
 
 	attr.sample_type |= PERF_SAMPLE_READ;
-	attr.inherit = attr.inherit_thread = 1;
 
-	int fd = perf_open(&attr, 0, -1, -1);
-	bool can = fd >= 0;
+	bool can = !perf_group_add(&group, &attr,
+	                           (struct perf_target){ .cpu = -1, .inherit = true, .inherit_thread = true });
 
-	file_close(&fd);
+	perf_group_close(&group);
 	return can;
 }
 
-static int open_event(const struct tap *tap, const struct tap_request *request, struct perf_event_attr attr, int leader)
+static struct perf_target target_of(const struct tap *tap, const struct tap_request *request)
 {
-	attr.inherit = request->heirs != HEIRS_NONE;
-	attr.inherit_thread = request->heirs == HEIRS_THREADS;
-	attr.enable_on_exec = request->on_exec && leader < 0;
-	if (request->cgroup >= 0)
-		return perf_open_cgroup(&attr, request->cgroup, tap->cpu, leader);
-	return perf_open(&attr, tap->tid, tap->cpu, leader);
+	return (struct perf_target){ .pid = request->cgroup >= 0 ? request->cgroup : tap->tid,
+		                     .cpu = tap->cpu,
+		                     .is_cgroup = request->cgroup >= 0,
+		                     .inherit = request->heirs != HEIRS_NONE,
+		                     .inherit_thread = request->heirs == HEIRS_THREADS,
+		                     .on_exec = request->on_exec };
 }
 
 static int channel_open(struct channel *channel, const struct tap *tap, const struct tap_request *request)
 {
 	const struct recipe *recipe = channel->recipe;
 
-	channel->fds = mem_alloc(recipe->slots.n, sizeof(*channel->fds));
 	channel->ids = mem_alloc(recipe->slots.n, sizeof(*channel->ids));
-	for (size_t i = 0; i < recipe->slots.n; i++)
-		channel->fds[i] = -1;
 	for (size_t i = 0; i < recipe->slots.n; i++) {
-		channel->fds[i] = open_event(tap, request, recipe->slots.at[i].attr, i ? channel->fds[0] : -1);
-		if (channel->fds[i] < 0)
-			return channel->fds[i];
-		if (ioctl(channel->fds[i], PERF_EVENT_IOC_ID, &channel->ids[i]))
-			return -errno;
+		int status = perf_group_add(&channel->fds, &recipe->slots.at[i].attr, target_of(tap, request));
+
+		if (status || ioctl(channel->fds.at[i], PERF_EVENT_IOC_ID, &channel->ids[i]))
+			return status ?: -errno;
 	}
-	return ioctl(channel->fds[recipe->sampler], PERF_EVENT_IOC_SET_OUTPUT, request->ring) ? -errno : 0;
+	return ioctl(channel->fds.at[recipe->sampler], PERF_EVENT_IOC_SET_OUTPUT, request->ring) ? -errno : 0;
 }
 
 static int tracker_open(struct tap *tap, const struct tap_request *request)
@@ -58,17 +53,15 @@ static int tracker_open(struct tap *tap, const struct tap_request *request)
 	struct perf_event_attr attr = recipe_dummy();
 
 	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
-	tap->tracker = open_event(tap, request, attr, -1);
-	if (tap->tracker < 0)
-		return tap->tracker;
-	return ioctl(tap->tracker, PERF_EVENT_IOC_SET_OUTPUT, request->ring) ? -errno : 0;
+	return perf_group_add(&tap->tracker, &attr, target_of(tap, request))
+	               ?: ioctl(tap->tracker.at[0], PERF_EVENT_IOC_SET_OUTPUT, request->ring) ? -errno
+	                                                                                      : 0;
 }
 
 int tap_open(struct tap *tap, const struct tap_request *request)
 {
 	int status = 0;
 
-	tap->tracker = -1;
 	for (int group = 0; group < request->recipes->n_groups && status == 0; group++) {
 		const struct recipe *recipe = recipes_get(request->recipes, group, tap->type);
 
@@ -90,8 +83,8 @@ int tap_open(struct tap *tap, const struct tap_request *request)
 void tap_enable(const struct tap *tap)
 {
 	vec_each(channel, &tap->channels)
-		ioctl(channel->fds[0], PERF_EVENT_IOC_ENABLE, 0);
-	ioctl(tap->tracker, PERF_EVENT_IOC_ENABLE, 0);
+		perf_group_enable(&channel->fds, true);
+	perf_group_enable(&tap->tracker, true);
 }
 
 /* Adds a total's growth, and remembers its highest value. */
@@ -105,13 +98,13 @@ static bool channel_measure(struct channel *channel, const struct tap *tap, uint
 {
 	const struct recipe *recipe = channel->recipe;
 	uint64_t words[READING_WORDS_MAX], *missed = &times->missed[recipe->group][tap->type];
-	ssize_t size = read(channel->fds[0], words, sizeof(words));
+	ssize_t size = read(channel->fds.at[0], words, sizeof(words));
 	struct reading reading;
 
 	if (size == 0) {
 		/* A pinned group lost its counters. */
 		advance(missed, &channel->missed, channel->missed + elapsed);
-		ioctl(channel->fds[0], PERF_EVENT_IOC_ENABLE, 0);
+		perf_group_enable(&channel->fds, true);
 	}
 	/* A read fails now and then while threads come and go; the next makes up for it. */
 	if (size <= 0 || !reading_parse(&reading, words, (size_t)size / 8, recipe_attr(recipe)->read_format))
@@ -131,7 +124,7 @@ bool tap_measure(struct tap *tap, struct tap_times *times)
 	struct reading reading;
 	bool whole = true;
 
-	if (read(tap->tracker, words, sizeof(words)) == sizeof(words) &&
+	if (read(tap->tracker.at[0], words, sizeof(words)) == sizeof(words) &&
 	    reading_parse(&reading, words, ARRAY_SIZE(words), READ_BASICS))
 		advance(&times->resident[tap->type], &tap->resident, reading.running);
 	/* Most threads sleep, or keep to a few CPUs. */
@@ -145,12 +138,9 @@ bool tap_measure(struct tap *tap, struct tap_times *times)
 void tap_close(struct tap *tap)
 {
 	vec_each(channel, &tap->channels) {
-		/* Members that outlive their leader would each go on alone. */
-		for (size_t i = channel->recipe->slots.n; i-- > 0;)
-			file_close(&channel->fds[i]);
-		free(channel->fds);
+		perf_group_close(&channel->fds);
 		free(channel->ids);
 	}
 	vec_free(&tap->channels);
-	file_close(&tap->tracker);
+	perf_group_close(&tap->tracker);
 }

@@ -1,6 +1,7 @@
 /* Every group, open on one CPU: for one thread and its heirs, for a cgroup, or for whatever runs there. */
 #pragma once
 
+#include "event/perf.h"
 #include "sample/sample_config.h"
 #include "scope/tasks.h"
 
@@ -23,16 +24,16 @@ struct tap_times {
 
 struct channel {
 	const struct recipe *recipe;
-	int *fds; /* both by slot */
+	perf_group fds; /* both by slot */
 	uint64_t *ids;
 	uint64_t missed, lost;
 };
 
 struct tap {
 	int cpu, type;
-	pid_t tid;       /* -1 for a whole CPU or a cgroup */
-	uint32_t serial; /* the same for one thread's taps, and higher for later ones */
-	int tracker;     /* a dummy event, which reports mappings and forks and measures residency */
+	pid_t tid;          /* -1 for a whole CPU or a cgroup */
+	uint32_t serial;    /* the same for one thread's taps, and higher for later ones */
+	perf_group tracker; /* a dummy event, which reports mappings and forks and measures residency */
 	uint64_t resident;
 	bool ended;
 	VEC(struct channel) channels;

@@ -66,13 +66,13 @@ static int hand_over(const struct bpf_source *source, int cpu, size_t g)
 	const struct counter *counter = &source->percpu.cpus[cpu].counters[g];
 	int first = source->context->setup.layout->groups.at[g].first, status = 0;
 
-	for (int i = 0; i < counter->n && !status; i++) {
+	for (int i = 0; i < (int)counter->fds.n && !status; i++) {
 		bool is_clock = i == (int)counter->instance->slots.n;
 		int member = is_clock ? -1 : counter->instance->slots.at[i].member;
 		int number = is_clock ? source->of_clock[g] : member < 0 ? -1 : source->of_member[first + member];
 
 		if (number >= 0)
-			status = bpf_load_set_counter(source->load, cpu, (unsigned)number, counter->fds[i]);
+			status = bpf_load_set_counter(source->load, cpu, (unsigned)number, counter->fds.at[i]);
 	}
 	return status;
 }

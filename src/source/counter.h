@@ -9,22 +9,10 @@
 /* Members, with room for a helper such as `slots` and for the hidden clock. */
 #define COUNTER_SLOTS_MAX (GROUP_MEMBERS_MAX + 2)
 
-struct counter_target {
-	pid_t tid; /* -1: all that runs on the CPU */
-	int cpu;   /* -1: any */
-	bool inherit, on_exec;
-	/*
-	 * Adds a hidden task-clock as the last member, which is the group's running time. cpu-clock is not: x86 starts
-	 * every member before it finds that the group does not fit, and that clock ticks meanwhile.
-	 */
-	bool clock;
-};
-
 /* Zeroed is closed. */
 struct counter {
-	const struct plan_instance *instance; /* NULL for a probe */
-	int n;
-	int *fds;
+	const struct plan_instance *instance; /* NULL for a dummy */
+	perf_group fds;
 	int implied;    /* the slot that has no descriptor, since it is the running time; or -1 */
 	uint64_t *last; /* enabled, running, values */
 };
@@ -35,12 +23,14 @@ struct reading {
 	uint64_t values[COUNTER_SLOTS_MAX];
 };
 
-/* Opens it disabled, whole or not at all. With no instance it is a probe: a dummy that only tells the time. */
-int counter_open(struct counter *counter, const struct plan_instance *instance, struct counter_target target);
+/*
+ * Opens it disabled, whole or not at all. With no instance it is a dummy event that only tells the time.
+ * `clock` adds a hidden task-clock as the last member, which is the group's running time. cpu-clock is not: x86 starts
+ * every member before it finds that the group does not fit, and that clock ticks meanwhile.
+ */
+int counter_open(struct counter *counter, const struct plan_instance *instance, struct perf_target target, bool clock);
 /* The descriptors that it takes on one thread. */
 int counter_cost(const struct plan_instance *instance);
-void counter_enable(const struct counter *counter);
-void counter_disable(const struct counter *counter);
 /*
  * On failure the reading's times are 0. -EBUSY: a pinned group had lost its counters, and was enabled again.
  * -ENODEV: its CPU went offline, and it will never count again.
@@ -56,6 +46,3 @@ uint64_t counter_total(const struct counter *counter, int slot);
 /* Adds the reading's values to the members of its group. */
 void counter_credit(const struct counter *counter, const struct reading *reading, uint64_t *members);
 void counter_close(struct counter *counter);
-
-/* Raises the soft limit on descriptors to the hard one, and returns how many more may be used for counters. */
-long counter_budget(void);

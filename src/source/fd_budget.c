@@ -43,9 +43,9 @@ static void rank_by_past(const posts *waiting)
 static int open_watch(const struct post *post, struct watch_plan *plan, bool at_start)
 {
 	const struct source_setup *setup = plan->setup;
-	struct counter_target target = { .tid = post->thread->tid };
+	struct perf_target target = { .pid = post->thread->tid };
 
-	target.on_exec = at_start && setup->before_exec && target.tid == setup->scope->command;
+	target.on_exec = at_start && setup->before_exec && target.pid == setup->scope->command;
 
 	int status = watch_open(&post->thread->watch, plan, target);
 

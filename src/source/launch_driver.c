@@ -63,7 +63,7 @@ static int launch_open(void **state, struct source_context *context, struct erro
 	context->by_cpu = launch->plan.by_cpu;
 	if (launch->plan.has_slots)
 		context->refusal = watch_open(&launch->watch, &launch->plan,
-		                              (struct counter_target){ .tid = pid, .inherit = true, .on_exec = true });
+		                              (struct perf_target){ .pid = pid, .inherit = true, .on_exec = true });
 	watch_add_probes(&launch->watch, &launch->plan);
 	return 0;
 }

@@ -8,7 +8,7 @@ static void close_cpu(struct percpu_cpu *state, size_t n_groups)
 {
 	/* A BPF map may keep the events alive for a while, and they would hold on to their counters. */
 	for (size_t g = 0; state->counters && g < n_groups; g++) {
-		counter_disable(&state->counters[g]);
+		perf_group_enable(&state->counters[g].fds, false);
 		counter_close(&state->counters[g]);
 	}
 	free(state->counters);
@@ -35,7 +35,7 @@ static void open_cpu(struct percpu *percpu, int cpu)
 		bool clock = instance->slots.n == 1 || (percpu->clocks && group->kind == GROUP_CORE);
 
 		state->failure = counter_open(&state->counters[g], instance,
-		                              (struct counter_target){ .tid = -1, .cpu = cpu, .clock = clock });
+		                              (struct perf_target){ .pid = -1, .cpu = cpu }, clock);
 	}
 	if (state->failure)
 		close_cpu(state, plan->groups.n);
@@ -48,7 +48,7 @@ static void start_fresh(struct percpu *percpu)
 
 	cpuset_each(cpu, &percpu->setup->machine->online)
 		for (size_t g = 0; percpu->cpus[cpu].fresh && g < percpu->setup->plan->groups.n; g++)
-			counter_enable(&percpu->cpus[cpu].counters[g]);
+			perf_group_enable(&percpu->cpus[cpu].counters[g].fds, true);
 	percpu->started_at = clock_now();
 	cpuset_each(cpu, &percpu->setup->machine->online)
 		for (size_t g = 0; percpu->cpus[cpu].fresh && g < percpu->setup->plan->groups.n; g++)
@@ -90,8 +90,9 @@ static bool read_cpu(struct percpu_cpu *state, const struct layout *layout, uint
 
 		if (status == -ENODEV)
 			return false;
-		state->times[g] = status ? (struct group_time){ interval_ns, state->counters[g].n ? 0 : interval_ns }
-		                         : reading.time;
+		state->times[g] =
+			status ? (struct group_time){ interval_ns, state->counters[g].fds.n ? 0 : interval_ns }
+			       : reading.time;
 		if (!status)
 			counter_credit(&state->counters[g], &reading, counts + layout->groups.at[g].first);
 	}

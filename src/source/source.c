@@ -44,7 +44,7 @@ int source_open(struct source **result, enum source_kind kind, const struct sour
 	struct source *source = mem_alloc(1, sizeof(*source));
 	struct source_context *context = &source->context;
 
-	counter_budget();
+	perf_fd_budget();
 	context->setup = *setup;
 	context->census = census_new(&context->setup);
 	if ((kind == SOURCE_BPF || kind == SOURCE_THREAD) && (setup->detailed || setup->view == VIEW_CGROUP))

@@ -35,7 +35,7 @@ static void choose_lanes(struct watch_plan *plan)
 
 void watch_plan_init(struct watch_plan *plan, const struct source_setup *setup)
 {
-	*plan = (struct watch_plan){ .setup = setup, .clock = true, .budget = counter_budget() };
+	*plan = (struct watch_plan){ .setup = setup, .clock = true, .budget = perf_fd_budget() };
 	choose_lanes(plan);
 	vec_each(lane, &plan->lanes) {
 		vec_each(group, &setup->plan->groups) {
@@ -66,14 +66,14 @@ void watch_plan_free(struct watch_plan *plan)
 static int open_counter(struct watch *watch, struct watch_plan *plan, struct counter *counter,
                         const struct plan_instance *instance, int cpu)
 {
-	struct counter_target target = watch->target;
+	struct perf_target target = watch->target;
 
 	target.cpu = cpu;
 
-	int status = counter_open(counter, instance, target);
+	int status = counter_open(counter, instance, target, false);
 
-	watch->descriptors += counter->n;
-	plan->budget -= counter->n;
+	watch->descriptors += (long)counter->fds.n;
+	plan->budget -= (long)counter->fds.n;
 	return status;
 }
 
@@ -85,12 +85,12 @@ static int open_probes(struct watch *watch, struct watch_plan *plan)
 	if (!watch->probes)
 		watch->probes = mem_alloc((size_t)machine->cpu_limit, sizeof(struct counter));
 	cpuset_each(cpu, &machine->online)
-		if (!status && !watch->probes[cpu].n && scope_has_cpu(plan->setup->scope, cpu))
+		if (!status && !watch->probes[cpu].fds.n && scope_has_cpu(plan->setup->scope, cpu))
 			status = open_counter(watch, plan, &watch->probes[cpu], NULL, cpu);
 	return status;
 }
 
-int watch_open(struct watch *watch, struct watch_plan *plan, struct counter_target target)
+int watch_open(struct watch *watch, struct watch_plan *plan, struct perf_target target)
 {
 	size_t n_groups = plan->setup->plan->groups.n;
 	int status = 0;
@@ -129,10 +129,10 @@ void watch_enable(const struct watch *watch, const struct watch_plan *plan)
 	if (!watch->counters || watch->target.on_exec)
 		return;
 	for (size_t i = 0; i < plan->lanes.n * plan->setup->plan->groups.n; i++)
-		counter_enable(&watch->counters[i]);
-	counter_enable(&watch->clock);
+		perf_group_enable(&watch->counters[i].fds, true);
+	perf_group_enable(&watch->clock.fds, true);
 	for (int cpu = 0; watch->probes && cpu < plan->setup->machine->cpu_limit; cpu++)
-		counter_enable(&watch->probes[cpu]);
+		perf_group_enable(&watch->probes[cpu].fds, true);
 
 	uint64_t span = clock_now() - start;
 
@@ -274,11 +274,11 @@ static void add_group(const struct pass *pass, size_t lane, size_t g, struct gro
 	if (!time.enabled)
 		return;
 
-	struct slice *slice = slice_in(pass, lane, counter->n && status && status != -EBUSY ? SLICE_MISSED : 0);
+	struct slice *slice = slice_in(pass, lane, counter->fds.n && status && status != -EBUSY ? SLICE_MISSED : 0);
 
 	slice_times(pass->frame, slice)[g].enabled += time.enabled;
-	slice_times(pass->frame, slice)[g].running += counter->n ? time.running : time.enabled;
-	if (counter->n)
+	slice_times(pass->frame, slice)[g].running += counter->fds.n ? time.running : time.enabled;
+	if (counter->fds.n)
 		counter_credit(counter, reading_of(pass, lane, g),
 		               slice_counts(pass->frame, slice) + pass->frame->layout->groups.at[g].first);
 }
@@ -309,7 +309,7 @@ static void add_unsure(const struct pass *pass, size_t g)
 		uint64_t own = reading_of(pass, type, g)->time.running;
 
 		add_group(pass, type, g, (struct group_time){ own, own });
-		everywhere &= pass->watch->counters[type * pass->n_groups + g].n > 0;
+		everywhere &= pass->watch->counters[type * pass->n_groups + g].fds.n > 0;
 	}
 
 	struct slice *gap = slice_in(pass, n_types, everywhere && !running ? 0 : SLICE_UNSURE);

@@ -27,7 +27,7 @@ struct watch_plan {
 
 /* Zeroed is closed. */
 struct watch {
-	struct counter_target target;
+	struct perf_target target;
 	struct counter *counters; /* by lane, then group */
 	struct counter clock;
 	struct counter *probes; /* by CPU; NULL until residency is needed */
@@ -39,7 +39,7 @@ void watch_plan_init(struct watch_plan *plan, const struct source_setup *setup);
 void watch_plan_free(struct watch_plan *plan);
 
 /* Opens the groups disabled, all or none. -EMFILE when the budget is spent. */
-int watch_open(struct watch *watch, struct watch_plan *plan, struct counter_target target);
+int watch_open(struct watch *watch, struct watch_plan *plan, struct perf_target target);
 /* Adds a dummy event on each CPU, where residency matters and the budget allows. Disabled too. */
 void watch_add_probes(struct watch *watch, struct watch_plan *plan);
 void watch_enable(const struct watch *watch, const struct watch_plan *plan);

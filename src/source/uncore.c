@@ -6,9 +6,9 @@
 
 static void start(struct uncore_counter *entry)
 {
-	entry->failure =
-		counter_open(&entry->counter, entry->instance, (struct counter_target){ .tid = -1, .cpu = entry->cpu });
-	counter_enable(&entry->counter);
+	entry->failure = counter_open(&entry->counter, entry->instance,
+	                              (struct perf_target){ .pid = -1, .cpu = entry->cpu }, false);
+	perf_group_enable(&entry->counter.fds, true);
 }
 
 void uncore_open(uncore_counters *uncore, const struct plan *plan)
