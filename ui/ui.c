@@ -21,8 +21,7 @@ int ui_open(struct ui **opened, struct settings *settings, struct error *error)
 /* Only the user's mistake keeps the screen from opening: anything else is said on it. */
 static int open_first_profile(struct ui *ui, struct error *error)
 {
-	const struct scope *scope = monitor_scope(ui->monitor);
-	int status = profile_open(ui, scope, scope->command ? PROFILER_HELD : 0, error);
+	int status = profile_open(ui, monitor_scope(ui->monitor), error);
 
 	if (status < 0) {
 		ui->settings->profile = false;

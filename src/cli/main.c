@@ -26,9 +26,7 @@ static int run(struct options *options)
 	case MODE_LIST:
 		return run_list(settings, options->pattern);
 	default:
-		if (!settings->batch)
-			return run_screen(settings);
-		return settings->profile ? run_profile(settings) : run_batch(settings);
+		return settings->batch ? run_batch(settings) : run_screen(settings);
 	}
 }
 

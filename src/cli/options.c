@@ -134,6 +134,9 @@ static const char *find_conflict(const struct options *options)
 	if (!settings->profile && settings->branch_filter && (settings->batch || *settings->branch_filter == '-') &&
 	    options->mode == MODE_COUNT)
 		return "-j records branches, and needs --profile\n  For perf stat's -j, use --format json.";
+	if (settings->profile && settings->batch && options->mode == MODE_COUNT &&
+	    (settings->format == FORMAT_CSV || settings->format == FORMAT_PROMETHEUS))
+		return "a profile is written with --format text, json or folded";
 	if (settings->profile && settings->batch && settings->record)
 		return "a profile cannot be recorded; use --format json or --format folded";
 	if (options->mode == MODE_LIST && settings->command)

@@ -13,7 +13,6 @@ enum exit_status {
 
 int run_batch(struct settings *settings);
 int run_screen(struct settings *settings);
-int run_profile(struct settings *settings); /* in batch mode */
 int run_explain(struct settings *settings);
 int run_list(struct settings *settings, const char *pattern);
 

@@ -1,4 +1,4 @@
-/* Batch mode: one record an interval, or one for the whole run. */
+/* Batch mode, of counts or of a profile: one record an interval, or one for the whole run. */
 #include "cli/run.h"
 
 #include "frame/sum.h"
@@ -6,6 +6,7 @@
 #include "output/csv.h"
 #include "output/json.h"
 #include "output/plain.h"
+#include "output/profile.h"
 #include "output/prometheus.h"
 
 #include <errno.h>
@@ -19,10 +20,11 @@ struct batch {
 	FILE *out; /* NULL when stdout carries the recording, or the file is replaced each time */
 	struct prometheus *prometheus;
 	struct frame *sum;
+	int folded_member;
 	notices said;
+	notices inexact; /* for --strict */
 	bool printed;
-	bool inexact; /* a total was not `counted` */
-	int status;   /* of a failure to write */
+	int status; /* of a failure to write */
 };
 
 static bool run_is_finite(const struct settings *settings)
@@ -75,36 +77,35 @@ static void emit(struct batch *batch, struct frame *frame)
 		batch->status = run_flush_output(batch->out, batch->settings);
 }
 
-static void judge(struct batch *batch)
+/* For --strict. `least` is the first state that passes: in a profile, an interval in which the target slept does. */
+static void judge(struct batch *batch, const struct report *report, int n_members, enum count_state least)
 {
-	struct report *report =
-		monitor_report(batch->monitor, batch->sum, &(struct query){ .view = batch->settings->view });
-	struct error error;
-
-	for (int m = 0; m < (int)report->layout->members.n; m++) {
+	for (int m = 0; m < n_members && batch->settings->strict; m++) {
 		enum count_state state = report_count(report, &report->total, m, TYPE_ALL)->state;
 
-		if (state == COUNT_COUNTED)
-			continue;
-		batch->inexact = true;
-		run_fail(error_set(&error, EIO, "--strict: %s is %s (%s)", report->layout->members.at[m].name,
-		                   count_state_name(state), count_state_meaning(state)),
-		         &error);
+		if (state < least || state > COUNT_COUNTED)
+			notices_add(&batch->inexact, NOTICE_PROBLEM, "--strict: %s is %s (%s)",
+			            report->layout->members.at[m].name, count_state_name(state),
+			            count_state_meaning(state));
 	}
-	report_free(report);
 }
 
 static void close_sum(struct batch *batch)
 {
 	if (batch->sum && batch->settings->summary)
 		emit(batch, batch->sum);
-	if (batch->sum && batch->settings->strict)
-		judge(batch);
+	if (batch->sum && batch->settings->strict) {
+		struct report *report =
+			monitor_report(batch->monitor, batch->sum, &(struct query){ .view = batch->settings->view });
+
+		judge(batch, report, (int)report->layout->members.n, COUNT_COUNTED);
+		report_free(report);
+	}
 	frame_unref(batch->sum);
 	batch->sum = NULL;
 }
 
-static void take(struct batch *batch, struct frame *frame)
+static void take_frame(struct batch *batch, struct frame *frame)
 {
 	run_say(&frame->notices, &batch->said);
 	/* A recording whose groups were edited has a summary for each stretch. */
@@ -114,6 +115,32 @@ static void take(struct batch *batch, struct frame *frame)
 		frame_sum_add(&batch->sum, frame, batch->settings->summary ? EXITED_KEPT : 0);
 	if (!batch->settings->summary)
 		emit(batch, frame);
+}
+
+static void take_profile(struct batch *batch, struct profiler *profiler, bool is_last)
+{
+	run_say(profiler_notices(profiler), &batch->said);
+	if (settings_sums_up(batch->settings) && !is_last)
+		return;
+
+	struct profile_snapshot snapshot = profiler_snapshot(profiler);
+	const struct layout *layout = snapshot.layout;
+	int group = layout_group_of(layout, batch->folded_member);
+	folded_stacks stacks = { 0 };
+
+	for (size_t g = 0; g < layout->groups.n; g++)
+		judge(batch, snapshot.groups[g].report, layout->groups.at[g].n_members, COUNT_IDLE);
+	if (batch->settings->format == FORMAT_JSON) {
+		profile_print_json(batch->out, &snapshot);
+	} else if (batch->settings->format == FORMAT_FOLDED) {
+		profiler_each_stack(profiler, group, batch->folded_member - layout->groups.at[group].first, folded_add,
+		                    &stacks);
+		folded_print(batch->out, &stacks);
+	} else {
+		profile_print_text(batch->out, &snapshot, batch->settings->hybrid);
+	}
+	profile_snapshot_free(&snapshot);
+	batch->status = run_flush_output(batch->out, batch->settings);
 }
 
 static int open_output(struct batch *batch, struct error *error)
@@ -129,28 +156,35 @@ static int open_output(struct batch *batch, struct error *error)
 	return batch->out ? 0 : -EIO;
 }
 
-static int count(struct batch *batch)
+static int run(struct batch *batch)
 {
 	const struct setup *setup = monitor_setup(batch->monitor);
+	struct profiler *profiler = monitor_profiler(batch->monitor);
 	struct error error;
-	int status = open_output(batch, &error);
+
+	batch->folded_member = profiler ? profiler_find_member(profiler, batch->settings->member, &error) : 0;
+
+	int status = MIN(batch->folded_member, 0) ?: open_output(batch, &error);
 
 	if (status)
 		return run_fail(status, &error);
 	if (setup)
-		run_say(&setup->plan.notices, &batch->said);
+		run_say(profiler ? profiler_notices(profiler) : &setup->plan.notices, &batch->said);
 	if (monitor_start(batch->monitor, &error) < 0) {
 		run_fail(-EIO, &error);
 		return monitor_status(batch->monitor, &error);
 	}
 	for (unsigned wake = 0; !(wake & WAKE_ENDED) && !batch->status;) {
 		wake = monitor_wait(batch->monitor, -1, WAIT_FOREVER);
-		if (wake & WAKE_FRAME)
-			take(batch, monitor_frame(batch->monitor, 0));
+		if ((wake & WAKE_FRAME) && profiler)
+			take_profile(batch, profiler, wake & WAKE_ENDED);
+		else if (wake & WAKE_FRAME)
+			take_frame(batch, monitor_frame(batch->monitor, 0));
 		if (wake & WAKE_STOP)
 			waiter_suspend();
 	}
 	close_sum(batch);
+	run_say(&batch->inexact, &batch->said);
 	if (batch->prometheus && batch->out && run_is_finite(batch->settings) && !batch->status) {
 		prometheus_print(batch->prometheus, batch->out);
 		batch->status = run_flush_output(batch->out, batch->settings);
@@ -159,7 +193,7 @@ static int count(struct batch *batch)
 	status = monitor_status(batch->monitor, &error);
 	if (error.text[0])
 		run_fail(-EIO, &error);
-	return batch->status ?: status ?: batch->inexact ? EXIT_NOT_STRICT : 0;
+	return batch->status ?: status ?: batch->inexact.n ? EXIT_NOT_STRICT : 0;
 }
 
 int run_batch(struct settings *settings)
@@ -170,12 +204,13 @@ int run_batch(struct settings *settings)
 
 	if (status)
 		return run_fail(status, &error);
-	status = count(&batch);
+	status = run(&batch);
 	if (batch.out && batch.out != stdout)
 		fclose(batch.out);
 	if (batch.prometheus)
 		prometheus_free(batch.prometheus);
 	notices_free(&batch.said);
+	notices_free(&batch.inexact);
 	monitor_close(batch.monitor);
 	return status;
 }

@@ -8,16 +8,7 @@
 static int write_diagnosis(const struct settings *settings, const struct machine *machine, const struct plan *plan,
                            const metrics *bound)
 {
-	struct source_wish wish = {
-		.machine = machine,
-		.scope = &settings->scope,
-		.view = settings->view,
-		.command = settings->command && !scope_is_given(&settings->scope),
-		.summary = settings->summary,
-		.detailed = settings->record || !settings->batch,
-		.only_threads = settings->attribution == ATTRIBUTION_THREAD,
-		.only_bpf = settings->attribution == ATTRIBUTION_BPF,
-	};
+	struct source_wish wish = settings_source_wish(settings, machine);
 	struct diagnosis diagnosis;
 	struct error error;
 	FILE *out = run_open_output(settings, &error);
@@ -32,7 +23,7 @@ static int write_diagnosis(const struct settings *settings, const struct machine
 
 static int explain_setup(const struct settings *settings, const struct machine *machine, const struct setup *setup)
 {
-	struct layout *layout = layout_from_plan(&setup->plan, machine, "", "");
+	struct layout *layout = layout_from_plan(&setup->plan, machine, "");
 	struct error error;
 	metrics bound;
 	int status = metrics_bind(&bound, &setup->metrics, layout, false, &error);

@@ -5,12 +5,11 @@ struct layout *layout_new(void)
 	return layout_ref(mem_alloc(1, sizeof(struct layout)));
 }
 
-struct layout *layout_from_plan(const struct plan *plan, const struct machine *machine, const char *host,
-                                const char *scope)
+struct layout *layout_from_plan(const struct plan *plan, const struct machine *machine, const char *scope)
 {
 	struct layout *layout = layout_new();
 
-	layout->host = mem_strdup(host);
+	layout->host = mem_strdup(machine->host);
 	layout->model = mem_strdup(machine->model);
 	layout->scope = mem_strdup(scope);
 	layout->n_types = machine->n_types;
@@ -53,6 +52,17 @@ bool layout_equal(const struct layout *a, const struct layout *b)
 		if (!member_equal(&a->members.at[i], &b->members.at[i], a->n_types))
 			return false;
 	return true;
+}
+
+/* The name as typed wins over a canonical one, so that `cycles` is not taken for cycles:k beside it. */
+int layout_find_member(const struct layout *layout, int first, int end, const char *name)
+{
+	for (int by_canonical = 0; by_canonical < 2; by_canonical++)
+		for (int m = first; m < end; m++)
+			if (strcasecmp(by_canonical ? layout->members.at[m].canonical : layout->members.at[m].name,
+			               name) == 0)
+				return m;
+	return -1;
 }
 
 int layout_group_of(const struct layout *layout, int member)

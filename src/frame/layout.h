@@ -19,13 +19,14 @@ struct layout {
 };
 
 struct layout *layout_new(void);
-struct layout *layout_from_plan(const struct plan *plan, const struct machine *machine, const char *host,
-                                const char *scope);
+struct layout *layout_from_plan(const struct plan *plan, const struct machine *machine, const char *scope);
 /* Appends a group and copies its members. */
 void layout_add_group(struct layout *layout, const char *name, enum group_kind kind, const struct member *members,
                       int n_members);
 /* Whether the numbers of one can be added to those of the other. */
 bool layout_equal(const struct layout *a, const struct layout *b);
+/* Among the members from `first` to before `end`; or -1. */
+int layout_find_member(const struct layout *layout, int first, int end, const char *name);
 /* The group that a member belongs to. */
 int layout_group_of(const struct layout *layout, int member);
 struct layout *layout_ref(struct layout *layout);

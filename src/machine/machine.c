@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
+#include <sys/utsname.h>
 
 #define CPU_FOLDER "sys/devices/system/cpu"
 #define NODE_FOLDER "sys/devices/system/node"
@@ -197,8 +198,10 @@ int machine_open(struct machine **opened, const char *root, struct error *error)
 		return error_set(error, EINVAL, "%s: %s", root, strerror(errno));
 
 	struct machine *machine = mem_alloc(1, sizeof(*machine));
+	struct utsname system;
 
 	machine->root = fd;
+	machine->host = mem_strdup(uname(&system) ? "" : system.nodename);
 	if (!read_cpu_list(machine, "online", &machine->online)) {
 		machine_close(machine);
 		return error_set(error, ENOENT,
@@ -251,6 +254,7 @@ void machine_close(struct machine *machine)
 	file_close(&machine->root);
 	free(machine->vendor);
 	free(machine->model);
+	free(machine->host);
 	free(machine->cpus);
 	free(machine);
 }

@@ -26,7 +26,7 @@ struct machine {
 	int root;     /* folder that holds sys/ and proc/ */
 	bool has_pmu; /* sysfs lists a core PMU */
 	char *vendor; /* "intel", "amd", "arm", or "" */
-	char *model;
+	char *model, *host;
 	int n_types; /* at least 1; the biggest cores come first */
 	struct core_type types[TYPES_MAX];
 	int cpu_limit;          /* above every possible CPU */

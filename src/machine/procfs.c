@@ -20,7 +20,21 @@ static uint64_t ticks_to_ns(uint64_t ticks)
 	return ticks * (NS_PER_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
-static int compare_pids(const void *a, const void *b)
+bool pid_list_has(const pid_list *list, pid_t id)
+{
+	vec_each(each, list)
+		if (*each == id)
+			return true;
+	return false;
+}
+
+void pid_list_extend(pid_list *list, const pid_list *more)
+{
+	vec_each(id, more)
+		*vec_push(list) = *id;
+}
+
+int pid_compare(const void *a, const void *b)
 {
 	return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
 }
@@ -36,7 +50,7 @@ static int list_numbers(const char *path, pid_list *ids)
 		if (isdigit((unsigned char)entry->d_name[0]))
 			*vec_push(ids) = (pid_t)strtol(entry->d_name, NULL, 10);
 	closedir(dir);
-	vec_sort(ids, compare_pids);
+	vec_sort(ids, pid_compare);
 	return 0;
 }
 
@@ -80,7 +94,14 @@ int procfs_children(pid_t pid, pid_t tid, pid_list *children)
 
 bool procfs_exists(pid_t id)
 {
-	return sched_getscheduler(id) >= 0 || errno != ESRCH;
+	return id > 0 && (sched_getscheduler(id) >= 0 || errno != ESRCH);
+}
+
+bool procfs_has_memory(pid_t tid)
+{
+	char statm[128];
+
+	return file_read(AT_FDCWD, statm, sizeof(statm), "/proc/%d/statm", tid) > 0 && statm[0] != '0';
 }
 
 static void copy_name(char name[PROC_NAME_SIZE], const char *text, size_t length)

@@ -9,6 +9,11 @@
 
 typedef VEC(pid_t) pid_list;
 
+bool pid_list_has(const pid_list *list, pid_t id);
+void pid_list_extend(pid_list *list, const pid_list *more);
+/* For qsort and bsearch, also of structures that start with their id. */
+int pid_compare(const void *a, const void *b);
+
 /* From /proc/PID/task/TID/stat; with a tid of 0, from /proc/PID/stat, where times are those of all threads. */
 struct proc_stat {
 	char name[PROC_NAME_SIZE];
@@ -47,6 +52,8 @@ int procfs_children(pid_t pid, pid_t tid, pid_list *children); /* appends */
 
 /* Whether the id is in use, by a zombie too. Far cheaper than a look into /proc. */
 bool procfs_exists(pid_t id);
+/* False for a kernel thread, and from early in a task's exit: before its events hang up. */
+bool procfs_has_memory(pid_t tid);
 int procfs_name(pid_t pid, pid_t tid, char name[PROC_NAME_SIZE]);
 int procfs_stat(pid_t pid, pid_t tid, struct proc_stat *stat);
 int procfs_status(pid_t id, struct proc_status *status);

@@ -22,19 +22,13 @@ static unsigned supported_types(const struct layout *layout, int member)
 	return types;
 }
 
-/* The name as typed wins over a canonical one, so that `cycles` is not taken for cycles:k beside it. */
 static int find_input(const struct layout *layout, int group, const char *name)
 {
 	int first = group == ANY_GROUP ? 0 : layout->groups.at[group].first;
 	int end = group == ANY_GROUP ? (int)layout->members.n : first + layout->groups.at[group].n_members;
+	int member = layout_find_member(layout, first, end, name);
 
-	for (int m = first; m < end; m++)
-		if (strcasecmp(layout->members.at[m].name, name) == 0)
-			return m;
-	for (int m = first; m < end; m++)
-		if (strcasecmp(layout->members.at[m].canonical, name) == 0)
-			return m;
-	return metric_tool_input(name);
+	return member >= 0 ? member : metric_tool_input(name);
 }
 
 static bool layout_knows(const void *context, const char *name, struct suggestion *suggestion)

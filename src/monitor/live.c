@@ -23,22 +23,32 @@ static void schedule(struct monitor *monitor, bool brief)
 		monitor->due = WAIT_FOREVER;
 }
 
-/* Tells the bindings and the recording what is counted now. */
-static void announce(struct monitor *monitor)
+static void record_setup_changed(const struct monitor *monitor)
 {
-	const struct counting *counting = &monitor->live.counting;
 	struct record_setup setup = { monitor->settings->view, monitor->settings->interval_ns,
-		                      counting->setup.metrics };
+		                      monitor->live.counting.setup.metrics };
 
-	if (counting->layout)
-		bindings_set(&monitor->bindings, counting->layout, &no_defs, &counting->setup.metrics);
 	if (monitor->live.writer)
 		record_set_setup(monitor->live.writer, &setup);
 }
 
+/* Tells the bindings and the recording what is counted now. */
+static void announce(struct monitor *monitor)
+{
+	const struct counting *counting = &monitor->live.counting;
+
+	if (counting->layout)
+		bindings_set(&monitor->bindings, counting->layout, &no_defs, &counting->setup.metrics);
+	record_setup_changed(monitor);
+}
+
 static int reopen(struct monitor *monitor, struct error *error)
 {
-	int status = monitor->live.lent ? 0 : counting_open(&monitor->live.counting, error);
+	struct counting *counting = &monitor->live.counting;
+	int status =
+		monitor->live.profiler
+			? 0
+			: counting_open(counting, settings_source_wish(monitor->settings, counting->machine), error);
 
 	announce(monitor);
 	schedule(monitor, !monitor->settings->batch);
@@ -59,9 +69,49 @@ static int fork_command(struct monitor *monitor, struct error *error)
 	               error) < 0)
 		return -EIO;
 	targets_add(&live->targets, live->child.pid, false);
-	live->counting.command = scope_is_given(&settings->scope) ? 0 : live->child.pid;
-	live->counting.before_exec = live->counting.command;
+	live->counting.scope.before_exec = !scope_is_given(&settings->scope);
+	live->counting.scope.command = live->counting.scope.before_exec ? live->child.pid : 0;
 	return 0;
+}
+
+int monitor_open_profile(struct monitor *monitor, const struct scope *target, struct error *error)
+{
+	const struct settings *settings = monitor->settings;
+	struct profile_request request = { .selection = &settings->selection,
+		                           .target = target,
+		                           .root = settings->root,
+		                           .call_graph = settings->call_graph,
+		                           .branch_filter = settings->branch_filter,
+		                           .frequency = settings->frequency,
+		                           .debuginfod = settings->debuginfod,
+		                           .avoid_inheritance = settings->attribution == ATTRIBUTION_THREAD };
+
+	/* Only one copy of a group can have the counters. */
+	counting_close_source(&monitor->live.counting);
+
+	int status = profiler_open(&monitor->live.profiler, &request, error);
+
+	if (status && !settings->batch)
+		live_adjust(monitor);
+	return status;
+}
+
+void monitor_close_profile(struct monitor *monitor, bool resume_counting)
+{
+	profiler_close(monitor->live.profiler);
+	monitor->live.profiler = NULL;
+	if (resume_counting)
+		live_adjust(monitor);
+}
+
+static int open_batch_profile(struct monitor *monitor, struct error *error)
+{
+	struct live *live = &monitor->live;
+	int status = monitor_open_profile(monitor, &live->counting.scope, error);
+
+	live->counting.read_at = clock_now();
+	schedule(monitor, false);
+	return status ?: monitor_check_hybrid(monitor->settings, profiler_layout(live->profiler), error);
 }
 
 int live_open(struct monitor *monitor, struct error *error)
@@ -69,13 +119,13 @@ int live_open(struct monitor *monitor, struct error *error)
 	const struct settings *settings = monitor->settings;
 	struct live *live = &monitor->live;
 	struct counting *counting = &live->counting;
+	bool only_profiles = settings->batch && settings->profile;
+	int status = machine_open(&counting->machine, settings->root ?: "/", error);
 
-	counting->settings = settings;
-
-	int status = machine_open(&counting->machine, settings->root ?: "/", error)
-		?: counting_prepare(counting, &settings->selection, &counting->setup, error)
-		?: targets_check(&settings->scope, counting->machine, error);
-
+	counting->scope = scope_copy(&settings->scope);
+	if (!status && !only_profiles)
+		status = counting_prepare(counting, &settings->selection, !settings->batch, &counting->setup, error);
+	status = status ?: targets_check(&settings->scope, counting->machine, error);
 	if (!status && settings->command)
 		status = fork_command(monitor, error);
 	if (!status && settings->record)
@@ -86,14 +136,17 @@ int live_open(struct monitor *monitor, struct error *error)
 		targets_add(&live->targets, *pid, false);
 	vec_each(tid, &settings->scope.tids)
 		targets_add(&live->targets, *tid, true);
-	return reopen(monitor, error) ?: monitor_check_hybrid(settings, counting->layout, error) ?: settings->batch ? counting_check(counting, error) : 0;
+	if (only_profiles)
+		return open_batch_profile(monitor, error);
+	status = reopen(monitor, error) ?: monitor_check_hybrid(settings, counting->layout, error);
+	return !status && settings->batch ? counting_check(counting, error) : status;
 }
 
 int live_start(struct monitor *monitor, struct error *error)
 {
 	struct live *live = &monitor->live;
 
-	live->counting.before_exec = false;
+	live->counting.scope.before_exec = false;
 	if (!live->child.pid || child_release(&live->child, error) == 0)
 		return 0;
 	monitor->status = live->child.status;
@@ -121,6 +174,11 @@ static void record(struct monitor *monitor, struct frame *frame)
 
 static void take_frame(struct monitor *monitor)
 {
+	if (monitor->live.profiler && monitor->settings->batch) {
+		monitor->live.counting.read_at = clock_now();
+		profiler_tick(monitor->live.profiler, settings_sums_up(monitor->settings) ? AGEING_KEEP : AGEING_DROP);
+		monitor->pending |= WAKE_FRAME;
+	}
 	if (!monitor->live.counting.source)
 		return;
 
@@ -156,13 +214,15 @@ static void tick(struct monitor *monitor)
 		try_again(monitor);
 }
 
-static bool is_over(struct live *live)
+static bool is_over(struct live *live, bool batch)
 {
 	size_t first = live->child.pid ? 1 : 0;
 	bool all_gone = live->targets.all.n > first;
 
 	for (size_t at = first; at < live->targets.all.n; at++)
 		all_gone &= targets_is_gone(&live->targets, at);
+	/* A command that is itself the target lets go of its events early if it execs a setuid program. */
+	all_gone |= live->profiler && profiler_has_ended(live->profiler) && !live->counting.scope.command && batch;
 	return all_gone || (first && targets_is_gone(&live->targets, 0));
 }
 
@@ -187,21 +247,26 @@ static void measure_overhead(struct live *live)
 unsigned live_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns)
 {
 	struct live *live = &monitor->live;
-	bool counts = live->counting.source && !monitor->ended;
+	bool batch = monitor->settings->batch, ticks = (live->counting.source || batch) && !monitor->ended;
 
 	if (!live->measured_at)
 		measure_overhead(live);
-	if (counts)
+	if (ticks)
 		deadline_ns = MIN(MIN(deadline_ns, monitor->due), source_tend(live->counting.source));
+	if (live->profiler)
+		deadline_ns = MIN(deadline_ns, profiler_deadline(live->profiler));
 
 	unsigned wake = waiter_wait(&monitor->waiter, deadline_ns, keyboard, live->targets.fds.at,
 	                            monitor->ended ? 0 : live->targets.fds.n);
-	bool due = counts && clock_now() >= monitor->due, quits = (wake & WAKE_QUIT) && monitor->settings->batch;
+	bool due = ticks && clock_now() >= monitor->due, quits = (wake & WAKE_QUIT) && batch;
+	bool drains = live->profiler && clock_now() >= profiler_deadline(live->profiler);
 
+	if (drains)
+		profiler_drain(live->profiler);
 	if (monitor->ended)
 		return wake;
 	/* The command is reaped only after the last reading, so that /proc still has its times. */
-	if (quits || ((due || (wake & (WAKE_DATA | WAKE_CHILD))) && is_over(live))) {
+	if (quits || ((due || (drains && batch) || (wake & (WAKE_DATA | WAKE_CHILD))) && is_over(live, batch))) {
 		take_frame(monitor);
 		if (quits)
 			child_stop(&live->child);
@@ -227,7 +292,7 @@ int live_select(struct monitor *monitor, const struct selection *selection, stru
 {
 	struct counting *counting = &monitor->live.counting;
 	struct setup setup;
-	int status = counting_prepare(counting, selection, &setup, error);
+	int status = counting_prepare(counting, selection, !monitor->settings->batch, &setup, error);
 
 	if (status)
 		return status;
@@ -257,15 +322,12 @@ void live_adjust(struct monitor *monitor)
 	struct live *live = &monitor->live;
 	struct error ignored;
 
-	if (live->lent) {
-		counting_close_source(&live->counting);
-	} else if (!live->counting.source || !source_serves(live->counting.source, monitor->settings->view)) {
+	if (live->profiler)
+		return;
+	if (!live->counting.source || !source_serves(live->counting.source, monitor->settings->view)) {
 		reopen(monitor, &ignored);
 	} else {
-		if (live->writer)
-			record_set_setup(live->writer, &(struct record_setup){ monitor->settings->view,
-			                                                       monitor->settings->interval_ns,
-			                                                       live->counting.setup.metrics });
+		record_setup_changed(monitor);
 		schedule(monitor, live->brief);
 	}
 }
@@ -290,8 +352,8 @@ void live_close(struct monitor *monitor)
 	live_finish(monitor, -1);
 	counting_close(&live->counting);
 	setup_free(&live->counting.setup);
-	vec_free(&live->counting.kin);
+	scope_free(&live->counting.scope);
+	profiler_close(live->profiler);
 	targets_free(&live->targets);
-	if (live->counting.machine)
-		machine_close(live->counting.machine);
+	machine_close(live->counting.machine);
 }

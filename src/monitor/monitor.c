@@ -162,11 +162,9 @@ void monitor_set_interval(struct monitor *monitor, uint64_t interval_ns)
 	live_adjust(monitor);
 }
 
-void monitor_lend_counters(struct monitor *monitor, bool lent)
+struct profiler *monitor_profiler(const struct monitor *monitor)
 {
-	monitor->live.lent = lent;
-	if (!monitor->settings->replay)
-		live_adjust(monitor);
+	return monitor->live.profiler;
 }
 
 struct position monitor_position(const struct monitor *monitor)

@@ -4,6 +4,7 @@
 #include "base/waiter.h"
 #include "metric/selection.h"
 #include "monitor/settings.h"
+#include "profile/profiler.h"
 
 struct monitor;
 
@@ -40,8 +41,14 @@ int monitor_select(struct monitor *monitor, const struct selection *selection, s
 /* Without BPF this may change the source; a short interval follows then, and WAKE_FRAME. */
 void monitor_set_view(struct monitor *monitor, enum view view);
 void monitor_set_interval(struct monitor *monitor, uint64_t interval_ns);
-/* Closes the counters so that the profiler can have them, and opens them again. No frames come meanwhile. */
-void monitor_lend_counters(struct monitor *monitor, bool lent);
+/*
+ * Gives the counters to a profiler, which monitor_wait then drains. No frames come meanwhile. In batch mode --profile
+ * does this from the start, and WAKE_FRAME stands for a tick of the profiler.
+ */
+int monitor_open_profile(struct monitor *monitor, const struct scope *target, struct error *error);
+/* NULL while there is none. */
+struct profiler *monitor_profiler(const struct monitor *monitor);
+void monitor_close_profile(struct monitor *monitor, bool resume_counting);
 /* The scope as counted: with the command's pid, and narrowed to the user's own processes where it had to be. */
 const struct scope *monitor_scope(const struct monitor *monitor);
 

@@ -57,6 +57,26 @@ enum view settings_default_view(const struct settings *settings)
 	return settings->scope.has_cpus ? VIEW_CPU : VIEW_PROCESS;
 }
 
+bool settings_sums_up(const struct settings *settings)
+{
+	return settings->summary || settings->format == FORMAT_FOLDED;
+}
+
+struct source_wish settings_source_wish(const struct settings *settings, const struct machine *machine)
+{
+	return (struct source_wish){
+		.machine = machine,
+		.scope = &settings->scope,
+		.view = settings->view,
+		.command = settings->command && !scope_is_given(&settings->scope) ? settings->command[0] : NULL,
+		.summary = settings->summary,
+		.screen = !settings->batch,
+		.detailed = !settings->batch || settings->record,
+		.attribution = settings->attribution,
+		.map_entries = settings->bpf_entries,
+	};
+}
+
 char *settings_command_line(const struct settings *settings)
 {
 	char *line = mem_strdup("grouptop");

@@ -2,16 +2,10 @@
 #pragma once
 
 #include "metric/selection.h"
-#include "scope/scope.h"
+#include "source/source.h"
 
 #define INTERVAL_MIN_NS UINT64_C(10000000)
 #define INTERVAL_MAX_NS UINT64_C(86400000000000)
-
-enum attribution {
-	ATTRIBUTION_AUTO,
-	ATTRIBUTION_THREAD,
-	ATTRIBUTION_BPF,
-};
 
 enum format {
 	FORMAT_TEXT,
@@ -55,6 +49,9 @@ struct settings {
 
 /* The view that the scope implies. */
 enum view settings_default_view(const struct settings *settings);
+/* Whether batch mode writes one record for the whole run. Flame graph tools read one set of stacks. */
+bool settings_sums_up(const struct settings *settings);
+struct source_wish settings_source_wish(const struct settings *settings, const struct machine *machine);
 /* A command line that gives this set-up, quoted for a shell. */
 char *settings_command_line(const struct settings *settings);
 void settings_free(struct settings *settings);

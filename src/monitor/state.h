@@ -15,7 +15,7 @@ struct live {
 	struct targets targets; /* the command, if there is one, comes first */
 	struct record_writer *writer;
 	bool brief; /* the interval under way is a short one, which -n does not count */
-	bool lent;
+	struct profiler *profiler;
 	uint64_t measured_at, cost_ns; /* grouptop's own CPU time until then */
 	double overhead;
 };
@@ -55,7 +55,7 @@ int live_start(struct monitor *monitor, struct error *error);
 unsigned live_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns);
 unsigned replay_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns);
 int live_select(struct monitor *monitor, const struct selection *selection, struct error *error);
-/* Follows a change of view or interval in the settings, or of `lent`. */
+/* Follows a change of view or interval in the settings. */
 void live_adjust(struct monitor *monitor);
 void live_finish(struct monitor *monitor, int fd);
 void live_close(struct monitor *monitor);

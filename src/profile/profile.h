@@ -28,7 +28,7 @@ struct profile {
 	double missed_ns[GROUPS_MAX][TYPES_MAX];
 };
 
-/* A charge_visit, whose context is the profile. */
+/* A hook of the sampler, whose context is the profile. */
 void profile_charge(void *context, const struct charge *charge);
 /* Multiplies all that was there by the factor, and adds an interval. */
 void profile_settle(struct profile *profile, double factor, uint64_t elapsed_ns, const struct tap_times *times);

@@ -8,20 +8,48 @@
 
 #define HALF_LIFE_NS (3.0 * NS_PER_SECOND)
 
-static int start_sampler(struct profiler *profiler, bool on_exec, struct error *error)
+static void follow_record(void *context, const struct perf_event_header *record)
+{
+	resolver_follow(&((struct profile *)context)->resolver, record);
+}
+
+/* Until the main thread has events, the process's mappings may have changed unrecorded. */
+static void follow_attach(void *context, pid_t pid, pid_t tid)
+{
+	struct spaces *spaces = &((struct profile *)context)->resolver.spaces;
+
+	if (tid == pid)
+		spaces_reread(spaces, pid);
+	else
+		spaces_get(spaces, pid);
+}
+
+static bool samples_kernel(const struct recipes *recipes)
+{
+	for (int i = 0; i < recipes->n_groups * recipes->n_types; i++)
+		if (recipes->all[i].slots.n && !recipe_attr(&recipes->all[i])->exclude_kernel)
+			return true;
+	return false;
+}
+
+static int start_sampler(struct profiler *profiler, struct error *error)
 {
 	struct sampler_request request = { .machine = profiler->machine,
 		                           .scope = &profiler->scope,
 		                           .recipes = &profiler->recipes,
-		                           .resolver = &profiler->profile.resolver,
 		                           .tally = &profiler->tally,
 		                           .notices = &profiler->choices,
-		                           .visit = profile_charge,
-		                           .context = &profiler->profile,
-		                           .avoid_inheritance = profiler->avoid_inheritance,
-		                           .on_exec = on_exec };
+		                           .hooks = { &profiler->profile, profile_charge, follow_record,
+		                                      follow_attach },
+		                           .avoid_inheritance = profiler->avoid_inheritance };
 
-	return sampler_open(&profiler->sampler, &request, error);
+	if (samples_kernel(&profiler->recipes))
+		resolver_load_kernel(&profiler->profile.resolver);
+
+	int status = sampler_open(&profiler->sampler, &request, error);
+
+	profiler->scope.before_exec = false;
+	return status;
 }
 
 /* Mappings go unrecorded in between. */
@@ -30,11 +58,10 @@ static int restart_sampler(struct profiler *profiler, struct error *error)
 	sampler_close(profiler->sampler);
 	profiler->sampler = NULL;
 	spaces_free(&profiler->profile.resolver.spaces);
-	return start_sampler(profiler, false, error);
+	return start_sampler(profiler, error);
 }
 
-int profiler_open(struct profiler **opened, const struct settings *settings, const struct scope *target, unsigned flags,
-                  struct error *error)
+int profiler_open(struct profiler **opened, const struct profile_request *request, struct error *error)
 {
 	if (!HAVE_DW)
 		return error_set(error, ENOTSUP,
@@ -42,18 +69,18 @@ int profiler_open(struct profiler **opened, const struct settings *settings, con
 		                 "  Install libdw-dev (or elfutils-devel) and build again.");
 
 	struct profiler *profiler = mem_alloc(1, sizeof(*profiler));
-	int status = profiler_plan(profiler, settings, target, error);
+	int status = profiler_plan(profiler, request, error);
 
-	profiler->avoid_inheritance = settings->attribution == ATTRIBUTION_THREAD;
+	profiler->avoid_inheritance = request->avoid_inheritance;
 	profiler->profile.layout = profiler->layout;
 	profiler->profile.resolver.objects.wants_cfi = profiler->options.call_graph == CALL_GRAPH_DWARF;
-	profiler->profile.resolver.objects.debuginfod = settings->debuginfod;
-	status = status ?: start_sampler(profiler, (flags & PROFILER_HELD) && target->command, error);
+	profiler->profile.resolver.objects.debuginfod = request->debuginfod;
+	status = status ?: start_sampler(profiler, error);
 	if (status < 0) {
 		profiler_close(profiler);
 		return status;
 	}
-	profiler->last_tick = clock_now();
+	profiler->opened_at = profiler->snapshot_at = profiler->last_tick = clock_now();
 	profiler_explain(profiler);
 	*opened = profiler;
 	return 0;
@@ -89,8 +116,14 @@ uint64_t profiler_deadline(const struct profiler *profiler)
 
 void profiler_drain(struct profiler *profiler)
 {
-	if (profiler->sampler)
-		sampler_drain(profiler->sampler);
+	if (!profiler->sampler)
+		return;
+	profiler->profile.resolver.round++;
+	sampler_drain(profiler->sampler);
+	if (clock_now() >= profiler->sweep_due) {
+		resolver_sweep(&profiler->profile.resolver);
+		profiler->sweep_due = clock_now() + NS_PER_SECOND;
+	}
 }
 
 bool profiler_has_ended(const struct profiler *profiler)

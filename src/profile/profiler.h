@@ -1,19 +1,21 @@
 /*
- * A live profile, as batch output and the screen both drive it:
- *
- *   monitor_lend_counters(monitor, true); profiler_open();
- *   loop: wait until profiler_deadline(); profiler_drain(); once an interval, profiler_tick() and profiler_report()
- *   profiler_close(); monitor_lend_counters(monitor, false);
+ * A live profile. Whoever opens it calls profiler_drain at each profiler_deadline, and once an interval profiler_tick.
+ * It needs the counters, so nothing else may count meanwhile.
  */
 #pragma once
 
-#include "monitor/settings.h"
+#include "metric/selection.h"
 #include "profile/results.h"
 
 struct profiler;
 
-enum profiler_flag {
-	PROFILER_HELD = 1, /* target->command has not been released yet: sampling starts with its exec */
+/* Borrowed for the call. The texts are as the user typed them, or NULL. */
+struct profile_request {
+	const struct selection *selection;
+	const struct scope *target;
+	const char *root, *call_graph, *branch_filter;
+	uint64_t frequency;
+	bool debuginfod, avoid_inheritance;
 };
 
 /* What becomes of earlier intervals' costs. */
@@ -23,13 +25,8 @@ enum ageing {
 	AGEING_KEEP,
 };
 
-/* The scope of a row, within the scope that is counted; to be freed. Fails, with the reason, for "(other)" and such. */
-int profiler_scope_of_row(struct scope *target, const struct scope *counted, const struct report *report,
-                          const struct row *row, struct error *error);
-
-/* Starts to sample settings->selection on the target. It keeps no pointer to either. -EINVAL is the user's mistake. */
-int profiler_open(struct profiler **opened, const struct settings *settings, const struct scope *target, unsigned flags,
-                  struct error *error);
+/* -EINVAL is the user's mistake. */
+int profiler_open(struct profiler **opened, const struct profile_request *request, struct error *error);
 void profiler_close(struct profiler *profiler);
 
 /* When profiler_drain is next due, on the monotonic clock. */
@@ -71,6 +68,12 @@ struct branch_report profiler_branches(const struct profiler *profiler, int grou
 /* A call stack, outermost function first, and one member's cost there. The same stack may come more than once. */
 typedef void stack_visit(void *context, const char *const *names, size_t depth, uint64_t cost);
 void profiler_each_stack(const struct profiler *profiler, int group, int member, stack_visit *visit, void *context);
+
+/* The member of this name, through the whole layout; with NULL, the first group's leader. Else negative errno. */
+int profiler_find_member(const struct profiler *profiler, const char *name, struct error *error);
+/* Every group's results as of the last tick. Its interval and its tally start with the snapshot before. */
+struct profile_snapshot profiler_snapshot(struct profiler *profiler);
+void profile_snapshot_free(struct profile_snapshot *snapshot);
 
 struct sample_tally profiler_tally(const struct profiler *profiler);
 /* Good until the next drain, tick or change of leader. */

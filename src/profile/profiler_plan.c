@@ -6,7 +6,6 @@
 #include "scope/targets.h"
 
 #include <errno.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #define WITHOUT_PMU "{cpu-clock,page-faults,context-switches,cpu-migrations}"
@@ -58,7 +57,6 @@ static int build_setup(struct profiler *profiler, const struct selection *asked,
 
 	if (status == 0 && !has_pmu && !plan_counts_anything(&profiler->setup.plan)) {
 		setup_free(&profiler->setup);
-		profiler->setup = (struct setup){ 0 };
 		strings_add(&selection.events, "cpu-clock");
 		notices_add(&profiler->standing, NOTICE_INFO, "without a hardware PMU, cpu-clock samples");
 		status = setup_build(&profiler->setup, &selection, profiler->machine, SETUP_SAMPLING, error);
@@ -127,11 +125,9 @@ static int check_recipes(const struct profiler *profiler, struct error *error)
 static int make_layout(struct profiler *profiler, struct error *error)
 {
 	char *scope = scope_describe(&profiler->scope);
-	struct utsname host = { 0 };
 	metrics bound;
 
-	uname(&host);
-	profiler->layout = layout_from_plan(&profiler->setup.plan, profiler->machine, host.nodename, scope);
+	profiler->layout = layout_from_plan(&profiler->setup.plan, profiler->machine, scope);
 	free(scope);
 	profiler->groups = mem_alloc(profiler->layout->groups.n, sizeof(*profiler->groups));
 	for (size_t group = 0; group < profiler->layout->groups.n; group++)
@@ -149,16 +145,15 @@ static int make_layout(struct profiler *profiler, struct error *error)
 	return 0;
 }
 
-int profiler_plan(struct profiler *profiler, const struct settings *settings, const struct scope *target,
-                  struct error *error)
+int profiler_plan(struct profiler *profiler, const struct profile_request *request, struct error *error)
 {
-	int status = sampling_options_parse(&profiler->options, settings->call_graph, settings->branch_filter, error);
+	int status = sampling_options_parse(&profiler->options, request->call_graph, request->branch_filter, error);
 
-	profiler->options.frequency = settings->frequency;
-	profiler->scope = scope_copy(target);
-	status = status ?: machine_open(&profiler->machine, settings->root ?: "/", error);
-	status = status ?: targets_check(target, profiler->machine, error);
-	status = status ?: build_setup(profiler, &settings->selection, error);
+	profiler->options.frequency = request->frequency;
+	profiler->scope = scope_copy(request->target);
+	status = status ?: machine_open(&profiler->machine, request->root ?: "/", error);
+	status = status ?: targets_check(request->target, profiler->machine, error);
+	status = status ?: build_setup(profiler, request->selection, error);
 	status = status ?: settle_scope(profiler, error);
 	status = status ?: make_layout(profiler, error);
 	status = status ?: profiler_make_recipes(profiler, &profiler->recipes, &profiler->choices, error);

@@ -1,9 +1,14 @@
 /* What the profiler has to show, and what the user should know about it. */
 #include "profile/profiler_state.h"
 
+#include "base/clock.h"
 #include "event/perf.h"
 #include "profile/branches.h"
 #include "profile/rows.h"
+
+#include <errno.h>
+
+#define BRANCHES_IN_SNAPSHOT 1000
 
 const struct layout *profiler_layout(const struct profiler *profiler)
 {
@@ -81,6 +86,81 @@ void profiler_each_stack(const struct profiler *profiler, int group, int member,
 		visit(context, names, stack->n_words,
 		      cost_scaled(stack->values[STACK_COUNTS + member], profile_coverage(profile, group, stack->type)));
 	}
+}
+
+static int first_sampled_member(const struct profiler *profiler)
+{
+	int group = 0;
+
+	while (!profiler_has_group(profiler, group))
+		group++;
+
+	const struct layout_group *members = &profiler->layout->groups.at[group];
+	int member = profiler_leader(profiler, group);
+
+	for (int i = 0; member < 0; i++)
+		if (profiler_is_estimate(profiler, group, i) || i + 1 == members->n_members)
+			member = i;
+	return members->first + member;
+}
+
+int profiler_find_member(const struct profiler *profiler, const char *name, struct error *error)
+{
+	const struct layout *layout = profiler->layout;
+	int found = name ? layout_find_member(layout, 0, (int)layout->members.n, name) : first_sampled_member(profiler);
+	char *known = NULL;
+
+	if (found >= 0) {
+		int group = layout_group_of(layout, found), member = found - layout->groups.at[group].first;
+
+		if (!name || profiler_leader(profiler, group) == member ||
+		    profiler_is_estimate(profiler, group, member))
+			return found;
+		return error_set(error, ENODEV, "%s cannot be counted here", layout->members.at[found].name);
+	}
+	vec_each(member, &layout->members)
+		mem_append(&known, "%s%s", known ? ", " : "", member->name);
+	error_set(error, EINVAL, "--member '%.80s' is not among the events\n  They are: %s", name, known);
+	free(known);
+	return -EINVAL;
+}
+
+struct profile_snapshot profiler_snapshot(struct profiler *profiler)
+{
+	const struct sample_tally *now = &profiler->tally, *before = &profiler->snapshot_tally;
+	struct profile_snapshot snapshot = {
+		.layout = profiler->layout,
+		.groups = mem_alloc(profiler->layout->groups.n, sizeof(struct profile_group)),
+		.time_ns = profiler->last_tick - profiler->opened_at,
+		.interval_ns = profiler->last_tick - profiler->snapshot_at,
+		.wall_ns = clock_read(CLOCK_REALTIME),
+		.tally = { now->samples - before->samples, now->lost - before->lost,
+		           now->throttled - before->throttled },
+		.notices = &profiler->notices,
+	};
+
+	for (int g = 0; g < (int)profiler->layout->groups.n; g++) {
+		snapshot.groups[g] =
+			(struct profile_group){ .report = profiler_report(profiler, g, NULL),
+			                        .is_sampled = profiler_has_group(profiler, g),
+			                        .leader = profiler_leader(profiler, g),
+			                        .has_branches = profiler_has_branches(profiler, g),
+			                        .branches = profiler_branches(profiler, g, BRANCHES_IN_SNAPSHOT) };
+		for (int i = 0; i < profiler->layout->groups.at[g].n_members; i++)
+			snapshot.groups[g].estimates[i] = profiler_is_estimate(profiler, g, i);
+	}
+	profiler->snapshot_tally = profiler->tally;
+	profiler->snapshot_at = profiler->last_tick;
+	return snapshot;
+}
+
+void profile_snapshot_free(struct profile_snapshot *snapshot)
+{
+	for (size_t g = 0; g < snapshot->layout->groups.n; g++) {
+		report_free(snapshot->groups[g].report);
+		branch_report_free(&snapshot->groups[g].branches);
+	}
+	free(snapshot->groups);
 }
 
 struct sample_tally profiler_tally(const struct profiler *profiler)

@@ -25,7 +25,8 @@ struct profiler {
 	struct sampler *sampler; /* NULL if it could not be opened again */
 	struct profile profile;
 	struct sample_tally tally;
-	uint64_t last_tick;
+	struct sample_tally snapshot_tally;
+	uint64_t opened_at, last_tick, snapshot_at, sweep_due;
 	bool is_final; /* the target has exited, and its last samples are in */
 
 	notices standing; /* from opening */
@@ -34,8 +35,7 @@ struct profiler {
 };
 
 /* Settles what to sample: everything from `machine` to `recipes`. */
-int profiler_plan(struct profiler *profiler, const struct settings *settings, const struct scope *target,
-                  struct error *error);
+int profiler_plan(struct profiler *profiler, const struct profile_request *request, struct error *error);
 /* A recipe for every group and core type, with the wanted leaders. */
 int profiler_make_recipes(const struct profiler *profiler, struct recipes *recipes, notices *said, struct error *error);
 void recipes_free(struct recipes *recipes);

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "metric/metric.h"
-
-#define LOGGED_MAX 32 /* members that log their occurrences between branches */
+#include "sample/sampler.h"
 
 enum tree_direction {
 	TREE_CALLEES,
@@ -45,9 +44,19 @@ struct branch_report {
 
 void branch_report_free(struct branch_report *report);
 
-/* Since sampling began; these do not age. */
-struct sample_tally {
-	uint64_t samples;
-	uint64_t lost;      /* records that found their ring full */
-	uint64_t throttled; /* times that the kernel paused an event for sampling too fast */
+struct profile_group {
+	struct report *report; /* the function table */
+	bool is_sampled;
+	int leader; /* -1: a hidden cpu-clock */
+	bool estimates[GROUP_MEMBERS_MAX];
+	bool has_branches;
+	struct branch_report branches;
+};
+
+struct profile_snapshot {
+	const struct layout *layout;
+	struct profile_group *groups; /* as in the layout */
+	uint64_t time_ns, interval_ns, wall_ns;
+	struct sample_tally tally; /* in this interval */
+	const notices *notices;
 };

@@ -4,10 +4,10 @@
 #include "event/perf.h"
 #include "machine/cgroups.h"
 #include "machine/privilege.h"
-#include "symbol/maps.h"
 
 #include <errno.h>
 #include <poll.h>
+#include <unistd.h>
 
 static struct enrolled *find(const struct tapped *tapped, pid_t tid)
 {
@@ -52,7 +52,7 @@ void tapped_review(struct tapped *tapped, const scope_threads *listed, bool by_r
 	}
 	index_free(&tapped->index);
 	vec_each(thread, &tapped->threads) {
-		if (!thread->seen && !task_exists(thread->tid))
+		if (!thread->seen && !procfs_exists(thread->tid))
 			continue;
 		thread->has_left = by_rule && !thread->seen;
 		thread->seen = false;
@@ -121,11 +121,11 @@ static int tap_everywhere(struct taps *taps, pid_t tid, struct tap_request reque
 	return status;
 }
 
-static int tap_thread(struct taps *taps, const struct scope_thread *thread, bool on_exec)
+static int tap_thread(struct taps *taps, const struct scope_thread *thread)
 {
 	struct tap_request request = { .cgroup = -1,
 		                       .heirs = taps->inherits ? thread->heirs : HEIRS_NONE,
-		                       .on_exec = on_exec };
+		                       .on_exec = taps->scope->before_exec };
 	struct perf_event_attr dummy = recipe_dummy();
 	/* While it has an event that is not inherited, a half-built group cannot pass to a new child for good. */
 	int anchor = request.heirs == HEIRS_NONE ? -1 : perf_open(&dummy, thread->tid, -1, -1);
@@ -140,13 +140,15 @@ static size_t threads_tapped(const struct taps *taps)
 	return taps->all.n / taps->outlets->all.n;
 }
 
-static void extend(struct taps *taps, scope_threads *listed, bool on_exec)
+void taps_extend(struct taps *taps, scope_threads *listed)
 {
+	pid_t self = getpid();
 	size_t n = 0;
 
 	tapped_review(&taps->tapped, listed, !scope_names_tasks(taps->scope));
+	/* Samples of the profiler would only give it more to do. */
 	vec_each(thread, listed)
-		if (!tapped_has(&taps->tapped, thread->tid))
+		if (thread->pid != self && !tapped_has(&taps->tapped, thread->tid))
 			listed->at[n++] = *thread;
 	listed->n = n;
 	if (threads_tapped(taps) < taps->threads_max && threads_tapped(taps) + n > taps->threads_max)
@@ -157,27 +159,20 @@ static void extend(struct taps *taps, scope_threads *listed, bool on_exec)
 		if (tapped_has(&taps->tapped, thread->tid))
 			continue;
 		privilege_raise();
-		int status = threads_tapped(taps) < taps->threads_max ? tap_thread(taps, thread, on_exec) : -EMFILE;
+		int status = threads_tapped(taps) < taps->threads_max ? tap_thread(taps, thread) : -EMFILE;
 		privilege_lower();
 		if (status == -EMFILE || status == -ENFILE) {
 			taps->left_out++;
 			continue;
 		}
 		tapped_add(&taps->tapped, thread->tid, status == 0 ? taps->serial : 0);
-		if (status == 0 && thread->tid == thread->pid) {
-			spaces_reread(taps->spaces, thread->pid);
-		} else if (status == 0) {
-			spaces_get(taps->spaces, thread->pid);
+		if (status == 0) {
+			taps->hooks->attached(taps->hooks->context, thread->pid, thread->tid);
 		} else if (status != -ESRCH) {
 			taps->refused++;
 			taps->refusal = status;
 		}
 	}
-}
-
-void taps_extend(struct taps *taps, scope_threads *listed)
-{
-	extend(taps, listed, false);
 }
 
 /* For how many threads the descriptors last. */
@@ -212,7 +207,7 @@ static int tap_cpus(struct taps *taps)
 	return status;
 }
 
-int taps_open(struct taps *taps, bool on_exec)
+int taps_open(struct taps *taps)
 {
 	taps->threads_max = make_room(taps);
 	if (!taps->by_thread) {
@@ -226,9 +221,9 @@ int taps_open(struct taps *taps, bool on_exec)
 
 	/* Short-lived threads may all have given way to others by the time that their turn comes. */
 	for (int try = 0; try < LISTING_TRIES && !taps->all.n && !taps->is_settled; try++) {
-		scope_threads listed = scope_list_threads(taps->scope);
+		scope_threads listed = scope_list_threads(taps->scope, true);
 
-		extend(taps, &listed, on_exec);
+		taps_extend(taps, &listed);
 		vec_free(&listed);
 	}
 	if (taps->all.n)

@@ -7,8 +7,8 @@
 
 #include "base/index.h"
 #include "sample/cpu_rings.h"
+#include "sample/streams.h"
 #include "scope/tasks.h"
-#include "symbol/maps.h"
 
 /* A thread that is sampled already, by events of its own or inherited ones, so that none is charged twice. */
 struct enrolled {
@@ -38,7 +38,7 @@ struct taps {
 	const struct scope *scope;
 	const struct recipes *recipes;
 	const struct outlets *outlets;
-	struct spaces *spaces;
+	const struct sample_hooks *hooks;
 	bool by_thread;
 	bool inherits; /* else new threads are tapped when they are found */
 
@@ -53,8 +53,8 @@ struct taps {
 	bool is_settled;    /* the last look at the scope found nothing new */
 };
 
-/* With `on_exec`, sampling starts when the target execs. Negative errno if nothing could be tapped. */
-int taps_open(struct taps *taps, bool on_exec);
+/* For a held command, sampling starts at its exec. Negative errno if nothing could be tapped. */
+int taps_open(struct taps *taps);
 /* Taps the listed threads that have no tap yet. The list was made before the last drain, which tells of births. */
 void taps_extend(struct taps *taps, scope_threads *listed);
 /* The channel whose sampler has this id, or NULL. */

@@ -18,6 +18,15 @@
 #define READ_BASICS                                                                                                    \
 	(PERF_FORMAT_GROUP | PERF_FORMAT_ID | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 
+/* The registers that unwinding needs. */
+#if defined(__x86_64__)
+#define SAMPLE_REGS_MASK 0xff01ff /* ax bx cx dx si di bp sp ip, r8 to r15 */
+#elif defined(__aarch64__)
+#define SAMPLE_REGS_MASK 0x1ffffffff /* x0 to x30, sp, pc */
+#else
+#define SAMPLE_REGS_MASK 0
+#endif
+
 /* Ends every record but a sample. */
 struct record_trailer {
 	int32_t pid, tid;

@@ -3,8 +3,7 @@
 #include "base/file.h"
 #include "event/perf.h"
 #include "machine/pmu.h"
-#include "profile/results.h"
-#include "symbol/unwind.h"
+#include "sample/sample.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -73,7 +72,7 @@ static int parse_call_graph(enum call_graph *kind, const char *name, struct erro
 	for (*kind = 0; *kind < ARRAY_SIZE(call_graphs); ++*kind) {
 		if (strcasecmp(name, call_graphs[*kind]) != 0)
 			continue;
-		if (*kind == CALL_GRAPH_DWARF && !unwind_register_mask())
+		if (*kind == CALL_GRAPH_DWARF && !SAMPLE_REGS_MASK)
 			return error_set(error, EINVAL, "--call-graph dwarf needs libdw, on x86-64 or arm64");
 		return 0;
 	}
@@ -145,7 +144,7 @@ static void set_call_graph(struct perf_event_attr *attr, enum call_graph kind)
 	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	if (kind == CALL_GRAPH_DWARF) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-		attr->sample_regs_user = unwind_register_mask();
+		attr->sample_regs_user = SAMPLE_REGS_MASK;
 		attr->sample_stack_user = STACK_COPY_SIZE;
 		attr->exclude_callchain_user = 1;
 	}

@@ -23,6 +23,7 @@ int sampling_options_parse(struct sampling_options *options, const char *call_gr
                            struct error *error);
 
 #define STACK_COPY_SIZE 8192
+#define LOGGED_MAX 32 /* members that log their occurrences between branches */
 
 struct recipe_slot {
 	struct perf_event_attr attr;

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "event/perf.h"
 #include "sample/attach.h"
-#include "symbol/files.h"
 
 #include <errno.h>
 
@@ -41,7 +40,7 @@ static void take_sample(struct sampler *sampler, const struct outlet *outlet, co
 	    !tapped_accepts(&sampler->taps.tapped, sample.head->tid, tap->serial))
 		return;
 	sampler->request.tally->samples++;
-	sampler->request.visit(sampler->request.context, &charge);
+	sampler->request.hooks.charge(sampler->request.hooks.context, &charge);
 }
 
 static void take_birth(struct sampler *sampler, const struct fork_record *birth)
@@ -80,7 +79,7 @@ static void take_record(void *context, size_t ring, const struct perf_event_head
 	default:
 		break;
 	}
-	resolver_follow(sampler->request.resolver, record);
+	sampler->request.hooks.record(sampler->request.hooks.context, record);
 }
 
 /* A ring tells of a loss only once there is room again, which may be never; the events know at once, from Linux 6.0. */
@@ -106,12 +105,12 @@ static bool needs_listing(const struct sampler *sampler, bool chores)
 static bool target_runs(const struct sampler *sampler)
 {
 	const struct scope *scope = sampler->taps.scope;
-	bool runs = scope->command && task_has_memory(scope->command);
+	bool runs = scope->command && procfs_has_memory(scope->command);
 
 	vec_each(pid, &scope->pids)
-		runs |= task_has_memory(*pid);
+		runs |= procfs_has_memory(*pid);
 	vec_each(tid, &scope->tids)
-		runs |= task_has_memory(*tid);
+		runs |= procfs_has_memory(*tid);
 	return runs;
 }
 
@@ -120,13 +119,12 @@ void sampler_drain(struct sampler *sampler)
 	uint64_t now = clock_now();
 	bool had_ended = sampler_has_ended(sampler);
 	bool chores = now >= sampler->chores_due, lists = needs_listing(sampler, chores);
-	scope_threads listed = lists ? scope_list_threads(sampler->taps.scope) : (scope_threads){ 0 };
+	scope_threads listed = lists ? scope_list_threads(sampler->taps.scope, true) : (scope_threads){ 0 };
 
 	if (sampler->taps.by_thread && (chores || sampler->exit_checks))
 		taps_note_ended(&sampler->taps);
 	sampler->exit_checks -= sampler->exit_checks > 0;
 	sampler->saw_birth = false;
-	sampler->request.resolver->round++;
 	outlets_drain(&sampler->outlets, take_record, sampler);
 	taps_close_ended(&sampler->taps, &sampler->times);
 	count_losses(sampler);
@@ -138,7 +136,6 @@ void sampler_drain(struct sampler *sampler)
 		if (!lists)
 			tapped_review(&sampler->taps.tapped, &listed, false);
 		streams_sweep(&sampler->streams);
-		resolver_sweep(sampler->request.resolver);
 		sampler->chores_due = now + CHORES_NS;
 	}
 	vec_free(&listed);
@@ -227,14 +224,6 @@ static int explain_failure(const struct sampler_request *request, int code, stru
 	return code == -EINVAL ? -EIO : code;
 }
 
-static bool samples_kernel(const struct recipes *recipes)
-{
-	for (int i = 0; i < recipes->n_groups * recipes->n_types; i++)
-		if (recipes->all[i].slots.n && !recipe_attr(&recipes->all[i])->exclude_kernel)
-			return true;
-	return false;
-}
-
 int sampler_open(struct sampler **opened, const struct sampler_request *request, struct error *error)
 {
 	struct sampler *sampler = mem_alloc(1, sizeof(*sampler));
@@ -245,16 +234,14 @@ int sampler_open(struct sampler **opened, const struct sampler_request *request,
 	sampler->taps = (struct taps){ .scope = scope,
 		                       .recipes = request->recipes,
 		                       .outlets = &sampler->outlets,
-		                       .spaces = &request->resolver->spaces,
+		                       .hooks = &sampler->request.hooks,
 		                       .by_thread = scope_names_tasks(scope) || scope->has_user,
 		                       .inherits = !request->avoid_inheritance && tap_can_inherit() };
 
 	int status =
 		outlets_open(&sampler->outlets, request->machine, scope, request->recipes, request->notices, error);
 
-	if (status == 0 && samples_kernel(request->recipes))
-		resolver_load_kernel(request->resolver);
-	if (status == 0 && (status = taps_open(&sampler->taps, request->on_exec)) < 0)
+	if (status == 0 && (status = taps_open(&sampler->taps)) < 0)
 		status = explain_failure(request, status, error);
 	if (status < 0) {
 		sampler_close(sampler);

@@ -1,26 +1,26 @@
 /* Samples a scope, and hands on what each sample is to be charged with. */
 #pragma once
 
-#include "profile/results.h"
 #include "sample/streams.h"
-#include "symbol/resolver.h"
 
 struct sampler;
 
-typedef void charge_visit(void *context, const struct charge *charge);
+/* Since sampling began; these do not age. */
+struct sample_tally {
+	uint64_t samples;
+	uint64_t lost;      /* records that found their ring full */
+	uint64_t throttled; /* times that the kernel paused an event for sampling too fast */
+};
 
 /* All is borrowed for as long as the sampler is open. */
 struct sampler_request {
 	const struct machine *machine;
 	const struct scope *scope;
 	const struct recipes *recipes;
-	struct resolver *resolver; /* it is told of mappings, forks and execs */
 	struct sample_tally *tally;
 	notices *notices;
-	charge_visit *visit;
-	void *context;
+	struct sample_hooks hooks;
 	bool avoid_inheritance;
-	bool on_exec;
 };
 
 int sampler_open(struct sampler **opened, const struct sampler_request *request, struct error *error);

@@ -1,8 +1,6 @@
 #include "sample/streams.h"
 
 #include "base/clock.h"
-#include "symbol/maps.h"
-
 #define SWEEP_FLOOR 256
 
 struct stream {
@@ -94,7 +92,7 @@ void streams_sweep(struct streams *streams)
 	streams->after_sweep = 0;
 	vec_each(item, &streams->all) {
 		struct stream *stream = *item;
-		bool lives = stream->tid < 0 || task_exists(stream->tid);
+		bool lives = stream->tid < 0 || procfs_exists(stream->tid);
 
 		/* One that has only just gone may have a last sample waiting. */
 		if (!lives && !stream->used) {

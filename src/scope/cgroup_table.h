@@ -1,7 +1,7 @@
 /* Paths and throttled time for the cgroup ids in a frame. */
 #pragma once
 
-#include "source/source.h"
+#include "frame/frame.h"
 
 struct cgroup_table;
 

@@ -1,25 +1,16 @@
 /* From a row of any view to the scope that it stands for. */
-#include "profile/profiler.h"
+#include "scope/tasks.h"
 
 #include "machine/cgroups.h"
-#include "machine/procfs.h"
 
 #include <errno.h>
-
-static bool names_process(const struct scope *scope, pid_t pid)
-{
-	vec_each(named, &scope->pids)
-		if (*named == pid)
-			return true;
-	return false;
-}
 
 /* Under -t, a process's row is made of the threads that were named. */
 static void add_process(struct scope *target, const struct scope *counted, pid_t pid)
 {
 	struct proc_status status;
 
-	if (!counted->tids.n || names_process(counted, pid)) {
+	if (!counted->tids.n || pid_list_has(&counted->pids, pid)) {
 		*vec_push(&target->pids) = pid;
 		return;
 	}
@@ -69,8 +60,8 @@ static void narrow_to_cpus(struct scope *target, const struct row *row)
 	target->has_cpus = true;
 }
 
-int profiler_scope_of_row(struct scope *target, const struct scope *counted, const struct report *report,
-                          const struct row *row, struct error *error)
+int scope_of_row(struct scope *target, const struct scope *counted, const struct report *report, const struct row *row,
+                 struct error *error)
 {
 	bool is_task = row->key.view == VIEW_PROCESS || row->key.view == VIEW_THREAD;
 	/* Such a row stands for a command and all its descendants. */

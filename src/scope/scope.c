@@ -2,9 +2,14 @@
 
 #include <pwd.h>
 
+bool scope_names_tasks(const struct scope *scope)
+{
+	return scope->pids.n || scope->tids.n || scope->command;
+}
+
 bool scope_is_whole_cpus(const struct scope *scope)
 {
-	return !scope->pids.n && !scope->tids.n && !scope->has_user && !scope->cgroup && !scope->command;
+	return !scope_names_tasks(scope) && !scope->has_user && !scope->cgroup;
 }
 
 bool scope_is_given(const struct scope *scope)
@@ -72,12 +77,10 @@ struct scope scope_copy(const struct scope *scope)
 {
 	struct scope copy = *scope;
 
-	memset(&copy.pids, 0, sizeof(copy.pids));
-	memset(&copy.tids, 0, sizeof(copy.tids));
-	vec_each(pid, &scope->pids)
-		*vec_push(&copy.pids) = *pid;
-	vec_each(tid, &scope->tids)
-		*vec_push(&copy.tids) = *tid;
+	copy.pids = copy.tids = copy.descendants = (pid_list){ 0 };
+	pid_list_extend(&copy.pids, &scope->pids);
+	pid_list_extend(&copy.tids, &scope->tids);
+	pid_list_extend(&copy.descendants, &scope->descendants);
 	copy.cgroup = mem_strdup(scope->cgroup);
 	return copy;
 }
@@ -86,6 +89,7 @@ void scope_free(struct scope *scope)
 {
 	vec_free(&scope->pids);
 	vec_free(&scope->tids);
+	vec_free(&scope->descendants);
 	free(scope->cgroup);
 	scope->cgroup = NULL;
 }

@@ -2,23 +2,25 @@
 #pragma once
 
 #include "base/cpuset.h"
-
-#include <sys/types.h>
+#include "machine/procfs.h"
 
 struct scope {
-	VEC(pid_t) pids;
-	VEC(pid_t) tids;
+	pid_list pids, tids;
 	bool has_user;
 	uid_t user;
 	char *cgroup; /* from the mount, with a leading slash; or NULL */
 	bool has_cpus;
 	struct cpuset cpus;
-	bool all;      /* -a was given */
-	pid_t command; /* a launched command and its descendants, once it is forked; else 0 */
+	bool all;             /* -a was given */
+	pid_t command;        /* a launched command and its descendants, once it is forked; else 0 */
+	bool before_exec;     /* that command is still held */
+	pid_list descendants; /* of pids or the command, as far as they have been seen */
 };
 
 /* Whether the user gave any scope at all. */
 bool scope_is_given(const struct scope *scope);
+/* Whether it is a set of tasks that can all exit, rather than a rule that newcomers may meet. */
+bool scope_names_tasks(const struct scope *scope);
 /* Whether all that runs on the scope's CPUs is in it. */
 bool scope_is_whole_cpus(const struct scope *scope);
 bool scope_has_cpu(const struct scope *scope, int cpu);

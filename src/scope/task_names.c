@@ -13,16 +13,19 @@ struct resident {
 };
 
 struct census {
-	const struct source_setup *setup;
+	bool lists_leaders;
+	unsigned listed_for; /* intervals, for a task that is idle */
 	VEC(struct resident) residents;
 	struct index index;
 };
 
-struct census *census_new(const struct source_setup *setup)
+struct census *census_new(const struct scope *scope, enum view view, bool lists_idle)
 {
 	struct census *census = mem_alloc(1, sizeof(*census));
 
-	census->setup = setup;
+	/* With -t the leader may be out of the scope, and would be listed as if it were idle. */
+	census->lists_leaders = !scope->tids.n || view != VIEW_THREAD;
+	census->listed_for = !lists_idle ? 0 : scope->has_user || scope->cgroup ? LINGER_INTERVALS : UINT_MAX;
 	return census;
 }
 
@@ -94,8 +97,7 @@ static void list(struct census *census, size_t at, struct frame *frame)
 			resident->task.inner_id = status.inner_id;
 		resident->described = true;
 	}
-	/* With -t the leader may be out of the scope, and would be listed as if it were idle. */
-	if (!census->setup->scope->tids.n || census->setup->view != VIEW_THREAD)
+	if (census->lists_leaders)
 		*frame_add_task(frame, pid, pid) = leader->task;
 	*frame_add_task(frame, pid, resident->task.tid) = resident->task;
 }
@@ -118,10 +120,6 @@ static void forget_exited(struct census *census)
 
 void census_fill(struct census *census, struct frame *frame)
 {
-	const struct source_setup *setup = census->setup;
-	unsigned listed_for = !setup->detailed                                 ? 0
-	                      : setup->scope->has_user || setup->scope->cgroup ? LINGER_INTERVALS
-	                                                                       : UINT_MAX;
 	bool any_exited = false;
 
 	/* A task runs to exit, so idle ones are asked after only now and then: zombies, and those that left the scope.
@@ -132,7 +130,7 @@ void census_fill(struct census *census, struct frame *frame)
 		any_exited |= resident->task.exited;
 	}
 	for (size_t at = 0; at < census->residents.n; at++)
-		if (census->residents.at[at].idle_for++ <= listed_for || census->residents.at[at].task.exited)
+		if (census->residents.at[at].idle_for++ <= census->listed_for || census->residents.at[at].task.exited)
 			list(census, at, frame);
 	if (any_exited)
 		forget_exited(census);

@@ -1,11 +1,13 @@
 /* The names and parents of the tasks that a source has met, kept while they live. */
 #pragma once
 
-#include "source/source.h"
+#include "frame/report.h"
+#include "scope/scope.h"
 
 struct census;
 
-struct census *census_new(const struct source_setup *setup);
+/* Borrows the scope. */
+struct census *census_new(const struct scope *scope, enum view view, bool lists_idle);
 /* A task that exists, and may run later. */
 void census_meet(struct census *census, pid_t pid, pid_t tid);
 /* A task that ran in this interval. /proc is asked for its name. */

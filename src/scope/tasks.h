@@ -1,9 +1,17 @@
-/* The threads that a scope comes to, for sampling that follows tasks. */
+/*
+ * Which tasks are in a scope, and since when. The sources, the times from /proc and the sampler all ask here.
+ *
+ * A task is a candidate by its id or its descent, or because the scope names no tasks. A candidate is in while its user
+ * and cgroup are admitted. What is listed when counting starts is counted from then, so it needs a baseline. Any other
+ * task was born since, and is counted from its birth; a held command, from its exec.
+ */
 #pragma once
 
+#include "base/error.h"
+#include "frame/report.h"
 #include "scope/scope.h"
 
-/* Which of the tasks that a thread starts are in the scope too. */
+/* Which of the tasks that a thread starts inherit its events. */
 enum heirs {
 	HEIRS_NONE,
 	HEIRS_THREADS,
@@ -18,11 +26,16 @@ struct scope_thread {
 
 typedef VEC(struct scope_thread) scope_threads;
 
-scope_threads scope_list_threads(const struct scope *scope);
+/* The processes that are candidates with all their threads, ascending. */
+pid_list scope_processes(const struct scope *scope);
+/* Every thread that is a candidate; or with `admitted`, those that are in now. */
+scope_threads scope_list_threads(const struct scope *scope, bool admitted);
+/* The busiest first. */
 void scope_threads_sort_by_time(scope_threads *list);
-
-/* Whether the scope is a set of tasks that can all exit, rather than a rule that newcomers may meet. */
-static inline bool scope_names_tasks(const struct scope *scope)
-{
-	return scope->pids.n || scope->tids.n || scope->command;
-}
+/* Whether a candidate's user and cgroup are the scope's: 1 or 0, or -1 if that can no longer be read. */
+int scope_admits(const struct scope *scope, pid_t pid, const char *cgroup);
+/* /proc does not tell who descends from a target once a parent has exited, so the scope keeps what a source saw. */
+void scope_note_descendants(struct scope *scope, const struct frame *frame);
+/* The scope of a row, within the scope that is counted; to be freed. Fails, with the reason, for "(other)" and such. */
+int scope_of_row(struct scope *target, const struct scope *counted, const struct report *report, const struct row *row,
+                 struct error *error);

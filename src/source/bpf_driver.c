@@ -105,25 +105,17 @@ static int start_fresh_cpus(const struct bpf_source *source)
 static void meet_idle_tasks(const struct source_context *context)
 {
 	const struct scope *scope = context->setup.scope;
-	struct proc_status status;
-	pid_list ids = { 0 };
+	pid_list pids = scope_is_whole_cpus(scope) && !scope->has_cpus ? scope_processes(scope) : (pid_list){ 0 };
+	scope_threads threads = scope_names_tasks(scope) && !scope->before_exec ? scope_list_threads(scope, true)
+	                                                                        : (scope_threads){ 0 };
 
-	if (scope_is_whole_cpus(scope) && !scope->has_cpus) {
-		procfs_processes(&ids);
-		vec_each(pid, &ids)
-			census_meet(context->census, *pid, *pid);
-	}
-	vec_each(pid, &scope->pids) {
-		procfs_threads(*pid, &ids);
-		for (size_t i = 0; i < MIN(ids.n, IDLE_THREADS_LISTED); i++)
-			census_meet(context->census, *pid, ids.at[i]);
-	}
-	for (size_t i = 0; i < context->setup.n_kin; i++)
-		census_meet(context->census, context->setup.kin[i], context->setup.kin[i]);
-	vec_each(tid, &scope->tids)
-		if (procfs_status(*tid, &status) == 0)
-			census_meet(context->census, status.pid, *tid);
-	vec_free(&ids);
+	vec_each(pid, &pids)
+		census_meet(context->census, *pid, *pid);
+	vec_each(thread, &threads)
+		if (thread - threads.at < IDLE_THREADS_LISTED || thread->tid == thread->pid)
+			census_meet(context->census, thread->pid, thread->tid);
+	vec_free(&pids);
+	vec_free(&threads);
 }
 
 /*

@@ -42,28 +42,6 @@ static struct bpf_program *program_named(const struct bpf_load *load, const char
 	return bpf_object__find_program_by_name(load->object, name);
 }
 
-/* The chosen processes: -p, or a command that already runs with all its descendants. */
-static pid_list chosen_processes(const struct source_setup *setup)
-{
-	pid_list pids = { 0 }, tids = { 0 };
-
-	if (setup->scope->command && !setup->before_exec)
-		*vec_push(&pids) = setup->scope->command;
-	for (size_t i = 0; i < pids.n; i++) {
-		pid_t pid = pids.at[i];
-
-		procfs_threads(pid, &tids);
-		vec_each(tid, &tids)
-			procfs_children(pid, *tid, &pids);
-	}
-	vec_each(pid, &setup->scope->pids)
-		*vec_push(&pids) = *pid;
-	for (size_t i = 0; i < setup->n_kin; i++)
-		*vec_push(&pids) = setup->kin[i];
-	vec_free(&tids);
-	return pids;
-}
-
 static void set_sizes(struct bpf_load *load, size_t n_chosen)
 {
 	const struct attribute_config *config = &load->config;
@@ -156,7 +134,9 @@ static int load_object(struct bpf_load *load)
 	if (!load->object)
 		return -errno;
 
-	pid_list pids = chosen_processes(load->setup);
+	/* A held command joins at its exec. */
+	pid_list pids =
+		load->config.narrow && !load->config.command ? scope_processes(load->setup->scope) : (pid_list){ 0 };
 
 	set_sizes(load, pids.n + load->setup->scope->tids.n);
 
@@ -182,9 +162,9 @@ int bpf_load_open(struct bpf_load **result, const struct source_setup *setup, un
 		.n_counters = n_counters,
 		.n_members = n_members,
 		.n_cpus = (__u32)setup->machine->cpu_limit,
-		.narrow = scope->pids.n || scope->tids.n || scope->command,
+		.narrow = scope_names_tasks(scope),
 		.by_tid = scope->tids.n > 0,
-		.command = setup->before_exec ? (__u32)scope->command : 0,
+		.command = scope->before_exec ? (__u32)scope->command : 0,
 		.by_user = scope->has_user,
 		.uid = scope->user,
 		.by_cgroup = scope->cgroup != NULL,

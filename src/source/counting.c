@@ -8,7 +8,6 @@
 
 #include <errno.h>
 #include <linux/capability.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 char *source_bpf_obstacle(const struct machine *machine)
@@ -31,31 +30,28 @@ enum source_kind source_choose(const struct source_wish *wish, char **why)
 	bool of_cpus = !wish->command && scope_is_whole_cpus(wish->scope) && view_is_of_cpus(wish->view);
 
 	*why = NULL;
-	if (wish->only_bpf)
+	if (wish->attribution == ATTRIBUTION_BPF)
 		return SOURCE_BPF;
 	if (wish->command && wish->summary && wish->view == VIEW_PROCESS)
 		return SOURCE_LAUNCH;
 	if (of_cpus && !wish->detailed)
 		return SOURCE_CPU;
-	if (!wish->only_threads && !(*why = source_bpf_obstacle(wish->machine)))
+	if (wish->attribution != ATTRIBUTION_THREAD && !(*why = source_bpf_obstacle(wish->machine)))
 		return SOURCE_BPF;
 	if (of_cpus)
 		return SOURCE_CPU;
 	return wish->command && wish->view != VIEW_THREAD && wish->view != VIEW_CGROUP ? SOURCE_LAUNCH : SOURCE_THREAD;
 }
 
-int counting_prepare(const struct counting *counting, const struct selection *selection, struct setup *setup,
-                     struct error *error)
+int counting_prepare(const struct counting *counting, const struct selection *selection, bool screen,
+                     struct setup *setup, struct error *error)
 {
-	*setup = (struct setup){ 0 };
-
-	int status =
-		setup_build(setup, selection, counting->machine, counting->settings->batch ? 0 : SETUP_SCREEN, error);
+	int status = setup_build(setup, selection, counting->machine, screen ? SETUP_SCREEN : 0, error);
 
 	if (status)
 		return status;
 
-	struct layout *layout = layout_from_plan(&setup->plan, counting->machine, "", "");
+	struct layout *layout = layout_from_plan(&setup->plan, counting->machine, "");
 
 	status = metrics_check(&setup->metrics, layout, error);
 	layout_unref(layout);
@@ -89,35 +85,27 @@ bool counting_same_groups(const struct setup *a, const struct setup *b)
 }
 
 /* With no scope given, it is all that the user may see. Where nothing can be counted, that is every process's CPU%. */
-static bool sees_only_own(const struct counting *counting, enum source_kind kind)
+static bool sees_only_own(const struct counting *counting, const struct source_wish *wish, enum source_kind kind)
 {
-	const struct scope *scope = &counting->settings->scope;
-
-	return kind == SOURCE_THREAD && scope_is_whole_cpus(scope) && !scope->all && !counting->command &&
+	return kind == SOURCE_THREAD && scope_is_whole_cpus(wish->scope) && !wish->scope->all && !wish->command &&
 	       !privilege_has(CAP_PERFMON) && !privilege_has(CAP_SYS_ADMIN) &&
 	       plan_counts_anything(&counting->setup.plan);
 }
 
-static int open_kind(struct counting *counting, enum source_kind kind, struct error *error)
+static int open_kind(struct counting *counting, const struct source_wish *wish, enum source_kind kind,
+                     struct error *error)
 {
-	const struct settings *settings = counting->settings;
-	struct utsname system;
+	bool own = sees_only_own(counting, wish, kind);
 
 	counting_close(counting);
 	/* Descendants that already run would inherit nothing. */
-	counting->kind = kind == SOURCE_LAUNCH && !counting->before_exec ? SOURCE_THREAD : kind;
-	counting->scope = scope_copy(&settings->scope);
-	counting->scope.command = counting->command;
-	if (sees_only_own(counting, kind)) {
-		counting->scope.has_user = true;
-		counting->scope.user = getuid();
-	}
+	counting->kind = kind == SOURCE_LAUNCH && !counting->scope.before_exec ? SOURCE_THREAD : kind;
+	counting->scope.has_user = own || wish->scope->has_user;
+	counting->scope.user = own ? getuid() : wish->scope->user;
 
-	char *scope =
-		counting->command ? mem_printf("command %s", settings->command[0]) : scope_describe(&counting->scope);
+	char *scope = wish->command ? mem_printf("command %s", wish->command) : scope_describe(&counting->scope);
 
-	counting->layout = layout_from_plan(&counting->setup.plan, counting->machine,
-	                                    uname(&system) ? "" : system.nodename, scope);
+	counting->layout = layout_from_plan(&counting->setup.plan, counting->machine, scope);
 	free(scope);
 
 	struct source_setup setup = {
@@ -125,47 +113,33 @@ static int open_kind(struct counting *counting, enum source_kind kind, struct er
 		.plan = &counting->setup.plan,
 		.layout = counting->layout,
 		.scope = &counting->scope,
-		.kin = counting->kin.at,
-		.n_kin = counting->kin.n,
-		.view = settings->view,
-		.before_exec = counting->before_exec,
-		.detailed = !settings->batch || settings->record,
-		.map_entries = settings->bpf_entries,
+		.view = wish->view,
+		.detailed = wish->detailed,
+		.map_entries = wish->map_entries,
 	};
 
 	return source_open(&counting->source, counting->kind, &setup, error);
 }
 
-int counting_open(struct counting *counting, struct error *error)
+int counting_open(struct counting *counting, struct source_wish wish, struct error *error)
 {
 	static const char *const instead[] = { [SOURCE_CPU] = "counting whole CPUs",
 		                               [SOURCE_THREAD] = "counting thread by thread",
 		                               [SOURCE_LAUNCH] = "counting the command and its descendants as one" };
-	const struct settings *settings = counting->settings;
-	struct source_wish wish = {
-		.machine = counting->machine,
-		.scope = &settings->scope,
-		.view = settings->view,
-		.command = counting->command,
-		.summary = settings->summary,
-		.detailed = !settings->batch || settings->record,
-		.only_threads = settings->attribution == ATTRIBUTION_THREAD,
-		.only_bpf = settings->attribution == ATTRIBUTION_BPF,
-	};
+	bool only_bpf = wish.attribution == ATTRIBUTION_BPF;
 	char *why, *unused;
-	int status = open_kind(counting, source_choose(&wish, &why), error);
+	int status = open_kind(counting, &wish, source_choose(&wish, &why), error);
 
-	if (status && wish.only_bpf && settings->batch)
+	if (status && only_bpf && !wish.screen)
 		return error_set(error, EIO, "--attribution bpf cannot be had: %s", error->text);
 	if (status) {
 		why = mem_strdup(error->text);
-		wish.only_bpf = false;
-		wish.only_threads = true;
-		status = open_kind(counting, source_choose(&wish, &unused), error);
+		wish.attribution = ATTRIBUTION_THREAD;
+		status = open_kind(counting, &wish, source_choose(&wish, &unused), error);
 	}
 	if (why && plan_counts_anything(&counting->setup.plan))
-		notices_add(&counting->notices, settings->attribution == ATTRIBUTION_BPF ? NOTICE_PROBLEM : NOTICE_INFO,
-		            "%s: %s", instead[counting->kind], why);
+		notices_add(&counting->notices, only_bpf ? NOTICE_PROBLEM : NOTICE_INFO, "%s: %s",
+		            instead[counting->kind], why);
 	free(why);
 
 	uint64_t now = status ? clock_now() : source_read_at(counting->source);
@@ -185,22 +159,6 @@ int counting_check(const struct counting *counting, struct error *error)
 	return -ENOENT;
 }
 
-/* Only the source knows who descends from a target, and a change of groups or view replaces it. */
-static void note_kin(struct counting *counting, const struct frame *frame)
-{
-	const struct scope *scope = &counting->scope;
-
-	counting->kin.n = 0;
-	vec_each(task, &frame->tasks) {
-		bool is_kin = (scope->pids.n || scope->command) && task->pid == task->tid && !task->exited;
-
-		vec_each(tid, &scope->tids)
-			is_kin &= !frame_task(frame, task->pid, *tid);
-		if (is_kin)
-			*vec_push(&counting->kin) = task->pid;
-	}
-}
-
 struct frame *counting_read(struct counting *counting)
 {
 	machine_refresh(counting->machine);
@@ -214,7 +172,7 @@ struct frame *counting_read(struct counting *counting)
 	notices_extend(&frame->notices, &own);
 	notices_extend(&frame->notices, &counting->notices);
 	notices_free(&own);
-	note_kin(counting, frame);
+	scope_note_descendants(&counting->scope, frame);
 	return frame;
 }
 
@@ -229,7 +187,6 @@ void counting_close(struct counting *counting)
 {
 	counting_close_source(counting);
 	layout_unref(counting->layout);
-	scope_free(&counting->scope);
 	notices_free(&counting->notices);
 	counting->layout = NULL;
 }

@@ -2,22 +2,16 @@
 #pragma once
 
 #include "metric/selection.h"
-#include "monitor/settings.h"
 #include "source/source.h"
 
 struct counting {
-	const struct settings *settings;
 	struct machine *machine;
 	struct setup setup;
-	pid_t command;    /* that is the scope, or 0 */
-	bool before_exec; /* of that command */
-
-	VEC(pid_t) kin; /* processes in a scope of -p or a command, as of the last frame */
+	struct scope scope; /* as it is counted, which may be narrower than the wish */
 
 	/* While a source is open: */
 	struct source *source;
 	enum source_kind kind;
-	struct scope scope;
 	struct layout *layout;
 	notices notices;
 
@@ -27,12 +21,12 @@ struct counting {
 };
 
 /* Builds the plan for a selection and checks its formulas, touching nothing that runs. */
-int counting_prepare(const struct counting *counting, const struct selection *selection, struct setup *setup,
-                     struct error *error);
+int counting_prepare(const struct counting *counting, const struct selection *selection, bool screen,
+                     struct setup *setup, struct error *error);
 /* Whether the two would open the same events. */
 bool counting_same_groups(const struct setup *a, const struct setup *b);
 /* Opens a source for counting->setup, in place of any that is open. */
-int counting_open(struct counting *counting, struct error *error);
+int counting_open(struct counting *counting, struct source_wish wish, struct error *error);
 /* Fails, with the reasons, if nothing that was asked for is being counted. */
 int counting_check(const struct counting *counting, struct error *error);
 struct frame *counting_read(struct counting *counting);

@@ -3,6 +3,7 @@
 
 #include "scope/cgroup_table.h"
 #include "scope/task_names.h"
+#include "source/source.h"
 
 struct source_context {
 	struct source_setup setup;

@@ -45,7 +45,7 @@ static int open_watch(const struct post *post, struct watch_plan *plan, bool at_
 	const struct source_setup *setup = plan->setup;
 	struct perf_target target = { .pid = post->thread->tid };
 
-	target.on_exec = at_start && setup->before_exec && target.pid == setup->scope->command;
+	target.on_exec = at_start && setup->scope->before_exec && target.pid == setup->scope->command;
 
 	int status = watch_open(&post->thread->watch, plan, target);
 
@@ -63,12 +63,12 @@ static int open_watch(const struct post *post, struct watch_plan *plan, bool at_
 }
 
 /* Nothing is enabled until all is open, so that a first interval starts at once for every thread. */
-static void start_watches(const posts *opened, struct crowd *crowd, struct watch_plan *plan, bool at_start)
+static void start_watches(const posts *opened, struct watch_plan *plan, bool at_start)
 {
 	struct proc_schedstat schedstat;
 
 	vec_each(post, opened)
-		if (post->thread->starting && crowd_is_narrow(crowd))
+		if (post->thread->starting && scope_names_tasks(plan->setup->scope))
 			watch_add_probes(&post->thread->watch, plan);
 	vec_each(post, opened) {
 		struct thread *thread = post->thread;
@@ -135,7 +135,7 @@ struct staffing staffing_update(struct crowd *crowd, struct watch_plan *plan, bo
 			open_watch(post, plan, at_start);
 	}
 	privilege_lower();
-	start_watches(&waiting, crowd, plan, at_start);
+	start_watches(&waiting, plan, at_start);
 	vec_free(&waiting);
 	vec_free(&watched);
 	return take_stock(crowd);

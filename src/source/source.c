@@ -46,7 +46,7 @@ int source_open(struct source **result, enum source_kind kind, const struct sour
 
 	perf_fd_budget();
 	context->setup = *setup;
-	context->census = census_new(&context->setup);
+	context->census = census_new(setup->scope, setup->view, setup->detailed);
 	if ((kind == SOURCE_BPF || kind == SOURCE_THREAD) && (setup->detailed || setup->view == VIEW_CGROUP))
 		context->cgroups = cgroup_table_new(setup->scope->cgroup ?: "/");
 	source->kind = kind;
@@ -142,7 +142,7 @@ uint64_t source_read_at(const struct source *source)
 
 uint64_t source_tend(struct source *source)
 {
-	return source->driver->tend ? source->driver->tend(source->state) : UINT64_MAX;
+	return source && source->driver->tend ? source->driver->tend(source->state) : UINT64_MAX;
 }
 
 uint64_t source_cost(const struct source *source)

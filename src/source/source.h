@@ -2,17 +2,24 @@
 #pragma once
 
 #include "frame/report.h"
-#include "scope/scope.h"
+#include "scope/tasks.h"
+
+enum attribution {
+	ATTRIBUTION_AUTO,
+	ATTRIBUTION_THREAD,
+	ATTRIBUTION_BPF,
+};
 
 /* What the choice of a source turns on. */
 struct source_wish {
 	const struct machine *machine;
 	const struct scope *scope;
 	enum view view;
-	bool command; /* the scope is a launched command */
-	bool summary;
-	bool detailed;               /* other views may be wanted later: on the screen, or from a recording */
-	bool only_threads, only_bpf; /* --attribution */
+	const char *command; /* the name of the launched command that is the scope; or NULL */
+	bool summary, screen;
+	bool detailed; /* other views may be wanted later: on the screen, or from a recording */
+	enum attribution attribution;
+	size_t map_entries;
 };
 
 /* The source to try first. `why` gets a sentence, to be freed, on why it is not BPF; or NULL. */
@@ -26,10 +33,7 @@ struct source_setup {
 	const struct plan *plan;
 	struct layout *layout;
 	const struct scope *scope;
-	const pid_t *kin; /* descendants in the scope that an earlier source had found */
-	size_t n_kin;
 	enum view view;
-	bool before_exec;   /* scope.command has yet to exec, and is counted from there */
 	bool detailed;      /* for the screen or a recording: idle tasks, parents and cgroups are wanted in any view */
 	size_t map_entries; /* of the BPF source's tables; 0: the default */
 };

@@ -1,40 +1,12 @@
 #include "source/task_list.h"
 
-#include "machine/cgroups.h"
-
 #include <unistd.h>
 
 #define THRONG_THREADS 500
 
-bool crowd_is_narrow(const struct crowd *crowd)
-{
-	const struct scope *scope = crowd->context->setup.scope;
-
-	return scope->pids.n || scope->tids.n || scope->command;
-}
-
-static bool has_id(const pid_t *ids, size_t n, pid_t id)
-{
-	for (size_t i = 0; i < n; i++)
-		if (ids[i] == id)
-			return true;
-	return false;
-}
-
-static int compare_process(const void *pid, const void *process)
-{
-	return COMPARE(*(const pid_t *)pid, ((const struct process *)process)->pid);
-}
-
 static struct process *find_process(const struct crowd *crowd, size_t among, pid_t pid)
 {
-	return among ? bsearch(&pid, crowd->processes.at, among, sizeof(struct process), compare_process) : NULL;
-}
-
-/* Both structures start with their id. */
-static int compare_ids(const void *a, const void *b)
-{
-	return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
+	return among ? bsearch(&pid, crowd->processes.at, among, sizeof(struct process), pid_compare) : NULL;
 }
 
 /*
@@ -66,14 +38,14 @@ static void list_threads(struct crowd *crowd, struct process *process, bool born
 			process->threads.at[at].gone = !procfs_exists(process->threads.at[at].tid);
 		if (at < had && process->threads.at[at].tid == *tid)
 			at++;
-		else if (!process->partly || has_id(scope->tids.at, scope->tids.n, *tid))
+		else if (!process->partly || pid_list_has(&scope->tids, *tid))
 			add_thread(crowd, process, *tid, born, tids.n >= THRONG_THREADS && !process->partly);
 	}
 	/* A listing can skip a living thread while others exit. */
 	for (; at < had; at++)
 		process->threads.at[at].gone = !procfs_exists(process->threads.at[at].tid);
 	if (process->threads.n > had)
-		vec_sort(&process->threads, compare_ids);
+		vec_sort(&process->threads, pid_compare);
 	vec_free(&tids);
 }
 
@@ -83,12 +55,11 @@ static void judge(struct crowd *crowd, struct process *process, bool born)
 	const struct source_context *context = crowd->context;
 	const struct scope *scope = context->setup.scope;
 	char *path = scope->cgroup || context->cgroups ? procfs_cgroup(process->pid, process->pid) : NULL;
-	struct proc_status status = { 0 };
+	int admitted = scope_admits(scope, process->pid, path);
 	bool was_in_scope = process->in_scope;
 
-	if ((path || !scope->cgroup) && (!scope->has_user || procfs_status(process->pid, &status) == 0))
-		process->in_scope = (!scope->has_user || status.uid == scope->user) &&
-		                    (!scope->cgroup || cgroups_contains(scope->cgroup, path));
+	if (admitted >= 0)
+		process->in_scope = admitted;
 	if (process->in_scope)
 		process->cgroup = cgroup_table_id(context->cgroups, path) ?: process->cgroup;
 	free(path);
@@ -114,6 +85,7 @@ static void take_baseline(struct process *process)
 static void choose_by_id(struct crowd *crowd)
 {
 	const struct scope *scope = crowd->context->setup.scope;
+	pid_list whole = scope_processes(scope);
 	struct proc_status status;
 	struct process *process;
 
@@ -121,13 +93,13 @@ static void choose_by_id(struct crowd *crowd)
 		if (procfs_status(*tid, &status) == 0 &&
 		    (process = find_process(crowd, crowd->processes.n, status.pid)))
 			process->chosen = process->partly = true;
-	vec_each(each, &crowd->processes) {
-		if (each->pid == scope->command || has_id(scope->pids.at, scope->pids.n, each->pid) ||
-		    has_id(crowd->context->setup.kin, crowd->context->setup.n_kin, each->pid)) {
-			each->chosen = true;
-			each->partly = false;
+	vec_each(pid, &whole) {
+		if ((process = find_process(crowd, crowd->processes.n, *pid))) {
+			process->chosen = true;
+			process->partly = false;
 		}
 	}
+	vec_free(&whole);
 }
 
 /* Children of chosen processes are chosen too. Ids wrap round, so a child may come before its parent. */
@@ -156,25 +128,24 @@ static void choose_by_descent(struct crowd *crowd, const pid_list *born)
 
 static void list_processes(struct crowd *crowd)
 {
-	const struct source_setup *setup = &crowd->context->setup;
+	bool narrow = scope_names_tasks(crowd->context->setup.scope);
 	size_t had = crowd->processes.n;
 	pid_list pids = { 0 }, born = { 0 };
 
 	procfs_processes(&pids);
 	vec_each(process, &crowd->processes)
-		process->gone |= !pids.n || !bsearch(&process->pid, pids.at, pids.n, sizeof(pid_t), compare_ids);
+		process->gone |= !pids.n || !bsearch(&process->pid, pids.at, pids.n, sizeof(pid_t), pid_compare);
 	vec_each(pid, &pids) {
 		if (find_process(crowd, had, *pid))
 			continue;
-		*vec_push(&crowd->processes) = (struct process){ .pid = *pid, .chosen = !crowd_is_narrow(crowd) };
+		*vec_push(&crowd->processes) = (struct process){ .pid = *pid, .chosen = !narrow };
 		*vec_push(&born) = *pid;
 	}
-	vec_sort(&crowd->processes, compare_ids);
-	if (!crowd->started)
-		choose_by_id(crowd);
-	/* -p takes only children born from now on; a command that already runs has all its descendants. */
-	if (crowd_is_narrow(crowd) && (crowd->started || (setup->scope->command && !setup->before_exec)))
+	vec_sort(&crowd->processes, pid_compare);
+	if (narrow && crowd->started)
 		choose_by_descent(crowd, &born);
+	else if (narrow)
+		choose_by_id(crowd);
 	vec_each(pid, &born) {
 		struct process *process = find_process(crowd, crowd->processes.n, *pid);
 

@@ -45,8 +45,6 @@ struct crowd {
 	bool has_new; /* threads were added; whoever watches them clears this */
 };
 
-/* Whether the scope names its tasks by id. */
-bool crowd_is_narrow(const struct crowd *crowd);
 /* Adds the processes and threads that are new, and marks those that are gone. False, at once, while no task is born. */
 bool crowd_scan(struct crowd *crowd);
 /* For a process that ran: its user and cgroup may have changed, and threads may have ended. */

@@ -69,7 +69,8 @@ static uint64_t thread_tend(void *state)
 
 		/* A target that is reaped at once gives no last reading. */
 		vec_each(process, &source->crowd.processes)
-			if (births && process->in_scope && !process->partly && crowd_is_narrow(&source->crowd))
+			if (births && process->in_scope && !process->partly &&
+			    scope_names_tasks(source->context->setup.scope))
 				reaping_read(&source->reaping, process);
 
 		uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - before;

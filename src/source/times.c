@@ -50,25 +50,20 @@ static struct timed_task *find_or_add(struct times *times, pid_t tid)
 static void take_baselines(struct times *times)
 {
 	const struct scope *scope = times->setup->scope;
-	pid_list pids = { 0 }, tids = { 0 };
 
-	if (scope->command && times->setup->before_exec)
+	if (scope->before_exec)
 		return;
 	if (times->kind == SOURCE_LAUNCH) {
 		find_or_add(times, scope->command)->last = read_times(times, scope->command, scope->command);
 		return;
 	}
-	if (!scope->pids.n || scope->tids.n)
-		procfs_processes(&pids);
-	vec_each(pid, &scope->pids)
-		*vec_push(&pids) = *pid;
-	vec_each(pid, &pids) {
-		procfs_threads(*pid, &tids);
-		vec_each(tid, &tids)
-			find_or_add(times, *tid)->last = read_times(times, *pid, *tid);
-	}
-	vec_free(&pids);
-	vec_free(&tids);
+
+	/* Of all candidates, since one may be admitted later. */
+	scope_threads threads = scope_list_threads(scope, false);
+
+	vec_each(thread, &threads)
+		find_or_add(times, thread->tid)->last = read_times(times, thread->pid, thread->tid);
+	vec_free(&threads);
 }
 
 struct times *times_new(const struct source_setup *setup, enum source_kind kind)

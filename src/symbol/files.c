@@ -9,21 +9,14 @@
 
 #define FILE_SIZE_MAX (INT64_C(4) << 30)
 
-bool task_has_memory(pid_t tid)
-{
-	char statm[128];
-
-	return file_read(AT_FDCWD, statm, sizeof(statm), "/proc/%d/statm", tid) > 0 && statm[0] != '0';
-}
-
 pid_t process_living_id(pid_t pid)
 {
 	pid_list tids = { 0 };
 
-	if (!task_has_memory(pid))
+	if (!procfs_has_memory(pid))
 		procfs_threads(pid, &tids);
 	for (size_t i = tids.n; i-- > 0;)
-		if (task_has_memory(tids.at[i])) {
+		if (procfs_has_memory(tids.at[i])) {
 			pid = tids.at[i];
 			break;
 		}

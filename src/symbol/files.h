@@ -6,8 +6,6 @@
 #include <sys/stat.h>
 #include <sys/types.h>
 
-/* False for a kernel thread, and from early in a task's exit: before its events hang up. */
-bool task_has_memory(pid_t tid);
 /* The id under which /proc shows a process's files: its own, or another thread's once the main one has exited. */
 pid_t process_living_id(pid_t pid);
 

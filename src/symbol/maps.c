@@ -1,16 +1,12 @@
 #include "symbol/maps.h"
 
+#include "machine/procfs.h"
 #include "symbol/files.h"
 
 #include <errno.h>
 #include <signal.h>
 
 #define DELETED " (deleted)"
-
-bool task_exists(pid_t tid)
-{
-	return tid > 0 && (kill(tid, 0) == 0 || errno != ESRCH);
-}
 
 /* The position of the first mapping that ends after the address. */
 static size_t first_after(const struct space *space, uint64_t address)
@@ -105,7 +101,7 @@ static void read_maps(struct space *space)
 	if (in)
 		fclose(in);
 	/* That thread may have exited meanwhile. */
-	space->may_be_stale = living != space->pid && !task_has_memory(living);
+	space->may_be_stale = living != space->pid && !procfs_has_memory(living);
 }
 
 static struct mapping *look_up(const struct space *space, uint64_t address)
@@ -193,7 +189,7 @@ void spaces_sweep(struct spaces *spaces)
 	vec_each(item, &spaces->all) {
 		struct space *space = *item;
 
-		if (!space->used && !task_exists(space->pid)) {
+		if (!space->used && !procfs_exists(space->pid)) {
 			space_clear(space);
 			free(space);
 			continue;

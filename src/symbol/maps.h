@@ -34,6 +34,3 @@ void spaces_free(struct spaces *spaces);
 /* Copies the mapping, over whatever was at its addresses. */
 void space_map(struct space *space, const struct mapping *mapping);
 struct mapping *space_find(struct space *space, uint64_t address);
-
-/* Takes a thread too. A zombie still exists. */
-bool task_exists(pid_t tid);

@@ -14,7 +14,6 @@
 #define OPERANDS_MAX 16
 
 #ifdef __x86_64__
-#define REGISTER_MASK 0xff01ff /* ax bx cx dx si di bp sp ip, r8 to r15 */
 #define CODE_MASK UINT64_MAX
 enum {
 	FRAME_POINTER = 6,
@@ -31,7 +30,6 @@ static size_t sampled_as(size_t number)
 	return order[number];
 }
 #else
-#define REGISTER_MASK 0x1ffffffff           /* x0 to x30, sp, pc */
 #define CODE_MASK ((UINT64_C(1) << 48) - 1) /* the bits above hold a pointer's signature */
 enum {
 	FRAME_POINTER = 29,
@@ -62,11 +60,6 @@ struct evaluation {
 	size_t n;
 	bool is_value; /* rather than the address of one */
 };
-
-uint64_t unwind_register_mask(void)
-{
-	return REGISTER_MASK;
-}
 
 struct cfi *cfi_open(int fd, bool has_debug_frame)
 {
@@ -280,11 +273,6 @@ bool unwind_step(struct unwinder *unwinder, struct cfi *cfi, uint64_t address)
 	return true;
 }
 #else
-uint64_t unwind_register_mask(void)
-{
-	return 0;
-}
-
 struct cfi *cfi_open(int fd, bool has_debug_frame)
 {
 	(void)fd, (void)has_debug_frame;

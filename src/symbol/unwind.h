@@ -17,9 +17,6 @@ struct unwinder {
 	size_t stack_size;
 };
 
-/* For sample_regs_user; 0 on an architecture that cannot be unwound. */
-uint64_t unwind_register_mask(void);
-
 /* Keeps no hold on the descriptor. */
 struct cfi *cfi_open(int fd, bool has_debug_frame);
 void cfi_close(struct cfi *cfi);

@@ -62,18 +62,19 @@ static OWN_FRAME void alternate(void)
 static int set_up(void **state)
 {
 	struct session *session = *state = mem_alloc(1, sizeof(*session));
-	struct settings settings = { .call_graph = "dwarf" };
+	struct selection selection = { 0 };
 	struct error error;
 
 	session->child = fork();
 	if (session->child == 0)
 		alternate();
-	strings_add(&settings.selection.events, "{cpu-clock,page-faults,duration_time}");
+	strings_add(&selection.events, "{cpu-clock,page-faults,duration_time}");
 
-	int status = profiler_open(&session->profiler, &settings, &(struct scope){ .pids = { &session->child, 1, 1 } },
-	                           0, &error);
+	struct profile_request request = { &selection, &(struct scope){ .pids = { &session->child, 1, 1 } },
+		                           .call_graph = "dwarf" };
+	int status = profiler_open(&session->profiler, &request, &error);
 
-	strings_free(&settings.selection.events);
+	strings_free(&selection.events);
 	if (status < 0)
 		print_error("%s\n", error.text);
 	return status;
@@ -187,7 +188,7 @@ static void assert_scope(const struct scope *counted, struct row row, const char
 	struct error error;
 
 	row.name = "the row";
-	if (profiler_scope_of_row(&target, counted, &(struct report){ 0 }, &row, &error) < 0) {
+	if (scope_of_row(&target, counted, &(struct report){ 0 }, &row, &error) < 0) {
 		assert_string_equal(error.text, expected);
 		return;
 	}

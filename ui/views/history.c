@@ -94,7 +94,7 @@ void history_update(struct history *history, struct monitor *monitor, const stru
 			values = measure(history, frame, report->metrics);
 			history->unfinished = clock_now() > deadline;
 		}
-		*vec_push(&history->samples) = (struct sample){ frame->time_ns, values };
+		*vec_push(&history->samples) = (struct history_point){ frame->time_ns, values };
 	}
 	history_clear(&old);
 }

@@ -6,7 +6,7 @@
 
 #define HISTORY_MAX 60
 
-struct sample {
+struct history_point {
 	uint64_t time_ns;
 	double *values; /* CPU%, then the members, then the metrics; NaN where there is none */
 };
@@ -17,8 +17,8 @@ struct history {
 	struct query query;
 	bool raw;
 	size_t n_values;
-	VEC(struct sample) samples; /* the newest first */
-	bool unfinished;            /* it stopped so as not to keep a key waiting: update it again */
+	VEC(struct history_point) samples; /* the newest first */
+	bool unfinished;                   /* it stopped so as not to keep a key waiting: update it again */
 };
 
 /* `report` is the one on show, and `query` what it was built with. Values are rates. */

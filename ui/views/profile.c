@@ -30,20 +30,14 @@ static void start_afresh(struct ui *ui, int group)
 	profile_show_tab(ui, (int)profile->tab < profile_tabs(profile) ? (int)profile->tab : TAB_CALLEES);
 }
 
-int profile_open(struct ui *ui, const struct scope *target, unsigned flags, struct error *error)
+int profile_open(struct ui *ui, const struct scope *target, struct error *error)
 {
-	struct profiler *profiler;
+	int status = monitor_open_profile(ui->monitor, target, error);
 
-	monitor_lend_counters(ui->monitor, true);
-
-	int status = profiler_open(&profiler, ui->settings, target, flags, error);
-
-	if (status < 0) {
-		monitor_lend_counters(ui->monitor, false);
+	if (status < 0)
 		return status;
-	}
 	ui->profile = mem_alloc(1, sizeof(*ui->profile));
-	ui->profile->profiler = profiler;
+	ui->profile->profiler = monitor_profiler(ui->monitor);
 	ui->settings->profile = true;
 	start_afresh(ui, group_after(ui->profile, -1));
 	return 0;
@@ -56,17 +50,15 @@ void profile_close(struct ui *ui, bool resume)
 	pane_free(&profile->pane);
 	branch_report_free(&profile->branches);
 	vec_free(&profile->expanded);
-	profiler_close(profile->profiler);
 	free(profile);
 	ui->profile = NULL;
 	ui->settings->profile = false;
-	if (resume)
-		monitor_lend_counters(ui->monitor, false);
+	monitor_close_profile(ui->monitor, resume);
 }
 
 uint64_t profile_deadline(const struct profile *profile)
 {
-	return MIN(profile->paused ? WAIT_FOREVER : profile->next_tick, profiler_deadline(profile->profiler));
+	return profile->paused ? WAIT_FOREVER : profile->next_tick;
 }
 
 bool profile_poll(struct ui *ui)
@@ -78,9 +70,6 @@ bool profile_poll(struct ui *ui)
 	uint64_t now = clock_now();
 
 	if (now < profile_deadline(profile))
-		return false;
-	profiler_drain(profile->profiler);
-	if (profile->paused || now < profile->next_tick)
 		return false;
 	profiler_tick(profile->profiler, ageings[ui->config.unit]);
 	profile->next_tick = now + ui->settings->interval_ns;
@@ -152,14 +141,14 @@ enum redo toggle_profile(struct ui *ui, int unused)
 	if (!ui->counts.report)
 		return REDO_DRAW;
 	pane_select(&ui->counts, pane_position(&ui->counts));
-	if (profiler_scope_of_row(&target, monitor_scope(ui->monitor), ui->counts.report, pane_entry(&ui->counts)->row,
-	                          &error) < 0)
+	if (scope_of_row(&target, monitor_scope(ui->monitor), ui->counts.report, pane_entry(&ui->counts)->row, &error) <
+	    0)
 		return ui_complain(ui, &error);
 	/* Reading symbols and opening events on many threads can take a moment. */
 	ui_say(ui, "Starting the profile...");
 	ui_draw(ui);
 	ui_unsay(ui);
-	if (profile_open(ui, &target, 0, &error) < 0)
+	if (profile_open(ui, &target, &error) < 0)
 		ui_complain(ui, &error);
 	scope_free(&target);
 	return REDO_REPORT;

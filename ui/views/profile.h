@@ -11,7 +11,7 @@ enum profile_tab {
 };
 
 struct profile {
-	struct profiler *profiler;
+	struct profiler *profiler; /* the monitor's */
 	struct pane pane;
 	int group;
 	enum profile_tab tab;
@@ -23,12 +23,12 @@ struct profile {
 	bool paused;
 };
 
-int profile_open(struct ui *ui, const struct scope *target, unsigned flags, struct error *error);
+int profile_open(struct ui *ui, const struct scope *target, struct error *error);
 /* The monitor has its counters back only if `resume` is set. */
 void profile_close(struct ui *ui, bool resume);
 /* When profile_poll is next due. */
 uint64_t profile_deadline(const struct profile *profile);
-/* Takes the samples, and returns true when an interval has ended. */
+/* Ends an interval if that is due, and says so. */
 bool profile_poll(struct ui *ui);
 void profile_redo(struct ui *ui, enum redo redo);
 int profile_tabs(const struct profile *profile);
