@@ -63,6 +63,7 @@ class TestBesideTheWatchdog:
 
 
 @lab("skylake", """
+    echo 12 >/sys/devices/cpu/perf_event_mux_interval_ms
     grouptop --format json --summary --attribution bpf -e '{r1d1,r2d1,r4d1,cycles},{r1d1,r2d1,r4d1,cycles}' -- \\
         taskset -c 0 tasks brood 100 1
 """)

@@ -123,8 +123,11 @@ def test_a_plain_user_gets_the_same_in_user_mode(guest, source):
             cp $(which work) $kind$cpu; taskset -c $cpu ./$kind$cpu 100 $kind & pids=$pids,$!
         done
     done
+    # Switching takes some kernels 5% of the time, which counts as `plain`. AMD has no counter left to measure it.
+    grep -q GenuineIntel /proc/cpuinfo && kernel='-e cycles:k'
     for source in bpf thread; do
-        taskset -c 3 grouptop --format json -P topdown -p ${pids#,} --attribution $source -n 1 -d 0.6 >$OUT/$source
+        taskset -c 3 grouptop --format json -P topdown $kernel -p ${pids#,} --attribution $source -n 1 -d 0.6 \\
+            >$OUT/$source
     done
 """)
 @pytest.mark.parametrize("source", ["bpf", "thread"])
@@ -133,8 +136,13 @@ def test_each_task_has_its_own_topdown(guest, source):
     assert frame["attribution"] == source
     for pmu, cpu in MACHINES[guest.machine].cpus.items():
         for workload in "memory", "compute":
-            expected = shares(workload, pmu)
-            assert metrics(row(frame, name=f"{workload}{cpu}"), pmu, expected) == approx(expected, abs=2)
+            task = row(frame, name=f"{workload}{cpu}")
+            kernel = sum(counts(task, i)["value"][0] for i, group in enumerate(frame["groups"])
+                         if group["members"] == ["cycles:k"]) / task["cpu_ns"] * 1000 / rates(workload, pmu)["cycles"]
+            assert kernel < 0.1
+            expected = {name: (1 - kernel) * share + kernel * shares("plain", pmu)[name]
+                        for name, share in shares(workload, pmu).items()}
+            assert metrics(task, pmu, expected) == approx(expected, abs=2)
 
 
 @lab(["skylake", "icelake"], """
