@@ -1,4 +1,5 @@
 /* --list: the events of this machine, or with the pattern "preset" the presets. */
+#include "base/json.h"
 #include "base/text.h"
 #include "cli/run.h"
 #include "event/catalog.h"
@@ -29,11 +30,14 @@ static void put_entry(FILE *out, const struct settings *settings, const struct c
 	const char *separator = settings->separator ? settings->separator : ",";
 
 	if (settings->format == FORMAT_JSON) {
-		fputs("{\"name\":", out);
-		text_put_json(out, entry->name);
-		fprintf(out, ",\"kind\":\"%s\",\"opens\":%s,\"description\":", entry->kind, opens ? "true" : "false");
-		text_put_json(out, entry->description);
-		fputs("}\n", out);
+		struct json json = { .out = out };
+
+		json_open(&json, NULL, '{');
+		json_text(&json, "name", entry->name);
+		json_text(&json, "kind", entry->kind);
+		json_bool(&json, "opens", opens);
+		json_text(&json, "description", entry->description);
+		json_close(&json, '}');
 	} else if (settings->format == FORMAT_CSV) {
 		text_put_csv(out, entry->name, separator);
 		fprintf(out, "%s%s%s%s%s", separator, entry->kind, separator, opens ? "true" : "false", separator);

@@ -250,9 +250,13 @@ void groups_join_topdown(struct plan *plan, const struct machine *machine)
 			i--;
 		}
 		origin->braced = origin->events.n > 1;
+
+		struct plan_group joined;
+
+		group_build(&joined, origin, machine);
 		group->origin = NULL;
 		plan_group_free(group);
-		group_build(group, origin, machine);
+		*group = joined;
 	}
 }
 

@@ -1,14 +1,14 @@
 /* A report as one line of JSON. docs/output.md has the fields. */
 #pragma once
 
+#include "base/json.h"
 #include "metric/metric.h"
-
-#include <stdio.h>
 
 #define JSON_SCHEMA 1
 
 void json_print(FILE *out, const struct report *report);
 
-/* The values of "groups" and "notices", for other objects of the same schema. */
-void json_put_groups(FILE *out, const struct layout *layout);
-void json_put_notices(FILE *out, const notices *list);
+/* How every object of this schema begins and ends. */
+void json_begin_frame(struct json *json, uint64_t time_ns, uint64_t interval_ns, uint64_t wall_ns, enum view view);
+void json_put_groups(struct json *json, const struct layout *layout, const metrics *bound);
+void json_end_frame(struct json *json, const notices *list);

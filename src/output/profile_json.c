@@ -1,11 +1,9 @@
 /* One object a line. Arrays of costs run through all members of all groups, in the order of "groups". */
 #include "output/profile.h"
 
-#include "base/text.h"
 #include "output/export.h"
 #include "output/json.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 /* A function, with its row in each group's report, or NULL. */
@@ -17,58 +15,38 @@ struct line {
 
 typedef VEC(struct line) lines;
 
-static const char *comma(size_t position)
+static void put_number(struct json *json, const char *key, double value)
 {
-	return position ? "," : "";
+	export_put_real(json_key(json, key), value, "null");
 }
 
-static const char *truth(bool value)
+static void put_sampling(struct json *json, const struct profile_group *group)
 {
-	return value ? "true" : "false";
-}
+	const struct report *report = group->report;
+	int n = report->layout->groups.at[PROFILE_SELF].n_members;
 
-static void put_number(FILE *out, double value)
-{
-	export_put_real(out, value, "null");
-}
-
-static void put_field(FILE *out, const char *lead, const char *text)
-{
-	fputs(lead, out);
-	text_put_json(out, text);
-}
-
-static void put_sampling(FILE *out, const struct profile_group *group)
-{
-	size_t n = (size_t)group->report->layout->groups.at[PROFILE_SELF].n_members;
-
-	fputs("{\"states\":[", out);
-	for (size_t i = 0; i < n; i++)
-		put_field(
-			out, comma(i),
-			count_state_name(report_count(group->report, &group->report->total, (int)i, TYPE_ALL)->state));
-	fputs("],\"estimated\":[", out);
-	for (size_t i = 0; i < n; i++)
-		fprintf(out, "%s%s", comma(i), truth(group->estimates[i]));
-	fputs("],\"leader\":", out);
-	if (group->leader < 0)
-		fputs("null", out);
-	else
-		fprintf(out, "%d", group->leader);
-	fputs(",\"coverage\":", out);
-	put_number(out, coverage_ratio(report_coverage(group->report, &group->report->total, PROFILE_SELF, TYPE_ALL)));
-	fputs(",\"logged\":[", out);
+	json_open(json, NULL, '{');
+	json_open(json, "states", '[');
+	for (int i = 0; i < n; i++)
+		json_text(json, NULL, count_state_name(report_count(report, &report->total, i, TYPE_ALL)->state));
+	json_close(json, ']');
+	json_open(json, "estimated", '[');
+	for (int i = 0; i < n; i++)
+		json_bool(json, NULL, group->estimates[i]);
+	json_close(json, ']');
+	json_int_or_null(json, "leader", group->leader >= 0, group->leader);
+	put_number(json, "coverage", coverage_ratio(report_coverage(report, &report->total, PROFILE_SELF, TYPE_ALL)));
+	json_open(json, "logged", '[');
 	for (int i = 0; i < group->branches.n_logged; i++)
-		fprintf(out, "%s%d", comma((size_t)i), group->branches.logged[i]);
-	fputs("]}", out);
+		json_uint(json, NULL, (uint64_t)group->branches.logged[i]);
+	json_close(json, ']');
+	json_close(json, '}');
 }
 
-static void put_costs(FILE *out, const struct profile_snapshot *snapshot, const struct row *const *rows,
+static void put_costs(struct json *json, const struct profile_snapshot *snapshot, const struct row *const *rows,
                       enum profile_half half, int type)
 {
-	size_t position = 0;
-
-	fputs(half == PROFILE_SELF ? "\"self\":[" : ",\"children\":[", out);
+	json_open(json, half == PROFILE_SELF ? "self" : "children", '[');
 	for (size_t g = 0; g < snapshot->layout->groups.n; g++) {
 		const struct report *report = snapshot->groups[g].report;
 		const struct layout_group *group = &report->layout->groups.at[half];
@@ -77,57 +55,57 @@ static void put_costs(FILE *out, const struct profile_snapshot *snapshot, const 
 			struct count count = *report_count(report, rows[g] ?: &report->total, m, type);
 
 			count.value = rows[g] ? count.value : 0;
-			fputs(comma(position++), out);
-			export_put_value(out, &count, &report->layout->members.at[m], "null");
+			export_put_value(json_key(json, NULL), &count, &report->layout->members.at[m], "null");
 		}
 	}
-	fputc(']', out);
+	json_close(json, ']');
 }
 
 /* Of Self. A name that several groups have is taken from the first. */
-static void put_metrics(FILE *out, const struct profile_snapshot *snapshot, const struct row *const *rows, int type)
+static void put_metrics(struct json *json, const struct profile_snapshot *snapshot, const struct row *const *rows,
+                        int type)
 {
 	strings done = { 0 };
 
-	fputs(",\"metrics\":{", out);
+	json_open(json, "metrics", '{');
 	for (size_t g = 0; g < snapshot->layout->groups.n; g++) {
 		const struct report *report = snapshot->groups[g].report;
 
 		vec_each(metric, report->metrics) {
 			if (metric->group != PROFILE_SELF || strings_has(&done, metric->name))
 				continue;
-			put_field(out, comma(done.n), metric->name);
-			fputc(':', out);
-			put_number(out, rows[g] ? metric_evaluate(report, rows[g], metric, type).value : NAN);
+			json_name(json, metric->name);
+			put_number(json, NULL, rows[g] ? metric_evaluate(report, rows[g], metric, type).value : NAN);
 			strings_add(&done, metric->name);
 		}
 	}
-	fputc('}', out);
+	json_close(json, '}');
 	strings_free(&done);
 }
 
-static void put_numbers(FILE *out, const struct profile_snapshot *snapshot, const struct row *const *rows, int type)
+static void put_numbers(struct json *json, const struct profile_snapshot *snapshot, const struct row *const *rows,
+                        int type)
 {
-	put_costs(out, snapshot, rows, PROFILE_SELF, type);
-	put_costs(out, snapshot, rows, PROFILE_CHILDREN, type);
-	put_metrics(out, snapshot, rows, type);
+	put_costs(json, snapshot, rows, PROFILE_SELF, type);
+	put_costs(json, snapshot, rows, PROFILE_CHILDREN, type);
+	put_metrics(json, snapshot, rows, type);
 }
 
-static void put_rows(FILE *out, const struct profile_snapshot *snapshot, const struct row *const *rows)
+static void put_rows(struct json *json, const struct profile_snapshot *snapshot, const struct row *const *rows)
 {
 	const struct layout *layout = snapshot->layout;
 
-	put_numbers(out, snapshot, rows, TYPE_ALL);
+	put_numbers(json, snapshot, rows, TYPE_ALL);
 	if (layout->n_types == 1)
 		return;
-	fputs(",\"pmus\":[", out);
+	json_open(json, "pmus", '[');
 	for (int type = 0; type < layout->n_types; type++) {
-		put_field(out, type ? ",{\"pmu\":" : "{\"pmu\":", layout->types[type]);
-		fputc(',', out);
-		put_numbers(out, snapshot, rows, type);
-		fputc('}', out);
+		json_open(json, NULL, '{');
+		json_text(json, "pmu", layout->types[type]);
+		put_numbers(json, snapshot, rows, type);
+		json_close(json, '}');
 	}
-	fputc(']', out);
+	json_close(json, ']');
 }
 
 static int by_time(const void *a, const void *b)
@@ -158,83 +136,80 @@ static lines join_groups(const struct profile_snapshot *snapshot)
 	return joined;
 }
 
-static void put_symbols(FILE *out, const struct profile_snapshot *snapshot)
+static void put_symbols(struct json *json, const struct profile_snapshot *snapshot)
 {
 	const struct row *totals[GROUPS_MAX];
 	lines joined = join_groups(snapshot);
 
 	for (size_t g = 0; g < snapshot->layout->groups.n; g++)
 		totals[g] = &snapshot->groups[g].report->total;
-	fputs(",\"total\":{", out);
-	put_rows(out, snapshot, totals);
-	fputs("},\"symbols\":[", out);
+	json_open(json, "total", '{');
+	put_rows(json, snapshot, totals);
+	json_close(json, '}');
+	json_open(json, "symbols", '[');
 	vec_each(line, &joined) {
-		put_field(out, line == joined.at ? "{\"name\":" : ",{\"name\":", line->any->name);
-		put_field(out, ",\"object\":", line->any->detail);
-		fputc(',', out);
-		put_rows(out, snapshot, line->rows);
-		fputc('}', out);
+		json_open(json, NULL, '{');
+		json_text(json, "name", line->any->name);
+		json_text(json, "object", line->any->detail);
+		put_rows(json, snapshot, line->rows);
+		json_close(json, '}');
 		free(line->rows);
 	}
-	fputc(']', out);
+	json_close(json, ']');
 	vec_free(&joined);
 }
 
-static void put_branch(FILE *out, size_t group, const struct hot_branch *branch, size_t n_logged)
+static void put_branch(struct json *json, size_t group, const struct hot_branch *branch, size_t n_logged)
 {
-	fprintf(out, "{\"group\":%zu", group);
-	put_field(out, ",\"from\":", branch->from);
-	put_field(out, ",\"to\":", branch->to);
-	put_field(out, ",\"object\":", branch->object);
-	fprintf(out, ",\"records\":%.0f,\"counters\":[", branch->records);
-	for (size_t i = 0; i < n_logged; i++) {
-		fputs(comma(i), out);
-		put_number(out, branch->counters[i].mean);
-	}
-	fputs("],\"saturated\":[", out);
+	json_open(json, NULL, '{');
+	json_uint(json, "group", group);
+	json_text(json, "from", branch->from);
+	json_text(json, "to", branch->to);
+	json_text(json, "object", branch->object);
+	fprintf(json_key(json, "records"), "%.0f", branch->records);
+	json_open(json, "counters", '[');
 	for (size_t i = 0; i < n_logged; i++)
-		fprintf(out, "%s%s", comma(i), truth(branch->counters[i].saturated));
-	fputs("]}", out);
+		put_number(json, NULL, branch->counters[i].mean);
+	json_close(json, ']');
+	json_open(json, "saturated", '[');
+	for (size_t i = 0; i < n_logged; i++)
+		json_bool(json, NULL, branch->counters[i].saturated);
+	json_close(json, ']');
+	json_close(json, '}');
 }
 
-static void put_branches(FILE *out, const struct profile_snapshot *snapshot)
+static void put_branches(struct json *json, const struct profile_snapshot *snapshot)
 {
 	bool recorded = false;
-	size_t position = 0;
 
 	for (size_t g = 0; g < snapshot->layout->groups.n; g++)
 		recorded |= snapshot->groups[g].has_branches;
 	if (!recorded)
 		return;
-	fputs(",\"branches\":[", out);
+	json_open(json, "branches", '[');
 	for (size_t g = 0; g < snapshot->layout->groups.n; g++) {
 		const struct branch_report *report = &snapshot->groups[g].branches;
 
-		vec_each(branch, &report->branches) {
-			fputs(comma(position++), out);
-			put_branch(out, g, branch, (size_t)report->n_logged);
-		}
+		vec_each(branch, &report->branches)
+			put_branch(json, g, branch, (size_t)report->n_logged);
 	}
-	fputc(']', out);
+	json_close(json, ']');
 }
 
 void profile_print_json(FILE *out, const struct profile_snapshot *snapshot)
 {
-	fprintf(out,
-	        "{\"schema\":%d,\"time_ns\":%" PRIu64 ",\"interval_ns\":%" PRIu64 ",\"unix_ns\":%" PRIu64
-	        ",\"view\":\"%s\",\"groups\":",
-	        JSON_SCHEMA, snapshot->time_ns, snapshot->interval_ns, snapshot->wall_ns, view_name(VIEW_SYMBOL));
-	json_put_groups(out, snapshot->layout);
-	fputs(",\"sampling\":[", out);
-	for (size_t g = 0; g < snapshot->layout->groups.n; g++) {
-		fputs(comma(g), out);
-		put_sampling(out, &snapshot->groups[g]);
-	}
-	fprintf(out, "],\"samples\":%" PRIu64 ",\"lost\":%" PRIu64 ",\"throttled\":%" PRIu64, snapshot->tally.samples,
-	        snapshot->tally.lost, snapshot->tally.throttled);
-	put_symbols(out, snapshot);
-	put_branches(out, snapshot);
-	fputs(",\"notices\":", out);
-	json_put_notices(out, snapshot->notices);
-	fputs("}\n", out);
+	struct json json = { .out = out };
+
+	json_begin_frame(&json, snapshot->time_ns, snapshot->interval_ns, snapshot->wall_ns, VIEW_SYMBOL);
+	json_put_groups(&json, snapshot->layout, &(metrics){ 0 });
+	json_open(&json, "sampling", '[');
+	for (size_t g = 0; g < snapshot->layout->groups.n; g++)
+		put_sampling(&json, &snapshot->groups[g]);
+	json_close(&json, ']');
+	json_uint(&json, "samples", snapshot->tally.samples);
+	json_uint(&json, "lost", snapshot->tally.lost);
+	json_uint(&json, "throttled", snapshot->tally.throttled);
+	put_symbols(&json, snapshot);
+	put_branches(&json, snapshot);
+	json_end_frame(&json, snapshot->notices);
 }
