@@ -142,7 +142,7 @@ static bool can_open_tracepoint(const char *name)
 	struct perf_event_attr stand_in = perf_software_attr(PERF_COUNT_SW_DUMMY);
 
 	stand_in.exclude_kernel =
-		trial_counts_in_user_mode(&(struct perf_event_attr){ .type = PERF_TYPE_TRACEPOINT }, name);
+		probe_counts_in_user_mode(&(struct perf_event_attr){ .type = PERF_TYPE_TRACEPOINT }, name);
 	return perf_try(&stand_in) == 0;
 }
 

@@ -1,4 +1,4 @@
-/* plan_probe: from the trial of each instance to what every member counts. */
+/* plan_probe: from opening each instance once to what every member counts. */
 #include "event/probe.h"
 
 #include "base/file.h"
@@ -26,7 +26,7 @@ static bool has_hardware(const struct plan_group *group, const struct plan_insta
 	return false;
 }
 
-/* Each piece is probed in its turn, and split again if need be. */
+/* Each piece is probed, and split again if need be. */
 static void split_group(struct probe *probe, size_t index, int misfit)
 {
 	struct plan *plan = probe->plan;
@@ -63,20 +63,20 @@ static void become_software(struct plan_group *group)
 	}
 }
 
-static void settle_slots(struct plan_group *group, const struct trial *trials)
+static void settle_slots(struct plan_group *group, const struct open_result *tried_all)
 {
 	bool hardware = false, rest = false;
 
 	for (size_t i = 0; i < group->instances.n; i++) {
-		hardware |= trials[i].misfit >= 0 || has_hardware(group, &group->instances.at[i]);
-		if (trials[i].misfit >= 0)
+		hardware |= tried_all[i].misfit >= 0 || has_hardware(group, &group->instances.at[i]);
+		if (tried_all[i].misfit >= 0)
 			plan_slots_free(&group->instances.at[i].slots);
 	}
 	if (group->kind != GROUP_CORE)
 		return;
 	for (size_t member = 0; member < group->members.n; member++)
 		rest |= group->members.at[member].kind != MEMBER_COUNTER ||
-		        trials[0].verdicts[member].fault == FAULT_NONE;
+		        tried_all[0].verdicts[member].fault == FAULT_NONE;
 	if (!hardware && rest) {
 		become_software(group);
 		return;
@@ -124,14 +124,14 @@ static bool is_denial(struct probe *probe, const struct resolved *event, enum fa
 	                         (fault == FAULT_DENIED || fault == FAULT_NEEDS_KERNEL || fault == FAULT_NEEDS_CPUS));
 }
 
-static void settle_members(struct probe *probe, struct plan_group *group, const struct trial *trials)
+static void settle_members(struct probe *probe, struct plan_group *group, const struct open_result *tried_all)
 {
 	for (size_t m = 0; m < group->members.n; m++) {
 		struct member *member = &group->members.at[m];
 
 		set_support(member, TYPE_ALL, member->kind == MEMBER_COUNTER ? SUPPORT_NO : SUPPORT_YES);
 		for (size_t i = 0; i < group->instances.n; i++)
-			if (is_denial(probe, &group->origin->events.at[m], trials[i].verdicts[m].fault))
+			if (is_denial(probe, &group->origin->events.at[m], tried_all[i].verdicts[m].fault))
 				set_support(member, group->instances.at[i].type, SUPPORT_DENIED);
 	}
 	for (size_t i = 0; i < group->instances.n; i++) {
@@ -146,24 +146,24 @@ static void settle_members(struct probe *probe, struct plan_group *group, const 
 			set_support(member, group->instances.at[i].type, SUPPORT_YES);
 			member->user = both || !slot->attr.exclude_user;
 			member->kernel = both || !slot->attr.exclude_kernel;
-			probe->plan->user_only |= trials[i].verdicts[slot->member].user_only && !both;
+			probe->plan->user_only |= tried_all[i].verdicts[slot->member].user_only && !both;
 		}
 	}
 }
 
-static void settle_group(struct probe *probe, size_t index, const struct trial *trials)
+static void settle_group(struct probe *probe, size_t index, const struct open_result *tried_all)
 {
 	struct plan_group *group = &probe->plan->groups.at[index];
 
 	for (size_t m = 0; m < group->members.n; m++)
 		if (group->origin->events.at[m].kind == GROUP_CORE)
-			probe_complain_of_hardware(probe, group, trials, m);
-	settle_slots(group, trials);
-	settle_members(probe, group, trials);
+			probe_complain_of_hardware(probe, group, tried_all, m);
+	settle_slots(group, tried_all);
+	settle_members(probe, group, tried_all);
 	for (size_t i = 0; i < group->instances.n; i++) {
 		settle_sampling(probe, group, &group->instances.at[i]);
 		group_note_level_1(&group->instances.at[i], probe->machine);
-		probe_give_reason(probe, index, i, &trials[i]);
+		probe_give_reason(probe, index, i, &tried_all[i]);
 	}
 }
 
@@ -171,21 +171,21 @@ static void settle_group(struct probe *probe, size_t index, const struct trial *
 static bool probe_group(struct probe *probe, size_t index)
 {
 	struct plan_group *group = &probe->plan->groups.at[index];
-	size_t n_trials = group->instances.n;
-	struct trial *trials = mem_alloc(n_trials, sizeof(*trials));
+	size_t n_tried = group->instances.n;
+	struct open_result *tried_all = mem_alloc(n_tried, sizeof(*tried_all));
 	held_breakpoints *held = &probe->breakpoints;
 	size_t held_before = held->n;
 	bool weak = group->members.n > 1 && (group->origin->weak || resolved_group_has(group->origin, 'W'));
 	bool beside_watchdog = weak && group->kind == GROUP_CORE && policy_has_watchdog(probe->machine);
 	int misfit = INT_MAX;
 
-	for (size_t i = 0; i < n_trials; i++) {
+	for (size_t i = 0; i < n_tried; i++) {
 		/* A group's instances are alternatives, so one's breakpoints must not stand in the way of the next. */
 		while (held->n > held_before)
 			file_close(&held->at[--held->n]);
-		trials[i] = trial_run(group, &group->instances.at[i], probe->machine, beside_watchdog, held);
-		if (trials[i].misfit >= 0)
-			misfit = MIN(misfit, trials[i].misfit);
+		tried_all[i] = probe_open(group, &group->instances.at[i], probe->machine, beside_watchdog, held);
+		if (tried_all[i].misfit >= 0)
+			misfit = MIN(misfit, tried_all[i].misfit);
 	}
 
 	bool split = misfit != INT_MAX && weak;
@@ -193,12 +193,12 @@ static bool probe_group(struct probe *probe, size_t index)
 	if (split)
 		split_group(probe, index, misfit);
 	else
-		settle_group(probe, index, trials);
+		settle_group(probe, index, tried_all);
 	while (split && held->n > held_before)
 		file_close(&held->at[--held->n]);
-	for (size_t i = 0; i < n_trials; i++)
-		free(trials[i].verdicts);
-	free(trials);
+	for (size_t i = 0; i < n_tried; i++)
+		free(tried_all[i].verdicts);
+	free(tried_all);
 	return !split;
 }
 
@@ -224,7 +224,7 @@ void plan_probe(struct plan *plan, const struct machine *machine, bool sampling)
 	for (size_t index = 0; index < plan->groups.n;)
 		index += probe_group(&probe, index);
 	privilege_lower();
-	probe_tell(&probe);
+	probe_add_notices(&probe);
 	vec_each(fd, &probe.breakpoints)
 		file_close(fd);
 	vec_free(&probe.breakpoints);

@@ -26,10 +26,10 @@ struct probe {
 /* Whether it is a hardware event on a machine where no core PMU works. */
 bool probe_lacks_pmu(struct probe *probe, const struct resolved *event);
 
-/* For member m, which is a hardware event. `trials` follows the group's instances. */
-void probe_complain_of_hardware(struct probe *probe, const struct plan_group *group, const struct trial *trials,
-                                size_t m);
+/* For member m, which is a hardware event. `tried_all` follows the group's instances. */
+void probe_complain_of_hardware(struct probe *probe, const struct plan_group *group,
+                                const struct open_result *tried_all, size_t m);
 /* Fills in the reason of instance i of a group, and complains of its members that are not on a core PMU. */
-void probe_give_reason(struct probe *probe, size_t index, size_t i, const struct trial *trial);
+void probe_give_reason(struct probe *probe, size_t index, size_t i, const struct open_result *tried);
 /* Turns all complaints into the plan's notices. */
-void probe_tell(struct probe *probe);
+void probe_add_notices(struct probe *probe);

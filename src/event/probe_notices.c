@@ -144,13 +144,14 @@ static struct advice advise(struct probe *probe, const struct resolved *event, s
 	return complaint_advise(probe->machine, event, verdict, where);
 }
 
-static const struct verdict *verdict_on(const struct plan_group *group, const struct trial *trials, int type, size_t m)
+static const struct verdict *verdict_on(const struct plan_group *group, const struct open_result *tried_all, int type,
+                                        size_t m)
 {
 	static const struct verdict absent = { FAULT_ABSENT, 0, false };
 
 	for (size_t i = 0; i < group->instances.n; i++)
 		if (group->instances.at[i].type == type || group->instances.at[i].type == TYPE_ALL)
-			return &trials[i].verdicts[m];
+			return &tried_all[i].verdicts[m];
 	return &absent;
 }
 
@@ -182,18 +183,18 @@ static void complain(struct probe *probe, const struct plan_group *group, size_t
 }
 
 /* A fault that all core types share is told once. */
-void probe_complain_of_hardware(struct probe *probe, const struct plan_group *group, const struct trial *trials,
-                                size_t m)
+void probe_complain_of_hardware(struct probe *probe, const struct plan_group *group,
+                                const struct open_result *tried_all, size_t m)
 {
 	const struct machine *machine = probe->machine;
-	const struct verdict *first = verdict_on(group, trials, 0, m);
+	const struct verdict *first = verdict_on(group, tried_all, 0, m);
 	bool shared = machine->n_types == 1 || !group->members.at[m].names_pmu;
 
 	for (int type = 1; type < machine->n_types; type++)
-		shared = shared && verdict_on(group, trials, type, m)->fault == first->fault;
+		shared = shared && verdict_on(group, tried_all, type, m)->fault == first->fault;
 	for (int type = 0; type < (shared ? 1 : machine->n_types); type++)
 		if (is_expected(group, &group->origin->events.at[m], type, machine->types[type].name))
-			complain(probe, group, m, *verdict_on(group, trials, type, m),
+			complain(probe, group, m, *verdict_on(group, tried_all, type, m),
 			         shared ? "this CPU" : machine->types[type].name, &probe->complaints);
 }
 
@@ -205,15 +206,15 @@ static const char *place_in_words(const struct plan_group *group, const struct p
 	return group->kind == GROUP_SOFTWARE ? "this CPU" : instance->pmu;
 }
 
-void probe_give_reason(struct probe *probe, size_t index, size_t i, const struct trial *trial)
+void probe_give_reason(struct probe *probe, size_t index, size_t i, const struct open_result *tried)
 {
 	struct plan_group *group = &probe->plan->groups.at[index];
 	struct plan_instance *instance = &group->instances.at[i];
 	complaints own = { 0 };
 	notices lines = { 0 };
 
-	if (trial->misfit >= 0) {
-		instance->reason = complaint_of_misfit(group, index + 1, instance->pmu, trial->misfit);
+	if (tried->misfit >= 0) {
+		instance->reason = complaint_of_misfit(group, index + 1, instance->pmu, tried->misfit);
 		notices_add(&probe->plan->notices, NOTICE_PROBLEM, "%s", instance->reason);
 	}
 	for (size_t m = 0; m < group->members.n; m++) {
@@ -222,9 +223,9 @@ void probe_give_reason(struct probe *probe, size_t index, size_t i, const struct
 		const char *where = place_in_words(group, instance, event);
 
 		if (!core || group->kind != GROUP_CORE || is_expected(group, event, instance->type, instance->pmu))
-			complain(probe, group, m, trial->verdicts[m], where, &own);
+			complain(probe, group, m, tried->verdicts[m], where, &own);
 		if (!core)
-			complain(probe, group, m, trial->verdicts[m], where, &probe->complaints);
+			complain(probe, group, m, tried->verdicts[m], where, &probe->complaints);
 	}
 	complaints_flush(&own, &lines);
 	vec_each(line, &lines)
@@ -232,14 +233,14 @@ void probe_give_reason(struct probe *probe, size_t index, size_t i, const struct
 	notices_free(&lines);
 }
 
-static void tell(struct probe *probe, enum notice_level level, const char *lead, struct advice advice)
+static void add_notice(struct probe *probe, enum notice_level level, const char *lead, struct advice advice)
 {
 	notices_add(&probe->plan->notices, level, "%s%s. %s", lead, advice.cause, advice.remedy);
 	advice_free(&advice);
 }
 
 /* Where nothing at all may be counted, that is said first, and without a list of members. */
-static void tell_denial(struct probe *probe)
+static void add_denial_notice(struct probe *probe)
 {
 	struct advice advice = perf_explain_denial(probe->machine, probe->denial, false);
 	complaints *list = &probe->complaints;
@@ -250,14 +251,14 @@ static void tell_denial(struct probe *probe)
 			vec_remove(list, i);
 		}
 	}
-	tell(probe, NOTICE_PROBLEM, "", advice);
+	add_notice(probe, NOTICE_PROBLEM, "", advice);
 }
 
-void probe_tell(struct probe *probe)
+void probe_add_notices(struct probe *probe)
 {
 	if (probe->denial)
-		tell_denial(probe);
+		add_denial_notice(probe);
 	complaints_flush(&probe->complaints, &probe->plan->notices);
 	if (probe->plan->user_only)
-		tell(probe, NOTICE_INFO, "counting in user mode only: ", perf_advise_user_mode(probe->machine));
+		add_notice(probe, NOTICE_INFO, "counting in user mode only: ", perf_advise_user_mode(probe->machine));
 }

@@ -7,13 +7,13 @@
 
 #include <errno.h>
 
-struct bench {
+struct probe_site {
 	const struct machine *machine;
 	const char *pmu;
 	struct perf_target target;
 };
 
-struct perf_event_attr trial_attr(const struct perf_event_attr *asked, bool real_tracepoint)
+struct perf_event_attr probe_attr(const struct perf_event_attr *asked, bool real_tracepoint)
 {
 	struct perf_event_attr attr = *asked;
 
@@ -25,24 +25,24 @@ struct perf_event_attr trial_attr(const struct perf_event_attr *asked, bool real
 	return attr;
 }
 
-static int open_counting(const struct bench *bench, const struct perf_event_attr *asked, perf_group *group)
+static int open_counting(const struct probe_site *site, const struct perf_event_attr *asked, perf_group *group)
 {
-	struct perf_event_attr attr = trial_attr(asked, false);
+	struct perf_event_attr attr = probe_attr(asked, false);
 
-	return perf_group_add(group, &attr, bench->target);
+	return perf_group_add(group, &attr, site->target);
 }
 
 /* Apple's PMUs insist on exclude_guest; msr and most uncore PMUs refuse every exclude bit. */
-static int open_trying_excludes(const struct bench *bench, struct perf_event_attr *attr, perf_group *group)
+static int open_trying_excludes(const struct probe_site *site, struct perf_event_attr *attr, perf_group *group)
 {
 	struct perf_event_attr other = *attr;
-	int status = open_counting(bench, attr, group);
+	int status = open_counting(site, attr, group);
 
 	if ((status != -EINVAL && status != -EOPNOTSUPP) || attr->exclude_host)
 		return status;
 	other.exclude_guest = !attr->exclude_guest;
 
-	int second = open_counting(bench, &other, group);
+	int second = open_counting(site, &other, group);
 
 	if (second < 0)
 		return status;
@@ -51,19 +51,19 @@ static int open_trying_excludes(const struct bench *bench, struct perf_event_att
 }
 
 /* Before Linux 6.6, Arm's PMUs do not take a generic event that names one of them. */
-static int open_trying_alias(const struct bench *bench, struct perf_event_attr *attr, perf_group *group)
+static int open_trying_alias(const struct probe_site *site, struct perf_event_attr *attr, perf_group *group)
 {
 	const char *name = generic_arm_alias(attr->type, attr->config & PERF_HW_EVENT_MASK);
 	struct encoding alias = { .attr = *attr };
-	int status = open_trying_excludes(bench, attr, group);
+	int status = open_trying_excludes(site, attr, group);
 
 	if (status != -ENOENT || !name || !(attr->config >> PERF_PMU_TYPE_SHIFT))
 		return status;
 	alias.attr.type = (uint32_t)(attr->config >> PERF_PMU_TYPE_SHIFT);
 	alias.attr.config = 0;
-	if (!encode_alias(bench->machine, bench->pmu, name, &alias))
+	if (!encode_alias(site->machine, site->pmu, name, &alias))
 		return status;
-	status = open_trying_excludes(bench, &alias.attr, group);
+	status = open_trying_excludes(site, &alias.attr, group);
 	if (status >= 0)
 		*attr = alias.attr;
 	return status;
@@ -78,7 +78,7 @@ static bool happens_in_kernel(const struct perf_event_attr *attr)
 }
 
 /* Of the kernel's own tracepoints, only those of system calls fire with the user's registers. */
-bool trial_counts_in_user_mode(const struct perf_event_attr *attr, const char *canonical)
+bool probe_counts_in_user_mode(const struct perf_event_attr *attr, const char *canonical)
 {
 	if (attr->type == PERF_TYPE_TRACEPOINT)
 		return strncmp(canonical, "syscalls:", strlen("syscalls:")) == 0;
@@ -102,34 +102,34 @@ static bool is_of_other_pmu(const struct machine *machine, const struct perf_eve
 	return attr->type >= PERF_TYPE_MAX;
 }
 
-static int open_in_allowed_mode(const struct bench *bench, struct perf_event_attr *attr, const char *canonical,
+static int open_in_allowed_mode(const struct probe_site *site, struct perf_event_attr *attr, const char *canonical,
                                 perf_group *group, struct verdict *verdict)
 {
-	int status = open_trying_alias(bench, attr, group);
+	int status = open_trying_alias(site, attr, group);
 
 	*verdict = (struct verdict){ status < 0 ? classify(-status) : FAULT_NONE, -MIN(status, 0), false };
-	if (verdict->fault != FAULT_DENIED || bench->target.pid != 0)
+	if (verdict->fault != FAULT_DENIED || site->target.pid != 0)
 		return status;
-	if (counts_any_thread(bench->machine, bench->pmu, attr)) {
+	if (counts_any_thread(site->machine, site->pmu, attr)) {
 		verdict->fault = FAULT_NEEDS_CPUS;
 		return status;
 	}
 	if (attr->exclude_kernel)
 		return status;
-	if (attr->exclude_user || !trial_counts_in_user_mode(attr, canonical)) {
+	if (attr->exclude_user || !probe_counts_in_user_mode(attr, canonical)) {
 		verdict->fault = FAULT_NEEDS_KERNEL;
 		return status;
 	}
 	attr->exclude_kernel = attr->exclude_hv = true;
-	status = open_trying_alias(bench, attr, group);
+	status = open_trying_alias(site, attr, group);
 	*verdict = (struct verdict){ status < 0 ? classify(-status) : FAULT_NONE, -MIN(status, 0), status >= 0 };
 	/* msr, for one, cannot tell the modes apart. */
-	if (status == -EINVAL && is_of_other_pmu(bench->machine, attr))
+	if (status == -EINVAL && is_of_other_pmu(site->machine, attr))
 		verdict->fault = FAULT_NEEDS_KERNEL;
 	return status;
 }
 
-static int open_member(const struct bench *bench, struct perf_event_attr *attr, const char *canonical,
+static int open_member(const struct probe_site *site, struct perf_event_attr *attr, const char *canonical,
                        perf_group *group, struct verdict *verdict)
 {
 	struct perf_event_attr alone = *attr;
@@ -143,14 +143,14 @@ static int open_member(const struct bench *bench, struct perf_event_attr *attr, 
 		return -1;
 	}
 
-	int status = open_in_allowed_mode(bench, attr, canonical, group, verdict);
+	int status = open_in_allowed_mode(site, attr, canonical, group, verdict);
 
 	if (!group->n || verdict->code != EINVAL)
 		return status;
 
 	perf_group solo = { 0 };
 
-	if (open_in_allowed_mode(bench, &alone, canonical, &solo, verdict) == 0)
+	if (open_in_allowed_mode(site, &alone, canonical, &solo, verdict) == 0)
 		verdict->fault = FAULT_MISFIT;
 	perf_group_close(&solo);
 	return status;
@@ -158,56 +158,56 @@ static int open_member(const struct bench *bench, struct perf_event_attr *attr, 
 
 /* The kernel checks a group against an empty PMU. With the watchdog's event as a member, the check is for the real one.
  */
-static void open_watchdog(const struct bench *bench, int type, perf_group *group)
+static void open_watchdog(const struct probe_site *site, int type, perf_group *group)
 {
 	struct perf_event_attr attr = {
 		.type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES, .exclude_kernel = 1, .exclude_hv = 1
 	};
 
-	if (bench->machine->n_types > 1)
-		attr.config |= (uint64_t)bench->machine->types[type].pmu_type << PERF_PMU_TYPE_SHIFT;
-	open_trying_alias(bench, &attr, group);
+	if (site->machine->n_types > 1)
+		attr.config |= (uint64_t)site->machine->types[type].pmu_type << PERF_PMU_TYPE_SHIFT;
+	open_trying_alias(site, &attr, group);
 }
 
-struct trial trial_run(const struct plan_group *group, struct plan_instance *instance, const struct machine *machine,
-                       bool beside_watchdog, held_breakpoints *held)
+struct open_result probe_open(const struct plan_group *group, struct plan_instance *instance,
+                              const struct machine *machine, bool beside_watchdog, held_breakpoints *held)
 {
 	bool uncore = group->kind == GROUP_UNCORE;
 	/* Arm's check of a group's size passes over a disabled leader, unless it waits for an exec. */
-	struct bench bench = { machine, instance->pmu, { .cpu = -1, .on_exec = true } };
-	struct trial trial = { mem_alloc(group->members.n, sizeof(*trial.verdicts)), -1 };
+	struct probe_site site = { machine, instance->pmu, { .cpu = -1, .on_exec = true } };
+	struct open_result tried = { mem_alloc(group->members.n, sizeof(*tried.verdicts)), -1 };
 	perf_group opened = { 0 };
 	VEC(int) breakpoints = { 0 }; /* their places in it */
 
 	if (uncore)
-		bench.target = (struct perf_target){ .pid = -1, .cpu = cpuset_next(&instance->cpus, 0) };
+		site.target = (struct perf_target){ .pid = -1, .cpu = cpuset_next(&instance->cpus, 0) };
 	vec_each(asked, &instance->asked) {
 		struct plan_slot slot = *asked;
-		struct verdict helper, *verdict = slot.member < 0 ? &helper : &trial.verdicts[slot.member];
+		struct verdict helper, *verdict = slot.member < 0 ? &helper : &tried.verdicts[slot.member];
 		const char *canonical = slot.member < 0 ? "" : group->members.at[slot.member].canonical;
 
 		/* The next in line leads in place of a leader that cannot be counted. */
 		slot.attr.pinned |= !opened.n && instance->asked.at[0].attr.pinned;
 		slot.attr.exclusive |= !opened.n && instance->asked.at[0].attr.exclusive;
 
-		int status = open_member(&bench, &slot.attr, canonical, &opened, verdict);
+		int status = open_member(&site, &slot.attr, canonical, &opened, verdict);
 
-		if (verdict->fault == FAULT_MISFIT && trial.misfit < 0)
-			trial.misfit = slot.member;
+		if (verdict->fault == FAULT_MISFIT && tried.misfit < 0)
+			tried.misfit = slot.member;
 		if (status < 0)
 			continue;
 		if (slot.attr.type == PERF_TYPE_BREAKPOINT)
 			*vec_push(&breakpoints) = (int)opened.n - 1;
 		if (beside_watchdog && opened.n == 1)
-			open_watchdog(&bench, instance->type, &opened);
+			open_watchdog(&site, instance->type, &opened);
 		slot.event = mem_strdup(asked->event);
 		*vec_push(&instance->slots) = slot;
 	}
-	for (size_t i = 0; i < breakpoints.n && trial.misfit < 0; i++) {
+	for (size_t i = 0; i < breakpoints.n && tried.misfit < 0; i++) {
 		*vec_push(held) = opened.at[breakpoints.at[i]];
 		opened.at[breakpoints.at[i]] = -1;
 	}
 	vec_free(&breakpoints);
 	perf_group_close(&opened);
-	return trial;
+	return tried;
 }

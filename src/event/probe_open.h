@@ -23,7 +23,7 @@ struct verdict {
 	bool user_only; /* it fell back to user mode */
 };
 
-struct trial {
+struct open_result {
 	struct verdict *verdicts; /* by member; FAULT_ABSENT for those that the instance does not hold. Owned */
 	int misfit;               /* the member from which it does not fit, or -1 */
 };
@@ -32,9 +32,9 @@ struct trial {
 typedef VEC(int) held_breakpoints;
 
 /* For a moment's counting. The last close of a tracepoint blocks for some 50 ms, so a dummy may stand in for it. */
-struct perf_event_attr trial_attr(const struct perf_event_attr *asked, bool real_tracepoint);
+struct perf_event_attr probe_attr(const struct perf_event_attr *asked, bool real_tracepoint);
 /* Whether an event that is open with exclude_kernel counts anything. */
-bool trial_counts_in_user_mode(const struct perf_event_attr *attr, const char *canonical);
+bool probe_counts_in_user_mode(const struct perf_event_attr *attr, const char *canonical);
 /* Fills in the instance's slots, as far as they opened, and if asked as far as they leave the watchdog its counter. */
-struct trial trial_run(const struct plan_group *group, struct plan_instance *instance, const struct machine *machine,
-                       bool beside_watchdog, held_breakpoints *held);
+struct open_result probe_open(const struct plan_group *group, struct plan_instance *instance,
+                              const struct machine *machine, bool beside_watchdog, held_breakpoints *held);

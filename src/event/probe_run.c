@@ -6,7 +6,7 @@
 #include <sched.h>
 #include <unistd.h>
 
-/* In the thread's CPU time. All the spins together outlast several turns of other users' groups, at 4 ms each. */
+/* In the thread's CPU time. All the spins together outlast several rotations of other users' groups, at 4 ms each. */
 #define SPIN_NS (NS_PER_MS / 2)
 #define SPINS_MAX 60
 #define COUNTERS_MAX 40
@@ -41,7 +41,7 @@ static int start(perf_groups *open, const struct plan_instance *instance, bool r
 	perf_group *group = vec_push(open);
 
 	vec_each(slot, &instance->slots) {
-		struct perf_event_attr attr = trial_attr(&slot->attr, real_tracepoints);
+		struct perf_event_attr attr = probe_attr(&slot->attr, real_tracepoints);
 
 		attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_RUNNING;
 
@@ -126,39 +126,40 @@ static char *explain_starved(const struct machine *machine, bool beside_pinned)
 	return reason;
 }
 
-struct rehearsal rehearse(const struct plan *plan, const struct plan_instance *instance, const struct machine *machine)
+struct run_result probe_run(const struct plan *plan, const struct plan_instance *instance,
+                            const struct machine *machine)
 {
-	struct rehearsal rehearsal = { REHEARSAL_FAILED, NULL };
+	struct run_result ran = { RUN_FAILED, NULL };
 	struct cpuset before = affinity();
 	struct reading reading = { 0 };
 	perf_groups open = { 0 };
 
 	if (!instance->slots.n)
-		return (struct rehearsal){ instance->reason ? REHEARSAL_FAILED : REHEARSAL_RAN, NULL };
+		return (struct run_result){ instance->reason ? RUN_FAILED : RUN_COUNTED, NULL };
 	if (instance->type != TYPE_ALL && !run_on(&machine->types[instance->type].cpus))
-		return (struct rehearsal){ REHEARSAL_NOT_TRIED,
-			                   mem_printf("it opens, but grouptop may not run on any CPU of %s",
-			                              instance->pmu) };
+		return (struct run_result){
+			RUN_NOT_TRIED, mem_printf("it opens, but grouptop may not run on any CPU of %s", instance->pmu)
+		};
 
 	bool beside_pinned = start_pinned(&open, plan, instance);
 	int status = start(&open, instance, count_tracepoints(plan) <= REAL_TRACEPOINTS_MAX);
 
 	if (status)
-		rehearsal.reason = mem_printf("the kernel refuses it: %s", strerror(-status));
+		ran.reason = mem_printf("the kernel refuses it: %s", strerror(-status));
 	else if (!runs(open.at[open.n - 1].at[0], &reading))
-		rehearsal.reason = explain_starved(machine, beside_pinned);
+		ran.reason = explain_starved(machine, beside_pinned);
 	else
-		rehearsal.reason = find_dead_cycles(instance, &reading);
-	if (!rehearsal.reason)
-		rehearsal.result = REHEARSAL_RAN;
+		ran.reason = find_dead_cycles(instance, &reading);
+	if (!ran.reason)
+		ran.result = RUN_COUNTED;
 	vec_each(group, &open)
 		perf_group_close(group);
 	vec_free(&open);
 	run_on(&before);
-	return rehearsal;
+	return ran;
 }
 
-struct capacity rehearse_capacity(const struct machine *machine, int type)
+struct capacity probe_capacity(const struct machine *machine, int type)
 {
 	struct plan_request request = { .only_type = machine->types[type].name };
 	struct capacity capacity = { 0 };
@@ -179,10 +180,10 @@ struct capacity rehearse_capacity(const struct machine *machine, int type)
 
 		capacity.open += instance && instance->slots.n == (size_t)n;
 		if (capacity.open == n && capacity.run == n - 1) {
-			struct rehearsal rehearsal = rehearse(&plan, instance, machine);
+			struct run_result ran = probe_run(&plan, instance, machine);
 
-			capacity.run += rehearsal.result != REHEARSAL_FAILED;
-			free(rehearsal.reason);
+			capacity.run += ran.result != RUN_FAILED;
+			free(ran.reason);
 		}
 		plan_free(&plan);
 	}

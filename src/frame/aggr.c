@@ -21,7 +21,7 @@ static char *unescaped(const char *name)
 	return plain;
 }
 
-char *naming_cgroup(const char *path)
+char *aggr_cgroup_name(const char *path)
 {
 	const char *slash = strrchr(path, '/'), *name = slash && slash[1] ? slash + 1 : path;
 	const char *dash = strrchr(name, '-'), *id = dash ? dash + 1 : name;
@@ -38,7 +38,7 @@ char *naming_cgroup(const char *path)
 	return unescaped(name);
 }
 
-void naming_fold(char folded[TASK_NAME_SIZE], const char *name)
+void aggr_fold_name(char folded[TASK_NAME_SIZE], const char *name)
 {
 	size_t length = 0;
 
@@ -51,7 +51,7 @@ void naming_fold(char folded[TASK_NAME_SIZE], const char *name)
 	}
 }
 
-int32_t place_cpu_id(const struct cpu_place *place, enum view view)
+int32_t aggr_cpu_id(const struct cpu_place *place, enum view view)
 {
 	switch (view) {
 	case VIEW_CORE:
@@ -67,7 +67,7 @@ int32_t place_cpu_id(const struct cpu_place *place, enum view view)
 	}
 }
 
-struct row_key place_slice(const struct frame *frame, const struct slice_key *slice, enum view view)
+struct row_key aggr_row_of(const struct frame *frame, const struct slice_key *slice, enum view view)
 {
 	struct row_key row = { .view = view, .kind = ROW_PLAIN };
 
@@ -75,7 +75,7 @@ struct row_key place_slice(const struct frame *frame, const struct slice_key *sl
 		const struct frame_cpu *cpu = frame_cpu(frame, slice->cpu);
 
 		if (cpu)
-			row.id = (uint32_t)place_cpu_id(&cpu->place, view);
+			row.id = (uint32_t)aggr_cpu_id(&cpu->place, view);
 		else
 			row.kind = ROW_OTHER;
 		return row;
@@ -91,33 +91,33 @@ struct row_key place_slice(const struct frame *frame, const struct slice_key *sl
 	return row;
 }
 
-const struct task *place_task(const struct frame *frame, const struct slice_key *slice, enum view view)
+const struct task *aggr_task(const struct frame *frame, const struct slice_key *slice, enum view view)
 {
 	const struct task *leader = view == VIEW_PROCESS ? frame_task(frame, slice->pid, slice->pid) : NULL;
 
 	return leader ? leader : frame_task(frame, slice->pid, slice->tid);
 }
 
-uint64_t place_fold_id(const char *name)
+uint64_t aggr_fold_id(const char *name)
 {
 	char folded[TASK_NAME_SIZE];
 
-	naming_fold(folded, name);
+	aggr_fold_name(folded, name);
 	return hash_bytes(folded, sizeof(folded));
 }
 
-bool place_is_within(const struct frame *frame, const struct slice_key *slice, struct row_key row)
+bool aggr_is_within(const struct frame *frame, const struct slice_key *slice, struct row_key row)
 {
-	struct row_key own = place_slice(frame, slice, row.view);
+	struct row_key own = aggr_row_of(frame, slice, row.view);
 
 	if (row.kind == ROW_TOTAL || row_key_equal(own, row))
 		return true;
 	if (own.kind != ROW_PLAIN)
 		return false;
 	if (row.kind == ROW_FOLDED) {
-		const struct task *task = place_task(frame, slice, row.view);
+		const struct task *task = aggr_task(frame, slice, row.view);
 
-		return task && place_fold_id(task->name) == row.id;
+		return task && aggr_fold_id(task->name) == row.id;
 	}
 	if (row.view != VIEW_CGROUP || row.kind != ROW_PLAIN)
 		return false;
@@ -129,7 +129,7 @@ bool place_is_within(const struct frame *frame, const struct slice_key *slice, s
 	return cgroup && cgroup->id == row.id;
 }
 
-bool place_can_show(const struct frame *frame, enum view view)
+bool aggr_can_show(const struct frame *frame, enum view view)
 {
 	if (frame->source == SOURCE_BPF)
 		return true;

@@ -8,19 +8,19 @@
 #define CGROUP_DEPTH_MAX 256
 
 /* The plain row, or else ROW_IDLE or ROW_OTHER. In the cgroup view, the innermost. */
-struct row_key place_slice(const struct frame *frame, const struct slice_key *slice, enum view view);
+struct row_key aggr_row_of(const struct frame *frame, const struct slice_key *slice, enum view view);
 /* Whether the slice is part of this row: through an ancestor cgroup, or a folded name, too. */
-bool place_is_within(const struct frame *frame, const struct slice_key *slice, struct row_key row);
+bool aggr_is_within(const struct frame *frame, const struct slice_key *slice, struct row_key row);
 /* The task that names a slice's row in the process or thread view, or NULL. */
-const struct task *place_task(const struct frame *frame, const struct slice_key *slice, enum view view);
+const struct task *aggr_task(const struct frame *frame, const struct slice_key *slice, enum view view);
 /* The id of the ROW_FOLDED that a task of this name would join. */
-uint64_t place_fold_id(const char *name);
+uint64_t aggr_fold_id(const char *name);
 /* The id of a CPU's row in a view of CPUs. */
-int32_t place_cpu_id(const struct cpu_place *place, enum view view);
+int32_t aggr_cpu_id(const struct cpu_place *place, enum view view);
 /* Whether the frame's slices say enough to fill this view's rows. */
-bool place_can_show(const struct frame *frame, enum view view);
+bool aggr_can_show(const struct frame *frame, enum view view);
 
 /* The last part of a cgroup's path; containers and pods become "docker:3f2a9c01b7de" and "pod:8c1d42aa". */
-char *naming_cgroup(const char *path);
+char *aggr_cgroup_name(const char *path);
 /* The name with '#' for each run of digits. */
-void naming_fold(char folded[TASK_NAME_SIZE], const char *name);
+void aggr_fold_name(char folded[TASK_NAME_SIZE], const char *name);

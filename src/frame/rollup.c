@@ -25,7 +25,7 @@ static void describe_cpus(struct row *row, const struct frame *frame)
 	bool first = true;
 
 	vec_each(cpu, &frame->cpus) {
-		if ((uint32_t)place_cpu_id(&cpu->place, row->key.view) != row->key.id)
+		if ((uint32_t)aggr_cpu_id(&cpu->place, row->key.view) != row->key.id)
 			continue;
 		cpuset_add(&cpus, cpu->place.cpu);
 		row->type = first || row->type == cpu->place.type ? cpu->place.type : TYPE_ALL;
@@ -38,7 +38,7 @@ static void describe_cpus(struct row *row, const struct frame *frame)
 
 static void describe_cgroup(struct row *row, const struct frame_cgroup *cgroup)
 {
-	row->name = naming_cgroup(cgroup->path);
+	row->name = aggr_cgroup_name(cgroup->path);
 	row->detail = mem_strdup(cgroup->path);
 	row->parent = cgroup->parent;
 	row->throttled_ns = cgroup->throttled_ns;
@@ -64,11 +64,11 @@ static unsigned fold_size(const struct rollup *rollup, uint64_t id)
 
 static void describe(const struct rollup *rollup, struct row *row, const struct slice_key *slice)
 {
-	const struct task *task = place_task(rollup->frame, slice, row->key.view);
+	const struct task *task = aggr_task(rollup->frame, slice, row->key.view);
 
 	if (row->key.kind == ROW_FOLDED) {
 		row->name = mem_alloc(TASK_NAME_SIZE, 1);
-		naming_fold(row->name, task->name);
+		aggr_fold_name(row->name, task->name);
 		row->folded = fold_size(rollup, row->key.id);
 		row->exited = task->exited;
 	} else if (row->key.kind != ROW_PLAIN) {
@@ -86,10 +86,10 @@ static void describe(const struct rollup *rollup, struct row *row, const struct 
 static size_t row_at(struct rollup *rollup, struct row_key key, const struct slice_key *slice)
 {
 	const struct task *task =
-		rollup->folds.n && key.kind == ROW_PLAIN ? place_task(rollup->frame, slice, key.view) : NULL;
+		rollup->folds.n && key.kind == ROW_PLAIN ? aggr_task(rollup->frame, slice, key.view) : NULL;
 
-	if (task && fold_size(rollup, place_fold_id(task->name)) > 1)
-		key = (struct row_key){ place_fold_id(task->name), key.view, ROW_FOLDED };
+	if (task && fold_size(rollup, aggr_fold_id(task->name)) > 1)
+		key = (struct row_key){ aggr_fold_id(task->name), key.view, ROW_FOLDED };
 
 	size_t at = index_add(&rollup->rows, &key, sizeof(key), rollup->heads.n);
 
@@ -102,7 +102,7 @@ static size_t row_at(struct rollup *rollup, struct row_key key, const struct sli
 
 static void share_out(struct rollup *rollup, const struct slice *slice)
 {
-	struct row_key key = place_slice(rollup->frame, &slice->key, rollup->query->view);
+	struct row_key key = aggr_row_of(rollup->frame, &slice->key, rollup->query->view);
 
 	for (int depth = 0; depth < CGROUP_DEPTH_MAX; depth++) {
 		size_t at = row_at(rollup, key, &slice->key);
@@ -117,7 +117,7 @@ static void share_out(struct rollup *rollup, const struct slice *slice)
 
 static bool is_wanted(const struct rollup *rollup, const struct slice_key *slice)
 {
-	return !rollup->query->has_within || place_is_within(rollup->frame, slice, rollup->query->within);
+	return !rollup->query->has_within || aggr_is_within(rollup->frame, slice, rollup->query->within);
 }
 
 /* A task as a slice that could be anywhere. Within a CPU or a cgroup, only slices tell who was there. */
@@ -129,14 +129,14 @@ static bool is_listed(const struct rollup *rollup, const struct task *task, stru
 
 static void count_fold(struct rollup *rollup, struct index *seen, const struct slice_key *slice)
 {
-	struct row_key key = place_slice(rollup->frame, slice, rollup->query->view);
-	const struct task *task = place_task(rollup->frame, slice, key.view);
+	struct row_key key = aggr_row_of(rollup->frame, slice, rollup->query->view);
+	const struct task *task = aggr_task(rollup->frame, slice, key.view);
 	size_t before = seen->n;
 
 	if (!task || key.kind != ROW_PLAIN || index_add(seen, &key.id, sizeof(key.id), before) != before)
 		return;
 
-	uint64_t id = place_fold_id(task->name);
+	uint64_t id = aggr_fold_id(task->name);
 	size_t at = index_add(&rollup->folds, &id, sizeof(id), rollup->fold_sizes.n);
 
 	if (at == rollup->fold_sizes.n)
@@ -182,7 +182,7 @@ static void add_idle_rows(struct rollup *rollup, bool whole_cpus)
 			if (!is_listed(rollup, task, &key))
 				continue;
 
-			size_t at = row_at(rollup, place_slice(frame, &key, view), &key);
+			size_t at = row_at(rollup, aggr_row_of(frame, &key, view), &key);
 
 			rollup->report->rows.at[at].exited &= task->exited;
 		}
@@ -190,12 +190,12 @@ static void add_idle_rows(struct rollup *rollup, bool whole_cpus)
 		vec_each(cgroup, &frame->cgroups) {
 			key = (struct slice_key){ .cgroup = cgroup->id, .cpu = -1 };
 			if (is_wanted(rollup, &key))
-				row_at(rollup, place_slice(frame, &key, view), &key);
+				row_at(rollup, aggr_row_of(frame, &key, view), &key);
 		}
 	} else if (!whole_cpus && !rollup->query->has_within) {
 		vec_each(cpu, &frame->cpus) {
 			key = (struct slice_key){ .cpu = cpu->place.cpu };
-			row_at(rollup, place_slice(frame, &key, view), &key);
+			row_at(rollup, aggr_row_of(frame, &key, view), &key);
 		}
 	}
 }
@@ -222,12 +222,12 @@ static bool uncore_fits_view(const struct frame *frame, int group, enum view vie
 		if (!fits || slice->key.kind != SLICE_UNCORE || uncore_group(frame, slice) != group)
 			continue;
 
-		uint64_t id = place_slice(frame, &slice->key, view).id;
+		uint64_t id = aggr_row_of(frame, &slice->key, view).id;
 
 		index_add(&read, &id, sizeof(id), 0);
 	}
 	vec_each(cpu, &frame->cpus) {
-		uint64_t id = (uint32_t)place_cpu_id(&cpu->place, view);
+		uint64_t id = (uint32_t)aggr_cpu_id(&cpu->place, view);
 
 		fits = fits && index_find(&read, &id, sizeof(id)) != INDEX_NONE;
 	}
@@ -249,7 +249,7 @@ static void add_uncore(struct rollup *rollup, struct tally *tally, int group)
 		    !is_wanted(rollup, &slice->key))
 			continue;
 
-		struct row_key row = place_slice(frame, &slice->key, query->view);
+		struct row_key row = aggr_row_of(frame, &slice->key, query->view);
 
 		tally_add(tally, slice);
 		if (has_rows &&

@@ -93,7 +93,7 @@ static int begin(struct monitor *monitor, const struct frame *frame, struct erro
 
 	if (!settings->view_given)
 		settings->view = record_setup(monitor->replay.reader)->view;
-	else if (!place_can_show(frame, settings->view))
+	else if (!aggr_can_show(frame, settings->view))
 		return error_set(error, EINVAL,
 		                 "this recording has no %s view: it was made with the %s source, in the %s view",
 		                 view_name(settings->view), source_kind_name(frame->source),

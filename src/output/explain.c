@@ -33,7 +33,7 @@ static void examine_pmus(struct diagnosis *diagnosis)
 			strings_add(&diagnosis->other_pmus, *pmu);
 	strings_free(&pmus);
 	for (int type = 0; diagnosis->has_pmu && type < machine->n_types; type++) {
-		struct capacity capacity = diagnosis->capacities[type] = rehearse_capacity(machine, type);
+		struct capacity capacity = diagnosis->capacities[type] = probe_capacity(machine, type);
 
 		if (capacity.run == capacity.open)
 			continue;
@@ -96,11 +96,11 @@ static void examine_limits(struct diagnosis *diagnosis)
 		                    needed, (unsigned long long)diagnosis->descriptors.rlim_max, 2 * needed));
 }
 
-static void rehearse_instance(struct diagnosis *diagnosis, size_t number, const struct plan_instance *instance)
+static void run_instance(struct diagnosis *diagnosis, size_t number, const struct plan_instance *instance)
 {
-	struct rehearsal outcome = rehearse(diagnosis->plan, instance, diagnosis->machine);
+	struct run_result outcome = probe_run(diagnosis->plan, instance, diagnosis->machine);
 
-	if (outcome.result == REHEARSAL_FAILED && outcome.reason)
+	if (outcome.result == RUN_FAILED && outcome.reason)
 		add_line(&diagnosis->obstacles,
 		         mem_printf("group %zu on %s: %s", number, instance->pmu, outcome.reason));
 	if (instance->reason)
@@ -135,7 +135,7 @@ void diagnosis_make(struct diagnosis *diagnosis, const struct plan *plan, const 
 	diagnosis->source = source_choose(wish, &diagnosis->source_why);
 	for (size_t i = 0; i < plan->groups.n; i++)
 		vec_each(instance, &plan->groups.at[i].instances)
-			rehearse_instance(diagnosis, i + 1, instance);
+			run_instance(diagnosis, i + 1, instance);
 }
 
 void diagnosis_free(struct diagnosis *diagnosis)

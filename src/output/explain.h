@@ -22,9 +22,9 @@ struct diagnosis {
 	bool may_count_self, may_count_cpus, has_tracepoints;
 	struct rlimit descriptors, locked_bytes;
 	enum source_kind source;
-	char *source_why;               /* or NULL */
-	VEC(struct rehearsal) outcomes; /* for every instance of every group, in order; reasons are complete */
-	strings obstacles, notes;       /* each with its remedy */
+	char *source_why;                /* or NULL */
+	VEC(struct run_result) outcomes; /* for every instance of every group, in order; reasons are complete */
+	strings obstacles, notes;        /* each with its remedy */
 };
 
 void diagnosis_make(struct diagnosis *diagnosis, const struct plan *plan, const metrics *bound,

@@ -35,16 +35,16 @@ static void put_slot(struct json *json, const struct plan_group *group, const st
 }
 
 static void put_instance(struct json *json, const struct plan_group *group, const struct plan_instance *instance,
-                         const struct rehearsal *outcome)
+                         const struct run_result *outcome)
 {
 	json_open(json, NULL, '{');
 	json_text(json, "pmu", instance->pmu);
 	if (group->kind == GROUP_UNCORE)
 		put_cpus(json, "cpus", &instance->cpus);
-	if (outcome->result == REHEARSAL_NOT_TRIED)
+	if (outcome->result == RUN_NOT_TRIED)
 		json_text(json, "runs", NULL);
 	else
-		json_bool(json, "runs", outcome->result == REHEARSAL_RAN);
+		json_bool(json, "runs", outcome->result == RUN_COUNTED);
 	json_text(json, "reason", outcome->reason);
 	json_open(json, "members", '[');
 	vec_each(slot, &instance->asked)
@@ -55,7 +55,7 @@ static void put_instance(struct json *json, const struct plan_group *group, cons
 
 static void put_groups(struct json *json, const struct diagnosis *diagnosis)
 {
-	const struct rehearsal *outcome = diagnosis->outcomes.at;
+	const struct run_result *outcome = diagnosis->outcomes.at;
 
 	json_open(json, "groups", '[');
 	vec_each(group, &diagnosis->plan->groups) {

@@ -122,13 +122,13 @@ static void put_slot(FILE *out, const struct plan_group *group, const struct pla
 }
 
 static void put_instance(FILE *out, const struct plan_group *group, const struct plan_instance *instance,
-                         const struct rehearsal *outcome)
+                         const struct run_result *outcome)
 {
-	static const char *const results[] = { "runs", "does not run", "not tried" }; /* enum rehearsal_result */
+	static const char *const results[] = { "runs", "does not run", "not tried" }; /* enum run_outcome */
 	char *cpus = cpuset_format(&instance->cpus);
 
 	put_line(out, "  on %s%s%s: %s%s", instance->pmu, *cpus ? ", CPUs " : "", cpus, results[outcome->result],
-	         outcome->result == REHEARSAL_RAN && outcome->reason ? " in part" : "");
+	         outcome->result == RUN_COUNTED && outcome->reason ? " in part" : "");
 	free(cpus);
 	vec_each(slot, &instance->asked)
 		put_slot(out, group, instance, slot);
@@ -138,7 +138,7 @@ static void put_instance(FILE *out, const struct plan_group *group, const struct
 
 static void put_groups(FILE *out, const struct diagnosis *diagnosis)
 {
-	const struct rehearsal *outcome = diagnosis->outcomes.at;
+	const struct run_result *outcome = diagnosis->outcomes.at;
 
 	for (size_t i = 0; i < diagnosis->plan->groups.n; i++) {
 		const struct plan_group *group = &diagnosis->plan->groups.at[i];

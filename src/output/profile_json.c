@@ -206,9 +206,9 @@ void profile_print_json(FILE *out, const struct profile_snapshot *snapshot)
 	for (size_t g = 0; g < snapshot->layout->groups.n; g++)
 		put_sampling(&json, &snapshot->groups[g]);
 	json_close(&json, ']');
-	json_uint(&json, "samples", snapshot->tally.samples);
-	json_uint(&json, "lost", snapshot->tally.lost);
-	json_uint(&json, "throttled", snapshot->tally.throttled);
+	json_uint(&json, "samples", snapshot->stats.samples);
+	json_uint(&json, "lost", snapshot->stats.lost);
+	json_uint(&json, "throttled", snapshot->stats.throttled);
 	put_symbols(&json, snapshot);
 	put_branches(&json, snapshot);
 	json_end_frame(&json, snapshot->notices);

@@ -98,7 +98,7 @@ void profile_print_text(FILE *out, const struct profile_snapshot *snapshot, cons
 	put(out, "grouptop profile  ", snapshot->layout->scope);
 	fprintf(out, "  %.1fs at %.1fs  %" PRIu64 " samples  %" PRIu64 " lost  %" PRIu64 " throttled\n",
 	        (double)snapshot->interval_ns / NS_PER_SECOND, (double)snapshot->time_ns / NS_PER_SECOND,
-	        snapshot->tally.samples, snapshot->tally.lost, snapshot->tally.throttled);
+	        snapshot->stats.samples, snapshot->stats.lost, snapshot->stats.throttled);
 	for (size_t i = 0; i < snapshot->layout->groups.n; i++)
 		if (snapshot->groups[i].is_sampled)
 			print_group(out, snapshot, i, hybrid);

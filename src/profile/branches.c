@@ -13,17 +13,17 @@ enum log_value {
 	LOG_VALUES,
 };
 
-static bool slot_logs(const struct recipe_slot *slot)
+static bool slot_logs(const struct sample_slot *slot)
 {
 	return slot->attr.branch_sample_type & BRANCH_COUNTERS;
 }
 
 /* The word is packed from its low bits, in the order that the logging members were opened. */
-static void add_counters(double *logs, const struct recipe *recipe, uint64_t word)
+static void add_counters(double *logs, const struct sample_config *config, uint64_t word)
 {
-	uint64_t highest = (UINT64_C(1) << recipe->counter_width) - 1;
+	uint64_t highest = (UINT64_C(1) << config->counter_width) - 1;
 
-	vec_each(slot, &recipe->slots) {
+	vec_each(slot, &config->slots) {
 		if (!slot_logs(slot))
 			continue;
 
@@ -32,11 +32,11 @@ static void add_counters(double *logs, const struct recipe *recipe, uint64_t wor
 		log[LOG_RECORDS]++;
 		log[LOG_SUM] += (double)(word & highest);
 		log[LOG_SATURATED] += (word & highest) == highest;
-		word >>= recipe->counter_width;
+		word >>= config->counter_width;
 	}
 }
 
-bool branches_charge(struct ledger *ledger, struct resolver *resolver, const struct charge *charge, int n_members)
+bool branches_charge(struct hist *hist, struct resolver *resolver, const struct charge *charge, int n_members)
 {
 	const struct sample *sample = charge->sample;
 	bool fitted = true;
@@ -45,9 +45,8 @@ bool branches_charge(struct ledger *ledger, struct resolver *resolver, const str
 		struct location from = resolver_locate(resolver, sample->head->pid, sample->branches[i].from);
 		struct location to = resolver_locate(resolver, sample->head->pid, sample->branches[i].to);
 		uint64_t words[BRANCH_WORDS] = { from.function, from.offset, to.function, to.offset };
-		double *values =
-			ledger_account(ledger, (struct ledger_key){ charge->recipe->group, 0, words, BRANCH_WORDS },
-		                       1 + (size_t)n_members * LOG_VALUES, BRANCHES_MAX);
+		double *values = hist_account(hist, (struct hist_key){ charge->config->group, 0, words, BRANCH_WORDS },
+		                              1 + (size_t)n_members * LOG_VALUES, BRANCHES_MAX);
 
 		if (!values) {
 			fitted = false;
@@ -55,17 +54,17 @@ bool branches_charge(struct ledger *ledger, struct resolver *resolver, const str
 		}
 		values[0]++;
 		if (sample->branch_counters)
-			add_counters(values + 1, charge->recipe, sample->branch_counters[i]);
+			add_counters(values + 1, charge->config, sample->branch_counters[i]);
 	}
 	return fitted;
 }
 
-static void list_logged(struct branch_report *report, const struct recipes *recipes, int group)
+static void list_logged(struct branch_report *report, const struct sample_configs *configs, int group)
 {
 	bool logs[GROUP_MEMBERS_MAX] = { false };
 
-	for (int type = 0; type < recipes->n_types; type++)
-		vec_each(slot, &recipes_get(recipes, group, type)->slots)
+	for (int type = 0; type < configs->n_types; type++)
+		vec_each(slot, &sample_configs_get(configs, group, type)->slots)
 			if (slot_logs(slot))
 				logs[slot->member] = true;
 	for (int member = 0; member < GROUP_MEMBERS_MAX && report->n_logged < LOGGED_MAX; member++)
@@ -80,7 +79,7 @@ static char *describe(const struct functions *functions, const uint64_t *words)
 	return words[1] ? mem_printf("%s+0x%" PRIx64, name, words[1]) : mem_strdup(name);
 }
 
-static void add_branch(struct branch_report *report, const struct functions *functions, const struct entry *entry,
+static void add_branch(struct branch_report *report, const struct functions *functions, const struct hist_entry *entry,
                        double total)
 {
 	struct hot_branch *branch = vec_push(&report->branches);
@@ -100,20 +99,20 @@ static void add_branch(struct branch_report *report, const struct functions *fun
 
 static int by_records(const void *a, const void *b)
 {
-	const struct entry *x = *(const struct entry *const *)a, *y = *(const struct entry *const *)b;
+	const struct hist_entry *x = *(const struct hist_entry *const *)a, *y = *(const struct hist_entry *const *)b;
 
 	return COMPARE(y->values[0], x->values[0]) ?: memcmp(x->words, y->words, BRANCH_WORDS * sizeof(x->words[0]));
 }
 
-struct branch_report branches_report(const struct ledger *ledger, const struct functions *functions,
-                                     const struct recipes *recipes, int group, size_t limit)
+struct branch_report branches_report(const struct hist *hist, const struct functions *functions,
+                                     const struct sample_configs *configs, int group, size_t limit)
 {
 	struct branch_report report = { 0 };
-	VEC(const struct entry *) hottest = { 0 };
+	VEC(const struct hist_entry *) hottest = { 0 };
 	double total = 0;
 
-	list_logged(&report, recipes, group);
-	vec_each(entry, &ledger->entries) {
+	list_logged(&report, configs, group);
+	vec_each(entry, &hist->entries) {
 		if ((*entry)->group == group && (*entry)->values[0] > 0) {
 			*vec_push(&hottest) = *entry;
 			total += (*entry)->values[0];

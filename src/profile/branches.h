@@ -15,7 +15,7 @@ enum branch_word {
 	BRANCH_WORDS,
 };
 
-/* False if the ledger had no room for some. */
-bool branches_charge(struct ledger *ledger, struct resolver *resolver, const struct charge *charge, int n_members);
-struct branch_report branches_report(const struct ledger *ledger, const struct functions *functions,
-                                     const struct recipes *recipes, int group, size_t limit);
+/* False if the hist had no room for some. */
+bool branches_charge(struct hist *hist, struct resolver *resolver, const struct charge *charge, int n_members);
+struct branch_report branches_report(const struct hist *hist, const struct functions *functions,
+                                     const struct sample_configs *configs, int group, size_t limit);

@@ -4,7 +4,7 @@
 #include "base/index.h"
 
 /* The first value is a number of records, which tells when an entry has faded away. */
-struct entry {
+struct hist_entry {
 	int group, type;
 	size_t n_words, n_values;
 	double *values;  /* as of the last settling */
@@ -13,19 +13,19 @@ struct entry {
 };
 
 /* Zeroed is empty. */
-struct ledger {
-	VEC(struct entry *) entries;
+struct hist {
+	VEC(struct hist_entry *) entries;
 	struct index index;
 };
 
-struct ledger_key {
+struct hist_key {
 	int group, type;
 	const uint64_t *words;
 	size_t n_words;
 };
 
 /* The entry's pending values, to add to. NULL rather than a new entry, once there are `limit` of them. */
-double *ledger_account(struct ledger *ledger, struct ledger_key key, size_t n_values, size_t limit);
+double *hist_account(struct hist *hist, struct hist_key key, size_t n_values, size_t limit);
 /* values = values * factor + pending. Entries that have all but faded go. */
-void ledger_settle(struct ledger *ledger, double factor);
-void ledger_free(struct ledger *ledger);
+void hist_settle(struct hist *hist, double factor);
+void hist_free(struct hist *hist);

@@ -11,14 +11,14 @@ static double *account_for_stack(struct profile *profile, const struct charge *c
 {
 	struct functions *functions = &profile->resolver.functions;
 	uint64_t stack[STACK_DEPTH_MAX];
-	struct ledger_key key = { charge->recipe->group, charge->recipe->type, stack, 1 };
+	struct hist_key key = { charge->config->group, charge->config->type, stack, 1 };
 
 	if (charge->spans_gap)
 		stack[0] = functions_add(functions, "[lost]", "[lost]");
 	else
 		key.n_words = resolver_stack(&profile->resolver, charge->sample, stack);
 
-	double *values = ledger_account(&profile->stacks, key, n_values, STACKS_MAX);
+	double *values = hist_account(&profile->stacks, key, n_values, STACKS_MAX);
 
 	if (values)
 		return values;
@@ -26,27 +26,27 @@ static double *account_for_stack(struct profile *profile, const struct charge *c
 	profile->overflowed = true;
 	stack[1] = functions_add(functions, "[truncated]", "[truncated]");
 	key.n_words = 2;
-	return ledger_account(&profile->stacks, key, n_values, SIZE_MAX);
+	return hist_account(&profile->stacks, key, n_values, SIZE_MAX);
 }
 
 void profile_charge(void *context, const struct charge *charge)
 {
 	struct profile *profile = context;
-	int n_members = profile->layout->groups.at[charge->recipe->group].n_members;
+	int n_members = profile->layout->groups.at[charge->config->group].n_members;
 	double *values = account_for_stack(profile, charge, STACK_COUNTS + (size_t)n_members);
 
 	values[STACK_SAMPLES]++;
 	values[STACK_NS] += (double)charge->ns;
-	vec_each(slot, &charge->recipe->slots)
+	vec_each(slot, &charge->config->slots)
 		if (slot->member >= 0)
 			values[STACK_COUNTS + slot->member] += (double)charge->counts[slot->member];
 	if (!branches_charge(&profile->branches, &profile->resolver, charge, n_members))
 		profile->overflowed = true;
 }
 
-static void keep_functions(struct functions *functions, const struct ledger *ledger, size_t stride)
+static void keep_functions(struct functions *functions, const struct hist *hist, size_t stride)
 {
-	vec_each(entry, &ledger->entries)
+	vec_each(entry, &hist->entries)
 		for (size_t i = 0; i < (*entry)->n_words; i += stride)
 			functions_find(functions, (*entry)->words[i])->kept = true;
 }
@@ -63,10 +63,10 @@ static void sweep_functions(struct profile *profile)
 	profile->functions_after_sweep = functions->all.n;
 }
 
-void profile_settle(struct profile *profile, double factor, uint64_t elapsed_ns, const struct tap_times *times)
+void profile_settle(struct profile *profile, double factor, uint64_t elapsed_ns, const struct sample_times *times)
 {
-	ledger_settle(&profile->stacks, factor);
-	ledger_settle(&profile->branches, factor);
+	hist_settle(&profile->stacks, factor);
+	hist_settle(&profile->branches, factor);
 	sweep_functions(profile);
 	profile->elapsed_ns = profile->elapsed_ns * factor + (double)elapsed_ns;
 	for (int type = 0; type < profile->layout->n_types; type++) {
@@ -92,8 +92,8 @@ uint64_t cost_scaled(double cost, double coverage)
 
 void profile_clear(struct profile *profile)
 {
-	ledger_free(&profile->stacks);
-	ledger_free(&profile->branches);
+	hist_free(&profile->stacks);
+	hist_free(&profile->branches);
 	*profile = (struct profile){ .layout = profile->layout, .resolver = profile->resolver };
 }
 

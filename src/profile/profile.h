@@ -19,10 +19,10 @@ enum stack_value {
 struct profile {
 	const struct layout *layout; /* borrowed */
 	struct resolver resolver;
-	struct ledger stacks, branches;
-	bool overflowed; /* a ledger was full */
+	struct hist stacks, branches;
+	bool overflowed; /* a hist was full */
 	size_t functions_after_sweep;
-	/* These age with the ledgers: */
+	/* These age with the hists: */
 	double elapsed_ns;
 	double resident_ns[TYPES_MAX];
 	double missed_ns[GROUPS_MAX][TYPES_MAX];
@@ -31,7 +31,7 @@ struct profile {
 /* A hook of the sampler, whose context is the profile. */
 void profile_charge(void *context, const struct charge *charge);
 /* Multiplies all that was there by the factor, and adds an interval. */
-void profile_settle(struct profile *profile, double factor, uint64_t elapsed_ns, const struct tap_times *times);
+void profile_settle(struct profile *profile, double factor, uint64_t elapsed_ns, const struct sample_times *times);
 /* The share of its time on a core type for which a group was on the PMU: from 0 to 1. */
 double profile_coverage(const struct profile *profile, int group, int type);
 /* A cost as a whole number, scaled for the time that its group missed. */

@@ -16,18 +16,18 @@ static void follow_record(void *context, const struct perf_event_header *record)
 /* Until the main thread has events, the process's mappings may have changed unrecorded. */
 static void follow_attach(void *context, pid_t pid, pid_t tid)
 {
-	struct spaces *spaces = &((struct profile *)context)->resolver.spaces;
+	struct maps_table *maps_table = &((struct profile *)context)->resolver.maps_table;
 
 	if (tid == pid)
-		spaces_reread(spaces, pid);
+		maps_table_reread(maps_table, pid);
 	else
-		spaces_get(spaces, pid);
+		maps_table_get(maps_table, pid);
 }
 
-static bool samples_kernel(const struct recipes *recipes)
+static bool samples_kernel(const struct sample_configs *configs)
 {
-	for (int i = 0; i < recipes->n_groups * recipes->n_types; i++)
-		if (recipes->all[i].slots.n && !recipe_attr(&recipes->all[i])->exclude_kernel)
+	for (int i = 0; i < configs->n_groups * configs->n_types; i++)
+		if (configs->all[i].slots.n && !sample_config_attr(&configs->all[i])->exclude_kernel)
 			return true;
 	return false;
 }
@@ -36,14 +36,14 @@ static int start_sampler(struct profiler *profiler, struct error *error)
 {
 	struct sampler_request request = { .machine = profiler->machine,
 		                           .scope = &profiler->scope,
-		                           .recipes = &profiler->recipes,
-		                           .tally = &profiler->tally,
+		                           .configs = &profiler->configs,
+		                           .stats = &profiler->stats,
 		                           .notices = &profiler->choices,
 		                           .hooks = { &profiler->profile, profile_charge, follow_record,
 		                                      follow_attach },
 		                           .avoid_inheritance = profiler->avoid_inheritance };
 
-	if (samples_kernel(&profiler->recipes))
+	if (samples_kernel(&profiler->configs))
 		resolver_load_kernel(&profiler->profile.resolver);
 
 	int status = sampler_open(&profiler->sampler, &request, error);
@@ -57,7 +57,7 @@ static int restart_sampler(struct profiler *profiler, struct error *error)
 {
 	sampler_close(profiler->sampler);
 	profiler->sampler = NULL;
-	spaces_free(&profiler->profile.resolver.spaces);
+	maps_table_free(&profiler->profile.resolver.maps_table);
 	return start_sampler(profiler, error);
 }
 
@@ -73,8 +73,8 @@ int profiler_open(struct profiler **opened, const struct profile_request *reques
 
 	profiler->avoid_inheritance = request->avoid_inheritance;
 	profiler->profile.layout = profiler->layout;
-	profiler->profile.resolver.objects.wants_cfi = profiler->options.call_graph == CALL_GRAPH_DWARF;
-	profiler->profile.resolver.objects.debuginfod = request->debuginfod;
+	profiler->profile.resolver.dsos.wants_cfi = profiler->options.call_graph == CALL_GRAPH_DWARF;
+	profiler->profile.resolver.dsos.debuginfod = request->debuginfod;
 	status = status ?: start_sampler(profiler, error);
 	if (status < 0) {
 		profiler_close(profiler);
@@ -97,7 +97,7 @@ void profiler_close(struct profiler *profiler)
 		layout_unref(profiler->groups[group].layout);
 	}
 	free(profiler->groups);
-	recipes_free(&profiler->recipes);
+	sample_configs_free(&profiler->configs);
 	layout_unref(profiler->layout);
 	setup_free(&profiler->setup);
 	scope_free(&profiler->scope);
@@ -140,7 +140,7 @@ static bool cpus_changed(struct profiler *profiler)
 
 void profiler_tick(struct profiler *profiler, enum ageing ageing)
 {
-	struct tap_times times = { 0 };
+	struct sample_times times = { 0 };
 	struct error error;
 	uint64_t now = clock_now(), elapsed = now - profiler->last_tick;
 	double factor = ageing == AGEING_FADE ? exp2(-(double)elapsed / HALF_LIFE_NS) : ageing == AGEING_KEEP;
@@ -160,12 +160,12 @@ void profiler_tick(struct profiler *profiler, enum ageing ageing)
 	profiler_explain(profiler);
 }
 
-bool recipes_sample_with(const struct recipes *recipes, int group, int member)
+bool configs_sample_with(const struct sample_configs *configs, int group, int member)
 {
-	for (int type = 0; type < recipes->n_types; type++) {
-		const struct recipe *recipe = recipes_get(recipes, group, type);
+	for (int type = 0; type < configs->n_types; type++) {
+		const struct sample_config *config = sample_configs_get(configs, group, type);
 
-		if (recipe->slots.n && recipe->slots.at[recipe->sampler].member == member)
+		if (config->slots.n && config->slots.at[config->sampler].member == member)
 			return true;
 	}
 	return false;
@@ -175,30 +175,30 @@ int profiler_set_leader(struct profiler *profiler, int group, int member, struct
 {
 	const struct plan_group *planned = &profiler->setup.plan.groups.at[group];
 	int before = profiler->groups[group].wanted;
-	struct recipes recipes;
+	struct sample_configs configs;
 	notices choices = { 0 };
 
 	if (profiler_has_ended(profiler))
 		return error_set(error, ESRCH, "the target has exited");
 	profiler->groups[group].wanted = member;
 
-	int status = profiler_make_recipes(profiler, &recipes, &choices, error);
+	int status = profiler_make_configs(profiler, &configs, &choices, error);
 
-	if (status == 0 && !recipes_sample_with(&recipes, group, member))
+	if (status == 0 && !configs_sample_with(&configs, group, member))
 		status = error_set(error, EOPNOTSUPP, "%s cannot sample here", planned->members.at[member].name);
 	if (status < 0) {
 		profiler->groups[group].wanted = before;
-		recipes_free(&recipes);
+		sample_configs_free(&configs);
 		notices_free(&choices);
 		return status;
 	}
 	sampler_close(profiler->sampler);
 	profiler->sampler = NULL;
-	recipes_free(&profiler->recipes);
+	sample_configs_free(&profiler->configs);
 	notices_free(&profiler->choices);
-	profiler->recipes = recipes;
+	profiler->configs = configs;
 	profiler->choices = choices;
-	profiler->tally = (struct sample_tally){ 0 };
+	profiler->stats = (struct sample_stats){ 0 };
 	profile_clear(&profiler->profile);
 	status = restart_sampler(profiler, error);
 	profiler->last_tick = clock_now();

@@ -75,6 +75,6 @@ int profiler_find_member(const struct profiler *profiler, const char *name, stru
 struct profile_snapshot profiler_snapshot(struct profiler *profiler);
 void profile_snapshot_free(struct profile_snapshot *snapshot);
 
-struct sample_tally profiler_tally(const struct profiler *profiler);
+struct sample_stats profiler_stats(const struct profiler *profiler);
 /* Good until the next drain, tick or change of leader. */
 const notices *profiler_notices(const struct profiler *profiler);

@@ -1,4 +1,4 @@
-/* What the profiler is to sample: the scope that is allowed, the groups, and a recipe for each. */
+/* What the profiler is to sample: the scope that is allowed, the groups, and how to sample each. */
 #include "profile/profiler_state.h"
 
 #include "event/perf.h"
@@ -65,30 +65,31 @@ static int build_setup(struct profiler *profiler, const struct selection *asked,
 	return status;
 }
 
-void recipes_free(struct recipes *recipes)
+void sample_configs_free(struct sample_configs *configs)
 {
-	for (int i = 0; i < recipes->n_groups * recipes->n_types; i++)
-		recipe_free(&recipes->all[i]);
-	free(recipes->all);
-	*recipes = (struct recipes){ 0 };
+	for (int i = 0; i < configs->n_groups * configs->n_types; i++)
+		sample_config_free(&configs->all[i]);
+	free(configs->all);
+	*configs = (struct sample_configs){ 0 };
 }
 
-int profiler_make_recipes(const struct profiler *profiler, struct recipes *recipes, notices *said, struct error *error)
+int profiler_make_configs(const struct profiler *profiler, struct sample_configs *configs, notices *said,
+                          struct error *error)
 {
 	const struct plan *plan = &profiler->setup.plan;
 
-	*recipes = (struct recipes){ (int)plan->groups.n, profiler->machine->n_types, NULL };
-	recipes->all = mem_alloc(plan->groups.n * (size_t)recipes->n_types, sizeof(struct recipe));
-	for (int i = 0; i < recipes->n_groups * recipes->n_types; i++) {
-		struct recipe *recipe = &recipes->all[i];
+	*configs = (struct sample_configs){ (int)plan->groups.n, profiler->machine->n_types, NULL };
+	configs->all = mem_alloc(plan->groups.n * (size_t)configs->n_types, sizeof(struct sample_config));
+	for (int i = 0; i < configs->n_groups * configs->n_types; i++) {
+		struct sample_config *config = &configs->all[i];
 
-		*recipe = (struct recipe){ .group = i / recipes->n_types, .type = i % recipes->n_types };
+		*config = (struct sample_config){ .group = i / configs->n_types, .type = i % configs->n_types };
 
-		struct recipe_request request = { profiler->machine, &plan->groups.at[recipe->group],
-			                          &profiler->options, profiler->groups[recipe->group].wanted };
+		struct sample_config_request request = { profiler->machine, &plan->groups.at[config->group],
+			                                 &profiler->options, profiler->groups[config->group].wanted };
 
-		if (recipe_make(recipe, &request, said, error) < 0) {
-			recipes_free(recipes);
+		if (sample_config_make(config, &request, said, error) < 0) {
+			sample_configs_free(configs);
 			return -EINVAL;
 		}
 	}
@@ -102,11 +103,11 @@ static void append_problems(struct error *error, const notices *list)
 			error_set(error, 0, "%s\n  %s", error->text, notice->text);
 }
 
-static int check_recipes(const struct profiler *profiler, struct error *error)
+static int check_configs(const struct profiler *profiler, struct error *error)
 {
 	bool samples = false, branches = false;
 
-	for (int group = 0; group < profiler->recipes.n_groups; group++) {
+	for (int group = 0; group < profiler->configs.n_groups; group++) {
 		samples |= profiler_has_group(profiler, group);
 		branches |= profiler_has_branches(profiler, group);
 	}
@@ -156,12 +157,12 @@ int profiler_plan(struct profiler *profiler, const struct profile_request *reque
 	status = status ?: build_setup(profiler, request->selection, error);
 	status = status ?: settle_scope(profiler, error);
 	status = status ?: make_layout(profiler, error);
-	status = status ?: profiler_make_recipes(profiler, &profiler->recipes, &profiler->choices, error);
-	status = status ?: check_recipes(profiler, error);
-	for (int i = 0; status == 0 && i < profiler->recipes.n_groups; i++) {
+	status = status ?: profiler_make_configs(profiler, &profiler->configs, &profiler->choices, error);
+	status = status ?: check_configs(profiler, error);
+	for (int i = 0; status == 0 && i < profiler->configs.n_groups; i++) {
 		struct profiled_group *group = &profiler->groups[i];
 
-		group->layout = rows_layout(profiler->layout, &profiler->recipes, i);
+		group->layout = rows_layout(profiler->layout, &profiler->configs, i);
 		status = metrics_bind(&group->metrics, &profiler->setup.metrics, group->layout, true, error);
 	}
 	return status;

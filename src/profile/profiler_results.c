@@ -17,18 +17,18 @@ const struct layout *profiler_layout(const struct profiler *profiler)
 
 bool profiler_has_group(const struct profiler *profiler, int group)
 {
-	for (int type = 0; type < profiler->recipes.n_types; type++)
-		if (recipes_get(&profiler->recipes, group, type)->slots.n)
+	for (int type = 0; type < profiler->configs.n_types; type++)
+		if (sample_configs_get(&profiler->configs, group, type)->slots.n)
 			return true;
 	return false;
 }
 
 bool profiler_has_branches(const struct profiler *profiler, int group)
 {
-	for (int type = 0; type < profiler->recipes.n_types; type++) {
-		const struct recipe *recipe = recipes_get(&profiler->recipes, group, type);
+	for (int type = 0; type < profiler->configs.n_types; type++) {
+		const struct sample_config *config = sample_configs_get(&profiler->configs, group, type);
 
-		if (recipe->slots.n && recipe_attr(recipe)->branch_sample_type)
+		if (config->slots.n && sample_config_attr(config)->branch_sample_type)
 			return true;
 	}
 	return false;
@@ -36,21 +36,21 @@ bool profiler_has_branches(const struct profiler *profiler, int group)
 
 int profiler_leader(const struct profiler *profiler, int group)
 {
-	if (recipes_sample_with(&profiler->recipes, group, profiler->groups[group].wanted))
+	if (configs_sample_with(&profiler->configs, group, profiler->groups[group].wanted))
 		return profiler->groups[group].wanted;
 	for (int member = 0; member < profiler->layout->groups.at[group].n_members; member++)
-		if (recipes_sample_with(&profiler->recipes, group, member))
+		if (configs_sample_with(&profiler->configs, group, member))
 			return member;
 	return -1;
 }
 
 bool profiler_is_estimate(const struct profiler *profiler, int group, int member)
 {
-	for (int type = 0; type < profiler->recipes.n_types; type++) {
-		const struct recipe *recipe = recipes_get(&profiler->recipes, group, type);
+	for (int type = 0; type < profiler->configs.n_types; type++) {
+		const struct sample_config *config = sample_configs_get(&profiler->configs, group, type);
 
-		for (size_t i = 0; i < recipe->slots.n; i++)
-			if (recipe->slots.at[i].member == member && i != recipe->sampler)
+		for (size_t i = 0; i < config->slots.n; i++)
+			if (config->slots.at[i].member == member && i != config->sampler)
 				return true;
 	}
 	return false;
@@ -66,7 +66,7 @@ struct report *profiler_report(const struct profiler *profiler, int group, const
 
 struct branch_report profiler_branches(const struct profiler *profiler, int group, size_t limit)
 {
-	return branches_report(&profiler->profile.branches, &profiler->profile.resolver.functions, &profiler->recipes,
+	return branches_report(&profiler->profile.branches, &profiler->profile.resolver.functions, &profiler->configs,
 	                       group, limit);
 }
 
@@ -76,7 +76,7 @@ void profiler_each_stack(const struct profiler *profiler, int group, int member,
 	const char *names[STACK_DEPTH_MAX];
 
 	vec_each(item, &profile->stacks.entries) {
-		const struct entry *stack = *item;
+		const struct hist_entry *stack = *item;
 
 		if (stack->group != group)
 			continue;
@@ -127,14 +127,14 @@ int profiler_find_member(const struct profiler *profiler, const char *name, stru
 
 struct profile_snapshot profiler_snapshot(struct profiler *profiler)
 {
-	const struct sample_tally *now = &profiler->tally, *before = &profiler->snapshot_tally;
+	const struct sample_stats *now = &profiler->stats, *before = &profiler->snapshot_stats;
 	struct profile_snapshot snapshot = {
 		.layout = profiler->layout,
 		.groups = mem_alloc(profiler->layout->groups.n, sizeof(struct profile_group)),
 		.time_ns = profiler->last_tick - profiler->opened_at,
 		.interval_ns = profiler->last_tick - profiler->snapshot_at,
 		.wall_ns = clock_read(CLOCK_REALTIME),
-		.tally = { now->samples - before->samples, now->lost - before->lost,
+		.stats = { now->samples - before->samples, now->lost - before->lost,
 		           now->throttled - before->throttled },
 		.notices = &profiler->notices,
 	};
@@ -149,7 +149,7 @@ struct profile_snapshot profiler_snapshot(struct profiler *profiler)
 		for (int i = 0; i < profiler->layout->groups.at[g].n_members; i++)
 			snapshot.groups[g].estimates[i] = profiler_is_estimate(profiler, g, i);
 	}
-	profiler->snapshot_tally = profiler->tally;
+	profiler->snapshot_stats = profiler->stats;
 	profiler->snapshot_at = profiler->last_tick;
 	return snapshot;
 }
@@ -163,9 +163,9 @@ void profile_snapshot_free(struct profile_snapshot *snapshot)
 	free(snapshot->groups);
 }
 
-struct sample_tally profiler_tally(const struct profiler *profiler)
+struct sample_stats profiler_stats(const struct profiler *profiler)
 {
-	return profiler->tally;
+	return profiler->stats;
 }
 
 const notices *profiler_notices(const struct profiler *profiler)
@@ -198,7 +198,7 @@ static void explain_members(struct profiler *profiler, int group)
 
 static void explain_starvation(struct profiler *profiler, int group)
 {
-	for (int type = 0; type < profiler->recipes.n_types; type++) {
+	for (int type = 0; type < profiler->configs.n_types; type++) {
 		if (profile_coverage(&profiler->profile, group, type) > 0)
 			continue;
 
@@ -221,14 +221,14 @@ void profiler_explain(struct profiler *profiler)
 	notices_extend(list, &profiler->choices);
 	if (profiler->sampler)
 		sampler_explain(profiler->sampler, list);
-	for (int group = 0; group < profiler->recipes.n_groups; group++) {
+	for (int group = 0; group < profiler->configs.n_groups; group++) {
 		explain_members(profiler, group);
 		explain_starvation(profiler, group);
 	}
-	if (profiler->tally.lost)
+	if (profiler->stats.lost)
 		notices_add(list, NOTICE_INFO,
 		            "samples were lost; their costs stand under [lost]. Lower the rate with -F");
-	if (profiler->tally.throttled)
+	if (profiler->stats.throttled)
 		notices_add(
 			list, NOTICE_INFO,
 			"the kernel throttled sampling; costs meanwhile stand under [lost]. Lower the rate with -F");

@@ -20,26 +20,27 @@ struct profiler {
 	struct sampling_options options;
 	bool avoid_inheritance;
 	struct profiled_group *groups;
-	struct recipes recipes;
+	struct sample_configs configs;
 
 	struct sampler *sampler; /* NULL if it could not be opened again */
 	struct profile profile;
-	struct sample_tally tally;
-	struct sample_tally snapshot_tally;
+	struct sample_stats stats;
+	struct sample_stats snapshot_stats;
 	uint64_t opened_at, last_tick, snapshot_at, sweep_due;
 	bool is_final; /* the target has exited, and its last samples are in */
 
 	notices standing; /* from opening */
-	notices choices;  /* from the recipes and the sampler, which a change of leader replaces */
+	notices choices;  /* from the configs and the sampler, which a change of leader replaces */
 	notices notices;  /* those, and what holds at present */
 };
 
-/* Settles what to sample: everything from `machine` to `recipes`. */
+/* Settles what to sample: everything from `machine` to `configs`. */
 int profiler_plan(struct profiler *profiler, const struct profile_request *request, struct error *error);
-/* A recipe for every group and core type, with the wanted leaders. */
-int profiler_make_recipes(const struct profiler *profiler, struct recipes *recipes, notices *said, struct error *error);
-void recipes_free(struct recipes *recipes);
+/* A config for every group and core type, with the wanted leaders. */
+int profiler_make_configs(const struct profiler *profiler, struct sample_configs *configs, notices *said,
+                          struct error *error);
+void sample_configs_free(struct sample_configs *configs);
 /* Whether the member samples on some core type. */
-bool recipes_sample_with(const struct recipes *recipes, int group, int member);
+bool configs_sample_with(const struct sample_configs *configs, int group, int member);
 /* Brings `notices` up to date. */
 void profiler_explain(struct profiler *profiler);

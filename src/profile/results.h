@@ -57,6 +57,6 @@ struct profile_snapshot {
 	const struct layout *layout;
 	struct profile_group *groups; /* as in the layout */
 	uint64_t time_ns, interval_ns, wall_ns;
-	struct sample_tally tally; /* in this interval */
+	struct sample_stats stats; /* in this interval */
 	const notices *notices;
 };

@@ -11,15 +11,15 @@ struct filling {
 	struct row *row;
 };
 
-static bool recipe_has(const struct recipe *recipe, int member)
+static bool sample_config_has(const struct sample_config *config, int member)
 {
-	vec_each(slot, &recipe->slots)
+	vec_each(slot, &config->slots)
 		if (slot->member == member)
 			return true;
 	return false;
 }
 
-struct layout *rows_layout(const struct layout *sampled, const struct recipes *recipes, int group)
+struct layout *rows_layout(const struct layout *sampled, const struct sample_configs *configs, int group)
 {
 	const struct layout_group *from = &sampled->groups.at[group];
 	struct layout *layout = layout_new();
@@ -38,7 +38,7 @@ struct layout *rows_layout(const struct layout *sampled, const struct recipes *r
 		member->kind = MEMBER_COUNTER;
 		for (int type = 0; type < layout->n_types; type++)
 			if (member->support[type] == SUPPORT_YES &&
-			    !recipe_has(recipes_get(recipes, group, type), i % from->n_members))
+			    !sample_config_has(sample_configs_get(configs, group, type), i % from->n_members))
 				member->support[type] = SUPPORT_NO;
 	}
 	return layout;

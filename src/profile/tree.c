@@ -3,7 +3,7 @@
 struct growth {
 	struct tree *tree;
 	const struct tree_query *query;
-	const struct entry *stack;
+	const struct hist_entry *stack;
 	size_t serial;
 };
 

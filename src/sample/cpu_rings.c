@@ -131,41 +131,41 @@ double rings_drain(struct ring *rings, size_t n_rings, ring_visit *visit, void *
 #define FREQUENCY_GUESS 10000           /* for period= */
 
 /* On a busy CPU. */
-static size_t bytes_per_second(const struct recipes *recipes)
+static size_t bytes_per_second(const struct sample_configs *configs)
 {
 	size_t rate = 0;
 
-	for (int i = 0; i < recipes->n_groups * recipes->n_types; i++) {
-		if (recipes->all[i].slots.n) {
-			const struct perf_event_attr *attr = recipe_attr(&recipes->all[i]);
+	for (int i = 0; i < configs->n_groups * configs->n_types; i++) {
+		if (configs->all[i].slots.n) {
+			const struct perf_event_attr *attr = sample_config_attr(&configs->all[i]);
 			size_t size = SAMPLE_SIZE + attr->sample_stack_user + (attr->branch_sample_type ? 1024 : 0);
 
 			rate += size * (attr->freq ? attr->sample_freq : FREQUENCY_GUESS);
 		}
 	}
-	return MAX(rate / (size_t)recipes->n_types, 1);
+	return MAX(rate / (size_t)configs->n_types, 1);
 }
 
-static int map_all(struct outlets *outlets, size_t size)
+static int map_all(struct cpu_rings *cpu_rings, size_t size)
 {
 	int status = 0;
 
-	for (size_t i = 0; i < outlets->all.n && status == 0; i++)
-		status = ring_map(&outlets->rings[i], outlets->all.at[i].fd, size / (size_t)getpagesize());
-	for (size_t i = 0; i < outlets->all.n && status < 0; i++)
-		ring_unmap(&outlets->rings[i]);
+	for (size_t i = 0; i < cpu_rings->all.n && status == 0; i++)
+		status = ring_map(&cpu_rings->rings[i], cpu_rings->all.at[i].fd, size / (size_t)getpagesize());
+	for (size_t i = 0; i < cpu_rings->all.n && status < 0; i++)
+		ring_unmap(&cpu_rings->rings[i]);
 	return status;
 }
 
-static int map_rings(struct outlets *outlets, size_t rate, notices *said, struct error *error)
+static int map_rings(struct cpu_rings *cpu_rings, size_t rate, notices *said, struct error *error)
 {
 	size_t wanted = RING_SIZE, size;
 	int status;
 
 	while (wanted < RING_SIZE_MAX && wanted < rate / 4)
 		wanted *= 2;
-	outlets->rings = mem_alloc(outlets->all.n, sizeof(*outlets->rings));
-	for (size = wanted; (status = map_all(outlets, size)) < 0; size /= 2)
+	cpu_rings->rings = mem_alloc(cpu_rings->all.n, sizeof(*cpu_rings->rings));
+	for (size = wanted; (status = map_all(cpu_rings, size)) < 0; size /= 2)
 		if (size == (size_t)getpagesize() || (status != -EPERM && status != -ENOMEM))
 			return error_set(error, EPERM,
 			                 "cannot map a ring buffer for each CPU: %s\n"
@@ -175,15 +175,15 @@ static int map_rings(struct outlets *outlets, size_t rate, notices *said, struct
 		notices_add(said, NOTICE_INFO,
 		            "ring buffers are %zu KiB, not %zu: ulimit -l and kernel.perf_event_mlock_kb allow no more",
 		            size >> 10, wanted >> 10);
-	outlets->period_max_ns = MAX(MIN(size / 4 * NS_PER_SECOND / rate, PERIOD_MAX_NS), PERIOD_MIN_NS);
-	outlets->period_ns = PERIOD_MIN_NS;
+	cpu_rings->period_max_ns = MAX(MIN(size / 4 * NS_PER_SECOND / rate, PERIOD_MAX_NS), PERIOD_MIN_NS);
+	cpu_rings->period_ns = PERIOD_MIN_NS;
 	return 0;
 }
 
-int outlets_open(struct outlets *outlets, const struct machine *machine, const struct scope *scope,
-                 const struct recipes *recipes, notices *said, struct error *error)
+int cpu_rings_open(struct cpu_rings *cpu_rings, const struct machine *machine, const struct scope *scope,
+                   const struct sample_configs *configs, notices *said, struct error *error)
 {
-	struct perf_event_attr attr = recipe_dummy();
+	struct perf_event_attr attr = sample_dummy_attr();
 
 	cpuset_each(cpu, &machine->online) {
 		if (!scope_has_cpu(scope, cpu))
@@ -193,31 +193,31 @@ int outlets_open(struct outlets *outlets, const struct machine *machine, const s
 
 		if (fd < 0)
 			return error_set(error, EIO, "cannot sample on CPU %d: %s", cpu, strerror(-fd));
-		*vec_push(&outlets->all) = (struct outlet){ cpu, machine->cpus[cpu].type, fd, 0 };
+		*vec_push(&cpu_rings->all) = (struct cpu_ring){ cpu, machine->cpus[cpu].type, fd, 0 };
 	}
-	if (!outlets->all.n)
+	if (!cpu_rings->all.n)
 		return error_set(error, ENODEV, "none of the CPUs asked for is online");
-	return map_rings(outlets, bytes_per_second(recipes), said, error);
+	return map_rings(cpu_rings, bytes_per_second(configs), said, error);
 }
 
-void outlets_drain(struct outlets *outlets, ring_visit *visit, void *context)
+void cpu_rings_drain(struct cpu_rings *cpu_rings, ring_visit *visit, void *context)
 {
-	double fullest = rings_drain(outlets->rings, outlets->all.n, visit, context);
+	double fullest = rings_drain(cpu_rings->rings, cpu_rings->all.n, visit, context);
 
 	if (fullest > 0.4)
-		outlets->period_ns = MAX(outlets->period_ns / 2, PERIOD_MIN_NS);
+		cpu_rings->period_ns = MAX(cpu_rings->period_ns / 2, PERIOD_MIN_NS);
 	else if (fullest < 0.15)
-		outlets->period_ns = MIN(outlets->period_ns * 2, outlets->period_max_ns);
+		cpu_rings->period_ns = MIN(cpu_rings->period_ns * 2, cpu_rings->period_max_ns);
 }
 
-void outlets_close(struct outlets *outlets)
+void cpu_rings_close(struct cpu_rings *cpu_rings)
 {
-	for (size_t i = 0; i < outlets->all.n; i++) {
-		if (outlets->rings)
-			ring_unmap(&outlets->rings[i]);
-		file_close(&outlets->all.at[i].fd);
+	for (size_t i = 0; i < cpu_rings->all.n; i++) {
+		if (cpu_rings->rings)
+			ring_unmap(&cpu_rings->rings[i]);
+		file_close(&cpu_rings->all.at[i].fd);
 	}
-	vec_free(&outlets->all);
-	free(outlets->rings);
-	*outlets = (struct outlets){ 0 };
+	vec_free(&cpu_rings->all);
+	free(cpu_rings->rings);
+	*cpu_rings = (struct cpu_rings){ 0 };
 }

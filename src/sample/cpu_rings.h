@@ -28,22 +28,22 @@ typedef void ring_visit(void *context, size_t ring, const struct perf_event_head
  */
 double rings_drain(struct ring *rings, size_t n_rings, ring_visit *visit, void *context);
 
-struct outlet {
+struct cpu_ring {
 	int cpu, type;
 	int fd;           /* an idle event of our own, so that the ring outlives any target */
 	uint64_t lost_at; /* the time of its latest record of a loss */
 };
 
 /* Zeroed is closed. */
-struct outlets {
-	VEC(struct outlet) all;
+struct cpu_rings {
+	VEC(struct cpu_ring) all;
 	struct ring *rings; /* in the same order */
 	uint64_t period_ns, period_max_ns;
 };
 
 /* On the scope's online CPUs. The rings are as large as they need be, or else as may be locked. */
-int outlets_open(struct outlets *outlets, const struct machine *machine, const struct scope *scope,
-                 const struct recipes *recipes, notices *said, struct error *error);
+int cpu_rings_open(struct cpu_rings *cpu_rings, const struct machine *machine, const struct scope *scope,
+                   const struct sample_configs *configs, notices *said, struct error *error);
 /* Also adapts period_ns to how full the rings were. */
-void outlets_drain(struct outlets *outlets, ring_visit *visit, void *context);
-void outlets_close(struct outlets *outlets);
+void cpu_rings_drain(struct cpu_rings *cpu_rings, ring_visit *visit, void *context);
+void cpu_rings_close(struct cpu_rings *cpu_rings);

@@ -91,7 +91,7 @@ int sampling_options_parse(struct sampling_options *options, const char *call_gr
 #define HIDDEN_CLOCK SIZE_MAX /* in place of a slot of the plan */
 
 struct attempt {
-	const struct recipe_request *request;
+	const struct sample_config_request *request;
 	const struct plan_instance *instance;
 	const struct core_type *core;
 	int cpu;
@@ -100,7 +100,7 @@ struct attempt {
 	long rate_limit;
 };
 
-struct perf_event_attr recipe_dummy(void)
+struct perf_event_attr sample_dummy_attr(void)
 {
 	struct perf_event_attr attr = perf_software_attr(PERF_COUNT_SW_DUMMY);
 
@@ -112,7 +112,7 @@ struct perf_event_attr recipe_dummy(void)
 
 static uint64_t read_format(void)
 {
-	struct perf_event_attr attr = recipe_dummy();
+	struct perf_event_attr attr = sample_dummy_attr();
 
 	attr.read_format |= FORMAT_LOST;
 	return perf_try(&attr) == 0 ? attr.read_format : READ_BASICS;
@@ -150,7 +150,8 @@ static void set_call_graph(struct perf_event_attr *attr, enum call_graph kind)
 	}
 }
 
-static void add_slot(struct recipe *recipe, const struct attempt *attempt, const struct plan_slot *slot, bool samples)
+static void add_slot(struct sample_config *config, const struct attempt *attempt, const struct plan_slot *slot,
+                     bool samples)
 {
 	struct perf_event_attr attr = slot->attr;
 	bool logs = (attempt->branch_filter & BRANCH_COUNTERS) && slot->member >= 0 && is_on_core(attempt, &attr);
@@ -162,7 +163,7 @@ static void add_slot(struct recipe *recipe, const struct attempt *attempt, const
 	if (attr.branch_sample_type)
 		attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;
 	if (samples) {
-		recipe->sampler = recipe->slots.n;
+		config->sampler = config->slots.n;
 		attr.precise_ip = attempt->precision & 3;
 		set_rate(&attr, attempt);
 		set_call_graph(&attr, attempt->request->options->call_graph);
@@ -170,39 +171,39 @@ static void add_slot(struct recipe *recipe, const struct attempt *attempt, const
 		attr.sample_period = attr.freq = attr.precise_ip = 0;
 	}
 	/* The kernel takes these from a leader only. */
-	attr.pinned = !recipe->slots.n && attempt->instance->slots.at[0].attr.pinned;
-	attr.exclusive = !recipe->slots.n && attempt->instance->slots.at[0].attr.exclusive;
-	*vec_push(&recipe->slots) = (struct recipe_slot){ attr, slot->member };
+	attr.pinned = !config->slots.n && attempt->instance->slots.at[0].attr.pinned;
+	attr.exclusive = !config->slots.n && attempt->instance->slots.at[0].attr.exclusive;
+	*vec_push(&config->slots) = (struct sample_slot){ attr, slot->member };
 }
 
-static int try_recipe(const struct recipe *recipe, int cpu)
+static int try_config(const struct sample_config *config, int cpu)
 {
 	perf_group group = { 0 };
 	int status = 0;
 
-	vec_each(slot, &recipe->slots)
+	vec_each(slot, &config->slots)
 		status = status ?: perf_group_add(&group, &slot->attr, (struct perf_target){ .cpu = cpu });
 	perf_group_close(&group);
 	return status;
 }
 
-static int try_order(struct recipe *recipe, const struct attempt *attempt, size_t sampler, bool leads)
+static int try_order(struct sample_config *config, const struct attempt *attempt, size_t sampler, bool leads)
 {
 	const plan_slots *slots = &attempt->instance->slots;
-	struct plan_slot clock = { .attr = recipe_dummy(), .member = -1 };
+	struct plan_slot clock = { .attr = sample_dummy_attr(), .member = -1 };
 
-	recipe->slots.n = 0;
+	config->slots.n = 0;
 	if (leads)
-		add_slot(recipe, attempt, &slots->at[sampler], true);
+		add_slot(config, attempt, &slots->at[sampler], true);
 	for (size_t i = 0; i < slots->n; i++)
 		if (!leads || i != sampler)
-			add_slot(recipe, attempt, &slots->at[i], i == sampler);
+			add_slot(config, attempt, &slots->at[i], i == sampler);
 	if (sampler == HIDDEN_CLOCK) {
 		clock.attr.config = PERF_COUNT_SW_CPU_CLOCK;
 		clock.attr.exclude_kernel = slots->at[0].attr.exclude_kernel;
-		add_slot(recipe, attempt, &clock, true);
+		add_slot(config, attempt, &clock, true);
 	}
-	return try_recipe(recipe, attempt->cpu);
+	return try_config(config, attempt->cpu);
 }
 
 /*
@@ -210,13 +211,13 @@ static int try_order(struct recipe *recipe, const struct attempt *attempt, size_
  * event may be refused too: AMD hands it to IBS, which takes no exclude bits and no other member. The sampler that was
  * asked for, with skid, is then better than another.
  */
-static int try_sampler(struct recipe *recipe, struct attempt *attempt, size_t sampler)
+static int try_sampler(struct sample_config *config, struct attempt *attempt, size_t sampler)
 {
 	for (attempt->precision = attempt->instance->slots.at[sampler].attr.precise_ip;; attempt->precision--) {
-		int status = try_order(recipe, attempt, sampler, true);
+		int status = try_order(config, attempt, sampler, true);
 
 		if (status < 0 && sampler > 0)
-			status = try_order(recipe, attempt, sampler, false);
+			status = try_order(config, attempt, sampler, false);
 		if (status == 0 || attempt->precision == 0)
 			return status;
 	}
@@ -228,25 +229,25 @@ static bool may_stand_in(const struct attempt *attempt, const struct plan_slot *
 	return slot->member >= 0 && (is_on_core(attempt, &slot->attr) || attr_is_clock(&slot->attr));
 }
 
-static int choose_sampler(struct recipe *recipe, struct attempt *attempt)
+static int choose_sampler(struct sample_config *config, struct attempt *attempt)
 {
 	const plan_slots *slots = &attempt->instance->slots;
 	int leader = attempt->request->leader, status = -EOPNOTSUPP;
 
 	for (size_t i = 0; i < slots->n; i++)
 		if (slots->at[i].member == leader)
-			status = try_sampler(recipe, attempt, i);
+			status = try_sampler(config, attempt, i);
 	for (size_t i = 0; i < slots->n && status < 0; i++)
 		if (slots->at[i].member != leader && may_stand_in(attempt, &slots->at[i]) &&
-		    try_sampler(recipe, attempt, i) == 0)
+		    try_sampler(config, attempt, i) == 0)
 			status = 0;
-	if (status < 0 && !attempt->branch_filter && try_order(recipe, attempt, HIDDEN_CLOCK, false) == 0)
+	if (status < 0 && !attempt->branch_filter && try_order(config, attempt, HIDDEN_CLOCK, false) == 0)
 		status = 0;
 	return status;
 }
 
 /* Fails where the members do not fit. Where the PMU cannot log at all, it turns branch records off. */
-static int check_logging(struct recipe *recipe, struct attempt *attempt, notices *said, struct error *error)
+static int check_logging(struct sample_config *config, struct attempt *attempt, notices *said, struct error *error)
 {
 	const struct machine *machine = attempt->request->machine;
 	const char *pmu = attempt->core->name;
@@ -266,17 +267,17 @@ static int check_logging(struct recipe *recipe, struct attempt *attempt, notices
 	if (n > room)
 		return error_set(error, EINVAL,
 		                 "%.200s has %ld members to log at branches, and %s has room for %ld\n"
-		                 "  Split it into groups of at most %ld, which then take turns.",
+		                 "  Split it into groups of at most %ld, which are then multiplexed.",
 		                 attempt->request->group->name, n, pmu, room, room);
-	recipe->counter_width = (int)width;
+	config->counter_width = (int)width;
 	return 0;
 }
 
-static void explain_choice(const struct recipe *recipe, const struct attempt *attempt, notices *said)
+static void explain_choice(const struct sample_config *config, const struct attempt *attempt, notices *said)
 {
 	const struct plan_group *group = attempt->request->group;
-	const struct perf_event_attr *attr = recipe_attr(recipe);
-	int sampler = recipe->slots.at[recipe->sampler].member;
+	const struct perf_event_attr *attr = sample_config_attr(config);
+	int sampler = config->slots.at[config->sampler].member;
 	bool by_type = group->kind == GROUP_CORE && attempt->request->machine->n_types > 1;
 
 	if (sampler != attempt->request->leader)
@@ -310,14 +311,15 @@ static int first_online(const struct machine *machine, int type)
 	return -1;
 }
 
-int recipe_make(struct recipe *recipe, const struct recipe_request *request, notices *said, struct error *error)
+int sample_config_make(struct sample_config *config, const struct sample_config_request *request, notices *said,
+                       struct error *error)
 {
 	const struct plan_group *group = request->group;
 	struct attempt attempt = {
 		.request = request,
-		.instance = group->kind == GROUP_UNCORE ? NULL : plan_instance_on(group, recipe->type),
-		.core = &request->machine->types[recipe->type],
-		.cpu = first_online(request->machine, recipe->type),
+		.instance = group->kind == GROUP_UNCORE ? NULL : plan_instance_on(group, config->type),
+		.core = &request->machine->types[config->type],
+		.cpu = first_online(request->machine, config->type),
 		.branch_filter = group->kind == GROUP_CORE ? request->options->branch_filter : 0,
 	};
 
@@ -326,34 +328,34 @@ int recipe_make(struct recipe *recipe, const struct recipe_request *request, not
 		            group->name);
 	if (!attempt.instance || attempt.cpu < 0)
 		return 0;
-	if ((attempt.branch_filter & BRANCH_COUNTERS) && check_logging(recipe, &attempt, said, error) < 0)
+	if ((attempt.branch_filter & BRANCH_COUNTERS) && check_logging(config, &attempt, said, error) < 0)
 		return -EINVAL;
 	file_read_long(AT_FDCWD, &attempt.rate_limit, "/proc/sys/kernel/perf_event_max_sample_rate");
 
-	int status = choose_sampler(recipe, &attempt);
+	int status = choose_sampler(config, &attempt);
 
 	if (status < 0 && attempt.branch_filter) {
 		notices_add(said, NOTICE_PROBLEM, "%s refuses to record branches as -j asks for %s: %s",
 		            attempt.core->name, group->name, strerror(-status));
 		attempt.branch_filter = 0;
-		status = choose_sampler(recipe, &attempt);
+		status = choose_sampler(config, &attempt);
 	}
 	if (status < 0) {
 		notices_add(said, NOTICE_PROBLEM, "%s cannot be sampled: %s", group->name, strerror(-status));
-		recipe_free(recipe);
+		sample_config_free(config);
 		return 0;
 	}
 
 	uint64_t format = read_format();
 
-	vec_each(slot, &recipe->slots)
+	vec_each(slot, &config->slots)
 		slot->attr.read_format = format;
-	recipe->multiplexes = group->kind == GROUP_CORE;
-	explain_choice(recipe, &attempt, said);
+	config->multiplexes = group->kind == GROUP_CORE;
+	explain_choice(config, &attempt, said);
 	return 0;
 }
 
-void recipe_free(struct recipe *recipe)
+void sample_config_free(struct sample_config *config)
 {
-	vec_free(&recipe->slots);
+	vec_free(&config->slots);
 }

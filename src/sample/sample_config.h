@@ -25,21 +25,21 @@ int sampling_options_parse(struct sampling_options *options, const char *call_gr
 #define STACK_COPY_SIZE 8192
 #define LOGGED_MAX 32 /* members that log their occurrences between branches */
 
-struct recipe_slot {
+struct sample_slot {
 	struct perf_event_attr attr;
 	int member; /* -1: a helper */
 };
 
 /* With no slots, the group is not sampled on this type. */
-struct recipe {
+struct sample_config {
 	int group, type;
 	bool multiplexes;
-	VEC(struct recipe_slot) slots; /* in the order of opening */
+	VEC(struct sample_slot) slots; /* in the order of opening */
 	size_t sampler;                /* the slot that samples */
 	int counter_width;             /* bits for each logging slot in a branch's counter word */
 };
 
-struct recipe_request {
+struct sample_config_request {
 	const struct machine *machine;
 	const struct plan_group *group;
 	const struct sampling_options *options;
@@ -47,15 +47,16 @@ struct recipe_request {
 };
 
 /* Fills in all but group and type, having tried it on the calling thread. It fails only on the user's mistakes. */
-int recipe_make(struct recipe *recipe, const struct recipe_request *request, notices *said, struct error *error);
-void recipe_free(struct recipe *recipe);
+int sample_config_make(struct sample_config *config, const struct sample_config_request *request, notices *said,
+                       struct error *error);
+void sample_config_free(struct sample_config *config);
 
 /* What every event of the profiler starts from: one that counts nothing, and is allowed wherever any is. */
-struct perf_event_attr recipe_dummy(void);
+struct perf_event_attr sample_dummy_attr(void);
 
-static inline const struct perf_event_attr *recipe_attr(const struct recipe *recipe)
+static inline const struct perf_event_attr *sample_config_attr(const struct sample_config *config)
 {
-	return &recipe->slots.at[recipe->sampler].attr;
+	return &config->slots.at[config->sampler].attr;
 }
 
 static inline bool attr_is_clock(const struct perf_event_attr *attr)

@@ -10,9 +10,9 @@
 
 #define READING_WORDS_MAX (3 + 3 * (GROUP_MEMBERS_MAX + 2))
 
-bool tap_can_inherit(void)
+bool sample_events_can_inherit(void)
 {
-	struct perf_event_attr attr = recipe_dummy();
+	struct perf_event_attr attr = sample_dummy_attr();
 	perf_group group = { 0 };
 
 	attr.sample_type |= PERF_SAMPLE_READ;
@@ -24,67 +24,68 @@ bool tap_can_inherit(void)
 	return can;
 }
 
-static struct perf_target target_of(const struct tap *tap, const struct tap_request *request)
+static struct perf_target target_of(const struct sample_events *events, const struct sample_events_request *request)
 {
-	return (struct perf_target){ .pid = request->cgroup >= 0 ? request->cgroup : tap->tid,
-		                     .cpu = tap->cpu,
+	return (struct perf_target){ .pid = request->cgroup >= 0 ? request->cgroup : events->tid,
+		                     .cpu = events->cpu,
 		                     .is_cgroup = request->cgroup >= 0,
-		                     .inherit = request->heirs != HEIRS_NONE,
-		                     .inherit_thread = request->heirs == HEIRS_THREADS,
+		                     .inherit = request->inherit != INHERIT_NONE,
+		                     .inherit_thread = request->inherit == INHERIT_THREADS,
 		                     .on_exec = request->on_exec };
 }
 
-static int channel_open(struct channel *channel, const struct tap *tap, const struct tap_request *request)
+static int sampled_open(struct sampled_group *sampled, const struct sample_events *events,
+                        const struct sample_events_request *request)
 {
-	const struct recipe *recipe = channel->recipe;
+	const struct sample_config *config = sampled->config;
 
-	channel->ids = mem_alloc(recipe->slots.n, sizeof(*channel->ids));
-	for (size_t i = 0; i < recipe->slots.n; i++) {
-		int status = perf_group_add(&channel->fds, &recipe->slots.at[i].attr, target_of(tap, request));
+	sampled->ids = mem_alloc(config->slots.n, sizeof(*sampled->ids));
+	for (size_t i = 0; i < config->slots.n; i++) {
+		int status = perf_group_add(&sampled->fds, &config->slots.at[i].attr, target_of(events, request));
 
-		if (status || ioctl(channel->fds.at[i], PERF_EVENT_IOC_ID, &channel->ids[i]))
+		if (status || ioctl(sampled->fds.at[i], PERF_EVENT_IOC_ID, &sampled->ids[i]))
 			return status ?: -errno;
 	}
-	return ioctl(channel->fds.at[recipe->sampler], PERF_EVENT_IOC_SET_OUTPUT, request->ring) ? -errno : 0;
+	return ioctl(sampled->fds.at[config->sampler], PERF_EVENT_IOC_SET_OUTPUT, request->ring) ? -errno : 0;
 }
 
-static int tracker_open(struct tap *tap, const struct tap_request *request)
+static int tracker_open(struct sample_events *events, const struct sample_events_request *request)
 {
-	struct perf_event_attr attr = recipe_dummy();
+	struct perf_event_attr attr = sample_dummy_attr();
 
 	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
-	return perf_group_add(&tap->tracker, &attr, target_of(tap, request))
-	               ?: ioctl(tap->tracker.at[0], PERF_EVENT_IOC_SET_OUTPUT, request->ring) ? -errno
-	                                                                                      : 0;
+	return perf_group_add(&events->tracker, &attr, target_of(events, request))
+	               ?: ioctl(events->tracker.at[0], PERF_EVENT_IOC_SET_OUTPUT, request->ring) ? -errno
+	                                                                                         : 0;
 }
 
-int tap_open(struct tap *tap, const struct tap_request *request)
+int sample_events_open(struct sample_events *events, const struct sample_events_request *request)
 {
 	int status = 0;
 
-	for (int group = 0; group < request->recipes->n_groups && status == 0; group++) {
-		const struct recipe *recipe = recipes_get(request->recipes, group, tap->type);
+	for (int group = 0; group < request->configs->n_groups && status == 0; group++) {
+		const struct sample_config *config = sample_configs_get(request->configs, group, events->type);
 
-		if (recipe->slots.n) {
-			struct channel *channel = vec_push(&tap->channels);
+		if (config->slots.n) {
+			struct sampled_group *sampled = vec_push(&events->groups);
 
-			channel->recipe = recipe;
-			status = channel_open(channel, tap, request);
+			sampled->config = config;
+			status = sampled_open(sampled, events, request);
 		}
 	}
 	if (status == 0)
-		status = tracker_open(tap, request);
+		status = tracker_open(events, request);
 	if (status < 0)
-		tap_close(tap);
+		sample_events_close(events);
 	return status;
 }
 
 /* The tracker starts last and is read first, so a group that ran all the time never seems to have missed any. */
-void tap_enable(const struct tap *tap)
+void sample_events_enable(const struct sample_events *events)
 {
-	vec_each(channel, &tap->channels)
-		perf_group_enable(&channel->fds, true);
-	perf_group_enable(&tap->tracker, true);
+	vec_each(sampled, &events->groups)
+		perf_group_enable(&sampled->fds, true);
+	perf_group_enable(&events->tracker, true);
 }
 
 /* Adds a total's growth, and remembers its highest value. */
@@ -94,53 +95,54 @@ static void advance(uint64_t *sum, uint64_t *before, uint64_t now)
 	*before = MAX(*before, now);
 }
 
-static bool channel_measure(struct channel *channel, const struct tap *tap, uint64_t elapsed, struct tap_times *times)
+static bool sampled_measure(struct sampled_group *sampled, const struct sample_events *events, uint64_t elapsed,
+                            struct sample_times *times)
 {
-	const struct recipe *recipe = channel->recipe;
-	uint64_t words[READING_WORDS_MAX], *missed = &times->missed[recipe->group][tap->type];
-	ssize_t size = read(channel->fds.at[0], words, sizeof(words));
+	const struct sample_config *config = sampled->config;
+	uint64_t words[READING_WORDS_MAX], *missed = &times->missed[config->group][events->type];
+	ssize_t size = read(sampled->fds.at[0], words, sizeof(words));
 	struct reading reading;
 
 	if (size == 0) {
 		/* A pinned group lost its counters. */
-		advance(missed, &channel->missed, channel->missed + elapsed);
-		perf_group_enable(&channel->fds, true);
+		advance(missed, &sampled->missed, sampled->missed + elapsed);
+		perf_group_enable(&sampled->fds, true);
 	}
 	/* A read fails now and then while threads come and go; the next makes up for it. */
-	if (size <= 0 || !reading_parse(&reading, words, (size_t)size / 8, recipe_attr(recipe)->read_format))
+	if (size <= 0 || !reading_parse(&reading, words, (size_t)size / 8, sample_config_attr(config)->read_format))
 		return true;
-	if (reading.n != recipe->slots.n)
-		return tap->tid > 0;
-	if (recipe->multiplexes)
-		advance(missed, &channel->missed, since(tap->resident, reading.running));
+	if (reading.n != config->slots.n)
+		return events->tid > 0;
+	if (config->multiplexes)
+		advance(missed, &sampled->missed, since(events->resident, reading.running));
 	if (reading.stride > 2)
-		advance(&times->lost, &channel->lost, reading.values[recipe->sampler * reading.stride + 2]);
+		advance(&times->lost, &sampled->lost, reading.values[config->sampler * reading.stride + 2]);
 	return true;
 }
 
-bool tap_measure(struct tap *tap, struct tap_times *times)
+bool sample_events_measure(struct sample_events *events, struct sample_times *times)
 {
-	uint64_t words[5], before = tap->resident;
+	uint64_t words[5], before = events->resident;
 	struct reading reading;
 	bool whole = true;
 
-	if (read(tap->tracker.at[0], words, sizeof(words)) == sizeof(words) &&
+	if (read(events->tracker.at[0], words, sizeof(words)) == sizeof(words) &&
 	    reading_parse(&reading, words, ARRAY_SIZE(words), READ_BASICS))
-		advance(&times->resident[tap->type], &tap->resident, reading.running);
+		advance(&times->resident[events->type], &events->resident, reading.running);
 	/* Most threads sleep, or keep to a few CPUs. */
-	if (tap->resident == before && tap->tid > 0)
+	if (events->resident == before && events->tid > 0)
 		return true;
-	vec_each(channel, &tap->channels)
-		whole &= channel_measure(channel, tap, tap->resident - before, times);
+	vec_each(sampled, &events->groups)
+		whole &= sampled_measure(sampled, events, events->resident - before, times);
 	return whole;
 }
 
-void tap_close(struct tap *tap)
+void sample_events_close(struct sample_events *events)
 {
-	vec_each(channel, &tap->channels) {
-		perf_group_close(&channel->fds);
-		free(channel->ids);
+	vec_each(sampled, &events->groups) {
+		perf_group_close(&sampled->fds);
+		free(sampled->ids);
 	}
-	vec_free(&tap->channels);
-	perf_group_close(&tap->tracker);
+	vec_free(&events->groups);
+	perf_group_close(&events->tracker);
 }

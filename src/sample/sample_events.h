@@ -1,58 +1,58 @@
-/* Every group, open on one CPU: for one thread and its heirs, for a cgroup, or for whatever runs there. */
+/* Every group, open on one CPU: for one thread and its children, for a cgroup, or for whatever runs there. */
 #pragma once
 
 #include "event/perf.h"
 #include "sample/sample_config.h"
 #include "scope/tasks.h"
 
-struct recipes {
+struct sample_configs {
 	int n_groups, n_types;
-	struct recipe *all; /* by group, then by type */
+	struct sample_config *all; /* by group, then by type */
 };
 
-static inline struct recipe *recipes_get(const struct recipes *recipes, int group, int type)
+static inline struct sample_config *sample_configs_get(const struct sample_configs *configs, int group, int type)
 {
-	return &recipes->all[group * recipes->n_types + type];
+	return &configs->all[group * configs->n_types + type];
 }
 
-/* Adds up across taps. */
-struct tap_times {
+/* Adds up across CPUs and threads. */
+struct sample_times {
 	uint64_t resident[TYPES_MAX];           /* the target ran on this core type */
 	uint64_t missed[GROUPS_MAX][TYPES_MAX]; /* and the group was off the PMU */
 	uint64_t lost;                          /* records, by the events' own counts */
 };
 
-struct channel {
-	const struct recipe *recipe;
+struct sampled_group {
+	const struct sample_config *config;
 	perf_group fds; /* both by slot */
 	uint64_t *ids;
 	uint64_t missed, lost;
 };
 
-struct tap {
+struct sample_events {
 	int cpu, type;
 	pid_t tid;          /* -1 for a whole CPU or a cgroup */
-	uint32_t serial;    /* the same for one thread's taps, and higher for later ones */
+	uint32_t serial;    /* the same for one thread on all CPUs, and higher for later ones */
 	perf_group tracker; /* a dummy event, which reports mappings and forks and measures residency */
 	uint64_t resident;
 	bool ended;
-	VEC(struct channel) channels;
+	VEC(struct sampled_group) groups;
 };
 
-struct tap_request {
-	const struct recipes *recipes;
+struct sample_events_request {
+	const struct sample_configs *configs;
 	int ring;   /* the event that owns the CPU's ring */
 	int cgroup; /* its folder, or -1 */
-	enum heirs heirs;
+	enum inherit inherit;
 	bool on_exec;
 };
 
 /* cpu, type, tid and serial are set already. A failure, which is negative errno, leaves nothing open. */
-int tap_open(struct tap *tap, const struct tap_request *request);
-void tap_enable(const struct tap *tap);
+int sample_events_open(struct sample_events *events, const struct sample_events_request *request);
+void sample_events_enable(const struct sample_events *events);
 /* Adds what happened since the last call. False if a group has fallen apart, as it does when its CPU goes offline. */
-bool tap_measure(struct tap *tap, struct tap_times *times);
-void tap_close(struct tap *tap);
+bool sample_events_measure(struct sample_events *events, struct sample_times *times);
+void sample_events_close(struct sample_events *events);
 
 /* Whether this kernel lets sampled groups be inherited: from Linux 6.12. */
-bool tap_can_inherit(void);
+bool sample_events_can_inherit(void);

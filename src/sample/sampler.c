@@ -7,14 +7,14 @@
 #include <errno.h>
 
 #define CHORES_NS NS_PER_SECOND
-#define FOLLOW_NS (10 * NS_PER_MS) /* how soon a new thread is tapped, where it inherits nothing */
+#define FOLLOW_NS (10 * NS_PER_MS) /* how soon a new thread is attached to, where it inherits nothing */
 
 struct sampler {
 	struct sampler_request request;
-	struct outlets outlets;
-	struct taps taps;
+	struct cpu_rings cpu_rings;
+	struct attach attach;
 	struct streams streams;
-	struct tap_times times;
+	struct sample_times times;
 	uint64_t deadline, chores_due;
 	uint64_t lost_before, lost_by_records, lost_by_events;
 	bool saw_birth;
@@ -27,45 +27,47 @@ struct throttle_record {
 	uint64_t time, event, stream;
 };
 
-static void take_sample(struct sampler *sampler, const struct outlet *outlet, const struct perf_event_header *record)
+static void take_sample(struct sampler *sampler, const struct cpu_ring *cpu_ring,
+                        const struct perf_event_header *record)
 {
-	const struct tap *tap;
-	const struct channel *channel = taps_find(&sampler->taps, ((const struct sample_head *)record)->event, &tap);
+	const struct sample_events *events;
+	const struct sampled_group *sampled =
+		attach_find(&sampler->attach, ((const struct sample_head *)record)->event, &events);
 	struct sample sample;
 	struct charge charge;
 
 	charge.sample = &sample;
-	if (!channel || !sample_parse(&sample, record, recipe_attr(channel->recipe)) ||
-	    !streams_charge(&sampler->streams, &charge, tap, channel, outlet->lost_at) ||
-	    !tapped_accepts(&sampler->taps.tapped, sample.head->tid, tap->serial))
+	if (!sampled || !sample_parse(&sample, record, sample_config_attr(sampled->config)) ||
+	    !streams_charge(&sampler->streams, &charge, events, sampled, cpu_ring->lost_at) ||
+	    !attached_accepts(&sampler->attach.attached, sample.head->tid, events->serial))
 		return;
-	sampler->request.tally->samples++;
+	sampler->request.stats->samples++;
 	sampler->request.hooks.charge(sampler->request.hooks.context, &charge);
 }
 
 static void take_birth(struct sampler *sampler, const struct fork_record *birth)
 {
-	if (sampler->taps.by_thread && sampler->taps.inherits)
-		tapped_add(&sampler->taps.tapped, birth->tid, 0);
+	if (sampler->attach.by_thread && sampler->attach.inherits)
+		attached_add(&sampler->attach.attached, birth->tid, 0);
 	else
-		sampler->saw_birth = sampler->taps.by_thread;
+		sampler->saw_birth = sampler->attach.by_thread;
 }
 
 static void take_record(void *context, size_t ring, const struct perf_event_header *record)
 {
 	struct sampler *sampler = context;
-	struct outlet *outlet = &sampler->outlets.all.at[ring];
+	struct cpu_ring *cpu_ring = &sampler->cpu_rings.all.at[ring];
 
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
-		take_sample(sampler, outlet, record);
+		take_sample(sampler, cpu_ring, record);
 		return;
 	case PERF_RECORD_LOST:
 		sampler->lost_by_records += ((const struct lost_record *)record)->lost;
-		outlet->lost_at = record_trailer(record)->time;
+		cpu_ring->lost_at = record_trailer(record)->time;
 		break;
 	case PERF_RECORD_THROTTLE:
-		sampler->request.tally->throttled++;
+		sampler->request.stats->throttled++;
 		break;
 	case PERF_RECORD_UNTHROTTLE:
 		streams_throttle(&sampler->streams, ((const struct throttle_record *)record)->stream);
@@ -87,24 +89,24 @@ static void count_losses(struct sampler *sampler)
 {
 	sampler->lost_by_events += sampler->times.lost;
 	sampler->times.lost = 0;
-	sampler->request.tally->lost = sampler->lost_before + MAX(sampler->lost_by_records, sampler->lost_by_events);
+	sampler->request.stats->lost = sampler->lost_before + MAX(sampler->lost_by_records, sampler->lost_by_events);
 }
 
 static bool needs_listing(const struct sampler *sampler, bool chores)
 {
-	const struct taps *taps = &sampler->taps;
+	const struct attach *attach = &sampler->attach;
 
-	if (!taps->by_thread || sampler_has_ended(sampler))
+	if (!attach->by_thread || sampler_has_ended(sampler))
 		return false;
-	if (!scope_names_tasks(taps->scope) || taps->left_out)
+	if (!scope_names_tasks(attach->scope) || attach->left_out)
 		return chores;
-	/* With inheritance, only threads born of those that were not tapped yet remain to be found. */
-	return taps->inherits ? !taps->is_settled : chores || sampler->saw_birth;
+	/* With inheritance, only threads born of those that had no events yet remain to be found. */
+	return attach->inherits ? !attach->is_settled : chores || sampler->saw_birth;
 }
 
 static bool target_runs(const struct sampler *sampler)
 {
-	const struct scope *scope = sampler->taps.scope;
+	const struct scope *scope = sampler->attach.scope;
 	bool runs = scope->command && procfs_has_memory(scope->command);
 
 	vec_each(pid, &scope->pids)
@@ -119,30 +121,30 @@ void sampler_drain(struct sampler *sampler)
 	uint64_t now = clock_now();
 	bool had_ended = sampler_has_ended(sampler);
 	bool chores = now >= sampler->chores_due, lists = needs_listing(sampler, chores);
-	scope_threads listed = lists ? scope_list_threads(sampler->taps.scope, true) : (scope_threads){ 0 };
+	scope_threads listed = lists ? scope_list_threads(sampler->attach.scope, true) : (scope_threads){ 0 };
 
-	if (sampler->taps.by_thread && (chores || sampler->exit_checks))
-		taps_note_ended(&sampler->taps);
+	if (sampler->attach.by_thread && (chores || sampler->exit_checks))
+		attach_note_ended(&sampler->attach);
 	sampler->exit_checks -= sampler->exit_checks > 0;
 	sampler->saw_birth = false;
-	outlets_drain(&sampler->outlets, take_record, sampler);
-	taps_close_ended(&sampler->taps, &sampler->times);
+	cpu_rings_drain(&sampler->cpu_rings, take_record, sampler);
+	attach_close_ended(&sampler->attach, &sampler->times);
 	count_losses(sampler);
 	if (lists)
-		taps_extend(&sampler->taps, &listed);
+		attach_extend(&sampler->attach, &listed);
 	if (!had_ended && sampler_has_ended(sampler))
 		sampler->was_shaken_off = target_runs(sampler);
 	if (chores) {
 		if (!lists)
-			tapped_review(&sampler->taps.tapped, &listed, false);
+			attached_review(&sampler->attach.attached, &listed, false);
 		streams_sweep(&sampler->streams);
 		sampler->chores_due = now + CHORES_NS;
 	}
 	vec_free(&listed);
 
-	bool follows = sampler->taps.by_thread && !sampler->taps.inherits;
+	bool follows = sampler->attach.by_thread && !sampler->attach.inherits;
 
-	sampler->deadline = now + MIN(sampler->outlets.period_ns, follows ? FOLLOW_NS : UINT64_MAX);
+	sampler->deadline = now + MIN(sampler->cpu_rings.period_ns, follows ? FOLLOW_NS : UINT64_MAX);
 }
 
 uint64_t sampler_deadline(const struct sampler *sampler)
@@ -150,12 +152,12 @@ uint64_t sampler_deadline(const struct sampler *sampler)
 	return sampler_has_ended(sampler) ? UINT64_MAX : sampler->deadline;
 }
 
-bool sampler_measure(struct sampler *sampler, struct tap_times *times)
+bool sampler_measure(struct sampler *sampler, struct sample_times *times)
 {
-	bool whole = cpuset_next(&sampler->taps.away, 0) < 0;
+	bool whole = cpuset_next(&sampler->attach.away, 0) < 0;
 
-	vec_each(tap, &sampler->taps.all)
-		whole &= tap_measure(tap, &sampler->times);
+	vec_each(events, &sampler->attach.all)
+		whole &= sample_events_measure(events, &sampler->times);
 	count_losses(sampler);
 	*times = sampler->times;
 	memset(&sampler->times, 0, sizeof(sampler->times));
@@ -166,39 +168,39 @@ bool sampler_covers_cpus(const struct sampler *sampler)
 {
 	struct cpuset covered = { 0 };
 
-	vec_each(outlet, &sampler->outlets.all)
-		cpuset_add(&covered, outlet->cpu);
+	vec_each(cpu_ring, &sampler->cpu_rings.all)
+		cpuset_add(&covered, cpu_ring->cpu);
 	cpuset_each(cpu, &sampler->request.machine->online)
-		if (scope_has_cpu(sampler->taps.scope, cpu) && !cpuset_has(&covered, cpu))
+		if (scope_has_cpu(sampler->attach.scope, cpu) && !cpuset_has(&covered, cpu))
 			return false;
 	return true;
 }
 
 bool sampler_has_ended(const struct sampler *sampler)
 {
-	return scope_names_tasks(sampler->taps.scope) && sampler->taps.all.n == 0;
+	return scope_names_tasks(sampler->attach.scope) && sampler->attach.all.n == 0;
 }
 
 void sampler_explain(const struct sampler *sampler, notices *list)
 {
-	const struct taps *taps = &sampler->taps;
-	size_t tapped = taps->all.n / sampler->outlets.all.n;
+	const struct attach *attach = &sampler->attach;
+	size_t attached = attach->all.n / sampler->cpu_rings.all.n;
 
-	if (taps->left_out)
+	if (attach->left_out)
 		notices_add(
 			list, NOTICE_PROBLEM,
 			"%zu of %zu threads sampled, the busiest: each takes a descriptor for every member and CPU. "
 			"Narrow the scope, or raise ulimit -n",
-			tapped, tapped + taps->left_out);
-	cpuset_each(cpu, &taps->away)
+			attached, attached + attach->left_out);
+	cpuset_each(cpu, &attach->away)
 		notices_add(list, NOTICE_PROBLEM, "CPU %d is not sampled while it goes offline or comes online", cpu);
 	if (sampler->was_shaken_off)
 		notices_add(list, NOTICE_PROBLEM,
 		            "sampling has stopped, as it does when the target execs a setuid or unreadable program");
-	if (taps->refused)
-		notices_add(list, scope_names_tasks(taps->scope) ? NOTICE_PROBLEM : NOTICE_INFO,
-		            "some threads cannot be sampled: %s", strerror(-taps->refusal));
-	if (taps->by_thread && !taps->inherits)
+	if (attach->refused)
+		notices_add(list, scope_names_tasks(attach->scope) ? NOTICE_PROBLEM : NOTICE_INFO,
+		            "some threads cannot be sampled: %s", strerror(-attach->refusal));
+	if (attach->by_thread && !attach->inherits)
 		notices_add(list, NOTICE_INFO,
 		            "new threads are sampled from when they are found, so short ones are missed%s",
 		            sampler->request.avoid_inheritance ? "" : ": Linux 6.12 lets them inherit");
@@ -230,18 +232,18 @@ int sampler_open(struct sampler **opened, const struct sampler_request *request,
 	const struct scope *scope = request->scope;
 
 	sampler->request = *request;
-	sampler->lost_before = request->tally->lost;
-	sampler->taps = (struct taps){ .scope = scope,
-		                       .recipes = request->recipes,
-		                       .outlets = &sampler->outlets,
-		                       .hooks = &sampler->request.hooks,
-		                       .by_thread = scope_names_tasks(scope) || scope->has_user,
-		                       .inherits = !request->avoid_inheritance && tap_can_inherit() };
+	sampler->lost_before = request->stats->lost;
+	sampler->attach = (struct attach){ .scope = scope,
+		                           .configs = request->configs,
+		                           .cpu_rings = &sampler->cpu_rings,
+		                           .hooks = &sampler->request.hooks,
+		                           .by_thread = scope_names_tasks(scope) || scope->has_user,
+		                           .inherits = !request->avoid_inheritance && sample_events_can_inherit() };
 
 	int status =
-		outlets_open(&sampler->outlets, request->machine, scope, request->recipes, request->notices, error);
+		cpu_rings_open(&sampler->cpu_rings, request->machine, scope, request->configs, request->notices, error);
 
-	if (status == 0 && (status = taps_open(&sampler->taps)) < 0)
+	if (status == 0 && (status = attach_open(&sampler->attach)) < 0)
 		status = explain_failure(request, status, error);
 	if (status < 0) {
 		sampler_close(sampler);
@@ -255,8 +257,8 @@ void sampler_close(struct sampler *sampler)
 {
 	if (!sampler)
 		return;
-	taps_close(&sampler->taps);
-	outlets_close(&sampler->outlets);
+	attach_close(&sampler->attach);
+	cpu_rings_close(&sampler->cpu_rings);
 	streams_free(&sampler->streams);
 	free(sampler);
 }

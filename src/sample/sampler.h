@@ -6,7 +6,7 @@
 struct sampler;
 
 /* Since sampling began; these do not age. */
-struct sample_tally {
+struct sample_stats {
 	uint64_t samples;
 	uint64_t lost;      /* records that found their ring full */
 	uint64_t throttled; /* times that the kernel paused an event for sampling too fast */
@@ -16,8 +16,8 @@ struct sample_tally {
 struct sampler_request {
 	const struct machine *machine;
 	const struct scope *scope;
-	const struct recipes *recipes;
-	struct sample_tally *tally;
+	const struct sample_configs *configs;
+	struct sample_stats *stats;
 	notices *notices;
 	struct sample_hooks hooks;
 	bool avoid_inheritance;
@@ -27,7 +27,7 @@ int sampler_open(struct sampler **opened, const struct sampler_request *request,
 uint64_t sampler_deadline(const struct sampler *sampler);
 void sampler_drain(struct sampler *sampler);
 /* The times since the last call. False if the sampler has to be opened again, because a CPU left or was away. */
-bool sampler_measure(struct sampler *sampler, struct tap_times *times);
+bool sampler_measure(struct sampler *sampler, struct sample_times *times);
 /* Adds what holds at present. */
 void sampler_explain(const struct sampler *sampler, notices *list);
 /* Whether it has all the scope's CPUs that are online now. */

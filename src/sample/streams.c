@@ -37,25 +37,25 @@ static const uint64_t *count_with_id(const struct reading *reading, uint64_t id,
 }
 
 /* Such a clock goes on through the modes that it excludes, and on a whole CPU that is time spent by others, or idle. */
-static uint64_t longest_charge_ns(const struct tap *tap, const struct perf_event_attr *attr)
+static uint64_t longest_charge_ns(const struct sample_events *events, const struct perf_event_attr *attr)
 {
-	if (tap->tid >= 0 || !attr_is_clock(attr) ||
+	if (events->tid >= 0 || !attr_is_clock(attr) ||
 	    !(attr->exclude_user || attr->exclude_kernel || attr->exclude_idle))
 		return UINT64_MAX;
 	return attr->freq ? NS_PER_SECOND / attr->sample_freq : attr->sample_period;
 }
 
-bool streams_charge(struct streams *streams, struct charge *charge, const struct tap *tap,
-                    const struct channel *channel, uint64_t lost_at)
+bool streams_charge(struct streams *streams, struct charge *charge, const struct sample_events *events,
+                    const struct sampled_group *sampled, uint64_t lost_at)
 {
-	const struct recipe *recipe = charge->recipe = channel->recipe;
+	const struct sample_config *config = charge->config = sampled->config;
 	const struct sample *sample = charge->sample;
-	struct stream *stream = stream_get(streams, sample->head, recipe->slots.n);
-	uint64_t most_ns = longest_charge_ns(tap, recipe_attr(recipe));
+	struct stream *stream = stream_get(streams, sample->head, config->slots.n);
+	uint64_t most_ns = longest_charge_ns(events, sample_config_attr(config));
 
-	for (size_t i = 0; i < recipe->slots.n; i++) {
-		const struct recipe_slot *slot = &recipe->slots.at[i];
-		const uint64_t *count = count_with_id(&sample->reading, channel->ids[i], i);
+	for (size_t i = 0; i < config->slots.n; i++) {
+		const struct sample_slot *slot = &config->slots.at[i];
+		const uint64_t *count = count_with_id(&sample->reading, sampled->ids[i], i);
 
 		if (!count)
 			return false;
@@ -68,7 +68,7 @@ bool streams_charge(struct streams *streams, struct charge *charge, const struct
 	charge->spans_gap = stream->throttled || lost_at > stream->time;
 	stream->running = sample->reading.running;
 	stream->time = MAX(sample->head->time, lost_at);
-	stream->tid = tap->tid < 0 ? -1 : sample->head->tid;
+	stream->tid = events->tid < 0 ? -1 : sample->head->tid;
 	stream->throttled = false;
 	stream->used = true;
 	return true;

@@ -14,12 +14,12 @@ struct streams {
 
 /* What a sample is charged with. */
 struct charge {
-	const struct recipe *recipe;
+	const struct sample_config *config;
 	const struct sample *sample;
 	bool spans_gap; /* samples were lost or throttled since the last, so the place it names did not cause all this
 	                 */
 	uint64_t ns;
-	uint64_t counts[GROUP_MEMBERS_MAX]; /* by member; set for those that the recipe has */
+	uint64_t counts[GROUP_MEMBERS_MAX]; /* by member; set for those that the config has */
 };
 
 /* What the sampler tells its user. */
@@ -36,8 +36,8 @@ struct sample_hooks {
  * Fills in the charge, whose sample is set. lost_at is the time of the latest loss in the sample's ring, or 0.
  * False if the sample lacks a member, as those of a thread born while the group was half built do.
  */
-bool streams_charge(struct streams *streams, struct charge *charge, const struct tap *tap,
-                    const struct channel *channel, uint64_t lost_at);
+bool streams_charge(struct streams *streams, struct charge *charge, const struct sample_events *events,
+                    const struct sampled_group *sampled, uint64_t lost_at);
 void streams_throttle(struct streams *streams, uint64_t stream);
 /* Forgets those of threads that have gone, once there are enough to be worth it. Only right after a drain. */
 void streams_sweep(struct streams *streams);

@@ -69,13 +69,13 @@ scope_threads scope_list_threads(const struct scope *scope, bool admitted)
 		vec_each(tid, &tids)
 			if (!admitted || !scope->cgroup || admits_thread(scope, *pid, *tid))
 				*vec_push(&list) =
-					(struct scope_thread){ *pid, *tid, scope->pids.n ? HEIRS_THREADS : HEIRS_ALL,
-					                       0 };
+					(struct scope_thread){ *pid, *tid,
+					                       scope->pids.n ? INHERIT_THREADS : INHERIT_ALL, 0 };
 	}
 	vec_each(tid, &scope->tids)
 		if (procfs_status(*tid, &status) == 0 && !pid_list_has(&pids, status.pid) &&
 		    (!admitted || admits_thread(scope, status.pid, *tid)))
-			*vec_push(&list) = (struct scope_thread){ status.pid, *tid, HEIRS_NONE, 0 };
+			*vec_push(&list) = (struct scope_thread){ status.pid, *tid, INHERIT_NONE, 0 };
 	vec_free(&pids);
 	vec_free(&tids);
 	return list;

@@ -12,15 +12,15 @@
 #include "scope/scope.h"
 
 /* Which of the tasks that a thread starts inherit its events. */
-enum heirs {
-	HEIRS_NONE,
-	HEIRS_THREADS,
-	HEIRS_ALL,
+enum inherit {
+	INHERIT_NONE,
+	INHERIT_THREADS,
+	INHERIT_ALL,
 };
 
 struct scope_thread {
 	pid_t pid, tid;
-	enum heirs heirs;
+	enum inherit inherit;
 	uint64_t run_ns;
 };
 

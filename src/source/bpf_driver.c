@@ -93,7 +93,7 @@ static int start_fresh_cpus(const struct bpf_source *source)
 	cpuset_each(cpu, &setup->machine->online) {
 		if (!source->percpu.cpus[cpu].fresh || status)
 			continue;
-		status = bpf_load_flush(source->load, cpu, ATTRIBUTE_RESTART);
+		status = bpf_load_flush(source->load, cpu, TASK_COUNTS_RESTART);
 		if (perf_cpu_is_away(status)) {
 			bpf_load_cpu(source->load, cpu)->counted = 1;
 			status = 0;
@@ -110,10 +110,10 @@ static void meet_idle_tasks(const struct source_context *context)
 	                                                                        : (scope_threads){ 0 };
 
 	vec_each(pid, &pids)
-		census_meet(context->census, *pid, *pid);
+		task_names_meet(context->task_names, *pid, *pid);
 	vec_each(thread, &threads)
 		if (thread - threads.at < IDLE_THREADS_LISTED || thread->tid == thread->pid)
-			census_meet(context->census, thread->pid, thread->tid);
+			task_names_meet(context->task_names, thread->pid, thread->tid);
 	vec_free(&pids);
 	vec_free(&threads);
 }
@@ -122,8 +122,8 @@ static void meet_idle_tasks(const struct source_context *context)
  * The hidden clock and the BPF clock are read a moment apart, so the CPU's own times say whether it multiplexed.
  * When that first happens the clocks were off, and a task's share is unknown: it is given as `unsure`.
  */
-static struct group_time task_time(const struct bpf_source *source, int cpu, size_t g, const struct attribute_sum *sum,
-                                   uint64_t *unsure)
+static struct group_time task_time(const struct bpf_source *source, int cpu, size_t g,
+                                   const struct task_counts_sum *sum, uint64_t *unsure)
 {
 	struct group_time whole = source->percpu.cpus[cpu].times[g];
 
@@ -139,7 +139,7 @@ static struct group_time task_time(const struct bpf_source *source, int cpu, siz
 }
 
 static void add_counts(const struct bpf_source *source, const struct slice *slice, size_t g,
-                       const struct attribute_sum *sum)
+                       const struct task_counts_sum *sum)
 {
 	const struct layout_group *group = &source->frame->layout->groups.at[g];
 	const struct plan_instance *instance =
@@ -157,7 +157,7 @@ static void add_counts(const struct bpf_source *source, const struct slice *slic
 	}
 }
 
-static void add_sum(const struct bpf_source *source, struct slice_key key, const struct attribute_sum *sum)
+static void add_sum(const struct bpf_source *source, struct slice_key key, const struct task_counts_sum *sum)
 {
 	struct frame *frame = source->frame;
 	const struct layout *layout = frame->layout;
@@ -195,10 +195,10 @@ static void add_sum(const struct bpf_source *source, struct slice_key key, const
 	}
 }
 
-/* How long a turn that was left out lasted is unknown; any gap at all makes the row partial. */
-static void add_sum_and_gap(const struct bpf_source *source, struct slice_key key, const struct attribute_sum *sum)
+/* How long a time slice that was left out lasted is unknown; any gap at all makes the row partial. */
+static void add_sum_and_gap(const struct bpf_source *source, struct slice_key key, const struct task_counts_sum *sum)
 {
-	static const struct attribute_sum gap = { .ns = 1 };
+	static const struct task_counts_sum gap = { .ns = 1 };
 
 	add_sum(source, key, sum);
 	if (!sum->cut)
@@ -206,13 +206,14 @@ static void add_sum_and_gap(const struct bpf_source *source, struct slice_key ke
 	key.flags = SLICE_MISSED;
 	add_sum(source, key, &gap);
 	notices_add(&source->frame->notices, NOTICE_PROBLEM,
-	            "the kernel did not report some context switches; the turns that began with them are not counted");
+	            "the kernel did not report some context switches; the time slices that began with them are not "
+	            "counted");
 }
 
-static void take_entry(void *context, const struct attribute_key *key, const struct attribute_sum *sum)
+static void take_entry(void *context, const struct task_counts_key *key, const struct task_counts_sum *sum)
 {
 	const struct bpf_source *source = context;
-	bool nobody = key->tid == ATTRIBUTE_NOBODY;
+	bool nobody = key->tid == TASK_COUNTS_NOBODY;
 	pid_t pid = nobody ? 0 : (pid_t)key->pid, tid = nobody ? 0 : (pid_t)key->tid;
 	struct task task = { .pid = pid, .tid = tid, .ppid = (pid_t)sum->ppid };
 	struct slice_key slice = { key->cgroup, pid, tid, (int32_t)key->cpu, .kind = tid ? SLICE_TASK : SLICE_IDLE };
@@ -225,7 +226,7 @@ static void take_entry(void *context, const struct attribute_key *key, const str
 	add_sum_and_gap(source, slice, sum);
 	memcpy(task.name, sum->name, TASK_NAME_SIZE - 1);
 	if (tid)
-		census_note_as(source->context->census, &task, sum->named_at);
+		task_names_note_as(source->context->task_names, &task, sum->named_at);
 }
 
 static void take_overflow(struct bpf_source *source, unsigned side)
@@ -233,7 +234,7 @@ static void take_overflow(struct bpf_source *source, unsigned side)
 	uint64_t lost_children = 0;
 
 	for (int cpu = 0; cpu < source->context->setup.machine->cpu_limit; cpu++) {
-		struct attribute_sum *sum = &bpf_load_cpu(source->load, cpu)->overflow[side];
+		struct task_counts_sum *sum = &bpf_load_cpu(source->load, cpu)->overflow[side];
 
 		lost_children += bpf_load_cpu(source->load, cpu)->lost_children;
 		if (!sum->ns && !sum->cut)
@@ -291,13 +292,13 @@ static void bpf_read(void *state, struct frame *frame)
 	bool whole = scope_is_whole_cpus(setup->scope);
 	unsigned full = source->side;
 
-	/* Each CPU turns to the other table by itself, so that nothing writes to this one while it is emptied. */
+	/* Each CPU moves to the other table by itself, so that nothing writes to this one while it is emptied. */
 	source->side ^= 1;
 	source->frame = frame;
 	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++) {
 		source->cpus[cpu].clocked = bpf_load_cpu(source->load, cpu)->clocks;
 		if (!cpuset_has(&setup->machine->online, cpu) || !scope_has_cpu(setup->scope, cpu) ||
-		    bpf_load_flush(source->load, cpu, ATTRIBUTE_SIDE_0 + source->side) < 0)
+		    bpf_load_flush(source->load, cpu, TASK_COUNTS_SIDE_0 + source->side) < 0)
 			bpf_load_cpu(source->load, cpu)->side = source->side;
 		/* At once, so that a CPU's total and its tasks' rows end at the same moment. */
 		percpu_read(&source->percpu, frame, cpu, whole);
@@ -320,8 +321,8 @@ static int bpf_open(void **state, struct source_context *context, struct error *
 	context->by_cpu = true;
 	source->cpus = mem_alloc((size_t)setup->machine->cpu_limit, sizeof(*source->cpus));
 	number_counters(source);
-	if (source->n_counters > ATTRIBUTE_COUNTERS_MAX)
-		return error_set(error, E2BIG, "the BPF program reads %d counters at most", ATTRIBUTE_COUNTERS_MAX);
+	if (source->n_counters > TASK_COUNTS_COUNTERS_MAX)
+		return error_set(error, E2BIG, "the BPF program reads %d counters at most", TASK_COUNTS_COUNTERS_MAX);
 	if (bpf_load_open(&source->load, setup, source->n_members, source->n_counters, error) < 0)
 		return -EIO;
 	if (setup->detailed)

@@ -20,15 +20,15 @@
 
 struct bpf_load {
 	const struct source_setup *setup;
-	struct attribute_config config;
+	struct task_counts_config config;
 	struct bpf_object *object;
 	struct bpf_link *links[6];
 	size_t n_links;
 	int counters, flush, sums[2];
 	size_t entries, sum_size;
-	struct attribute_cpu *cpus;
+	struct task_counts_cpu *cpus;
 	size_t cpus_size;
-	struct attribute_key *keys; /* one batch */
+	struct task_counts_key *keys; /* one batch */
 	char *values;
 };
 
@@ -44,7 +44,7 @@ static struct bpf_program *program_named(const struct bpf_load *load, const char
 
 static void set_sizes(struct bpf_load *load, size_t n_chosen)
 {
-	const struct attribute_config *config = &load->config;
+	const struct task_counts_config *config = &load->config;
 
 	bpf_map__set_initial_value(map_named(load, ".rodata"), config, sizeof(*config));
 	bpf_map__set_max_entries(map_named(load, "counters"), MAX(config->n_cpus * config->n_counters, 1));
@@ -81,8 +81,8 @@ static int set_scope(const struct bpf_load *load, const pid_list *pids)
 {
 	const struct scope *scope = load->setup->scope;
 	int chosen = bpf_map__fd(map_named(load, "chosen"));
-	int status = choose(chosen, pids->at, pids->n, ATTRIBUTE_PROCESS)
-	                     ?: choose(chosen, scope->tids.at, scope->tids.n, ATTRIBUTE_THREAD);
+	int status = choose(chosen, pids->at, pids->n, TASK_COUNTS_PROCESS)
+	                     ?: choose(chosen, scope->tids.at, scope->tids.n, TASK_COUNTS_THREAD);
 
 	if (status || !scope->cgroup)
 		return status;
@@ -99,7 +99,7 @@ static int set_scope(const struct bpf_load *load, const pid_list *pids)
 
 static int map_cpus(struct bpf_load *load)
 {
-	size_t size = (load->config.n_cpus + 1) * sizeof(struct attribute_cpu);
+	size_t size = (load->config.n_cpus + 1) * sizeof(struct task_counts_cpu);
 	void *cpus = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map_named(load, "cpus")), 0);
 
 	if (cpus == MAP_FAILED)
@@ -120,7 +120,7 @@ static int attach(struct bpf_load *load)
 		if (bpf_program__autoload(program) && !(load->links[load->n_links++] = bpf_program__attach(program)))
 			return -errno;
 	}
-	/* Its tracepoint came with Linux 6.16. Without it, a turn that began unreported is marked as missing. */
+	/* Its tracepoint came with Linux 6.16. Without it, a time slice that began unreported is marked as missing. */
 	load->links[load->n_links++] = bpf_program__attach(program_named(load, "on_arrival"));
 	return 0;
 }
@@ -158,7 +158,7 @@ int bpf_load_open(struct bpf_load **result, const struct source_setup *setup, un
 	size_t by_cpus = (size_t)cpuset_count(&setup->machine->online) * ENTRIES_PER_CPU;
 
 	load->setup = setup;
-	load->config = (struct attribute_config){
+	load->config = (struct task_counts_config){
 		.n_counters = n_counters,
 		.n_members = n_members,
 		.n_cpus = (__u32)setup->machine->cpu_limit,
@@ -171,9 +171,9 @@ int bpf_load_open(struct bpf_load **result, const struct source_setup *setup, un
 	};
 	load->config.follows_births = load->config.narrow || setup->detailed;
 	load->entries = setup->map_entries ?: MIN(MAX(by_cpus, ENTRIES_LEAST), ENTRIES_MOST);
-	load->sum_size = offsetof(struct attribute_sum, counts) + n_counters * sizeof(__u64);
-	load->keys = mem_alloc(BATCH, sizeof(struct attribute_key));
-	load->values = mem_alloc(1, BATCH * load->sum_size + sizeof(struct attribute_sum));
+	load->sum_size = offsetof(struct task_counts_sum, counts) + n_counters * sizeof(__u64);
+	load->keys = mem_alloc(BATCH, sizeof(struct task_counts_key));
+	load->values = mem_alloc(1, BATCH * load->sum_size + sizeof(struct task_counts_sum));
 	libbpf_set_print(NULL);
 	privilege_raise();
 
@@ -205,7 +205,7 @@ int bpf_load_flush(struct bpf_load *load, int cpu, uint64_t order)
 	privilege_raise();
 	do
 		status = bpf_prog_test_run_opts(load->flush, &options);
-	while (!status && options.retval == ATTRIBUTE_AGAIN);
+	while (!status && options.retval == TASK_COUNTS_AGAIN);
 	privilege_lower();
 	return status;
 }
@@ -223,11 +223,11 @@ void bpf_load_drain(struct bpf_load *load, unsigned side, bpf_load_visit *visit,
 		privilege_lower();
 		for (__u32 i = 0; i < count && (!status || status == -ENOENT); i++)
 			visit(context, &load->keys[i],
-			      (const struct attribute_sum *)(load->values + i * load->sum_size));
+			      (const struct task_counts_sum *)(load->values + i * load->sum_size));
 	}
 }
 
-struct attribute_cpu *bpf_load_cpu(struct bpf_load *load, int cpu)
+struct task_counts_cpu *bpf_load_cpu(struct bpf_load *load, int cpu)
 {
 	return &load->cpus[cpu];
 }

@@ -7,7 +7,7 @@
 
 struct source_context {
 	struct source_setup setup;
-	struct census *census;
+	struct task_names *task_names;
 	struct cgroup_table *cgroups; /* NULL where they are not wanted, or not mounted */
 	int refusal;                  /* set by a driver to negative errno while it counts nothing at all */
 	uint64_t started_at;          /* set by a driver's open, just before its first reading */

@@ -42,7 +42,7 @@ static uint64_t cold_time(const struct process *process)
 	return 0;
 }
 
-bool quiet_check(struct process *process)
+bool idle_skip_check(struct process *process)
 {
 	bool pays = process->n_hot && process->n_hot * THREADS_PER_HOT <= process->threads.n;
 	uint64_t before = process->cold_ns;
@@ -58,7 +58,7 @@ bool quiet_check(struct process *process)
 	return now && now == before;
 }
 
-void quiet_update(struct process *process)
+void idle_skip_update(struct process *process)
 {
 	/* Once there are too many, only those that still run stay hot. */
 	bool keeps = process->n_hot * THREADS_PER_HOT <= process->threads.n;

@@ -4,6 +4,6 @@
 #include "source/task_list.h"
 
 /* Call it before reading a process. True if only its `hot` threads have run since the last call. */
-bool quiet_check(struct process *process);
+bool idle_skip_check(struct process *process);
 /* Call it after reading: threads that ran become hot. */
-void quiet_update(struct process *process);
+void idle_skip_update(struct process *process);

@@ -17,8 +17,8 @@
 
 struct launch {
 	struct source_context *context;
-	struct watch_plan plan;
-	struct watch watch;
+	struct counters_plan plan;
+	struct thread_counters counters;
 	uint64_t before_ns; /* CPU time from before the exec */
 	uint64_t shown_ns;  /* CPU time in all frames so far */
 	bool detached;      /* some task has lost its events */
@@ -59,12 +59,13 @@ static int launch_open(void **state, struct source_context *context, struct erro
 	(void)error;
 	launch->context = context;
 	launch->before_ns = family_time(pid);
-	watch_plan_init(&launch->plan, &context->setup);
+	counters_plan_init(&launch->plan, &context->setup);
 	context->by_cpu = launch->plan.by_cpu;
 	if (launch->plan.has_slots)
-		context->refusal = watch_open(&launch->watch, &launch->plan,
-		                              (struct perf_target){ .pid = pid, .inherit = true, .on_exec = true });
-	watch_add_probes(&launch->watch, &launch->plan);
+		context->refusal =
+			thread_counters_open(&launch->counters, &launch->plan,
+		                             (struct perf_target){ .pid = pid, .inherit = true, .on_exec = true });
+	thread_counters_add_dummies(&launch->counters, &launch->plan);
 	return 0;
 }
 
@@ -73,7 +74,7 @@ static void launch_read(void *state, struct frame *frame)
 	struct launch *launch = state;
 	pid_t pid = launch->context->setup.scope->command;
 	uint64_t used_ns = since(family_time(pid), launch->before_ns);
-	bool watched = launch->watch.counters;
+	bool watched = launch->counters.groups;
 
 	struct slice_key key = { 0, pid, pid, -1, TYPE_ALL, SLICE_TASK, 0 };
 
@@ -81,8 +82,8 @@ static void launch_read(void *state, struct frame *frame)
 	uint64_t least_ns = least_to_be_seen(launch, &used_ns);
 
 	if (watched)
-		launch->shown_ns += watch_read(&launch->watch, &launch->plan, frame, key);
-	census_note(launch->context->census, pid, pid);
+		launch->shown_ns += thread_counters_read(&launch->counters, &launch->plan, frame, key);
+	task_names_note(launch->context->task_names, pid, pid);
 	launch->detached |= launch->shown_ns < least_ns;
 	if ((watched && !launch->detached) || used_ns <= launch->shown_ns)
 		return;
@@ -100,8 +101,8 @@ static void launch_close(void *state)
 {
 	struct launch *launch = state;
 
-	watch_close(&launch->watch, &launch->plan);
-	watch_plan_free(&launch->plan);
+	thread_counters_close(&launch->counters, &launch->plan);
+	counters_plan_free(&launch->plan);
 	free(launch);
 }
 

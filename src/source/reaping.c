@@ -28,16 +28,16 @@ void reaping_end(struct reaping *reaping, const struct process *process, int64_t
 	*(process->in_scope ? &reaping->own_ns : &reaping->foreign_ns) -= cpu_ns + (int64_t)process->reaped_ns;
 	reaping->ended |= process->in_scope;
 	/* What it reaped since the last look went with it. */
-	reaping->doubt |= process->reaps;
+	reaping->uncertain |= process->reaps;
 }
 
 uint64_t reaping_settle(struct reaping *reaping)
 {
 	int64_t own_ns = reaping->own_ns, all_ns = own_ns + reaping->foreign_ns;
 	/* A child of a parent outside the scope may have been inside it, as those of cron and sudo are. */
-	bool doubt = reaping->doubt || (reaping->reaped && !reaping->ended) || all_ns > GRAIN_NS;
+	bool uncertain = reaping->uncertain || (reaping->reaped && !reaping->ended) || all_ns > GRAIN_NS;
 
 	/* Credit for a process whose parent is not followed must not hide later gaps. */
-	*reaping = (struct reaping){ .own_ns = own_ns > GRAIN_NS || doubt ? 0 : MAX(own_ns, -GRAIN_NS) };
-	return own_ns > GRAIN_NS ? (uint64_t)own_ns : doubt;
+	*reaping = (struct reaping){ .own_ns = own_ns > GRAIN_NS || uncertain ? 0 : MAX(own_ns, -GRAIN_NS) };
+	return own_ns > GRAIN_NS ? (uint64_t)own_ns : uncertain;
 }

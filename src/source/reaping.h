@@ -8,7 +8,7 @@ struct reaping {
 	 * not. */
 	int64_t own_ns, foreign_ns;
 	bool reaped, ended; /* in the scope, in this interval */
-	bool doubt;
+	bool uncertain;
 };
 
 void reaping_read(struct reaping *reaping, struct process *process);

@@ -3,11 +3,11 @@
 #include "base/clock.h"
 #include "event/perf.h"
 
-/* Less than this, and a group may simply not have had its turn. */
-#define TURN_NS (4 * NS_PER_MS)
+/* Less than this, and a group may simply not have been rotated in. */
+#define MUX_INTERVAL_NS (4 * NS_PER_MS)
 #define EVIDENCE_NS (20 * NS_PER_MS)
 
-static void doubt_group(struct frame *frame, const struct machine *machine, size_t g, int type)
+static void check_group(struct frame *frame, const struct machine *machine, size_t g, int type)
 {
 	const struct layout *layout = frame->layout;
 	const struct layout_group *group = &layout->groups.at[g];
@@ -21,7 +21,7 @@ static void doubt_group(struct frame *frame, const struct machine *machine, size
 		time.running += slice_times(frame, slice)[g].running;
 		busy_ns = MAX(busy_ns, MIN(slice->cpu_ns, slice_times(frame, slice)[g].running));
 	}
-	if (!time.running && time.enabled > EVIDENCE_NS + TURN_NS * layout->groups.n) {
+	if (!time.running && time.enabled > EVIDENCE_NS + MUX_INTERVAL_NS * layout->groups.n) {
 		char *advice = perf_advise_starved(machine);
 
 		notices_add(&frame->notices, NOTICE_PROBLEM, "%s is starved on %s: %s", group->name,
@@ -43,10 +43,10 @@ static void doubt_group(struct frame *frame, const struct machine *machine, size
 	}
 }
 
-void doubts_add(struct frame *frame, const struct machine *machine)
+void sanity_checks_add(struct frame *frame, const struct machine *machine)
 {
 	for (size_t g = 0; g < frame->layout->groups.n; g++)
 		for (int type = 0; type < frame->layout->n_types && frame->layout->groups.at[g].kind == GROUP_CORE;
 		     type++)
-			doubt_group(frame, machine, g, type);
+			check_group(frame, machine, g, type);
 }

@@ -46,7 +46,7 @@ int source_open(struct source **result, enum source_kind kind, const struct sour
 
 	perf_fd_budget();
 	context->setup = *setup;
-	context->census = census_new(setup->scope, setup->view, setup->detailed);
+	context->task_names = task_names_new(setup->scope, setup->view, setup->detailed);
 	if ((kind == SOURCE_BPF || kind == SOURCE_THREAD) && (setup->detailed || setup->view == VIEW_CGROUP))
 		context->cgroups = cgroup_table_new(setup->scope->cgroup ?: "/");
 	source->kind = kind;
@@ -123,7 +123,7 @@ struct frame *source_read(struct source *source)
 	uncore_read(&source->uncore, frame);
 	if (source->times)
 		add_times(source, frame);
-	census_fill(context->census, frame);
+	task_names_fill(context->task_names, frame);
 	if (context->cgroups)
 		cgroup_table_fill(context->cgroups, frame);
 	else if (context->setup.view == VIEW_CGROUP)
@@ -131,7 +131,7 @@ struct frame *source_read(struct source *source)
 		            "there are no cgroups to show: no cgroup2 file system is mounted");
 	if (plan_counts_anything(context->setup.plan) && !source_counts_anything(source, &refusal))
 		notices_add(&frame->notices, NOTICE_PROBLEM, "%s", refusal.text);
-	doubts_add(frame, context->setup.machine);
+	sanity_checks_add(frame, context->setup.machine);
 	return frame;
 }
 
@@ -198,7 +198,7 @@ void source_close(struct source *source)
 	source->driver->close(source->state);
 	uncore_close(&source->uncore);
 	times_free(source->times);
-	census_free(source->context.census);
+	task_names_free(source->context.task_names);
 	cgroup_table_free(source->context.cgroups);
 	free(source->cpus);
 	free(source->cpus_before);

@@ -18,7 +18,7 @@
 
 char licence[] SEC("license") = "Dual MIT/GPL";
 
-const volatile struct attribute_config config = { 0 };
+const volatile struct task_counts_config config = { 0 };
 /* How often any task was renamed, by exec too, plus one. While it stands still, no name need be copied again. */
 __u64 renames = 1;
 
@@ -36,14 +36,14 @@ struct {
 	__uint(map_flags, BPF_F_MMAPABLE);
 	__uint(max_entries, 1);
 	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct attribute_cpu));
+	__uint(value_size, sizeof(struct task_counts_cpu));
 } cpus SEC(".maps");
 
 /* One is filled while the loader empties the other. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 1);
-	__uint(key_size, sizeof(struct attribute_key));
+	__uint(key_size, sizeof(struct task_counts_key));
 	__uint(value_size, 1);
 } sums_0 SEC(".maps"), sums_1 SEC(".maps");
 
@@ -65,7 +65,7 @@ struct {
 /* A cache of tasks' addresses, with whether they are in a narrow scope. A miss costs two look-ups and a reading. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(max_entries, ATTRIBUTE_VERDICTS);
+	__uint(max_entries, TASK_COUNTS_VERDICTS);
 	__uint(key_size, sizeof(__u32));
 	__uint(value_size, sizeof(__u64));
 } verdicts SEC(".maps");
@@ -79,12 +79,12 @@ struct {
 
 static __always_inline __u64 *verdict_slot(__u64 task)
 {
-	__u32 slot = (task * 0x9e3779b97f4a7c15ULL >> 40) & (ATTRIBUTE_VERDICTS - 1);
+	__u32 slot = (task * 0x9e3779b97f4a7c15ULL >> 40) & (TASK_COUNTS_VERDICTS - 1);
 
 	return bpf_map_lookup_elem(&verdicts, &slot);
 }
 
-static __always_inline int is_stranger(__u64 task)
+static __always_inline int is_out_of_scope(__u64 task)
 {
 	__u64 *slot = verdict_slot(task);
 
@@ -103,7 +103,7 @@ static __always_inline int is_family(__u32 pid)
 {
 	__u64 task = bpf_get_current_task();
 
-	return is_chosen(pid, ATTRIBUTE_PROCESS) || bpf_map_lookup_elem(&descendants, &task);
+	return is_chosen(pid, TASK_COUNTS_PROCESS) || bpf_map_lookup_elem(&descendants, &task);
 }
 
 static __always_inline int is_in_narrow_scope(__u64 ids, __u64 task)
@@ -117,7 +117,7 @@ static __always_inline int is_in_narrow_scope(__u64 ids, __u64 task)
 		return 1;
 	}
 	/* Not kept, since an exec changes a thread's id. */
-	if (config.by_tid && is_chosen(ids, ATTRIBUTE_THREAD))
+	if (config.by_tid && is_chosen(ids, TASK_COUNTS_THREAD))
 		return 1;
 	if (!config.command || ids >> 32 != config.command)
 		*slot = task;
@@ -135,12 +135,12 @@ static __always_inline int is_in_scope(__u64 ids, __u64 task)
 	return !config.by_cgroup || bpf_current_task_under_cgroup(&top_cgroup, 0) == 1;
 }
 
-static __always_inline struct attribute_sum *add_sum(void *table, const struct attribute_key *key)
+static __always_inline struct task_counts_sum *add_sum(void *table, const struct task_counts_key *key)
 {
 	__u32 blank = config.n_cpus;
 	__u64 task = bpf_get_current_task();
-	struct attribute_cpu *zeros = bpf_map_lookup_elem(&cpus, &blank);
-	struct attribute_sum *sum;
+	struct task_counts_cpu *zeros = bpf_map_lookup_elem(&cpus, &blank);
+	struct task_counts_sum *sum;
 	__u32 *ppid;
 
 	if (!zeros)
@@ -153,11 +153,11 @@ static __always_inline struct attribute_sum *add_sum(void *table, const struct a
 	return sum;
 }
 
-static __always_inline struct attribute_sum *find_sum(struct attribute_cpu *state, __u32 cpu, __u64 ids)
+static __always_inline struct task_counts_sum *find_sum(struct task_counts_cpu *state, __u32 cpu, __u64 ids)
 {
-	__u64 cgroup = ids && (__u32)ids != ATTRIBUTE_NOBODY ? bpf_get_current_cgroup_id() : 0;
-	struct attribute_key key = { cgroup, ids >> 32, ids, cpu, state->epoch };
-	struct attribute_sum *sum;
+	__u64 cgroup = ids && (__u32)ids != TASK_COUNTS_NOBODY ? bpf_get_current_cgroup_id() : 0;
+	struct task_counts_key key = { cgroup, ids >> 32, ids, cpu, state->epoch };
+	struct task_counts_sum *sum;
 
 	if (state->side)
 		sum = bpf_map_lookup_elem(&sums_1, &key) ?: add_sum(&sums_1, &key);
@@ -173,11 +173,11 @@ static __always_inline struct attribute_sum *find_sum(struct attribute_cpu *stat
 }
 
 /* One that is absent on this CPU keeps its last value. */
-static __always_inline void read_counters(struct attribute_cpu *state, __u32 cpu, __u64 first, __u64 end)
+static __always_inline void read_counters(struct task_counts_cpu *state, __u32 cpu, __u64 first, __u64 end)
 {
 	__u64 base = cpu * config.n_counters;
 
-	for (__u64 i = first; i < end && i < ATTRIBUTE_COUNTERS_MAX; i++) {
+	for (__u64 i = first; i < end && i < TASK_COUNTS_COUNTERS_MAX; i++) {
 		__u64 count = bpf_perf_event_read(&counters, base + i);
 
 		if (count >= (__u64)-MAX_ERRNO)
@@ -191,7 +191,7 @@ static __always_inline void read_counters(struct attribute_cpu *state, __u32 cpu
  * Leaves the change since the last reading in the state. Some kernels refuse bpf_perf_event_read_value, so running
  * time comes from a hidden clock in each group, where groups are multiplexed.
  */
-static __always_inline void take_reading(struct attribute_cpu *state, __u32 cpu)
+static __always_inline void take_reading(struct task_counts_cpu *state, __u32 cpu)
 {
 	__u64 now = bpf_ktime_get_ns();
 
@@ -203,27 +203,27 @@ static __always_inline void take_reading(struct attribute_cpu *state, __u32 cpu)
 }
 
 /* Apart from take_reading, whose loop the verifier would otherwise walk again for each place a sum can lie in. */
-static __always_inline void add_change(const struct attribute_cpu *state, struct attribute_sum *sum)
+static __always_inline void add_change(const struct task_counts_cpu *state, struct task_counts_sum *sum)
 {
 	__u64 n = config.n_counters;
 
 	sum->ns += state->change_ns;
 	sum->named_at = state->since;
-	for (__u64 i = 0; i < n && i < ATTRIBUTE_COUNTERS_MAX; i++)
+	for (__u64 i = 0; i < n && i < TASK_COUNTS_COUNTERS_MAX; i++)
 		sum->counts[i] += state->change[i];
 }
 
 /* Some kernels do not report every switch. Then the time since the last reading is more than one task's. */
-static __always_inline int came_unreported(const struct attribute_cpu *state, __u64 task)
+static __always_inline int came_unreported(const struct task_counts_cpu *state, __u64 task)
 {
 	return state->running && state->running != task;
 }
 
 /* Gives the running task what was counted since it came on. Takes a reading for that, or if the next needs one. */
-static __always_inline void end_turn(struct attribute_cpu *state, __u32 cpu, __u32 watch_next)
+static __always_inline void end_timeslice(struct task_counts_cpu *state, __u32 cpu, __u32 watch_next)
 {
 	__u64 ids = bpf_get_current_pid_tgid(), task = bpf_get_current_task();
-	struct attribute_sum *sum;
+	struct task_counts_sum *sum;
 
 	state->owed = (state->watching || came_unreported(state, task)) && is_in_scope(ids, task);
 	state->watching = watch_next;
@@ -242,19 +242,19 @@ static __always_inline void end_turn(struct attribute_cpu *state, __u32 cpu, __u
 }
 
 /* Timing every run would cost a tenth as much again. */
-static __always_inline __u64 start_timing(struct attribute_cpu *state)
+static __always_inline __u64 start_timing(struct task_counts_cpu *state)
 {
 	if (state->untimed--)
 		return 0;
-	state->untimed = ATTRIBUTE_TIMED_EVERY - 1;
+	state->untimed = TASK_COUNTS_TIMED_EVERY - 1;
 	return bpf_ktime_get_ns();
 }
 
-static __always_inline void stop_timing(struct attribute_cpu *state)
+static __always_inline void stop_timing(struct task_counts_cpu *state)
 {
 	__u64 ns = bpf_ktime_get_ns() - state->timed_at;
 
-	state->cost_ns += ATTRIBUTE_TIMED_EVERY * (ns < COST_MAX_NS ? ns : COST_MAX_NS);
+	state->cost_ns += TASK_COUNTS_TIMED_EVERY * (ns < COST_MAX_NS ? ns : COST_MAX_NS);
 }
 
 /*
@@ -266,49 +266,50 @@ SEC("raw_tp/sched_switch")
 int on_switch(struct bpf_raw_tracepoint_args *context)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
-	struct attribute_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
+	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
 	__u64 order = context->args[0], next = context->args[2];
-	int is_flush = order >= ATTRIBUTE_SIDE_0;
+	int is_flush = order >= TASK_COUNTS_SIDE_0;
 
-	if (!state || (is_flush ? order == ATTRIBUTE_SIDE_0 + state->side : !state->counted))
+	if (!state || (is_flush ? order == TASK_COUNTS_SIDE_0 + state->side : !state->counted))
 		return 0;
 	if (is_flush && state->busy)
-		return ATTRIBUTE_AGAIN;
-	if (order == ATTRIBUTE_RESTART)
+		return TASK_COUNTS_AGAIN;
+	if (order == TASK_COUNTS_RESTART)
 		state->running = state->watching = 0;
 	state->clocks |= is_flush;
 	state->timed_at = is_flush ? 0 : start_timing(state);
-	end_turn(state, cpu, is_flush || !config.narrow || !is_stranger(next));
-	/* Read again, so that the verifier need not tell a flush from a switch all through end_turn. */
+	end_timeslice(state, cpu, is_flush || !config.narrow || !is_out_of_scope(next));
+	/* Read again, so that the verifier need not tell a flush from a switch all through end_timeslice. */
 	order = *(volatile __u64 *)&context->args[0];
-	if (order < ATTRIBUTE_SIDE_0) {
+	if (order < TASK_COUNTS_SIDE_0) {
 		state->running = next;
 		if (state->timed_at)
 			stop_timing(state);
 		return 0;
 	}
 	state->running = bpf_get_current_task();
-	if (order == ATTRIBUTE_RESTART)
+	if (order == TASK_COUNTS_RESTART)
 		state->epoch++;
 	else
-		state->side = order - ATTRIBUTE_SIDE_0;
+		state->side = order - TASK_COUNTS_SIDE_0;
 	state->counted = 1;
 	return 0;
 }
 
-/* Runs in the task that has just come on, so that its turn starts in the right place even if on_switch missed it. */
+/* Runs in the task that has just come on, so that its time slice starts in the right place even if on_switch missed it.
+ */
 SEC("raw_tp/sched_exit_tp")
 int on_arrival(struct bpf_raw_tracepoint_args *context __attribute__((unused)))
 {
 	__u32 cpu = bpf_get_smp_processor_id();
-	struct attribute_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
+	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
 
 	if (!state || !state->counted || !came_unreported(state, bpf_get_current_task()))
 		return 0;
 	state->busy = 1;
 	take_reading(state, cpu);
 	if (!config.narrow && !config.by_user && !config.by_cgroup)
-		add_change(state, find_sum(state, cpu, (__u64)ATTRIBUTE_NOBODY << 32 | ATTRIBUTE_NOBODY));
+		add_change(state, find_sum(state, cpu, (__u64)TASK_COUNTS_NOBODY << 32 | TASK_COUNTS_NOBODY));
 	state->running = bpf_get_current_task();
 	state->watching = 1;
 	barrier();
@@ -322,7 +323,7 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 {
 	__u32 pid = bpf_get_current_pid_tgid() >> 32, cpu = bpf_get_smp_processor_id();
 	__u64 child = context->args[1], *slot = verdict_slot(child);
-	struct attribute_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
+	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
 
 	if (slot)
 		*slot = 0;
@@ -355,7 +356,7 @@ int on_exec(struct bpf_raw_tracepoint_args *context __attribute__((unused)))
 {
 	__u32 pid = bpf_get_current_pid_tgid() >> 32, cpu = bpf_get_smp_processor_id(), no_parent = 0;
 	__u64 task = bpf_get_current_task();
-	struct attribute_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
+	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
 
 	if (pid != config.command || !state || is_family(pid))
 		return 0;

@@ -3,15 +3,15 @@
 
 #include <linux/types.h>
 
-#define ATTRIBUTE_COUNTERS_MAX 128
-#define ATTRIBUTE_VERDICTS 4096  /* a power of two */
-#define ATTRIBUTE_TIMED_EVERY 61 /* a prime, so as not to fall into step with a few tasks that take turns */
-#define ATTRIBUTE_NAME_SIZE 16
-#define ATTRIBUTE_NOBODY 0xffffffffU /* the pid and tid of tasks that left a CPU unreported */
-#define ATTRIBUTE_AGAIN 1            /* from a flush, when it interrupted another */
+#define TASK_COUNTS_COUNTERS_MAX 128
+#define TASK_COUNTS_VERDICTS 4096  /* a power of two */
+#define TASK_COUNTS_TIMED_EVERY 61 /* a prime, so as not to fall into step with a few tasks that alternate */
+#define TASK_COUNTS_NAME_SIZE 16
+#define TASK_COUNTS_NOBODY 0xffffffffU /* the pid and tid of tasks that left a CPU unreported */
+#define TASK_COUNTS_AGAIN 1            /* from a flush, when it interrupted another */
 
 /* Constant once loaded, so the verifier drops what is not asked for. */
-struct attribute_config {
+struct task_counts_config {
 	__u32 n_counters, n_members; /* the members come first, and then the groups' hidden clocks */
 	__u32 n_cpus;
 	__u32 narrow;         /* tasks are chosen by id or by descent */
@@ -24,35 +24,35 @@ struct attribute_config {
 
 /* Values in the map of chosen ids. */
 enum {
-	ATTRIBUTE_PROCESS = 1,
-	ATTRIBUTE_THREAD = 2
+	TASK_COUNTS_PROCESS = 1,
+	TASK_COUNTS_THREAD = 2
 };
 
-struct attribute_key {
+struct task_counts_key {
 	__u64 cgroup;
 	__u32 pid, tid;
 	__u32 cpu, epoch;
 };
 
 /* Stored with n_counters counts only. */
-struct attribute_sum {
+struct task_counts_sum {
 	__u64 ns;
 	__u64 named_at; /* a task that moves has several sums, and may exec between them */
-	char name[ATTRIBUTE_NAME_SIZE];
+	char name[TASK_COUNTS_NAME_SIZE];
 	__u32 ppid;
-	__u32 cut;     /* it came on a CPU unreported, and that turn is left out */
+	__u32 cut;     /* it came on a CPU unreported, and that time slice is left out */
 	__u64 renames; /* the machine's, when the name was copied */
-	__u64 counts[ATTRIBUTE_COUNTERS_MAX];
+	__u64 counts[TASK_COUNTS_COUNTERS_MAX];
 };
 
 /* Mapped into the loader, which touches a CPU's only while the programs do not: see bpf_driver.c. */
-struct attribute_cpu {
+struct task_counts_cpu {
 	__u32 counted;  /* the CPU is in the scope */
 	__u32 side;     /* which table, and which overflow, is being filled */
 	__u32 watching; /* `since` and `last` are from when the running task came on */
 	__u32 epoch;    /* how often it was restarted with new groups */
 	__u64 running;  /* the task that was last seen to come on */
-	__u32 owed;     /* the turn that is ending is in the scope */
+	__u32 owed;     /* the time slice that is ending is in the scope */
 	__u32 busy;     /* a program that a flush can interrupt is taking a reading */
 	__u32 clocks; /* the hidden clocks are read. Each flush sets it, and the loader clears it where they can rest */
 	__u32 untimed;  /* switches until the program next times itself */
@@ -60,13 +60,13 @@ struct attribute_cpu {
 	__u64 cost_ns;  /* of all runs, as estimated from those */
 	__u64 lost_children;
 	__u64 since, change_ns;
-	__u64 last[ATTRIBUTE_COUNTERS_MAX], change[ATTRIBUTE_COUNTERS_MAX];
-	struct attribute_sum overflow[2];
+	__u64 last[TASK_COUNTS_COUNTERS_MAX], change[TASK_COUNTS_COUNTERS_MAX];
+	struct task_counts_sum overflow[2];
 } __attribute__((aligned(64)));
 
 /* The order that a flush carries. 0 and 1 come from real switches. */
 enum {
-	ATTRIBUTE_SIDE_0 = 2,
-	ATTRIBUTE_SIDE_1,
-	ATTRIBUTE_RESTART
+	TASK_COUNTS_SIDE_0 = 2,
+	TASK_COUNTS_SIDE_1,
+	TASK_COUNTS_RESTART
 };

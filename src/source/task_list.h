@@ -7,13 +7,13 @@
 
 struct thread {
 	pid_t tid;
-	struct watch watch;
+	struct thread_counters counters;
 	int refusal;        /* why it cannot be watched; 0 while that is worth a try */
 	bool gone;          /* it is read one last time */
-	bool starting;      /* its watch has yet to be enabled */
+	bool starting;      /* its counters have yet to be enabled */
 	bool hot;           /* it has run lately */
 	uint64_t run_ns;    /* by the scheduler's clock, as far as it is accounted for; or COUNT_UNKNOWN */
-	uint64_t missed_ns; /* it ran so long before its watch began */
+	uint64_t missed_ns; /* it ran so long before its counters started */
 	uint64_t recent_ns; /* in the last interval: the busiest are watched first */
 };
 
@@ -26,8 +26,8 @@ struct process {
 	bool lost_thread; /* one ended unnoticed, so another may have been born unnoticed */
 	uint64_t cgroup;
 	uint64_t clock_ns; /* when its threads were last read */
-	uint64_t cold_ns;  /* see quiet.c; 0: unknown */
-	unsigned rest;     /* intervals until quiet.c tries again */
+	uint64_t cold_ns;  /* see idle_skip.c; 0: unknown */
+	unsigned rest;     /* intervals until idle_skip.c tries again */
 	size_t n_hot;
 	uint64_t reaped_ns; /* CPU time of the children it has waited for */
 	uint64_t reaped_faults;
@@ -36,21 +36,21 @@ struct process {
 	VEC(struct thread) threads; /* ascending */
 };
 
-struct crowd {
+struct task_list {
 	struct source_context *context;
 	VEC(struct process) processes; /* ascending; those out of the scope too, so that new ones can be told */
 	long last_pid;
 	int scans_owed;
-	bool started, staffed;
+	bool started, opened;
 	bool has_new; /* threads were added; whoever watches them clears this */
 };
 
 /* Adds the processes and threads that are new, and marks those that are gone. False, at once, while no task is born. */
-bool crowd_scan(struct crowd *crowd);
+bool task_list_scan(struct task_list *task_list);
 /* For a process that ran: its user and cgroup may have changed, and threads may have ended. */
-void crowd_review(struct crowd *crowd, struct process *process);
+void task_list_review(struct task_list *task_list, struct process *process);
 /* Looks for threads that were born, whatever their number says. */
-void crowd_relist(struct crowd *crowd, struct process *process);
+void task_list_relist(struct task_list *task_list, struct process *process);
 /* Forgets what is gone or has left the scope. */
-void crowd_sweep(struct crowd *crowd, struct watch_plan *plan);
-void crowd_free(struct crowd *crowd, struct watch_plan *plan);
+void task_list_sweep(struct task_list *task_list, struct counters_plan *plan);
+void task_list_free(struct task_list *task_list, struct counters_plan *plan);

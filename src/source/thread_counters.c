@@ -5,14 +5,14 @@
 
 #include <errno.h>
 
-static const struct plan_instance *instance_in(const struct plan_group *group, const struct lane *lane)
+static const struct plan_instance *instance_in(const struct plan_group *group, const struct cpumap *cpumap)
 {
-	bool belongs = group->kind == GROUP_CORE ? lane->core : group->kind == GROUP_SOFTWARE && lane->software;
+	bool belongs = group->kind == GROUP_CORE ? cpumap->core : group->kind == GROUP_SOFTWARE && cpumap->software;
 
-	return belongs ? plan_instance_on(group, MAX(lane->type, 0)) : NULL;
+	return belongs ? plan_instance_on(group, MAX(cpumap->type, 0)) : NULL;
 }
 
-static void choose_lanes(struct watch_plan *plan)
+static void choose_cpumaps(struct counters_plan *plan)
 {
 	const struct source_setup *setup = plan->setup;
 	const struct machine *machine = setup->machine;
@@ -21,156 +21,157 @@ static void choose_lanes(struct watch_plan *plan)
 	if (plan->by_cpu) {
 		cpuset_each(cpu, &machine->online)
 			if (scope_has_cpu(setup->scope, cpu))
-				*vec_push(&plan->lanes) = (struct lane){ machine->cpus[cpu].type, cpu, true, true };
+				*vec_push(&plan->cpumaps) = (struct cpumap){ machine->cpus[cpu].type, cpu, true, true };
 	} else if (machine->n_types == 1) {
-		*vec_push(&plan->lanes) = (struct lane){ 0, -1, true, true };
+		*vec_push(&plan->cpumaps) = (struct cpumap){ 0, -1, true, true };
 	} else {
-		/* A lane's place is its type. Software groups count on every type at once, in a last lane of their own.
+		/* A CPU map's place is its type. Software groups count on every type at once, in a last map of their
+		 * own.
 		 */
 		for (int type = 0; type < machine->n_types; type++)
-			*vec_push(&plan->lanes) = (struct lane){ type, -1, true, false };
-		*vec_push(&plan->lanes) = (struct lane){ TYPE_ALL, -1, false, true };
+			*vec_push(&plan->cpumaps) = (struct cpumap){ type, -1, true, false };
+		*vec_push(&plan->cpumaps) = (struct cpumap){ TYPE_ALL, -1, false, true };
 	}
 }
 
-void watch_plan_init(struct watch_plan *plan, const struct source_setup *setup)
+void counters_plan_init(struct counters_plan *plan, const struct source_setup *setup)
 {
-	*plan = (struct watch_plan){ .setup = setup, .clock = true, .budget = perf_fd_budget() };
-	choose_lanes(plan);
-	vec_each(lane, &plan->lanes) {
+	*plan = (struct counters_plan){ .setup = setup, .clock = true, .budget = perf_fd_budget() };
+	choose_cpumaps(plan);
+	vec_each(cpumap, &plan->cpumaps) {
 		vec_each(group, &setup->plan->groups) {
-			const struct plan_instance *instance = instance_in(group, lane);
+			const struct plan_instance *instance = instance_in(group, cpumap);
 
 			if (!instance)
 				continue;
 			plan->has_slots = true;
 			plan->cost += counter_cost(instance);
 			plan->clock &= instance->slots.at[0].attr.pinned;
-			plan->by_type |= !lane->software;
+			plan->by_type |= !cpumap->software;
 		}
 	}
-	plan->cost += plan->clock + (plan->by_cpu ? (long)plan->lanes.n : 0);
-	plan->readings = mem_alloc(plan->lanes.n * setup->plan->groups.n, sizeof(struct reading));
-	plan->statuses = mem_alloc(plan->lanes.n * setup->plan->groups.n, sizeof(int));
-	plan->lane_times = mem_alloc(plan->lanes.n, sizeof(struct lane_time));
+	plan->cost += plan->clock + (plan->by_cpu ? (long)plan->cpumaps.n : 0);
+	plan->readings = mem_alloc(plan->cpumaps.n * setup->plan->groups.n, sizeof(struct reading));
+	plan->statuses = mem_alloc(plan->cpumaps.n * setup->plan->groups.n, sizeof(int));
+	plan->cpumap_times = mem_alloc(plan->cpumaps.n, sizeof(struct cpumap_time));
 }
 
-void watch_plan_free(struct watch_plan *plan)
+void counters_plan_free(struct counters_plan *plan)
 {
-	vec_free(&plan->lanes);
+	vec_free(&plan->cpumaps);
 	free(plan->readings);
 	free(plan->statuses);
-	free(plan->lane_times);
+	free(plan->cpumap_times);
 }
 
-static int open_counter(struct watch *watch, struct watch_plan *plan, struct counter *counter,
+static int open_counter(struct thread_counters *counters, struct counters_plan *plan, struct counter *counter,
                         const struct plan_instance *instance, int cpu)
 {
-	struct perf_target target = watch->target;
+	struct perf_target target = counters->target;
 
 	target.cpu = cpu;
 
 	int status = counter_open(counter, instance, target, false);
 
-	watch->descriptors += (long)counter->fds.n;
+	counters->descriptors += (long)counter->fds.n;
 	plan->budget -= (long)counter->fds.n;
 	return status;
 }
 
-static int open_probes(struct watch *watch, struct watch_plan *plan)
+static int open_dummies(struct thread_counters *counters, struct counters_plan *plan)
 {
 	const struct machine *machine = plan->setup->machine;
 	int status = 0;
 
-	if (!watch->probes)
-		watch->probes = mem_alloc((size_t)machine->cpu_limit, sizeof(struct counter));
+	if (!counters->dummies)
+		counters->dummies = mem_alloc((size_t)machine->cpu_limit, sizeof(struct counter));
 	cpuset_each(cpu, &machine->online)
-		if (!status && !watch->probes[cpu].fds.n && scope_has_cpu(plan->setup->scope, cpu))
-			status = open_counter(watch, plan, &watch->probes[cpu], NULL, cpu);
+		if (!status && !counters->dummies[cpu].fds.n && scope_has_cpu(plan->setup->scope, cpu))
+			status = open_counter(counters, plan, &counters->dummies[cpu], NULL, cpu);
 	return status;
 }
 
-int watch_open(struct watch *watch, struct watch_plan *plan, struct perf_target target)
+int thread_counters_open(struct thread_counters *counters, struct counters_plan *plan, struct perf_target target)
 {
 	size_t n_groups = plan->setup->plan->groups.n;
 	int status = 0;
 
 	if (plan->budget < plan->cost)
 		return -EMFILE;
-	*watch = (struct watch){ .target = target };
-	watch->counters = mem_alloc(plan->lanes.n * n_groups, sizeof(struct counter));
-	watch->spans = mem_alloc(plan->lanes.n, sizeof(uint64_t));
-	for (size_t i = 0; i < plan->lanes.n * n_groups && !status; i++) {
-		const struct lane *lane = &plan->lanes.at[i / n_groups];
-		const struct plan_instance *instance = instance_in(&plan->setup->plan->groups.at[i % n_groups], lane);
+	*counters = (struct thread_counters){ .target = target };
+	counters->groups = mem_alloc(plan->cpumaps.n * n_groups, sizeof(struct counter));
+	counters->spans = mem_alloc(plan->cpumaps.n, sizeof(uint64_t));
+	for (size_t i = 0; i < plan->cpumaps.n * n_groups && !status; i++) {
+		const struct cpumap *cpumap = &plan->cpumaps.at[i / n_groups];
+		const struct plan_instance *instance = instance_in(&plan->setup->plan->groups.at[i % n_groups], cpumap);
 
 		if (instance)
-			status = open_counter(watch, plan, &watch->counters[i], instance, lane->cpu);
+			status = open_counter(counters, plan, &counters->groups[i], instance, cpumap->cpu);
 	}
 	if (!status && plan->clock)
-		status = open_counter(watch, plan, &watch->clock, NULL, -1);
+		status = open_counter(counters, plan, &counters->clock, NULL, -1);
 	if (!status && plan->by_cpu)
-		status = open_probes(watch, plan);
+		status = open_dummies(counters, plan);
 	if (status)
-		watch_close(watch, plan);
+		thread_counters_close(counters, plan);
 	return status;
 }
 
-void watch_add_probes(struct watch *watch, struct watch_plan *plan)
+void thread_counters_add_dummies(struct thread_counters *counters, struct counters_plan *plan)
 {
-	if (watch->counters && plan->by_type && plan->budget >= cpuset_count(&plan->setup->machine->online))
-		open_probes(watch, plan);
+	if (counters->groups && plan->by_type && plan->budget >= cpuset_count(&plan->setup->machine->online))
+		open_dummies(counters, plan);
 }
 
-void watch_enable(const struct watch *watch, const struct watch_plan *plan)
+void thread_counters_enable(const struct thread_counters *counters, const struct counters_plan *plan)
 {
 	uint64_t start = clock_now();
 
-	if (!watch->counters || watch->target.on_exec)
+	if (!counters->groups || counters->target.on_exec)
 		return;
-	for (size_t i = 0; i < plan->lanes.n * plan->setup->plan->groups.n; i++)
-		perf_group_enable(&watch->counters[i].fds, true);
-	perf_group_enable(&watch->clock.fds, true);
-	for (int cpu = 0; watch->probes && cpu < plan->setup->machine->cpu_limit; cpu++)
-		perf_group_enable(&watch->probes[cpu].fds, true);
+	for (size_t i = 0; i < plan->cpumaps.n * plan->setup->plan->groups.n; i++)
+		perf_group_enable(&counters->groups[i].fds, true);
+	perf_group_enable(&counters->clock.fds, true);
+	for (int cpu = 0; counters->dummies && cpu < plan->setup->machine->cpu_limit; cpu++)
+		perf_group_enable(&counters->dummies[cpu].fds, true);
 
 	uint64_t span = clock_now() - start;
 
-	for (size_t lane = 0; lane < plan->lanes.n; lane++)
-		watch->spans[lane] += span;
+	for (size_t cpumap = 0; cpumap < plan->cpumaps.n; cpumap++)
+		counters->spans[cpumap] += span;
 }
 
-void watch_close(struct watch *watch, struct watch_plan *plan)
+void thread_counters_close(struct thread_counters *counters, struct counters_plan *plan)
 {
-	for (size_t i = 0; watch->counters && i < plan->lanes.n * plan->setup->plan->groups.n; i++)
-		counter_close(&watch->counters[i]);
-	for (int cpu = 0; watch->probes && cpu < plan->setup->machine->cpu_limit; cpu++)
-		counter_close(&watch->probes[cpu]);
-	counter_close(&watch->clock);
-	plan->budget += watch->descriptors;
-	free(watch->counters);
-	free(watch->probes);
-	free(watch->spans);
-	*watch = (struct watch){ 0 };
+	for (size_t i = 0; counters->groups && i < plan->cpumaps.n * plan->setup->plan->groups.n; i++)
+		counter_close(&counters->groups[i]);
+	for (int cpu = 0; counters->dummies && cpu < plan->setup->machine->cpu_limit; cpu++)
+		counter_close(&counters->dummies[cpu]);
+	counter_close(&counters->clock);
+	plan->budget += counters->descriptors;
+	free(counters->groups);
+	free(counters->dummies);
+	free(counters->spans);
+	*counters = (struct thread_counters){ 0 };
 }
 
 #define SLOW_START_NS 100000
 
-/* One reading of a whole watch; the groups' own are in the plan's scratch arrays. */
+/* One reading of all of a thread's counters; the groups' own are in the plan's scratch arrays. */
 struct pass {
-	struct watch *watch;
-	struct watch_plan *plan;
+	struct thread_counters *counters;
+	struct counters_plan *plan;
 	struct frame *frame;
 	struct slice_key key;
 	size_t n_groups;
 	uint64_t ran;       /* anywhere, by the first group that says so */
 	uint64_t ran_least; /* the least that any says */
-	uint64_t skew;      /* of all lanes */
+	uint64_t skew;      /* of all CPU maps */
 };
 
-static const struct reading *reading_of(const struct pass *pass, size_t lane, size_t g)
+static const struct reading *reading_of(const struct pass *pass, size_t cpumap, size_t g)
 {
-	return &pass->plan->readings[lane * pass->n_groups + g];
+	return &pass->plan->readings[cpumap * pass->n_groups + g];
 }
 
 static void note_time(struct pass *pass, uint64_t enabled)
@@ -179,47 +180,49 @@ static void note_time(struct pass *pass, uint64_t enabled)
 	pass->ran_least = MIN(pass->ran_least, enabled);
 }
 
-static uint64_t read_probes(const struct pass *pass, const struct lane *lane)
+static uint64_t read_dummies(const struct pass *pass, const struct cpumap *cpumap)
 {
 	const struct machine *machine = pass->plan->setup->machine;
 	struct reading reading;
 	uint64_t resident = 0;
 
-	for (int cpu = MAX(lane->cpu, 0); cpu <= (lane->cpu < 0 ? machine->cpu_limit - 1 : lane->cpu); cpu++)
-		if (machine->cpus[cpu].type == lane->type && counter_read(&pass->watch->probes[cpu], &reading) == 0)
+	for (int cpu = MAX(cpumap->cpu, 0); cpu <= (cpumap->cpu < 0 ? machine->cpu_limit - 1 : cpumap->cpu); cpu++)
+		if (machine->cpus[cpu].type == cpumap->type &&
+		    counter_read(&pass->counters->dummies[cpu], &reading) == 0)
 			resident += reading.time.running;
 	return resident;
 }
 
 /* False as soon as it is clear that the task did not run: most do not, and then one read is enough. */
-static bool read_lanes(struct pass *pass)
+static bool read_cpumaps(struct pass *pass)
 {
-	struct watch *watch = pass->watch;
-	struct watch_plan *plan = pass->plan;
+	struct thread_counters *counters = pass->counters;
+	struct counters_plan *plan = pass->plan;
 	/* Each of a command's tasks that runs meanwhile adds to the skew. */
-	uint64_t tasks = watch->target.inherit ? (uint64_t)cpuset_count(&plan->setup->machine->online) : 1;
+	uint64_t tasks = counters->target.inherit ? (uint64_t)cpuset_count(&plan->setup->machine->online) : 1;
 
-	if (counter_read(&watch->clock, &plan->readings[0]) == 0)
+	if (counter_read(&counters->clock, &plan->readings[0]) == 0)
 		note_time(pass, plan->readings[0].time.enabled);
-	for (size_t lane = 0; lane < plan->lanes.n; lane++) {
-		uint64_t start = plan->lanes.n > 1 || plan->by_cpu ? clock_now() : 0;
+	for (size_t cpumap = 0; cpumap < plan->cpumaps.n; cpumap++) {
+		uint64_t start = plan->cpumaps.n > 1 || plan->by_cpu ? clock_now() : 0;
 
-		for (size_t i = lane * pass->n_groups; i < (lane + 1) * pass->n_groups; i++) {
-			plan->statuses[i] = counter_read(&watch->counters[i], &plan->readings[i]);
+		for (size_t i = cpumap * pass->n_groups; i < (cpumap + 1) * pass->n_groups; i++) {
+			plan->statuses[i] = counter_read(&counters->groups[i], &plan->readings[i]);
 			/* A pinned group's enabled time stands still while it is thrown off. */
-			if (plan->statuses[i] == 0 && !watch->counters[i].instance->slots.at[0].attr.pinned)
+			if (plan->statuses[i] == 0 && !counters->groups[i].instance->slots.at[0].attr.pinned)
 				note_time(pass, plan->readings[i].time.enabled);
-			if (pass->ran_least == 0 && !watch->target.inherit && i == 0)
+			if (pass->ran_least == 0 && !counters->target.inherit && i == 0)
 				return false;
 		}
-		plan->lane_times[lane] =
-			(struct lane_time){ .resident = watch->probes ? read_probes(pass, &plan->lanes.at[lane]) : 0 };
+		plan->cpumap_times[cpumap] = (struct cpumap_time){
+			.resident = counters->dummies ? read_dummies(pass, &plan->cpumaps.at[cpumap]) : 0
+		};
 
 		uint64_t span = start ? clock_now() - start : 0;
 
-		plan->lane_times[lane].skew = (span + watch->spans[lane]) * tasks;
-		pass->skew += plan->lane_times[lane].skew;
-		watch->spans[lane] = span;
+		plan->cpumap_times[cpumap].skew = (span + counters->spans[cpumap]) * tasks;
+		pass->skew += plan->cpumap_times[cpumap].skew;
+		counters->spans[cpumap] = span;
 	}
 	return true;
 }
@@ -233,15 +236,15 @@ static uint64_t running_on_all_types(const struct pass *pass, size_t g)
 	return running;
 }
 
-/* By the probes, or else by a group whose running times add up: it was never off the counters. */
+/* By the dummy events, or else by a group whose running times add up: it was never off the counters. */
 static bool find_residency(const struct pass *pass)
 {
-	struct lane_time *lanes = pass->plan->lane_times;
+	struct cpumap_time *cpumaps = pass->plan->cpumap_times;
 	int n_types = pass->frame->layout->n_types;
 	uint64_t found = 0;
 
 	for (int type = 0; type < n_types; type++)
-		found += lanes[type].resident;
+		found += cpumaps[type].resident;
 
 	bool known = found && residency_accounts_for(found, pass->ran_least, pass->skew);
 
@@ -249,52 +252,52 @@ static bool find_residency(const struct pass *pass)
 		found = running_on_all_types(pass, g);
 		known = found && residency_accounts_for(found, pass->ran_least, pass->skew);
 		for (int type = 0; known && type < n_types; type++)
-			lanes[type].resident = reading_of(pass, (size_t)type, g)->time.running;
+			cpumaps[type].resident = reading_of(pass, (size_t)type, g)->time.running;
 	}
 	for (int type = 0; type < n_types; type++)
-		lanes[type].sole = known && lanes[type].resident == found;
+		cpumaps[type].sole = known && cpumaps[type].resident == found;
 	return known;
 }
 
-static struct slice *slice_in(const struct pass *pass, size_t lane, unsigned flags)
+static struct slice *slice_in(const struct pass *pass, size_t cpumap, unsigned flags)
 {
 	struct slice_key key = pass->key;
 
-	key.type = (int8_t)pass->plan->lanes.at[lane].type;
-	key.cpu = pass->plan->lanes.at[lane].cpu;
+	key.type = (int8_t)pass->plan->cpumaps.at[cpumap].type;
+	key.cpu = pass->plan->cpumaps.at[cpumap].cpu;
 	key.flags = (uint16_t)flags;
 	return frame_add_slice(pass->frame, key);
 }
 
-static void add_group(const struct pass *pass, size_t lane, size_t g, struct group_time time)
+static void add_group(const struct pass *pass, size_t cpumap, size_t g, struct group_time time)
 {
-	const struct counter *counter = &pass->watch->counters[lane * pass->n_groups + g];
-	int status = pass->plan->statuses[lane * pass->n_groups + g];
+	const struct counter *counter = &pass->counters->groups[cpumap * pass->n_groups + g];
+	int status = pass->plan->statuses[cpumap * pass->n_groups + g];
 
 	if (!time.enabled)
 		return;
 
-	struct slice *slice = slice_in(pass, lane, counter->fds.n && status && status != -EBUSY ? SLICE_MISSED : 0);
+	struct slice *slice = slice_in(pass, cpumap, counter->fds.n && status && status != -EBUSY ? SLICE_MISSED : 0);
 
 	slice_times(pass->frame, slice)[g].enabled += time.enabled;
 	slice_times(pass->frame, slice)[g].running += counter->fds.n ? time.running : time.enabled;
 	if (counter->fds.n)
-		counter_credit(counter, reading_of(pass, lane, g),
+		counter_credit(counter, reading_of(pass, cpumap, g),
 		               slice_counts(pass->frame, slice) + pass->frame->layout->groups.at[g].first);
 }
 
-static void add_lane(const struct pass *pass, size_t lane, bool with_cpu_time)
+static void add_cpumap(const struct pass *pass, size_t cpumap, bool with_cpu_time)
 {
-	const struct lane *kinds = &pass->plan->lanes.at[lane];
-	struct lane_time time = pass->plan->lane_times[lane];
+	const struct cpumap *kinds = &pass->plan->cpumaps.at[cpumap];
+	struct cpumap_time time = pass->plan->cpumap_times[cpumap];
 
 	if (with_cpu_time && time.resident)
-		slice_in(pass, lane, 0)->cpu_ns += time.resident;
+		slice_in(pass, cpumap, 0)->cpu_ns += time.resident;
 	for (size_t g = 0; g < pass->n_groups; g++) {
 		enum group_kind kind = pass->frame->layout->groups.at[g].kind;
 
 		if (kind == GROUP_CORE ? kinds->core : kind == GROUP_SOFTWARE && kinds->software)
-			add_group(pass, lane, g, residency_apply(reading_of(pass, lane, g)->time, time));
+			add_group(pass, cpumap, g, residency_apply(reading_of(pass, cpumap, g)->time, time));
 	}
 }
 
@@ -309,7 +312,7 @@ static void add_unsure(const struct pass *pass, size_t g)
 		uint64_t own = reading_of(pass, type, g)->time.running;
 
 		add_group(pass, type, g, (struct group_time){ own, own });
-		everywhere &= pass->watch->counters[type * pass->n_groups + g].fds.n > 0;
+		everywhere &= pass->counters->groups[type * pass->n_groups + g].fds.n > 0;
 	}
 
 	struct slice *gap = slice_in(pass, n_types, everywhere && !running ? 0 : SLICE_UNSURE);
@@ -319,28 +322,28 @@ static void add_unsure(const struct pass *pass, size_t g)
 
 static void add_by_type(const struct pass *pass)
 {
-	struct watch_plan *plan = pass->plan;
-	size_t anywhere = plan->lanes.n - 1;
+	struct counters_plan *plan = pass->plan;
+	size_t anywhere = plan->cpumaps.n - 1;
 	bool known = plan->by_type && find_residency(pass);
 
-	plan->lane_times[anywhere] = (struct lane_time){ .resident = pass->ran, .sole = true };
-	add_lane(pass, anywhere, !known);
+	plan->cpumap_times[anywhere] = (struct cpumap_time){ .resident = pass->ran, .sole = true };
+	add_cpumap(pass, anywhere, !known);
 	for (size_t type = 0; known && type < anywhere; type++)
-		add_lane(pass, type, true);
+		add_cpumap(pass, type, true);
 	if (known || !plan->by_type)
 		return;
 	for (size_t g = 0; g < pass->n_groups; g++)
 		if (pass->frame->layout->groups.at[g].kind == GROUP_CORE)
 			add_unsure(pass, g);
-	/* Probes opened now would not be inherited by children that already run. */
-	if (!pass->watch->target.inherit) {
+	/* Dummy events opened now would not be inherited by children that already run. */
+	if (!pass->counters->target.inherit) {
 		uint64_t start = clock_now();
 
-		pass->watch->target.on_exec = false;
-		watch_add_probes(pass->watch, plan);
+		pass->counters->target.on_exec = false;
+		thread_counters_add_dummies(pass->counters, plan);
 		for (size_t type = 0; type < anywhere; type++)
-			pass->watch->spans[type] += clock_now() - start;
-		watch_enable(pass->watch, plan);
+			pass->counters->spans[type] += clock_now() - start;
+		thread_counters_enable(pass->counters, plan);
 	}
 }
 
@@ -349,29 +352,30 @@ static void add_by_cpu(const struct pass *pass)
 	struct slice_key key = pass->key;
 	uint64_t found = 0;
 
-	for (size_t lane = 0; lane < pass->plan->lanes.n; lane++) {
-		add_lane(pass, lane, true);
-		found += pass->plan->lane_times[lane].resident;
+	for (size_t cpumap = 0; cpumap < pass->plan->cpumaps.n; cpumap++) {
+		add_cpumap(pass, cpumap, true);
+		found += pass->plan->cpumap_times[cpumap].resident;
 	}
-	/* A CPU that came online later has no lane. */
+	/* A CPU that came online later has no CPU map. */
 	key.flags = SLICE_MISSED;
 	if (!pass->plan->setup->scope->has_cpus && !residency_accounts_for(found, pass->ran_least, pass->skew))
 		frame_add_unwatched(pass->frame, key, pass->ran_least - found);
 }
 
-void watch_rebase(struct watch *watch, struct watch_plan *plan)
+void thread_counters_rebase(struct thread_counters *counters, struct counters_plan *plan)
 {
-	struct pass pass = { watch, plan, .n_groups = plan->setup->plan->groups.n, .ran_least = UINT64_MAX };
+	struct pass pass = { counters, plan, .n_groups = plan->setup->plan->groups.n, .ran_least = UINT64_MAX };
 
-	if (watch->counters && watch->spans[0] > SLOW_START_NS)
-		read_lanes(&pass);
+	if (counters->groups && counters->spans[0] > SLOW_START_NS)
+		read_cpumaps(&pass);
 }
 
-uint64_t watch_read(struct watch *watch, struct watch_plan *plan, struct frame *frame, struct slice_key key)
+uint64_t thread_counters_read(struct thread_counters *counters, struct counters_plan *plan, struct frame *frame,
+                              struct slice_key key)
 {
-	struct pass pass = { watch, plan, frame, key, frame->layout->groups.n, .ran_least = UINT64_MAX };
+	struct pass pass = { counters, plan, frame, key, frame->layout->groups.n, .ran_least = UINT64_MAX };
 
-	if (!read_lanes(&pass))
+	if (!read_cpumaps(&pass))
 		return 0;
 	if (pass.ran_least == UINT64_MAX) {
 		key.flags = SLICE_MISSED;
@@ -381,11 +385,11 @@ uint64_t watch_read(struct watch *watch, struct watch_plan *plan, struct frame *
 		return 0;
 	if (plan->by_cpu) {
 		add_by_cpu(&pass);
-	} else if (plan->lanes.n > 1) {
+	} else if (plan->cpumaps.n > 1) {
 		add_by_type(&pass);
 	} else {
-		plan->lane_times[0] = (struct lane_time){ .resident = pass.ran, .sole = true };
-		add_lane(&pass, 0, true);
+		plan->cpumap_times[0] = (struct cpumap_time){ .resident = pass.ran, .sole = true };
+		add_cpumap(&pass, 0, true);
 	}
 	return pass.ran;
 }

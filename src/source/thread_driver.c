@@ -19,19 +19,19 @@
 
 struct thread_source {
 	struct source_context *context;
-	struct watch_plan plan;
-	struct crowd crowd;
-	struct staffing staffing;
+	struct counters_plan plan;
+	struct task_list task_list;
+	struct fd_budget budget;
 	struct reaping reaping;
 	uint64_t next_tend, read_at;
 };
 
 static void restaff(struct thread_source *source, bool may_evict)
 {
-	struct staffing *staffing = &source->staffing;
+	struct fd_budget *budget = &source->budget;
 
-	*staffing = staffing_update(&source->crowd, &source->plan, may_evict);
-	source->context->refusal = staffing->watched || !staffing->threads ? 0 : staffing->refusal ?: -EMFILE;
+	*budget = fd_budget_update(&source->task_list, &source->plan, may_evict);
+	source->context->refusal = budget->watched || !budget->threads ? 0 : budget->refusal ?: -EMFILE;
 }
 
 static int thread_open(void **state, struct source_context *context, struct error *error)
@@ -39,17 +39,17 @@ static int thread_open(void **state, struct source_context *context, struct erro
 	struct thread_source *source = *state = mem_alloc(1, sizeof(*source));
 
 	(void)error;
-	source->context = source->crowd.context = context;
-	watch_plan_init(&source->plan, &context->setup);
+	source->context = source->task_list.context = context;
+	counters_plan_init(&source->plan, &context->setup);
 	context->by_cpu = source->plan.by_cpu;
 	/* A daemon whose parent has exited could not be told from a stranger, unless it comes to us. */
 	prctl(PR_SET_CHILD_SUBREAPER, context->setup.scope->command != 0);
-	crowd_scan(&source->crowd);
+	task_list_scan(&source->task_list);
 	restaff(source, false);
 	context->started_at = clock_now();
-	vec_each(process, &source->crowd.processes) {
+	vec_each(process, &source->task_list.processes) {
 		vec_each(thread, &process->threads)
-			watch_rebase(&thread->watch, &source->plan);
+			thread_counters_rebase(&thread->counters, &source->plan);
 		/* What ran while the groups were being opened is before the start, and so was not missed. */
 		if (process->chosen)
 			process->clock_ns = procfs_cpu_time(process->pid);
@@ -65,19 +65,19 @@ static uint64_t thread_tend(void *state)
 	if (now >= source->next_tend) {
 		uint64_t before = clock_read(CLOCK_THREAD_CPUTIME_ID);
 
-		bool births = crowd_scan(&source->crowd);
+		bool births = task_list_scan(&source->task_list);
 
 		/* A target that is reaped at once gives no last reading. */
-		vec_each(process, &source->crowd.processes)
+		vec_each(process, &source->task_list.processes)
 			if (births && process->in_scope && !process->partly &&
 			    scope_names_tasks(source->context->setup.scope))
 				reaping_read(&source->reaping, process);
 
 		uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - before;
 
-		source->next_tend =
-			now + MAX(source->crowd.has_new ? TEND_EVERY_NS : TEND_IDLE_EVERY_NS, TEND_COST_SHARE * cost);
-		if (source->crowd.has_new)
+		source->next_tend = now + MAX(source->task_list.has_new ? TEND_EVERY_NS : TEND_IDLE_EVERY_NS,
+		                              TEND_COST_SHARE * cost);
+		if (source->task_list.has_new)
 			restaff(source, false);
 	}
 	return source->next_tend;
@@ -124,21 +124,21 @@ static void add_unwatched(const struct thread_source *source, struct frame *fram
 		key.cpu = source->plan.by_cpu ? stat.cpu : -1;
 	}
 	frame_add_unwatched(frame, key, ns);
-	census_note(source->context->census, process->pid, thread->tid);
+	task_names_note(source->context->task_names, process->pid, thread->tid);
 }
 
 /* Returns how many ran. */
 static int64_t read_watched(struct thread_source *source, struct frame *frame, struct process *process)
 {
-	bool quiet = !process->gone && quiet_check(process);
+	bool only_hot_ran = !process->gone && idle_skip_check(process);
 	int64_t busy = 0;
 
 	vec_each(thread, &process->threads) {
-		if (quiet && !thread->hot && !thread->missed_ns && !thread->gone)
+		if (only_hot_ran && !thread->hot && !thread->missed_ns && !thread->gone)
 			continue;
-		if (thread->watch.counters && (thread->recent_ns || !counter_is_idle(thread->watch.counters)))
-			thread->recent_ns =
-				watch_read(&thread->watch, &source->plan, frame, key_of(process, thread->tid));
+		if (thread->counters.groups && (thread->recent_ns || !counter_is_idle(thread->counters.groups)))
+			thread->recent_ns = thread_counters_read(&thread->counters, &source->plan, frame,
+			                                         key_of(process, thread->tid));
 		else
 			thread->recent_ns = 0;
 		if (thread->missed_ns) {
@@ -148,7 +148,7 @@ static int64_t read_watched(struct thread_source *source, struct frame *frame, s
 		}
 		if (thread->recent_ns) {
 			account(process, thread, thread->recent_ns);
-			census_note(source->context->census, process->pid, thread->tid);
+			task_names_note(source->context->task_names, process->pid, thread->tid);
 			busy++;
 		}
 	}
@@ -161,7 +161,7 @@ static int64_t read_unwatched(struct thread_source *source, struct frame *frame,
 	int64_t busy = 0;
 
 	vec_each(thread, &process->threads) {
-		if (thread->watch.counters)
+		if (thread->counters.groups)
 			continue;
 		thread->recent_ns = account(process, thread, 0);
 		if (thread->recent_ns)
@@ -191,11 +191,11 @@ static void rewatch_if_alone(struct thread_source *source, struct process *proce
 			return;
 		alone = thread;
 	}
-	if (!alone || !alone->watch.counters || alone->recent_ns)
+	if (!alone || !alone->counters.groups || alone->recent_ns)
 		return;
-	watch_close(&alone->watch, &source->plan);
+	thread_counters_close(&alone->counters, &source->plan);
 	alone->run_ns = COUNT_UNKNOWN;
-	source->crowd.has_new = true;
+	source->task_list.has_new = true;
 }
 
 /* The process's clock was read before its threads', so it is ahead of them only by what they do not explain. */
@@ -208,9 +208,9 @@ static void read_process(struct thread_source *source, struct frame *frame, stru
 
 	if (process->unexplained_ns > 0)
 		busy += read_unwatched(source, frame, process);
-	quiet_update(process);
+	idle_skip_update(process);
 	if (process->lost_thread)
-		crowd_relist(&source->crowd, process);
+		task_list_relist(&source->task_list, process);
 	process->lost_thread = false;
 	if (process->partly) {
 		process->unexplained_ns = 0;
@@ -219,7 +219,7 @@ static void read_process(struct thread_source *source, struct frame *frame, stru
 	if (process->unexplained_ns > 0) {
 		add_other(source, frame, key_of(process, 0), process->unexplained_ns,
 		          process->threads.n ? process->threads.at[0].refusal : 0);
-		census_note(source->context->census, process->pid, process->pid);
+		task_names_note(source->context->task_names, process->pid, process->pid);
 		rewatch_if_alone(source, process);
 		process->unexplained_ns = 0;
 	}
@@ -244,14 +244,14 @@ static void visit(struct thread_source *source, struct frame *frame, struct proc
 	/* The clock lags a running thread, so one that ran is read once more before it is left alone. */
 	process->was_busy = clock_ns != process->clock_ns;
 	if (!process->gone)
-		crowd_review(&source->crowd, process);
+		task_list_review(&source->task_list, process);
 	if (was_in_scope) {
 		read_process(source, frame, process, clock_ns);
 	} else if (process->gone) {
 		reaping_end(&source->reaping, process, (int64_t)process->clock_ns);
 	} else if (process->in_scope) {
 		/* It came into the scope at some time since the last look. */
-		source->reaping.doubt = true;
+		source->reaping.uncertain = true;
 	} else {
 		process->clock_ns = clock_ns;
 		reaping_read(&source->reaping, process);
@@ -263,31 +263,31 @@ static void visit(struct thread_source *source, struct frame *frame, struct proc
 
 static void add_notices(const struct thread_source *source, struct frame *frame)
 {
-	const struct staffing *staffing = &source->staffing;
+	const struct fd_budget *budget = &source->budget;
 
-	if (staffing->waiting)
+	if (budget->waiting)
 		notices_add(&frame->notices, NOTICE_PROBLEM,
 		            "%zu of %zu monitored: the busiest threads, as many as the descriptor limit allows. Raise "
 		            "it with ulimit -Hn, or use the BPF source.",
-		            staffing->watched, staffing->threads);
+		            budget->watched, budget->threads);
 	if (source->context->refusal)
 		return;
-	if (staffing->denied)
+	if (budget->denied)
 		notices_add(&frame->notices, NOTICE_INFO,
 		            "some processes may not be counted: other users' and privileged ones take root, or "
 		            "CAP_PERFMON and CAP_BPF");
-	else if (staffing->refusal)
+	else if (budget->refusal)
 		notices_add(&frame->notices, NOTICE_PROBLEM, "some threads are not counted: %s",
-		            strerror(-staffing->refusal));
+		            strerror(-budget->refusal));
 }
 
 static void thread_read(void *state, struct frame *frame)
 {
 	struct thread_source *source = state;
 
-	crowd_scan(&source->crowd);
+	task_list_scan(&source->task_list);
 	source->read_at = clock_now();
-	vec_each(process, &source->crowd.processes)
+	vec_each(process, &source->task_list.processes)
 		if (process->chosen)
 			visit(source, frame, process);
 
@@ -300,8 +300,8 @@ static void thread_read(void *state, struct frame *frame)
 		notices_add(&frame->notices, NOTICE_INFO,
 		            "processes came and went between two looks into /proc, so the total may be short; the BPF "
 		            "source sees them all");
-	crowd_sweep(&source->crowd, &source->plan);
-	if (source->crowd.has_new || source->staffing.waiting)
+	task_list_sweep(&source->task_list, &source->plan);
+	if (source->task_list.has_new || source->budget.waiting)
 		restaff(source, true);
 	add_notices(source, frame);
 }
@@ -311,8 +311,8 @@ static void thread_close(void *state)
 	struct thread_source *source = state;
 
 	prctl(PR_SET_CHILD_SUBREAPER, 0);
-	crowd_free(&source->crowd, &source->plan);
-	watch_plan_free(&source->plan);
+	task_list_free(&source->task_list, &source->plan);
+	counters_plan_free(&source->plan);
 	free(source);
 }
 

@@ -56,85 +56,84 @@ static bool same_version(const struct stat *a, const struct stat *b)
 }
 
 /* With no status, the newest that has the mapping's path and inode. */
-static struct object *find_loaded(const struct objects *objects, const struct mapping *mapping,
-                                  const struct stat *status)
+static struct dso *find_loaded(const struct dsos *dsos, const struct mapping *mapping, const struct stat *status)
 {
-	for (size_t i = objects->all.n; i-- > 0;) {
-		struct object *object = objects->all.at[i];
+	for (size_t i = dsos->all.n; i-- > 0;) {
+		struct dso *dso = dsos->all.at[i];
 
-		if (object->status.st_ino == mapping->inode && strcmp(object->path, mapping->path) == 0 &&
-		    (!status || same_version(status, &object->status)))
-			return object;
+		if (dso->status.st_ino == mapping->inode && strcmp(dso->path, mapping->path) == 0 &&
+		    (!status || same_version(status, &dso->status)))
+			return dso;
 	}
 	return NULL;
 }
 
-static struct object *load(struct objects *objects, int fd, int root, const char *path, const struct stat *status)
+static struct dso *load(struct dsos *dsos, int fd, int root, const char *path, const struct stat *status)
 {
-	struct object *object = mem_alloc(1, sizeof(*object));
+	struct dso *dso = mem_alloc(1, sizeof(*dso));
 
-	object->path = mem_strdup(path);
-	object->status = *status;
-	image_load(&object->image, &(struct image_request){ fd, root, path, objects->wants_cfi, objects->debuginfod });
-	*vec_push(&objects->all) = object;
-	return object;
+	dso->path = mem_strdup(path);
+	dso->status = *status;
+	elf_file_load(&dso->elf_file, &(struct elf_file_request){ fd, root, path, dsos->wants_cfi, dsos->debuginfod });
+	*vec_push(&dsos->all) = dso;
+	return dso;
 }
 
-static struct object *find_vdso(struct objects *objects, const struct mapping *mapping)
+static struct dso *find_vdso(struct dsos *dsos, const struct mapping *mapping)
 {
 	if (mapping->start <= UINT32_MAX)
 		return NULL;
 
-	struct object *object = find_loaded(objects, mapping, NULL);
-	int fd = object ? -1 : open_vdso();
+	struct dso *dso = find_loaded(dsos, mapping, NULL);
+	int fd = dso ? -1 : open_vdso();
 
 	if (fd >= 0)
-		object = load(objects, fd, -1, VDSO, &(struct stat){ 0 });
+		dso = load(dsos, fd, -1, VDSO, &(struct stat){ 0 });
 	file_close(&fd);
-	return object;
+	return dso;
 }
 
-struct object *objects_find(struct objects *objects, pid_t pid, const struct mapping *mapping)
+struct dso *dsos_find(struct dsos *dsos, pid_t pid, const struct mapping *mapping)
 {
 	if (!mapping->inode)
-		return strcmp(mapping->path, VDSO) == 0 ? find_vdso(objects, mapping) : NULL;
+		return strcmp(mapping->path, VDSO) == 0 ? find_vdso(dsos, mapping) : NULL;
 
 	struct stat status;
 	pid_t living = process_living_id(pid);
 	int root = process_open_root(living);
 	int fd = open_mapped(living, root, mapping, &status);
-	struct object *object = find_loaded(objects, mapping, fd < 0 ? NULL : &status);
+	struct dso *dso = find_loaded(dsos, mapping, fd < 0 ? NULL : &status);
 
-	if (!object && fd >= 0)
-		object = load(objects, fd, root, mapping->path, &status);
+	if (!dso && fd >= 0)
+		dso = load(dsos, fd, root, mapping->path, &status);
 	file_close(&fd);
 	file_close(&root);
-	return object;
+	return dso;
 }
 
-static void object_free(struct object *object)
+static void dso_free(struct dso *dso)
 {
-	image_free(&object->image);
-	free(object->path);
-	free(object);
+	elf_file_free(&dso->elf_file);
+	free(dso->path);
+	free(dso);
 }
 
-void objects_sweep(struct objects *objects)
+void dsos_sweep(struct dsos *dsos)
 {
 	size_t n = 0;
 
-	vec_each(object, &objects->all) {
-		if (++(*object)->idle > IDLE_SWEEPS)
-			object_free(*object);
+	vec_each(dso, &dsos->all) {
+		if (++(*dso)->idle > IDLE_SWEEPS)
+			dso_free(*dso);
 		else
-			objects->all.at[n++] = *object;
+			dsos->all.at[n++] = *dso;
 	}
-	objects->all.n = n;
+	dsos->all.n = n;
 }
 
-void objects_free(struct objects *objects)
+void dsos_free(struct dsos *dsos)
 {
-	vec_each(object, &objects->all)
-		object_free(*object);
-	vec_free(&objects->all);
+	vec_each(dso, &dsos->all)
+		dso_free(*dso);
+	vec_free(&dsos->all);
 }

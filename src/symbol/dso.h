@@ -5,16 +5,16 @@
 
 #include <sys/stat.h>
 
-struct object {
+struct dso {
 	char *path;
 	struct stat status;
-	struct image image;
+	struct elf_file elf_file;
 	unsigned idle; /* sweeps since it was last in use; its users reset this */
 };
 
 /* Zeroed is empty. */
-struct objects {
-	VEC(struct object *) all;
+struct dsos {
+	VEC(struct dso *) all;
 	bool wants_cfi, debuginfod;
 };
 
@@ -24,11 +24,11 @@ struct mapping {
 	uint64_t inode; /* 0: no file, as for what a JIT wrote */
 	char *path;
 	bool sought;
-	struct object *object; /* borrowed; NULL until it is sought, and if it cannot be found */
+	struct dso *dso; /* borrowed; NULL until it is sought, and if it cannot be found */
 };
 
 /* The very file that the process mapped: never another that has the same path now, or here. NULL if there is none. */
-struct object *objects_find(struct objects *objects, pid_t pid, const struct mapping *mapping);
+struct dso *dsos_find(struct dsos *dsos, pid_t pid, const struct mapping *mapping);
 /* Drops those that have been idle for a while. */
-void objects_sweep(struct objects *objects);
-void objects_free(struct objects *objects);
+void dsos_sweep(struct dsos *dsos);
+void dsos_free(struct dsos *dsos);

@@ -15,7 +15,7 @@ enum rank {
 };
 
 struct loading {
-	const struct image_request *request;
+	const struct elf_file_request *request;
 	Elf *elf;
 };
 
@@ -41,13 +41,13 @@ static int find_debug_file(Dwfl_Module *module, void **context, const char *name
 	return fd;
 }
 
-static void read_segments(struct image *image, Elf *elf)
+static void read_segments(struct elf_file *elf_file, Elf *elf)
 {
 	GElf_Phdr header;
 
 	for (int i = 0; i < SEGMENTS_MAX && gelf_getphdr(elf, i, &header); i++)
 		if (header.p_type == PT_LOAD)
-			*vec_push(&image->segments) =
+			*vec_push(&elf_file->segments) =
 				(struct segment){ header.p_offset, header.p_filesz, header.p_vaddr };
 }
 
@@ -141,7 +141,7 @@ static void read_functions(struct symtab *table, struct loading *loading)
 	dwfl_end(session);
 }
 
-void image_load(struct image *image, const struct image_request *request)
+void elf_file_load(struct elf_file *elf_file, const struct elf_file_request *request)
 {
 	elf_version(EV_CURRENT);
 
@@ -149,26 +149,26 @@ void image_load(struct image *image, const struct image_request *request)
 	struct loading loading = { request, elf_begin(request->fd, ELF_C_READ, NULL) };
 
 	if (elf_kind(loading.elf) == ELF_K_ELF) {
-		bool has_debug_frame = read_sections(&image->symtab, loading.elf);
+		bool has_debug_frame = read_sections(&elf_file->symtab, loading.elf);
 
-		read_segments(image, loading.elf);
-		read_functions(&image->symtab, &loading);
-		symtab_sort(&image->symtab);
+		read_segments(elf_file, loading.elf);
+		read_functions(&elf_file->symtab, &loading);
+		symtab_sort(&elf_file->symtab);
 		if (request->wants_cfi)
-			image->cfi = cfi_open(request->fd, has_debug_frame);
+			elf_file->cfi = cfi_open(request->fd, has_debug_frame);
 	}
 	elf_end(loading.elf);
 }
 #else
-void image_load(struct image *image, const struct image_request *request)
+void elf_file_load(struct elf_file *elf_file, const struct elf_file_request *request)
 {
-	(void)image, (void)request;
+	(void)elf_file, (void)request;
 }
 #endif
 
-bool image_address(const struct image *image, uint64_t offset, uint64_t *address)
+bool elf_file_address(const struct elf_file *elf_file, uint64_t offset, uint64_t *address)
 {
-	vec_each(segment, &image->segments) {
+	vec_each(segment, &elf_file->segments) {
 		if (offset - segment->offset < segment->size) {
 			*address = offset - segment->offset + segment->address;
 			return true;
@@ -177,9 +177,9 @@ bool image_address(const struct image *image, uint64_t offset, uint64_t *address
 	return false;
 }
 
-void image_free(struct image *image)
+void elf_file_free(struct elf_file *elf_file)
 {
-	vec_free(&image->segments);
-	symtab_free(&image->symtab);
-	cfi_close(image->cfi);
+	vec_free(&elf_file->segments);
+	symtab_free(&elf_file->symtab);
+	cfi_close(elf_file->cfi);
 }

@@ -8,13 +8,13 @@ struct segment {
 };
 
 /* Zeroed, it knows nothing. */
-struct image {
+struct elf_file {
 	VEC(struct segment) segments;
 	struct symtab symtab;
 	struct cfi *cfi; /* or NULL */
 };
 
-struct image_request {
+struct elf_file_request {
 	int fd;
 	int root; /* of the process that mapped it, or -1: debug files are sought there, and then here */
 	const char *path;
@@ -22,7 +22,7 @@ struct image_request {
 	bool debuginfod;
 };
 
-void image_load(struct image *image, const struct image_request *request);
+void elf_file_load(struct elf_file *elf_file, const struct elf_file_request *request);
 /* From an offset in the file to the address that its symbols go by. */
-bool image_address(const struct image *image, uint64_t offset, uint64_t *address);
-void image_free(struct image *image);
+bool elf_file_address(const struct elf_file *elf_file, uint64_t offset, uint64_t *address);
+void elf_file_free(struct elf_file *elf_file);

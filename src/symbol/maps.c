@@ -9,14 +9,14 @@
 #define DELETED " (deleted)"
 
 /* The position of the first mapping that ends after the address. */
-static size_t first_after(const struct space *space, uint64_t address)
+static size_t first_after(const struct maps *maps, uint64_t address)
 {
-	size_t low = 0, high = space->mappings.n;
+	size_t low = 0, high = maps->mappings.n;
 
 	while (low < high) {
 		size_t middle = (low + high) / 2;
 
-		if (space->mappings.at[middle].end <= address)
+		if (maps->mappings.at[middle].end <= address)
 			low = middle + 1;
 		else
 			high = middle;
@@ -24,46 +24,46 @@ static size_t first_after(const struct space *space, uint64_t address)
 	return low;
 }
 
-static void insert(struct space *space, size_t at, struct mapping mapping)
+static void insert(struct maps *maps, size_t at, struct mapping mapping)
 {
 	size_t length = strlen(mapping.path), mark = strlen(DELETED);
 
 	if (length > mark && strcmp(mapping.path + length - mark, DELETED) == 0)
 		length -= mark;
 	mapping.path = mem_strndup(mapping.path, length);
-	(void)vec_push(&space->mappings);
-	memmove(&space->mappings.at[at + 1], &space->mappings.at[at], (space->mappings.n - 1 - at) * sizeof(mapping));
-	space->mappings.at[at] = mapping;
+	(void)vec_push(&maps->mappings);
+	memmove(&maps->mappings.at[at + 1], &maps->mappings.at[at], (maps->mappings.n - 1 - at) * sizeof(mapping));
+	maps->mappings.at[at] = mapping;
 }
 
 /* Makes sure that no mapping straddles the address. Returns the position of the first at or above it. */
-static size_t split(struct space *space, uint64_t address)
+static size_t split(struct maps *maps, uint64_t address)
 {
-	size_t at = first_after(space, address);
+	size_t at = first_after(maps, address);
 
-	if (at == space->mappings.n || space->mappings.at[at].start >= address)
+	if (at == maps->mappings.n || maps->mappings.at[at].start >= address)
 		return at;
 
-	struct mapping upper = space->mappings.at[at];
+	struct mapping upper = maps->mappings.at[at];
 
 	upper.offset += address - upper.start;
-	upper.start = space->mappings.at[at].end = address;
-	insert(space, at + 1, upper);
+	upper.start = maps->mappings.at[at].end = address;
+	insert(maps, at + 1, upper);
 	return at + 1;
 }
 
-void space_map(struct space *space, const struct mapping *mapping)
+void maps_map(struct maps *maps, const struct mapping *mapping)
 {
 	if (mapping->end <= mapping->start)
 		return;
 
-	size_t first = split(space, mapping->start);
+	size_t first = split(maps, mapping->start);
 
-	for (size_t n = split(space, mapping->end) - first; n > 0; n--) {
-		free(space->mappings.at[first].path);
-		vec_remove(&space->mappings, first);
+	for (size_t n = split(maps, mapping->end) - first; n > 0; n--) {
+		free(maps->mappings.at[first].path);
+		vec_remove(&maps->mappings, first);
 	}
-	insert(space, first, *mapping);
+	insert(maps, first, *mapping);
 }
 
 static char *after_field(char *text)
@@ -73,7 +73,7 @@ static char *after_field(char *text)
 }
 
 /* start-end perms offset device inode path */
-static void map_line(struct space *space, char *line)
+static void map_line(struct maps *maps, char *line)
 {
 	char *permissions = after_field(line), *offset = after_field(permissions);
 	char *inode = after_field(after_field(offset)), *end;
@@ -85,131 +85,131 @@ static void map_line(struct space *space, char *line)
 	mapping.offset = strtoull(offset, NULL, 16);
 	mapping.inode = strtoull(inode, NULL, 10);
 	mapping.path[strcspn(mapping.path, "\n")] = '\0';
-	space_map(space, &mapping);
+	maps_map(maps, &mapping);
 }
 
-static void read_maps(struct space *space)
+static void read_maps(struct maps *maps)
 {
-	pid_t living = process_living_id(space->pid);
+	pid_t living = process_living_id(maps->pid);
 	FILE *in = process_open_proc(living, "maps");
 	char *line = NULL;
 	size_t room = 0;
 
 	while (in && getline(&line, &room, in) > 0)
-		map_line(space, line);
+		map_line(maps, line);
 	free(line);
 	if (in)
 		fclose(in);
 	/* That thread may have exited meanwhile. */
-	space->may_be_stale = living != space->pid && !procfs_has_memory(living);
+	maps->may_be_stale = living != maps->pid && !procfs_has_memory(living);
 }
 
-static struct mapping *look_up(const struct space *space, uint64_t address)
+static struct mapping *look_up(const struct maps *maps, uint64_t address)
 {
-	size_t at = first_after(space, address);
+	size_t at = first_after(maps, address);
 
-	return at < space->mappings.n && space->mappings.at[at].start <= address ? &space->mappings.at[at] : NULL;
+	return at < maps->mappings.n && maps->mappings.at[at].start <= address ? &maps->mappings.at[at] : NULL;
 }
 
-struct mapping *space_find(struct space *space, uint64_t address)
+struct mapping *maps_find(struct maps *maps, uint64_t address)
 {
-	struct mapping *mapping = look_up(space, address);
+	struct mapping *mapping = look_up(maps, address);
 
-	if (mapping || !space->may_be_stale)
+	if (mapping || !maps->may_be_stale)
 		return mapping;
-	read_maps(space);
-	return look_up(space, address);
+	read_maps(maps);
+	return look_up(maps, address);
 }
 
-static void space_clear(struct space *space)
+static void maps_clear(struct maps *maps)
 {
-	vec_each(mapping, &space->mappings)
+	vec_each(mapping, &maps->mappings)
 		free(mapping->path);
-	vec_free(&space->mappings);
-	symtab_free(&space->jit);
-	*space = (struct space){ .pid = space->pid, .used = true };
+	vec_free(&maps->mappings);
+	symtab_free(&maps->jit);
+	*maps = (struct maps){ .pid = maps->pid, .used = true };
 }
 
-static struct space *spaces_add(struct spaces *spaces, pid_t pid)
+static struct maps *maps_table_add(struct maps_table *maps_table, pid_t pid)
 {
-	size_t at = index_add(&spaces->index, &pid, sizeof(pid), spaces->all.n);
+	size_t at = index_add(&maps_table->index, &pid, sizeof(pid), maps_table->all.n);
 
-	if (at == spaces->all.n)
-		*vec_push(&spaces->all) = mem_alloc(1, sizeof(struct space));
-	spaces->all.at[at]->pid = pid;
-	spaces->all.at[at]->used = true;
-	return spaces->all.at[at];
+	if (at == maps_table->all.n)
+		*vec_push(&maps_table->all) = mem_alloc(1, sizeof(struct maps));
+	maps_table->all.at[at]->pid = pid;
+	maps_table->all.at[at]->used = true;
+	return maps_table->all.at[at];
 }
 
-struct space *spaces_get(struct spaces *spaces, pid_t pid)
+struct maps *maps_table_get(struct maps_table *maps_table, pid_t pid)
 {
-	size_t known = spaces->all.n;
-	struct space *space = spaces_add(spaces, pid);
+	size_t known = maps_table->all.n;
+	struct maps *maps = maps_table_add(maps_table, pid);
 
-	if (spaces->all.n > known)
-		read_maps(space);
-	return space;
+	if (maps_table->all.n > known)
+		read_maps(maps);
+	return maps;
 }
 
-void spaces_reread(struct spaces *spaces, pid_t pid)
+void maps_table_reread(struct maps_table *maps_table, pid_t pid)
 {
-	read_maps(spaces_add(spaces, pid));
+	read_maps(maps_table_add(maps_table, pid));
 }
 
-void spaces_fork(struct spaces *spaces, pid_t parent, pid_t child)
+void maps_table_fork(struct maps_table *maps_table, pid_t parent, pid_t child)
 {
 	if (parent == child)
 		return;
 
-	const struct space *from = spaces_get(spaces, parent);
-	struct space *to = spaces_add(spaces, child);
+	const struct maps *from = maps_table_get(maps_table, parent);
+	struct maps *to = maps_table_add(maps_table, child);
 
-	space_clear(to);
+	maps_clear(to);
 	vec_each(mapping, &from->mappings)
 		insert(to, to->mappings.n, *mapping);
 	to->may_be_stale = from->may_be_stale || from->mappings.n == 0;
 }
 
-void spaces_exec(struct spaces *spaces, pid_t pid)
+void maps_table_exec(struct maps_table *maps_table, pid_t pid)
 {
-	space_clear(spaces_add(spaces, pid));
+	maps_clear(maps_table_add(maps_table, pid));
 }
 
-void spaces_doubt(struct spaces *spaces)
+void maps_table_mark_stale(struct maps_table *maps_table)
 {
-	vec_each(space, &spaces->all)
-		(*space)->may_be_stale = true;
+	vec_each(maps, &maps_table->all)
+		(*maps)->may_be_stale = true;
 }
 
-void spaces_sweep(struct spaces *spaces)
+void maps_table_sweep(struct maps_table *maps_table)
 {
 	size_t n = 0;
 
-	index_free(&spaces->index);
-	vec_each(item, &spaces->all) {
-		struct space *space = *item;
+	index_free(&maps_table->index);
+	vec_each(item, &maps_table->all) {
+		struct maps *maps = *item;
 
-		if (!space->used && !procfs_exists(space->pid)) {
-			space_clear(space);
-			free(space);
+		if (!maps->used && !procfs_exists(maps->pid)) {
+			maps_clear(maps);
+			free(maps);
 			continue;
 		}
-		space->used = false;
-		vec_each(mapping, &space->mappings)
-			if (mapping->object)
-				mapping->object->idle = 0;
-		index_add(&spaces->index, &space->pid, sizeof(space->pid), n);
-		spaces->all.at[n++] = space;
+		maps->used = false;
+		vec_each(mapping, &maps->mappings)
+			if (mapping->dso)
+				mapping->dso->idle = 0;
+		index_add(&maps_table->index, &maps->pid, sizeof(maps->pid), n);
+		maps_table->all.at[n++] = maps;
 	}
-	spaces->all.n = n;
+	maps_table->all.n = n;
 }
 
-void spaces_free(struct spaces *spaces)
+void maps_table_free(struct maps_table *maps_table)
 {
-	vec_each(space, &spaces->all) {
-		space_clear(*space);
-		free(*space);
+	vec_each(maps, &maps_table->all) {
+		maps_clear(*maps);
+		free(*maps);
 	}
-	vec_free(&spaces->all);
-	index_free(&spaces->index);
+	vec_free(&maps_table->all);
+	index_free(&maps_table->index);
 }

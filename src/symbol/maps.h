@@ -4,7 +4,7 @@
 #include "base/index.h"
 #include "symbol/dso.h"
 
-struct space {
+struct maps {
 	pid_t pid;
 	VEC(struct mapping) mappings; /* ascending, and apart */
 	bool used;                    /* since the last sweep */
@@ -15,22 +15,22 @@ struct space {
 };
 
 /* Zeroed is empty. */
-struct spaces {
-	VEC(struct space *) all;
+struct maps_table {
+	VEC(struct maps *) all;
 	struct index index;
 };
 
 /* One that is not known yet is read from /proc. */
-struct space *spaces_get(struct spaces *spaces, pid_t pid);
+struct maps *maps_table_get(struct maps_table *maps_table, pid_t pid);
 /* For a process whose records did not reach us until now. */
-void spaces_reread(struct spaces *spaces, pid_t pid);
-void spaces_fork(struct spaces *spaces, pid_t parent, pid_t child);
-void spaces_exec(struct spaces *spaces, pid_t pid);
-void spaces_doubt(struct spaces *spaces);
-/* Drops the spaces of processes that have gone, and marks the others' objects as in use. */
-void spaces_sweep(struct spaces *spaces);
-void spaces_free(struct spaces *spaces);
+void maps_table_reread(struct maps_table *maps_table, pid_t pid);
+void maps_table_fork(struct maps_table *maps_table, pid_t parent, pid_t child);
+void maps_table_exec(struct maps_table *maps_table, pid_t pid);
+void maps_table_mark_stale(struct maps_table *maps_table);
+/* Drops the maps of processes that have gone, and marks the others' DSOs as in use. */
+void maps_table_sweep(struct maps_table *maps_table);
+void maps_table_free(struct maps_table *maps_table);
 
 /* Copies the mapping, over whatever was at its addresses. */
-void space_map(struct space *space, const struct mapping *mapping);
-struct mapping *space_find(struct space *space, uint64_t address);
+void maps_map(struct maps *maps, const struct mapping *mapping);
+struct mapping *maps_find(struct maps *maps, uint64_t address);

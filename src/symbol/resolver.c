@@ -18,7 +18,7 @@ struct place {
 
 struct walk {
 	struct resolver *resolver;
-	struct space *space;
+	struct maps *maps;
 	uint64_t *stack;
 	size_t depth;
 };
@@ -35,7 +35,7 @@ static void follow_mmap(struct resolver *resolver, const struct mmap_record *rec
 		                   .inode = record->inode,
 		                   .path = path };
 
-	space_map(spaces_get(&resolver->spaces, record->pid), &mapping);
+	maps_map(maps_table_get(&resolver->maps_table, record->pid), &mapping);
 	free(path);
 }
 
@@ -46,11 +46,11 @@ void resolver_follow(struct resolver *resolver, const struct perf_event_header *
 	if (record->type == PERF_RECORD_MMAP2)
 		follow_mmap(resolver, (const void *)record);
 	else if (record->type == PERF_RECORD_FORK && birth->pid == birth->tid)
-		spaces_fork(&resolver->spaces, birth->parent_pid, birth->pid);
+		maps_table_fork(&resolver->maps_table, birth->parent_pid, birth->pid);
 	else if (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC))
-		spaces_exec(&resolver->spaces, record_trailer(record)->pid);
+		maps_table_exec(&resolver->maps_table, record_trailer(record)->pid);
 	else if (record->type == PERF_RECORD_LOST)
-		spaces_doubt(&resolver->spaces);
+		maps_table_mark_stale(&resolver->maps_table);
 }
 
 static struct location unknown_in(struct resolver *resolver, const char *path)
@@ -93,35 +93,35 @@ static struct location locate_kernel(struct resolver *resolver, uint64_t address
 	return name_in(resolver, &resolver->kernel, KERNEL, address);
 }
 
-static struct location locate_jit(struct resolver *resolver, struct space *space, uint64_t address)
+static struct location locate_jit(struct resolver *resolver, struct maps *maps, uint64_t address)
 {
 	/* Even after a hit, since a JIT reuses addresses. */
-	if (space->jit_round != resolver->round + 1) {
-		FILE *in = process_open_jit_map(space->pid);
+	if (maps->jit_round != resolver->round + 1) {
+		FILE *in = process_open_jit_map(maps->pid);
 
-		space->jit_round = resolver->round + 1;
+		maps->jit_round = resolver->round + 1;
 		if (in) {
-			symtab_read_jit(&space->jit, in, &space->jit_offset);
+			symtab_read_jit(&maps->jit, in, &maps->jit_offset);
 			fclose(in);
 		}
 	}
-	return name_in(resolver, &space->jit, JIT, address);
+	return name_in(resolver, &maps->jit, JIT, address);
 }
 
 /* Some JITs keep their code in shared memory, which looks like a file. */
 static bool is_jit(const struct mapping *mapping)
 {
-	if (mapping->object)
-		return mapping->object->image.segments.n == 0;
+	if (mapping->dso)
+		return mapping->dso->elf_file.segments.n == 0;
 	if (!mapping->inode)
 		return strcmp(mapping->path, "[vdso]") != 0;
 	return strncmp(mapping->path, "/memfd:", 7) == 0 || strcmp(mapping->path, "/dev/zero") == 0 ||
 	       strcmp(mapping->path, "/anon_hugepage") == 0;
 }
 
-static struct place locate_user(struct resolver *resolver, struct space *space, uint64_t address)
+static struct place locate_user(struct resolver *resolver, struct maps *maps, uint64_t address)
 {
-	struct mapping *mapping = space_find(space, address);
+	struct mapping *mapping = maps_find(maps, address);
 	struct place place = { .is_mapped = mapping != NULL };
 
 	if (!mapping) {
@@ -129,17 +129,18 @@ static struct place locate_user(struct resolver *resolver, struct space *space, 
 		return place;
 	}
 	if (!mapping->sought) {
-		mapping->object = objects_find(&resolver->objects, space->pid, mapping);
+		mapping->dso = dsos_find(&resolver->dsos, maps->pid, mapping);
 		mapping->sought = true;
 	}
 
-	const struct image *image = mapping->object ? &mapping->object->image : NULL;
+	const struct elf_file *elf_file = mapping->dso ? &mapping->dso->elf_file : NULL;
 
 	if (is_jit(mapping)) {
-		place.location = locate_jit(resolver, space, address);
-	} else if (image && image_address(image, address - mapping->start + mapping->offset, &place.file_address)) {
-		place.location = name_in(resolver, &image->symtab, mapping->path, place.file_address);
-		place.cfi = image->cfi;
+		place.location = locate_jit(resolver, maps, address);
+	} else if (elf_file &&
+	           elf_file_address(elf_file, address - mapping->start + mapping->offset, &place.file_address)) {
+		place.location = name_in(resolver, &elf_file->symtab, mapping->path, place.file_address);
+		place.cfi = elf_file->cfi;
 	} else {
 		place.location = unknown_in(resolver, mapping->path);
 	}
@@ -150,7 +151,7 @@ struct location resolver_locate(struct resolver *resolver, pid_t pid, uint64_t a
 {
 	if (address >> 63)
 		return locate_kernel(resolver, address);
-	return locate_user(resolver, spaces_get(&resolver->spaces, pid), address).location;
+	return locate_user(resolver, maps_table_get(&resolver->maps_table, pid), address).location;
 }
 
 static bool walk_add(struct walk *walk, uint64_t function)
@@ -190,7 +191,7 @@ static void walk_chain(struct walk *walk, const struct sample *sample)
 		if (context == (uint64_t)PERF_CONTEXT_KERNEL) {
 			walk_add(walk, locate_kernel(walk->resolver, address).function);
 		} else if (context == (uint64_t)PERF_CONTEXT_USER) {
-			struct place place = locate_user(walk->resolver, walk->space, address);
+			struct place place = locate_user(walk->resolver, walk->maps, address);
 
 			if (!walk_add_user(walk, &place))
 				return;
@@ -209,15 +210,15 @@ static void walk_copied_stack(struct walk *walk, const struct sample *sample)
 	size_t first = walk->depth;
 
 	do
-		place = locate_user(walk->resolver, walk->space, unwinder.pc - !unwinder.pc_is_exact);
+		place = locate_user(walk->resolver, walk->maps, unwinder.pc - !unwinder.pc_is_exact);
 	while (walk_add_user(walk, &place) && unwind_step(&unwinder, place.cfi, place.file_address));
 	if (first == 0 && sample->head->ip >> 63 == 0)
-		walk->stack[0] = locate_user(walk->resolver, walk->space, sample->head->ip).location.function;
+		walk->stack[0] = locate_user(walk->resolver, walk->maps, sample->head->ip).location.function;
 }
 
 size_t resolver_stack(struct resolver *resolver, const struct sample *sample, uint64_t stack[STACK_DEPTH_MAX])
 {
-	struct walk walk = { resolver, spaces_get(&resolver->spaces, sample->head->pid), stack, 0 };
+	struct walk walk = { resolver, maps_table_get(&resolver->maps_table, sample->head->pid), stack, 0 };
 	unsigned mode = sample->head->header.misc & PERF_RECORD_MISC_CPUMODE_MASK;
 
 	/* A guest's addresses mean nothing here. */
@@ -234,14 +235,14 @@ size_t resolver_stack(struct resolver *resolver, const struct sample *sample, ui
 
 void resolver_sweep(struct resolver *resolver)
 {
-	spaces_sweep(&resolver->spaces);
-	objects_sweep(&resolver->objects);
+	maps_table_sweep(&resolver->maps_table);
+	dsos_sweep(&resolver->dsos);
 }
 
 void resolver_free(struct resolver *resolver)
 {
-	spaces_free(&resolver->spaces);
-	objects_free(&resolver->objects);
+	maps_table_free(&resolver->maps_table);
+	dsos_free(&resolver->dsos);
 	functions_free(&resolver->functions);
 	symtab_free(&resolver->kernel);
 }

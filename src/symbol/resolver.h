@@ -10,8 +10,8 @@
 /* Zeroed is ready. */
 struct resolver {
 	struct functions functions;
-	struct objects objects;
-	struct spaces spaces;
+	struct dsos dsos;
+	struct maps_table maps_table;
 	struct symtab kernel;
 	bool sought_kernel;
 	uint64_t round; /* to be advanced whenever a JIT's map is worth another look */

@@ -16,8 +16,8 @@ def value(of_row, member=0, group=0, pmu="all"):
 
 
 def summed(frames, member=0, **fields):
-    """A member's sum over intervals, on the rows with these fields."""
-    return sum(value(each, member) or 0 for frame in frames for each in frame["rows"]
+    """A member's sum over intervals, on the rows with these fields. A row with no value is an error, and not 0."""
+    return sum(value(each, member) for frame in frames for each in frame["rows"]
                if all(each.get(key) == wanted for key, wanted in fields.items()))
 
 

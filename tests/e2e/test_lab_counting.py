@@ -64,7 +64,7 @@ def test_ipc_by_core_type(guest, source, view, key):
     assert not any("watchdog" in notice for notice in frame["notices"])
 
 
-# Two groups of four fit together on cpu_core, and take turns on cpu_atom.
+# Two groups of four fit together on cpu_core, and multiplex on cpu_atom.
 TOUR = f"""
     small=$(cut -c1 /sys/bus/event_source/devices/cpu_atom/cpus)
     tour() {{

@@ -170,7 +170,7 @@ def test_details(terminal, tmp_path):
     assert "800ms on cpu_core (89%), 100ms on cpu_atom (11%)" in screen
     assert "cpu_core  enabled 800ms  running 800ms  counted all the time" in screen
     screen = do(term, "page-down", "PgUp:more")
-    assert "cpu_atom  enabled 100ms  running 50.0ms" in screen and "scaled: took turns" in screen
+    assert "cpu_atom  enabled 100ms  running 50.0ms" in screen and "scaled: multiplexed" in screen
     assert re.search(r"cycles +raw 100000000 +scaled 200000000", screen.text)
     do(term, "down", "── 6 other")
 

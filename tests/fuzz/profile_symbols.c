@@ -18,37 +18,37 @@ const char *__lsan_default_suppressions(void)
 }
 
 /* The input serves as registers and stack too. */
-static void unwind_from(const struct image *image, uint64_t address, const uint8_t *data, size_t size)
+static void unwind_from(const struct elf_file *elf_file, uint64_t address, const uint8_t *data, size_t size)
 {
 	struct unwinder unwinder = { .pc_is_exact = true, .stack = data, .stack_size = size };
 
 	for (size_t i = 0; i < UNWIND_REGISTERS; i++)
 		unwinder.registers[i] = 8 * i;
-	unwind_step(&unwinder, image->cfi, address);
+	unwind_step(&unwinder, elf_file->cfi, address);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	int fd = memfd_create("target", 0);
 	FILE *in = fdopen(fd, "r");
-	struct image image = { 0 };
+	struct elf_file elf_file = { 0 };
 	long offset = 0;
 
 	if (write(fd, data, size) != (ssize_t)size)
 		abort();
 	if (size >= SELFMAG && memcmp(data, ELFMAG, SELFMAG) == 0)
-		image_load(&image,
-		           &(struct image_request){ .fd = fd, .root = -1, .path = "target", .wants_cfi = true });
+		elf_file_load(&elf_file,
+		              &(struct elf_file_request){ .fd = fd, .root = -1, .path = "target", .wants_cfi = true });
 	else
-		symtab_read_jit(&image.symtab, in, &offset);
+		symtab_read_jit(&elf_file.symtab, in, &offset);
 	fclose(in);
-	for (size_t i = 0; i < MIN(image.symtab.symbols.n, SYMBOLS_TRIED); i++) {
-		const struct symbol *symbol = &image.symtab.symbols.at[i];
+	for (size_t i = 0; i < MIN(elf_file.symtab.symbols.n, SYMBOLS_TRIED); i++) {
+		const struct symbol *symbol = &elf_file.symtab.symbols.at[i];
 
-		if (symtab_find(&image.symtab, symbol->start) != symbol || !*symtab_name(&image.symtab, symbol))
+		if (symtab_find(&elf_file.symtab, symbol->start) != symbol || !*symtab_name(&elf_file.symtab, symbol))
 			abort();
-		unwind_from(&image, symbol->start + symbol->size / 2, data, size);
+		unwind_from(&elf_file, symbol->start + symbol->size / 2, data, size);
 	}
-	image_free(&image);
+	elf_file_free(&elf_file);
 	return 0;
 }

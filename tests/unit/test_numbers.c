@@ -220,7 +220,7 @@ static uint64_t next_random(uint64_t *seed, uint64_t below)
 	return (*seed >> 33) % below;
 }
 
-/* Whatever the turns and the moves, tasks at steady rates come out at rate × time, in every view. */
+/* Whatever the rotations and the moves, tasks at steady rates come out at rate × time, in every view. */
 static void scaling_recovers_steady_rates(void **unused)
 {
 	static const uint64_t rates[] = { 4000000, 2000000 };
@@ -258,7 +258,7 @@ static void scaling_recovers_steady_rates(void **unused)
 
 static void skew_between_readings_is_not_multiplexing(void **unused)
 {
-	struct lane_time shared = { .resident = 100 * MS, .skew = 4 * MS };
+	struct cpumap_time shared = { .resident = 100 * MS, .skew = 4 * MS };
 
 	(void)unused;
 	assert_int_equal(residency_apply((struct group_time){ 400 * MS, 97 * MS }, shared).enabled, 97 * MS);
@@ -316,7 +316,7 @@ static void containers_and_pods_get_short_names(void **unused)
 
 	(void)unused;
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		char *name = naming_cgroup(cases[i][0]);
+		char *name = aggr_cgroup_name(cases[i][0]);
 
 		assert_string_equal(name, cases[i][1]);
 		free(name);

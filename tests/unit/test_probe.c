@@ -222,20 +222,20 @@ static void guests_are_counted_unless_left_out(void **state)
 static void assert_samples(const struct machine *machine, const char *events, int precision, const char *notice)
 {
 	struct plan plan = probed(machine, amd_ibs, events, true);
-	struct recipe_request request = { machine, plan.groups.at, &(struct sampling_options){ 0 }, 0 };
-	struct recipe recipe = { 0 };
+	struct sample_config_request request = { machine, plan.groups.at, &(struct sampling_options){ 0 }, 0 };
+	struct sample_config config = { 0 };
 	notices said = { 0 };
 	struct error error;
 
-	assert_int_equal(recipe_make(&recipe, &request, &said, &error), 0);
-	assert_int_equal(recipe.slots.n, plan.groups.at[0].members.n);
-	assert_int_equal(recipe.slots.at[recipe.sampler].member, 0);
-	assert_int_equal(recipe_attr(&recipe)->precise_ip, precision);
+	assert_int_equal(sample_config_make(&config, &request, &said, &error), 0);
+	assert_int_equal(config.slots.n, plan.groups.at[0].members.n);
+	assert_int_equal(config.slots.at[config.sampler].member, 0);
+	assert_int_equal(sample_config_attr(&config)->precise_ip, precision);
 	assert_int_equal(said.n, notice != NULL);
 	if (notice)
 		assert_says(said.at[0].text, notice);
 	notices_free(&said);
-	recipe_free(&recipe);
+	sample_config_free(&config);
 	plan_free(&plan);
 }
 
@@ -410,11 +410,11 @@ static void cycles_that_stay_zero_are_noticed(void **state)
 
 	const struct machine *machine = faketree_open(*state);
 	struct plan plan = probed(machine, takes_all, "cycles", false);
-	struct rehearsal rehearsal = rehearse(&plan, plan.groups.at[0].instances.at, machine);
+	struct run_result ran = probe_run(&plan, plan.groups.at[0].instances.at, machine);
 
-	assert_int_equal(rehearsal.result, REHEARSAL_FAILED);
-	assert_says(rehearsal.reason, "cycles stay 0");
-	free(rehearsal.reason);
+	assert_int_equal(ran.result, RUN_FAILED);
+	assert_says(ran.reason, "cycles stay 0");
+	free(ran.reason);
 	plan_free(&plan);
 }
 

@@ -11,18 +11,18 @@ enum {
 	SMALL
 };
 
-struct bench {
+struct probe_site {
 	struct profile profile;
 	struct layout *layout;
-	struct recipe_slot slots[2];
-	struct recipe all[2];
-	struct tap_times times;
+	struct sample_slot slots[2];
+	struct sample_config all[2];
+	struct sample_times times;
 	metrics none;
 };
 
 static int set_up(void **state)
 {
-	struct bench *bench = *state = mem_alloc(1, sizeof(*bench));
+	struct probe_site *bench = *state = mem_alloc(1, sizeof(*bench));
 	struct member members[] = { { .name = "a", .canonical = "a", .unit = "", .scale = 1 },
 		                    { .name = "b", .canonical = "b", .unit = "", .scale = 1 } };
 
@@ -32,13 +32,13 @@ static int set_up(void **state)
 	bench->profile.layout = bench->layout;
 	bench->slots[1].member = 1;
 	for (int type = 0; type < 2; type++)
-		bench->all[type] = (struct recipe){ .type = type, .slots = { bench->slots, 2, 2 } };
+		bench->all[type] = (struct sample_config){ .type = type, .slots = { bench->slots, 2, 2 } };
 	return 0;
 }
 
 static int tear_down(void **state)
 {
-	struct bench *bench = *state;
+	struct probe_site *bench = *state;
 
 	profile_free(&bench->profile);
 	layout_unref(bench->layout);
@@ -46,13 +46,13 @@ static int tear_down(void **state)
 	return 0;
 }
 
-static uint64_t id_of(struct bench *bench, char letter)
+static uint64_t id_of(struct probe_site *bench, char letter)
 {
 	return functions_add(&bench->profile.resolver.functions, (char[]){ letter, '\0' }, "/bin/x");
 }
 
 /* A letter for each function, outermost first. */
-static void charge(struct bench *bench, int type, const char *stack, double a, double b)
+static void charge(struct probe_site *bench, int type, const char *stack, double a, double b)
 {
 	uint64_t words[16];
 	size_t n = strlen(stack);
@@ -60,7 +60,7 @@ static void charge(struct bench *bench, int type, const char *stack, double a, d
 	for (size_t i = 0; i < n; i++)
 		words[n - 1 - i] = id_of(bench, stack[i]);
 
-	double *values = ledger_account(&bench->profile.stacks, (struct ledger_key){ 0, type, words, n }, 4, SIZE_MAX);
+	double *values = hist_account(&bench->profile.stacks, (struct hist_key){ 0, type, words, n }, 4, SIZE_MAX);
 
 	values[STACK_SAMPLES]++;
 	values[STACK_NS] += 1000;
@@ -68,9 +68,9 @@ static void charge(struct bench *bench, int type, const char *stack, double a, d
 	values[STACK_COUNTS + 1] += b;
 }
 
-static struct report *settle(struct bench *bench, double factor, struct tree_query query)
+static struct report *settle(struct probe_site *bench, double factor, struct tree_query query)
 {
-	struct layout *layout = rows_layout(bench->layout, &(struct recipes){ 1, 2, bench->all }, 0);
+	struct layout *layout = rows_layout(bench->layout, &(struct sample_configs){ 1, 2, bench->all }, 0);
 
 	profile_settle(&bench->profile, factor, 1000, &bench->times);
 
@@ -146,7 +146,7 @@ static void trees_carry_every_member_on_every_node(void **state)
 
 static void members_age_alike_and_fade_away(void **state)
 {
-	struct bench *bench = *state;
+	struct probe_site *bench = *state;
 
 	charge(bench, BIG, "f", 8000, 16);
 	report_free(settle(bench, 0.5, (struct tree_query){ 0 }));
@@ -161,7 +161,7 @@ static void members_age_alike_and_fade_away(void **state)
 
 static void names_of_faded_functions_are_let_go(void **state)
 {
-	struct bench *bench = *state;
+	struct probe_site *bench = *state;
 
 	for (int i = 0; i < 5000; i++) {
 		char name[16];
@@ -180,7 +180,7 @@ static void names_of_faded_functions_are_let_go(void **state)
 
 static void each_core_type_is_scaled_by_its_own_coverage(void **state)
 {
-	struct bench *bench = *state;
+	struct probe_site *bench = *state;
 
 	bench->times.resident[BIG] = bench->times.resident[SMALL] = 1000;
 	bench->times.missed[0][SMALL] = 750;
@@ -199,7 +199,7 @@ static void each_core_type_is_scaled_by_its_own_coverage(void **state)
 
 static void a_type_that_lacks_a_member_or_is_starved_makes_sums_partial(void **state)
 {
-	struct bench *bench = *state;
+	struct probe_site *bench = *state;
 
 	bench->times.resident[BIG] = bench->times.resident[SMALL] = 1000;
 	bench->all[SMALL].slots.n = 1;

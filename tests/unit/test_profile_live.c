@@ -95,7 +95,7 @@ static void sample(struct profiler *profiler, uint64_t samples)
 {
 	uint64_t patience = clock_now() + 30 * NS_PER_SECOND;
 
-	while (profiler_tally(profiler).samples < samples && !profiler_has_ended(profiler)) {
+	while (profiler_stats(profiler).samples < samples && !profiler_has_ended(profiler)) {
 		assert_true(clock_now() < patience);
 		usleep((useconds_t)(since(profiler_deadline(profiler), clock_now()) / 1000));
 		profiler_drain(profiler);

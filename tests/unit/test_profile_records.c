@@ -128,9 +128,9 @@ static void a_sample_cut_short_is_refused(void **state)
 }
 
 /* A group typed as {a,b}:2, so b was opened first, with id 20. */
-static struct recipe_slot slots[] = { { .member = 1 }, { .member = 0 } };
-static const struct recipe recipe = { .slots = { slots, 2, 2 } };
-static const struct channel channel = { .recipe = &recipe, .ids = (uint64_t[]){ 20, 10 } };
+static struct sample_slot slots[] = { { .member = 1 }, { .member = 0 } };
+static const struct sample_config config = { .slots = { slots, 2, 2 } };
+static const struct sampled_group sampled = { .config = &config, .ids = (uint64_t[]){ 20, 10 } };
 
 static bool charge_with(struct streams *streams, struct charge *charge, uint64_t stream, uint64_t time,
                         const uint64_t values[4], uint64_t lost_at)
@@ -140,7 +140,7 @@ static bool charge_with(struct streams *streams, struct charge *charge, uint64_t
 
 	charge->sample = &sample;
 
-	bool whole = streams_charge(streams, charge, &(struct tap){ .tid = 1 }, &channel, lost_at);
+	bool whole = streams_charge(streams, charge, &(struct sample_events){ .tid = 1 }, &sampled, lost_at);
 
 	charge->sample = NULL;
 	return whole;
@@ -183,33 +183,33 @@ static void the_sample_after_a_gap_is_marked(void **state)
 	streams_free(&streams);
 }
 
-static void a_thread_with_two_taps_counts_once(void **state)
+static void a_thread_attached_twice_counts_once(void **state)
 {
-	struct tapped tapped = { 0 };
+	struct attached_threads attached = { 0 };
 
 	(void)state;
-	tapped_add(&tapped, 1, 5);
-	assert_false(tapped_accepts(&tapped, 1, 4));
-	assert_true(tapped_accepts(&tapped, 1, 5));
-	tapped_add(&tapped, 1, 0);
-	assert_true(tapped_accepts(&tapped, 1, 4));
-	tapped_free(&tapped);
+	attached_add(&attached, 1, 5);
+	assert_false(attached_accepts(&attached, 1, 4));
+	assert_true(attached_accepts(&attached, 1, 5));
+	attached_add(&attached, 1, 0);
+	assert_true(attached_accepts(&attached, 1, 4));
+	attached_free(&attached);
 }
 
 static void a_thread_that_leaves_the_scope_stops_counting(void **state)
 {
-	struct tapped tapped = { 0 };
+	struct attached_threads attached = { 0 };
 	struct scope_thread init = { .tid = 1 };
 
 	(void)state;
-	tapped_add(&tapped, 1, 0);
-	tapped_review(&tapped, &(scope_threads){ 0 }, true);
-	assert_true(tapped_accepts(&tapped, 1, 1));
-	tapped_review(&tapped, &(scope_threads){ 0 }, true);
-	assert_false(tapped_accepts(&tapped, 1, 1));
-	tapped_review(&tapped, &(scope_threads){ &init, 1, 1 }, true);
-	assert_true(tapped_accepts(&tapped, 1, 1));
-	tapped_free(&tapped);
+	attached_add(&attached, 1, 0);
+	attached_review(&attached, &(scope_threads){ 0 }, true);
+	assert_true(attached_accepts(&attached, 1, 1));
+	attached_review(&attached, &(scope_threads){ 0 }, true);
+	assert_false(attached_accepts(&attached, 1, 1));
+	attached_review(&attached, &(scope_threads){ &init, 1, 1 }, true);
+	assert_true(attached_accepts(&attached, 1, 1));
+	attached_free(&attached);
 }
 
 int main(void)
@@ -220,7 +220,7 @@ int main(void)
 		cmocka_unit_test(a_sample_cut_short_is_refused),
 		cmocka_unit_test(members_are_matched_by_id_and_threads_kept_apart),
 		cmocka_unit_test(the_sample_after_a_gap_is_marked),
-		cmocka_unit_test(a_thread_with_two_taps_counts_once),
+		cmocka_unit_test(a_thread_attached_twice_counts_once),
 		cmocka_unit_test(a_thread_that_leaves_the_scope_stops_counting),
 	};
 

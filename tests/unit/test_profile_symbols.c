@@ -21,7 +21,7 @@ static const char *name_at(const struct symtab *table, uint64_t address)
 
 static void later_mappings_cover_earlier_ones(void **state)
 {
-	struct spaces spaces = { 0 };
+	struct maps_table maps_table = { 0 };
 	struct {
 		uint64_t inode, offset;
 	} model[128] = { 0 };
@@ -29,38 +29,38 @@ static void later_mappings_cover_earlier_ones(void **state)
 
 	(void)state;
 	for (uint64_t inode = 1; inode < 500; inode++) {
-		struct space *space = spaces_get(&spaces, NO_PROCESS);
+		struct maps *maps = maps_table_get(&maps_table, NO_PROCESS);
 		uint64_t start = (uint64_t)rand_r(&seed) % 100, end = start + (uint64_t)rand_r(&seed) % 28;
 
-		space_map(space, &(struct mapping){ start, end, 1000 * inode, inode, "/a (deleted)", false, NULL });
+		maps_map(maps, &(struct mapping){ start, end, 1000 * inode, inode, "/a (deleted)", false, NULL });
 		for (uint64_t at = start; at < end; at++)
 			model[at].inode = inode, model[at].offset = 1000 * inode + at - start;
 		for (uint64_t at = 0; at < ARRAY_SIZE(model); at++) {
-			const struct mapping *found = space_find(space, at);
+			const struct mapping *found = maps_find(maps, at);
 
 			assert_int_equal(found ? found->inode : 0, model[at].inode);
 			assert_int_equal(found ? found->offset + at - found->start : 0, model[at].offset);
 			assert_string_equal(found ? found->path : "/a", "/a");
 		}
 	}
-	spaces_free(&spaces);
+	maps_table_free(&maps_table);
 }
 
 static void fork_copies_exec_clears_and_the_dead_are_swept(void **state)
 {
-	struct spaces spaces = { 0 };
+	struct maps_table maps_table = { 0 };
 	uint64_t here = (uintptr_t)name_at;
 
 	(void)state;
-	spaces_fork(&spaces, getpid(), NO_PROCESS);
-	assert_non_null(space_find(spaces_get(&spaces, NO_PROCESS), here));
-	spaces_exec(&spaces, NO_PROCESS);
-	assert_null(space_find(spaces_get(&spaces, NO_PROCESS), here));
-	spaces_sweep(&spaces);
-	spaces_sweep(&spaces);
-	assert_int_equal(spaces.all.n, 1);
-	assert_non_null(space_find(spaces_get(&spaces, getpid()), here));
-	spaces_free(&spaces);
+	maps_table_fork(&maps_table, getpid(), NO_PROCESS);
+	assert_non_null(maps_find(maps_table_get(&maps_table, NO_PROCESS), here));
+	maps_table_exec(&maps_table, NO_PROCESS);
+	assert_null(maps_find(maps_table_get(&maps_table, NO_PROCESS), here));
+	maps_table_sweep(&maps_table);
+	maps_table_sweep(&maps_table);
+	assert_int_equal(maps_table.all.n, 1);
+	assert_non_null(maps_find(maps_table_get(&maps_table, getpid()), here));
+	maps_table_free(&maps_table);
 }
 
 static void read_jit(struct symtab *table, const char *text, long *offset)

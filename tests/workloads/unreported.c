@@ -64,7 +64,7 @@ int main(void)
 		int on_switch = find_program(pidfd, "on_switch"), on_arrival = find_program(pidfd, "on_arrival");
 		long arrives = strtol(rest, NULL, 10);
 
-		/* A fresh turn on the CPU, so that no real switch comes between the two. */
+		/* A fresh time slice on the CPU, so that no real switch comes between the two. */
 		usleep(1000);
 		run(on_switch);
 		call(5);

@@ -125,7 +125,7 @@ static void describe_profile(const struct ui *ui, phrases *list)
 {
 	static const char *const ageings[UNIT_COUNT] = { "fading", "per interval", "cumulative" };
 	const struct profile *profile = ui->profile;
-	struct sample_tally tally = profiler_tally(profile->profiler);
+	struct sample_stats stats = profiler_stats(profile->profiler);
 
 	if (profile->paused)
 		phrases_add(list, NEED_ALWAYS, STYLE_WARN, "PAUSED");
@@ -137,11 +137,11 @@ static void describe_profile(const struct ui *ui, phrases *list)
 	add_interval(list, ui->settings->interval_ns);
 	phrases_add(list, ui->config.unit == UNIT_RATE ? NEED_LITTLE : NEED_MUCH, STYLE_PLAIN, "%s",
 	            ageings[ui->config.unit]);
-	phrases_add(list, NEED_MUCH, STYLE_PLAIN, "%s samples", number_count((double)tally.samples).text);
-	phrases_add(list, tally.lost ? NEED_ALWAYS : NEED_MUCH, tally.lost ? STYLE_BAD : STYLE_PLAIN,
-	            "%" PRIu64 " lost", tally.lost);
-	phrases_add(list, tally.throttled ? NEED_ALWAYS : NEED_MUCH, tally.throttled ? STYLE_BAD : STYLE_PLAIN,
-	            "%" PRIu64 " throttled", tally.throttled);
+	phrases_add(list, NEED_MUCH, STYLE_PLAIN, "%s samples", number_count((double)stats.samples).text);
+	phrases_add(list, stats.lost ? NEED_ALWAYS : NEED_MUCH, stats.lost ? STYLE_BAD : STYLE_PLAIN,
+	            "%" PRIu64 " lost", stats.lost);
+	phrases_add(list, stats.throttled ? NEED_ALWAYS : NEED_MUCH, stats.throttled ? STYLE_BAD : STYLE_PLAIN,
+	            "%" PRIu64 " throttled", stats.throttled);
 }
 
 void title_line(const struct ui *ui, struct line *line)
