@@ -15,7 +15,9 @@ SUMMARY = "grouptop --format json --summary"
 
 
 def instances(explained, group=0):
-    return {instance["pmu"]: instance for instance in explained["groups"][group]["instances"]}
+    found = {instance["pmu"]: instance for instance in explained["groups"][group]["instances"]}
+    assert found
+    return found
 
 
 def counters(explained):

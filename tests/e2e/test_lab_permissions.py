@@ -19,7 +19,7 @@ def test_paranoid_3_names_the_setting_and_the_remedy(guest):
              "kernel.perf_event_paranoid=2"
     assert guest.check(1).stderr.count(remedy) == 1 and "ran" not in guest.files
     assert guest.frames[0]["obstacles"] == [remedy]
-    assert not any(instance["runs"] for instance in guest.frames[0]["groups"][0]["instances"])
+    assert [bool(instance["runs"]) for instance in guest.frames[0]["groups"][0]["instances"]] == [False, False]
 
 
 @lab("hybrid", f"""
