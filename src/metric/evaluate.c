@@ -61,8 +61,7 @@ static struct metric_value value_on(const struct report *report, const struct ro
                                     const struct bound_expr *bound, int type)
 {
 	struct inputs inputs = inputs_on(report, row, bound, type);
-	/* Inputs that each name another core type, as in "cpu_core/cycles/" + "cpu_atom/cycles/", are meant to differ.
-	 */
+	/* Inputs that name different core types, as "cpu_core/cycles/" + "cpu_atom/cycles/", are meant to differ. */
 	bool usable = bound->types ? is_usable(&inputs, metric) : count_has_value(inputs.state);
 
 	return (struct metric_value){ usable ? expr_evaluate(&bound->expr, inputs.values) : NAN, inputs.state };

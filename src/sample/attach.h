@@ -55,10 +55,9 @@ struct attach {
 
 /* For a held command, sampling starts at its exec. Negative errno if nothing could be opened. */
 int attach_open(struct attach *attach);
-/* Attaches to the listed threads that have no events. The list was made before the last drain, which tells of births.
- */
+/* Attaches to the listed threads that have no events. List them before the drain, which tells of births. */
 void attach_extend(struct attach *attach, scope_threads *listed);
-/* The channel whose sampler has this id, or NULL. */
+/* The group whose sampler has this id, or NULL. */
 const struct sampled_group *attach_find(const struct attach *attach, uint64_t event,
                                         const struct sample_events **events);
 /* Before a drain: notes the events whose threads, and all that inherited them, have exited. */

@@ -1,5 +1,4 @@
-/* perf's ring buffers: one for each CPU, which all the events on that CPU write to, and the pace at which to empty
- * them. */
+/* perf's ring buffers, one for all the events on each CPU, and the pace at which to empty them. */
 #pragma once
 
 #include "base/mem.h"

@@ -16,8 +16,7 @@ struct streams {
 struct charge {
 	const struct sample_config *config;
 	const struct sample *sample;
-	bool spans_gap; /* samples were lost or throttled since the last, so the place it names did not cause all this
-	                 */
+	bool spans_gap; /* samples were lost or throttled since the last, so this place did not cause it all */
 	uint64_t ns;
 	uint64_t counts[GROUP_MEMBERS_MAX]; /* by member; set for those that the config has */
 };

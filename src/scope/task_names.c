@@ -122,8 +122,7 @@ void task_names_fill(struct task_names *names, struct frame *frame)
 {
 	bool any_exited = false;
 
-	/* A task runs to exit, so idle ones are asked after only now and then: zombies, and those that left the scope.
-	 */
+	/* A task runs to exit, so idle ones are checked only now and then: zombies, and those that left the scope. */
 	vec_each(known, &names->tasks) {
 		if (known->idle_for % LINGER_INTERVALS <= 1 || known->task.pid == known->task.tid)
 			known->task.exited = !procfs_exists(known->task.tid);

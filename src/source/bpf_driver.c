@@ -120,7 +120,8 @@ static void meet_idle_tasks(const struct source_context *context)
 
 /*
  * The hidden clock and the BPF clock are read a moment apart, so the CPU's own times say whether it multiplexed.
- * When that first happens the clocks were off, and a task's share is unknown: it is given as `unsure`.
+ * Rotation can fall into step with the scheduler, so each task has its own running time, and not a share of the CPU's.
+ * When multiplexing first happens the clocks were off, and a task's share is unknown: it is given as `unsure`.
  */
 static struct group_time task_time(const struct bpf_source *source, int cpu, size_t g,
                                    const struct task_counts_sum *sum, uint64_t *unsure)

@@ -1,4 +1,7 @@
-/* What is being counted now: the plan, and the source that suits the scope and the view. */
+/*
+ * What is being counted now: the plan, and the source that suits the scope and the view. There is one source at a time,
+ * since a per-CPU copy of a hardware group starves a per-task one.
+ */
 #pragma once
 
 #include "metric/selection.h"

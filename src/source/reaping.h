@@ -4,8 +4,7 @@
 #include "source/task_list.h"
 
 struct reaping {
-	/* CPU time of reaped children, less that of the processes that were seen to end: by parents in the scope, and
-	 * not. */
+	/* CPU time of reaped children, less that of processes seen to end: for parents in the scope, and outside. */
 	int64_t own_ns, foreign_ns;
 	bool reaped, ended; /* in the scope, in this interval */
 	bool uncertain;

@@ -296,8 +296,7 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
 	return 0;
 }
 
-/* Runs in the task that has just come on, so that its time slice starts in the right place even if on_switch missed it.
- */
+/* Runs in the task that has just come on, so its time slice starts in the right place even if on_switch missed it. */
 SEC("raw_tp/sched_exit_tp")
 int on_arrival(struct bpf_raw_tracepoint_args *context __attribute__((unused)))
 {

@@ -25,9 +25,7 @@ static void choose_cpumaps(struct counters_plan *plan)
 	} else if (machine->n_types == 1) {
 		*vec_push(&plan->cpumaps) = (struct cpumap){ 0, -1, true, true };
 	} else {
-		/* A CPU map's place is its type. Software groups count on every type at once, in a last map of their
-		 * own.
-		 */
+		/* A CPU map's place is its type. Software groups count on every type at once, in a last map. */
 		for (int type = 0; type < machine->n_types; type++)
 			*vec_push(&plan->cpumaps) = (struct cpumap){ type, -1, true, false };
 		*vec_push(&plan->cpumaps) = (struct cpumap){ TYPE_ALL, -1, false, true };

@@ -26,7 +26,7 @@ struct thread_source {
 	uint64_t next_tend, read_at;
 };
 
-static void restaff(struct thread_source *source, bool may_evict)
+static void update_budget(struct thread_source *source, bool may_evict)
 {
 	struct fd_budget *budget = &source->budget;
 
@@ -45,7 +45,7 @@ static int thread_open(void **state, struct source_context *context, struct erro
 	/* A daemon whose parent has exited could not be told from a stranger, unless it comes to us. */
 	prctl(PR_SET_CHILD_SUBREAPER, context->setup.scope->command != 0);
 	task_list_scan(&source->task_list);
-	restaff(source, false);
+	update_budget(source, false);
 	context->started_at = clock_now();
 	vec_each(process, &source->task_list.processes) {
 		vec_each(thread, &process->threads)
@@ -78,7 +78,7 @@ static uint64_t thread_tend(void *state)
 		source->next_tend = now + MAX(source->task_list.has_new ? TEND_EVERY_NS : TEND_IDLE_EVERY_NS,
 		                              TEND_COST_SHARE * cost);
 		if (source->task_list.has_new)
-			restaff(source, false);
+			update_budget(source, false);
 	}
 	return source->next_tend;
 }
@@ -302,7 +302,7 @@ static void thread_read(void *state, struct frame *frame)
 		            "source sees them all");
 	task_list_sweep(&source->task_list, &source->plan);
 	if (source->task_list.has_new || source->budget.waiting)
-		restaff(source, true);
+		update_budget(source, true);
 	add_notices(source, frame);
 }
 
