@@ -37,7 +37,7 @@ static inline bool count_has_value(enum count_state state)
 #define COUNT_BIT(state) (1U << (state))
 
 /* The state of a sum, from a COUNT_BIT for the state of each of its parts. */
-enum count_state count_state_merge(unsigned states);
+enum count_state count_state_merge(unsigned parts);
 /* "counted", "scaled", ... */
 const char *count_state_name(enum count_state state);
 /* The state in a few words, for help and the details pane. */
