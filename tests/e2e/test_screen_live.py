@@ -112,7 +112,9 @@ def test_the_profile(terminal, busy):
     term = terminal("-e", "{cpu-clock,page-faults},task-clock", "-p", busy.pid, *FAST, size=(132, 30))
     term.wait(ids)
     do(term, "leader", "works in a profile")
-    screen = do(term, "profile", lambda screen: "only_spins" in screen and "only_faults" in screen)
+    # only_faults may be listed as a caller of the kernel's fault handler before any sample is its own.
+    screen = do(term, "profile", lambda screen: "only_spins" in screen and cells(screen, "only_faults") and
+                cells(screen, "only_faults")[0][0].endswith("%"))
     assert headers(screen)[0] == ["Self", "Children"] and f"profile of tid {busy.pid}" in screen
     assert "0 lost  0 throttled" in screen and "cpu-clock samples; estimates (~): page-faults" in screen
     assert [share[0] == "~" for share in cells(screen, "only_faults")[0]] == [False, True]
