@@ -15,12 +15,16 @@ UNITS = {"k": 1e3, "M": 1e6, "G": 1e9}
 
 
 def shown(screen, name, pmu):
-    """Cycles, instructions and IPC on a row of the screen, under its core type."""
+    """Cycles and instructions for each second on the CPU, and IPC, on a row of the screen, under its core type."""
     titles, words = headers(screen)
     band = next(at for at, title in enumerate(titles) if pmu == "cpu" or title.startswith(pmu))
     columns = " ".join(words).replace("▼", " ").split("│")[band + 1].split()
     values = dict(zip(columns, cells(screen, name)[band]))
-    return [float(text[:-1]) * UNITS[text[-1]] for text in (values["cycles"], values["instructions"])] + [
+    # The terminal and the kernel's threads take their share of the CPU too.
+    lead = next(line for line in screen.lines if name in line and "│" in line).split("│")[0]
+    busy = float(re.findall(r" (\d+\.\d) ", lead)[0]) / 100
+    assert busy > 0.9, screen
+    return [float(text[:-1]) * UNITS[text[-1]] / busy for text in (values["cycles"], values["instructions"])] + [
         float(values["IPC"])]
 
 

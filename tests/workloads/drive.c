@@ -3,7 +3,8 @@
  *
  * Runs a command on a pseudo-terminal in a lab guest, where no terminal emulator is at hand. What it draws goes to
  * $OUT/N.screen, with a mark for each snapshot and resize, and tests/harness/terminal.py plays that back.
- * Steps: sleep:SECONDS, wait:TEXT (bytes written since the step before), keys:BYTES, size:COLUMNSxROWS, snap:NAME.
+ * Steps: sleep:SECONDS, wait:TEXT, keys:BYTES, size:COLUMNSxROWS, snap:NAME. A wait looks at the bytes written since the
+ * last keys or size, and after what the wait before it found: how the terminal cuts them into reads makes no difference.
  * The exit status is the command's, which the steps must end; or 124 if a wait runs out.
  */
 #include <poll.h>
@@ -68,17 +69,30 @@ static bool copy_output(struct session *session, int timeout_ms)
 	return true;
 }
 
+/* Whether the text is among the recent bytes. If so, only those after it are kept. */
+static bool pass_over(struct session *session, const char *text)
+{
+	const char *found = memmem(session->recent, session->n_recent, text, strlen(text));
+
+	if (!found)
+		return false;
+	found += strlen(text);
+	session->n_recent -= (size_t)(found - session->recent);
+	memmove(session->recent, found, session->n_recent);
+	return true;
+}
+
 /* Whether the text, which may be NULL, came before the time was up. */
 static bool copy_until(struct session *session, double seconds, const char *text)
 {
 	double end = now() + seconds;
 
-	while (!session->closed && now() < end) {
+	while (!text || !pass_over(session, text)) {
+		if (session->closed || now() >= end)
+			return false;
 		copy_output(session, (int)((end - now()) * 1000) + 1);
-		if (text && memmem(session->recent, session->n_recent, text, strlen(text)))
-			return true;
 	}
-	return false;
+	return true;
 }
 
 /* On a loaded machine a pause in the output may only mean that the command waits for a CPU. */
@@ -114,7 +128,8 @@ static bool run_step(struct session *session, const char *step)
 {
 	const char *argument;
 
-	session->n_recent = 0;
+	if (argument_of(step, "keys:") || argument_of(step, "size:"))
+		session->n_recent = 0;
 	if ((argument = argument_of(step, "wait:")))
 		return copy_until(session, WAIT_SECONDS, argument);
 	if ((argument = argument_of(step, "keys:")))
