@@ -26,3 +26,15 @@ static inline uint64_t since(uint64_t now, uint64_t before)
 {
 	return now > before ? now - before : 0;
 }
+
+/* With our own CPU time, which tells how long we were kept from running. */
+struct moment {
+	uint64_t ns, cpu_ns;
+};
+
+static inline struct moment moment_now(void)
+{
+	uint64_t cpu_ns = clock_read(CLOCK_THREAD_CPUTIME_ID);
+
+	return (struct moment){ clock_now(), cpu_ns };
+}

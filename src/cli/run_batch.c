@@ -1,6 +1,7 @@
 /* Batch mode, of counts or of a profile: one record an interval, or one for the whole run. */
 #include "cli/run.h"
 
+#include "frame/check.h"
 #include "frame/sum.h"
 #include "monitor/monitor.h"
 #include "output/csv.h"
@@ -21,6 +22,7 @@ struct batch {
 	struct prometheus *prometheus;
 	struct frame *sum;
 	int folded_member;
+	unsigned profile_states[MEMBERS_MAX]; /* of all intervals so far */
 	notices said;
 	notices inexact; /* for --strict */
 	bool printed;
@@ -77,28 +79,29 @@ static void emit(struct batch *batch, struct frame *frame)
 		batch->status = run_flush_output(batch->out, batch->settings);
 }
 
-/* For --strict. `least` is the first state that passes: in a profile, an interval in which the target slept does. */
-static void judge(struct batch *batch, const struct report *report, int n_members, enum count_state least)
+/* For --strict: a member's state over the whole run. */
+static void judge(struct batch *batch, const struct member *member, enum count_state state)
 {
-	for (int m = 0; m < n_members && batch->settings->strict; m++) {
-		enum count_state state = report_count(report, &report->total, m, TYPE_ALL)->state;
-
-		if (state < least || state > COUNT_COUNTED)
-			notices_add(&batch->inexact, NOTICE_PROBLEM, "--strict: %s is %s (%s)",
-			            report->layout->members.at[m].name, count_state_name(state),
-			            count_state_meaning(state));
-	}
+	if (batch->settings->strict && state != COUNT_COUNTED)
+		notices_add(&batch->inexact, NOTICE_PROBLEM, "--strict: %s is %s (%s)", member->name,
+		            count_state_name(state), count_state_meaning(state));
 }
 
 static void close_sum(struct batch *batch)
 {
+	if (batch->sum) {
+		frame_check(batch->sum, true);
+		run_say(&batch->sum->notices, &batch->said);
+	}
 	if (batch->sum && batch->settings->summary)
 		emit(batch, batch->sum);
 	if (batch->sum && batch->settings->strict) {
 		struct report *report =
 			monitor_report(batch->monitor, batch->sum, &(struct query){ .view = batch->settings->view });
 
-		judge(batch, report, (int)report->layout->members.n, COUNT_COUNTED);
+		for (int m = 0; m < (int)report->layout->members.n; m++)
+			judge(batch, &report->layout->members.at[m],
+			      report_count(report, &report->total, m, TYPE_ALL)->state);
 		report_free(report);
 	}
 	frame_unref(batch->sum);
@@ -128,8 +131,15 @@ static void take_profile(struct batch *batch, struct profiler *profiler, bool is
 	int group = layout_group_of(layout, batch->folded_member);
 	folded_stacks stacks = { 0 };
 
-	for (size_t g = 0; g < layout->groups.n; g++)
-		judge(batch, snapshot.groups[g].report, layout->groups.at[g].n_members, COUNT_IDLE);
+	for (int m = 0; m < (int)layout->members.n; m++) {
+		int g = layout_group_of(layout, m);
+		const struct report *report = snapshot.groups[g].report;
+
+		batch->profile_states[m] |= COUNT_BIT(
+			report_count(report, &report->total, m - layout->groups.at[g].first, TYPE_ALL)->state);
+		if (is_last)
+			judge(batch, &layout->members.at[m], count_state_merge(batch->profile_states[m]));
+	}
 	if (batch->settings->format == FORMAT_JSON) {
 		profile_print_json(batch->out, &snapshot);
 	} else if (batch->settings->format == FORMAT_FOLDED) {

@@ -2,29 +2,12 @@
 #include "cli/run.h"
 
 #include "base/clock.h"
+#include "frame/sum.h"
 #include "output/plain.h"
 #include "ui/ui.h"
 
 #include <errno.h>
 #include <unistd.h>
-
-/* After a change of groups or source, or a spell in the profile, the sum is not the whole run's. */
-static void mark_gap(struct frame *total)
-{
-	size_t n_slices = total->slices.n;
-
-	fprintf(stderr,
-	        "grouptop: these totals cover %.3f s of the %.3f s that the command ran: counting was changed or "
-	        "interrupted\n",
-	        (double)total->interval_ns / NS_PER_SECOND, (double)total->time_ns / NS_PER_SECOND);
-	for (size_t i = 0; i < n_slices; i++) {
-		struct slice_key key = total->slices.at[i].key;
-
-		key.flags = SLICE_MISSED;
-		if (key.kind != SLICE_UNCORE)
-			frame_add_unwatched(total, key, 1);
-	}
-}
 
 static void print_totals(struct monitor *monitor, const struct settings *settings)
 {
@@ -32,8 +15,15 @@ static void print_totals(struct monitor *monitor, const struct settings *setting
 
 	if (!total || !settings->command)
 		return;
-	if (total->interval_ns < total->time_ns)
-		mark_gap(total);
+	/* After a change of groups or source, or a spell in the profile, the sum is not the whole run's. */
+	if (total->interval_ns < total->time_ns) {
+		frame_sum_mark_gap(total);
+		fprintf(stderr,
+		        "grouptop: these totals cover %.3f s of the %.3f s that the command ran: counting was changed "
+		        "or "
+		        "interrupted\n",
+		        (double)total->interval_ns / NS_PER_SECOND, (double)total->time_ns / NS_PER_SECOND);
+	}
 
 	struct query query = { .view = total->source == SOURCE_CPU ? VIEW_CPU : VIEW_PROCESS, .fold = true };
 	struct report *report = monitor_report(monitor, total, &query);

@@ -80,12 +80,17 @@ struct row_key aggr_row_of(const struct frame *frame, const struct slice_key *sl
 			row.kind = ROW_OTHER;
 		return row;
 	}
-	if (view == VIEW_CGROUP)
-		row.id = frame_cgroup(frame, slice->cgroup) ? slice->cgroup : 0;
-	else if (view == VIEW_PROCESS)
+	if (view == VIEW_CGROUP) {
+		const struct frame_cgroup *cgroup = frame_cgroup(frame, slice->cgroup);
+
+		row.id = cgroup ? cgroup->path_hash : 0;
+	} else if (view == VIEW_PROCESS) {
 		row.id = (uint32_t)slice->pid;
-	else if (slice->kind == SLICE_TASK && frame->source != SOURCE_LAUNCH)
+		row.start = slice->pid_start;
+	} else if (slice->kind == SLICE_TASK && frame->source != SOURCE_LAUNCH) {
 		row.id = (uint32_t)slice->tid;
+		row.start = slice->tid_start;
+	}
 	if (!row.id)
 		row.kind = slice->kind == SLICE_IDLE ? ROW_IDLE : ROW_OTHER;
 	return row;
@@ -93,9 +98,9 @@ struct row_key aggr_row_of(const struct frame *frame, const struct slice_key *sl
 
 const struct task *aggr_task(const struct frame *frame, const struct slice_key *slice, enum view view)
 {
-	const struct task *leader = view == VIEW_PROCESS ? frame_task(frame, slice->pid, slice->pid) : NULL;
+	const struct task *leader = view == VIEW_PROCESS ? frame_task(frame, task_leader(slice_task(slice))) : NULL;
 
-	return leader ? leader : frame_task(frame, slice->pid, slice->tid);
+	return leader ? leader : frame_task(frame, slice_task(slice));
 }
 
 uint64_t aggr_fold_id(const char *name)
@@ -122,11 +127,16 @@ bool aggr_is_within(const struct frame *frame, const struct slice_key *slice, st
 	if (row.view != VIEW_CGROUP || row.kind != ROW_PLAIN)
 		return false;
 
-	const struct frame_cgroup *cgroup = frame_cgroup(frame, own.id);
+	const struct frame_cgroup *cgroup = frame_cgroup(frame, slice->cgroup);
 
-	for (int depth = 0; cgroup && cgroup->id != row.id && depth < CGROUP_DEPTH_MAX; depth++)
+	for (int depth = 0; cgroup && cgroup->path_hash != row.id && depth < CGROUP_DEPTH_MAX; depth++)
 		cgroup = frame_cgroup(frame, cgroup->parent);
-	return cgroup && cgroup->id == row.id;
+	return cgroup && cgroup->path_hash == row.id;
+}
+
+bool aggr_has_gap(const struct frame *frame, enum view view)
+{
+	return frame->gaps & (view_is_of_cpus(view) ? GAP_CPUS : view == VIEW_CGROUP ? GAP_CGROUPS : GAP_TASKS);
 }
 
 bool aggr_can_show(const struct frame *frame, enum view view)

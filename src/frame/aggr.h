@@ -17,6 +17,8 @@ const struct task *aggr_task(const struct frame *frame, const struct slice_key *
 uint64_t aggr_fold_id(const char *name);
 /* The id of a CPU's row in a view of CPUs. */
 int32_t aggr_cpu_id(const struct cpu_place *place, enum view view);
+/* Whether this view's rows are lower bounds only. */
+bool aggr_has_gap(const struct frame *frame, enum view view);
 /* Whether the frame's slices say enough to fill this view's rows. */
 bool aggr_can_show(const struct frame *frame, enum view view);
 

@@ -20,6 +20,7 @@ struct count {
 	uint64_t raw;
 	uint64_t value; /* scaled for multiplexing */
 	enum count_state state;
+	uint64_t error; /* of a scaled value: as much of it as was not counted in this interval; or COUNT_UNKNOWN */
 };
 
 /* One group, on one row and core type. */

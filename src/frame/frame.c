@@ -40,7 +40,8 @@ size_t frame_bytes(const struct frame *frame)
 	               frame->slices.room * (sizeof(struct slice) + layout_words(frame->layout) * sizeof(uint64_t)) +
 	               frame->tasks.room * sizeof(struct task) + frame->cgroups.room * sizeof(struct frame_cgroup) +
 	               frame->slice_index.room * (sizeof(size_t) + sizeof(struct slice_key)) +
-	               (frame->task_index.room + frame->cgroup_index.room) * (sizeof(size_t) + sizeof(uint64_t));
+	               frame->task_index.room * (sizeof(size_t) + sizeof(struct task_id)) +
+	               frame->cgroup_index.room * (sizeof(size_t) + sizeof(uint64_t));
 
 	vec_each(cgroup, &frame->cgroups)
 		bytes += strlen(cgroup->path) + 1;
@@ -64,13 +65,34 @@ struct slice *frame_add_slice(struct frame *frame, struct slice_key key)
 	return &frame->slices.at[at];
 }
 
-struct task *frame_add_task(struct frame *frame, int32_t pid, int32_t tid)
+void frame_merge_slice(struct frame *frame, struct slice_key key, const struct frame *from, size_t at)
 {
-	int32_t key[] = { pid, tid };
-	size_t at = index_add(&frame->task_index, key, sizeof(key), frame->tasks.n);
+	struct slice *into = frame_add_slice(frame, key);
+	uint64_t *words = (uint64_t *)slice_times(frame, into);
+	const uint64_t *more = (const uint64_t *)slice_times(from, &from->slices.at[at]);
+
+	into->cpu_ns += from->slices.at[at].cpu_ns;
+	/* Saturating keeps COUNT_UNKNOWN what it is. */
+	for (size_t i = 0; i < layout_words(frame->layout); i++)
+		if (__builtin_add_overflow(words[i], more[i], &words[i]))
+			words[i] = COUNT_UNKNOWN;
+}
+
+void frame_move_slice(struct frame *frame, struct slice_key key, size_t at)
+{
+	if (memcmp(&key, &frame->slices.at[at].key, sizeof(key)) == 0)
+		return;
+	frame_merge_slice(frame, key, frame, at);
+	frame->slices.at[at].cpu_ns = 0;
+	memset(slice_times(frame, &frame->slices.at[at]), 0, layout_words(frame->layout) * sizeof(uint64_t));
+}
+
+struct task *frame_add_task(struct frame *frame, struct task_id id)
+{
+	size_t at = index_add(&frame->task_index, &id, sizeof(id), frame->tasks.n);
 
 	if (at == frame->tasks.n)
-		*vec_push(&frame->tasks) = (struct task){ .pid = pid, .tid = tid };
+		vec_push(&frame->tasks)->id = id;
 	return &frame->tasks.at[at];
 }
 
@@ -79,14 +101,15 @@ struct frame_cgroup *frame_add_cgroup(struct frame *frame, uint64_t id, const ch
 	size_t at = index_add(&frame->cgroup_index, &id, sizeof(id), frame->cgroups.n);
 
 	if (at == frame->cgroups.n)
-		*vec_push(&frame->cgroups) = (struct frame_cgroup){ .id = id, .path = mem_strdup(path) };
+		*vec_push(&frame->cgroups) = (struct frame_cgroup){ .id = id,
+			                                            .path = mem_strdup(path),
+			                                            .path_hash = hash_bytes(path, strlen(path)) ?: 1 };
 	return &frame->cgroups.at[at];
 }
 
-const struct task *frame_task(const struct frame *frame, int32_t pid, int32_t tid)
+const struct task *frame_task(const struct frame *frame, struct task_id id)
 {
-	int32_t key[] = { pid, tid };
-	size_t at = index_find(&frame->task_index, key, sizeof(key));
+	size_t at = index_find(&frame->task_index, &id, sizeof(id));
 
 	return at == INDEX_NONE ? NULL : &frame->tasks.at[at];
 }

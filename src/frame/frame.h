@@ -28,6 +28,21 @@ enum slice_flag {
 	SLICE_UNSURE = 4, /* residency is unknown, so running time cannot be scaled */
 };
 
+/* Rows that may lack something for which they have no slice. Their counts are lower bounds. */
+enum gap {
+	GAP_TASKS = 1,
+	GAP_CGROUPS = 2,
+	GAP_CPUS = 4,
+	GAP_TOTAL = 8,
+	GAP_ALL = 15,
+};
+
+/* Ids are used again, so a task is its id and its start: in clock ticks since the run began, and 0 if it is older. */
+struct task_id {
+	int32_t pid, tid;
+	uint32_t pid_start, tid_start;
+};
+
 struct slice_key {
 	uint64_t cgroup; /* 0: unknown */
 	int32_t pid, tid;
@@ -35,11 +50,16 @@ struct slice_key {
 	int8_t type; /* TYPE_ALL: unknown */
 	uint8_t kind;
 	uint16_t flags;
+	uint32_t pid_start, tid_start;
 };
 
 struct slice {
 	struct slice_key key;
 	uint64_t cpu_ns; /* time spent running tasks */
+	/* Set by frame_check: */
+	float excess;   /* the share of its counts that cannot be this interval's */
+	bool is_skewed; /* they are exact for its own time, which the reading made longer or shorter than the interval
+	                 */
 };
 
 /* A group with no enabled time has no part in the slice. */
@@ -50,23 +70,24 @@ struct group_time {
 
 /* A thread with slices, the leader of one, or one that is listed though it did not run. */
 struct task {
-	int32_t pid, tid;
+	struct task_id id;
 	int32_t ppid, inner_id; /* 0: unknown. inner_id is the tid inside a nested PID namespace */
 	bool exited;
 	char name[TASK_NAME_SIZE]; /* any bytes, and a NUL */
 };
 
-/* A cgroup with slices, or an ancestor of one. */
+/* A cgroup's directory with slices, or an ancestor of one. Where it was removed and made again, two have one path. */
 struct frame_cgroup {
 	uint64_t id, parent; /* the root's parent is 0 */
 	uint64_t throttled_ns;
 	char *path; /* from the mount: "/", "/system.slice" */
+	uint64_t path_hash;
 };
 
 /* An online CPU, whatever the scope. */
 struct frame_cpu {
 	struct cpu_place place;
-	uint64_t busy_ns;
+	uint64_t busy_ns; /* or COUNT_UNKNOWN */
 };
 
 struct frame {
@@ -75,12 +96,14 @@ struct frame {
 	enum source_kind source;
 	uint64_t time_ns; /* from the start of the run to the end of this interval */
 	uint64_t interval_ns;
+	uint64_t skew_ns; /* how long the readings at its two ends took, together */
 	uint64_t wall_ns; /* the same end, from the epoch */
 	VEC(struct slice) slices;
 	uint64_t *words; /* layout_words() for each slice */
 	VEC(struct task) tasks;
 	VEC(struct frame_cgroup) cgroups;
 	VEC(struct frame_cpu) cpus; /* ascending */
+	unsigned gaps;
 	notices notices;
 	struct index slice_index, task_index, cgroup_index;
 };
@@ -93,18 +116,39 @@ size_t frame_bytes(const struct frame *frame);
 
 /* Each finds its item, or appends it zeroed but for the key. Adding moves the items and their words. */
 struct slice *frame_add_slice(struct frame *frame, struct slice_key key);
-struct task *frame_add_task(struct frame *frame, int32_t pid, int32_t tid);
+struct task *frame_add_task(struct frame *frame, struct task_id id);
 struct frame_cgroup *frame_add_cgroup(struct frame *frame, uint64_t id, const char *path);
 
+/* Adds a slice's numbers, which may be of another frame with the same layout, to those under this key. */
+void frame_merge_slice(struct frame *frame, struct slice_key key, const struct frame *from, size_t at);
+/* Puts a slice's numbers under another key, and leaves it empty. */
+void frame_move_slice(struct frame *frame, struct slice_key key, size_t at);
 /* Adds time that no group watched. The key's flags say why; with none, there was nothing to open. */
 void frame_add_unwatched(struct frame *frame, struct slice_key key, uint64_t ns);
 
-const struct task *frame_task(const struct frame *frame, int32_t pid, int32_t tid);
+const struct task *frame_task(const struct frame *frame, struct task_id id);
 const struct frame_cgroup *frame_cgroup(const struct frame *frame, uint64_t id);
 const struct frame_cpu *frame_cpu(const struct frame *frame, int cpu);
 
 /* "cpu", "bpf", "thread", "launch" */
 const char *source_kind_name(enum source_kind kind);
+
+static inline struct task_id slice_task(const struct slice_key *key)
+{
+	return (struct task_id){ key->pid, key->tid, key->pid_start, key->tid_start };
+}
+
+static inline struct task_id task_leader(struct task_id id)
+{
+	return (struct task_id){ id.pid, id.pid, id.pid_start, id.pid_start };
+}
+
+/* On no CPU, core type or cgroup yet. With a tid of 0 it is SLICE_OTHER. */
+static inline struct slice_key task_slice(struct task_id id)
+{
+	return (struct slice_key){ 0, id.pid,       id.tid,      -1, TYPE_ALL, id.tid ? SLICE_TASK : SLICE_OTHER,
+		                   0, id.pid_start, id.tid_start };
+}
 
 /* By group. */
 static inline struct group_time *slice_times(const struct frame *frame, const struct slice *slice)

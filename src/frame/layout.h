@@ -32,6 +32,12 @@ int layout_group_of(const struct layout *layout, int member);
 struct layout *layout_ref(struct layout *layout);
 void layout_unref(struct layout *layout);
 
+/* user_time, system_time or runqueue_time. */
+static inline bool member_is_task_time(const struct member *member)
+{
+	return member->kind != MEMBER_COUNTER && member->kind != MEMBER_DURATION;
+}
+
 /* A slice's numbers are so many words: (enabled, running) for each group, then a count for each member. */
 static inline size_t layout_words(const struct layout *layout)
 {

@@ -49,6 +49,18 @@ const struct row *report_find(const struct report *report, struct row_key key)
 	return row_key_equal(report->total.key, key) ? &report->total : NULL;
 }
 
+bool report_row_is_active(const struct report *report, const struct row *row)
+{
+	for (size_t g = 0; g < report->layout->groups.n; g++)
+		if (report_coverage(report, row, (int)g, TYPE_ALL)->time.enabled)
+			return true;
+	for (size_t m = 0; m < report->layout->members.n; m++)
+		if (member_is_task_time(&report->layout->members.at[m]) &&
+		    report_count(report, row, (int)m, TYPE_ALL)->value)
+			return true;
+	return row->cpu_ns;
+}
+
 void report_free(struct report *report)
 {
 	if (!report)

@@ -27,9 +27,10 @@ enum row_kind {
 
 /* Names the same row from one frame to the next. */
 struct row_key {
-	uint64_t id; /* pid, tid, CPU, cgroup id, core...; a hash for ROW_FOLDED */
+	uint64_t id; /* pid, tid, CPU, core...; a hash of a cgroup's path, or of a folded name */
 	enum view view;
 	enum row_kind kind;
+	uint64_t start; /* of a task */
 };
 
 struct row {
@@ -38,9 +39,11 @@ struct row {
 	char *detail;          /* a cgroup's path, the CPU list of a roll-up, a symbol's object; or NULL */
 	uint64_t parent;       /* id of the row above it in a tree (ppid, parent cgroup); 0 for none */
 	int32_t pid, inner_id; /* 0 where they do not apply */
+	uint64_t inode;        /* of a cgroup's latest directory */
 	int type;              /* the core type of a CPU or roll-up that has just one, else TYPE_ALL */
 	unsigned folded;       /* how many rows a ROW_FOLDED stands for */
 	bool exited;
+	bool is_skewed; /* its time is not quite the interval, so a rate is an estimate */
 	uint64_t cpu_ns;
 	uint64_t type_ns[TYPES_MAX]; /* residency; the rest of cpu_ns was on unknown types */
 	uint64_t throttled_ns;
@@ -85,7 +88,16 @@ static inline struct count *report_count(const struct report *report, const stru
 
 static inline bool row_key_equal(struct row_key a, struct row_key b)
 {
-	return a.id == b.id && a.view == b.view && a.kind == b.kind;
+	return a.id == b.id && a.view == b.view && a.kind == b.kind && a.start == b.start;
+}
+
+/* Whether it ran, or waited for a CPU. */
+bool report_row_is_active(const struct report *report, const struct row *row);
+
+/* An order for rows that are otherwise equal. */
+static inline int row_compare_ids(const struct row *a, const struct row *b)
+{
+	return COMPARE(a->inode, b->inode) ?: COMPARE(a->key.id, b->key.id) ?: COMPARE(a->key.start, b->key.start);
 }
 
 /* "process", "thread", ... */

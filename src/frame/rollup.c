@@ -36,12 +36,13 @@ static void describe_cpus(struct row *row, const struct frame *frame)
 		row->detail = cpuset_format(&cpus);
 }
 
-static void describe_cgroup(struct row *row, const struct frame_cgroup *cgroup)
+static void describe_cgroup(struct row *row, const struct frame *frame, const struct frame_cgroup *cgroup)
 {
+	const struct frame_cgroup *parent = frame_cgroup(frame, cgroup->parent);
+
 	row->name = aggr_cgroup_name(cgroup->path);
 	row->detail = mem_strdup(cgroup->path);
-	row->parent = cgroup->parent;
-	row->throttled_ns = cgroup->throttled_ns;
+	row->parent = parent ? parent->path_hash : 0;
 }
 
 static void describe_task(struct row *row, const struct task *task, const struct slice_key *slice)
@@ -52,7 +53,7 @@ static void describe_task(struct row *row, const struct task *task, const struct
 		return;
 	row->inner_id = task->inner_id;
 	row->exited = task->exited;
-	row->parent = (uint32_t)(task->tid == task->pid ? task->ppid : task->pid);
+	row->parent = (uint32_t)(task->id.tid == task->id.pid ? task->ppid : task->id.pid);
 }
 
 static unsigned fold_size(const struct rollup *rollup, uint64_t id)
@@ -76,7 +77,7 @@ static void describe(const struct rollup *rollup, struct row *row, const struct 
 	} else if (view_is_of_cpus(row->key.view)) {
 		describe_cpus(row, rollup->frame);
 	} else if (row->key.view == VIEW_CGROUP) {
-		describe_cgroup(row, frame_cgroup(rollup->frame, row->key.id));
+		describe_cgroup(row, rollup->frame, frame_cgroup(rollup->frame, slice->cgroup));
 	} else {
 		describe_task(row, task, slice);
 	}
@@ -89,7 +90,7 @@ static size_t row_at(struct rollup *rollup, struct row_key key, const struct sli
 		rollup->folds.n && key.kind == ROW_PLAIN ? aggr_task(rollup->frame, slice, key.view) : NULL;
 
 	if (task && fold_size(rollup, aggr_fold_id(task->name)) > 1)
-		key = (struct row_key){ aggr_fold_id(task->name), key.view, ROW_FOLDED };
+		key = (struct row_key){ aggr_fold_id(task->name), key.view, ROW_FOLDED, 0 };
 
 	size_t at = index_add(&rollup->rows, &key, sizeof(key), rollup->heads.n);
 
@@ -102,16 +103,21 @@ static size_t row_at(struct rollup *rollup, struct row_key key, const struct sli
 
 static void share_out(struct rollup *rollup, const struct slice *slice)
 {
-	struct row_key key = aggr_row_of(rollup->frame, &slice->key, rollup->query->view);
+	enum view view = rollup->query->view;
+	struct slice_key key = slice->key;
 
 	for (int depth = 0; depth < CGROUP_DEPTH_MAX; depth++) {
-		size_t at = row_at(rollup, key, &slice->key);
+		size_t at = row_at(rollup, aggr_row_of(rollup->frame, &key, view), &key);
 
 		*vec_push(&rollup->shares) = (struct share){ slice, rollup->heads.at[at] };
 		rollup->heads.at[at] = rollup->shares.n - 1;
-		key.id = rollup->report->rows.at[at].parent;
-		if (key.view != VIEW_CGROUP || !frame_cgroup(rollup->frame, key.id))
+
+		const struct frame_cgroup *cgroup =
+			view == VIEW_CGROUP ? frame_cgroup(rollup->frame, key.cgroup) : NULL;
+
+		if (!cgroup || !frame_cgroup(rollup->frame, cgroup->parent))
 			return;
+		key.cgroup = cgroup->parent;
 	}
 }
 
@@ -123,7 +129,7 @@ static bool is_wanted(const struct rollup *rollup, const struct slice_key *slice
 /* A task as a slice that could be anywhere. Within a CPU or a cgroup, only slices tell who was there. */
 static bool is_listed(const struct rollup *rollup, const struct task *task, struct slice_key *key)
 {
-	*key = (struct slice_key){ .pid = task->pid, .tid = task->tid, .cpu = -1, .kind = SLICE_TASK };
+	*key = task_slice(task->id);
 	return (!rollup->query->has_within || rollup->query->within.view <= VIEW_THREAD) && is_wanted(rollup, key);
 }
 
@@ -133,7 +139,7 @@ static void count_fold(struct rollup *rollup, struct index *seen, const struct s
 	const struct task *task = aggr_task(rollup->frame, slice, key.view);
 	size_t before = seen->n;
 
-	if (!task || key.kind != ROW_PLAIN || index_add(seen, &key.id, sizeof(key.id), before) != before)
+	if (!task || key.kind != ROW_PLAIN || index_add(seen, &key, sizeof(key), before) != before)
 		return;
 
 	uint64_t id = aggr_fold_id(task->name);
@@ -189,8 +195,15 @@ static void add_idle_rows(struct rollup *rollup, bool whole_cpus)
 	} else if (view == VIEW_CGROUP) {
 		vec_each(cgroup, &frame->cgroups) {
 			key = (struct slice_key){ .cgroup = cgroup->id, .cpu = -1 };
-			if (is_wanted(rollup, &key))
-				row_at(rollup, aggr_row_of(frame, &key, view), &key);
+
+			struct row_key row = aggr_row_of(frame, &key, view);
+			size_t at = is_wanted(rollup, &key) ? row_at(rollup, row, &key)
+			                                    : index_find(&rollup->rows, &row, sizeof(row));
+
+			if (at == INDEX_NONE)
+				continue;
+			rollup->report->rows.at[at].throttled_ns += cgroup->throttled_ns;
+			rollup->report->rows.at[at].inode = MAX(rollup->report->rows.at[at].inode, cgroup->id);
 		}
 	} else if (!whole_cpus && !rollup->query->has_within) {
 		vec_each(cpu, &frame->cpus) {
@@ -258,12 +271,21 @@ static void add_uncore(struct rollup *rollup, struct tally *tally, int group)
 	}
 }
 
+/* /proc does not say on which CPU a task spent its time. */
+static void drop_task_times(const struct report *report, const struct row *row)
+{
+	for (int m = 0; m < (int)report->layout->members.n; m++)
+		if (member_is_task_time(&report->layout->members.at[m]))
+			*report_count(report, row, m, TYPE_ALL) = (struct count){ .state = COUNT_UNSUPPORTED };
+}
+
 struct report *report_build(struct frame *frame, const struct metrics *bound, const struct query *query)
 {
 	struct report *report = report_new(frame->layout, bound, query->view, frame->interval_ns);
 	struct rollup rollup = { .frame = frame, .query = query, .report = report };
 	struct tally *tally = tally_new(frame);
 	bool whole_cpus = takes_whole_cpus(frame, query);
+	bool gap = query->has_within && query->within.kind != ROW_TOTAL && aggr_has_gap(frame, query->within.view);
 
 	report->frame = frame_ref(frame);
 	if (query->fold && query->view <= VIEW_THREAD)
@@ -279,11 +301,14 @@ struct report *report_build(struct frame *frame, const struct metrics *bound, co
 	for (size_t g = 0; g < frame->layout->groups.n; g++)
 		if (frame->layout->groups.at[g].kind == GROUP_UNCORE)
 			add_uncore(&rollup, tally, (int)g);
-	tally_finish(tally, report, &report->total);
+	tally_finish(tally, report, &report->total, gap || frame->gaps & GAP_TOTAL);
+	gap |= aggr_has_gap(frame, query->view);
 	for (size_t i = 0; i < rollup.heads.n; i++) {
 		for (size_t at = rollup.heads.at[i]; at < rollup.shares.n; at = rollup.shares.at[at].next)
 			tally_add(tally, rollup.shares.at[at].slice);
-		tally_finish(tally, report, &report->rows.at[i]);
+		tally_finish(tally, report, &report->rows.at[i], gap);
+		if (!whole_cpus && view_is_of_cpus(query->view) && report->rows.at[i].key.kind == ROW_PLAIN)
+			drop_task_times(report, &report->rows.at[i]);
 	}
 	tally_free(tally);
 	index_free(&rollup.rows);

@@ -1,20 +1,9 @@
 #include "frame/sum.h"
 
+#include "base/clock.h"
+
 /* Notices that carry a figure differ from one interval to the next. */
 #define NOTICES_MAX 32
-
-static void add_slice(struct frame *sum, struct slice_key key, const struct frame *frame, const struct slice *slice)
-{
-	struct slice *into = frame_add_slice(sum, key);
-	uint64_t *words = (uint64_t *)slice_times(sum, into);
-	const uint64_t *more = (const uint64_t *)slice_times(frame, slice);
-
-	into->cpu_ns += slice->cpu_ns;
-	/* Saturating keeps COUNT_UNKNOWN what it is. */
-	for (size_t i = 0; i < layout_words(sum->layout); i++)
-		if (__builtin_add_overflow(words[i], more[i], &words[i]))
-			words[i] = COUNT_UNKNOWN;
-}
 
 static void add_cgroup(struct frame *sum, const struct frame_cgroup *cgroup)
 {
@@ -36,11 +25,15 @@ static void add_head(struct frame *sum, const struct frame *frame)
 	sum->time_ns = frame->time_ns;
 	sum->wall_ns = frame->wall_ns;
 	sum->interval_ns += frame->interval_ns;
+	sum->skew_ns = MAX(sum->skew_ns, frame->skew_ns);
+	sum->gaps |= frame->gaps;
 	vec_each(cpu, &frame->cpus) {
 		const struct frame_cpu *known = frame_cpu(sum, cpu->place.cpu);
 
 		if (known) {
-			sum->cpus.at[known - sum->cpus.at].busy_ns += cpu->busy_ns;
+			uint64_t *busy_ns = &sum->cpus.at[known - sum->cpus.at].busy_ns;
+
+			*busy_ns += MIN(cpu->busy_ns, COUNT_UNKNOWN - *busy_ns);
 		} else {
 			*vec_push(&sum->cpus) = *cpu;
 			vec_sort(&sum->cpus, compare_cpus);
@@ -68,7 +61,7 @@ static bool *choose_dropped(const struct frame *sum)
 	VEC(struct exited) exited = { 0 };
 
 	vec_each(slice, &sum->slices) {
-		const struct task *task = frame_task(sum, slice->key.pid, slice->key.tid);
+		const struct task *task = frame_task(sum, slice_task(&slice->key));
 
 		if (task)
 			cpu_ns[task - sum->tasks.at] += slice->cpu_ns;
@@ -81,7 +74,7 @@ static bool *choose_dropped(const struct frame *sum)
 		dropped[exited.at[i].task] = true;
 	/* A leader names its process, so it stays as long as any of its threads. */
 	for (size_t i = 0; i < sum->tasks.n; i++) {
-		const struct task *leader = frame_task(sum, sum->tasks.at[i].pid, sum->tasks.at[i].pid);
+		const struct task *leader = frame_task(sum, task_leader(sum->tasks.at[i].id));
 
 		if (!dropped[i] && leader)
 			dropped[leader - sum->tasks.at] = false;
@@ -99,17 +92,20 @@ static struct frame *without_exited(const struct frame *sum)
 	add_head(kept, sum);
 	for (size_t i = 0; i < sum->tasks.n; i++)
 		if (!dropped[i])
-			*frame_add_task(kept, sum->tasks.at[i].pid, sum->tasks.at[i].tid) = sum->tasks.at[i];
+			*frame_add_task(kept, sum->tasks.at[i].id) = sum->tasks.at[i];
 	vec_each(slice, &sum->slices) {
 		struct slice_key key = slice->key;
 
-		if (key.kind == SLICE_TASK && !frame_task(kept, key.pid, key.tid)) {
+		if (key.kind == SLICE_TASK && !frame_task(kept, slice_task(&key))) {
 			key.kind = SLICE_OTHER;
 			key.tid = 0;
+			key.tid_start = 0;
 		}
-		if (key.kind == SLICE_OTHER && !frame_task(kept, key.pid, key.pid))
+		if (key.kind == SLICE_OTHER && !frame_task(kept, task_leader(slice_task(&key)))) {
 			key.pid = 0;
-		add_slice(kept, key, sum, slice);
+			key.pid_start = 0;
+		}
+		frame_merge_slice(kept, key, sum, (size_t)(slice - sum->slices.at));
 	}
 	vec_each(cgroup, &sum->cgroups)
 		add_cgroup(kept, cgroup);
@@ -124,6 +120,13 @@ bool frame_sum_continues(const struct frame *sum, const struct frame *frame)
 	return sum->source == frame->source && layout_equal(sum->layout, frame->layout);
 }
 
+void frame_sum_mark_gap(struct frame *sum)
+{
+	sum->gaps = GAP_ALL;
+	notices_add(&sum->notices, NOTICE_PROBLEM,
+	            "these totals leave out part of the run: counting was changed or interrupted");
+}
+
 void frame_sum_add(struct frame **sum, const struct frame *frame, size_t exited_max)
 {
 	size_t exited = 0;
@@ -131,12 +134,18 @@ void frame_sum_add(struct frame **sum, const struct frame *frame, size_t exited_
 	if (!*sum || !frame_sum_continues(*sum, frame)) {
 		frame_unref(*sum);
 		*sum = frame_new(frame->layout, frame->source);
+	} else if (since(frame->time_ns, frame->interval_ns) > (*sum)->time_ns) {
+		frame_sum_mark_gap(*sum);
 	}
+	/* It may be a later copy, with other formulas bound to it. */
+	layout_ref(frame->layout);
+	layout_unref((*sum)->layout);
+	(*sum)->layout = frame->layout;
 	add_head(*sum, frame);
-	vec_each(slice, &frame->slices)
-		add_slice(*sum, slice->key, frame, slice);
+	for (size_t at = 0; at < frame->slices.n; at++)
+		frame_merge_slice(*sum, frame->slices.at[at].key, frame, at);
 	vec_each(task, &frame->tasks)
-		*frame_add_task(*sum, task->pid, task->tid) = *task;
+		*frame_add_task(*sum, task->id) = *task;
 	vec_each(cgroup, &frame->cgroups)
 		add_cgroup(*sum, cgroup);
 	vec_each(task, &(*sum)->tasks)

@@ -8,5 +8,7 @@
  * `exited_max` exited threads, the less busy half of them is folded into SLICE_OTHER.
  */
 void frame_sum_add(struct frame **sum, const struct frame *frame, size_t exited_max);
+/* Makes all its counts lower bounds, as frame_sum_add does where an interval does not begin as the last one ended. */
+void frame_sum_mark_gap(struct frame *sum);
 /* Whether the frame would be added to the sum, rather than start a new one. */
 bool frame_sum_continues(const struct frame *sum, const struct frame *frame);

@@ -8,10 +8,11 @@
 struct fate {
 	struct group_time watched; /* slices in which it ran at all */
 	uint64_t starved, missed, denied;
+	bool has_excess;
 };
 
 struct amount {
-	uint64_t raw, scaled;
+	uint64_t raw, scaled, excess;
 	bool unknown;
 };
 
@@ -22,12 +23,12 @@ struct tally {
 	struct amount *amounts;
 	struct member *groups; /* each group as if it were a member, supported wherever any of its members is */
 	uint64_t cpu_ns[TYPES_MAX + 1];
-	bool ran;
+	bool ran, gap, is_skewed;
 };
 
 /* Counts in the making. `states` has a bit for the state of each part that had any time. */
 struct blend {
-	uint64_t raw, value;
+	uint64_t raw, value, excess;
 	unsigned states;
 };
 
@@ -108,11 +109,13 @@ void tally_add(struct tally *tally, const struct slice *slice)
 	int type = (int)slice->key.type;
 
 	tally->cpu_ns[type + 1] += slice->cpu_ns;
+	tally->is_skewed |= slice->is_skewed || slice->excess > 0;
 	for (int g = 0; g < (int)layout->groups.n; g++) {
 		const struct layout_group *group = &layout->groups.at[g];
 		bool watched = fate_add(fate_of(tally, g, type), times[g], slice->key.flags);
 
 		tally->ran |= times[g].enabled > 0;
+		fate_of(tally, g, type)->has_excess |= watched && slice->excess > 0;
 		for (int m = group->first; m < group->first + group->n_members; m++) {
 			if (layout->members.at[m].kind != MEMBER_COUNTER) {
 				struct amount *amount = amount_of(tally, m, TYPE_ALL);
@@ -121,6 +124,8 @@ void tally_add(struct tally *tally, const struct slice *slice)
 				amount->raw += counts[m] == COUNT_UNKNOWN ? 0 : counts[m];
 			} else if (watched) {
 				amount_of(tally, m, type)->raw += counts[m];
+				amount_of(tally, m, type)->excess +=
+					(uint64_t)ceil(slice->excess * (double)(counts[m] & INT64_MAX));
 				amount_of(tally, m, type)->scaled +=
 					scale(counts[m], times[g].enabled, times[g].running);
 			}
@@ -160,9 +165,12 @@ static void blend_in(struct blend *blend, const struct fate *fate, const struct 
 	if (fate->watched.running) {
 		/* Starved slices are estimated from the others of their own core type, never from another's. */
 		blend->raw += amount->raw;
+		blend->excess += amount->excess;
 		blend->value += scale(amount->scaled, fate->watched.enabled + fate->starved, fate->watched.enabled);
-		blend->states |= COUNT_BIT(
-			fate->starved || fate->watched.running < fate->watched.enabled ? COUNT_SCALED : COUNT_COUNTED);
+		blend->states |=
+			COUNT_BIT(fate->starved || fate->has_excess || fate->watched.running < fate->watched.enabled
+		                          ? COUNT_SCALED
+		                          : COUNT_COUNTED);
 	} else if (fate->starved) {
 		blend->states |= COUNT_BIT(COUNT_STARVED);
 	}
@@ -191,11 +199,12 @@ static struct count counter_count(const struct tally *tally, int g, int m, int t
 			blend_in(&blend, fate_of(tally, g, part), m < 0 ? &nothing : amount_of(tally, m, part),
 			         support_of(layout, member, part));
 
-	enum count_state state = count_state_merge(blend.states);
+	enum count_state state = count_state_merge(blend.states | (tally->gap ? COUNT_BIT(COUNT_PARTIAL) : 0));
 
 	/* cpu_core/cycles/ is truly 0 for a task on cpu_atom; a generic event that cpu_atom lacks is not known. */
 	return (struct count){ blend.raw, blend.value,
-		               state == COUNT_UNSUPPORTED && member->names_pmu ? COUNT_ELSEWHERE : state };
+		               state == COUNT_UNSUPPORTED && member->names_pmu ? COUNT_ELSEWHERE : state,
+		               since(blend.value, blend.raw) + blend.excess };
 }
 
 /* The mean over CPUs and intervals. Of some of them only, it is an estimate and no lower bound. */
@@ -208,6 +217,7 @@ static struct count snapshot_count(const struct tally *tally, int g, int m, int 
 		return (struct count){ .state = count_has_value(count.state) ? COUNT_UNSUPPORTED : count.state };
 	count.value = count.raw = (count.raw + us / 2) / us;
 	count.state = MIN(count.state, COUNT_SCALED);
+	count.error = COUNT_UNKNOWN;
 	return count;
 }
 
@@ -222,9 +232,10 @@ static struct count tool_count(const struct tally *tally, int m, int type)
 	    (amount->unknown && !value))
 		return (struct count){ .state = COUNT_UNSUPPORTED };
 	return (struct count){ value, value,
-		               amount->unknown       ? COUNT_PARTIAL
-		               : value || tally->ran ? COUNT_COUNTED
-		                                     : COUNT_IDLE };
+		               amount->unknown || (tally->gap && member_is_task_time(member)) ? COUNT_PARTIAL
+		               : value || tally->ran                                          ? COUNT_COUNTED
+		                                                                              : COUNT_IDLE,
+		               0 };
 }
 
 static struct count member_count(const struct tally *tally, int g, int m, int type)
@@ -253,11 +264,13 @@ static struct coverage group_coverage(const struct tally *tally, int g, int type
 	return coverage;
 }
 
-void tally_finish(struct tally *tally, const struct report *report, struct row *row)
+void tally_finish(struct tally *tally, const struct report *report, struct row *row, bool gap)
 {
 	const struct layout *layout = tally->frame->layout;
 	size_t parts = (size_t)layout->n_types + 1;
 
+	tally->gap = gap;
+	row->is_skewed = tally->is_skewed;
 	for (int type = TYPE_ALL; type < layout->n_types; type++) {
 		row->cpu_ns += tally->cpu_ns[type + 1];
 		if (type != TYPE_ALL)
@@ -273,7 +286,7 @@ void tally_finish(struct tally *tally, const struct report *report, struct row *
 	memset(tally->fates, 0, parts * layout->groups.n * sizeof(struct fate));
 	memset(tally->amounts, 0, parts * layout->members.n * sizeof(struct amount));
 	memset(tally->cpu_ns, 0, sizeof(tally->cpu_ns));
-	tally->ran = false;
+	tally->ran = tally->is_skewed = false;
 }
 
 void tally_free(struct tally *tally)

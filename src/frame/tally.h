@@ -7,6 +7,6 @@ struct tally;
 
 struct tally *tally_new(const struct frame *frame);
 void tally_add(struct tally *tally, const struct slice *slice);
-/* Writes the row's numbers, and starts again from nothing. */
-void tally_finish(struct tally *tally, const struct report *report, struct row *row);
+/* Writes the row's numbers, and starts again from nothing. With `gap`, they are lower bounds. */
+void tally_finish(struct tally *tally, const struct report *report, struct row *row, bool gap);
 void tally_free(struct tally *tally);

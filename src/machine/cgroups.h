@@ -3,16 +3,30 @@
 
 #include "base/mem.h"
 
+#include <sys/types.h>
+
 /* The mount's folder, opened; negative errno where there is none. */
 int cgroups_open(void);
-/* "a/b/", "/a/b" and the same below the mount point all give "/a/b". */
+/*
+ * "a/b/", "/a/b" and the same below a mount point all give "/a/b", and that mount is then the one in use. Where only
+ * part of the tree is mounted, a path as /proc/PID/cgroup has it will do too.
+ */
 char *cgroups_normalise(const char *typed);
 /* 0 if there is no such cgroup. */
 uint64_t cgroups_id(int mount, const char *path);
 /* The cgroup's own folder, opened, as perf_event_open and BPF take it. */
 int cgroups_open_path(int mount, const char *path);
+/* The same as a path in the file system, to be freed. */
+char *cgroups_folder(const char *path);
 /* Whether `path` is `top` or lies below it. */
 bool cgroups_contains(const char *top, const char *path);
+/* Where the kernel has a thread, whatever our namespace and the mount; to be freed. "" if not below the mount, NULL if
+ * gone. */
+char *cgroups_of_thread(pid_t pid, pid_t tid);
+/* Whether it holds single threads, whose processes may be elsewhere. */
+bool cgroups_is_threaded(const char *path);
+/* The sum of the scheduler's clocks of all that ever ran in it or below. False for the root, which has only ticks. */
+bool cgroups_usage_ns(int mount, const char *path, uint64_t *ns);
 /* From cpu.stat; 0 without a CPU limit. */
 uint64_t cgroups_throttled_ns(int mount, const char *path);
 

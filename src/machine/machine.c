@@ -4,11 +4,15 @@
 #include "machine/cpuid.h"
 #include "machine/pmu.h"
 #include "machine/privilege.h"
+#include "machine/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <linux/perf_event.h>
+#include <sched.h>
 #include <stdio.h>
+#include <sys/statfs.h>
 #include <sys/utsname.h>
 
 #define CPU_FOLDER "sys/devices/system/cpu"
@@ -40,6 +44,28 @@ static long first_number(const struct machine *machine, int cpu, const char *fil
 	return end == text || number < 0 || number > INT32_MAX ? otherwise : number;
 }
 
+/*
+ * lxcfs puts a file of its own over the kernel's list, with as many CPUs as a container's quota comes to. Tasks run on
+ * the others all the same.
+ */
+static bool read_online(const struct machine *machine, struct cpuset *online)
+{
+	cpu_set_t allowed;
+
+	if (!read_cpu_list(machine, "online", online))
+		return false;
+	if (!machine->online_is_masked)
+		return true;
+	cpuset_each(cpu, &machine->present)
+		if (first_number(machine, cpu, "online", 1))
+			cpuset_add(online, cpu);
+	if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0)
+		for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+			if (CPU_ISSET(cpu, &allowed))
+				cpuset_add(online, cpu);
+	return true;
+}
+
 static int compare_candidates(const void *left, const void *right)
 {
 	const struct candidate *a = left, *b = right;
@@ -52,13 +78,6 @@ static int compare_candidates(const void *left, const void *right)
 	return COMPARE(a->type.pmu_type, b->type.pmu_type);
 }
 
-static bool has_offline_cpus(const struct machine *machine)
-{
-	struct cpuset present;
-
-	return read_cpu_list(machine, "present", &present) && cpuset_count(&present) > cpuset_count(&machine->online);
-}
-
 static bool read_candidate(const struct machine *machine, const char *pmu, struct candidate *candidate)
 {
 	struct cpuset cpus;
@@ -69,7 +88,7 @@ static bool read_candidate(const struct machine *machine, const char *pmu, struc
 	int cpu = cpuset_next(&cpus, 0);
 
 	/* Cores that the firmware turned off leave an empty PMU behind; offline ones may yet return to it. */
-	if (cpu < 0 && !has_offline_cpus(machine))
+	if (cpu < 0 && cpuset_count(&machine->present) <= cpuset_count(&machine->online))
 		return false;
 	candidate->type.name = mem_strdup(pmu);
 	candidate->type.has_pmu = true;
@@ -186,6 +205,23 @@ static int find_cpu_limit(const struct machine *machine)
 	return limit;
 }
 
+static void find_returned(struct machine *machine, const struct cpuset *online)
+{
+	uint64_t *before = machine->softirqs;
+
+	machine->returned = (struct cpuset){ 0 };
+	machine->softirqs = NULL;
+	if (machine->is_ours && cpuset_count(&machine->present) > cpuset_count(online)) {
+		machine->softirqs = mem_alloc((size_t)machine->cpu_limit, sizeof(uint64_t));
+		procfs_softirqs(machine->softirqs, machine->cpu_limit);
+	}
+	for (int cpu = 0; before && machine->softirqs && cpu < machine->cpu_limit; cpu++)
+		if (!cpuset_has(online, cpu) && !cpuset_has(&machine->online, cpu) &&
+		    machine->softirqs[cpu] != before[cpu])
+			cpuset_add(&machine->returned, cpu);
+	free(before);
+}
+
 int machine_open(struct machine **opened, const char *root, struct error *error)
 {
 	*opened = NULL;
@@ -199,10 +235,15 @@ int machine_open(struct machine **opened, const char *root, struct error *error)
 
 	struct machine *machine = mem_alloc(1, sizeof(*machine));
 	struct utsname system;
+	struct statfs list;
 
 	machine->root = fd;
+	machine->is_ours = strcmp(root, "/") == 0;
 	machine->host = mem_strdup(uname(&system) ? "" : system.nodename);
-	if (!read_cpu_list(machine, "online", &machine->online)) {
+	read_cpu_list(machine, "present", &machine->present);
+	machine->online_is_masked =
+		machine->is_ours && statfs("/" CPU_FOLDER "/online", &list) == 0 && list.f_type != SYSFS_MAGIC;
+	if (!read_online(machine, &machine->online)) {
 		machine_close(machine);
 		return error_set(error, ENOENT,
 		                 "cannot read the list of CPUs, %s%s" CPU_FOLDER "/online: is sysfs there?", root,
@@ -213,6 +254,7 @@ int machine_open(struct machine **opened, const char *root, struct error *error)
 	find_core_types(machine);
 	place_cpus(machine, &machine->online, true);
 	cpuid_identify(machine);
+	find_returned(machine, &machine->online);
 	*opened = machine;
 	return 0;
 }
@@ -221,7 +263,7 @@ bool machine_refresh(struct machine *machine)
 {
 	struct cpuset listed, online = { 0 }, fresh = { 0 };
 
-	if (!read_cpu_list(machine, "online", &listed))
+	if (!read_online(machine, &listed))
 		return false;
 	cpuset_each(cpu, &listed) {
 		if (cpu >= machine->cpu_limit)
@@ -230,8 +272,9 @@ bool machine_refresh(struct machine *machine)
 		if (!cpuset_has(&machine->types[machine->cpus[cpu].type].cpus, cpu))
 			cpuset_add(&fresh, cpu);
 	}
+	find_returned(machine, &online);
 	if (memcmp(&online, &machine->online, sizeof(online)) == 0)
-		return false;
+		return cpuset_count(&machine->returned);
 	machine->online = online;
 	place_cpus(machine, &fresh, false);
 	return true;
@@ -256,5 +299,6 @@ void machine_close(struct machine *machine)
 	free(machine->model);
 	free(machine->host);
 	free(machine->cpus);
+	free(machine->softirqs);
 	free(machine);
 }

@@ -24,6 +24,7 @@ struct core_type {
 
 struct machine {
 	int root;     /* folder that holds sys/ and proc/ */
+	bool is_ours; /* that is "/" */
 	bool has_pmu; /* sysfs lists a core PMU */
 	char *vendor; /* "intel", "amd", "arm", or "" */
 	char *model, *host;
@@ -31,12 +32,15 @@ struct machine {
 	struct core_type types[TYPES_MAX];
 	int cpu_limit;          /* above every possible CPU */
 	struct cpu_place *cpus; /* by CPU number; valid for those ever seen online */
-	struct cpuset online;
+	struct cpuset online, present;
+	struct cpuset returned; /* offline at the last two looks, and online at some time between them */
+	uint64_t *softirqs;     /* by CPU, while any is offline */
+	bool online_is_masked;  /* the file that lists them is not the kernel's */
 };
 
 /* root is "/", or a tree laid out like it. */
 int machine_open(struct machine **opened, const char *root, struct error *error);
-/* Reads the online list again, and places CPUs that are new. True if the list changed. One file read otherwise. */
+/* Reads the online list again, and places CPUs that are new. True if the list changed, or any CPU `returned`. */
 bool machine_refresh(struct machine *machine);
 /* The core type with this PMU name, or TYPE_ALL. */
 int machine_find_type(const struct machine *machine, const char *name);

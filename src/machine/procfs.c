@@ -2,12 +2,14 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "machine/mounts.h"
 
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -39,32 +41,41 @@ int pid_compare(const void *a, const void *b)
 	return COMPARE(*(const pid_t *)a, *(const pid_t *)b);
 }
 
-static int list_numbers(const char *path, pid_list *ids)
-{
-	DIR *dir = opendir(path);
-
-	ids->n = 0;
-	if (!dir)
-		return -errno;
-	for (const struct dirent *entry; (entry = readdir(dir));)
-		if (isdigit((unsigned char)entry->d_name[0]))
-			*vec_push(ids) = (pid_t)strtol(entry->d_name, NULL, 10);
-	closedir(dir);
-	vec_sort(ids, pid_compare);
-	return 0;
-}
-
-int procfs_processes(pid_list *pids)
-{
-	return list_numbers("/proc", pids);
-}
-
-int procfs_threads(pid_t pid, pid_list *tids)
+int procfs_folders(pid_t pid, proc_folders *folders)
 {
 	char path[32];
 
 	snprintf(path, sizeof(path), "/proc/%d/task", pid);
-	return list_numbers(path, tids);
+
+	DIR *dir = opendir(pid ? path : "/proc");
+
+	folders->n = 0;
+	if (!dir)
+		return -errno;
+	for (const struct dirent *entry; (entry = readdir(dir));)
+		if (isdigit((unsigned char)entry->d_name[0]))
+			*vec_push(folders) =
+				(struct proc_folder){ (pid_t)strtol(entry->d_name, NULL, 10), entry->d_ino };
+	closedir(dir);
+	vec_sort(folders, pid_compare);
+	return 0;
+}
+
+int procfs_threads(pid_t pid, pid_list *tids)
+{
+	proc_folders folders = { 0 };
+	int status = procfs_folders(pid, &folders);
+
+	tids->n = 0;
+	vec_each(folder, &folders)
+		*vec_push(tids) = folder->id;
+	vec_free(&folders);
+	return status;
+}
+
+int procfs_processes(pid_list *pids)
+{
+	return procfs_threads(0, pids);
 }
 
 int procfs_thread_count(pid_t pid)
@@ -95,6 +106,11 @@ int procfs_children(pid_t pid, pid_t tid, pid_list *children)
 bool procfs_exists(pid_t id)
 {
 	return id > 0 && (sched_getscheduler(id) >= 0 || errno != ESRCH);
+}
+
+bool procfs_has_thread(pid_t pid, pid_t tid)
+{
+	return tgkill(pid, tid, 0) == 0 || errno == EPERM;
 }
 
 bool procfs_has_memory(pid_t tid)
@@ -130,6 +146,7 @@ int procfs_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 		STIME,
 		CUTIME,
 		CSTIME,
+		STARTTIME = 22,
 		PROCESSOR = 39
 	};
 	char text[1024];
@@ -148,6 +165,7 @@ int procfs_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 		fields[field] = strtoull(at, &at, 10);
 	stat->ppid = (pid_t)fields[PPID];
 	stat->cpu = (int)fields[PROCESSOR];
+	stat->start_ticks = fields[STARTTIME];
 	stat->user_ns = ticks_to_ns(fields[UTIME]);
 	stat->system_ns = ticks_to_ns(fields[STIME]);
 	stat->reaped_faults = fields[CMINFLT];
@@ -167,19 +185,46 @@ static long status_field(const char *text, const char *label, long *last)
 	return first;
 }
 
+/* It has no fixed size: all the task's groups are in it. */
+static int read_status(pid_t id, char **text)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/status", id);
+
+	ssize_t length = file_slurp(AT_FDCWD, path, PROC_FILE_MAX, text);
+
+	if (!length)
+		free(*text);
+	return length > 0 ? 0 : (int)length ?: -ESRCH;
+}
+
+int procfs_voluntary_switches(pid_t tid, uint64_t *switches)
+{
+	char *text;
+	int failure = read_status(tid, &text);
+
+	if (failure)
+		return failure;
+	*switches = (uint64_t)status_field(text, "\nvoluntary_ctxt_switches:", NULL);
+	free(text);
+	return 0;
+}
+
 int procfs_status(pid_t id, struct proc_status *status)
 {
-	char text[4096];
+	char *text;
 	long inner_id = 0;
-	ssize_t length = file_read(AT_FDCWD, text, sizeof(text), "/proc/%d/status", id);
+	int failure = read_status(id, &text);
 
-	if (length <= 0)
-		return length ? (int)length : -ESRCH;
+	if (failure)
+		return failure;
 	status->pid = (pid_t)status_field(text, "\nTgid:", NULL);
 	status->ppid = (pid_t)status_field(text, "\nPPid:", NULL);
 	status->uid = (uid_t)status_field(text, "\nUid:", NULL);
 	status_field(text, "\nNSpid:", &inner_id);
 	status->inner_id = (pid_t)inner_id;
+	free(text);
 	return 0;
 }
 
@@ -204,13 +249,21 @@ uint64_t procfs_cpu_time(pid_t pid)
 
 char *procfs_cgroup(pid_t pid, pid_t tid)
 {
+	static const char deleted[] = " (deleted)";
 	char text[2 * PATH_MAX] = "\n";
 
 	file_read(AT_FDCWD, text + 1, sizeof(text) - 1, "/proc/%d/task/%d/cgroup", pid, tid);
 
 	const char *line = strstr(text, "\n0::");
 
-	return line ? mem_strndup(line + 4, strcspn(line + 4, "\n")) : NULL;
+	if (!line)
+		return NULL;
+
+	size_t length = strcspn(line += 4, "\n"), mark = strlen(deleted);
+
+	/* A zombie's cgroup can be removed. */
+	return mem_strndup(line,
+	                   length > mark && strncmp(line + length - mark, deleted, mark) == 0 ? length - mark : length);
 }
 
 long procfs_last_pid(void)
@@ -224,7 +277,7 @@ long procfs_last_pid(void)
 	return last ? strtol(last, NULL, 10) : -1;
 }
 
-int procfs_cpus(struct proc_cpu *cpus, int limit)
+int procfs_cpus(struct proc_cpu *cpus, int limit, uint64_t *forks)
 {
 	enum {
 		USER,
@@ -252,8 +305,83 @@ int procfs_cpus(struct proc_cpu *cpus, int limit)
 			cpus[cpu] = (struct proc_cpu){ true, ns[USER] + ns[NICE], ns[SYSTEM] + ns[IRQ] + ns[SOFTIRQ],
 				                       ns[IDLE] + ns[IOWAIT] };
 	}
+	*forks = (uint64_t)status_field(text, "\nprocesses ", NULL);
 	free(text);
 	return 0;
+}
+
+void procfs_softirqs(uint64_t *counts, int limit)
+{
+	char *text;
+
+	memset(counts, 0, (size_t)limit * sizeof(*counts));
+	if (file_slurp(AT_FDCWD, "/proc/softirqs", PROC_FILE_MAX, &text) < 0)
+		return;
+	/* The first line names the CPU of each column. */
+	for (char *at = text; (at = strchr(at, ':'));) {
+		at++;
+		for (char *name = text; (name = strstr(name, "CPU"));) {
+			long cpu = strtol(name + 3, &name, 10);
+			uint64_t count = strtoull(at, &at, 10);
+
+			if (cpu >= 0 && cpu < limit)
+				counts[cpu] += count;
+		}
+	}
+	free(text);
+}
+
+uint64_t procfs_ticks(uint64_t boot_ns)
+{
+	return boot_ns / ticks_to_ns(1);
+}
+
+uint64_t procfs_ticks_now(void)
+{
+	return procfs_ticks(clock_read(CLOCK_BOOTTIME));
+}
+
+int64_t procfs_boottime_offset(void)
+{
+	char text[128];
+
+	file_read(AT_FDCWD, text, sizeof(text), "/proc/self/timens_offsets");
+
+	char *at = strstr(text, "boottime");
+	int64_t seconds = at ? strtoll(at + strlen("boottime"), &at, 10) : 0;
+
+	return at ? seconds * (int64_t)NS_PER_SECOND + strtoll(at, NULL, 10) : 0;
+}
+
+bool procfs_is_ours(void)
+{
+	char *text;
+	long inner_id = 0;
+
+	if (file_slurp(AT_FDCWD, "/proc/self/status", PROC_FILE_MAX, &text) < 0)
+		return false;
+	status_field(text, "\nNSpid:", &inner_id);
+	free(text);
+	return !inner_id;
+}
+
+bool procfs_hides_processes(void)
+{
+	mounts list = mounts_list("proc");
+	bool hides = false;
+
+	vec_each(mount, &list) {
+		char *hidepid = strcmp(mount->target, "/proc") == 0 ? mount_option(mount, "hidepid") : NULL;
+		char stat[8];
+
+		/* Root and the mount's group see all. The first process is root's, unless this is a container of one's
+		 * own. */
+		hides |= hidepid && (file_read(AT_FDCWD, stat, sizeof(stat), "/proc/1/stat") <= 0 ||
+		                     (geteuid() != 0 && !procfs_in_first_pid_namespace()));
+		free(hidepid);
+	}
+	mounts_free(&list);
+	return hides;
 }
 
 bool procfs_in_first_pid_namespace(void)

@@ -19,7 +19,8 @@ struct proc_stat {
 	char name[PROC_NAME_SIZE];
 	char state;
 	pid_t ppid;
-	int cpu; /* where it last ran */
+	int cpu;              /* where it last ran */
+	uint64_t start_ticks; /* since boot */
 	uint64_t user_ns, system_ns;
 	uint64_t reaped_user_ns, reaped_system_ns; /* of the children that its process waited for */
 	uint64_t reaped_faults;
@@ -37,6 +38,15 @@ struct proc_schedstat {
 	uint64_t run_ns, wait_ns;
 };
 
+/* A task's folder. The kernel gives it a new inode number whenever the id is another task's, and now and then besides.
+ */
+struct proc_folder {
+	pid_t id;
+	uint64_t inode;
+};
+
+typedef VEC(struct proc_folder) proc_folders;
+
 /* One line of /proc/stat. */
 struct proc_cpu {
 	bool online;
@@ -46,25 +56,42 @@ struct proc_cpu {
 /* Both replace what the list held, and sort it. */
 int procfs_processes(pid_list *pids);
 int procfs_threads(pid_t pid, pid_list *tids);
+/* The same: those of a process's threads, or with a pid of 0 those of all processes. */
+int procfs_folders(pid_t pid, proc_folders *folders);
 /* As many as procfs_threads would list, for the price of one stat(). */
 int procfs_thread_count(pid_t pid);
 int procfs_children(pid_t pid, pid_t tid, pid_list *children); /* appends */
 
 /* Whether the id is in use, by a zombie too. Far cheaper than a look into /proc. */
 bool procfs_exists(pid_t id);
+/* The same for a thread of this process. */
+bool procfs_has_thread(pid_t pid, pid_t tid);
 /* False for a kernel thread, and from early in a task's exit: before its events hang up. */
 bool procfs_has_memory(pid_t tid);
 int procfs_name(pid_t pid, pid_t tid, char name[PROC_NAME_SIZE]);
 int procfs_stat(pid_t pid, pid_t tid, struct proc_stat *stat);
 int procfs_status(pid_t id, struct proc_status *status);
 int procfs_schedstat(pid_t pid, pid_t tid, struct proc_schedstat *schedstat);
+/* How often it has left a CPU because it could not go on. */
+int procfs_voluntary_switches(pid_t tid, uint64_t *switches);
 /* CPU time of all threads, living and dead; 0 once the process is reaped. Running threads lag by up to a tick. */
 uint64_t procfs_cpu_time(pid_t pid);
-/* Its path on the unified hierarchy, to be freed; or NULL. */
+/* Its path on the unified hierarchy from our cgroup namespace's root, to be freed; or NULL. */
 char *procfs_cgroup(pid_t pid, pid_t tid);
 /* The pid or tid that was given out last: while it stands still, no task was born. */
 long procfs_last_pid(void);
-/* Fills in cpus[0..limit). */
-int procfs_cpus(struct proc_cpu *cpus, int limit);
+/* Fills in cpus[0..limit), and how many tasks the machine has started. */
+int procfs_cpus(struct proc_cpu *cpus, int limit, uint64_t *forks);
+/* Fills in counts[0..limit), for offline CPUs too. A CPU cannot come online without raising its count. */
+void procfs_softirqs(uint64_t *counts, int limit);
+/* A time since boot, in the unit of start_ticks; and now in that unit. */
+uint64_t procfs_ticks(uint64_t boot_ns);
+uint64_t procfs_ticks_now(void);
+/* What our time namespace adds to the kernel's time since boot. */
+int64_t procfs_boottime_offset(void);
+/* Whether /proc is mounted, and for our own PID namespace: any other's has strangers under our ids. */
+bool procfs_is_ours(void);
+/* Whether it is mounted with hidepid, so that other users' processes are hidden from us. */
+bool procfs_hides_processes(void);
 /* Whether ids here are the kernel's own, as BPF sees them. */
 bool procfs_in_first_pid_namespace(void);

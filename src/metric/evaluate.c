@@ -14,19 +14,21 @@ struct inputs {
 static void inputs_add(struct inputs *inputs, const struct report *report, const struct row *row,
                        const struct bound_expr *bound, int type)
 {
-	bool partial = false, whole = false;
+	bool partial = false, whole = false, is_rate = false;
 
 	for (size_t i = 0; i < bound->expr.inputs.n; i++) {
 		int m = bound->members[i];
 
 		if (m == INPUT_ELAPSED) {
 			inputs->values[i] = (double)report->interval_ns / NS_PER_SECOND;
+			is_rate = true;
 		} else if (m == INPUT_CPU_TIME) {
 			inputs->values[i] +=
 				(double)(type == TYPE_ALL ? row->cpu_ns : row->type_ns[type]) / NS_PER_SECOND;
 			whole = true;
 		} else if (report->layout->members.at[m].kind == MEMBER_DURATION) {
 			inputs->values[i] = (double)report->interval_ns;
+			is_rate = true;
 		} else {
 			const struct count *count = report_count(report, row, m, type);
 
@@ -36,6 +38,8 @@ static void inputs_add(struct inputs *inputs, const struct report *report, const
 			whole |= count->state == COUNT_COUNTED || count->state == COUNT_SCALED;
 		}
 	}
+	if (is_rate && row->is_skewed && inputs->state == COUNT_COUNTED)
+		inputs->state = COUNT_SCALED;
 	inputs->uneven |= partial && whole;
 }
 

@@ -350,9 +350,7 @@ void live_close(struct monitor *monitor)
 	struct live *live = &monitor->live;
 
 	live_finish(monitor, -1);
-	counting_close(&live->counting);
-	setup_free(&live->counting.setup);
-	scope_free(&live->counting.scope);
+	counting_free(&live->counting);
 	profiler_close(live->profiler);
 	targets_free(&live->targets);
 	machine_close(live->counting.machine);

@@ -1,6 +1,7 @@
 #include "monitor/monitor.h"
 
 #include "base/clock.h"
+#include "frame/check.h"
 #include "frame/sum.h"
 #include "monitor/state.h"
 
@@ -54,6 +55,7 @@ int monitor_start(struct monitor *monitor, struct error *error)
 
 void monitor_take(struct monitor *monitor, struct frame *frame)
 {
+	frame_check(frame, false);
 	if (!monitor->settings->batch)
 		frame_sum_add(&monitor->total, frame, EXITED_KEPT);
 	timeline_push(&monitor->timeline, frame, monitor->paused);
@@ -124,16 +126,14 @@ struct frame *monitor_frame(struct monitor *monitor, size_t back)
 
 struct frame *monitor_total(struct monitor *monitor)
 {
+	if (monitor->total)
+		frame_check(monitor->total, true);
 	return monitor->total;
 }
 
 struct report *monitor_report(struct monitor *monitor, struct frame *frame, const struct query *query)
 {
-	const struct frame *newest = timeline_newest(&monitor->timeline);
-	/* The sum began with an earlier copy of the layout, whose formulas are not edited any more. */
-	bool follows = frame == monitor->total && newest;
-
-	return report_build(frame, bindings_find(&monitor->bindings, follows ? newest->layout : frame->layout), query);
+	return report_build(frame, bindings_find(&monitor->bindings, frame->layout), query);
 }
 
 int monitor_select(struct monitor *monitor, const struct selection *selection, struct error *error)

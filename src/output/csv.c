@@ -16,9 +16,10 @@ struct line {
 void csv_print_header(FILE *out, const char *separator)
 {
 	static const char *const columns[] = {
-		"time_ns", "interval_ns", "view",       "kind",         "pid",   "tid",   "cpu",    "cgroup",
-		"id",      "name",        "cpu_ns",     "throttled_ns", "group", "pmu",   "member", "modes",
-		"state",   "coverage",    "enabled_ns", "running_ns",   "raw",   "value", "unit",   "metrics",
+		"time_ns", "interval_ns", "view",    "kind",          "pid",          "tid",        "cpu",
+		"cgroup",  "id",          "name",    "cpu_ns",        "throttled_ns", "group",      "pmu",
+		"member",  "modes",       "state",   "coverage",      "enabled_ns",   "running_ns", "raw",
+		"value",   "unit",        "metrics", "metric_states", "error",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
@@ -58,26 +59,26 @@ static void put_row(const struct line *line)
 	put_number(line, keyed && view == VIEW_THREAD, row->key.id);
 	put_number(line, keyed && view == VIEW_CPU, row->key.id);
 	put_text(line, view == VIEW_CGROUP ? row->detail : NULL);
-	put_number(line, keyed && view > VIEW_CPU, row->key.id);
+	put_number(line, keyed && view > VIEW_CPU, export_id(row));
 	put_text(line, row->name);
 	put_number(line, true, row->cpu_ns);
 	put_number(line, keyed && view == VIEW_CGROUP, row->throttled_ns);
 }
 
-/* "ipc=1.85 miss=0.3": the group's, on each of its members' lines. */
-static char *metrics_text(const struct line *line, int group, int type)
+/* "ipc=1.85 miss=0.3" and "ipc=counted miss=scaled": the group's, on each of its members' lines. */
+static void describe_metrics(const struct line *line, int group, int type, char **values, char **states)
 {
-	char *text = NULL;
-
 	vec_each(metric, line->report->metrics) {
-		double value =
-			metric->group == group ? metric_evaluate(line->report, line->row, metric, type).value : NAN;
+		if (metric->group != group)
+			continue;
 
-		if (!isnan(value))
-			mem_append(&text, "%s%s%s=%.12g", text ? " " : "", metric->name,
-			           metric->crosses_groups ? "*" : "", value);
+		struct metric_value result = metric_evaluate(line->report, line->row, metric, type);
+
+		if (!isnan(result.value))
+			mem_append(values, "%s%s%s=%.12g", *values ? " " : "", metric->name,
+			           metric->crosses_groups ? "*" : "", result.value);
+		mem_append(states, "%s%s=%s", *states ? " " : "", metric->name, count_state_name(result.state));
 	}
-	return text;
 }
 
 static void put_entry(const struct line *line, int g, int type)
@@ -85,8 +86,9 @@ static void put_entry(const struct line *line, int g, int type)
 	const struct layout *layout = line->report->layout;
 	const struct coverage *coverage = report_coverage(line->report, line->row, g, type);
 	const struct layout_group *group = &layout->groups.at[g];
-	char *formulas = metrics_text(line, g, type);
+	char *formulas = NULL, *states = NULL;
 
+	describe_metrics(line, g, type, &formulas, &states);
 	for (int m = group->first; m < group->first + group->n_members; m++) {
 		const struct member *member = &layout->members.at[m];
 		const struct count *count = report_count(line->report, line->row, m, type);
@@ -106,10 +108,13 @@ static void put_entry(const struct line *line, int g, int type)
 		export_put_value(line->out, count, member, "");
 		fputs(line->separator, line->out);
 		put_text(line, member->unit);
-		text_put_csv(line->out, formulas ?: "", line->separator);
+		put_text(line, formulas);
+		put_text(line, states);
+		export_put_error(line->out, count, member, "");
 		putc('\n', line->out);
 	}
 	free(formulas);
+	free(states);
 }
 
 void csv_print(FILE *out, const struct report *report, const char *separator)

@@ -8,15 +8,7 @@ static int compare_rows(const void *a, const void *b)
 	const struct row *left = *(const struct row *const *)a, *right = *(const struct row *const *)b;
 	int busier = view_is_of_cpus(left->key.view) ? 0 : COMPARE(right->cpu_ns, left->cpu_ns);
 
-	return COMPARE(left->key.kind, right->key.kind) ?: busier ?: COMPARE(left->key.id, right->key.id);
-}
-
-static bool did_anything(const struct report *report, const struct row *row)
-{
-	for (size_t g = 0; g < report->layout->groups.n; g++)
-		if (report_coverage(report, row, (int)g, TYPE_ALL)->time.enabled)
-			return true;
-	return row->cpu_ns;
+	return COMPARE(left->key.kind, right->key.kind) ?: busier ?: row_compare_ids(left, right);
 }
 
 export_rows export_choose_rows(const struct report *report)
@@ -24,7 +16,7 @@ export_rows export_choose_rows(const struct report *report)
 	export_rows rows = { 0 };
 
 	vec_each(row, &report->rows)
-		if (view_is_of_cpus(report->view) || did_anything(report, row))
+		if (view_is_of_cpus(report->view) || report_row_is_active(report, row))
 			*vec_push(&rows) = row;
 	vec_sort(&rows, compare_rows);
 	return rows;
@@ -61,6 +53,19 @@ void export_put_value(FILE *out, const struct count *count, const struct member 
 		fprintf(out, "%" PRIu64, count->value);
 	else
 		export_put_real(out, (double)count->value * member->scale, null);
+}
+
+void export_put_error(FILE *out, const struct count *count, const struct member *member, const char *null)
+{
+	if (count->state == COUNT_SCALED && count->error != COUNT_UNKNOWN)
+		export_put_value(out, &(struct count){ .value = count->error }, member, null);
+	else
+		fputs(null, out);
+}
+
+uint64_t export_id(const struct row *row)
+{
+	return row->key.view == VIEW_CGROUP ? row->inode : row->key.id;
 }
 
 /* Always with a point or an exponent, so that a field keeps one type for those who read it. */

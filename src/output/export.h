@@ -11,6 +11,8 @@ typedef VEC(const struct row *) export_rows;
 export_rows export_choose_rows(const struct report *report);
 /* The core types that get an entry after TYPE_ALL: none unless there are several. */
 int export_types(const struct layout *layout);
+/* A tid, a CPU, a cgroup's inode... */
+uint64_t export_id(const struct row *row);
 /* "all", or the core PMU. */
 const char *export_pmu(const struct layout *layout, int type);
 /* "uk", "u" or "k". */
@@ -19,4 +21,5 @@ const char *export_modes(const struct member *member);
 /* Each writes `null` where there is no number. */
 void export_put_raw(FILE *out, const struct count *count, const char *null);
 void export_put_value(FILE *out, const struct count *count, const struct member *member, const char *null);
+void export_put_error(FILE *out, const struct count *count, const struct member *member, const char *null);
 void export_put_real(FILE *out, double number, const char *null);

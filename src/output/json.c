@@ -9,6 +9,7 @@ enum field {
 	FIELD_MEANING,
 	FIELD_RAW,
 	FIELD_VALUE,
+	FIELD_ERROR,
 	FIELD_STATE
 };
 
@@ -40,6 +41,8 @@ static void put_field(struct json *json, const struct entry *entry, int m, enum 
 		export_put_raw(out, count, "null");
 	else if (field == FIELD_VALUE)
 		export_put_value(out, count, member, "null");
+	else if (field == FIELD_ERROR)
+		export_put_error(out, count, member, "null");
 	else
 		fprintf(out, "\"%s\"", count_state_name(count->state));
 }
@@ -77,6 +80,24 @@ void json_put_groups(struct json *json, const struct layout *layout, const metri
 	json_close(json, ']');
 }
 
+static void put_metrics(struct json *json, const struct entry *entry, const char *key, enum field field)
+{
+	json_open(json, key, '{');
+	vec_each(metric, entry->report->metrics) {
+		if (metric->group != entry->group)
+			continue;
+
+		struct metric_value result = metric_evaluate(entry->report, entry->row, metric, entry->type);
+
+		json_name(json, metric->name);
+		if (field == FIELD_VALUE)
+			export_put_real(json_key(json, NULL), result.value, "null");
+		else
+			json_text(json, NULL, count_state_name(result.state));
+	}
+	json_close(json, '}');
+}
+
 static void put_entry(struct json *json, const struct entry *entry)
 {
 	const struct coverage *coverage = report_coverage(entry->report, entry->row, entry->group, entry->type);
@@ -91,15 +112,9 @@ static void put_entry(struct json *json, const struct entry *entry)
 	put_array(json, entry, "raw", FIELD_RAW);
 	put_array(json, entry, "value", FIELD_VALUE);
 	put_array(json, entry, "states", FIELD_STATE);
-	json_open(json, "metrics", '{');
-	vec_each(metric, entry->report->metrics) {
-		if (metric->group != entry->group)
-			continue;
-		json_name(json, metric->name);
-		export_put_real(json_key(json, NULL),
-		                metric_evaluate(entry->report, entry->row, metric, entry->type).value, "null");
-	}
-	json_close(json, '}');
+	put_array(json, entry, "error", FIELD_ERROR);
+	put_metrics(json, entry, "metrics", FIELD_VALUE);
+	put_metrics(json, entry, "metric_states", FIELD_STATE);
 	json_close(json, '}');
 }
 
@@ -142,7 +157,7 @@ static void put_identity(struct json *json, const struct report *report, const s
 		       report->view == VIEW_THREAD ? "tid"
 		       : report->view == VIEW_CPU  ? "cpu"
 		                                   : "id",
-		       row, row->key.id);
+		       row, export_id(row));
 	json_text(json, "name", row->name);
 	if (row->inner_id)
 		put_id(json, "inner_id", row, (uint32_t)row->inner_id);
@@ -183,6 +198,7 @@ void json_print(FILE *out, const struct report *report)
 
 	json_begin_frame(&json, frame->time_ns, frame->interval_ns, frame->wall_ns, report->view);
 	json_text(&json, "attribution", source_kind_name(frame->source));
+	json_uint(&json, "skew_ns", frame->skew_ns);
 	json_put_groups(&json, report->layout, report->metrics);
 	json_open(&json, "total", '{');
 	put_numbers(&json, report, &report->total);

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <math.h>
 
+#define FOLLOW_EVERY_NS (20 * NS_PER_MS)
 #define HALF_LIFE_NS (3.0 * NS_PER_SECOND)
 
 static void follow_record(void *context, const struct perf_event_header *record)
@@ -38,8 +39,9 @@ static int start_sampler(struct profiler *profiler, struct error *error)
 		                           .scope = &profiler->scope,
 		                           .configs = &profiler->configs,
 		                           .stats = &profiler->stats,
+		                           .times = &profiler->times,
 		                           .notices = &profiler->choices,
-		                           .hooks = { &profiler->profile, profile_charge, follow_record,
+		                           .hooks = { &profiler->profile, profile_charge, profile_count, follow_record,
 		                                      follow_attach },
 		                           .avoid_inheritance = profiler->avoid_inheritance };
 
@@ -49,6 +51,7 @@ static int start_sampler(struct profiler *profiler, struct error *error)
 	int status = sampler_open(&profiler->sampler, &request, error);
 
 	profiler->scope.before_exec = false;
+	scope_begin(&profiler->scope);
 	return status;
 }
 
@@ -114,10 +117,8 @@ uint64_t profiler_deadline(const struct profiler *profiler)
 	return profiler->sampler ? sampler_deadline(profiler->sampler) : UINT64_MAX;
 }
 
-void profiler_drain(struct profiler *profiler)
+static void drain_rings(struct profiler *profiler)
 {
-	if (!profiler->sampler)
-		return;
 	profiler->profile.resolver.round++;
 	sampler_drain(profiler->sampler);
 	if (clock_now() >= profiler->sweep_due) {
@@ -131,31 +132,53 @@ bool profiler_has_ended(const struct profiler *profiler)
 	return !profiler->sampler || sampler_has_ended(profiler->sampler);
 }
 
-/* Where only tasks are followed, events stay through a CPU's absence, and opening them anew would lose orphans. */
-static bool cpus_changed(struct profiler *profiler)
+static void start_again(struct profiler *profiler)
 {
-	return machine_refresh(profiler->machine) &&
-	       (!scope_names_tasks(&profiler->scope) || !sampler_covers_cpus(profiler->sampler));
+	struct error error;
+
+	profiler->times.has_gap = true;
+	if (!profiler_has_ended(profiler) && scope_has_any_cpu(&profiler->scope, &profiler->machine->online) &&
+	    restart_sampler(profiler, &error) < 0)
+		notices_add(&profiler->choices, NOTICE_PROBLEM, "%.*s", (int)strcspn(error.text, "\n"), error.text);
+}
+
+void profiler_drain(struct profiler *profiler)
+{
+	bool is_whole = true;
+
+	if (!profiler->sampler)
+		return;
+	/* Before the samples, which need their CPU's type. */
+	if (clock_now() >= profiler->follow_due) {
+		machine_refresh(profiler->machine);
+		is_whole = sampler_follow(profiler->sampler);
+		profiler->follow_due = clock_now() + FOLLOW_EVERY_NS;
+	}
+	drain_rings(profiler);
+	if (is_whole)
+		return;
+	sampler_measure(profiler->sampler);
+	start_again(profiler);
 }
 
 void profiler_tick(struct profiler *profiler, enum ageing ageing)
 {
-	struct sample_times times = { 0 };
-	struct error error;
 	uint64_t now = clock_now(), elapsed = now - profiler->last_tick;
 	double factor = ageing == AGEING_FADE ? exp2(-(double)elapsed / HALF_LIFE_NS) : ageing == AGEING_KEEP;
 
 	profiler->last_tick = now;
 	if (profiler->is_final && ageing == AGEING_FADE)
 		return;
+	profiler->follow_due = 0;
 	profiler_drain(profiler);
 
-	bool is_whole = !profiler->sampler || sampler_measure(profiler->sampler, &times);
+	bool is_whole = !profiler->sampler || sampler_measure(profiler->sampler);
 
-	profile_settle(&profiler->profile, factor, elapsed, &times);
-	if (!profiler_has_ended(profiler) && (cpus_changed(profiler) || !is_whole) &&
-	    scope_has_any_cpu(&profiler->scope, &profiler->machine->online) && restart_sampler(profiler, &error) < 0)
-		notices_add(&profiler->choices, NOTICE_PROBLEM, "%.*s", (int)strcspn(error.text, "\n"), error.text);
+	profiler->times.has_gap |= !profiler->sampler;
+	profile_settle(&profiler->profile, factor, elapsed, &profiler->times);
+	memset(&profiler->times, 0, sizeof(profiler->times));
+	if (!is_whole)
+		start_again(profiler);
 	profiler->is_final = profiler_has_ended(profiler);
 	profiler_explain(profiler);
 }
@@ -199,6 +222,7 @@ int profiler_set_leader(struct profiler *profiler, int group, int member, struct
 	profiler->configs = configs;
 	profiler->choices = choices;
 	profiler->stats = (struct sample_stats){ 0 };
+	memset(&profiler->times, 0, sizeof(profiler->times));
 	profile_clear(&profiler->profile);
 	status = restart_sampler(profiler, error);
 	profiler->last_tick = clock_now();

@@ -152,6 +152,8 @@ int profiler_plan(struct profiler *profiler, const struct profile_request *reque
 
 	profiler->options.frequency = request->frequency;
 	profiler->scope = scope_copy(request->target);
+	/* Counting that is under way has taken in the children of -p. */
+	profiler->scope.childless |= !profiler->scope.origin;
 	status = status ?: machine_open(&profiler->machine, request->root ?: "/", error);
 	status = status ?: targets_check(request->target, profiler->machine, error);
 	status = status ?: build_setup(profiler, request->selection, error);

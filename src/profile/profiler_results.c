@@ -225,6 +225,10 @@ void profiler_explain(struct profiler *profiler)
 		explain_members(profiler, group);
 		explain_starvation(profiler, group);
 	}
+	if (profile_has_gap(&profiler->profile))
+		notices_add(list, NOTICE_INFO,
+		            "costs are lower bounds: some threads or CPUs, or a cgroup that was made again, were not "
+		            "sampled all the time");
 	if (profiler->stats.lost)
 		notices_add(list, NOTICE_INFO,
 		            "samples were lost; their costs stand under [lost]. Lower the rate with -F");

@@ -24,9 +24,10 @@ struct profiler {
 
 	struct sampler *sampler; /* NULL if it could not be opened again */
 	struct profile profile;
+	struct sample_times times; /* since the last tick */
 	struct sample_stats stats;
 	struct sample_stats snapshot_stats;
-	uint64_t opened_at, last_tick, snapshot_at, sweep_due;
+	uint64_t opened_at, last_tick, snapshot_at, sweep_due, follow_due;
 	bool is_final; /* the target has exited, and its last samples are in */
 
 	notices standing; /* from opening */

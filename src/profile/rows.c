@@ -70,6 +70,8 @@ static enum count_state state_on(const struct filling *filling, enum profile_hal
 		return COUNT_UNSUPPORTED;
 	if (filling->coverage[type] == 0)
 		return COUNT_STARVED;
+	if (profile_has_gap(filling->profile))
+		return COUNT_PARTIAL;
 	if (tree_values(filling->tree, filling->node, half, type)[STACK_SAMPLES] > 0)
 		return filling->coverage[type] < 1 ? COUNT_SCALED : COUNT_COUNTED;
 	for (int other = 0; other < filling->tree->n_types; other++)
@@ -100,7 +102,7 @@ static void fill_member(const struct filling *filling, enum profile_half half, i
 		double raw = tree_values(filling->tree, filling->node, half, type)[STACK_COUNTS + index];
 		bool supported = member->support[type] == SUPPORT_YES;
 
-		*count = (struct count){ whole(raw), scaled(filling, raw, type), state };
+		*count = (struct count){ whole(raw), scaled(filling, raw, type), state, COUNT_UNKNOWN };
 		if (!supported)
 			count->state = member->support[type] == SUPPORT_DENIED ? COUNT_DENIED : COUNT_UNSUPPORTED;
 		all->raw += count->raw;
@@ -137,8 +139,8 @@ static struct row *add_row(const struct filling *filling)
 {
 	const struct tree_node *node = &filling->tree->nodes.at[filling->node];
 	const struct function *function = functions_find(&filling->profile->resolver.functions, node->function);
-	struct row *row =
-		report_add_row(filling->report, (struct row_key){ node->id, VIEW_SYMBOL, ROW_PLAIN }, function->name);
+	struct row *row = report_add_row(filling->report, (struct row_key){ node->id, VIEW_SYMBOL, ROW_PLAIN, 0 },
+	                                 function->name);
 
 	row->detail = mem_strdup(function->object);
 	row->parent = node->parent;

@@ -173,3 +173,19 @@ bool description_same(const struct layout *a, const struct layout *b)
 	vec_free(&second);
 	return same;
 }
+
+uint64_t description_hash_metrics(const struct record_setup *setup)
+{
+	bytes all = { 0 };
+
+	wire_put(&all, setup->metrics.n);
+	vec_each(def, &setup->metrics) {
+		put_metric(&all, def);
+		wire_put(&all, def->hidden);
+	}
+
+	uint64_t hash = hash_bytes(all.at, all.n);
+
+	vec_free(&all);
+	return hash;
+}

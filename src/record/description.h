@@ -8,6 +8,8 @@
 enum part {
 	PART_MEMBERS = 1,
 	PART_METRICS,
+	PART_STARTS,
+	PART_READING,
 };
 
 void description_put(bytes *out, const struct layout *layout, const struct record_setup *setup);
@@ -18,3 +20,4 @@ void description_put_parts(bytes *out, const struct layout *layout, const struct
 void description_get_part(struct cursor *in, uint64_t tag, struct layout *layout, struct record_setup *setup);
 /* Whether the two would be recorded alike. */
 bool description_same(const struct layout *a, const struct layout *b);
+uint64_t description_hash_metrics(const struct record_setup *setup);

@@ -71,8 +71,8 @@ static struct matrix tabulate_tasks(const struct frame *frame)
 		uint8_t name[TASK_NAME_SIZE] = { 0 };
 
 		memcpy(name, task->name, strnlen(task->name, TASK_NAME_SIZE - 1));
-		row[TASKS_PID] = (uint64_t)task->pid;
-		row[TASKS_TID] = (uint64_t)task->tid;
+		row[TASKS_PID] = (uint64_t)task->id.pid;
+		row[TASKS_TID] = (uint64_t)task->id.tid;
 		row[TASKS_PPID] = (uint64_t)task->ppid;
 		row[TASKS_INNER_ID] = (uint64_t)task->inner_id;
 		row[TASKS_EXITED] = task->exited;
@@ -168,6 +168,33 @@ static void put_texts(bytes *out, const struct frame *frame, const struct matrix
 	}
 }
 
+/* Neither is there unless it has something to say. */
+static void put_parts(bytes *out, const struct frame *frame)
+{
+	struct matrix starts = matrix_new(frame->slices.n + frame->tasks.n, STARTS_COLUMNS);
+	bytes part = { 0 };
+	bool any = false;
+
+	for (size_t i = 0; i < starts.rows; i++) {
+		struct task_id id = i < frame->slices.n ? slice_task(&frame->slices.at[i].key)
+		                                        : frame->tasks.at[i - frame->slices.n].id;
+
+		matrix_row(&starts, i)[STARTS_PID] = id.pid_start;
+		matrix_row(&starts, i)[STARTS_TID] = id.tid_start;
+		any |= id.pid_start || id.tid_start;
+	}
+	if (any) {
+		matrix_put(&part, &starts, &(struct matrix){ 0 }, NULL);
+		wire_put_part(out, PART_STARTS, &part);
+	}
+	if (frame->gaps || frame->skew_ns) {
+		wire_put(&part, frame->gaps);
+		wire_put(&part, frame->skew_ns);
+		wire_put_part(out, PART_READING, &part);
+	}
+	matrix_free(&starts);
+}
+
 void payload_put(bytes *out, const struct frame *frame, const struct record_setup *setup, struct key_frame *key)
 {
 	static const size_t identity[N_TABLES] = { SLICES_CPU, TASKS_TID, CGROUPS_ID, CPUS_CPU };
@@ -189,7 +216,7 @@ void payload_put(bytes *out, const struct frame *frame, const struct record_setu
 		matrix_put(out, &tables[table], &key->tables[table], table == TABLE_SLICES ? drivers : NULL);
 	}
 	put_texts(out, frame, &tables[TABLE_CGROUPS], key);
-
+	put_parts(out, frame);
 	if (setup) {
 		description_put_parts(out, frame->layout, setup);
 		key_frame_replace(key, frame, tables);

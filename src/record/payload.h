@@ -54,11 +54,19 @@ enum {
 	CPUS_COLUMNS,
 };
 
+/* The table of PART_STARTS: a row for each slice, and then one for each task. */
+enum {
+	STARTS_PID = 1,
+	STARTS_TID,
+	STARTS_COLUMNS,
+};
+
 /* What is kept of the key frame in force. Zeroed is none. */
 struct key_frame {
 	struct layout *layout;
 	struct matrix tables[N_TABLES];
 	strings paths, notices;
+	uint64_t formulas; /* a hash, kept by the reader */
 };
 
 /* With a set-up this is a key frame, and replaces `key`. */

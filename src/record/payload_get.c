@@ -16,7 +16,15 @@ static int32_t narrow_id(struct cursor *in, uint64_t cell)
 	return narrow(in, cell, -1, INT32_MAX);
 }
 
-static void add_slice(struct cursor *in, struct frame *frame, const uint64_t *row)
+static uint32_t start_at(struct cursor *in, const struct matrix *starts, size_t row, size_t column)
+{
+	uint64_t cell = row < starts->rows ? matrix_row(starts, row)[column] : 0;
+
+	wire_check(in, cell <= UINT32_MAX);
+	return (uint32_t)cell;
+}
+
+static void add_slice(struct cursor *in, struct frame *frame, const uint64_t *row, const struct matrix *starts)
 {
 	struct slice_key key = {
 		.cgroup = row[SLICES_CGROUP],
@@ -26,6 +34,8 @@ static void add_slice(struct cursor *in, struct frame *frame, const uint64_t *ro
 		.type = (int8_t)narrow(in, row[SLICES_TYPE], TYPE_ALL, frame->layout->n_types - 1),
 		.kind = (uint8_t)narrow(in, row[SLICES_KIND], 0, SLICE_UNCORE),
 		.flags = (uint16_t)narrow(in, row[SLICES_FLAGS], 0, SLICE_DENIED | SLICE_MISSED | SLICE_UNSURE),
+		.pid_start = start_at(in, starts, frame->slices.n, STARTS_PID),
+		.tid_start = start_at(in, starts, frame->slices.n, STARTS_TID),
 	};
 	size_t before = frame->slices.n, words = layout_words(frame->layout);
 	struct slice *slice = frame_add_slice(frame, key);
@@ -36,10 +46,12 @@ static void add_slice(struct cursor *in, struct frame *frame, const uint64_t *ro
 		memcpy(slice_times(frame, slice), row + SLICES_WORDS, words * sizeof(*row));
 }
 
-static void add_task(struct cursor *in, struct frame *frame, const uint64_t *row)
+static void add_task(struct cursor *in, struct frame *frame, const uint64_t *row, const struct matrix *starts)
 {
-	size_t before = frame->tasks.n;
-	struct task *task = frame_add_task(frame, narrow_id(in, row[TASKS_PID]), narrow_id(in, row[TASKS_TID]));
+	size_t before = frame->tasks.n, at = frame->slices.n + before;
+	struct task_id id = { narrow_id(in, row[TASKS_PID]), narrow_id(in, row[TASKS_TID]),
+		              start_at(in, starts, at, STARTS_PID), start_at(in, starts, at, STARTS_TID) };
+	struct task *task = frame_add_task(frame, id);
 
 	task->ppid = narrow_id(in, row[TASKS_PPID]);
 	task->inner_id = narrow_id(in, row[TASKS_INNER_ID]);
@@ -114,35 +126,48 @@ static void add_notices(struct cursor *in, struct frame *frame, const struct key
 	}
 }
 
-static void fill_frame(struct cursor *in, struct frame *frame, const struct matrix *tables, const struct key_frame *key)
+/* A part with a tag from a later release is skipped, and so is whatever follows the fields that are known. */
+static void add_parts(struct cursor *in, struct frame *frame, struct record_setup *setup, struct matrix *starts)
 {
-	for (size_t i = 0; i < tables[TABLE_SLICES].rows && !in->failed; i++)
-		add_slice(in, frame, matrix_row(&tables[TABLE_SLICES], i));
-	for (size_t i = 0; i < tables[TABLE_TASKS].rows && !in->failed; i++)
-		add_task(in, frame, matrix_row(&tables[TABLE_TASKS], i));
+	while (in->at < in->end) {
+		uint64_t tag;
+		struct cursor part = wire_get_part(in, &tag);
+
+		if (tag == PART_STARTS && wire_check(in, !starts->rows)) {
+			*starts = matrix_get(&part, STARTS_COLUMNS, &(struct matrix){ 0 });
+		} else if (tag == PART_READING) {
+			frame->gaps = (unsigned)wire_get(&part, GAP_ALL);
+			frame->skew_ns = wire_get(&part, INT64_MAX);
+		} else if (setup) {
+			description_get_part(&part, tag, frame->layout, setup);
+		}
+		wire_check(in, !part.failed);
+	}
+}
+
+/* Slices and tasks come last, since their starts are part of their keys. */
+static void fill_frame(struct cursor *in, struct frame *frame, const struct matrix *tables, const struct key_frame *key,
+                       struct record_setup *setup)
+{
+	struct matrix starts = { 0 };
+
 	for (size_t i = 0; i < tables[TABLE_CGROUPS].rows && !in->failed; i++)
 		add_cgroup(in, frame, matrix_row(&tables[TABLE_CGROUPS], i), key);
 	for (size_t i = 0; i < tables[TABLE_CPUS].rows && !in->failed; i++)
 		add_cpu(in, frame, matrix_row(&tables[TABLE_CPUS], i));
 	check_ancestry(in, frame);
 	add_notices(in, frame, key);
-}
-
-/* A part with a tag from a later release is skipped, and so is whatever follows the fields that are known. */
-static void add_parts(struct cursor *in, struct frame *frame, struct record_setup *setup)
-{
-	while (in->at < in->end) {
-		uint64_t tag;
-		struct cursor part = wire_get_part(in, &tag);
-
-		if (setup)
-			description_get_part(&part, tag, frame->layout, setup);
-		wire_check(in, !part.failed);
-	}
+	add_parts(in, frame, setup, &starts);
+	wire_check(in, !starts.rows || starts.rows == tables[TABLE_SLICES].rows + tables[TABLE_TASKS].rows);
+	for (size_t i = 0; i < tables[TABLE_SLICES].rows && !in->failed; i++)
+		add_slice(in, frame, matrix_row(&tables[TABLE_SLICES], i), &starts);
+	for (size_t i = 0; i < tables[TABLE_TASKS].rows && !in->failed; i++)
+		add_task(in, frame, matrix_row(&tables[TABLE_TASKS], i), &starts);
+	matrix_free(&starts);
 }
 
 static struct frame *get_frame(struct cursor *in, struct layout *layout, struct matrix *tables,
-                               const struct key_frame *key)
+                               const struct key_frame *key, struct record_setup *setup)
 {
 	const size_t columns[N_TABLES] = { SLICES_WORDS + layout_words(layout), TASKS_COLUMNS, CGROUPS_COLUMNS,
 		                           CPUS_COLUMNS };
@@ -156,7 +181,7 @@ static struct frame *get_frame(struct cursor *in, struct layout *layout, struct 
 		items += tables[table].rows;
 	}
 	wire_check(in, payload_fits(layout, items));
-	fill_frame(in, frame, tables, key);
+	fill_frame(in, frame, tables, key, setup);
 	return frame;
 }
 
@@ -166,21 +191,22 @@ struct frame *payload_get(const bytes *payload, struct record_setup *setup, stru
 	struct cursor in = { payload->at, payload->at + payload->n, false };
 	struct layout *layout = setup ? description_get(&in, setup) : layout_ref(key->layout);
 	struct matrix tables[N_TABLES] = { 0 };
-	struct frame *frame = in.failed ? NULL : get_frame(&in, layout, tables, setup ? &none : key);
+	struct frame *frame = in.failed ? NULL : get_frame(&in, layout, tables, setup ? &none : key, setup);
 
-	if (frame)
-		add_parts(&in, frame, setup);
 	if (in.failed) {
 		frame_unref(frame);
 		frame = NULL;
 	}
 	if (frame && setup) {
-		/* Frames with the same description share one layout, as they did when they were counted. */
-		if (key->layout && description_same(layout, key->layout)) {
+		uint64_t formulas = description_hash_metrics(setup);
+
+		/* Frames share one layout until the groups change, or the formulas, which are bound to it. */
+		if (key->layout && key->formulas == formulas && description_same(layout, key->layout)) {
 			layout_unref(frame->layout);
 			frame->layout = layout_ref(key->layout);
 		}
 		key_frame_replace(key, frame, tables);
+		key->formulas = formulas;
 	}
 	for (int table = 0; table < N_TABLES; table++)
 		matrix_free(&tables[table]);

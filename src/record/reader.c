@@ -15,8 +15,10 @@ struct record_reader {
 	uint64_t sound_end;   /* the end of the last sound block: damage lies between this and the next */
 	uint64_t suspect_end; /* the claimed end of the last damaged block */
 	uint32_t next_number;
-	bool finished;      /* the last sound block was the end mark */
-	struct frame *held; /* read already, and due after the report of the damage before it */
+	uint64_t last_wall_ns, last_time_ns; /* of the last frame that was accepted */
+	uint64_t repeats;                    /* frames left out since then */
+	bool finished;                       /* the last sound block was the end mark */
+	struct frame *held;                  /* read already, and due after the report of the damage before it */
 
 	struct key_frame key;
 	uint32_t key_checksum;
@@ -189,6 +191,13 @@ static int report_end(struct record_reader *reader, struct error *error)
 	return 0;
 }
 
+/* A stretch that is there twice must not be counted twice. Another run's frames that were appended are no repeat. */
+static bool is_repeat(const struct record_reader *reader, const struct block *block)
+{
+	return reader->held && block->number < reader->next_number && reader->held->wall_ns <= reader->last_wall_ns &&
+	       reader->last_wall_ns - reader->held->wall_ns <= reader->last_time_ns;
+}
+
 /* Steps over the sound block just found. -EBADMSG if anything is missing before it. */
 static int accept_block(struct record_reader *reader, const struct block *block, struct error *error)
 {
@@ -196,6 +205,20 @@ static int accept_block(struct record_reader *reader, const struct block *block,
 	uint32_t expected = reader->next_number;
 
 	reader->offset = reader->sound_end = block_end(block, to);
+	if (is_repeat(reader, block)) {
+		frame_unref(reader->held);
+		reader->held = NULL;
+		return reader->repeats++
+		               ? 0
+		               : error_set(error, EBADMSG,
+		                           "%s is damaged at byte %" PRIu64 ": intervals that come again are left out",
+		                           reader->input.name, from);
+	}
+	reader->repeats = 0;
+	if (reader->held) {
+		reader->last_wall_ns = reader->held->wall_ns;
+		reader->last_time_ns = reader->held->time_ns;
+	}
 	reader->finished = block->kind == BLOCK_END;
 	reader->next_number = block->number + 1;
 	if (from == to && block->number == expected)
@@ -287,7 +310,7 @@ int record_seek(struct record_reader *reader, uint64_t time_ns, struct error *er
 		frame_unref(reader->held);
 	reader->held = NULL;
 	reader->ended = reader->finished = false;
-	reader->suspect_end = 0;
+	reader->suspect_end = reader->repeats = reader->last_wall_ns = 0;
 	reader->next_number = offset ? before.number + 1 : 0;
 	reader->offset = reader->sound_end = offset ? block_end(&before, offset) : PREAMBLE_SIZE;
 	if (offset)

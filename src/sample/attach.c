@@ -18,7 +18,17 @@ static struct attached_thread *find(const struct attached_threads *attached, pid
 
 bool attached_has(const struct attached_threads *attached, pid_t tid)
 {
-	return find(attached, tid);
+	const struct attached_thread *thread = find(attached, tid);
+
+	return thread && !thread->is_stale;
+}
+
+void attached_forget(struct attached_threads *attached, pid_t tid)
+{
+	struct attached_thread *thread = find(attached, tid);
+
+	if (thread)
+		thread->is_stale = true;
 }
 
 void attached_add(struct attached_threads *attached, pid_t tid, uint32_t serial)
@@ -106,6 +116,7 @@ static int attach_everywhere(struct attach *attach, pid_t tid, struct sample_eve
 		};
 
 		request.ring = cpu_ring->fd;
+		request.is_offline = cpu_ring->is_offline;
 		status = sample_events_open(&events, &request);
 		if (status == 0) {
 			*vec_push(&attach->all) = events;
@@ -199,6 +210,7 @@ static int attach_cpus(struct attach *attach)
 		int mount = cgroups_open();
 
 		request.cgroup = mount < 0 ? mount : cgroups_open_path(mount, attach->scope->cgroup);
+		attach->cgroup = cgroups_id(mount, attach->scope->cgroup);
 		file_close(&mount);
 		if (request.cgroup < 0)
 			return -ENOENT;
@@ -254,7 +266,7 @@ void attach_close_ended(struct attach *attach, struct sample_times *times)
 
 	vec_each(events, &attach->all) {
 		if (events->ended) {
-			sample_events_measure(events, times);
+			sample_events_measure(events, times, attach->hooks);
 			sample_events_close(events);
 		} else {
 			attach->all.at[n++] = *events;

@@ -15,6 +15,7 @@ struct attached_thread {
 	pid_t tid;
 	uint32_t serial; /* of the latest events seen on it */
 	bool seen;       /* born or listed since the last review */
+	bool is_stale;   /* its id is a newborn's now, which has no events */
 	bool has_left;   /* it has inherited events, but is now another user's or in another cgroup */
 };
 
@@ -27,6 +28,7 @@ struct attached_threads {
 bool attached_has(const struct attached_threads *attached, pid_t tid);
 /* Replaces whatever was known of that tid. serial is 0 for a thread that has only what it inherited. */
 void attached_add(struct attached_threads *attached, pid_t tid, uint32_t serial);
+void attached_forget(struct attached_threads *attached, pid_t tid);
 /* Whether a sample of this thread from these events counts. Where a race gave it two sets, the later one does. */
 bool attached_accepts(struct attached_threads *attached, pid_t tid, uint32_t serial);
 /* Forgets threads that have gone. With `by_rule`, those that live but are not listed have left the scope. */
@@ -50,6 +52,7 @@ struct attach {
 	size_t left_out, refused; /* threads for which there was no descriptor, and no permission */
 	int refusal;
 	struct cpuset away; /* CPUs that have no events, since they were going offline or coming online */
+	uint64_t cgroup;    /* the id of the directory that the events are on, if they are */
 	bool is_settled;    /* the last look at the scope found nothing new */
 };
 

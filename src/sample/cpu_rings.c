@@ -181,22 +181,24 @@ static int map_rings(struct cpu_rings *cpu_rings, size_t rate, notices *said, st
 }
 
 int cpu_rings_open(struct cpu_rings *cpu_rings, const struct machine *machine, const struct scope *scope,
-                   const struct sample_configs *configs, notices *said, struct error *error)
+                   bool only_online, const struct sample_configs *configs, notices *said, struct error *error)
 {
 	struct perf_event_attr attr = sample_dummy_attr();
 
-	cpuset_each(cpu, &machine->online) {
-		if (!scope_has_cpu(scope, cpu))
+	if (!scope_has_any_cpu(scope, &machine->online))
+		return error_set(error, ENODEV, "none of the CPUs asked for is online");
+	for (int cpu = 0; cpu < machine->cpu_limit; cpu++) {
+		bool is_offline = !cpuset_has(&machine->online, cpu);
+
+		if (!scope_has_cpu(scope, cpu) || (is_offline && (only_online || !cpuset_has(&machine->present, cpu))))
 			continue;
 
 		int fd = perf_open(&attr, 0, cpu, -1);
 
 		if (fd < 0)
 			return error_set(error, EIO, "cannot sample on CPU %d: %s", cpu, strerror(-fd));
-		*vec_push(&cpu_rings->all) = (struct cpu_ring){ cpu, machine->cpus[cpu].type, fd, 0 };
+		*vec_push(&cpu_rings->all) = (struct cpu_ring){ cpu, machine->cpus[cpu].type, is_offline, fd, 0 };
 	}
-	if (!cpu_rings->all.n)
-		return error_set(error, ENODEV, "none of the CPUs asked for is online");
 	return map_rings(cpu_rings, bytes_per_second(configs), said, error);
 }
 

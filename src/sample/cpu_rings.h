@@ -29,6 +29,7 @@ double rings_drain(struct ring *rings, size_t n_rings, ring_visit *visit, void *
 
 struct cpu_ring {
 	int cpu, type;
+	bool is_offline;  /* when it was last looked at. Its type may be a guess */
 	int fd;           /* an idle event of our own, so that the ring outlives any target */
 	uint64_t lost_at; /* the time of its latest record of a loss */
 };
@@ -40,9 +41,10 @@ struct cpu_rings {
 	uint64_t period_ns, period_max_ns;
 };
 
-/* On the scope's online CPUs. The rings are as large as they need be, or else as may be locked. */
+/* On the scope's CPUs, or only on those that are online. The rings are as large as they need be, or else as may be
+ * locked. */
 int cpu_rings_open(struct cpu_rings *cpu_rings, const struct machine *machine, const struct scope *scope,
-                   const struct sample_configs *configs, notices *said, struct error *error);
+                   bool only_online, const struct sample_configs *configs, notices *said, struct error *error);
 /* Also adapts period_ns to how full the rings were. */
 void cpu_rings_drain(struct cpu_rings *cpu_rings, ring_visit *visit, void *context);
 void cpu_rings_close(struct cpu_rings *cpu_rings);

@@ -26,7 +26,7 @@ static uint64_t take_word(struct cursor *cursor)
 	return word ? *word : 0;
 }
 
-static void take_reading(struct cursor *cursor, struct reading *reading, uint64_t read_format)
+static void take_reading(struct cursor *cursor, struct group_reading *reading, uint64_t read_format)
 {
 	reading->n = take_word(cursor);
 	take_word(cursor); /* time enabled, which goes on while the task is on other CPUs */
@@ -35,7 +35,7 @@ static void take_reading(struct cursor *cursor, struct reading *reading, uint64_
 	reading->values = take(cursor, reading->n, reading->stride);
 }
 
-bool reading_parse(struct reading *reading, const uint64_t *words, size_t n_words, uint64_t read_format)
+bool reading_parse(struct group_reading *reading, const uint64_t *words, size_t n_words, uint64_t read_format)
 {
 	struct cursor cursor = { words, n_words, false };
 

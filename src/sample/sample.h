@@ -65,7 +65,7 @@ struct lost_record {
 };
 
 /* A group as read() or a sample gives it. Each value is a count, an id and, with FORMAT_LOST, a number of records. */
-struct reading {
+struct group_reading {
 	uint64_t running;
 	size_t n, stride;
 	const uint64_t *values;
@@ -74,7 +74,7 @@ struct reading {
 /* It points into its record. */
 struct sample {
 	const struct sample_head *head;
-	struct reading reading;
+	struct group_reading reading;
 	const uint64_t *chain;
 	size_t n_chain;
 	const struct perf_branch_entry *branches;
@@ -86,7 +86,7 @@ struct sample {
 };
 
 /* Both are false for input that is shorter than it claims. */
-bool reading_parse(struct reading *reading, const uint64_t *words, size_t n_words, uint64_t read_format);
+bool reading_parse(struct group_reading *reading, const uint64_t *words, size_t n_words, uint64_t read_format);
 bool sample_parse(struct sample *sample, const struct perf_event_header *record, const struct perf_event_attr *attr);
 
 static inline size_t record_time_offset(const struct perf_event_header *record)

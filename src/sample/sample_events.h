@@ -2,6 +2,7 @@
 #pragma once
 
 #include "event/perf.h"
+#include "sample/sample.h"
 #include "sample/sample_config.h"
 #include "scope/tasks.h"
 
@@ -15,18 +16,45 @@ static inline struct sample_config *sample_configs_get(const struct sample_confi
 	return &configs->all[group * configs->n_types + type];
 }
 
+/* What a sample is charged with. */
+struct charge {
+	const struct sample_config *config;
+	const struct sample *sample;
+	bool spans_gap; /* samples were lost or throttled since the last, so this place did not cause it all */
+	uint64_t ns;
+	uint64_t counts[GROUP_MEMBERS_MAX]; /* by member; set for those that the config has */
+};
+
+/* What the sampler tells its user. */
+struct sample_hooks {
+	void *context;
+	void (*charge)(void *context, const struct charge *charge);
+	/* With no sample: what a group has counted since it was last read. COUNT_UNKNOWN where samples get less on
+	 * purpose. */
+	void (*count)(void *context, const struct charge *total);
+	/* Any record but a sample: mappings, forks and execs. */
+	void (*record)(void *context, const struct perf_event_header *record);
+	/* Records of this thread's process come from now on. */
+	void (*attached)(void *context, pid_t pid, pid_t tid);
+};
+
 /* Adds up across CPUs and threads. */
 struct sample_times {
 	uint64_t resident[TYPES_MAX];           /* the target ran on this core type */
 	uint64_t missed[GROUPS_MAX][TYPES_MAX]; /* and the group was off the PMU */
 	uint64_t lost;                          /* records, by the events' own counts */
+	bool has_losses;                        /* samples were lost or throttled */
+	bool has_gap;                           /* some of the scope was not sampled */
+	bool lacks_counts;                      /* the groups' counts are not those of the samples that were charged */
 };
 
 struct sampled_group {
 	const struct sample_config *config;
 	perf_group fds; /* both by slot */
 	uint64_t *ids;
-	uint64_t missed, lost;
+	uint64_t *counts; /* at the last read */
+	uint64_t running, missed, lost;
+	bool read_failed;
 };
 
 struct sample_events {
@@ -36,6 +64,7 @@ struct sample_events {
 	perf_group tracker; /* a dummy event, which reports mappings and forks and measures residency */
 	uint64_t resident;
 	bool ended;
+	bool lacks_groups; /* its CPU was offline, so that some could not be opened */
 	VEC(struct sampled_group) groups;
 };
 
@@ -45,13 +74,18 @@ struct sample_events_request {
 	int cgroup; /* its folder, or -1 */
 	enum inherit inherit;
 	bool on_exec;
+	bool is_offline;
 };
 
 /* cpu, type, tid and serial are set already. A failure, which is negative errno, leaves nothing open. */
 int sample_events_open(struct sample_events *events, const struct sample_events_request *request);
 void sample_events_enable(const struct sample_events *events);
 /* Adds what happened since the last call. False if a group has fallen apart, as it does when its CPU goes offline. */
-bool sample_events_measure(struct sample_events *events, struct sample_times *times);
+bool sample_events_measure(struct sample_events *events, struct sample_times *times, const struct sample_hooks *hooks);
+/* For events that were opened while their CPU was offline, and its core type unknown. */
+void sample_events_set_type(struct sample_events *events, const struct sample_configs *configs, int type);
+/* The most that one sample may be charged of a clock. */
+uint64_t sample_events_longest_charge(const struct sample_events *events, const struct perf_event_attr *attr);
 void sample_events_close(struct sample_events *events);
 
 /* Whether this kernel lets sampled groups be inherited: from Linux 6.12. */

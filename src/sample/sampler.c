@@ -1,7 +1,9 @@
 #include "sample/sampler.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "event/perf.h"
+#include "machine/cgroups.h"
 #include "sample/attach.h"
 
 #include <errno.h>
@@ -14,7 +16,7 @@ struct sampler {
 	struct cpu_rings cpu_rings;
 	struct attach attach;
 	struct streams streams;
-	struct sample_times times;
+	const char *hidden; /* why some threads cannot be found */
 	uint64_t deadline, chores_due;
 	uint64_t lost_before, lost_by_records, lost_by_events;
 	bool saw_birth;
@@ -38,19 +40,30 @@ static void take_sample(struct sampler *sampler, const struct cpu_ring *cpu_ring
 
 	charge.sample = &sample;
 	if (!sampled || !sample_parse(&sample, record, sample_config_attr(sampled->config)) ||
-	    !streams_charge(&sampler->streams, &charge, events, sampled, cpu_ring->lost_at) ||
-	    !attached_accepts(&sampler->attach.attached, sample.head->tid, events->serial))
+	    !streams_charge(&sampler->streams, &charge, events, sampled, cpu_ring->lost_at))
 		return;
+	if (!attached_accepts(&sampler->attach.attached, sample.head->tid, events->serial)) {
+		sampler->request.times->lacks_counts = true;
+		return;
+	}
 	sampler->request.stats->samples++;
 	sampler->request.hooks.charge(sampler->request.hooks.context, &charge);
 }
 
 static void take_birth(struct sampler *sampler, const struct fork_record *birth)
 {
-	if (sampler->attach.by_thread && sampler->attach.inherits)
+	const struct scope *scope = sampler->attach.scope;
+
+	if (!sampler->attach.by_thread)
+		return;
+	if (sampler->attach.inherits) {
 		attached_add(&sampler->attach.attached, birth->tid, 0);
-	else
-		sampler->saw_birth = sampler->attach.by_thread;
+		return;
+	}
+	attached_forget(&sampler->attach.attached, birth->tid);
+	sampler->saw_birth = true;
+	sampler->request.times->has_gap |=
+		!scope_names_tasks(scope) || scope->command || (scope->pids.n && birth->pid == birth->parent_pid);
 }
 
 static void take_record(void *context, size_t ring, const struct perf_event_header *record)
@@ -68,6 +81,7 @@ static void take_record(void *context, size_t ring, const struct perf_event_head
 		break;
 	case PERF_RECORD_THROTTLE:
 		sampler->request.stats->throttled++;
+		sampler->request.times->has_losses = true;
 		break;
 	case PERF_RECORD_UNTHROTTLE:
 		streams_throttle(&sampler->streams, ((const struct throttle_record *)record)->stream);
@@ -87,9 +101,13 @@ static void take_record(void *context, size_t ring, const struct perf_event_head
 /* A ring tells of a loss only once there is room again, which may be never; the events know at once, from Linux 6.0. */
 static void count_losses(struct sampler *sampler)
 {
-	sampler->lost_by_events += sampler->times.lost;
-	sampler->times.lost = 0;
-	sampler->request.stats->lost = sampler->lost_before + MAX(sampler->lost_by_records, sampler->lost_by_events);
+	sampler->lost_by_events += sampler->request.times->lost;
+	sampler->request.times->lost = 0;
+
+	uint64_t lost = sampler->lost_before + MAX(sampler->lost_by_records, sampler->lost_by_events);
+
+	sampler->request.times->has_losses |= lost > sampler->request.stats->lost;
+	sampler->request.stats->lost = lost;
 }
 
 static bool needs_listing(const struct sampler *sampler, bool chores)
@@ -128,10 +146,12 @@ void sampler_drain(struct sampler *sampler)
 	sampler->exit_checks -= sampler->exit_checks > 0;
 	sampler->saw_birth = false;
 	cpu_rings_drain(&sampler->cpu_rings, take_record, sampler);
-	attach_close_ended(&sampler->attach, &sampler->times);
+	attach_close_ended(&sampler->attach, sampler->request.times);
 	count_losses(sampler);
-	if (lists)
+	if (lists) {
 		attach_extend(&sampler->attach, &listed);
+		sampler->request.times->has_gap |= !sampler->attach.is_settled;
+	}
 	if (!had_ended && sampler_has_ended(sampler))
 		sampler->was_shaken_off = target_runs(sampler);
 	if (chores) {
@@ -152,28 +172,54 @@ uint64_t sampler_deadline(const struct sampler *sampler)
 	return sampler_has_ended(sampler) ? UINT64_MAX : sampler->deadline;
 }
 
-bool sampler_measure(struct sampler *sampler, struct sample_times *times)
+bool sampler_measure(struct sampler *sampler)
 {
-	bool whole = cpuset_next(&sampler->attach.away, 0) < 0;
+	const struct attach *attach = &sampler->attach;
+	bool whole = cpuset_next(&attach->away, 0) < 0;
 
 	vec_each(events, &sampler->attach.all)
-		whole &= sample_events_measure(events, &sampler->times);
+		whole &= sample_events_measure(events, sampler->request.times, &sampler->request.hooks);
 	count_losses(sampler);
-	*times = sampler->times;
-	memset(&sampler->times, 0, sizeof(sampler->times));
+	sampler->request.times->has_gap |=
+		!whole || attach->left_out || attach->refused || sampler->was_shaken_off || sampler->hidden;
 	return whole;
 }
 
-bool sampler_covers_cpus(const struct sampler *sampler)
+/* Events that follow a task wait on offline CPUs too, and opening them anew would lose orphans. */
+static bool follow_cpus(struct sampler *sampler)
 {
+	const struct machine *machine = sampler->request.machine;
 	struct cpuset covered = { 0 };
+	bool whole = true;
 
-	vec_each(cpu_ring, &sampler->cpu_rings.all)
+	vec_each(cpu_ring, &sampler->cpu_rings.all) {
 		cpuset_add(&covered, cpu_ring->cpu);
-	cpuset_each(cpu, &sampler->request.machine->online)
-		if (scope_has_cpu(sampler->attach.scope, cpu) && !cpuset_has(&covered, cpu))
-			return false;
-	return true;
+		if (!cpu_ring->is_offline || !cpuset_has(&machine->online, cpu_ring->cpu))
+			continue;
+		cpu_ring->is_offline = false;
+		cpu_ring->type = machine->cpus[cpu_ring->cpu].type;
+		vec_each(events, &sampler->attach.all) {
+			if (events->cpu != cpu_ring->cpu)
+				continue;
+			sample_events_set_type(events, sampler->request.configs, cpu_ring->type);
+			whole &= !events->lacks_groups;
+		}
+	}
+	for (int cpu = 0; cpu < machine->cpu_limit; cpu++)
+		whole &= !scope_has_cpu(sampler->attach.scope, cpu) || cpuset_has(&covered, cpu) ||
+		         (!cpuset_has(&machine->online, cpu) && !cpuset_has(&machine->returned, cpu));
+	return whole;
+}
+
+bool sampler_follow(struct sampler *sampler)
+{
+	int mount = sampler->attach.by_thread || !sampler->attach.cgroup ? -1 : cgroups_open();
+	uint64_t cgroup = mount < 0 ? 0 : cgroups_id(mount, sampler->attach.scope->cgroup);
+
+	/* While no directory has the path, one may come and go unseen. */
+	sampler->request.times->has_gap |= mount >= 0 && !cgroup;
+	file_close(&mount);
+	return follow_cpus(sampler) && (!cgroup || cgroup == sampler->attach.cgroup);
 }
 
 bool sampler_has_ended(const struct sampler *sampler)
@@ -190,10 +236,12 @@ void sampler_explain(const struct sampler *sampler, notices *list)
 		notices_add(
 			list, NOTICE_PROBLEM,
 			"%zu of %zu threads sampled, the busiest: each takes a descriptor for every member and CPU. "
-			"Narrow the scope, or raise ulimit -n",
+			"Narrow the scope, or have root raise the hard limit",
 			attached, attached + attach->left_out);
 	cpuset_each(cpu, &attach->away)
 		notices_add(list, NOTICE_PROBLEM, "CPU %d is not sampled while it goes offline or comes online", cpu);
+	if (sampler->hidden)
+		notices_add(list, NOTICE_PROBLEM, "the total is short: %s", sampler->hidden);
 	if (sampler->was_shaken_off)
 		notices_add(list, NOTICE_PROBLEM,
 		            "sampling has stopped, as it does when the target execs a setuid or unreadable program");
@@ -240,8 +288,8 @@ int sampler_open(struct sampler **opened, const struct sampler_request *request,
 		                           .by_thread = scope_names_tasks(scope) || scope->has_user,
 		                           .inherits = !request->avoid_inheritance && sample_events_can_inherit() };
 
-	int status =
-		cpu_rings_open(&sampler->cpu_rings, request->machine, scope, request->configs, request->notices, error);
+	int status = cpu_rings_open(&sampler->cpu_rings, request->machine, scope, !sampler->attach.by_thread,
+	                            request->configs, request->notices, error);
 
 	if (status == 0 && (status = attach_open(&sampler->attach)) < 0)
 		status = explain_failure(request, status, error);
@@ -249,6 +297,7 @@ int sampler_open(struct sampler **opened, const struct sampler_request *request,
 		sampler_close(sampler);
 		return status;
 	}
+	sampler->hidden = sampler->attach.by_thread ? scope_hidden_tasks(scope) : NULL;
 	*opened = sampler;
 	return 0;
 }

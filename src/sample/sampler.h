@@ -18,6 +18,7 @@ struct sampler_request {
 	const struct scope *scope;
 	const struct sample_configs *configs;
 	struct sample_stats *stats;
+	struct sample_times *times; /* added to */
 	notices *notices;
 	struct sample_hooks hooks;
 	bool avoid_inheritance;
@@ -26,11 +27,11 @@ struct sampler_request {
 int sampler_open(struct sampler **opened, const struct sampler_request *request, struct error *error);
 uint64_t sampler_deadline(const struct sampler *sampler);
 void sampler_drain(struct sampler *sampler);
-/* The times since the last call. False if the sampler has to be opened again, because a CPU left or was away. */
-bool sampler_measure(struct sampler *sampler, struct sample_times *times);
+/* Reads the groups. False if the sampler has to be opened again, because a CPU left or was away. */
+bool sampler_measure(struct sampler *sampler);
 /* Adds what holds at present. */
 void sampler_explain(const struct sampler *sampler, notices *list);
-/* Whether it has all the scope's CPUs that are online now. */
-bool sampler_covers_cpus(const struct sampler *sampler);
+/* After the machine's list of CPUs was read again. False if it has to be opened again, for a CPU or for its cgroup. */
+bool sampler_follow(struct sampler *sampler);
 bool sampler_has_ended(const struct sampler *sampler);
 void sampler_close(struct sampler *sampler);

@@ -25,7 +25,7 @@ static struct stream *stream_get(struct streams *streams, const struct sample_he
 	return streams->all.at[at];
 }
 
-static const uint64_t *count_with_id(const struct reading *reading, uint64_t id, size_t likely)
+static const uint64_t *count_with_id(const struct group_reading *reading, uint64_t id, size_t likely)
 {
 	for (size_t i = 0; i < reading->n; i++) {
 		const uint64_t *value = reading->values + (likely + i) % reading->n * reading->stride;
@@ -36,22 +36,13 @@ static const uint64_t *count_with_id(const struct reading *reading, uint64_t id,
 	return NULL;
 }
 
-/* Such a clock goes on through the modes that it excludes, and on a whole CPU that is time spent by others, or idle. */
-static uint64_t longest_charge_ns(const struct sample_events *events, const struct perf_event_attr *attr)
-{
-	if (events->tid >= 0 || !attr_is_clock(attr) ||
-	    !(attr->exclude_user || attr->exclude_kernel || attr->exclude_idle))
-		return UINT64_MAX;
-	return attr->freq ? NS_PER_SECOND / attr->sample_freq : attr->sample_period;
-}
-
 bool streams_charge(struct streams *streams, struct charge *charge, const struct sample_events *events,
                     const struct sampled_group *sampled, uint64_t lost_at)
 {
 	const struct sample_config *config = charge->config = sampled->config;
 	const struct sample *sample = charge->sample;
 	struct stream *stream = stream_get(streams, sample->head, config->slots.n);
-	uint64_t most_ns = longest_charge_ns(events, sample_config_attr(config));
+	uint64_t most_ns = sample_events_longest_charge(events, sample_config_attr(config));
 
 	for (size_t i = 0; i < config->slots.n; i++) {
 		const struct sample_slot *slot = &config->slots.at[i];

@@ -20,6 +20,7 @@ struct cgroup_table {
 	int mount;
 	char *top;
 	struct listing now, before;
+	uint64_t newest; /* ids only grow */
 };
 
 static struct known_cgroup *listing_find(const struct listing *listing, uint64_t id)
@@ -51,6 +52,8 @@ static void take_cgroup(void *context, uint64_t id, const char *path)
 	const struct known_cgroup *before = listing_find(&table->before, id);
 	struct known_cgroup cgroup = before ? *before : (struct known_cgroup){ .id = id };
 
+	if (!id)
+		return;
 	cgroup.path = mem_strdup(path);
 	if (!cgroup.parent && strcmp(path, table->top) != 0) {
 		char *above = mem_strndup(path, (size_t)MAX(strrchr(path, '/') - path, 1));
@@ -59,6 +62,7 @@ static void take_cgroup(void *context, uint64_t id, const char *path)
 		free(above);
 	}
 	listing_add(&table->now, cgroup);
+	table->newest = MAX(table->newest, id);
 }
 
 /* The listing before stays, to name cgroups that were removed during the interval. */
@@ -97,6 +101,13 @@ static struct known_cgroup *find(const struct cgroup_table *table, uint64_t id)
 	return listing_find(&table->now, id) ?: listing_find(&table->before, id);
 }
 
+const char *cgroup_table_path(const struct cgroup_table *table, uint64_t id)
+{
+	const struct known_cgroup *known = table ? find(table, id) : NULL;
+
+	return known ? known->path : NULL;
+}
+
 static void add_with_ancestors(const struct cgroup_table *table, struct frame *frame, uint64_t id)
 {
 	for (struct known_cgroup *known; !frame_cgroup(frame, id) && (known = find(table, id)) && known->path;
@@ -112,23 +123,27 @@ static void add_with_ancestors(const struct cgroup_table *table, struct frame *f
 
 void cgroup_table_fill(struct cgroup_table *table, struct frame *frame)
 {
-	bool walked = false;
+	uint64_t top = cgroups_id(table->mount, table->top), newest = table->newest;
+	bool is_stale = top && !find(table, top);
 
+	vec_each(slice, &frame->slices)
+		is_stale |= slice->key.cgroup && !find(table, slice->key.cgroup);
+	if (is_stale)
+		walk(table);
 	vec_each(slice, &frame->slices) {
 		uint64_t id = slice->key.cgroup;
+		bool has_time = slice->cpu_ns &&
+		                (slice->key.kind == SLICE_TASK || (slice->key.kind == SLICE_OTHER && slice->key.flags));
 
-		if (id && !walked && !find(table, id)) {
-			walk(table);
-			walked = true;
-		}
+		/* It was made and removed between two looks; or, if it is an old one, it is not below the mount. */
+		if (has_time && (!id || (id > newest && !find(table, id))))
+			frame->gaps |= GAP_CGROUPS;
+		add_with_ancestors(table, frame, id);
 	}
-	vec_each(slice, &frame->slices) {
-		/* It was made and removed between two looks, or lies outside our cgroup namespace. */
+	vec_each(slice, &frame->slices)
 		if (slice->key.cgroup && !find(table, slice->key.cgroup))
 			listing_add(&table->now, (struct known_cgroup){ .id = slice->key.cgroup });
-		add_with_ancestors(table, frame, slice->key.cgroup);
-	}
-	add_with_ancestors(table, frame, table->now.cgroups.at[0].id);
+	add_with_ancestors(table, frame, top);
 }
 
 void cgroup_table_free(struct cgroup_table *table)

@@ -9,6 +9,8 @@ struct cgroup_table;
 struct cgroup_table *cgroup_table_new(const char *top);
 /* 0 if there is no such cgroup. */
 uint64_t cgroup_table_id(const struct cgroup_table *table, const char *path);
+/* NULL unless it was there when the table last looked. */
+const char *cgroup_table_path(const struct cgroup_table *table, uint64_t id);
 /* Adds the cgroups of the frame's slices, and their ancestors. */
 void cgroup_table_fill(struct cgroup_table *table, struct frame *frame);
 void cgroup_table_free(struct cgroup_table *table);

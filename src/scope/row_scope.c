@@ -21,8 +21,10 @@ static void add_process(struct scope *target, const struct scope *counted, pid_t
 
 static void add_task(struct scope *target, const struct scope *counted, const struct row *row)
 {
-	if (row->exited || row->key.kind != ROW_PLAIN)
+	if (row->exited || row->key.kind != ROW_PLAIN ||
+	    scope_read_start(counted, row->pid, (pid_t)row->key.id) > (int64_t)row->key.start)
 		return;
+	target->named_start = MAX(target->named_start, (uint32_t)row->key.start);
 	if (row->key.view == VIEW_THREAD)
 		*vec_push(&target->tids) = (pid_t)row->key.id;
 	else
@@ -32,7 +34,9 @@ static void add_task(struct scope *target, const struct scope *counted, const st
 static void narrow_to_tasks(struct scope *target, const struct scope *counted, const struct report *report,
                             const struct row *row)
 {
-	*target = (struct scope){ .has_cpus = counted->has_cpus, .cpus = counted->cpus };
+	*target = (struct scope){
+		.has_cpus = counted->has_cpus, .cpus = counted->cpus, .origin = counted->origin, .childless = true
+	};
 	if (row->key.kind != ROW_FOLDED) {
 		add_task(target, counted, row);
 		return;

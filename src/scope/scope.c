@@ -77,10 +77,13 @@ struct scope scope_copy(const struct scope *scope)
 {
 	struct scope copy = *scope;
 
-	copy.pids = copy.tids = copy.descendants = (pid_list){ 0 };
+	copy.pids = copy.tids = copy.strangers = (pid_list){ 0 };
+	copy.descendants = (struct scope){ 0 }.descendants;
 	pid_list_extend(&copy.pids, &scope->pids);
 	pid_list_extend(&copy.tids, &scope->tids);
-	pid_list_extend(&copy.descendants, &scope->descendants);
+	pid_list_extend(&copy.strangers, &scope->strangers);
+	vec_each(id, &scope->descendants)
+		*vec_push(&copy.descendants) = *id;
 	copy.cgroup = mem_strdup(scope->cgroup);
 	return copy;
 }
@@ -89,6 +92,7 @@ void scope_free(struct scope *scope)
 {
 	vec_free(&scope->pids);
 	vec_free(&scope->tids);
+	vec_free(&scope->strangers);
 	vec_free(&scope->descendants);
 	free(scope->cgroup);
 	scope->cgroup = NULL;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/cpuset.h"
+#include "frame/frame.h"
 #include "machine/procfs.h"
 
 struct scope {
@@ -11,10 +12,14 @@ struct scope {
 	char *cgroup; /* from the mount, with a leading slash; or NULL */
 	bool has_cpus;
 	struct cpuset cpus;
-	bool all;             /* -a was given */
-	pid_t command;        /* a launched command and its descendants, once it is forked; else 0 */
-	bool before_exec;     /* that command is still held */
-	pid_list descendants; /* of pids or the command, as far as they have been seen */
+	bool all;                        /* -a was given */
+	pid_t command;                   /* a launched command and its descendants, once it is forked; else 0 */
+	bool before_exec;                /* that command is still held */
+	VEC(struct task_id) descendants; /* of pids or the command, as far as they have been seen */
+	pid_list strangers;              /* our own children from before the command */
+	bool childless;                  /* pids stand for those processes alone, as a row does */
+	uint64_t origin;                 /* when the run began, in clock ticks since boot; 0 before that */
+	uint32_t named_start; /* a task that started later is a stranger, whatever its id is in pids or tids */
 };
 
 /* Whether the user gave any scope at all. */

@@ -44,6 +44,10 @@ int targets_check(const struct scope *scope, const struct machine *machine, stru
 {
 	struct proc_status status;
 
+	if (!procfs_is_ours())
+		return error_set(error, EIO,
+		                 "/proc is not mounted for this PID namespace, so its ids would name other tasks\n"
+		                 "  Mount one of its own: unshare --mount-proc, or mount -t proc proc /proc.");
 	vec_each(pid, &scope->pids) {
 		if (procfs_status(*pid, &status) < 0)
 			return error_set(error, ESRCH, "there is no process %d", *pid);
@@ -62,8 +66,10 @@ int targets_check(const struct scope *scope, const struct machine *machine, stru
 void targets_add(struct targets *targets, pid_t id, bool is_thread)
 {
 	int fd = (int)syscall(SYS_pidfd_open, id, is_thread ? PIDFD_OF_THREAD : 0);
+	struct proc_stat stat = { 0 };
 
-	*vec_push(&targets->all) = (struct target){ .id = id, .is_thread = is_thread };
+	procfs_stat(id, id, &stat);
+	*vec_push(&targets->all) = (struct target){ .id = id, .is_thread = is_thread, .start_ticks = stat.start_ticks };
 	*vec_push(&targets->fds) = fd;
 }
 
@@ -80,8 +86,9 @@ bool targets_is_gone(struct targets *targets, size_t at)
 		target->gone = true;
 	else if (exit.fd < 0 || target->is_thread)
 		target->gone = !procfs_exists(target->id) ||
-		               (procfs_stat(target->id, target->id, &stat) == 0 && stat.state == 'Z' &&
-		                (target->is_thread || procfs_thread_count(target->id) <= 1));
+		               (procfs_stat(target->id, target->id, &stat) == 0 &&
+		                (stat.start_ticks != target->start_ticks ||
+		                 (stat.state == 'Z' && (target->is_thread || procfs_thread_count(target->id) <= 1))));
 	if (target->gone)
 		file_close(&targets->fds.at[at]);
 	return target->gone;

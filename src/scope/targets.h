@@ -7,6 +7,7 @@
 struct target {
 	pid_t id;
 	bool is_thread, gone;
+	uint64_t start_ticks;
 };
 
 struct targets {

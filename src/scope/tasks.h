@@ -2,8 +2,8 @@
  * Which tasks are in a scope, and since when. The sources, the times from /proc and the sampler all ask here.
  *
  * A task is a candidate by its id or its descent, or because the scope names no tasks. A candidate is in while its user
- * and cgroup are admitted. What is listed when counting starts is counted from then, so it needs a baseline. Any other
- * task was born since, and is counted from its birth; a held command, from its exec.
+ * and cgroup are admitted. It is counted from the moment that it enters, or that counting starts or changes: from its
+ * birth only if it was born in the scope since then, and a held command from its exec.
  */
 #pragma once
 
@@ -26,6 +26,18 @@ struct scope_thread {
 
 typedef VEC(struct scope_thread) scope_threads;
 
+/* Once the first events are open. The tasks that are there by then all have a start of 0. */
+void scope_begin(struct scope *scope);
+/* A task_id's start, from /proc's. */
+uint32_t scope_start(const struct scope *scope, uint64_t start_ticks);
+/* The start of the task that has these ids now, or -1. */
+int64_t scope_read_start(const struct scope *scope, pid_t pid, pid_t tid);
+/* Whether /proc has the task still, and not a later one with its id. */
+bool scope_finds(const struct scope *scope, struct task_id id);
+/* The threads of -t that are still there. */
+scope_threads scope_named_threads(const struct scope *scope);
+/* Why some of its tasks cannot be found in /proc; or NULL. */
+const char *scope_hidden_tasks(const struct scope *scope);
 /* The processes that are candidates with all their threads, ascending. */
 pid_list scope_processes(const struct scope *scope);
 /* Every thread that is a candidate; or with `admitted`, those that are in now. */

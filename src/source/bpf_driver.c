@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "event/perf.h"
+#include "machine/cgroups.h"
 #include "machine/procfs.h"
 #include "source/bpf_load.h"
 #include "source/percpu.h"
@@ -15,8 +16,9 @@
 #define IDLE_THREADS_LISTED 4096
 
 struct bpf_cpu {
-	bool multiplexed; /* its groups have been, so the hidden clocks stay on */
-	bool clocked;     /* they were on in the interval that is being read */
+	bool multiplexed;           /* its groups have been, so the hidden clocks stay on */
+	bool clocked;               /* they were on in the interval that is being read */
+	struct task_counts_sum all; /* of that interval */
 };
 
 struct bpf_source {
@@ -29,6 +31,8 @@ struct bpf_source {
 	struct bpf_cpu *cpus;
 	unsigned side;
 	struct frame *frame; /* the one being filled */
+	uint64_t old_top;    /* the scope's cgroup, if another directory has had its path during that interval */
+	struct cgroup_table *all_cgroups; /* and then the whole tree */
 };
 
 /* Reading `slots` costs as much as reading a top-down metric, and is spared where it is their sum. */
@@ -110,10 +114,11 @@ static void meet_idle_tasks(const struct source_context *context)
 	                                                                        : (scope_threads){ 0 };
 
 	vec_each(pid, &pids)
-		task_names_meet(context->task_names, *pid, *pid);
+		task_names_meet(context->task_names, task_names_older(context->task_names, *pid, *pid));
 	vec_each(thread, &threads)
 		if (thread - threads.at < IDLE_THREADS_LISTED || thread->tid == thread->pid)
-			task_names_meet(context->task_names, thread->pid, thread->tid);
+			task_names_meet(context->task_names,
+			                task_names_older(context->task_names, thread->pid, thread->tid));
 	vec_free(&pids);
 	vec_free(&threads);
 }
@@ -166,6 +171,15 @@ static void add_sum(const struct bpf_source *source, struct slice_key key, const
 	key.type = (int8_t)source->context->setup.machine->cpus[key.cpu].type;
 	key.flags |= source->percpu.cpus[key.cpu].missed ? SLICE_MISSED : 0;
 
+	if (key.flags && !cpuset_has(&source->context->setup.machine->types[key.type].cpus, key.cpu)) {
+		key.type = (int8_t)(layout->n_types > 1 ? TYPE_ALL : 0);
+		notices_add(&frame->notices, NOTICE_PROBLEM,
+		            "tasks ran on CPU %d, which is not listed as online, and are not counted there", key.cpu);
+	} else if (key.flags) {
+		notices_add(&frame->notices, NOTICE_INFO,
+		            "CPU %d went offline or came online, and was not counted all the time", key.cpu);
+	}
+
 	struct slice *slice = frame_add_slice(frame, key);
 	/* The first reading on a CPU that returns reaches back to when it left. */
 	uint64_t ns = key.flags ? MIN(sum->ns, frame->interval_ns) : sum->ns;
@@ -197,37 +211,110 @@ static void add_sum(const struct bpf_source *source, struct slice_key key, const
 }
 
 /* How long a time slice that was left out lasted is unknown; any gap at all makes the row partial. */
-static void add_sum_and_gap(const struct bpf_source *source, struct slice_key key, const struct task_counts_sum *sum)
+static void add_sum_and_gap(struct bpf_source *source, struct slice_key key, const struct task_counts_sum *sum)
 {
-	static const struct task_counts_sum gap = { .ns = 1 };
+	struct task_counts_sum *all = &source->cpus[key.cpu].all;
 
 	add_sum(source, key, sum);
+	all->ns += key.flags ? 0 : sum->ns;
+	for (unsigned i = 0; i < source->n_counters && !key.flags; i++)
+		all->counts[i] += sum->counts[i];
 	if (!sum->cut)
 		return;
+	key.type = (int8_t)source->context->setup.machine->cpus[key.cpu].type;
 	key.flags = SLICE_MISSED;
-	add_sum(source, key, &gap);
-	notices_add(&source->frame->notices, NOTICE_PROBLEM,
-	            "the kernel did not report some context switches; the time slices that began with them are not "
-	            "counted");
+	frame_add_unwatched(source->frame, key, 1);
+	if (sum->cut & TASK_COUNTS_UNREPORTED)
+		notices_add(
+			&source->frame->notices, NOTICE_PROBLEM,
+			"the kernel did not report some context switches; the time slices that began with them are not "
+			"counted");
+	if (sum->cut & TASK_COUNTS_MOVED)
+		notices_add(&source->frame->notices, NOTICE_INFO,
+		            "a task was moved into or out of the cgroup while it ran; that time slice is not counted");
+}
+
+/* Whether a cgroup outside the directory that the programs knew has come to be in the scope. */
+static bool is_below_new_top(struct bpf_source *source, uint64_t cgroup)
+{
+	/* Ids only grow. */
+	if (!source->old_top || (cgroup && cgroup < source->old_top))
+		return false;
+	source->all_cgroups = source->all_cgroups ?: cgroup_table_new("/");
+
+	const char *path = cgroup_table_path(source->all_cgroups, cgroup);
+
+	if (path)
+		return cgroups_contains(source->context->setup.scope->cgroup, path);
+	source->frame->gaps = GAP_ALL;
+	notices_add(&source->frame->notices, NOTICE_INFO,
+	            "a cgroup was made and removed between two readings, and may have been the scope's");
+	return false;
+}
+
+static struct task_id identify(const struct bpf_source *source, const struct task_counts_key *key,
+                               const struct task_counts_sum *sum)
+{
+	const struct scope *scope = source->context->setup.scope;
+	struct task_id id = { (pid_t)key->pid, (pid_t)key->tid, 0, 0 };
+
+	if (!key->tid)
+		return id;
+	if (sum->pid_start)
+		id.pid_start = scope_start(scope, bpf_load_ticks(source->load, sum->pid_start));
+	else
+		id = task_names_older(source->context->task_names, id.pid, key->start ? id.pid : id.tid);
+	id.tid = (pid_t)key->tid;
+	if (key->start)
+		id.tid_start = scope_start(scope, bpf_load_ticks(source->load, key->start));
+	return id;
 }
 
 static void take_entry(void *context, const struct task_counts_key *key, const struct task_counts_sum *sum)
 {
-	const struct bpf_source *source = context;
-	bool nobody = key->tid == TASK_COUNTS_NOBODY;
-	pid_t pid = nobody ? 0 : (pid_t)key->pid, tid = nobody ? 0 : (pid_t)key->tid;
-	struct task task = { .pid = pid, .tid = tid, .ppid = (pid_t)sum->ppid };
-	struct slice_key slice = { key->cgroup, pid, tid, (int32_t)key->cpu, .kind = tid ? SLICE_TASK : SLICE_IDLE };
+	struct bpf_source *source = context;
 
-	if (nobody)
-		slice.kind = SLICE_OTHER;
+	if (!key->in_top && !is_below_new_top(source, key->cgroup))
+		return;
+
+	struct task task = { .id = identify(source, key, sum), .ppid = (pid_t)sum->ppid };
+	struct slice_key slice = task_slice(task.id);
+
+	slice.cgroup = key->cgroup;
+	slice.cpu = key->cpu;
+	slice.kind = key->tid ? SLICE_TASK : SLICE_IDLE;
 	/* It is from before its CPU's present groups were opened. */
 	if (key->epoch != bpf_load_cpu(source->load, slice.cpu)->epoch)
 		slice.flags = SLICE_MISSED;
 	add_sum_and_gap(source, slice, sum);
 	memcpy(task.name, sum->name, TASK_NAME_SIZE - 1);
-	if (tid)
+	if (key->tid)
 		task_names_note_as(source->context->task_names, &task, sum->named_at);
+}
+
+/* Returns whether it held anything. */
+static bool take_other(struct bpf_source *source, int cpu, struct task_counts_sum *sum, bool is_in_scope)
+{
+	if (!sum->ns && !sum->cut)
+		return false;
+	if (is_in_scope)
+		add_sum_and_gap(source, (struct slice_key){ .cpu = cpu, .kind = SLICE_OTHER }, sum);
+	memset(sum, 0, sizeof(*sum));
+	return true;
+}
+
+static void take_unreported(struct bpf_source *source, int cpu, struct task_counts_sum *sum)
+{
+	bool whole = scope_is_whole_cpus(source->context->setup.scope);
+
+	if (sum->cut) {
+		source->frame->gaps |= whole ? GAP_TASKS | GAP_CGROUPS : GAP_ALL;
+		notices_add(&source->frame->notices, NOTICE_PROBLEM,
+		            "the kernel did not report some context switches; the time slices that ended with them are "
+		            "on no task");
+	}
+	sum->cut = 0;
+	take_other(source, cpu, sum, whole);
 }
 
 static void take_overflow(struct bpf_source *source, unsigned side)
@@ -235,13 +322,13 @@ static void take_overflow(struct bpf_source *source, unsigned side)
 	uint64_t lost_children = 0;
 
 	for (int cpu = 0; cpu < source->context->setup.machine->cpu_limit; cpu++) {
-		struct task_counts_sum *sum = &bpf_load_cpu(source->load, cpu)->overflow[side];
+		struct task_counts_cpu *state = bpf_load_cpu(source->load, cpu);
 
-		lost_children += bpf_load_cpu(source->load, cpu)->lost_children;
-		if (!sum->ns && !sum->cut)
+		lost_children += state->lost_children;
+		take_unreported(source, cpu, &state->unreported[side]);
+		if (!take_other(source, cpu, &state->overflow[side], true))
 			continue;
-		add_sum_and_gap(source, (struct slice_key){ .cpu = cpu, .kind = SLICE_OTHER }, sum);
-		memset(sum, 0, sizeof(*sum));
+		source->frame->gaps |= GAP_TASKS | GAP_CGROUPS;
 		notices_add(&source->frame->notices, NOTICE_PROBLEM,
 		            "more tasks ran than the BPF table's %zu entries hold; the rest are counted under (other). "
 		            "Raise --bpf-entries.",
@@ -258,13 +345,38 @@ static void take_overflow(struct bpf_source *source, unsigned side)
 	            "--bpf-entries.");
 }
 
+/*
+ * A read() of a CPU's groups can give counts from a later switch than its times are. The sums of the programs have both
+ * from the flush, and make a CPU just what its rows add up to.
+ */
+static void recount_cpus(const struct bpf_source *source, struct frame *frame)
+{
+	vec_each(slice, &frame->slices) {
+		if (slice->key.kind != SLICE_CPU || slice->key.flags)
+			continue;
+
+		const struct task_counts_sum *all = &source->cpus[slice->key.cpu].all;
+
+		memset(slice_counts(frame, slice), 0, frame->layout->members.n * sizeof(uint64_t));
+		for (size_t g = 0; g < frame->layout->groups.n; g++) {
+			uint64_t unsure = 0;
+
+			if (frame->layout->groups.at[g].kind == GROUP_UNCORE)
+				continue;
+			slice_times(frame, slice)[g] = task_time(source, slice->key.cpu, g, all, &unsure);
+			slice_times(frame, slice)[g].enabled += unsure;
+			add_counts(source, slice, g, all);
+		}
+	}
+}
+
 /* Idle time is known exactly here, where /proc/stat has it in ticks. */
 static void set_busy_times(const struct bpf_source *source, struct frame *frame)
 {
 	uint64_t *busy_ns = mem_alloc((size_t)source->context->setup.machine->cpu_limit, sizeof(uint64_t));
 
 	vec_each(slice, &frame->slices)
-		if (slice->key.kind == SLICE_TASK || slice->key.kind == SLICE_OTHER)
+		if ((slice->key.kind == SLICE_TASK || slice->key.kind == SLICE_OTHER) && slice->key.cpu >= 0)
 			busy_ns[slice->key.cpu] += slice->cpu_ns;
 	vec_each(slice, &frame->slices)
 		if (slice->key.kind == SLICE_CPU)
@@ -296,12 +408,15 @@ static void bpf_read(void *state, struct frame *frame)
 	/* Each CPU moves to the other table by itself, so that nothing writes to this one while it is emptied. */
 	source->side ^= 1;
 	source->frame = frame;
+	source->old_top = bpf_load_follow_cgroup(source->load);
 	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++) {
 		source->cpus[cpu].clocked = bpf_load_cpu(source->load, cpu)->clocks;
 		if (!cpuset_has(&setup->machine->online, cpu) || !scope_has_cpu(setup->scope, cpu) ||
 		    bpf_load_flush(source->load, cpu, TASK_COUNTS_SIDE_0 + source->side) < 0)
 			bpf_load_cpu(source->load, cpu)->side = source->side;
-		/* At once, so that a CPU's total and its tasks' rows end at the same moment. */
+	}
+	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++) {
+		memset(&source->cpus[cpu].all, 0, sizeof(struct task_counts_sum));
 		percpu_read(&source->percpu, frame, cpu, whole);
 		rest_clocks(source, cpu);
 	}
@@ -309,8 +424,14 @@ static void bpf_read(void *state, struct frame *frame)
 	start_fresh_cpus(source);
 	bpf_load_drain(source->load, full, take_entry, source);
 	take_overflow(source, full);
-	if (whole)
+	vec_each(slice, &frame->slices)
+		setup->inherited->unexplained_ns -= (int64_t)slice->cpu_ns;
+	cgroup_table_free(source->all_cgroups);
+	source->all_cgroups = NULL;
+	if (whole) {
+		recount_cpus(source, frame);
 		set_busy_times(source, frame);
+	}
 }
 
 static int bpf_open(void **state, struct source_context *context, struct error *error)
@@ -324,7 +445,7 @@ static int bpf_open(void **state, struct source_context *context, struct error *
 	number_counters(source);
 	if (source->n_counters > TASK_COUNTS_COUNTERS_MAX)
 		return error_set(error, E2BIG, "the BPF program reads %d counters at most", TASK_COUNTS_COUNTERS_MAX);
-	if (bpf_load_open(&source->load, setup, source->n_members, source->n_counters, error) < 0)
+	if (bpf_load_open(&source->load, setup, context->cgroups, source->n_members, source->n_counters, error) < 0)
 		return -EIO;
 	if (setup->detailed)
 		meet_idle_tasks(context);
@@ -344,7 +465,7 @@ static int bpf_open(void **state, struct source_context *context, struct error *
 	/* A reading that is thrown away, so that the first interval begins on each CPU just as it will end. */
 	struct frame *baseline = frame_new(setup->layout, SOURCE_BPF);
 
-	context->started_at = clock_now();
+	context->started = moment_now();
 	bpf_read(source, baseline);
 	frame_unref(baseline);
 	return 0;

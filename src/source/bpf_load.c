@@ -3,6 +3,7 @@
 #if HAVE_BPF
 
 #include "base/builtin.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "machine/cgroups.h"
 #include "machine/privilege.h"
@@ -12,20 +13,24 @@
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #define ENTRIES_PER_CPU 2048
 #define ENTRIES_LEAST 16384
 #define ENTRIES_MOST 262144
 #define BATCH 256
+#define CHOSEN_LATER 1024 /* descendants that are born while the programs are loaded */
 
 struct bpf_load {
 	const struct source_setup *setup;
 	struct task_counts_config config;
 	struct bpf_object *object;
-	struct bpf_link *links[6];
+	struct bpf_link *links[8];
 	size_t n_links;
 	int counters, flush, sums[2];
 	size_t entries, sum_size;
+	int64_t boottime_offset;
+	uint64_t top; /* the id of the scope's cgroup, as the programs have it */
 	struct task_counts_cpu *cpus;
 	size_t cpus_size;
 	struct task_counts_key *keys; /* one batch */
@@ -49,52 +54,79 @@ static void set_sizes(struct bpf_load *load, size_t n_chosen)
 	bpf_map__set_initial_value(map_named(load, ".rodata"), config, sizeof(*config));
 	bpf_map__set_max_entries(map_named(load, "counters"), MAX(config->n_cpus * config->n_counters, 1));
 	bpf_map__set_max_entries(map_named(load, "cpus"), config->n_cpus + 1);
-	bpf_map__set_max_entries(map_named(load, "chosen"), (__u32)n_chosen + 1);
-	bpf_map__set_max_entries(map_named(load, "descendants"),
-	                         config->follows_births ? (__u32)MAX(load->entries, (size_t)2 * ENTRIES_LEAST) : 1);
+	bpf_map__set_max_entries(map_named(load, "chosen"), (__u32)n_chosen + CHOSEN_LATER);
+	bpf_map__set_max_entries(map_named(load, "tasks"),
+	                         (__u32)(config->narrow || config->follows_cgroups
+	                                         ? MAX(load->entries, (size_t)2 * ENTRIES_LEAST)
+	                                         : load->entries / 2 + 1));
 	for (int side = 0; side < 2; side++) {
 		struct bpf_map *sums = map_named(load, side ? "sums_1" : "sums_0");
 
 		bpf_map__set_max_entries(sums, (__u32)load->entries);
 		bpf_map__set_value_size(sums, (__u32)load->sum_size);
 	}
-	bpf_program__set_autoload(program_named(load, "on_fork"), config->follows_births);
-	bpf_program__set_autoload(program_named(load, "on_free"), config->follows_births);
+	bpf_program__set_autoload(program_named(load, "on_move"), config->follows_cgroups);
+	bpf_program__set_autoload(program_named(load, "on_mkdir"), config->by_cgroup);
 	bpf_program__set_autoload(program_named(load, "on_exec"), config->command);
 }
 
-static int choose(int map, const pid_t *ids, size_t n, __u32 as)
+static int choose(int map, pid_t id, bool is_thread, uint64_t until)
 {
-	int status = 0;
+	struct task_counts_choice choice = { 0 };
 
-	for (size_t i = 0; i < n && !status; i++) {
-		__u32 how = 0;
+	bpf_map_lookup_elem(map, &id, &choice);
+	*(is_thread ? &choice.thread_until : &choice.process_until) = until;
+	return bpf_map_update_elem(map, &id, &choice, BPF_ANY);
+}
 
-		bpf_map_lookup_elem(map, &ids[i], &how);
-		how |= as;
-		status = bpf_map_update_elem(map, &ids[i], &how, BPF_ANY);
-	}
+/* A held command joins at its exec. */
+static pid_list list_processes(const struct bpf_load *load)
+{
+	return load->config.narrow && !load->config.command ? scope_processes(load->setup->scope) : (pid_list){ 0 };
+}
+
+/* Frees the list. */
+static int choose_tasks(const struct bpf_load *load, pid_list pids)
+{
+	scope_threads threads = scope_named_threads(load->setup->scope);
+	uint64_t now = clock_read(CLOCK_BOOTTIME) - (uint64_t)load->boottime_offset;
+	int chosen = bpf_map__fd(map_named(load, "chosen")), status = 0;
+
+	vec_each(pid, &pids)
+		status = status ?: choose(chosen, *pid, false, now);
+	vec_each(thread, &threads)
+		status = status ?: choose(chosen, thread->tid, true, now);
+	vec_free(&pids);
+	vec_free(&threads);
 	return status;
 }
 
-static int set_scope(const struct bpf_load *load, const pid_list *pids)
+uint64_t bpf_load_follow_cgroup(struct bpf_load *load)
 {
-	const struct scope *scope = load->setup->scope;
-	int chosen = bpf_map__fd(map_named(load, "chosen"));
-	int status = choose(chosen, pids->at, pids->n, TASK_COUNTS_PROCESS)
-	                     ?: choose(chosen, scope->tids.at, scope->tids.n, TASK_COUNTS_THREAD);
+	struct task_counts_cpu *all = &load->cpus[load->config.n_cpus];
+	uint64_t mkdirs = __atomic_load_n(&all->mkdirs, __ATOMIC_SEQ_CST), before = load->top;
+	struct stat folder;
 
-	if (status || !scope->cgroup)
-		return status;
+	if (!load->config.by_cgroup || (before && mkdirs == all->mkdirs_seen))
+		return 0;
 
-	int mount = cgroups_open(), top = cgroups_open_path(mount, scope->cgroup);
+	int mount = cgroups_open(), top = cgroups_open_path(mount, load->setup->scope->cgroup);
+	bool found = top >= 0 && fstat(top, &folder) == 0, same = found && folder.st_ino == before;
 
-	status =
-		top < 0 ? top
-			: bpf_map_update_elem(bpf_map__fd(map_named(load, "top_cgroup")), &(__u32){ 0 }, &top, BPF_ANY);
+	privilege_raise();
+	if (found && !same &&
+	    bpf_map_update_elem(bpf_map__fd(map_named(load, "top_cgroup")), &(__u32){ 0 }, &top, BPF_ANY) == 0)
+		load->top = folder.st_ino;
+	privilege_lower();
+	__atomic_store_n(&all->mkdirs_seen, mkdirs, __ATOMIC_SEQ_CST);
 	file_close(&top);
 	file_close(&mount);
-	return status;
+	return same ? 0 : before ?: 1;
+}
+
+uint64_t bpf_load_ticks(const struct bpf_load *load, uint64_t start)
+{
+	return procfs_ticks(start + (uint64_t)load->boottime_offset);
 }
 
 static int map_cpus(struct bpf_load *load)
@@ -109,20 +141,30 @@ static int map_cpus(struct bpf_load *load)
 	return 0;
 }
 
+static int attach_program(struct bpf_load *load, const char *name)
+{
+	const struct bpf_program *program = program_named(load, name);
+
+	return !bpf_program__autoload(program) || (load->links[load->n_links++] = bpf_program__attach(program))
+	               ? 0
+	               : -errno;
+}
+
 /* Births are followed before switches are, so that no address is judged and then used again unseen. */
 static int attach(struct bpf_load *load)
 {
-	static const char *const names[] = { "on_free", "on_fork", "on_exec", "on_rename", "on_switch" };
+	static const char *const first[] = { "on_free", "on_fork", "on_exec", "on_rename", "on_move", "on_mkdir" };
+	int status = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
-		const struct bpf_program *program = program_named(load, names[i]);
-
-		if (bpf_program__autoload(program) && !(load->links[load->n_links++] = bpf_program__attach(program)))
-			return -errno;
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(first); i++)
+		status = status ?: attach_program(load, first[i]);
+	/* Once the run has begun, children that were born before on_fork could see them are in the scope too. */
+	if (!status && load->setup->scope->origin)
+		status = choose_tasks(load, list_processes(load));
+	status = status ?: attach_program(load, "on_switch");
 	/* Its tracepoint came with Linux 6.16. Without it, a time slice that began unreported is marked as missing. */
-	load->links[load->n_links++] = bpf_program__attach(program_named(load, "on_arrival"));
-	return 0;
+	attach_program(load, "on_arrival");
+	return status;
 }
 
 static int load_object(struct bpf_load *load)
@@ -134,15 +176,15 @@ static int load_object(struct bpf_load *load)
 	if (!load->object)
 		return -errno;
 
-	/* A held command joins at its exec. */
-	pid_list pids =
-		load->config.narrow && !load->config.command ? scope_processes(load->setup->scope) : (pid_list){ 0 };
+	pid_list pids = list_processes(load);
 
 	set_sizes(load, pids.n + load->setup->scope->tids.n);
 
-	int status = bpf_object__load(load->object) ?: set_scope(load, &pids) ?: map_cpus(load) ?: attach(load);
+	int status = bpf_object__load(load->object);
 
-	vec_free(&pids);
+	if (status)
+		vec_free(&pids);
+	status = status ?: choose_tasks(load, pids) ?: map_cpus(load) ?: attach(load);
 	load->counters = bpf_map__fd(map_named(load, "counters"));
 	load->sums[0] = bpf_map__fd(map_named(load, "sums_0"));
 	load->sums[1] = bpf_map__fd(map_named(load, "sums_1"));
@@ -150,8 +192,8 @@ static int load_object(struct bpf_load *load)
 	return status;
 }
 
-int bpf_load_open(struct bpf_load **result, const struct source_setup *setup, unsigned n_members, unsigned n_counters,
-                  struct error *error)
+int bpf_load_open(struct bpf_load **result, const struct source_setup *setup, bool follows_cgroups, unsigned n_members,
+                  unsigned n_counters, struct error *error)
 {
 	const struct scope *scope = setup->scope;
 	struct bpf_load *load = *result = mem_alloc(1, sizeof(*load));
@@ -168,8 +210,9 @@ int bpf_load_open(struct bpf_load **result, const struct source_setup *setup, un
 		.by_user = scope->has_user,
 		.uid = scope->user,
 		.by_cgroup = scope->cgroup != NULL,
+		.follows_cgroups = follows_cgroups || scope->cgroup,
 	};
-	load->config.follows_births = load->config.narrow || setup->detailed;
+	load->boottime_offset = procfs_boottime_offset();
 	load->entries = setup->map_entries ?: MIN(MAX(by_cpus, ENTRIES_LEAST), ENTRIES_MOST);
 	load->sum_size = offsetof(struct task_counts_sum, counts) + n_counters * sizeof(__u64);
 	load->keys = mem_alloc(BATCH, sizeof(struct task_counts_key));

@@ -4,6 +4,8 @@
 #include "event/perf.h"
 
 #include <errno.h>
+#include <poll.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define READ_TRIES 50
@@ -114,6 +116,19 @@ bool counter_is_idle(const struct counter *counter)
 	/* A pinned group's enabled time stands still while it is thrown off. */
 	return counter->fds.n > 1 && !counter->instance->slots.at[0].attr.pinned &&
 	       read(counter->fds.at[1], &now, sizeof(now)) == sizeof(now) && now.enabled == counter->last[0];
+}
+
+/* poll says so of any event that is not mapped. */
+bool counter_has_hung_up(const struct counter *counter)
+{
+	struct pollfd event = { .fd = counter->fds.at[0] };
+	size_t size = (size_t)getpagesize();
+	void *page = mmap(NULL, size, PROT_READ, MAP_SHARED, event.fd, 0);
+
+	poll(&event, 1, 0);
+	if (page != MAP_FAILED)
+		munmap(page, size);
+	return event.revents & (POLLHUP | POLLERR);
 }
 
 uint64_t counter_total(const struct counter *counter, int slot)

@@ -41,6 +41,8 @@ int counter_read(struct counter *counter, struct reading *reading);
  * that, and costs less to read than the whole group.
  */
 bool counter_is_idle(const struct counter *counter);
+/* Whether the kernel has taken it off its thread, as it does at an exit or a setuid exec. Not if it is inherited. */
+bool counter_has_hung_up(const struct counter *counter);
 /* What the last read gave for a slot, with no baseline taken off. Not on a thread. */
 uint64_t counter_total(const struct counter *counter, int slot);
 /* Adds the reading's values to the members of its group. */

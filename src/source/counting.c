@@ -34,7 +34,8 @@ enum source_kind source_choose(const struct source_wish *wish, char **why)
 		return SOURCE_BPF;
 	if (wish->command && wish->summary && wish->view == VIEW_PROCESS)
 		return SOURCE_LAUNCH;
-	if (of_cpus && !wish->detailed)
+	/* Without /proc/stat, only BPF knows how busy a CPU is. */
+	if (of_cpus && !wish->detailed && access("/proc/stat", R_OK) == 0)
 		return SOURCE_CPU;
 	if (wish->attribution != ATTRIBUTION_THREAD && !(*why = source_bpf_obstacle(wish->machine)))
 		return SOURCE_BPF;
@@ -113,12 +114,28 @@ static int open_kind(struct counting *counting, const struct source_wish *wish, 
 		.plan = &counting->setup.plan,
 		.layout = counting->layout,
 		.scope = &counting->scope,
+		.inherited = &counting->inherited,
 		.view = wish->view,
 		.detailed = wish->detailed,
 		.map_entries = wish->map_entries,
 	};
 
 	return source_open(&counting->source, counting->kind, &setup, error);
+}
+
+/* With hundreds of events, groups on each thread would reach few of them. Whole CPUs still give the total. */
+static bool only_cpus_fit(const struct counting *counting, const struct source_wish *wish)
+{
+	if (wish->screen || wish->command || wish->view != VIEW_PROCESS || !scope_is_whole_cpus(wish->scope))
+		return false;
+
+	scope_threads threads = scope_list_threads(wish->scope, false);
+	size_t members = 0, n_threads = threads.n;
+
+	vec_each(group, &counting->setup.plan.groups)
+		members += group->members.n;
+	vec_free(&threads);
+	return (long)(members * n_threads) > perf_fd_budget();
 }
 
 int counting_open(struct counting *counting, struct source_wish wish, struct error *error)
@@ -132,11 +149,13 @@ int counting_open(struct counting *counting, struct source_wish wish, struct err
 
 	if (status && only_bpf && !wish.screen)
 		return error_set(error, EIO, "--attribution bpf cannot be had: %s", error->text);
-	if (status) {
+	if (status && counting->kind == SOURCE_BPF) {
 		why = mem_strdup(error->text);
 		wish.attribution = ATTRIBUTION_THREAD;
-		status = open_kind(counting, &wish, source_choose(&wish, &unused), error);
+		status = open_kind(counting, &wish,
+		                   only_cpus_fit(counting, &wish) ? SOURCE_CPU : source_choose(&wish, &unused), error);
 	}
+	scope_begin(&counting->scope);
 	if (why && plan_counts_anything(&counting->setup.plan))
 		notices_add(&counting->notices, only_bpf ? NOTICE_PROBLEM : NOTICE_INFO, "%s: %s",
 		            instead[counting->kind], why);
@@ -178,6 +197,9 @@ struct frame *counting_read(struct counting *counting)
 
 void counting_close_source(struct counting *counting)
 {
+	/* Until the next is open, nothing sees who descends from -p. A command's orphans come to us. */
+	if (counting->source && counting->scope.pids.n)
+		inherited_clock_open(&counting->inherited, &counting->scope);
 	counting->cost_ns += source_cost(counting->source);
 	source_close(counting->source);
 	counting->source = NULL;
@@ -189,4 +211,14 @@ void counting_close(struct counting *counting)
 	layout_unref(counting->layout);
 	notices_free(&counting->notices);
 	counting->layout = NULL;
+}
+
+void counting_free(struct counting *counting)
+{
+	source_close(counting->source);
+	counting->source = NULL;
+	counting_close(counting);
+	inherited_clock_close(&counting->inherited);
+	setup_free(&counting->setup);
+	scope_free(&counting->scope);
 }

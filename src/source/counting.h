@@ -5,12 +5,14 @@
 #pragma once
 
 #include "metric/selection.h"
+#include "source/inherited_clock.h"
 #include "source/source.h"
 
 struct counting {
 	struct machine *machine;
 	struct setup setup;
 	struct scope scope; /* as it is counted, which may be narrower than the wish */
+	struct inherited_clock inherited;
 
 	/* While a source is open: */
 	struct source *source;
@@ -36,3 +38,5 @@ struct frame *counting_read(struct counting *counting);
 /* Keeps the scope and the layout. */
 void counting_close_source(struct counting *counting);
 void counting_close(struct counting *counting);
+/* Frees all that it holds. */
+void counting_free(struct counting *counting);

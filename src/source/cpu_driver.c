@@ -2,6 +2,8 @@
 #include "source/driver.h"
 #include "source/percpu.h"
 
+#include <errno.h>
+
 struct cpu_source {
 	struct source_context *context;
 	struct percpu percpu;
@@ -26,11 +28,14 @@ static int cpu_open(void **state, struct source_context *context, struct error *
 {
 	struct cpu_source *source = *state = mem_alloc(1, sizeof(*source));
 
-	(void)error;
 	source->context = context;
+	if (!context->forks)
+		return error_set(error, EIO,
+		                 "whole CPUs cannot be counted without /proc/stat, which says how busy they are\n"
+		                 "  Mount /proc without subset=pid, or use --attribution bpf.");
 	context->by_cpu = true;
 	percpu_open(&source->percpu, &context->setup, false);
-	context->started_at = source->percpu.started_at;
+	context->started = source->percpu.started;
 	note_refusal(source);
 	return 0;
 }

@@ -1,8 +1,10 @@
 /* What each way of counting provides to source.c, and what it may use from there. */
 #pragma once
 
+#include "base/clock.h"
 #include "scope/cgroup_table.h"
 #include "scope/task_names.h"
+#include "source/inherited_clock.h"
 #include "source/source.h"
 
 struct source_context {
@@ -10,7 +12,8 @@ struct source_context {
 	struct task_names *task_names;
 	struct cgroup_table *cgroups; /* NULL where they are not wanted, or not mounted */
 	int refusal;                  /* set by a driver to negative errno while it counts nothing at all */
-	uint64_t started_at;          /* set by a driver's open, just before its first reading */
+	struct moment started;        /* set by a driver's open, just before its first reading */
+	uint64_t forks;               /* how many tasks the machine had started at the last reading; 0: unknown */
 	bool by_cpu;                  /* set by a driver whose slices name their CPU */
 };
 

@@ -26,7 +26,8 @@ static thread_refs gather(struct task_list *task_list, bool watched)
 
 	vec_each(process, &task_list->processes)
 		vec_each(thread, &process->threads)
-			if (!thread->gone && !thread->refusal && (thread->counters.groups != NULL) == watched)
+			if (!thread->gone && !process->gone && !thread->refusal &&
+			    (thread->counters.groups != NULL) == watched)
 				*vec_push(&found) = (struct thread_ref){ process, thread };
 	return found;
 }

@@ -15,7 +15,7 @@ static uint64_t hot_time(const struct process *process)
 	vec_each(thread, &process->threads) {
 		if (!thread->hot)
 			continue;
-		if (procfs_schedstat(process->pid, thread->tid, &schedstat) < 0)
+		if (thread->gone || procfs_schedstat(process->pid, thread->tid, &schedstat) < 0)
 			return 0;
 		ns += schedstat.run_ns;
 	}

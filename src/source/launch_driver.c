@@ -14,6 +14,7 @@
 #define SLACK_NS (5 * NS_PER_MS)
 #define SWITCH_NS 20000
 #define FAULT_NS 1500 /* to free the page again */
+#define KIB_NS 25     /* to unmap it at an exit, if it was inherited */
 
 struct launch {
 	struct source_context *context;
@@ -44,10 +45,16 @@ static uint64_t least_to_be_seen(const struct launch *launch, uint64_t *used_ns)
 	            &usage) ||
 	    !exit.si_pid)
 		return since(*used_ns / 4, SLACK_NS);
+
+	/* Each exit is a switch too. */
+	uint64_t switches = (uint64_t)(usage.ru_nvcsw + usage.ru_nivcsw);
+	uint64_t system_ns = (uint64_t)usage.ru_stime.tv_sec * NS_PER_SECOND + (uint64_t)usage.ru_stime.tv_usec * 1000;
+	uint64_t unmapping_ns = MIN((uint64_t)usage.ru_nvcsw * (uint64_t)usage.ru_maxrss * KIB_NS, system_ns * 2 / 3);
+
 	timeradd(&usage.ru_utime, &usage.ru_stime, &usage.ru_utime);
 	*used_ns = since((uint64_t)usage.ru_utime.tv_sec * NS_PER_SECOND + (uint64_t)usage.ru_utime.tv_usec * 1000,
 	                 launch->before_ns);
-	return since(*used_ns, *used_ns / 20 + SLACK_NS + (uint64_t)(usage.ru_nvcsw + usage.ru_nivcsw) * SWITCH_NS +
+	return since(*used_ns, *used_ns / 20 + SLACK_NS + switches * SWITCH_NS + unmapping_ns +
 	                               (uint64_t)usage.ru_minflt * FAULT_NS);
 }
 
@@ -76,14 +83,15 @@ static void launch_read(void *state, struct frame *frame)
 	uint64_t used_ns = since(family_time(pid), launch->before_ns);
 	bool watched = launch->counters.groups;
 
-	struct slice_key key = { 0, pid, pid, -1, TYPE_ALL, SLICE_TASK, 0 };
+	struct task_id id = { .pid = pid, .tid = pid };
+	struct slice_key key = task_slice(id);
 
 	/* The scheduler's side is read first, so that it is never ahead only by being later. */
 	uint64_t least_ns = least_to_be_seen(launch, &used_ns);
 
 	if (watched)
 		launch->shown_ns += thread_counters_read(&launch->counters, &launch->plan, frame, key);
-	task_names_note(launch->context->task_names, pid, pid);
+	task_names_note(launch->context->task_names, id);
 	launch->detached |= launch->shown_ns < least_ns;
 	if ((watched && !launch->detached) || used_ns <= launch->shown_ns)
 		return;

@@ -19,6 +19,7 @@ static void open_cpu(struct percpu *percpu, int cpu)
 {
 	const struct plan *plan = percpu->setup->plan;
 	struct percpu_cpu *state = &percpu->cpus[cpu];
+	bool can_fall_apart = false;
 
 	state->counters = mem_alloc(plan->groups.n, sizeof(struct counter));
 	state->failure = 0;
@@ -31,9 +32,11 @@ static void open_cpu(struct percpu *percpu, int cpu)
 		if (!instance)
 			continue;
 
-		/* A group shows that its CPU was offline by falling apart, for which it needs two members. */
-		bool clock = instance->slots.n == 1 || (percpu->clocks && group->kind == GROUP_CORE);
+		/* A CPU shows that it was offline by a group that falls apart, for which that needs two members. */
+		bool clock =
+			(instance->slots.n == 1 && !can_fall_apart) || (percpu->clocks && group->kind == GROUP_CORE);
 
+		can_fall_apart |= !instance->slots.at[0].attr.pinned;
 		state->failure = counter_open(&state->counters[g], instance,
 		                              (struct perf_target){ .pid = -1, .cpu = cpu }, clock);
 	}
@@ -49,7 +52,7 @@ static void start_fresh(struct percpu *percpu)
 	cpuset_each(cpu, &percpu->setup->machine->online)
 		for (size_t g = 0; percpu->cpus[cpu].fresh && g < percpu->setup->plan->groups.n; g++)
 			perf_group_enable(&percpu->cpus[cpu].counters[g].fds, true);
-	percpu->started_at = clock_now();
+	percpu->started = moment_now();
 	cpuset_each(cpu, &percpu->setup->machine->online)
 		for (size_t g = 0; percpu->cpus[cpu].fresh && g < percpu->setup->plan->groups.n; g++)
 			counter_read(&percpu->cpus[cpu].counters[g], &reading);
@@ -126,19 +129,20 @@ void percpu_read(struct percpu *percpu, struct frame *frame, int cpu, bool slice
 	const struct layout *layout = frame->layout;
 	struct percpu_cpu *state = &percpu->cpus[cpu];
 	bool online = cpuset_has(&percpu->setup->machine->online, cpu) && scope_has_cpu(percpu->setup->scope, cpu);
+	bool returned = cpuset_has(&percpu->setup->machine->returned, cpu) && scope_has_cpu(percpu->setup->scope, cpu);
 	bool was_open = state->counters;
 
 	state->fresh = false;
 	if (was_open && !read_cpu(state, layout, frame->interval_ns, percpu->counts))
 		close_cpu(state, layout->groups.n);
 	state->missed = !state->counters && (online || !was_open);
-	if (slice && (online || was_open))
+	if (slice && (online || was_open || returned))
 		add_slice(percpu, frame, cpu);
 	if (!online)
 		close_cpu(state, layout->groups.n);
 	if (online && !state->counters && !state->failure)
 		notices_add(&frame->notices, NOTICE_INFO, "CPU %d came online; it counts from the next interval", cpu);
-	else if (was_open && !online)
+	else if ((was_open || returned) && !online)
 		notices_add(&frame->notices, NOTICE_INFO, "CPU %d went offline", cpu);
 }
 

@@ -1,6 +1,7 @@
 /* Groups on whole CPUs: one of each on every CPU of the scope, opened again when a CPU returns. */
 #pragma once
 
+#include "base/clock.h"
 #include "source/counter.h"
 #include "source/source.h"
 
@@ -15,7 +16,7 @@ struct percpu_cpu {
 struct percpu {
 	const struct source_setup *setup;
 	bool clocks;             /* hardware groups carry a hidden clock */
-	uint64_t started_at;     /* when fresh CPUs were last read for their baselines */
+	struct moment started;   /* when fresh CPUs were last read for their baselines */
 	struct percpu_cpu *cpus; /* by CPU number */
 	uint64_t *counts;        /* by member, of the CPU that was read last */
 };

@@ -9,7 +9,7 @@ void reaping_read(struct reaping *reaping, struct process *process)
 {
 	struct proc_stat stat;
 
-	if (procfs_stat(process->pid, process->pid, &stat) < 0)
+	if (process->gone || procfs_stat(process->pid, process->pid, &stat) < 0)
 		return;
 
 	uint64_t ns = stat.reaped_user_ns + stat.reaped_system_ns;

@@ -1,6 +1,9 @@
 /* What all sources have in common: the interval, the CPUs, names, uncore groups and notices. */
 #include "base/clock.h"
+#include "base/file.h"
 #include "event/perf.h"
+#include "frame/sum.h"
+#include "machine/cgroups.h"
 #include "machine/procfs.h"
 #include "source/driver.h"
 #include "source/sanity_checks.h"
@@ -8,6 +11,11 @@
 #include "source/uncore.h"
 
 #include <errno.h>
+
+/* A reading that is held up for longer ends the interval at different times on different rows, so another follows it.
+ */
+#define HELD_UP_NS (3 * NS_PER_MS)
+#define READINGS_MAX 3
 
 struct source {
 	struct source_context context;
@@ -18,7 +26,7 @@ struct source {
 	struct times *times;
 	struct proc_cpu *cpus, *cpus_before;
 	bool working[CPUS_MAX];
-	uint64_t read_at;
+	uint64_t read_at, reading_ns; /* when the last reading began, and how long it took */
 };
 
 static const struct driver *const drivers[] = {
@@ -29,6 +37,93 @@ static const struct driver *const drivers[] = {
 	[SOURCE_THREAD] = &thread_driver,
 	[SOURCE_LAUNCH] = &launch_driver,
 };
+
+static void add_cpus(struct source *source, struct frame *frame)
+{
+	const struct machine *machine = source->context.setup.machine;
+	struct proc_cpu *before = source->cpus, *now = source->cpus_before;
+
+	source->cpus = now;
+	source->cpus_before = before;
+
+	bool known = procfs_cpus(now, machine->cpu_limit, &source->context.forks) == 0;
+
+	cpuset_each(cpu, &machine->online) {
+		/* /proc/stat moves in ticks. An interval that holds none goes as the one before it did. */
+		uint64_t idle_ns = since(now[cpu].idle_ns, before[cpu].idle_ns);
+		bool worked = now[cpu].user_ns + now[cpu].system_ns > before[cpu].user_ns + before[cpu].system_ns;
+
+		if (worked || idle_ns)
+			source->working[cpu] = worked;
+
+		uint64_t busy_ns = before[cpu].online && source->working[cpu] ? since(frame->interval_ns, idle_ns) : 0;
+
+		*vec_push(&frame->cpus) = (struct frame_cpu){ machine->cpus[cpu], known ? busy_ns : COUNT_UNKNOWN };
+	}
+}
+
+static void add_cpu_times(const struct source *source, struct frame *frame)
+{
+	size_t n_slices = source->times ? frame->slices.n : 0;
+
+	for (size_t i = 0; i < n_slices; i++) {
+		struct slice_key key = frame->slices.at[i].key;
+
+		if (key.kind != SLICE_CPU)
+			continue;
+
+		const struct proc_cpu *now = &source->cpus[key.cpu], *before = &source->cpus_before[key.cpu];
+		bool known = now->online && before->online;
+
+		times_add(frame, key,
+		          (struct task_times){ known ? since(now->user_ns, before->user_ns) : COUNT_UNKNOWN,
+		                               known ? since(now->system_ns, before->system_ns) : COUNT_UNKNOWN,
+		                               COUNT_UNKNOWN });
+	}
+}
+
+static bool was_held_up(struct moment start)
+{
+	struct moment end = moment_now();
+
+	return since(end.ns - start.ns, end.cpu_ns - start.cpu_ns) > HELD_UP_NS;
+}
+
+static struct frame *read_counters(struct source *source, bool *held_up)
+{
+	struct frame *frame = frame_new(source->context.setup.layout, source->kind);
+	struct inherited_clock *inherited = source->context.setup.inherited;
+	struct moment start = moment_now();
+
+	frame->interval_ns = MAX(start.ns - source->read_at, 1);
+	frame->wall_ns = clock_read(CLOCK_REALTIME);
+	source->read_at = start.ns;
+	add_cpus(source, frame);
+	inherited_clock_read(inherited);
+	source->driver->read(source->state, frame);
+	inherited_clock_settle(inherited, frame);
+	uncore_read(&source->uncore, frame);
+	*held_up = was_held_up(start);
+	source->reading_ns = clock_now() - start.ns;
+	add_cpu_times(source, frame);
+	return frame;
+}
+
+static struct frame *read_interval(struct source *source)
+{
+	bool held_up;
+	uint64_t first_ns = source->reading_ns;
+	struct frame *frame = read_counters(source, &held_up);
+
+	for (int readings = 1; held_up && readings < READINGS_MAX; readings++) {
+		struct frame *rest = read_counters(source, &held_up);
+
+		frame_sum_add(&frame, rest, SIZE_MAX);
+		frame_unref(rest);
+	}
+	frame->skew_ns = first_ns + source->reading_ns;
+	return frame;
+}
 
 int source_open(struct source **result, enum source_kind kind, const struct source_setup *setup, struct error *error)
 {
@@ -47,88 +142,71 @@ int source_open(struct source **result, enum source_kind kind, const struct sour
 	perf_fd_budget();
 	context->setup = *setup;
 	context->task_names = task_names_new(setup->scope, setup->view, setup->detailed);
-	if ((kind == SOURCE_BPF || kind == SOURCE_THREAD) && (setup->detailed || setup->view == VIEW_CGROUP))
+	if ((kind == SOURCE_BPF || kind == SOURCE_THREAD) &&
+	    (setup->detailed || setup->view == VIEW_CGROUP || (kind == SOURCE_THREAD && setup->scope->cgroup)))
 		context->cgroups = cgroup_table_new(setup->scope->cgroup ?: "/");
 	source->kind = kind;
 	source->driver = drivers[kind];
 	source->cpus = mem_alloc((size_t)setup->machine->cpu_limit, sizeof(struct proc_cpu));
 	source->cpus_before = mem_alloc((size_t)setup->machine->cpu_limit, sizeof(struct proc_cpu));
-	source->times = times_new(&context->setup, kind);
+	source->times = times_new(&context->setup, kind, context->task_names);
+	procfs_cpus(source->cpus, setup->machine->cpu_limit, &context->forks);
 	if (source->driver->open(&source->state, context, error) < 0) {
 		source_close(source);
 		return -EIO;
 	}
-	source->read_at = context->started_at ?: clock_now();
+
+	bool held_up = context->started.ns && was_held_up(context->started);
+
+	source->read_at = context->started.ns ?: clock_now();
+	source->reading_ns = clock_now() - source->read_at;
+	inherited_clock_rebase(setup->inherited);
 	uncore_open(&source->uncore, setup->plan);
-	procfs_cpus(source->cpus, setup->machine->cpu_limit);
+	procfs_cpus(source->cpus, setup->machine->cpu_limit, &context->forks);
+	for (int readings = 1; held_up && readings < READINGS_MAX; readings++)
+		frame_unref(read_counters(source, &held_up));
 	*result = source;
 	return 0;
 }
 
-static void add_cpus(struct source *source, struct frame *frame)
+static void explain_cgroups(const struct source_setup *setup, struct frame *frame)
 {
-	const struct machine *machine = source->context.setup.machine;
-	struct proc_cpu *before = source->cpus, *now = source->cpus_before;
+	int mount = setup->scope->cgroup ? cgroups_open() : -1;
 
-	source->cpus = now;
-	source->cpus_before = before;
-	procfs_cpus(now, machine->cpu_limit);
-	cpuset_each(cpu, &machine->online) {
-		/* /proc/stat moves in ticks. An interval that holds none goes as the one before it did. */
-		uint64_t idle_ns = since(now[cpu].idle_ns, before[cpu].idle_ns);
-		bool worked = now[cpu].user_ns + now[cpu].system_ns > before[cpu].user_ns + before[cpu].system_ns;
-
-		if (worked || idle_ns)
-			source->working[cpu] = worked;
-		*vec_push(&frame->cpus) =
-			(struct frame_cpu){ machine->cpus[cpu], before[cpu].online && source->working[cpu]
-			                                                ? since(frame->interval_ns, idle_ns)
-			                                                : 0 };
-	}
+	if (mount >= 0 && !cgroups_id(mount, setup->scope->cgroup))
+		notices_add(&frame->notices, NOTICE_INFO,
+		            "cgroup %s has been removed; it is counted again once it is made again",
+		            setup->scope->cgroup);
+	file_close(&mount);
+	if ((frame->gaps & GAP_CGROUPS) && setup->view == VIEW_CGROUP)
+		notices_add(&frame->notices, NOTICE_INFO,
+		            "some time is in no known cgroup, so any cgroup's row may be short");
 }
 
-static void add_times(const struct source *source, struct frame *frame)
+/* Time that was missed on no known CPU may be any CPU's. */
+static void mark_gaps(struct frame *frame)
 {
-	size_t n_slices = frame->slices.n;
-
-	for (size_t i = 0; i < n_slices; i++) {
-		struct slice_key key = frame->slices.at[i].key;
-
-		if (key.kind != SLICE_CPU)
-			continue;
-
-		const struct proc_cpu *now = &source->cpus[key.cpu], *before = &source->cpus_before[key.cpu];
-		bool known = now->online && before->online;
-
-		times_add(frame, key,
-		          (struct task_times){ known ? since(now->user_ns, before->user_ns) : COUNT_UNKNOWN,
-		                               known ? since(now->system_ns, before->system_ns) : COUNT_UNKNOWN,
-		                               COUNT_UNKNOWN });
-	}
-	times_fill(source->times, frame);
+	vec_each(slice, &frame->slices)
+		if (slice->key.flags && slice->key.cpu < 0 && slice->cpu_ns)
+			frame->gaps |= GAP_CPUS;
 }
 
 struct frame *source_read(struct source *source)
 {
 	struct source_context *context = &source->context;
-	struct frame *frame = frame_new(context->setup.layout, source->kind);
-	uint64_t now = clock_now();
+	struct frame *frame = read_interval(source);
 	struct error refusal;
 
-	frame->interval_ns = MAX(now - source->read_at, 1);
-	frame->wall_ns = clock_read(CLOCK_REALTIME);
-	source->read_at = now;
-	add_cpus(source, frame);
-	source->driver->read(source->state, frame);
-	uncore_read(&source->uncore, frame);
+	mark_gaps(frame);
 	if (source->times)
-		add_times(source, frame);
+		times_fill(source->times, frame);
 	task_names_fill(context->task_names, frame);
 	if (context->cgroups)
 		cgroup_table_fill(context->cgroups, frame);
 	else if (context->setup.view == VIEW_CGROUP)
 		notices_add(&frame->notices, NOTICE_PROBLEM,
 		            "there are no cgroups to show: no cgroup2 file system is mounted");
+	explain_cgroups(&context->setup, frame);
 	if (plan_counts_anything(context->setup.plan) && !source_counts_anything(source, &refusal))
 		notices_add(&frame->notices, NOTICE_PROBLEM, "%s", refusal.text);
 	sanity_checks_add(frame, context->setup.machine);
@@ -184,7 +262,7 @@ bool source_counts_anything(const struct source *source, struct error *error)
 		free(advice);
 	} else {
 		error_set(error, 0, "the groups cannot be opened: %s%s", strerror(-refusal),
-		          refusal == -EMFILE   ? ". Raise the limit with ulimit -Hn."
+		          refusal == -EMFILE ? ". Count fewer events, or have root raise the hard limit on descriptors."
 		          : refusal == -ENOSPC ? ". There are more breakpoints than the CPU has room for."
 		                               : "");
 	}

@@ -27,12 +27,15 @@ enum source_kind source_choose(const struct source_wish *wish, char **why);
 /* Why BPF cannot put counts on tasks here, to be freed; NULL if nothing is known to stand in its way. */
 char *source_bpf_obstacle(const struct machine *machine);
 
+struct inherited_clock;
+
 /* All of it is borrowed for the life of the source. */
 struct source_setup {
 	const struct machine *machine;
 	const struct plan *plan;
 	struct layout *layout;
 	const struct scope *scope;
+	struct inherited_clock *inherited; /* outlasts the source */
 	enum view view;
 	bool detailed;      /* for the screen or a recording: idle tasks, parents and cgroups are wanted in any view */
 	size_t map_entries; /* of the BPF source's tables; 0: the default */

@@ -12,6 +12,7 @@
 #include <bpf/bpf_helpers.h>
 
 #define MAX_ERRNO 4095
+#define CLONE_THREAD 0x10000
 #define IS_FAMILY 1ULL /* in the lowest bit of a task's address */
 /* A longer run was interrupted, by an NMI or a hypervisor. */
 #define COST_MAX_NS 200000
@@ -21,6 +22,8 @@ char licence[] SEC("license") = "Dual MIT/GPL";
 const volatile struct task_counts_config config = { 0 };
 /* How often any task was renamed, by exec too, plus one. While it stands still, no name need be copied again. */
 __u64 renames = 1;
+/* How often any task was moved to another cgroup, plus one. */
+__u64 moves = 1;
 
 /* The loader sets the sizes that are left at 1. */
 struct {
@@ -51,16 +54,16 @@ struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 1);
 	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct task_counts_choice));
 } chosen SEC(".maps");
 
-/* From the address of a task that a chosen one started (any, in a wide scope) to its parent's pid. */
+/* Those that were born since the start, and where cgroups are followed, any that ran. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 1);
 	__uint(key_size, sizeof(__u64));
-	__uint(value_size, sizeof(__u32));
-} descendants SEC(".maps");
+	__uint(value_size, sizeof(struct task_counts_task));
+} tasks SEC(".maps");
 
 /* A cache of tasks' addresses, with whether they are in a narrow scope. A miss costs two look-ups and a reading. */
 struct {
@@ -91,80 +94,146 @@ static __always_inline int is_out_of_scope(__u64 task)
 	return slot && *slot == task;
 }
 
-static __always_inline int is_chosen(__u32 id, __u32 as)
+static __always_inline struct task_counts_cpu *after_last_cpu(void)
 {
-	__u32 *how = bpf_map_lookup_elem(&chosen, &id);
+	__u32 blank = config.n_cpus;
 
-	return how && (*how & as);
+	return bpf_map_lookup_elem(&cpus, &blank);
 }
 
 /* Whether the running task's children belong to the scope, as it does itself. */
-static __always_inline int is_family(__u32 pid)
+static __always_inline int is_family(__u32 pid, const struct task_counts_task *known)
 {
-	__u64 task = bpf_get_current_task();
+	struct task_counts_choice *choice;
 
-	return is_chosen(pid, TASK_COUNTS_PROCESS) || bpf_map_lookup_elem(&descendants, &task);
+	if (known && known->is_family)
+		return 1;
+	choice = bpf_map_lookup_elem(&chosen, &pid);
+	return choice && (known ? known->pid_start : 0) < choice->process_until;
+}
+
+/* A thread that execs takes over its leader's id and start. */
+static __always_inline __u64 start_of(__u64 ids, const struct task_counts_task *known)
+{
+	return !known ? 0 : ids >> 32 == (__u32)ids ? known->pid_start : known->start;
 }
 
 static __always_inline int is_in_narrow_scope(__u64 ids, __u64 task)
 {
 	__u64 *slot = verdict_slot(task);
+	__u32 tid = ids;
+	struct task_counts_choice *choice;
+	struct task_counts_task *known;
 
 	if (!slot || *slot == (task | IS_FAMILY))
 		return 1;
-	if (is_family(ids >> 32)) {
+	known = bpf_map_lookup_elem(&tasks, &task);
+	if (is_family(ids >> 32, known)) {
 		*slot = task | IS_FAMILY;
 		return 1;
 	}
 	/* Not kept, since an exec changes a thread's id. */
-	if (config.by_tid && is_chosen(ids, TASK_COUNTS_THREAD))
+	choice = config.by_tid ? bpf_map_lookup_elem(&chosen, &tid) : NULL;
+	if (choice && start_of(ids, known) < choice->thread_until)
 		return 1;
 	if (!config.command || ids >> 32 != config.command)
 		*slot = task;
 	return 0;
 }
 
-static __always_inline int is_in_scope(__u64 ids, __u64 task)
+static __always_inline int is_candidate(__u64 ids, __u64 task)
 {
 	if (config.narrow && !is_in_narrow_scope(ids, task))
 		return 0;
 	if ((config.by_user || config.by_cgroup) && !ids)
 		return 0;
-	if (config.by_user && (__u32)bpf_get_current_uid_gid() != config.uid)
-		return 0;
-	return !config.by_cgroup || bpf_current_task_under_cgroup(&top_cgroup, 0) == 1;
+	return !config.by_user || (__u32)bpf_get_current_uid_gid() == config.uid;
+}
+
+static __always_inline void place_running_task(struct task_counts_task *place)
+{
+	place->cgroup = bpf_get_current_cgroup_id();
+	place->in_top = !config.by_cgroup || bpf_current_task_under_cgroup(&top_cgroup, 0) == 1;
+}
+
+/*
+ * A task that moves itself ends its time slice there and then, in the cgroup that it leaves. One that is moved while it
+ * runs has a time slice that cannot be shared out.
+ */
+static __always_inline void find_cgroup(struct task_counts_cpu *state, __u64 task, struct task_counts_task *known,
+                                        int moves_itself)
+{
+	struct task_counts_task now = { 0 };
+	__u64 was = known ? known->cgroup : 0;
+	__u16 was_in_top = known ? known->in_top : 0;
+
+	place_running_task(&now);
+	state->key.cgroup = now.cgroup;
+	state->key.in_top = now.in_top;
+	if (moves_itself && was) {
+		state->key.cgroup = was;
+		state->key.in_top = was_in_top;
+	} else if (state->moves != moves && was != now.cgroup) {
+		state->key.cgroup = 0;
+		if (config.by_cgroup && (!was || was_in_top != now.in_top)) {
+			state->key.in_top = 1;
+			state->cut |= TASK_COUNTS_MOVED;
+		}
+	}
+	if (known) {
+		known->cgroup = now.cgroup;
+		known->in_top = now.in_top;
+	} else {
+		bpf_map_update_elem(&tasks, &task, &now, BPF_NOEXIST);
+	}
+}
+
+/* Fills in the key of the time slice that is ending. Returns whether it may be in the scope's cgroup. */
+static __always_inline int find_key(struct task_counts_cpu *state, __u32 cpu, __u64 ids, __u64 task, int moves_itself)
+{
+	struct task_counts_task *known = ids ? bpf_map_lookup_elem(&tasks, &task) : NULL;
+	struct task_counts_cpu *all;
+
+	state->key = (struct task_counts_key){ 0, start_of(ids, known), ids >> 32, ids, state->epoch, cpu, 1 };
+	if (config.follows_cgroups && ids)
+		find_cgroup(state, task, known, moves_itself);
+	if (!config.by_cgroup || state->key.in_top)
+		return 1;
+	all = after_last_cpu();
+	return all && all->mkdirs != all->mkdirs_seen;
 }
 
 static __always_inline struct task_counts_sum *add_sum(void *table, const struct task_counts_key *key)
 {
-	__u32 blank = config.n_cpus;
 	__u64 task = bpf_get_current_task();
-	struct task_counts_cpu *zeros = bpf_map_lookup_elem(&cpus, &blank);
+	struct task_counts_cpu *zeros = after_last_cpu();
+	struct task_counts_task *known = bpf_map_lookup_elem(&tasks, &task);
 	struct task_counts_sum *sum;
-	__u32 *ppid;
 
 	if (!zeros)
 		return NULL;
 	bpf_map_update_elem(table, key, &zeros->overflow[0], BPF_NOEXIST);
 	sum = bpf_map_lookup_elem(table, key);
-	ppid = config.follows_births ? bpf_map_lookup_elem(&descendants, &task) : NULL;
-	if (sum && ppid)
-		sum->ppid = *ppid;
+	if (sum && known) {
+		sum->ppid = known->ppid;
+		sum->pid_start = known->pid_start;
+		known->has_run = 1;
+	}
 	return sum;
 }
 
-static __always_inline struct task_counts_sum *find_sum(struct task_counts_cpu *state, __u32 cpu, __u64 ids)
+static __always_inline struct task_counts_sum *find_sum(struct task_counts_cpu *state)
 {
-	__u64 cgroup = ids && (__u32)ids != TASK_COUNTS_NOBODY ? bpf_get_current_cgroup_id() : 0;
-	struct task_counts_key key = { cgroup, ids >> 32, ids, cpu, state->epoch };
 	struct task_counts_sum *sum;
 
 	if (state->side)
-		sum = bpf_map_lookup_elem(&sums_1, &key) ?: add_sum(&sums_1, &key);
+		sum = bpf_map_lookup_elem(&sums_1, &state->key) ?: add_sum(&sums_1, &state->key);
 	else
-		sum = bpf_map_lookup_elem(&sums_0, &key) ?: add_sum(&sums_0, &key);
-	if (!sum)
+		sum = bpf_map_lookup_elem(&sums_0, &state->key) ?: add_sum(&sums_0, &state->key);
+	if (!sum) {
+		state->cut |= state->key.in_top ? 0 : TASK_COUNTS_MOVED;
 		return state->side ? &state->overflow[1] : &state->overflow[0];
+	}
 	if (sum->renames != renames) {
 		sum->renames = renames;
 		bpf_get_current_comm(sum->name, sizeof(sum->name));
@@ -197,6 +266,7 @@ static __always_inline void take_reading(struct task_counts_cpu *state, __u32 cp
 
 	state->change_ns = now - state->since;
 	state->since = now;
+	state->moves = moves;
 	read_counters(state, cpu, 0, config.n_members);
 	if (state->clocks)
 		read_counters(state, cpu, config.n_members, config.n_counters);
@@ -219,13 +289,37 @@ static __always_inline int came_unreported(const struct task_counts_cpu *state, 
 	return state->running && state->running != task;
 }
 
+static __always_inline struct task_counts_sum *unreported_sum(struct task_counts_cpu *state)
+{
+	return state->side ? &state->unreported[1] : &state->unreported[0];
+}
+
+/* Tasks that are never reported are known to nobody. One that we know of, and that left unreported, is short of that
+ * time. */
+static __always_inline void note_unreported_leaving(struct task_counts_cpu *state)
+{
+	__u64 task = state->running, *slot = verdict_slot(task);
+	struct task_counts_task *known = bpf_map_lookup_elem(&tasks, &task);
+
+	if (config.narrow ? slot && *slot == (task | IS_FAMILY)
+	                  : known && known->has_run && (known->in_top || !config.by_cgroup))
+		unreported_sum(state)->cut = TASK_COUNTS_UNREPORTED;
+}
+
 /* Gives the running task what was counted since it came on. Takes a reading for that, or if the next needs one. */
-static __always_inline void end_timeslice(struct task_counts_cpu *state, __u32 cpu, __u32 watch_next)
+static __always_inline void end_timeslice(struct task_counts_cpu *state, __u32 cpu, __u32 watch_next, int moves_itself)
 {
 	__u64 ids = bpf_get_current_pid_tgid(), task = bpf_get_current_task();
 	struct task_counts_sum *sum;
 
-	state->owed = (state->watching || came_unreported(state, task)) && is_in_scope(ids, task);
+	state->cut = came_unreported(state, task) ? TASK_COUNTS_UNREPORTED : 0;
+	if (state->cut)
+		note_unreported_leaving(state);
+	barrier();
+	state->owed = (state->watching || state->cut) && is_candidate(ids, task);
+	barrier();
+	if (state->owed)
+		state->owed = find_key(state, cpu, ids, task, moves_itself);
 	state->watching = watch_next;
 	/* Read back from the map, these are unknown to the verifier, and all its paths so far become one. */
 	barrier();
@@ -234,11 +328,9 @@ static __always_inline void end_timeslice(struct task_counts_cpu *state, __u32 c
 	take_reading(state, cpu);
 	if (!state->owed)
 		return;
-	sum = find_sum(state, cpu, ids);
-	if (came_unreported(state, task))
-		sum->cut = 1;
-	else
-		add_change(state, sum);
+	sum = find_sum(state);
+	sum->cut |= state->cut;
+	add_change(state, state->cut ? unreported_sum(state) : sum);
 }
 
 /* Timing every run would cost a tenth as much again. */
@@ -278,7 +370,7 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
 		state->running = state->watching = 0;
 	state->clocks |= is_flush;
 	state->timed_at = is_flush ? 0 : start_timing(state);
-	end_timeslice(state, cpu, is_flush || !config.narrow || !is_out_of_scope(next));
+	end_timeslice(state, cpu, is_flush || !config.narrow || !is_out_of_scope(next), 0);
 	/* Read again, so that the verifier need not tell a flush from a switch all through end_timeslice. */
 	order = *(volatile __u64 *)&context->args[0];
 	if (order < TASK_COUNTS_SIDE_0) {
@@ -307,8 +399,8 @@ int on_arrival(struct bpf_raw_tracepoint_args *context __attribute__((unused)))
 		return 0;
 	state->busy = 1;
 	take_reading(state, cpu);
-	if (!config.narrow && !config.by_user && !config.by_cgroup)
-		add_change(state, find_sum(state, cpu, (__u64)TASK_COUNTS_NOBODY << 32 | TASK_COUNTS_NOBODY));
+	add_change(state, unreported_sum(state));
+	note_unreported_leaving(state);
 	state->running = bpf_get_current_task();
 	state->watching = 1;
 	barrier();
@@ -316,20 +408,58 @@ int on_arrival(struct bpf_raw_tracepoint_args *context __attribute__((unused)))
 	return 0;
 }
 
-/* Arguments: parent, child. Every task passes through here, so an address that is used again is judged again. */
-SEC("raw_tp/sched_process_fork")
+/* Arguments: child, flags. Every task passes through here, so an address that is used again is judged again. */
+SEC("raw_tp/task_newtask")
 int on_fork(struct bpf_raw_tracepoint_args *context)
 {
 	__u32 pid = bpf_get_current_pid_tgid() >> 32, cpu = bpf_get_smp_processor_id();
-	__u64 child = context->args[1], *slot = verdict_slot(child);
+	__u64 child = context->args[0], *slot = verdict_slot(child), self = bpf_get_current_task();
 	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
+	struct task_counts_task *parent = bpf_map_lookup_elem(&tasks, &self);
+	struct task_counts_task born = { .start = bpf_ktime_get_boot_ns(), .ppid = pid };
 
+	born.pid_start = !(context->args[1] & CLONE_THREAD) ? born.start : parent ? parent->pid_start : 0;
+	born.is_family = config.narrow && is_family(pid, parent);
+	if (config.follows_cgroups)
+		place_running_task(&born);
 	if (slot)
 		*slot = 0;
-	if (config.narrow && !is_family(pid))
-		bpf_map_delete_elem(&descendants, &child);
-	else if (bpf_map_update_elem(&descendants, &child, &pid, BPF_ANY) && state && config.narrow)
+	if (bpf_map_update_elem(&tasks, &child, &born, BPF_ANY) && state && born.is_family)
 		state->lost_children++;
+	return 0;
+}
+
+/* Arguments: cgroup, path, task, whether with all its threads. It has moved already, and interrupts are off. */
+SEC("raw_tp/cgroup_attach_task")
+int on_move(struct bpf_raw_tracepoint_args *context)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	__u64 moved = context->args[2], self = bpf_get_current_task(), ids = bpf_get_current_pid_tgid();
+	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
+	struct task_counts_task *known = bpf_map_lookup_elem(&tasks, &moved);
+
+	__sync_fetch_and_add(&moves, 1);
+	if (known && moved != self)
+		known->cgroup = 0;
+	if (!state || !state->counted)
+		return 0;
+	if (moved == self) {
+		end_timeslice(state, cpu, state->watching, 1);
+		state->running = self;
+	} else if (ids >> 32 == (__u32)ids || !context->args[3]) {
+		/* The task that runs here was not among those that moved. */
+		state->moves++;
+	}
+	return 0;
+}
+
+SEC("raw_tp/cgroup_mkdir")
+int on_mkdir(struct bpf_raw_tracepoint_args *context __attribute__((unused)))
+{
+	struct task_counts_cpu *all = after_last_cpu();
+
+	if (all)
+		__sync_fetch_and_add(&all->mkdirs, 1);
 	return 0;
 }
 
@@ -345,7 +475,7 @@ int on_free(struct bpf_raw_tracepoint_args *context)
 {
 	__u64 task = context->args[0];
 
-	bpf_map_delete_elem(&descendants, &task);
+	bpf_map_delete_elem(&tasks, &task);
 	return 0;
 }
 
@@ -353,13 +483,18 @@ int on_free(struct bpf_raw_tracepoint_args *context)
 SEC("raw_tp/sched_process_exec")
 int on_exec(struct bpf_raw_tracepoint_args *context __attribute__((unused)))
 {
-	__u32 pid = bpf_get_current_pid_tgid() >> 32, cpu = bpf_get_smp_processor_id(), no_parent = 0;
+	__u32 pid = bpf_get_current_pid_tgid() >> 32, cpu = bpf_get_smp_processor_id();
 	__u64 task = bpf_get_current_task();
 	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
+	struct task_counts_task command = { .is_family = 1 };
 
-	if (pid != config.command || !state || is_family(pid))
+	if (pid != config.command || !state || is_family(pid, bpf_map_lookup_elem(&tasks, &task)))
 		return 0;
+	state->busy = 1;
 	take_reading(state, cpu);
-	bpf_map_update_elem(&descendants, &task, &no_parent, BPF_ANY);
+	if (config.follows_cgroups)
+		place_running_task(&command);
+	bpf_map_update_elem(&tasks, &task, &command, BPF_ANY);
+	state->busy = 0;
 	return 0;
 }

@@ -1,68 +1,157 @@
 #include "source/task_list.h"
 
+#include "machine/cgroups.h"
+
 #include <unistd.h>
 
 #define MANY_THREADS 500
 
+/* One that is gone stays until it has been read, beside any that has taken over its id. */
 static struct process *find_process(const struct task_list *task_list, size_t among, pid_t pid)
 {
-	return among ? bsearch(&pid, task_list->processes.at, among, sizeof(struct process), pid_compare) : NULL;
+	struct process *all = task_list->processes.at;
+	struct process *found = among ? bsearch(&pid, all, among, sizeof(struct process), pid_compare) : NULL;
+
+	while (found && found > all && found[-1].pid == pid)
+		found--;
+	for (; found && found < all + among && found->pid == pid; found++)
+		if (!found->gone)
+			return found;
+	return NULL;
+}
+
+static uint32_t find_start(const struct task_list *task_list, pid_t pid, pid_t tid)
+{
+	const struct source_context *context = task_list->context;
+
+	if (!task_list->started)
+		return task_names_older(context->task_names, pid, tid).tid_start;
+
+	int64_t start = scope_read_start(context->setup.scope, pid, tid);
+
+	return start >= 0 ? (uint32_t)start : scope_start(context->setup.scope, procfs_ticks_now());
+}
+
+/* Whether the folder is still that of the task with this start. */
+static bool is_same_task(const struct task_list *task_list, pid_t pid, const struct proc_folder *folder,
+                         uint64_t *inode, uint32_t start)
+{
+	if (folder->inode != *inode && scope_read_start(task_list->context->setup.scope, pid, folder->id) > start)
+		return false;
+	*inode = folder->inode;
+	return true;
+}
+
+static struct place read_place(const struct task_list *task_list, pid_t pid, pid_t tid, struct place last)
+{
+	const struct source_context *context = task_list->context;
+	char *path = context->cgroups ? cgroups_of_thread(pid, tid) : NULL;
+	int admitted = scope_admits(context->setup.scope, pid, path);
+	struct place place = { cgroup_table_id(context->cgroups, path), admitted > 0, false };
+
+	/* It has ended, or is a zombie whose cgroup was removed. */
+	if (admitted < 0 || (context->cgroups && (!path || (*path && !place.cgroup))))
+		place = (struct place){ last.cgroup, admitted < 0 ? last.in_scope : admitted, true };
+	free(path);
+	return place;
+}
+
+struct place task_list_place(const struct task_list *task_list, const struct process *process,
+                             const struct thread *thread)
+{
+	if (process->gone || (thread->gone && task_list->context->cgroups))
+		return (struct place){ thread->place.cgroup, thread->place.in_scope, true };
+	if (thread->tid == process->pid || !task_list->context->cgroups)
+		return process->place;
+	return read_place(task_list, process->pid, thread->tid, thread->place);
 }
 
 /*
  * A thread that was `born` since the start has all its time ahead of it; an older one's past is left out. In a
  * great many most will never run, so /proc is asked about them only when they do.
  */
-static void add_thread(struct task_list *task_list, struct process *process, pid_t tid, bool born, bool many)
+static void add_thread(struct task_list *task_list, struct process *process, const struct proc_folder *folder,
+                       bool born, bool many)
 {
 	struct thread *thread = vec_push(&process->threads);
 	struct proc_schedstat schedstat;
 
-	*thread = (struct thread){ .tid = tid, .run_ns = born ? 0 : COUNT_UNKNOWN };
-	if (!born && !many && procfs_schedstat(process->pid, tid, &schedstat) == 0)
+	*thread = (struct thread){
+		.tid = folder->id, .inode = folder->inode, .place = process->place, .run_ns = born ? 0 : COUNT_UNKNOWN
+	};
+	thread->start = thread->tid == process->pid ? process->start : find_start(task_list, process->pid, thread->tid);
+	if (!many || !process->place.in_scope)
+		thread->place = task_list_place(task_list, process, thread);
+	if (!born && !many && procfs_schedstat(process->pid, thread->tid, &schedstat) == 0)
 		thread->run_ns = schedstat.run_ns;
-	if (born || !many || task_list->context->setup.detailed)
-		task_names_meet(task_list->context->task_names, process->pid, tid);
+	if (thread->place.in_scope && (born || !many || task_list->context->setup.detailed))
+		task_names_meet(task_list->context->task_names, thread_id(process, thread));
 	task_list->has_new = true;
+}
+
+static bool is_named(const struct task_list *task_list, pid_t pid, pid_t tid)
+{
+	const struct scope *scope = task_list->context->setup.scope;
+
+	return pid_list_has(&scope->tids, tid) &&
+	       scope_finds(scope, (struct task_id){ pid, tid, 0, scope->named_start });
 }
 
 static void list_threads(struct task_list *task_list, struct process *process, bool born)
 {
-	const struct scope *scope = task_list->context->setup.scope;
 	size_t had = process->threads.n, at = 0;
-	pid_list tids = { 0 };
+	proc_folders folders = { 0 };
 
-	procfs_threads(process->pid, &tids);
-	vec_each(tid, &tids) {
-		for (; at < had && process->threads.at[at].tid < *tid; at++)
-			process->threads.at[at].gone = !procfs_exists(process->threads.at[at].tid);
-		if (at < had && process->threads.at[at].tid == *tid)
-			at++;
-		else if (!process->partly || pid_list_has(&scope->tids, *tid))
-			add_thread(task_list, process, *tid, born, tids.n >= MANY_THREADS && !process->partly);
+	procfs_folders(process->pid, &folders);
+	vec_each(folder, &folders) {
+		bool known = false;
+
+		for (; at < had && process->threads.at[at].tid <= folder->id; at++) {
+			struct thread *thread = &process->threads.at[at];
+
+			/* A listing can skip a living thread while others exit. */
+			thread->gone = thread->gone ||
+			               (thread->tid < folder->id ? !procfs_has_thread(process->pid, thread->tid)
+			                                         : !is_same_task(task_list, process->pid, folder,
+			                                                         &thread->inode, thread->start));
+			known |= thread->tid == folder->id && !thread->gone;
+		}
+		if (!known && (!process->partly || is_named(task_list, process->pid, folder->id)))
+			add_thread(task_list, process, folder, born, folders.n >= MANY_THREADS && !process->partly);
 	}
-	/* A listing can skip a living thread while others exit. */
 	for (; at < had; at++)
-		process->threads.at[at].gone = !procfs_exists(process->threads.at[at].tid);
+		process->threads.at[at].gone |= !procfs_has_thread(process->pid, process->threads.at[at].tid);
 	if (process->threads.n > had)
 		vec_sort(&process->threads, pid_compare);
-	vec_free(&tids);
+	vec_free(&folders);
 }
 
-/* Looks at its user and cgroup. One that cannot be read any more stays as it was. */
+/* A threaded cgroup holds single threads, and a leader that has exited does not move with the rest. */
+static bool has_thread_in_scope(const struct task_list *task_list, const struct process *process)
+{
+	const struct scope *scope = task_list->context->setup.scope;
+	pid_list tids = { 0 };
+	bool found = false;
+
+	if (!scope->cgroup || procfs_thread_count(process->pid) < 2 ||
+	    (procfs_has_memory(process->pid) && !cgroups_is_threaded(scope->cgroup)))
+		return false;
+	procfs_threads(process->pid, &tids);
+	vec_each(tid, &tids)
+		found = found || read_place(task_list, process->pid, *tid, (struct place){ 0 }).in_scope;
+	vec_free(&tids);
+	return found;
+}
+
+/* Looks at its user and cgroup. */
 static void judge(struct task_list *task_list, struct process *process, bool born)
 {
-	const struct source_context *context = task_list->context;
-	const struct scope *scope = context->setup.scope;
-	char *path = scope->cgroup || context->cgroups ? procfs_cgroup(process->pid, process->pid) : NULL;
-	int admitted = scope_admits(scope, process->pid, path);
+	struct place last = process->place;
 	bool was_in_scope = process->in_scope;
 
-	if (admitted >= 0)
-		process->in_scope = admitted;
-	if (process->in_scope)
-		process->cgroup = cgroup_table_id(context->cgroups, path) ?: process->cgroup;
-	free(path);
+	process->place = read_place(task_list, process->pid, process->pid, last);
+	process->moved = process->place.cgroup != last.cgroup || process->place.in_scope != last.in_scope;
+	process->in_scope = process->place.in_scope || has_thread_in_scope(task_list, process);
 	if (!process->in_scope || was_in_scope)
 		return;
 	list_threads(task_list, process, born);
@@ -86,12 +175,11 @@ static void choose_by_id(struct task_list *task_list)
 {
 	const struct scope *scope = task_list->context->setup.scope;
 	pid_list whole = scope_processes(scope);
-	struct proc_status status;
+	scope_threads named = scope_named_threads(scope);
 	struct process *process;
 
-	vec_each(tid, &scope->tids)
-		if (procfs_status(*tid, &status) == 0 &&
-		    (process = find_process(task_list, task_list->processes.n, status.pid)))
+	vec_each(thread, &named)
+		if ((process = find_process(task_list, task_list->processes.n, thread->pid)))
 			process->chosen = process->partly = true;
 	vec_each(pid, &whole) {
 		if ((process = find_process(task_list, task_list->processes.n, *pid))) {
@@ -100,6 +188,7 @@ static void choose_by_id(struct task_list *task_list)
 		}
 	}
 	vec_free(&whole);
+	vec_free(&named);
 }
 
 /* Children of chosen processes are chosen too. Ids wrap round, so a child may come before its parent. */
@@ -130,16 +219,26 @@ static void list_processes(struct task_list *task_list)
 {
 	bool narrow = scope_names_tasks(task_list->context->setup.scope);
 	size_t had = task_list->processes.n;
-	pid_list pids = { 0 }, born = { 0 };
+	proc_folders folders = { 0 };
+	pid_list born = { 0 };
 
-	procfs_processes(&pids);
-	vec_each(process, &task_list->processes)
-		process->gone |= !pids.n || !bsearch(&process->pid, pids.at, pids.n, sizeof(pid_t), pid_compare);
-	vec_each(pid, &pids) {
-		if (find_process(task_list, had, *pid))
+	procfs_folders(0, &folders);
+	vec_each(process, &task_list->processes) {
+		const struct proc_folder *folder =
+			folders.n ? bsearch(&process->pid, folders.at, folders.n, sizeof(*folder), pid_compare) : NULL;
+
+		process->gone = process->gone || !folder ||
+		                !is_same_task(task_list, process->pid, folder, &process->inode, process->start);
+	}
+	vec_each(folder, &folders) {
+		if (find_process(task_list, had, folder->id))
 			continue;
-		*vec_push(&task_list->processes) = (struct process){ .pid = *pid, .chosen = !narrow };
-		*vec_push(&born) = *pid;
+		*vec_push(&task_list->processes) =
+			(struct process){ .pid = folder->id,
+			                  .start = find_start(task_list, folder->id, folder->id),
+			                  .inode = folder->inode,
+			                  .chosen = !narrow };
+		*vec_push(&born) = folder->id;
 	}
 	vec_sort(&task_list->processes, pid_compare);
 	if (narrow && task_list->started)
@@ -155,7 +254,7 @@ static void list_processes(struct task_list *task_list)
 		if (!task_list->started)
 			take_baseline(process);
 	}
-	vec_free(&pids);
+	vec_free(&folders);
 	vec_free(&born);
 }
 
@@ -181,14 +280,19 @@ bool task_list_scan(struct task_list *task_list)
 	/* An id is given out a moment before its task shows in /proc, so each birth is worth two looks. */
 	if (last_pid != task_list->last_pid || last_pid < 0)
 		task_list->scans_owed = 2;
+	/* The same id can be given out twice running. */
+	else if (task_list->forks != task_list->context->forks)
+		task_list->scans_owed = MAX(task_list->scans_owed, 1);
 	task_list->last_pid = last_pid;
+	task_list->forks = task_list->context->forks;
 	if (!task_list->scans_owed)
 		return false;
 	task_list->scans_owed--;
-	vec_each(process, &task_list->processes)
-		if (process->in_scope && !process->partly && has_other_count(process))
-			list_threads(task_list, process, true);
 	list_processes(task_list);
+	vec_each(process, &task_list->processes)
+		if (task_list->started && process->in_scope && !process->gone && !process->partly &&
+		    has_other_count(process))
+			list_threads(task_list, process, true);
 	task_list->started = true;
 	return true;
 }
@@ -208,7 +312,7 @@ void task_list_sweep(struct task_list *task_list, struct counters_plan *plan)
 		size_t threads = 0;
 
 		vec_each(thread, &process->threads) {
-			if (thread->gone || process->gone || !process->in_scope)
+			if (thread->done || process->gone || !process->in_scope)
 				thread_counters_close(&thread->counters, plan);
 			else if (thread != &process->threads.at[threads++])
 				process->threads.at[threads - 1] = *thread;

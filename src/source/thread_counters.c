@@ -19,9 +19,14 @@ static void choose_cpumaps(struct counters_plan *plan)
 
 	plan->by_cpu = setup->scope->has_cpus || view_is_of_cpus(setup->view);
 	if (plan->by_cpu) {
-		cpuset_each(cpu, &machine->online)
-			if (scope_has_cpu(setup->scope, cpu))
-				*vec_push(&plan->cpumaps) = (struct cpumap){ machine->cpus[cpu].type, cpu, true, true };
+		for (int cpu = 0; cpu < machine->cpu_limit; cpu++) {
+			bool online = cpuset_has(&machine->online, cpu);
+
+			/* One that is offline has a dummy event only, which tells if a task comes to run there. */
+			if (scope_has_cpu(setup->scope, cpu) && (online || cpuset_has(&machine->present, cpu)))
+				*vec_push(&plan->cpumaps) =
+					(struct cpumap){ machine->cpus[cpu].type, cpu, online, online };
+		}
 	} else if (machine->n_types == 1) {
 		*vec_push(&plan->cpumaps) = (struct cpumap){ 0, -1, true, true };
 	} else {
@@ -83,8 +88,9 @@ static int open_dummies(struct thread_counters *counters, struct counters_plan *
 
 	if (!counters->dummies)
 		counters->dummies = mem_alloc((size_t)machine->cpu_limit, sizeof(struct counter));
-	cpuset_each(cpu, &machine->online)
-		if (!status && !counters->dummies[cpu].fds.n && scope_has_cpu(plan->setup->scope, cpu))
+	for (int cpu = 0; cpu < machine->cpu_limit; cpu++)
+		if (!status && !counters->dummies[cpu].fds.n && scope_has_cpu(plan->setup->scope, cpu) &&
+		    (cpuset_has(&machine->online, cpu) || (plan->by_cpu && cpuset_has(&machine->present, cpu))))
 			status = open_counter(counters, plan, &counters->dummies[cpu], NULL, cpu);
 	return status;
 }
@@ -139,6 +145,14 @@ void thread_counters_enable(const struct thread_counters *counters, const struct
 		counters->spans[cpumap] += span;
 }
 
+bool thread_counters_have_hung_up(const struct thread_counters *counters, const struct counters_plan *plan)
+{
+	for (size_t i = 0; counters->groups && i < plan->cpumaps.n * plan->setup->plan->groups.n; i++)
+		if (counters->groups[i].fds.n)
+			return counter_has_hung_up(&counters->groups[i]);
+	return true;
+}
+
 void thread_counters_close(struct thread_counters *counters, struct counters_plan *plan)
 {
 	for (size_t i = 0; counters->groups && i < plan->cpumaps.n * plan->setup->plan->groups.n; i++)
@@ -185,7 +199,7 @@ static uint64_t read_dummies(const struct pass *pass, const struct cpumap *cpuma
 	uint64_t resident = 0;
 
 	for (int cpu = MAX(cpumap->cpu, 0); cpu <= (cpumap->cpu < 0 ? machine->cpu_limit - 1 : cpumap->cpu); cpu++)
-		if (machine->cpus[cpu].type == cpumap->type &&
+		if ((cpumap->cpu >= 0 || machine->cpus[cpu].type == cpumap->type) &&
 		    counter_read(&pass->counters->dummies[cpu], &reading) == 0)
 			resident += reading.time.running;
 	return resident;
@@ -316,6 +330,9 @@ static void add_unsure(const struct pass *pass, size_t g)
 	struct slice *gap = slice_in(pass, n_types, everywhere && !running ? 0 : SLICE_UNSURE);
 
 	slice_times(pass->frame, gap)[g].enabled += since(pass->ran, running);
+	if (gap->key.flags)
+		notices_add(&pass->frame->notices, NOTICE_INFO,
+		            "how long some tasks ran on each core type is not known, so their counts cannot be scaled");
 }
 
 static void add_by_type(const struct pass *pass)
@@ -345,19 +362,33 @@ static void add_by_type(const struct pass *pass)
 	}
 }
 
-static void add_by_cpu(const struct pass *pass)
+static void add_late_cpu(const struct pass *pass, int cpu, uint64_t ns)
 {
 	struct slice_key key = pass->key;
+
+	key.cpu = cpu;
+	key.flags = SLICE_MISSED;
+	frame_add_unwatched(pass->frame, key, ns);
+	notices_add(&pass->frame->notices, NOTICE_PROBLEM,
+	            "tasks ran on a CPU that was not online when their groups were opened, and are not counted there");
+}
+
+static void add_by_cpu(const struct pass *pass)
+{
 	uint64_t found = 0;
 
 	for (size_t cpumap = 0; cpumap < pass->plan->cpumaps.n; cpumap++) {
-		add_cpumap(pass, cpumap, true);
-		found += pass->plan->cpumap_times[cpumap].resident;
+		uint64_t resident = pass->plan->cpumap_times[cpumap].resident;
+
+		if (pass->plan->cpumaps.at[cpumap].software)
+			add_cpumap(pass, cpumap, true);
+		else if (resident)
+			add_late_cpu(pass, pass->plan->cpumaps.at[cpumap].cpu, resident);
+		found += resident;
 	}
-	/* A CPU that came online later has no CPU map. */
-	key.flags = SLICE_MISSED;
+	/* A CPU that was plugged in later has no CPU map. */
 	if (!pass->plan->setup->scope->has_cpus && !residency_accounts_for(found, pass->ran_least, pass->skew))
-		frame_add_unwatched(pass->frame, key, pass->ran_least - found);
+		add_late_cpu(pass, -1, pass->ran_least - found);
 }
 
 void thread_counters_rebase(struct thread_counters *counters, struct counters_plan *plan)
@@ -378,6 +409,7 @@ uint64_t thread_counters_read(struct thread_counters *counters, struct counters_
 	if (pass.ran_least == UINT64_MAX) {
 		key.flags = SLICE_MISSED;
 		frame_add_unwatched(frame, key, 1);
+		notices_add(&frame->notices, NOTICE_INFO, "some tasks' groups could not be read in this interval");
 	}
 	if (!pass.ran)
 		return 0;

@@ -43,6 +43,7 @@ int thread_counters_open(struct thread_counters *counters, struct counters_plan 
 /* Adds a dummy event on each CPU, where residency matters and the budget allows. Disabled too. */
 void thread_counters_add_dummies(struct thread_counters *counters, struct counters_plan *plan);
 void thread_counters_enable(const struct thread_counters *counters, const struct counters_plan *plan);
+bool thread_counters_have_hung_up(const struct thread_counters *counters, const struct counters_plan *plan);
 void thread_counters_close(struct thread_counters *counters, struct counters_plan *plan);
 
 /*

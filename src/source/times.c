@@ -1,18 +1,38 @@
+/*
+ * /proc has a task's times since its birth, wherever it spent them. So a change in them stands only as far as it agrees
+ * with how long the source saw the task run in the scope: whatever is more, it brought with it.
+ */
 #include "source/times.h"
 
-#include "machine/procfs.h"
+#include "base/clock.h"
+#include "frame/check.h"
+#include "machine/cgroups.h"
+
+/* User and system time are each rounded down to a tick. */
+#define GRAIN_NS (20 * NS_PER_MS)
+
+struct proc_times {
+	struct task_times times;
+	uint64_t run_ns; /* by the scheduler's clock */
+	bool runnable;
+	uint64_t sleeps; /* while it is runnable: its voluntary switches */
+};
 
 struct timed_task {
-	pid_t tid;
-	struct task_times last;
-	unsigned interval; /* the last in which it was read */
+	struct task_id id;
+	struct proc_times
+		last; /* its times as far as they have been shown or written off; zero for one not seen before */
+	/* In the interval under way: */
+	struct slice_key key;
+	uint64_t ran_ns;
+	bool ran, moved;
 };
 
 struct times {
 	const struct source_setup *setup;
+	struct task_names *names;
 	enum source_kind kind;
 	bool wants_modes, wants_wait;
-	unsigned interval;
 	VEC(struct timed_task) tasks;
 	struct index index;
 	size_t sweep_at;
@@ -20,55 +40,69 @@ struct times {
 
 static const struct task_times unknown = { COUNT_UNKNOWN, COUNT_UNKNOWN, COUNT_UNKNOWN };
 
-/* A launched command's row stands for its descendants too, whose times arrive as they are reaped. */
-static struct task_times read_times(const struct times *times, pid_t pid, pid_t tid)
+/* A launched command's row stands for its descendants too, living and reaped. */
+static bool read_family(const struct times *times, struct proc_times *now)
 {
-	struct task_times now = unknown;
-	bool whole = times->kind == SOURCE_LAUNCH;
+	pid_list pids = scope_processes(times->setup->scope);
+	struct proc_stat stat;
+	bool any = false;
+
+	vec_each(pid, &pids) {
+		if (procfs_stat(*pid, 0, &stat) < 0)
+			continue;
+		now->times.user_ns += stat.user_ns + stat.reaped_user_ns;
+		now->times.system_ns += stat.system_ns + stat.reaped_system_ns;
+		any = true;
+	}
+	vec_free(&pids);
+	return any;
+}
+
+/* False if the task is gone. Of one that sleeps and did not run, only that is found out. */
+static bool read_task(const struct times *times, struct task_id id, bool ran, struct proc_times *now)
+{
 	struct proc_schedstat schedstat;
 	struct proc_stat stat;
 
-	if (times->wants_modes && procfs_stat(pid, whole ? 0 : tid, &stat) == 0) {
-		now.user_ns = stat.user_ns + (whole ? stat.reaped_user_ns : 0);
-		now.system_ns = stat.system_ns + (whole ? stat.reaped_system_ns : 0);
+	*now = (struct proc_times){ .times.wait_ns = COUNT_UNKNOWN };
+	if (times->kind == SOURCE_LAUNCH)
+		return read_family(times, now);
+	if (procfs_stat(id.pid, id.tid, &stat) < 0 || scope_start(times->setup->scope, stat.start_ticks) > id.tid_start)
+		return false;
+	now->times.user_ns = stat.user_ns;
+	now->times.system_ns = stat.system_ns;
+	now->runnable = times->wants_wait && stat.state == 'R' && procfs_voluntary_switches(id.tid, &now->sleeps) == 0;
+	if (times->wants_wait && (ran || now->runnable) && procfs_schedstat(id.pid, id.tid, &schedstat) == 0) {
+		now->times.wait_ns = schedstat.wait_ns;
+		now->run_ns = schedstat.run_ns;
 	}
-	if (times->wants_wait && !whole && procfs_schedstat(pid, tid, &schedstat) == 0)
-		now.wait_ns = schedstat.wait_ns;
-	return now;
+	return true;
 }
 
-/* One that is not known was born after the start, with no time behind it. */
-static struct timed_task *find_or_add(struct times *times, pid_t tid)
+static struct timed_task *find_or_add(struct times *times, struct task_id id)
 {
-	size_t at = index_add(&times->index, &tid, sizeof(tid), times->tasks.n);
+	size_t at = index_add(&times->index, &id, sizeof(id), times->tasks.n);
 
 	if (at == times->tasks.n)
-		vec_push(&times->tasks)->tid = tid;
+		*vec_push(&times->tasks) = (struct timed_task){ .id = id, .key = task_slice(id) };
 	return &times->tasks.at[at];
 }
 
 static void take_baselines(struct times *times)
 {
-	const struct scope *scope = times->setup->scope;
+	scope_threads threads = scope_list_threads(times->setup->scope, true);
 
-	if (scope->before_exec)
-		return;
-	if (times->kind == SOURCE_LAUNCH) {
-		find_or_add(times, scope->command)->last = read_times(times, scope->command, scope->command);
-		return;
+	vec_each(thread, &threads) {
+		struct timed_task *task = find_or_add(times, task_names_older(times->names, thread->pid, thread->tid));
+
+		read_task(times, task->id, true, &task->last);
 	}
-
-	/* Of all candidates, since one may be admitted later. */
-	scope_threads threads = scope_list_threads(scope, false);
-
-	vec_each(thread, &threads)
-		find_or_add(times, thread->tid)->last = read_times(times, thread->pid, thread->tid);
 	vec_free(&threads);
 }
 
-struct times *times_new(const struct source_setup *setup, enum source_kind kind)
+struct times *times_new(const struct source_setup *setup, enum source_kind kind, struct task_names *names)
 {
-	struct times wish = { .setup = setup, .kind = kind };
+	struct times wish = { .setup = setup, .kind = kind, .names = names };
 
 	vec_each(member, &setup->layout->members) {
 		wish.wants_modes |= member->kind == MEMBER_USER_TIME || member->kind == MEMBER_SYSTEM_TIME;
@@ -80,7 +114,7 @@ struct times *times_new(const struct source_setup *setup, enum source_kind kind)
 	struct times *times = mem_alloc(1, sizeof(*times));
 
 	*times = wish;
-	if (kind != SOURCE_CPU)
+	if (kind != SOURCE_CPU && !setup->scope->before_exec && !setup->scope->has_cpus)
 		take_baselines(times);
 	return times;
 }
@@ -94,7 +128,7 @@ void times_add(struct frame *frame, struct slice_key key, struct task_times chan
 		                                           : change.wait_ns;
 		struct slice_key own = key;
 
-		if (kind == MEMBER_COUNTER || kind == MEMBER_DURATION)
+		if (!member_is_task_time(&frame->layout->members.at[m]) || !ns)
 			continue;
 		/* In a slice of its own, so that a sum of intervals keeps what is known. */
 		own.flags = ns == COUNT_UNKNOWN ? SLICE_MISSED : 0;
@@ -102,13 +136,106 @@ void times_add(struct frame *frame, struct slice_key key, struct task_times chan
 	}
 }
 
-static uint64_t advance(uint64_t *last, uint64_t now)
+/* Gives lower bounds, and returns whether they are exact. */
+static bool share_modes(const struct times *times, const struct frame *frame, struct timed_task *task,
+                        const struct proc_times *now, struct task_times *change)
 {
-	/* A time that went back is that of another thread with the same id. */
-	uint64_t change = now == COUNT_UNKNOWN || now < *last ? COUNT_UNKNOWN : now - *last;
+	struct task_times *last = &task->last.times;
+	uint64_t user = since(now->times.user_ns, last->user_ns), system = since(now->times.system_ns, last->system_ns);
+	uint64_t slack = GRAIN_NS + frame_check_slack(task->ran_ns);
+	bool is_family = times->kind == SOURCE_LAUNCH;
+	/* The scheduler leaves out interrupts and stolen time, and a command's groups the ends of its processes. */
+	bool agrees = user + system <= (is_family ? 2 * task->ran_ns : task->ran_ns) + slack &&
+	              user + system + slack >= task->ran_ns / 2;
 
-	*last = now;
-	return change;
+	if (!agrees) {
+		uint64_t brought = since(user + system, task->ran_ns);
+
+		*change = (struct task_times){ since(user, brought), since(system, brought), 0 };
+		last->user_ns = now->times.user_ns;
+		last->system_ns = now->times.system_ns;
+		return false;
+	}
+
+	/* What rounding puts past the end of the interval waits for the next. */
+	uint64_t most = is_family ? UINT64_MAX : frame->interval_ns;
+
+	change->user_ns = MIN(user, most);
+	change->system_ns = MIN(system, most - change->user_ns);
+	last->user_ns += change->user_ns;
+	last->system_ns += change->system_ns;
+	return true;
+}
+
+/* Likewise. The kernel adds a wait up only when it ends, but a task that never slept has waited whenever it did not
+ * run. */
+static bool share_wait(const struct frame *frame, struct timed_task *task, const struct proc_times *now,
+                       uint64_t *change)
+{
+	struct proc_times *last = &task->last;
+	uint64_t slack = frame_check_slack(frame->interval_ns), rest = since(frame->interval_ns, task->ran_ns);
+	uint64_t ended = since(now->times.wait_ns, last->times.wait_ns);
+	bool stayed = since(now->run_ns, last->run_ns) <= task->ran_ns + slack && last->times.wait_ns != COUNT_UNKNOWN;
+	bool never_slept = last->runnable && now->runnable && last->sleeps == now->sleeps;
+
+	if (now->times.wait_ns == COUNT_UNKNOWN)
+		return false;
+	if (stayed && never_slept && (ended > rest + slack || rest > ended + slack))
+		*change = rest;
+	else if (stayed && ended <= rest + slack)
+		*change = MIN(ended, frame->interval_ns);
+	else
+		stayed = false;
+	last->times.wait_ns =
+		now->runnable && stayed ? MAX(last->times.wait_ns + *change, now->times.wait_ns) : now->times.wait_ns;
+	last->run_ns = now->run_ns;
+	/* One that woke and has yet to run has waited for some unknown part of the interval. */
+	return stayed && (never_slept || task->ran);
+}
+
+static void explain_unknown(struct frame *frame)
+{
+	notices_add(&frame->notices, NOTICE_INFO,
+	            "times from /proc are incomplete for tasks that exited, entered the scope or began a long wait in "
+	            "the interval");
+}
+
+static bool is_in_scope(const struct times *times, struct timed_task *task)
+{
+	const struct scope *scope = times->setup->scope;
+	char *path = cgroups_of_thread(task->id.pid, task->id.tid);
+	bool admitted = scope_admits(scope, task->id.pid, path) > 0;
+
+	free(path);
+	return admitted;
+}
+
+static void add_task(struct times *times, struct frame *frame, struct timed_task *task)
+{
+	struct task_times change = { 0 }, lacking = unknown;
+	struct proc_times now;
+	bool readable = read_task(times, task->id, task->ran, &now);
+
+	if (!task->ran && !(readable && now.runnable && is_in_scope(times, task))) {
+		task->last.runnable = false;
+		return;
+	}
+	if (!task->ran)
+		task_names_note(times->names, task->id);
+	if (readable && share_modes(times, frame, task, &now, &change))
+		lacking.user_ns = lacking.system_ns = 0;
+	if (readable && share_wait(frame, task, &now, &change.wait_ns))
+		lacking.wait_ns = 0;
+	task->last.runnable = now.runnable;
+	task->last.sleeps = now.sleeps;
+	if (task->moved)
+		lacking = unknown;
+	else
+		times_add(frame, task->key, change);
+	times_add(frame, task->key, lacking);
+	if ((times->wants_modes && lacking.user_ns) ||
+	    (times->wants_wait && lacking.wait_ns && times->kind != SOURCE_LAUNCH))
+		explain_unknown(frame);
 }
 
 static void sweep(struct times *times)
@@ -117,46 +244,65 @@ static void sweep(struct times *times)
 
 	index_free(&times->index);
 	vec_each(task, &times->tasks) {
-		if (!procfs_exists(task->tid))
+		if (!procfs_has_thread(task->id.pid, task->id.tid))
 			continue;
-		index_add(&times->index, &task->tid, sizeof(task->tid), kept);
+		index_add(&times->index, &task->id, sizeof(task->id), kept);
 		times->tasks.at[kept++] = *task;
 	}
 	times->tasks.n = kept;
 	times->sweep_at = kept + kept / 4;
 }
 
+/* /proc does not say on which CPU the time was spent, nor in which of two cgroups. */
+static void note_slice(struct times *times, struct frame *frame, struct slice slice)
+{
+	if (slice.key.kind == SLICE_OTHER || times->setup->scope->has_cpus) {
+		times_add(frame, slice.key, unknown);
+		explain_unknown(frame);
+		return;
+	}
+
+	struct timed_task *task = find_or_add(times, slice_task(&slice.key));
+
+	slice.key.cpu = -1;
+	if (task->ran && task->key.cgroup != slice.key.cgroup) {
+		task->moved = true;
+		times_add(frame, slice.key, unknown);
+	}
+	task->key = task->ran ? task->key : slice.key;
+	task->ran = true;
+	task->ran_ns += slice.cpu_ns;
+}
+
+/* A thread that execs takes over its leader's id, and brings its own times. */
+static void rebase_leader(struct times *times, struct task_id id)
+{
+	size_t at = index_find(&times->index, &(struct task_id[]){ task_leader(id) }, sizeof(id));
+
+	if (id.tid != id.pid && at != INDEX_NONE && !times->tasks.at[at].ran && !procfs_has_thread(id.pid, id.tid))
+		read_task(times, task_leader(id), true, &times->tasks.at[at].last);
+}
+
 void times_fill(struct times *times, struct frame *frame)
 {
 	size_t n_slices = frame->slices.n;
 
-	times->interval++;
 	if (times->wants_wait &&
 	    (times->kind == SOURCE_LAUNCH || times->kind == SOURCE_CPU || times->setup->scope->has_cpus))
 		notices_add(&frame->notices, NOTICE_PROBLEM,
 		            "runqueue_time is known only thread by thread, on all CPUs: use --view thread");
-	for (size_t i = 0; i < n_slices; i++) {
-		struct slice_key key = frame->slices.at[i].key;
-		struct task_times change = unknown;
-
-		if (key.kind != SLICE_TASK && key.kind != SLICE_OTHER)
-			continue;
-		/* /proc does not say on which CPU the time was spent. */
-		if (key.kind == SLICE_TASK && !times->setup->scope->has_cpus) {
-			struct timed_task *task = find_or_add(times, key.tid);
-
-			if (task->interval == times->interval)
-				continue;
-
-			struct task_times now = read_times(times, key.pid, key.tid);
-
-			task->interval = times->interval;
-			change.user_ns = advance(&task->last.user_ns, now.user_ns);
-			change.system_ns = advance(&task->last.system_ns, now.system_ns);
-			change.wait_ns = advance(&task->last.wait_ns, now.wait_ns);
-			key.cpu = -1;
-		}
-		times_add(frame, key, change);
+	for (size_t i = 0; i < n_slices; i++)
+		if (frame->slices.at[i].key.kind == SLICE_TASK || frame->slices.at[i].key.kind == SLICE_OTHER)
+			note_slice(times, frame, frame->slices.at[i]);
+	vec_each(task, &times->tasks)
+		if (task->ran || times->wants_wait)
+			add_task(times, frame, task);
+	vec_each(task, &times->tasks)
+		if (task->ran)
+			rebase_leader(times, task->id);
+	vec_each(task, &times->tasks) {
+		task->ran = task->moved = false;
+		task->ran_ns = 0;
 	}
 	if (times->tasks.n > times->sweep_at)
 		sweep(times);

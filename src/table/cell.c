@@ -54,8 +54,10 @@ static struct metric_value member_value(const struct report *report, const struc
 		return result;
 	}
 	result.value = (double)(format->raw ? count->raw : count->value) * member->scale;
-	if (!format->totals && member_has_rate(member))
+	if (!format->totals && member_has_rate(member)) {
 		result.value = per_second(report, result.value);
+		result.state = result.state == COUNT_COUNTED && row->is_skewed ? COUNT_SCALED : result.state;
+	}
 	/* 7 events in 1.001 s are 7 a second: the decimals of 6.99 would tell of the timer, not of the task. */
 	if (member->scale == 1 && report->interval_ns < 3 * NS_PER_SECOND / 2)
 		result.value = rint(result.value);
@@ -112,7 +114,8 @@ struct metric_value cell_value(const struct report *report, const struct row *ro
 	case COLUMN_ID:
 		return counted(shown_id(row, format));
 	case COLUMN_CPU:
-		return counted(per_second(report, (double)row->cpu_ns) * 100 / (double)NS_PER_SECOND);
+		return (struct metric_value){ per_second(report, (double)row->cpu_ns) * 100 / (double)NS_PER_SECOND,
+			                      row->is_skewed ? COUNT_SCALED : COUNT_COUNTED };
 	case COLUMN_THROTTLED:
 		return counted(format->totals ? (double)row->throttled_ns
 		                              : per_second(report, (double)row->throttled_ns));

@@ -166,7 +166,7 @@ static int compare_entries(const void *left, const void *right, void *context)
 		order = COMPARE(b->weight, a->weight);
 	if (!order)
 		order = COMPARE(a->row->key.kind, b->row->key.kind);
-	return order ? order : COMPARE(a->row->key.id, b->row->key.id);
+	return order ? order : row_compare_ids(a->row, b->row);
 }
 
 /* A function's callers or callees are ranked by all that passes through them, whatever ranks the functions. */

@@ -37,8 +37,7 @@ VIEWS = """
     echo $big $little $small
     for source in bpf thread; do
         for view in process thread cpu; do
-            [ $source-$view = bpf-cpu ] && n=7 || n=1
-            taskset -c 3 grouptop -e '<cycles,instructions>' --attribution $source --view $view -n $n -d 0.2 \\
+            taskset -c 3 grouptop -e '<cycles,instructions>' --attribution $source --view $view -n 5 -d 0.2 \\
                 --format json >$OUT/$source-$view
         done
     done
@@ -53,15 +52,12 @@ def test_ipc_by_core_type(guest, source, view, key):
     frames = guest.json(f"{source}-{view}")
     for who, own, other, ipc in ((0 if view == "cpu" else big, "cpu_core", "cpu_atom", 2),
                                  (small_cpu if view == "cpu" else little, "cpu_atom", "cpu_core", 1)):
-        # A read of a busy CPU can take tens of milliseconds here. If BPF reads there meanwhile, the counts move on and
-        # their times do not, so two neighbouring intervals are off in opposite directions. Hence the median one.
-        frames.sort(key=lambda frame: (entry := counts(row(frame, **{key: who})))["value"][0] / entry["enabled_ns"])
-        frame = frames[len(frames) // 2]
-        found = row(frame, **{key: who})
-        assert counts(found, pmu=own)["metrics"]["ipc"] == approx(ipc, abs=0.004)
-        assert [counts(found, pmu=pmu)["state"] for pmu in ("all", own, other)] == ["counted", "counted", "elsewhere"]
-        assert_rates(frame, found, own)
-    assert not any("watchdog" in notice for notice in frame["notices"])
+        for frame in frames:
+            found = row(frame, **{key: who})
+            assert counts(found, pmu=own)["metrics"]["ipc"] == approx(ipc, abs=0.004)
+            assert [counts(found, pmu=pmu)["state"] for pmu in ("all", own, other)] == ["counted", "counted", "elsewhere"]
+            assert_rates(frame, found, own)
+            assert not any("watchdog" in notice for notice in frame["notices"])
 
 
 # Two groups of four fit together on cpu_core, and multiplex on cpu_atom.

@@ -118,7 +118,9 @@ def test_another_leader_gives_that_members_true_profile(grouptop):
     frame = profile(grouptop, "--", STEPS, *["spin:1", "fault:1"] * 50, events="{cpu-clock,page-faults/period=16/}:2")
     assert (frame["sampling"][0]["leader"], frame["sampling"][0]["estimated"]) == (1, [True, False])
     assert share(frame, "only_faults", 1, "self") > 97
-    assert (frame["samples"] + frame["lost"]) * 16 == frame["total"]["self"][1]
+    # Each CPU's counter may end with up to a period that no sample carries.
+    assert 0 <= frame["total"]["self"][1] - (frame["samples"] + frame["lost"]) * 16 < 16 * os.cpu_count()
+    assert sum(each["self"][1] for each in frame["symbols"]) == frame["total"]["self"][1]
 
 
 @pytest.mark.parametrize("args, hertz", [(["-e", "cpu-clock/freq=200/"], 200), (["-e", "cpu-clock", "-F", "300"], 300),

@@ -99,7 +99,7 @@ static void take_cgroup(struct scene *scene)
 static void take_task(struct scene *scene)
 {
 	int32_t pid = (int32_t)number(scene);
-	struct task *task = frame_add_task(scene->frame, pid, (int32_t)number(scene));
+	struct task *task = frame_add_task(scene->frame, (struct task_id){ .pid = pid, .tid = (int32_t)number(scene) });
 
 	task->ppid = (int32_t)number(scene);
 	task->inner_id = (int32_t)number(scene);

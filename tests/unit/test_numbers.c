@@ -276,7 +276,7 @@ static void names_fold_and_exited_tasks_are_bounded(void **unused)
 
 	(void)unused;
 	for (int tid = 1; tid <= 40; tid++) {
-		struct task *task = frame_add_task(frame, 1, tid);
+		struct task *task = frame_add_task(frame, (struct task_id){ .pid = 1, .tid = tid });
 
 		strcpy(task->name, tid == 1 ? "main" : tid % 2 ? "pool-7" : "pool-120");
 		task->exited = tid > 1;
@@ -292,7 +292,7 @@ static void names_fold_and_exited_tasks_are_bounded(void **unused)
 	report_free(report);
 	frame_sum_add(&sum, frame, 30);
 	assert_int_equal(sum->tasks.n, 20);
-	assert_non_null(frame_task(sum, 1, 40));
+	assert_non_null(frame_task(sum, (struct task_id){ .pid = 1, .tid = 40 }));
 	expect(sum, 0, TYPE_ALL, COUNT_COUNTED, 400);
 	frame_unref(sum);
 	frame_unref(frame);

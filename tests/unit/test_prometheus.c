@@ -59,12 +59,12 @@ static struct task *run(struct fixture *fixture, int pid, int type, uint64_t ena
 {
 	struct frame *frame = fixture->frame;
 	struct slice *slice =
-		frame_add_slice(frame, (struct slice_key){ 0, pid, pid, -1, (int8_t)type, SLICE_TASK, 0 });
+		frame_add_slice(frame, (struct slice_key){ 0, pid, pid, -1, (int8_t)type, SLICE_TASK, 0, 0, 0 });
 
 	slice->cpu_ns = enabled;
 	*slice_times(frame, slice) = (struct group_time){ enabled, running };
 	*slice_counts(frame, slice) = running;
-	return frame_add_task(frame, pid, pid);
+	return frame_add_task(frame, (struct task_id){ .pid = pid, .tid = pid });
 }
 
 static void end_interval(struct fixture *fixture, uint64_t seconds)

@@ -62,12 +62,14 @@ static struct frame *make_frame(struct layout *layout, int number)
 	frame->wall_ns = 1700000000000000000 + frame->time_ns;
 	for (int i = 0; i < number % 4; i++) {
 		int tid = 1 + (int)(nrand48(seed) % 5), cpu = (int)(nrand48(seed) % 3) - 1;
-		struct slice *slice = frame_add_slice(frame, (struct slice_key){ 2, 1, tid, cpu, (int8_t)cpu, 0, 0 });
+		struct slice *slice = frame_add_slice(
+			frame, (struct slice_key){ 2, 1, tid, cpu, (int8_t)cpu, 0, 0, 0, (uint32_t)(tid / 2) });
 
 		slice->cpu_ns = any_number(seed);
 		for (size_t word = 0; word < layout_words(layout); word++)
 			((uint64_t *)slice_times(frame, slice))[word] = word == 3 ? COUNT_UNKNOWN : any_number(seed);
-		snprintf(frame_add_task(frame, 1, tid)->name, TASK_NAME_SIZE, "\xff\n long name %d", number % 3);
+		snprintf(frame_add_task(frame, (struct task_id){ .pid = 1, .tid = tid })->name, TASK_NAME_SIZE,
+		         "\xff\n long name %d", number % 3);
 	}
 	frame_add_cgroup(frame, 2, number % 5 ? "/a" : "/renamed")->parent = 1;
 	frame_add_cgroup(frame, 1, "/")->throttled_ns = any_number(seed);
@@ -90,7 +92,7 @@ static void assert_same_frame(const struct frame *a, const struct frame *b)
 	assert_memory_equal(a->words, b->words, a->slices.n * layout_words(a->layout) * sizeof(uint64_t));
 	assert_memory_equal(a->cpus.at, b->cpus.at, a->cpus.n * sizeof(struct frame_cpu));
 	for (size_t i = 0; i < a->tasks.n; i++) {
-		assert_int_equal(a->tasks.at[i].tid, b->tasks.at[i].tid);
+		assert_int_equal(a->tasks.at[i].id.tid, b->tasks.at[i].id.tid);
 		assert_string_equal(a->tasks.at[i].name, b->tasks.at[i].name);
 	}
 	for (size_t i = 0; i < a->cgroups.n; i++) {
@@ -416,13 +418,14 @@ static void noisy_counts_take_a_tenth_of_their_csv(void **state)
 
 		for (int tid = 1; tid <= threads; tid++) {
 			struct slice *slice = frame_add_slice(
-				frame, (struct slice_key){ 0, 1, tid, (int)(nrand48(seed) % 64), 0, 0, 0 });
+				frame, (struct slice_key){ 0, 1, tid, (int)(nrand48(seed) % 64), 0, 0, 0, 0, 0 });
 			uint64_t ns = slice->cpu_ns = about(seed, 3e8);
 
 			*slice_times(frame, slice) = (struct group_time){ ns, ns - about(seed, 1000) };
 			for (int member = 0; member < members; member++)
 				slice_counts(frame, slice)[member] = about(seed, (double)ns * 3 / (member + 1));
-			snprintf(frame_add_task(frame, 1, tid)->name, TASK_NAME_SIZE, "worker-%d", tid % 1000);
+			snprintf(frame_add_task(frame, (struct task_id){ .pid = 1, .tid = tid })->name, TASK_NAME_SIZE,
+			         "worker-%d", tid % 1000);
 		}
 		assert_int_equal(record_write(writer, frame, &error), 0);
 		frame_unref(frame);

@@ -98,7 +98,7 @@ static void a_command_has_its_descendants_and_a_pid_only_new_ones(void **unused)
 	scope.command = 0;
 	*vec_push(&scope.pids) = family.parent;
 	assert_threads(&scope, INHERIT_THREADS, 2, all);
-	*vec_push(&scope.descendants) = family.child;
+	*vec_push(&scope.descendants) = (struct task_id){ .pid = family.child, .tid = family.child };
 	assert_threads(&scope, INHERIT_THREADS, 3, all);
 	family_end(&family);
 	assert_threads(&scope, INHERIT_THREADS, 0, all);
@@ -114,7 +114,7 @@ static void a_thread_named_twice_is_in_once(void **unused)
 	*vec_push(&scope.tids) = family.thread;
 	assert_threads(&scope, INHERIT_NONE, 1, &family.thread);
 	*vec_push(&scope.pids) = family.parent;
-	*vec_push(&scope.descendants) = family.parent;
+	*vec_push(&scope.descendants) = (struct task_id){ .pid = family.parent, .tid = family.parent };
 	assert_threads(&scope, INHERIT_THREADS, 2, (pid_t[]){ family.parent, family.thread });
 	family_end(&family);
 	scope_free(&scope);
@@ -148,14 +148,14 @@ static void descendants_are_the_living_processes_of_a_frame(void **unused)
 	(void)unused;
 	*vec_push(&scope.pids) = 10;
 	*vec_push(&scope.tids) = 41;
-	frame_add_task(frame, 20, 20);
-	frame_add_task(frame, 20, 21);
-	frame_add_task(frame, 30, 30)->exited = true;
-	frame_add_task(frame, 40, 40);
-	frame_add_task(frame, 40, 41);
+	frame_add_task(frame, (struct task_id){ 20, 20, 5, 5 });
+	frame_add_task(frame, (struct task_id){ 20, 21, 5, 6 });
+	frame_add_task(frame, (struct task_id){ 30, 30, 7, 7 })->exited = true;
+	frame_add_task(frame, (struct task_id){ .pid = 40, .tid = 40 });
+	frame_add_task(frame, (struct task_id){ .pid = 40, .tid = 41 });
 	scope_note_descendants(&scope, frame);
 	assert_int_equal(scope.descendants.n, 1);
-	assert_int_equal(scope.descendants.at[0], 20);
+	assert_int_equal(scope.descendants.at[0].pid, 20);
 	frame_unref(frame);
 	layout_unref(layout);
 	scope_free(&scope);
@@ -170,7 +170,7 @@ static void a_task_is_listed_once_more_after_its_exit(void **unused)
 	struct frame *frames[3];
 
 	(void)unused;
-	task_names_note(names, family.child, family.child);
+	task_names_note(names, (struct task_id){ .pid = family.child, .tid = family.child });
 	for (int i = 0; i < 3; i++) {
 		if (i == 1)
 			family_end(&family);
@@ -178,7 +178,8 @@ static void a_task_is_listed_once_more_after_its_exit(void **unused)
 		task_names_fill(names, frames[i]);
 	}
 	for (int i = 0; i < 2; i++) {
-		const struct task *task = frame_task(frames[i], family.child, family.child);
+		const struct task *task =
+			frame_task(frames[i], (struct task_id){ .pid = family.child, .tid = family.child });
 
 		assert_non_null(task);
 		assert_string_equal(task->name, "parent");

@@ -92,9 +92,9 @@ static struct report *report_of_cycles(void)
 
 static struct row *add_process(struct report *report, uint64_t pid, uint64_t cycles, enum count_state state)
 {
-	struct row *row = report_add_row(report, (struct row_key){ pid, VIEW_PROCESS, ROW_PLAIN }, "task");
+	struct row *row = report_add_row(report, (struct row_key){ pid, VIEW_PROCESS, ROW_PLAIN, 0 }, "task");
 
-	*report_count(report, row, 0, TYPE_ALL) = (struct count){ cycles, cycles, state };
+	*report_count(report, row, 0, TYPE_ALL) = (struct count){ cycles, cycles, state, 0 };
 	return row;
 }
 
@@ -178,7 +178,8 @@ static void fill_randomly(const struct report *report, struct row *row, unsigned
 			bool countable = member_is_countable(report->layout, member, type);
 
 			*report_count(report, row, member, type) =
-				(struct count){ value, value, countable ? pick(seed, COUNT_DENIED + 1) : COUNT_DENIED };
+				(struct count){ value, value, countable ? pick(seed, COUNT_DENIED + 1) : COUNT_DENIED,
+				                0 };
 		}
 		if (type >= 0)
 			row->cpu_ns += row->type_ns[type] = (uint64_t)pow(2, 40 * erand48(seed));
@@ -194,7 +195,7 @@ static struct report *random_report(struct layout *layout, const metrics *bound,
 	fill_randomly(report, &report->total, seed);
 	for (uint64_t id = 1; id <= 4; id++) {
 		struct row *row =
-			report_add_row(report, (struct row_key){ id << pick(seed, 21), report->view, ROW_PLAIN },
+			report_add_row(report, (struct row_key){ id << pick(seed, 21), report->view, ROW_PLAIN, 0 },
 		                       names[pick(seed, ARRAY_SIZE(names))]);
 
 		row->parent = id / 2;

@@ -13,7 +13,7 @@ static void push(struct timeline *timeline, uint64_t time_ns, int tasks, bool ho
 
 	frame->time_ns = time_ns;
 	for (int tid = 1; tid <= tasks; tid++)
-		frame_add_task(frame, 1, tid);
+		frame_add_task(frame, (struct task_id){ .pid = 1, .tid = tid });
 	timeline_push(timeline, frame, hold);
 	layout_unref(layout);
 }

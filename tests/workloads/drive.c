@@ -3,9 +3,9 @@
  *
  * Runs a command on a pseudo-terminal in a lab guest, where no terminal emulator is at hand. What it draws goes to
  * $OUT/N.screen, with a mark for each snapshot and resize, and tests/harness/terminal.py plays that back.
- * Steps: sleep:SECONDS, wait:TEXT, keys:BYTES, size:COLUMNSxROWS, snap:NAME. A wait looks at the bytes written since the
- * last keys or size, and after what the wait before it found: how the terminal cuts them into reads makes no difference.
- * The exit status is the command's, which the steps must end; or 124 if a wait runs out.
+ * Steps: sleep:SECONDS, wait:TEXT, keys:BYTES, size:COLUMNSxROWS, snap:NAME. A wait looks at the bytes written since
+ * the last keys or size, and after what the wait before it found: how the terminal cuts them into reads makes no
+ * difference. The exit status is the command's, which the steps must end; or 124 if a wait runs out.
  */
 #include <poll.h>
 #include <pty.h>

@@ -168,7 +168,7 @@ static double busy_share(const struct frame *frame, int type, size_t first, size
 		if (cpu->place.type != type)
 			continue;
 		if (at >= first && at < end)
-			busy += (double)MIN(cpu->busy_ns, frame->interval_ns);
+			busy += cpu->busy_ns == COUNT_UNKNOWN ? NAN : (double)MIN(cpu->busy_ns, frame->interval_ns);
 		at++;
 	}
 	return end > first && frame->interval_ns ? busy / (double)(end - first) / (double)frame->interval_ns : 0;
@@ -202,12 +202,17 @@ static void add_meter(const struct ui *ui, int type, int end, struct line *line)
 	bool shows_ipc = room - ipc_width >= (int)MIN(n, 4);
 	size_t blocks = MIN(MIN(n, METER_BLOCKS_MAX), (size_t)MAX(shows_ipc ? room - ipc_width : room, 0));
 
-	for (size_t i = 0; i < blocks; i++) {
+	double busy = busy_share(frame, type, 0, n);
+
+	for (size_t i = 0; i < blocks && !isnan(busy); i++) {
 		double share = busy_share(frame, type, i * n / blocks, (i + 1) * n / blocks);
 
 		line_add(line, share > 0.85 ? STYLE_WARN : STYLE_GOOD, glyphs_level(ui->glyphs, share));
 	}
-	line_addf(line, STYLE_PLAIN, " %3.0f%% busy", 100 * busy_share(frame, type, 0, n));
+	if (isnan(busy))
+		line_add(line, STYLE_DIM, "busy n/a");
+	else
+		line_addf(line, STYLE_PLAIN, " %3.0f%% busy", 100 * busy);
 	if (shows_ipc && *ipc.shown.text) {
 		line_add(line, STYLE_PLAIN, "  IPC ");
 		line_add(line, ipc.style, ipc.shown.text);
