@@ -1,4 +1,5 @@
 /* The screen's life: set-up, the loop that waits and draws, and the way out. */
+#include "base/quit.h"
 #include "ui/views/profile.h"
 
 #include <errno.h>
@@ -59,6 +60,8 @@ static bool take_wake(struct ui *ui, unsigned wake)
 	ui->history.unfinished = false;
 	if (wake & WAKE_STOP)
 		terminal_suspend(&ui->terminal);
+	if (quit_requested_at())
+		return false;
 	if (wake & (WAKE_STOP | WAKE_RESIZE | WAKE_RESUME)) {
 		ui_redo(ui, redraw_screen(ui, 0));
 		changed = true;
@@ -83,7 +86,7 @@ static void run_loop(struct ui *ui)
 
 	ui->query.view = ui->settings->view;
 	ui_redo(ui, REDO_REPORT);
-	while (!ui->quit) {
+	while (!ui->quit && !quit_requested_at()) {
 		if (changed)
 			ui_draw(ui);
 
@@ -102,8 +105,7 @@ int ui_run(struct ui *ui, struct monitor *monitor, struct error *error)
 	int status = ui->settings->profile && !ui->settings->replay ? open_first_profile(ui, error) : 0;
 
 	status = status ?: terminal_open(&ui->terminal, ui->config.theme, ui->config.mouse, error);
-	status = status ?: monitor_start(monitor, error);
-	if (status == 0)
+	if (status == 0 && !quit_requested_at() && (status = monitor_start(monitor, error)) == 0)
 		run_loop(ui);
 	terminal_close(&ui->terminal);
 	if (ui->profile)

@@ -21,13 +21,13 @@ enum wake {
 
 struct waiter {
 	int signals;
-	int quit_signal; /* the last that gave WAKE_QUIT */
+	int quits; /* borrowed from quit_catch */
 };
 
-/* Blocks the signals above, except those other than SIGINT that were ignored, and ignores SIGPIPE and SIGXFSZ. */
+/* Calls quit_catch, blocks the other signals above unless they were ignored, and ignores SIGPIPE and SIGXFSZ. */
 int waiter_open(struct waiter *waiter, struct error *error);
 /* The deadline is on the monotonic clock; keyboard may be -1. Returns `enum wake` bits. */
 unsigned waiter_wait(struct waiter *waiter, uint64_t deadline_ns, int keyboard, const int *data, size_t n_data);
-/* Stops as SIGTSTP would have, and returns once continued. */
+/* Stops as SIGTSTP would have, and returns once continued. After a signal to quit it returns at once. */
 void waiter_suspend(void);
 void waiter_close(struct waiter *waiter);

@@ -1,6 +1,7 @@
 /* Batch mode, of counts or of a profile: one record an interval, or one for the whole run. */
 #include "cli/run.h"
 
+#include "base/quit.h"
 #include "frame/sum.h"
 #include "monitor/monitor.h"
 #include "output/csv.h"
@@ -120,7 +121,7 @@ static void take_frame(struct batch *batch, struct frame *frame)
 static void take_profile(struct batch *batch, struct profiler *profiler, bool is_last)
 {
 	run_say(profiler_notices(profiler), &batch->said);
-	if (settings_sums_up(batch->settings) && !is_last)
+	if (batch->status || (settings_sums_up(batch->settings) && !is_last))
 		return;
 
 	struct profile_snapshot snapshot = profiler_snapshot(profiler);
@@ -156,6 +157,15 @@ static int open_output(struct batch *batch, struct error *error)
 	return batch->out ? 0 : -EIO;
 }
 
+/* After a failure to write, only for the command's sake; and not when the reader has gone. */
+static bool goes_on(struct batch *batch)
+{
+	bool wanted = !batch->status || (batch->status == EXIT_FAILED && monitor_spare_command(batch->monitor));
+
+	run_say(monitor_command_notices(batch->monitor), &batch->said);
+	return wanted;
+}
+
 static int run(struct batch *batch)
 {
 	const struct setup *setup = monitor_setup(batch->monitor);
@@ -174,7 +184,7 @@ static int run(struct batch *batch)
 		run_fail(-EIO, &error);
 		return monitor_status(batch->monitor, &error);
 	}
-	for (unsigned wake = 0; !(wake & WAKE_ENDED) && !batch->status;) {
+	for (unsigned wake = 0; !(wake & WAKE_ENDED) && goes_on(batch);) {
 		wake = monitor_wait(batch->monitor, -1, WAIT_FOREVER);
 		if ((wake & WAKE_FRAME) && profiler)
 			take_profile(batch, profiler, wake & WAKE_ENDED);
@@ -190,6 +200,7 @@ static int run(struct batch *batch)
 		batch->status = run_flush_output(batch->out, batch->settings);
 	}
 	monitor_finish(batch->monitor, -1);
+	run_say(monitor_command_notices(batch->monitor), &batch->said);
 	status = monitor_status(batch->monitor, &error);
 	if (error.text[0])
 		run_fail(-EIO, &error);
@@ -204,7 +215,7 @@ int run_batch(struct settings *settings)
 
 	if (status)
 		return run_fail(status, &error);
-	status = run(&batch);
+	status = quit_settle(run(&batch));
 	if (batch.out && batch.out != stdout)
 		fclose(batch.out);
 	if (batch.prometheus)

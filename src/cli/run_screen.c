@@ -2,6 +2,7 @@
 #include "cli/run.h"
 
 #include "base/clock.h"
+#include "base/quit.h"
 #include "output/plain.h"
 #include "ui/ui.h"
 
@@ -47,14 +48,17 @@ static int show(struct ui *ui, struct monitor *monitor, const struct settings *s
 {
 	struct error error;
 	int code = ui_run(ui, monitor, &error), status = code < 0 ? run_fail(code, &error) : 0;
+	notices said = { 0 };
 
 	monitor_finish(monitor, STDOUT_FILENO);
 	if (code >= 0)
 		print_totals(monitor, settings);
+	run_say(monitor_command_notices(monitor), &said);
+	notices_free(&said);
 	status = monitor_status(monitor, &error) ?: status;
 	if (error.text[0])
 		run_fail(-EIO, &error);
-	return status;
+	return quit_settle(status);
 }
 
 int run_screen(struct settings *settings)

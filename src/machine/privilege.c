@@ -7,9 +7,11 @@
 #include <sys/auxv.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define BIT(capability) (UINT64_C(1) << (capability))
+#define SECURE_STACK_LIMIT ((rlim_t)8 << 20)
 #define STAT_ENV_START 50 /* a field of /proc/PID/stat; env_end is the next */
 
 /* Counting, BPF, paranoid level 3 and tracefs, other users' maps, kernel symbols, ring buffers, descriptors. */
@@ -25,6 +27,7 @@ static struct {
 	cap_t raised, lowered; /* NULL where there is nothing to raise */
 	int depth;
 	bool borrowed;
+	pid_t caller;
 } state;
 
 static uint64_t current_set(cap_flag_t set)
@@ -77,6 +80,7 @@ int privilege_init(struct error *error)
 	if (!permitted)
 		return 0;
 	state.borrowed = getuid() != 0 && getauxval(AT_SECURE);
+	state.caller = getppid();
 	if (settle(state.borrowed ? permitted & RAISED_FOR_CALLS : permitted))
 		return error_set(error, EPERM, "cannot let go of capabilities: %s", strerror(errno));
 	return 0;
@@ -143,6 +147,18 @@ static void restore_environment(void)
 			putenv(entry);
 }
 
+/* The kernel cuts such a program's stack limit down, and keeps no record. The caller most likely has the old one. */
+static void restore_stack_limit(void)
+{
+	struct rlimit own, callers;
+
+	if (getrlimit(RLIMIT_STACK, &own) || own.rlim_cur != SECURE_STACK_LIMIT ||
+	    prlimit(state.caller, RLIMIT_STACK, NULL, &callers) || callers.rlim_cur <= own.rlim_cur)
+		return;
+	own.rlim_cur = MIN(callers.rlim_cur, own.rlim_max);
+	setrlimit(RLIMIT_STACK, &own);
+}
+
 int privilege_reset_for_exec(void)
 {
 	if (!state.borrowed)
@@ -152,7 +168,19 @@ int privilege_reset_for_exec(void)
 	int status = cap_set_proc(none) ? -errno : 0;
 
 	cap_free(none);
-	if (!status)
-		restore_environment();
-	return status;
+	if (status)
+		return status;
+	restore_environment();
+	restore_stack_limit();
+	return 0;
+}
+
+/* Nothing shows whether there was anything to lose: setarch and prlimit exec us, and so are gone. */
+void privilege_explain_exec(notices *list)
+{
+	if (state.borrowed)
+		notices_add(list, NOTICE_INFO,
+		            "with file capabilities, the command gets no personality (setarch -R) from outside, and a "
+		            "stack "
+		            "limit above 8 MB only from the calling shell: put setarch or prlimit after '--'");
 }

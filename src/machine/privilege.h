@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/notice.h"
 
 /* First thing in main. Refuses to run setuid or setgid, and takes capabilities out of effect. */
 int privilege_init(struct error *error);
@@ -19,3 +20,5 @@ bool privilege_has(int capability);
 bool privilege_is_borrowed(void);
 /* In a forked child before exec: it gets what its user would have had without grouptop. */
 int privilege_reset_for_exec(void);
+/* Adds a notice where that cannot be had in full. */
+void privilege_explain_exec(notices *list);

@@ -1,5 +1,7 @@
 /* A live run: the timer, the command, the targets and the recording. */
 #include "base/clock.h"
+#include "base/quit.h"
+#include "machine/privilege.h"
 #include "monitor/state.h"
 
 #include <errno.h>
@@ -68,6 +70,7 @@ static int fork_command(struct monitor *monitor, struct error *error)
 	                                : CHILD_INHERITS,
 	               error) < 0)
 		return -EIO;
+	privilege_explain_exec(&monitor->command_notices);
 	targets_add(&live->targets, live->child.pid, false);
 	live->counting.scope.before_exec = !scope_is_given(&settings->scope);
 	live->counting.scope.command = live->counting.scope.before_exec ? live->child.pid : 0;
@@ -98,10 +101,11 @@ int monitor_open_profile(struct monitor *monitor, const struct scope *target, st
 
 void monitor_close_profile(struct monitor *monitor, bool resume_counting)
 {
+	if (!resume_counting)
+		return;
 	profiler_close(monitor->live.profiler);
 	monitor->live.profiler = NULL;
-	if (resume_counting)
-		live_adjust(monitor);
+	live_adjust(monitor);
 }
 
 static int open_batch_profile(struct monitor *monitor, struct error *error)
@@ -153,6 +157,33 @@ int live_start(struct monitor *monitor, struct error *error)
 	return -ECHILD;
 }
 
+bool monitor_command_runs(struct monitor *monitor)
+{
+	struct live *live = &monitor->live;
+
+	return live->child.released && !live->child.ended && !targets_is_gone(&live->targets, 0);
+}
+
+bool monitor_spare_command(struct monitor *monitor)
+{
+	bool runs = !monitor->ended && monitor_command_runs(monitor);
+
+	if (runs)
+		notices_add(&monitor->command_notices, NOTICE_INFO, "'%s' runs on", monitor->live.child.name);
+	return runs;
+}
+
+static void fail_in_batch(struct monitor *monitor, int status)
+{
+	/* The end may be hours away, so it is said now. */
+	if (status != -EPIPE && monitor_command_runs(monitor)) {
+		notices_add(&monitor->command_notices, NOTICE_PROBLEM, "%s", monitor->failure.text);
+		monitor->failure.text[0] = '\0';
+	}
+	if (status == -EPIPE || !monitor_spare_command(monitor))
+		monitor_end(monitor);
+}
+
 static void record(struct monitor *monitor, struct frame *frame)
 {
 	struct live *live = &monitor->live;
@@ -166,7 +197,7 @@ static void record(struct monitor *monitor, struct frame *frame)
 		if (status == -EPIPE)
 			monitor->failure.text[0] = '\0';
 		if (monitor->settings->batch)
-			monitor_end(monitor);
+			fail_in_batch(monitor, status);
 	}
 	if (monitor->failure.text[0] && !monitor->settings->batch)
 		notices_add(&frame->notices, NOTICE_PROBLEM, "the recording has stopped: %s", monitor->failure.text);
@@ -244,6 +275,15 @@ static void measure_overhead(struct live *live)
 	live->cost_ns = cost_ns;
 }
 
+/* The thread source reads a command's orphans for the last time, and then reaps them itself. */
+static void reap_orphans(struct monitor *monitor)
+{
+	const struct counting *counting = &monitor->live.counting;
+
+	if (monitor->ended || !counting->source || counting->kind != SOURCE_THREAD || !counting->scope.command)
+		child_reap_orphans(&monitor->live.child);
+}
+
 unsigned live_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns)
 {
 	struct live *live = &monitor->live;
@@ -251,6 +291,8 @@ unsigned live_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns)
 
 	if (!live->measured_at)
 		measure_overhead(live);
+	/* Before each wait, and so straight after SIGCHLD or a change of source. */
+	reap_orphans(monitor);
 	if (ticks)
 		deadline_ns = MIN(MIN(deadline_ns, monitor->due), source_tend(live->counting.source));
 	if (live->profiler)
@@ -268,7 +310,7 @@ unsigned live_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns)
 	/* The command is reaped only after the last reading, so that /proc still has its times. */
 	if (quits || ((due || (drains && batch) || (wake & (WAKE_DATA | WAKE_CHILD))) && is_over(live, batch))) {
 		take_frame(monitor);
-		if (quits)
+		if (quit_requested_at())
 			child_stop(&live->child);
 		if (child_has_ended(&live->child) && !monitor->status)
 			monitor->status = live->child.status;
@@ -336,9 +378,9 @@ void live_finish(struct monitor *monitor, int fd)
 {
 	struct live *live = &monitor->live;
 
-	if (live->child.released && !child_has_ended(&live->child) && !monitor->failure.text[0])
-		error_set(&monitor->failure, 0, "'%s' was still running, and has been stopped", live->child.name);
 	child_stop(&live->child);
+	if (live->child.fate[0])
+		notices_add(&monitor->command_notices, NOTICE_INFO, "%s", live->child.fate);
 	child_replay_output(&live->child, fd);
 	if (live->writer && record_finish(live->writer, &monitor->failure) < 0)
 		monitor->status = 1;
@@ -350,6 +392,7 @@ void live_close(struct monitor *monitor)
 	struct live *live = &monitor->live;
 
 	live_finish(monitor, -1);
+	child_close(&live->child);
 	counting_close(&live->counting);
 	setup_free(&live->counting.setup);
 	scope_free(&live->counting.scope);

@@ -88,6 +88,7 @@ void monitor_close(struct monitor *monitor)
 	timeline_clear(&monitor->timeline);
 	frame_unref(monitor->total);
 	bindings_free(&monitor->bindings);
+	notices_free(&monitor->command_notices);
 	waiter_close(&monitor->waiter);
 	free(monitor);
 }
@@ -222,6 +223,11 @@ void monitor_set_speed(struct monitor *monitor, double speed)
 	monitor->replay.speed = MIN(MAX(speed, SPEED_LEAST), SPEED_MOST);
 	if (replay_is_file(monitor))
 		replay_schedule(monitor);
+}
+
+const notices *monitor_command_notices(const struct monitor *monitor)
+{
+	return &monitor->command_notices;
 }
 
 void monitor_finish(struct monitor *monitor, int fd)

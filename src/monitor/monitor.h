@@ -48,6 +48,7 @@ void monitor_set_interval(struct monitor *monitor, uint64_t interval_ns);
 int monitor_open_profile(struct monitor *monitor, const struct scope *target, struct error *error);
 /* NULL while there is none. */
 struct profiler *monitor_profiler(const struct monitor *monitor);
+/* Without `resume_counting` the run is over, and the slow part is left to monitor_close. */
 void monitor_close_profile(struct monitor *monitor, bool resume_counting);
 /* The scope as counted: with the command's pid, and narrowed to the user's own processes where it had to be. */
 const struct scope *monitor_scope(const struct monitor *monitor);
@@ -73,6 +74,12 @@ void monitor_step(struct monitor *monitor, int intervals);
 void monitor_seek(struct monitor *monitor, uint64_t time_ns);
 void monitor_set_speed(struct monitor *monitor, double speed);
 
+/* Whether a launched command is running. */
+bool monitor_command_runs(struct monitor *monitor);
+/* For a failure to write, which must not cost the command its work. Whether one runs; a notice then says so. */
+bool monitor_spare_command(struct monitor *monitor);
+/* What there is to say on stderr about the command, so far. */
+const notices *monitor_command_notices(const struct monitor *monitor);
 /* Once it is over: ends a command that still runs, and writes to `fd` what it printed behind the screen. */
 void monitor_finish(struct monitor *monitor, int fd);
 /* The exit status so far: the command's, or 1 after a failure. `error` gets what there is to say, or an empty text. */

@@ -41,6 +41,7 @@ struct monitor {
 	unsigned pending; /* wake bits for the next wait */
 	int status;
 	struct error failure;
+	notices command_notices;
 	struct live live; /* one of the two is in use */
 	struct replay replay;
 };

@@ -237,6 +237,12 @@ void profiler_explain(struct profiler *profiler)
 			list, NOTICE_INFO,
 			"too many different stacks or branches: further callers stand under [truncated], and further "
 			"branches are left out");
+	if (resolver->denied)
+		notices_add(
+			list, NOTICE_PROBLEM,
+			"functions of process %d, and of any like it, are [unknown]: this user may not read its memory "
+			"map or its files. Run as its owner, or as root",
+			resolver->denied);
 	if (resolver->sought_kernel && !resolver->kernel.symbols.n)
 		notices_add(list, NOTICE_INFO,
 		            "kernel functions have no names: /proc/kallsyms takes CAP_SYSLOG, and kernel.kptr_restrict "

@@ -1,25 +1,42 @@
 #include "scope/child.h"
 
+#include "base/clock.h"
 #include "base/file.h"
+#include "base/quit.h"
+#include "base/text.h"
 #include "machine/privilege.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define STOP_GRACE_MS 2000
-#define STOP_POLL_MS 10
+#define GRACE_NS (2 * NS_PER_SECOND)
+/* After a signal to quit: until so long after the signal, but no less than the next. */
+#define HURRIED_GRACE_NS (500 * NS_PER_MS)
+#define LEAST_GRACE_NS (100 * NS_PER_MS)
+#define LOOK_AGAIN_NS (25 * NS_PER_MS)
+#define FAMILY_MAX 32768 /* at one look; any more are found once these have gone */
 
 /* The process's own state at start, so there is just one of it. */
 static struct {
 	sigset_t blocked, ignored;
 	struct rlimit files, locked;
 } origin;
+
+/* The command and its descendants, parents first. A signal handler may have to list them, so nothing is allocated. */
+static struct {
+	pid_t at[FAMILY_MAX];
+	size_t n;
+} family;
+
+static struct child *to_rescue;
 
 void child_remember_origin(void)
 {
@@ -80,19 +97,130 @@ static int open_capture(void)
 	return fd >= 0 ? fd : memfd_create("output", MFD_CLOEXEC);
 }
 
+static void family_add_listed(int tasks, const char *tid, const pid_list *strangers)
+{
+	char text[1024];
+	pid_t pid = 0;
+	ssize_t got;
+
+	snprintf(text, sizeof(text), "%s/children", tid);
+
+	int fd = openat(tasks, text, O_RDONLY | O_CLOEXEC);
+
+	while (fd >= 0 && (got = read(fd, text, sizeof(text))) > 0) {
+		for (ssize_t i = 0; i < got; i++) {
+			if (text[i] == ' ' && pid > 0 && family.n < FAMILY_MAX && !pid_list_has(strangers, pid))
+				family.at[family.n++] = pid;
+			pid = text[i] == ' ' ? 0 : pid * 10 + text[i] - '0';
+		}
+	}
+	file_close(&fd);
+}
+
+/* Each thread has a list of its own. */
+static void family_add_children(pid_t parent, const pid_list *strangers)
+{
+	_Alignas(struct dirent64) char entries[2048];
+	char path[32];
+	ssize_t got;
+
+	snprintf(path, sizeof(path), "/proc/%d/task", parent);
+
+	int tasks = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+
+	while (tasks >= 0 && (got = getdents64(tasks, entries, sizeof(entries))) > 0) {
+		for (ssize_t at = 0; at < got;) {
+			const struct dirent64 *entry = (const void *)(entries + at);
+
+			if (entry->d_name[0] != '.')
+				family_add_listed(tasks, entry->d_name, strangers);
+			at += entry->d_reclen;
+		}
+	}
+	file_close(&tasks);
+}
+
+/* The ids in another PID namespace's /proc would be those of strangers here. */
+static bool proc_is_ours(void)
+{
+	char self[16] = "";
+
+	return readlink("/proc/self", self, sizeof(self) - 1) > 0 && strtol(self, NULL, 10) == getpid();
+}
+
+/* Lists our own children: the command, and the orphans that came to us. While any descendant lives, there is one. */
+static size_t family_list_heads(const struct child *child)
+{
+	family.n = 0;
+	if (proc_is_ours())
+		family_add_children(getpid(), &child->strangers);
+	if (!family.n && child->pid && !child->ended)
+		family.at[family.n++] = child->pid;
+	return family.n;
+}
+
+/* Parents get it first, or a script would see its step fail and start the next. False if any is beyond us. */
+static bool family_signal(const struct child *child, int number)
+{
+	bool permitted = true;
+
+	family_list_heads(child);
+	for (size_t i = 0; i < family.n && proc_is_ours(); i++)
+		family_add_children(family.at[i], &child->strangers);
+	for (size_t i = 0; i < family.n; i++)
+		permitted &= kill(family.at[i], number) == 0 || errno != EPERM;
+	return permitted;
+}
+
+static void rescue(void)
+{
+	child_stop(to_rescue);
+	if (to_rescue->fate[0])
+		quit_say(to_rescue->fate);
+}
+
+static void prepare_to_adopt(struct child *child)
+{
+	family_list_heads(child);
+	for (size_t i = 0; i < family.n; i++)
+		*vec_push(&child->strangers) = family.at[i];
+	/* A daemon whose parent has exited could not be told from a stranger, unless it comes to us. */
+	prctl(PR_SET_CHILD_SUBREAPER, 1);
+	/* Left ignored, it would reap the command behind our back. */
+	signal(SIGCHLD, SIG_DFL);
+	to_rescue = child;
+	quit_set_rescue(RESCUE_COMMAND, rescue);
+}
+
+/* Our handlers must not run in the child, so it starts with every signal blocked. */
+static pid_t fork_blocked(void)
+{
+	sigset_t all, before;
+
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &before);
+
+	pid_t pid = fork();
+
+	if (pid != 0)
+		sigprocmask(SIG_SETMASK, &before, NULL);
+	return pid;
+}
+
 int child_fork(struct child *child, char *const *argv, enum child_output output, struct error *error)
 {
 	int gate[2];
-	char ready;
+	char ready, *name = text_printable(argv[0], strlen(argv[0]));
 
-	*child = (struct child){ .gate = -1, .captured = -1, .name = argv[0] };
+	*child = (struct child){ .gate = -1, .captured = -1 };
+	snprintf(child->name, sizeof(child->name), "%s", name);
+	free(name);
 	if ((output == CHILD_CAPTURED && (child->captured = open_capture()) < 0) ||
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate))
 		return error_set(error, EIO, "cannot start '%s': %s", argv[0], strerror(errno));
-	/* Left ignored, it would reap the command behind our back. */
-	signal(SIGCHLD, SIG_DFL);
+	prepare_to_adopt(child);
 
-	pid_t pid = fork();
+	pid_t pid = fork_blocked();
 
 	if (pid == 0) {
 		close(gate[0]);
@@ -138,23 +266,103 @@ int child_release(struct child *child, struct error *error)
 
 bool child_has_ended(struct child *child)
 {
-	return reap(child, WNOHANG);
+	child->settled = reap(child, WNOHANG);
+	return child->ended;
+}
+
+void child_reap_orphans(struct child *child)
+{
+	while (child->pid) {
+		siginfo_t exit = { 0 };
+
+		if (waitid(P_ALL, 0, &exit, WEXITED | WNOHANG | WNOWAIT) || !exit.si_pid ||
+		    (exit.si_pid == child->pid && !child->ended))
+			return;
+		waitpid(exit.si_pid, NULL, WNOHANG);
+		/* Its id may go to a descendant next. */
+		vec_each(stranger, &child->strangers)
+			if (*stranger == exit.si_pid)
+				*stranger = 0;
+	}
+}
+
+static bool family_is_gone(struct child *child)
+{
+	reap(child, WNOHANG);
+	child_reap_orphans(child);
+	return !family_list_heads(child);
+}
+
+/* A signal to quit may come during the wait, and shortens it. */
+static bool has_time_left(uint64_t start)
+{
+	uint64_t now = clock_now(), quit_at = quit_requested_at();
+
+	return now < start + GRACE_NS && (!quit_at || now < MAX(quit_at + HURRIED_GRACE_NS, start + LEAST_GRACE_NS));
+}
+
+/* The last of the family to exit is our own child by then. */
+static void await_exit(void)
+{
+	sigset_t exits;
+
+	sigemptyset(&exits);
+	sigaddset(&exits, SIGCHLD);
+	sigtimedwait(&exits, NULL, &(struct timespec){ .tv_nsec = LOOK_AGAIN_NS });
+}
+
+static void send_term(struct child *child)
+{
+	child->stopping_at = clock_now();
+	family_signal(child, SIGTERM);
+	if (child->ended)
+		snprintf(child->fate, sizeof(child->fate), "'%s' left processes running, which have been stopped",
+		         child->name);
+	else
+		snprintf(child->fate, sizeof(child->fate), "'%s' was still running, and has been stopped%s",
+		         child->name, family.n > 1 ? " with the processes that it started" : "");
+	family_signal(child, SIGCONT);
+}
+
+static void stop_family(struct child *child)
+{
+	if (!child->stopping_at)
+		send_term(child);
+	while (!family_is_gone(child) && has_time_left(child->stopping_at))
+		await_exit();
+	/* Again and again, since they may fork meanwhile. Freeing much memory can take longer than we wait. */
+	for (uint64_t start = clock_now(); !family_is_gone(child); await_exit()) {
+		if (!family_signal(child, SIGKILL)) {
+			snprintf(child->fate, sizeof(child->fate),
+			         "'%s' could not be stopped in full: what runs as another user is still running",
+			         child->name);
+			break;
+		}
+		if (!has_time_left(start))
+			break;
+	}
+}
+
+/* Ctrl-C reaches the command too, which may die of it before we get to it. */
+static bool ended_by_itself(struct child *child)
+{
+	return reap(child, WNOHANG) && !child->stopping_at && !(quit_requested_at() && child->status > 128);
 }
 
 void child_stop(struct child *child)
 {
-	if (!child->pid || child_has_ended(child))
+	if (!child->pid || child->settled || ended_by_itself(child))
 		return;
 	file_close(&child->gate);
-	if (child->released) {
-		kill(child->pid, SIGTERM);
-		kill(child->pid, SIGCONT);
-		for (int waited = 0; waited < STOP_GRACE_MS && !child_has_ended(child); waited += STOP_POLL_MS)
-			poll(NULL, 0, STOP_POLL_MS);
+	if (!child->released) {
+		kill(child->pid, SIGKILL);
+		reap(child, 0);
+	} else if (!family_is_gone(child)) {
+		stop_family(child);
 	}
 	if (!child->ended)
-		kill(child->pid, SIGKILL);
-	reap(child, 0);
+		child->status = 128 + SIGKILL;
+	child->ended = child->settled = true;
 }
 
 void child_replay_output(struct child *child, int fd)
@@ -168,4 +376,10 @@ void child_replay_output(struct child *child, int fd)
 		if ((got = write(fd, buffer, (size_t)got)) <= 0)
 			break;
 	file_close(&child->captured);
+}
+
+void child_close(struct child *child)
+{
+	quit_set_rescue(RESCUE_COMMAND, NULL);
+	vec_free(&child->strangers);
 }

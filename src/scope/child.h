@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "machine/procfs.h"
 
 #include <sys/resource.h>
 #include <sys/types.h>
@@ -16,18 +17,29 @@ struct child {
 	pid_t pid; /* 0: there is none */
 	int gate, captured;
 	bool released, ended;
-	int status; /* as a shell gives it */
+	bool settled; /* it has ended, and its descendants are stopped or to be left alone */
+	int status;   /* as a shell gives it */
 	struct rusage usage;
-	const char *name; /* borrowed */
+	char name[128];       /* printable */
+	pid_list strangers;   /* children that we had before it, as a shell leaves for >(...) */
+	uint64_t stopping_at; /* when it was sent SIGTERM */
+	char fate[256];       /* what the user must be told of its stopping; else empty */
 };
 
 /* First thing in main: notes the signal settings and limits that a command should start with. */
 void child_remember_origin(void);
+/* From here on its orphans become our children. The struct must stay where it is until child_close. */
 int child_fork(struct child *child, char *const *argv, enum child_output output, struct error *error);
 /* Lets it exec. If that fails the child has ended, with status 126 or 127. */
 int child_release(struct child *child, struct error *error);
 /* Reaps it if it has exited. */
 bool child_has_ended(struct child *child);
-/* Ends a command that still runs, with SIGTERM and after two seconds SIGKILL; one never released does not run. */
+/* Reaps any other child that has exited. */
+void child_reap_orphans(struct child *child);
+/*
+ * Ends a command that still runs, and all its descendants: with SIGTERM, and SIGKILL two seconds later, or half a
+ * second after a signal to quit. One never released does not run. One that ended by itself keeps its descendants.
+ */
 void child_stop(struct child *child);
 void child_replay_output(struct child *child, int fd);
+void child_close(struct child *child);

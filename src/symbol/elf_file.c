@@ -3,6 +3,7 @@
 #include "symbol/unwind.h"
 
 #if HAVE_DW
+#include "base/quit.h"
 #include "symbol/debugfile.h"
 
 #include <gelf.h>
@@ -35,8 +36,9 @@ static int find_debug_file(Dwfl_Module *module, void **context, const char *name
 	int fd = debugfile_open(loading->elf, loading->request->root, loading->request->path);
 
 	(void)file, (void)link, (void)crc;
-	/* libdw's own search ends by asking the servers in DEBUGINFOD_URLS. */
-	if (fd < 0 && loading->request->debuginfod)
+	/* libdw's own search ends by asking the servers in DEBUGINFOD_URLS. After a signal there is no time for that.
+	 */
+	if (fd < 0 && loading->request->debuginfod && !quit_requested_at())
 		fd = dwfl_standard_find_debuginfo(module, context, name, base, NULL, NULL, 0, found);
 	return fd;
 }

@@ -4,6 +4,7 @@
 #include "machine/privilege.h"
 #include "machine/procfs.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -73,6 +74,18 @@ int file_open_regular(int root, const char *path, int flags, struct stat *status
 	}
 	file_close(&handle);
 	return fd;
+}
+
+bool process_file_is_denied(pid_t pid, const char *path)
+{
+	pid_t living = process_living_id(pid);
+	int root = process_open_root(living);
+	/* The root of a process that is exiting is refused to anybody. */
+	bool denied = root < 0 && errno == EACCES && procfs_has_memory(living);
+
+	denied |= faccessat(root, root < 0 ? path : path + strspn(path, "/"), R_OK, AT_EACCESS) && errno == EACCES;
+	file_close(&root);
+	return denied;
 }
 
 /* Leaves both as they are once the process has gone. */

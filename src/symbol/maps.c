@@ -95,6 +95,7 @@ static void read_maps(struct maps *maps)
 	char *line = NULL;
 	size_t room = 0;
 
+	maps->denied = !in && (errno == EACCES || errno == EPERM);
 	while (in && getline(&line, &room, in) > 0)
 		map_line(maps, line);
 	free(line);
@@ -167,6 +168,7 @@ void maps_table_fork(struct maps_table *maps_table, pid_t parent, pid_t child)
 	maps_clear(to);
 	vec_each(mapping, &from->mappings)
 		insert(to, to->mappings.n, *mapping);
+	to->denied = from->denied;
 	to->may_be_stale = from->may_be_stale || from->mappings.n == 0;
 }
 

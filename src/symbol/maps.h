@@ -9,6 +9,7 @@ struct maps {
 	VEC(struct mapping) mappings; /* ascending, and apart */
 	bool used;                    /* since the last sweep */
 	bool may_be_stale;            /* records were lost */
+	bool denied;                  /* /proc would not show what was mapped before our records began */
 	struct symtab jit;
 	long jit_offset;
 	uint64_t jit_round; /* when the map was last read */

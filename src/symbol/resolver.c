@@ -125,12 +125,17 @@ static struct place locate_user(struct resolver *resolver, struct maps *maps, ui
 	struct place place = { .is_mapped = mapping != NULL };
 
 	if (!mapping) {
+		if (maps->denied && !resolver->denied)
+			resolver->denied = maps->pid;
 		place.location = unknown_in(resolver, UNKNOWN);
 		return place;
 	}
 	if (!mapping->sought) {
 		mapping->dso = dsos_find(&resolver->dsos, maps->pid, mapping);
 		mapping->sought = true;
+		if (!mapping->dso && !resolver->denied && !is_jit(mapping) && mapping->inode &&
+		    process_file_is_denied(maps->pid, mapping->path))
+			resolver->denied = maps->pid;
 	}
 
 	const struct elf_file *elf_file = mapping->dso ? &mapping->dso->elf_file : NULL;

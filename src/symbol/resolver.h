@@ -14,6 +14,7 @@ struct resolver {
 	struct maps_table maps_table;
 	struct symtab kernel;
 	bool sought_kernel;
+	pid_t denied;   /* the first process with an address that went unnamed for lack of rights; or 0 */
 	uint64_t round; /* to be advanced whenever a JIT's map is worth another look */
 };
 

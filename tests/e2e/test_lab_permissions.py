@@ -73,6 +73,53 @@ class TestFileCapabilities:
         assert "perf_event_paranoid is 3, which CAP_PERFMON does not get past" in guest.text("level3")
 
 
+@lab("hybrid", WITH_CAPABILITIES + r"""
+    mkdir -p own/m .terminfo/m
+    cp /lib/terminfo/x/xterm own/m/mine && cp own/m/mine .terminfo/m/
+    for place in TERMINFO=$PWD/own TERMINFO_DIRS=$PWD/own HOME=$PWD; do
+        set -- as-user env HOME=/ TERM=mine $place
+        drive 80x24 -- "$@" /lab/bin/grouptop -e cycles -- true; echo $? >>$OUT/plain
+        drive 80x24 -- "$@" grouptop -e cycles -- true; echo $? >>$OUT/capable
+    done
+    drive 132x24 -- as-user env TERMINFO=$PWD/own grouptop -e cycles -- sh -c 'echo $TERMINFO $HOME >$OUT/places'
+""", paranoid=2, needs=["setcap"])
+def test_the_users_terminfo_is_not_read_with_file_capabilities(guest):
+    assert guest.text("plain").split() == ["0"] * 3 and guest.text("capable").split() == ["1"] * 3
+    assert guest.text("places") == "/tmp/work/own /tmp/work\n"
+    assert any(b"~/.terminfo are ignored" in log for log in guest.files.values())
+
+
+@lab("hybrid", WITH_CAPABILITIES + """
+    echo 'ulimit -s $1; $2 -e cycles -o /dev/null -- sh -c "ulimit -s"; exit' >limited
+    for limit in unlimited 20000 8192 4000; do as-user sh limited $limit grouptop; done
+    as-user setarch -R grouptop -e cycles -o /dev/null -- cat /proc/self/personality >$OUT/outside 2>$OUT/notice
+    as-user grouptop -e cycles -o /dev/null -- setarch -R cat /proc/self/personality >$OUT/inside
+    as-user setarch -R /lab/bin/grouptop -e cycles -o /dev/null -- cat /proc/self/personality >$OUT/plain 2>&1
+""", paranoid=2, needs=["setcap", "setarch"])
+def test_the_stack_limit_is_handed_on_and_the_lost_personality_is_named(guest):
+    assert guest.stdout.split() == ["unlimited", "20000", "8192", "4000"]
+    assert guest.text("outside") == "00000000\n" and "put setarch or prlimit after '--'" in guest.text("notice")
+    assert guest.text("inside") == "00040000\n"
+    assert "00040000" in guest.text("plain") and "setarch" not in guest.text("plain")
+
+
+@lab("hybrid", WITH_CAPABILITIES + f"""
+    profile() {{ sleep 0.2; as-user {SUMMARY} --profile -e cycles:u -n 1 -d 0.3 -p $2 >$OUT/$1; kill $2; }}
+    profile_steps spin:100 again & echo $! >$OUT/pid; profile roots $!
+    as-user profile_steps spin:100 again & profile own $!
+    mkdir -m 700 closed && cp /lab/workloads/profile_steps closed/
+    (sleep 0.6; exec closed/profile_steps spin:100 again) &
+    as-user {SUMMARY} --profile -e cycles:u -n 1 -d 1.5 -p $! >$OUT/closed
+""", paranoid=2, needs=["setcap"])
+def test_a_profile_of_another_users_process_says_why_it_has_no_names(guest):
+    reason = "this user may not read its memory map or its files"
+    [roots], [own], [closed] = map(guest.json, ["roots", "own", "closed"])
+    assert roots["symbols"][0]["name"] == closed["symbols"][0]["name"] == "[unknown]"
+    assert any(f"process {int(guest.text('pid'))}," in notice and reason in notice for notice in roots["notices"])
+    assert any(reason in notice for notice in closed["notices"])
+    assert own["symbols"][0]["name"] == "only_spins" and not any(reason in notice for notice in own["notices"])
+
+
 @lab("hybrid", "cp /lab/bin/grouptop . && chmod u+s grouptop && as-user ./grouptop -b -- touch $OUT/ran")
 def test_it_refuses_to_run_setuid(guest):
     assert "refusing to run setuid" in guest.check(1).stderr and "ran" not in guest.files

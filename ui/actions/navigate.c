@@ -225,9 +225,23 @@ enum redo toggle_branch(struct ui *ui, int unused)
 	return ui->profile ? REDO_REPORT : REDO_TABLE;
 }
 
+static int take_quit(struct ui *ui, const char *text, struct error *error)
+{
+	(void)text, (void)error;
+	ui->quit = true;
+	return 0;
+}
+
 enum redo quit_program(struct ui *ui, int unused)
 {
+	struct prompt question = { .label = "Stop the command and quit? (y/n)",
+		                   .hint = "The command is still running. Quitting stops it, and all that it started.",
+		                   .take = take_quit,
+		                   .yes_or_no = true };
+
 	(void)unused;
+	if (monitor_command_runs(ui->monitor))
+		return prompt_open(ui, question, "");
 	ui->quit = true;
 	return REDO_DRAW;
 }

@@ -33,6 +33,12 @@ enum redo prompt_input(struct ui *ui, const struct input *input)
 	struct error error;
 	enum motion motion;
 
+	if (prompt->yes_or_no) {
+		if (input->key == 'y' || input->key == 'Y')
+			prompt->take(ui, "y", &error);
+		prompt_close(ui);
+		return REDO_DRAW;
+	}
 	if (input->key == KEY_ESCAPE || input->key == KEY_CONTROL('g')) {
 		if (prompt->incremental)
 			prompt->take(ui, "", &error);

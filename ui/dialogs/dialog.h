@@ -14,6 +14,7 @@ struct prompt {
 	const char *hint;
 	prompt_take *take;
 	bool incremental; /* taken after each key, and as empty when given up */
+	bool yes_or_no;   /* taken at once on y, and given up on any other key */
 	struct field field;
 };
 

@@ -1,7 +1,10 @@
 /* Hands keys and clicks to whatever has the keyboard. */
+#include "base/clock.h"
+#include "ui/terminal/escape.h"
 #include "ui/views/profile.h"
 
 #define WHEEL_ROWS 3
+#define SEQUENCE_GAP_NS (500 * NS_PER_MS) /* a slow link may cut an escape sequence in two */
 
 static enum redo click_row(struct ui *ui, int y)
 {
@@ -80,15 +83,38 @@ static bool is_alt_key(const struct ui *ui, const inputs *list, size_t i)
 	       keymap_action(&ui->keymap, list->at[i + 1].key | KEY_ALT);
 }
 
+/* What has been typed, after the start of a sequence that it may finish. */
+static inputs gather(struct terminal *terminal)
+{
+	inputs list = terminal->unfinished;
+
+	if (clock_now() - terminal->unfinished_at > SEQUENCE_GAP_NS)
+		list.n = 0;
+	terminal->unfinished = (inputs){ 0 };
+	terminal->unfinished_at = clock_now();
+	terminal_read(&list);
+	return list;
+}
+
 void ui_take_input(struct ui *ui)
 {
-	inputs list = terminal_read();
+	inputs list = gather(&ui->terminal);
 
 	for (size_t i = 0; i < list.n && !ui->quit; i++) {
-		if (is_alt_key(ui, &list, i))
-			list.at[++i].key |= KEY_ALT;
-		ui_unsay(ui);
-		ui_redo(ui, dispatch(ui, &list.at[i]));
+		size_t length = escape_length(&list.at[i], list.n - i);
+
+		/* Alt-[ and Alt-O look like the start of one. */
+		if (length == ESCAPE_UNFINISHED && !(i + 2 == list.n && is_alt_key(ui, &list, i))) {
+			while (i < list.n)
+				*vec_push(&ui->terminal.unfinished) = list.at[i++];
+		} else if (length && length != ESCAPE_UNFINISHED) {
+			i += length - 1;
+		} else if (key_has_name(list.at[i].key)) {
+			if (is_alt_key(ui, &list, i))
+				list.at[++i].key |= KEY_ALT;
+			ui_unsay(ui);
+			ui_redo(ui, dispatch(ui, &list.at[i]));
+		}
 	}
 	vec_free(&list);
 }

@@ -43,6 +43,14 @@ int key_normalise(int key)
 	return key == '\b' || key == (KEY_SPECIAL | KEY_BACKSPACE) ? KEY_RUBOUT : key;
 }
 
+bool key_has_name(int key)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(named); i++)
+		if (named[i].key == key)
+			return true;
+	return !(key & KEY_SPECIAL) || (key >= (KEY_SPECIAL | KEY_F(1)) && key <= (KEY_SPECIAL | KEY_F(FUNCTION_KEYS)));
+}
+
 bool key_is_printable(int key)
 {
 	return key >= ' ' && key < KEY_SPECIAL && wcwidth(key) >= 0;

@@ -22,4 +22,6 @@ bool key_parse(const char *name, int *key);
 struct key_label key_label(int key);
 /* Terminals differ in what they send for Enter and Backspace. */
 int key_normalise(int key);
+/* False for one that curses knows and no keymap can name, such as Ctrl-Right. */
+bool key_has_name(int key);
 bool key_is_printable(int key);

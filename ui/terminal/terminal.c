@@ -1,7 +1,9 @@
 #include "ui/terminal/terminal.h"
 
+#include "base/quit.h"
 #include "base/text.h"
 #include "base/waiter.h"
+#include "machine/privilege.h"
 #include "ui/terminal/key.h"
 
 #include <curses.h>
@@ -33,10 +35,22 @@ static void restore_crash_handlers(void)
 		sigaction(crashes[i], &rescue.before[i], NULL);
 }
 
-static void on_crash(int number)
+static void give_back(void)
 {
 	tcsetattr(STDOUT_FILENO, TCSANOW, &rescue.modes);
 	(void)!write(STDOUT_FILENO, rescue.sequence, rescue.length);
+}
+
+/* On a terminal that takes no output, dropping what is queued makes room for when it does again. */
+static void give_back_blocked(void)
+{
+	tcflush(STDOUT_FILENO, TCOFLUSH);
+	give_back();
+}
+
+static void on_crash(int number)
+{
+	give_back();
 	restore_crash_handlers();
 	raise(number);
 }
@@ -129,20 +143,68 @@ static bool can_address_cursor(void)
 	return can;
 }
 
-int terminal_open(struct terminal *terminal, enum theme theme, bool mouse, struct error *error)
+static int start_curses(struct terminal *terminal, struct error *error)
 {
 	if (!can_address_cursor())
-		return error_set(error, EIO,
-		                 "cannot draw on a terminal of type '%.80s'.\n"
-		                 "  Set TERM to one that is installed, such as xterm, or use -b for plain text.",
-		                 getenv("TERM") ?: "");
+		return error_set(
+			error, EIO,
+			"cannot draw on a terminal of type '%.80s'.\n"
+			"  Set TERM to one that is installed, such as xterm, or use -b for plain text.%s",
+			getenv("TERM") ?: "",
+			privilege_is_borrowed()
+				? "\n  With file capabilities, TERMINFO, TERMINFO_DIRS and ~/.terminfo are ignored."
+				: "");
 	tcgetattr(STDOUT_FILENO, &rescue.modes);
 	keep_curses_off_stop();
 	terminal->keyboard = open_keyboard();
 	terminal->curses = terminal->keyboard ? newterm(NULL, stdout, terminal->keyboard) : NULL;
-	if (!terminal->curses)
-		return error_set(error, EIO, "cannot take the terminal: %s", strerror(errno));
+	return terminal->curses ? 0 : error_set(error, EIO, "cannot take the terminal: %s", strerror(errno));
+}
+
+/* curses distrusts the user's terminal descriptions in a setuid program, but knows nothing of file capabilities. */
+static int start_curses_guarded(struct terminal *terminal, struct error *error)
+{
+	static const char *const places[] = { "TERMINFO", "TERMINFO_DIRS", "HOME", "TERMCAP", "TERMPATH" };
+	char *hidden[ARRAY_SIZE(places)] = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(places) && privilege_is_borrowed(); i++) {
+		hidden[i] = mem_strdup(getenv(places[i]));
+		unsetenv(places[i]);
+	}
+
+	int status = start_curses(terminal, error);
+
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		if (hidden[i])
+			setenv(places[i], hidden[i], true);
+		free(hidden[i]);
+	}
+	return status;
+}
+
+/* tcdrain stops a job in the background, and changes nothing. False if a signal to quit ended the wait. */
+static bool await_foreground(void)
+{
+	tcdrain(STDOUT_FILENO);
+	return !quit_requested_at();
+}
+
+/* While we do not hold the terminal its modes are the shell's, and a second endwin would overwrite them. */
+static void leave_curses(void)
+{
+	if (!isendwin())
+		endwin();
+	quit_set_rescue(RESCUE_TERMINAL, NULL);
+}
+
+int terminal_open(struct terminal *terminal, enum theme theme, bool mouse, struct error *error)
+{
+	if (!await_foreground())
+		return 0;
+	if (start_curses_guarded(terminal, error) < 0)
+		return -EIO;
 	prepare_rescue(mouse);
+	quit_set_rescue(RESCUE_TERMINAL, give_back_blocked);
 	set_modes();
 	if (mouse) {
 		mousemask(ALL_MOUSE_EVENTS, NULL);
@@ -156,19 +218,23 @@ int terminal_open(struct terminal *terminal, enum theme theme, bool mouse, struc
 void terminal_close(struct terminal *terminal)
 {
 	if (terminal->curses) {
-		endwin();
+		leave_curses();
 		delscreen(terminal->curses);
 		restore_crash_handlers();
 	}
 	if (terminal->keyboard)
 		fclose(terminal->keyboard);
+	vec_free(&terminal->unfinished);
 	*terminal = (struct terminal){ 0 };
 }
 
 void terminal_suspend(struct terminal *terminal)
 {
-	endwin();
+	leave_curses();
 	waiter_suspend();
+	if (!await_foreground())
+		return;
+	quit_set_rescue(RESCUE_TERMINAL, give_back_blocked);
 	terminal_reset(terminal);
 }
 
@@ -208,19 +274,17 @@ static void read_mouse(inputs *list)
 	}
 }
 
-inputs terminal_read(void)
+void terminal_read(inputs *list)
 {
-	inputs list = { 0 };
 	wint_t code;
 	int kind;
 
 	for (int i = 0; i < INPUTS_MAX && (kind = get_wch(&code)) != ERR; i++) {
 		if (kind == KEY_CODE_YES && code == KEY_MOUSE)
-			read_mouse(&list);
+			read_mouse(list);
 		else
-			vec_push(&list)->key = key_normalise((int)code | (kind == KEY_CODE_YES ? KEY_SPECIAL : 0));
+			vec_push(list)->key = key_normalise((int)code | (kind == KEY_CODE_YES ? KEY_SPECIAL : 0));
 	}
-	return list;
 }
 
 void terminal_begin_frame(void)

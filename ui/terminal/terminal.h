@@ -25,19 +25,24 @@ struct terminal {
 	struct screen *curses;
 	FILE *keyboard;
 	int width, height;
+	inputs unfinished; /* the start of an escape sequence */
+	uint64_t unfinished_at;
 	unsigned attributes[STYLE_COUNT];
 };
 
-/* Keys come from /dev/tty where stdin is no terminal, as when it carries a recording. Close it even if this fails. */
+/*
+ * Keys come from /dev/tty where stdin is no terminal, as when it carries a recording. In the background it waits, and
+ * after a signal to quit it takes nothing. Close it even if this fails.
+ */
 int terminal_open(struct terminal *terminal, enum theme theme, bool mouse, struct error *error);
 void terminal_close(struct terminal *terminal);
-/* Gives the terminal back, stops, and takes it again once continued. */
+/* Gives the terminal back, stops, and takes it again once in the foreground, unless a signal to quit has come. */
 void terminal_suspend(struct terminal *terminal);
 /* Takes the terminal's size and modes anew, and has the next frame drawn in full. */
 void terminal_reset(struct terminal *terminal);
 
-/* All that has been typed; it does not wait. To be freed. */
-inputs terminal_read(void);
+/* Appends all that has been typed; it does not wait. */
+void terminal_read(inputs *list);
 
 void terminal_begin_frame(void);
 /* Clips the line at the edge, and empties it. */
