@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -71,16 +72,37 @@ static void interrupt(int number)
 	(void)number;
 }
 
+/*
+ * An exit takes as long as closing does: tens of milliseconds for each tracepoint. Only the last holder of a descriptor
+ * waits for that, so a copy of the process holds them until we are gone. fork() would take locks.
+ */
+static void leave_closing_to_a_copy(void)
+{
+	int alive[2];
+	char nothing;
+
+	if (pipe(alive) || syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0) != 0)
+		return;
+	close(alive[1]);
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		close(fd);
+	(void)!read(alive[0], &nothing, 1);
+	syscall(SYS_exit, 0);
+}
+
 static _Noreturn void give_up(void)
 {
-	if (state.status >= 0)
+	if (state.status >= 0) {
+		leave_closing_to_a_copy();
 		_exit(state.status);
+	}
 	start_ticks(interrupt, 0, RESCUE_TICK_NS);
 	unblock(SIGALRM);
 	for (int i = 0; i < RESCUE_COUNT; i++)
 		if (state.rescues[i])
 			state.rescues[i]();
 	quit_say("still waiting after the signal, so the output is cut short");
+	leave_closing_to_a_copy();
 	handle(state.number, SIG_DFL, 0);
 	unblock(state.number);
 	raise(state.number);
@@ -99,7 +121,8 @@ static void on_tick(int number)
 	if (now.sleeps > state.last.sleeps && now.cpu_ns - state.last.cpu_ns < TICK_WORK_NS)
 		state.blocked_ns += MIN(now.at - state.last.at, 2 * TICK_NS);
 	state.last = now;
-	if (state.blocked_ns > PATIENCE_NS - TICK_NS / 2)
+	/* Once all is written, no work is worth waiting for either. */
+	if ((state.status < 0 ? state.blocked_ns : now.at - state.requested_at) > PATIENCE_NS - TICK_NS / 2)
 		give_up();
 	errno = saved;
 }

@@ -34,6 +34,7 @@ static struct {
 static struct {
 	pid_t at[FAMILY_MAX];
 	size_t n;
+	uint64_t reached; /* the sum of the ids that got the last signal, to tell whether they have changed */
 } family;
 
 static struct child *to_rescue;
@@ -167,8 +168,13 @@ static bool family_signal(const struct child *child, int number)
 	family_list_heads(child);
 	for (size_t i = 0; i < family.n && proc_is_ours(); i++)
 		family_add_children(family.at[i], &child->strangers);
-	for (size_t i = 0; i < family.n; i++)
-		permitted &= kill(family.at[i], number) == 0 || errno != EPERM;
+	family.reached = 0;
+	for (size_t i = 0; i < family.n; i++) {
+		if (kill(family.at[i], number) == 0)
+			family.reached += (uint64_t)family.at[i];
+		else
+			permitted &= errno != EPERM;
+	}
 	return permitted;
 }
 
@@ -324,23 +330,32 @@ static void send_term(struct child *child)
 	family_signal(child, SIGCONT);
 }
 
+/*
+ * Again and again, since they may fork meanwhile, until nothing changes. Then there is only the wait for those that
+ * have much memory to free, which may be cut short. False if any is beyond us.
+ */
+static bool kill_family(struct child *child)
+{
+	for (uint64_t start = clock_now(), before = 0; !family_is_gone(child); await_exit()) {
+		bool permitted = family_signal(child, SIGKILL);
+
+		if ((family.reached == before && !(permitted && has_time_left(start))) ||
+		    clock_now() > start + GRACE_NS)
+			return permitted;
+		before = family.reached;
+	}
+	return true;
+}
+
 static void stop_family(struct child *child)
 {
 	if (!child->stopping_at)
 		send_term(child);
 	while (!family_is_gone(child) && has_time_left(child->stopping_at))
 		await_exit();
-	/* Again and again, since they may fork meanwhile. Freeing much memory can take longer than we wait. */
-	for (uint64_t start = clock_now(); !family_is_gone(child); await_exit()) {
-		if (!family_signal(child, SIGKILL)) {
-			snprintf(child->fate, sizeof(child->fate),
-			         "'%s' could not be stopped in full: what runs as another user is still running",
-			         child->name);
-			break;
-		}
-		if (!has_time_left(start))
-			break;
-	}
+	if (!kill_family(child))
+		snprintf(child->fate, sizeof(child->fate),
+		         "'%s' could not be stopped in full: what runs as another user is still running", child->name);
 }
 
 /* Ctrl-C reaches the command too, which may die of it before we get to it. */

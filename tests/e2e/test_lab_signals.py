@@ -25,7 +25,7 @@ def outcome(guest, name):
     grouptop -b -I 10 -e cycles -- sh -c "$stubborn" >full & await ready; usleep 100000; finish output TERM $!
     grouptop -I 10 -e cycles --record - -- sh -c "$stubborn" >full & await ready; usleep 100000; finish record INT $!
     grouptop --summary -e cycles -- sh -c "$stubborn" >full & await ready; finish summary HUP $!
-    grouptop --summary -e cycles -o $OUT/totals --format json -- sh -c "$stubborn" & await ready; finish stubborn TERM $!
+    grouptop --summary -e cycles --format json -- sh -c "$stubborn" >$OUT/totals & await ready; finish stubborn TERM $!
     grouptop -b -e cycles -p $$ >full 2>&1 & sleep 1; finish stderr TERM $!
     grouptop -e cycles -o unopened -- true & sleep 1; finish fifo TERM $!
     grouptop -b --replay unopened & sleep 1; finish replay INT $!
@@ -103,10 +103,11 @@ def test_work_after_a_signal_is_not_cut_short_on_a_starved_cpu(guest):
     grouptop --summary --format json -o $OUT/totals -e ${events// /,} -- \\
         sh -c 'trap "exit 5" TERM; touch ready; sleep 100 & wait' &
     await ready; finish closing TERM $!
+    while pidof grouptop; do usleep 100000; done
 """)
-def test_slow_closing_of_tracepoints_does_not_change_the_status(guest):
+def test_slow_closing_of_tracepoints_changes_neither_the_time_nor_the_status(guest):
     status, seconds = outcome(guest, "closing")
-    assert status == 5 and seconds > 0.7 and len(guest.json("totals")[0]["groups"]) == 60
+    assert guest.check() and status == 5 and seconds < 1 and len(guest.json("totals")[0]["groups"]) == 60
 
 
 @lab("hybrid", TOOLS + """
@@ -120,6 +121,21 @@ def test_without_a_signal_the_command_and_its_daemon_get_two_seconds(guest):
     assert status == 0 and 2.5 <= seconds < 4
     assert (guest.text("started"), guest.text("living")) == ("3\n", "")
     assert "'sh' was still running, and has been stopped with the processes that it started" in guest.stderr
+
+
+@lab("hybrid", TOOLS + """
+    grouptop --summary -e cycles -- sh -c 'trap "" TERM; while :; do (setsid sleep 100 &); touch ready; done' &
+    await ready; finish churn TERM $!
+    usleep 200000; pidof sleep >$OUT/living
+""")
+def test_a_command_that_keeps_starting_daemons_leaves_none(guest):
+    assert outcome(guest, "churn")[0] == 137 and guest.text("living") == ""
+
+
+@lab("hybrid", "/lab/bin/setpriv --bounding-set -kill grouptop -b -n 1 -d 0.5 -e cycles -- as-user sleep 100",
+     needs=["setpriv"])
+def test_a_command_that_may_not_be_signalled_is_not_waited_for(guest):
+    assert "could not be stopped in full" in guest.check().stderr and "has been stopped" not in guest.stderr
 
 
 @lab("hybrid", """
