@@ -107,8 +107,7 @@ char *text_utf8(const char *text)
 	return copy;
 }
 
-/* The code of the C0 or C1 control character at which valid UTF-8 stands, or 0. */
-static unsigned control_at(const char *text)
+unsigned text_control_at(const char *text)
 {
 	const unsigned char *byte = (const unsigned char *)text;
 
@@ -128,7 +127,7 @@ void text_put_json(FILE *out, const char *text)
 
 	putc('"', out);
 	for (const char *at = valid; *at; at++) {
-		unsigned control = control_at(at);
+		unsigned control = text_control_at(at);
 
 		if (control) {
 			fprintf(out, "\\u%04x", control);
@@ -154,7 +153,7 @@ void text_put_csv(FILE *out, const char *text, const char *separator)
 	if (first && strchr("=+-@", first))
 		putc('\'', out);
 	for (const char *at = valid; *at; at++) {
-		unsigned control = control_at(at);
+		unsigned control = text_control_at(at);
 
 		if (*at == '"')
 			putc('"', out);

@@ -26,7 +26,7 @@ static int run(struct options *options)
 	case MODE_LIST:
 		return run_list(settings, options->pattern);
 	default:
-		return settings->batch ? run_batch(settings) : run_screen(settings);
+		return settings->batch ? run_batch(settings, options->format_given) : run_screen(settings);
 	}
 }
 

@@ -11,7 +11,7 @@ enum exit_status {
 	EXIT_NOT_STRICT = 3,
 };
 
-int run_batch(struct settings *settings);
+int run_batch(struct settings *settings, bool format_given);
 int run_screen(struct settings *settings);
 int run_explain(struct settings *settings);
 int run_list(struct settings *settings, const char *pattern);

@@ -10,6 +10,8 @@
 #include "output/prometheus.h"
 
 #include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 /* Rows that a summary keeps for tasks that have exited. */
 #define EXITED_KEPT 100000
@@ -19,30 +21,61 @@ struct batch {
 	struct monitor *monitor;
 	FILE *out; /* NULL when stdout carries the recording, or the file is replaced each time */
 	struct prometheus *prometheus;
+	bool unpublished; /* the exporter's file is behind its counters */
 	struct frame *sum;
 	int folded_member;
 	notices said;
 	notices inexact; /* for --strict */
-	bool printed;
+	bool printed, format_given;
 	int status; /* of a failure to write */
 };
 
-static bool run_is_finite(const struct settings *settings)
-{
-	return settings->iterations || settings->command || settings->replay || settings->summary;
-}
-
-static void export(struct batch *batch, const struct report *report)
+static void publish(struct batch *batch)
 {
 	struct error error;
 
-	prometheus_add(batch->prometheus, report);
-	if (run_writes_file(batch->settings) &&
-	    prometheus_publish(batch->prometheus, batch->settings->output, &error) < 0)
+	if (batch->unpublished && prometheus_publish(batch->prometheus, batch->settings->output, &error) < 0)
 		batch->status = run_fail(-EIO, &error);
-	/* On stdout an exposition has no end mark, so a run that ends by itself prints just one. */
-	if (batch->out && !run_is_finite(batch->settings))
+	batch->unpublished = false;
+}
+
+/* A replay's file waits until no further frame is at hand. */
+static void export(struct batch *batch, const struct report *report)
+{
+	prometheus_add(batch->prometheus, report);
+	batch->unpublished = !batch->out;
+	if (!batch->settings->replay)
+		publish(batch);
+}
+
+/* An exposition has no end mark, so a stream gets just one. */
+static void finish_export(struct batch *batch)
+{
+	publish(batch);
+	if (batch->prometheus && batch->out && !batch->status) {
 		prometheus_print(batch->prometheus, batch->out);
+		batch->status = run_flush_output(batch->out, batch->settings);
+	}
+}
+
+/* Says where output goes, if that may come as a surprise. */
+static void warn_of_output(const struct batch *batch)
+{
+	const struct settings *settings = batch->settings;
+	bool ends = settings->iterations || settings->command || settings->replay || settings->summary ||
+	            settings->scope.pids.n || settings->scope.tids.n;
+	struct stat file;
+
+	if (batch->prometheus && batch->out && !ends)
+		fputs("grouptop: one exposition is printed, when the run is interrupted\n"
+		      "  -n 1 ends it after an interval, and -o FILE keeps a file up to date.\n",
+		      stderr);
+	/* Nobody keeps what goes to a terminal or to /dev/null. */
+	if (settings->command && batch->out && !settings->output && !batch->format_given &&
+	    fstat(STDOUT_FILENO, &file) == 0 && !S_ISCHR(file.st_mode))
+		fputs("grouptop: stdout gets the table, and the command's output goes to stderr\n"
+		      "  -o FILE or -o /dev/stderr gives stdout back to the command.\n",
+		      stderr);
 }
 
 static void print(struct batch *batch, const struct report *report)
@@ -150,7 +183,7 @@ static int open_output(struct batch *batch, struct error *error)
 
 	if (settings->format == FORMAT_PROMETHEUS)
 		batch->prometheus = prometheus_new();
-	if (run_writes_file(settings) ? batch->prometheus != NULL : stdout_is_taken)
+	if (run_writes_file(settings) ? batch->prometheus && prometheus_can_replace(settings->output) : stdout_is_taken)
 		return 0;
 	batch->out = run_open_output(settings, error);
 	return batch->out ? 0 : -EIO;
@@ -168,6 +201,7 @@ static int run(struct batch *batch)
 
 	if (status)
 		return run_fail(status, &error);
+	warn_of_output(batch);
 	if (setup)
 		run_say(profiler ? profiler_notices(profiler) : &setup->plan.notices, &batch->said);
 	if (monitor_start(batch->monitor, &error) < 0) {
@@ -175,20 +209,19 @@ static int run(struct batch *batch)
 		return monitor_status(batch->monitor, &error);
 	}
 	for (unsigned wake = 0; !(wake & WAKE_ENDED) && !batch->status;) {
-		wake = monitor_wait(batch->monitor, -1, WAIT_FOREVER);
+		wake = monitor_wait(batch->monitor, -1, batch->unpublished ? 0 : WAIT_FOREVER);
 		if ((wake & WAKE_FRAME) && profiler)
 			take_profile(batch, profiler, wake & WAKE_ENDED);
 		else if (wake & WAKE_FRAME)
 			take_frame(batch, monitor_frame(batch->monitor, 0));
+		else
+			publish(batch);
 		if (wake & WAKE_STOP)
 			waiter_suspend();
 	}
 	close_sum(batch);
 	run_say(&batch->inexact, &batch->said);
-	if (batch->prometheus && batch->out && run_is_finite(batch->settings) && !batch->status) {
-		prometheus_print(batch->prometheus, batch->out);
-		batch->status = run_flush_output(batch->out, batch->settings);
-	}
+	finish_export(batch);
 	monitor_finish(batch->monitor, -1);
 	status = monitor_status(batch->monitor, &error);
 	if (error.text[0])
@@ -196,9 +229,9 @@ static int run(struct batch *batch)
 	return batch->status ?: status ?: batch->inexact.n ? EXIT_NOT_STRICT : 0;
 }
 
-int run_batch(struct settings *settings)
+int run_batch(struct settings *settings, bool format_given)
 {
-	struct batch batch = { .settings = settings };
+	struct batch batch = { .settings = settings, .format_given = format_given };
 	struct error error;
 	int status = monitor_open(&batch.monitor, settings, &error);
 

@@ -14,15 +14,12 @@ static void clear(struct prometheus *state)
 	layout_unref(state->layout);
 	vec_each(pair, &state->pairs)
 		free(pair->labels);
-	vec_each(row, &state->rows)
-		series_row_free(row);
+	prometheus_forget_rows(state);
 	series_row_free(&state->total);
 	series_row_free(&state->other);
 	vec_free(&state->pairs);
 	vec_free(&state->live);
-	vec_free(&state->rows);
 	index_free(&state->pair_index);
-	index_free(&state->row_index);
 	free(state->gauges);
 	*state = (struct prometheus){ 0 };
 }

@@ -9,13 +9,16 @@ void prometheus_label(char **labels, const char *name, const char *value)
 	char *valid = text_utf8(value), *escaped = mem_alloc(strlen(valid) + 1, 2), *to = escaped;
 
 	for (const char *from = valid; *from; from++) {
+		unsigned control = text_control_at(from);
+
 		if (*from == '\\' || *from == '"' || *from == '\n')
 			*to++ = '\\';
 		/* The format can escape no other control character, and it may be printed on a terminal. */
 		if (*from == '\n')
 			*to++ = 'n';
 		else
-			*to++ = (unsigned char)*from < ' ' || *from == '\x7f' ? '?' : *from;
+			*to++ = control ? '?' : *from;
+		from += control >= 0x80;
 	}
 	mem_append(labels, "%s=\"%s\",", name, escaped);
 	free(escaped);

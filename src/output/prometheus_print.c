@@ -5,8 +5,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/openat2.h>
 #include <math.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 struct family {
@@ -79,8 +81,8 @@ static void put_family(FILE *out, const struct prometheus *state, const struct f
 	if (!of_rows)
 		put_row(out, state, prefix, family, &state->total);
 	vec_each(row, &state->rows)
-		if (of_rows && row->shown)
-			put_row(out, state, prefix, family, row);
+		if (of_rows && (*row)->shown)
+			put_row(out, state, prefix, family, *row);
 	if (of_rows && state->other.shown)
 		put_row(out, state, prefix, family, &state->other);
 	free(prefix);
@@ -226,14 +228,37 @@ static int replace_file(const struct prometheus *state, const char *path, const 
 	return failure;
 }
 
+/* Such as /dev/stdout. It stays with the file that it was opened on, even once another has taken that file's name. */
+static bool is_link_to_descriptor(const char *path)
+{
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_NO_MAGICLINKS };
+	struct stat link;
+
+	if (lstat(path, &link) || !S_ISLNK(link.st_mode))
+		return false;
+
+	int fd = (int)syscall(SYS_openat2, AT_FDCWD, path, &how, sizeof(how));
+
+	if (fd >= 0)
+		close(fd);
+	/* Where a seccomp filter refuses openat2, the usual names must do. */
+	return fd < 0 && (errno == ELOOP || strncmp(path, "/dev/", 5) == 0 || strncmp(path, "/proc/", 6) == 0);
+}
+
+bool prometheus_can_replace(const char *path)
+{
+	struct stat file;
+
+	return stat(path, &file) || (S_ISREG(file.st_mode) && !is_link_to_descriptor(path));
+}
+
 int prometheus_publish(const struct prometheus *state, const char *path, struct error *error)
 {
 	struct stat old;
 	bool exists = stat(path, &old) == 0;
-	/* Renaming over a link, a device or a pipe, such as /dev/stdout, would destroy it. */
-	char *target = exists && S_ISREG(old.st_mode) ? realpath(path, NULL) : NULL;
-	int failure = exists && !target ? write_file(state, open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC))
-	                                : replace_file(state, target ?: path, exists ? &old : NULL);
+	/* Renaming over a link would destroy it. */
+	char *target = realpath(path, NULL);
+	int failure = replace_file(state, target ?: path, exists ? &old : NULL);
 
 	free(target);
 	return failure ? error_set(error, failure, "cannot write '%s': %s", path, strerror(failure)) : 0;

@@ -18,13 +18,16 @@ struct counters {
 
 struct series_row {
 	char *labels; /* each with a comma after it */
+	uint64_t key; /* of the labels and the view */
 	enum view view;
 	bool shown, exited;
 	uint64_t seen_ns; /* on the exporter's clock */
-	uint64_t weight;  /* recent CPU time in one interval */
+	double claim;     /* to a place: one more for twice the recent CPU time in an interval */
 	uint64_t cpu_ns;
 	VEC(struct counters) counters; /* by pair; empty until it is first shown */
 };
+
+typedef VEC(struct series_row *) series_rows;
 
 struct prometheus {
 	struct layout *layout;
@@ -34,7 +37,8 @@ struct prometheus {
 	struct index pair_index;
 	VEC(size_t) live; /* the layout's pairs: for each core type from TYPE_ALL on, its members and then its groups */
 	struct series_row total, other;
-	VEC(struct series_row) rows;
+	series_rows rows;   /* owned: all that are remembered */
+	series_rows placed; /* those that are shown; while places are awarded, a heap with the weakest claim on top */
 	struct index row_index;
 	size_t left_out; /* rows that ran in the last interval and have no series */
 	char *gauges;    /* exposition text about the last interval */
@@ -54,5 +58,6 @@ char *prometheus_gauges(const struct prometheus *state, const struct report *rep
 /* Decides which rows have series from this interval on. Gives each of the report's rows its own, or NULL; to be freed.
  */
 struct series_row **prometheus_choose_rows(struct prometheus *state, const struct report *report);
+void prometheus_forget_rows(struct prometheus *state);
 bool prometheus_row_ran(const struct report *report, const struct row *row);
 void series_row_free(struct series_row *row);

@@ -2,7 +2,8 @@
 """Recordings of 200 busy threads at 1 s: size against CSV, time to open, and memory against length.
 
 It records 32 real intervals on each source and repeats their blocks to make one hour and ten. Blocks are packed one
-by one, so repeating them gains nothing. Exits 1 if a target is missed.
+by one, so repeating them gains nothing. A recording of tasks that come and go gives the cost of a replay to
+Prometheus against its length. Exits 1 if a target is missed.
 """
 import itertools
 import os
@@ -16,6 +17,9 @@ import termios
 import time
 import zlib
 from pathlib import Path
+
+sys.path[:0] = [str(Path(__file__).resolve().parents[1] / folder) for folder in (".", "e2e")]
+from scenes import Group, Scene, Task  # noqa: E402
 
 BUILD = Path(__file__).resolve().parents[2] / os.environ.get("BUILD", "build")
 GROUPTOP = BUILD / "grouptop"
@@ -100,9 +104,39 @@ def measure(folder, attribution):
                 report("memory, ten hours / one", peak_longer / peak, 1.05)])
 
 
+def write_turnover(path, intervals, newcomers):
+    """Each interval of 1 s has so many tasks of its own, beside two that stay."""
+    scene = Scene(Group(["cycles", "instructions"]), types=[("cpu", 2)])
+    for first in range(100, 100 + intervals * newcomers, newcomers):
+        scene.add(Task(1, "init", {0: 1}), Task(2, "make", {0: 20}),
+                  *(Task(pid, "cc", {1: 1 + pid % 17}, exited=True) for pid in range(first, first + newcomers)))
+    return scene.write(path.parent).rename(path)
+
+
+def seconds_to_export(path):
+    """The least CPU time of five replays."""
+    def once():
+        replay = subprocess.Popen([GROUPTOP, "--replay", path, "--format", "prometheus", "-o", f"{path}.prom"])
+        _, status, usage = os.wait4(replay.pid, 0)
+        if status:
+            sys.exit("the replay failed")
+        return usage.ru_utime + usage.ru_stime
+    return min(once() for _ in range(5))
+
+
+def measure_export(folder, newcomers):
+    lengths = (10, 100, 1000, 10000)
+    costs = [seconds_to_export(write_turnover(folder / "turnover.rec", length, newcomers)) for length in lengths]
+    print(f"replay to Prometheus, {newcomers} new tasks an interval: {lengths[-1]} intervals in {costs[-1]:.3f} s")
+    return all([report(f"CPU, {length} intervals / {length // 10}", cost / shorter, 12)
+                for length, cost, shorter in zip(lengths[1:], costs[1:], costs)])
+
+
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        return 0 if all([measure(Path(folder), attribution) for attribution in ("bpf", "thread")]) else 1
+        met = [measure(Path(folder), attribution) for attribution in ("bpf", "thread")]
+        met += [measure_export(Path(folder), newcomers) for newcomers in (2, 40)]
+    return 0 if all(met) else 1
 
 
 if __name__ == "__main__":

@@ -1,10 +1,12 @@
 """--format prometheus, as Debian's promtool, node exporter and server read it. All listen on loopback only."""
+import ctypes
 import json
 import os
 import re
 import shlex
 import shutil
 import socket
+import struct
 import subprocess
 import urllib.parse
 import urllib.request
@@ -12,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, counts, row, wait_until, workload
+from harness import GROUPTOP, ROOT, counts, row, wait_until, workload
 
 # Where contrib/install-deps unpacks them.
 UNPACKED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "grouptop-tests/usr/bin"
@@ -133,6 +135,67 @@ def test_a_link_is_kept_and_a_missing_folder_is_an_error(grouptop, tmp_path):
     assert (tmp_path / "link").is_symlink() and (tmp_path / "real").stat().st_mode & 0o777 == 0o640
     assert "grouptop_info" in (tmp_path / "real").read_text()
     assert "no/such" in grouptop("--replay", SAMPLE, "--format", "prometheus", "-o", "no/such").check(1).stderr
+
+
+@pytest.mark.parametrize("output", [[], ["-o", "/dev/stdout"], ["-o", "/proc/self/fd/1"]])
+def test_a_stream_gets_one_exposition_with_the_last_counts(grouptop, tmp_path, output):
+    run = ("-e", "task-clock", "-I", 10, "-n", 4, "--format", "prometheus", *output)
+    with open(tmp_path / "redirected", "w") as redirected:
+        grouptop(*run, "--record", "file.rec", stdout=redirected).check()
+    piped = grouptop(*run, "--record", "pipe.rec").check().stdout
+    for text, recording in ((tmp_path / "redirected").read_text(), "file.rec"), (piped, "pipe.rec"):
+        assert text.count("# TYPE grouptop_info") == 1
+        assert text == grouptop("--replay", recording, "--format", "prometheus").check().stdout
+
+
+@pytest.mark.parametrize("ends_by_itself", [True, False])
+def test_a_run_of_no_set_length_prints_one_exposition(grouptop, processes, spawn, tmp_path, ends_by_itself):
+    target = spawn("sleep", 1000)
+    exporter = grouptop.start(*(["-p", target.pid] if ends_by_itself else []), "-e", "task-clock", "-I", 10,
+                              "--format", "prometheus", "--record", "run.rec")
+    wait_until(lambda: len(grouptop("--replay", "run.rec", "--format", "json").frames) >= 3)
+    (target if ends_by_itself else exporter).terminate()
+    text, said = (each.decode() for each in exporter.communicate(timeout=30))
+    assert text.count("# TYPE grouptop_info") == 1 and ("when the run is interrupted" in said) != ends_by_itself
+    assert processes.run(program("promtool"), "check", "metrics", input=text).check().stderr == ""
+
+
+def test_a_replay_writes_its_file_once(grouptop, tmp_path):
+    libc, in_create = ctypes.CDLL(None), 0x100
+    # Renames are watched too, or inotify would merge the creations into one.
+    in_moved_from, watcher = 0x40, libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
+    assert libc.inotify_add_watch(watcher, bytes(tmp_path), in_create | in_moved_from) >= 0
+    grouptop("--replay", SAMPLE, "--format", "prometheus", "-o", "out.prom").check()
+    events = os.read(watcher, 1 << 16)
+    os.close(watcher)
+    _, mask, _, name_size = struct.unpack_from("iIII", events)
+    assert mask == in_create and len(events) == 2 * (16 + name_size)
+    assert len(grouptop.json("--replay", SAMPLE)) > 1
+    assert (tmp_path / "out.prom").read_text() == grouptop("--replay", SAMPLE, "--format", "prometheus").stdout
+
+
+def test_a_replayed_stream_is_published_while_it_is_open(grouptop, tmp_path):
+    whole = grouptop("--replay", SAMPLE, "--format", "prometheus").check().stdout
+    replay = grouptop.start("--replay", "-", "--format", "prometheus", "-o", "out.prom", stdin=subprocess.PIPE)
+    # Less the last byte of the end mark.
+    replay.stdin.write(SAMPLE.read_bytes()[:-1])
+    replay.stdin.flush()
+    wait_until(lambda: (tmp_path / "out.prom").exists() and (tmp_path / "out.prom").read_text() == whole)
+    assert replay.poll() is None
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="the unit runs as root")
+def test_the_systemd_unit_s_capabilities_reach_a_folder_of_the_node_exporter_s(processes, tmp_path):
+    unit = dict(re.findall(r"^(\w+)=(.*)", (ROOT / "contrib/grouptop.service").read_text(), re.M))
+    kept = unit["CapabilityBoundingSet"].lower().replace("cap_", "+").replace(" ", ",")
+    confined = ("setpriv", f"--bounding-set=-all,{kept}", "--no-new-privs")
+    (tmp_path / "theirs").mkdir(0o755)
+    os.chown(tmp_path / "theirs", 65534, 65534)
+    processes.run(*confined, GROUPTOP, *shlex.split(unit["ExecStart"])[1:-1], "theirs/out.prom", "-n", 1,
+                  "--delay", "0.01").check()
+    assert "grouptop_info" in (tmp_path / "theirs/out.prom").read_text()
+    processes.run(*confined, *shlex.split(unit["ExecStopPost"])[:-1], "theirs/out.prom").check()
+    assert not any((tmp_path / "theirs").iterdir())
 
 
 def test_the_systemd_unit_s_command_runs(grouptop, tmp_path):

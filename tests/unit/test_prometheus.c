@@ -200,13 +200,55 @@ static void series_are_bounded_and_the_busiest_have_them(void **state)
 	assert_sum(ROWS, "pid=\"1\"", 5010);
 }
 
+static void a_place_goes_to_a_row_twice_as_busy_or_when_its_holder_fades(void **state)
+{
+	struct fixture *fixture = *state;
+
+	for (int round = 0; round < 2; round++) {
+		for (int pid = 1; pid <= 3000; pid++)
+			run(fixture, pid, 0, 100, 100);
+		if (round)
+			run(fixture, 4000, 0, 190, 190);
+		end_interval(fixture, 1);
+	}
+	assert_sum(ROWS, "pid=\"4000\"", ABSENT);
+	run(fixture, 4001, 0, 180, 180);
+	end_interval(fixture, 1);
+	assert_sum(ROWS, "pid=\"4001\"", 180);
+	for (int i = 0; i < 20; i++)
+		end_interval(fixture, 1);
+	run(fixture, 4002, 0, 20, 20);
+	end_interval(fixture, 1);
+	assert_sum(ROWS, "pid=\"4002\"", 20);
+}
+
+static void exited_tasks_are_forgotten_before_sleeping_ones(void **state)
+{
+	struct fixture *fixture = *state;
+
+	run(fixture, 1, 0, 500, 500);
+	run(fixture, 2, 0, 500, 500)->exited = true;
+	end_interval(fixture, 1);
+	/* Each interval's tasks fill the places, which those before have left by then. */
+	for (int pid = 1000; pid < 61000; pid++) {
+		run(fixture, pid, 0, 10, 10)->exited = true;
+		if (pid % 1000 == 999)
+			end_interval(fixture, 400);
+	}
+	run(fixture, 1, 0, 1, 1);
+	run(fixture, 2, 0, 1, 1);
+	end_interval(fixture, 400);
+	assert_sum(ROWS, "pid=\"1\"", 501);
+	assert_sum(ROWS, "pid=\"2\"", 1);
+}
+
 static void names_stay_text(void **state)
 {
 	struct fixture *fixture = *state;
 
-	snprintf(run(fixture, 1, 0, 5, 5)->name, TASK_NAME_SIZE, "a\"b\\c\nd\033e\xe6");
+	snprintf(run(fixture, 1, 0, 5, 5)->name, TASK_NAME_SIZE, "a\"b\\c\nd\033e\xc2\x9b\xe6");
 	end_interval(fixture, 1);
-	assert_sum(ROWS, "name=\"a\\\"b\\\\c\\nd?e\xef\xbf\xbd\",", 5);
+	assert_sum(ROWS, "name=\"a\\\"b\\\\c\\nd?e?\xef\xbf\xbd\",", 5);
 }
 
 int main(void)
@@ -217,6 +259,9 @@ int main(void)
 		cmocka_unit_test_setup_teardown(a_row_that_returns_resumes, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(a_group_that_returns_resumes, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(series_are_bounded_and_the_busiest_have_them, set_up, tear_down),
+		cmocka_unit_test_setup_teardown(a_place_goes_to_a_row_twice_as_busy_or_when_its_holder_fades, set_up,
+		                                tear_down),
+		cmocka_unit_test_setup_teardown(exited_tasks_are_forgotten_before_sleeping_ones, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(names_stay_text, set_up, tear_down),
 	};
 
