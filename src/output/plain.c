@@ -3,6 +3,9 @@
 #include "base/clock.h"
 #include "table/table.h"
 
+/* More events than this, as a wildcard gives, go down the page. No preset has so many. */
+#define MEMBERS_ACROSS_MAX 24
+
 static void put_line(FILE *out, struct line *line)
 {
 	while (line->length && line->text[line->length - 1] == ' ')
@@ -17,6 +20,32 @@ static void add_title(struct line *line, const struct report *report, bool total
 	line_addf(line, STYLE_PLAIN, "grouptop  %s  %.3fs at %.3fs  %s  %s", report->layout->scope,
 	          (double)report->interval_ns / NS_PER_SECOND, (double)report->frame->time_ns / NS_PER_SECOND,
 	          totals ? "totals" : "per second", table_source_words(report->frame->source));
+}
+
+static void print_across(FILE *out, const struct table *table, struct line *line)
+{
+	table_group_line(table, line);
+	put_line(out, line);
+	table_member_line(table, line);
+	put_line(out, line);
+	vec_each(entry, &table->entries) {
+		table_row_line(table, entry, 0, line);
+		put_line(out, line);
+	}
+}
+
+static void print_down(FILE *out, const struct table *table, struct line *line)
+{
+	table_list_header(table, line);
+	put_line(out, line);
+	vec_each(entry, &table->entries) {
+		/* Where nothing is put on tasks, "(other)" would only repeat the total. */
+		if (entry->row->key.kind == ROW_OTHER && table->entries.n == 2)
+			continue;
+		vec_each(column, &table->columns)
+			if (table_list_line(table, entry, column, line))
+				put_line(out, line);
+	}
 }
 
 void plain_print(FILE *out, const struct report *report, const struct plain_options *options)
@@ -41,14 +70,10 @@ void plain_print(FILE *out, const struct report *report, const struct plain_opti
 		add_title(&line, report, options->totals);
 		put_line(out, &line);
 	}
-	table_group_line(&table, &line);
-	put_line(out, &line);
-	table_member_line(&table, &line);
-	put_line(out, &line);
-	vec_each(entry, &table.entries) {
-		table_row_line(&table, entry, 0, &line);
-		put_line(out, &line);
-	}
+	if (report->frame && report->layout->members.n > MEMBERS_ACROSS_MAX)
+		print_down(out, &table, &line);
+	else
+		print_across(out, &table, &line);
 	line_free(&line);
 	table_free(&table);
 }

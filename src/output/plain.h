@@ -11,5 +11,5 @@ struct plain_options {
 	const bool *estimates; /* of a profile, by member within the group: marked with ~; or NULL */
 };
 
-/* A title, two header lines and the rows, less tasks and cgroups that did nothing. */
+/* A title, headers and the rows, less tasks and cgroups that did nothing. Many events get a line each. */
 void plain_print(FILE *out, const struct report *report, const struct plain_options *options);

@@ -157,6 +157,18 @@ static bool group_needs_user_label(const struct layout *layout, const struct lay
 	return any;
 }
 
+/* Times carry theirs in each cell. */
+static bool has_unit_to_show(const struct member *member)
+{
+	return *member->unit && strcmp(member->unit, "ns") != 0;
+}
+
+/* Whatever the scope, the figure on the total row is not its tasks'. */
+static bool is_system_wide(const struct table *table, int group)
+{
+	return table->report->layout->groups.at[group].kind == GROUP_UNCORE && !view_is_of_cpus(table->report->view);
+}
+
 static char *band_title(const struct layout *layout, const struct layout_group *group, int type)
 {
 	char *title = mem_printf("%s%s%s", type >= 0 ? layout->types[type] : "", type >= 0 ? " " : "", group->name);
@@ -167,7 +179,7 @@ static char *band_title(const struct layout *layout, const struct layout_group *
 	for (int i = 0; i < group->n_members; i++) {
 		const char *unit = layout->members.at[group->first + i].unit;
 
-		if (*unit && strcmp(unit, "ns") != 0 && !strings_has(&units, unit)) {
+		if (has_unit_to_show(&layout->members.at[group->first + i]) && !strings_has(&units, unit)) {
 			strings_add(&units, unit);
 			mem_append(&title, " (%s)", unit);
 		}
@@ -240,19 +252,46 @@ static const struct metric *leading_ipc(const struct table *table)
 	return NULL;
 }
 
+/* `labelled`: a title above it says that the kernel is left out. */
+static char *member_header(const struct layout *layout, int index, int type, bool labelled)
+{
+	const struct member *member = &layout->members.at[index];
+	bool countable = member_is_countable(layout, index, type);
+	bool label = countable && !labelled && is_user_only(member) && !says_user_only(member->name);
+	char *header = mem_printf("%s%s", member->name, label ? ":u" : "");
+
+	if (countable && member->qualifier)
+		mem_append(&header, "(%s%s)", member->qualifier, member->hits_only ? " hits" : "");
+	return header;
+}
+
+char *table_column_label(const struct table *table, const struct column *column)
+{
+	const struct layout *layout = table->report->layout;
+	struct column_id id = column->id;
+	char *label =
+		id.kind == COLUMN_MEMBER ? member_header(layout, id.index, id.type, false) : mem_strdup(column->header);
+
+	if (id.type >= 0)
+		mem_append(&label, " on %s", layout->types[id.type]);
+	if (id.kind != COLUMN_MEMBER)
+		return label;
+	if (has_unit_to_show(&layout->members.at[id.index]))
+		mem_append(&label, " (%s)", layout->members.at[id.index].unit);
+	if (is_system_wide(table, layout_group_of(layout, id.index)))
+		mem_append(&label, ", system-wide");
+	return label;
+}
+
 static void add_members(struct table *table, const struct layout_group *group, int type)
 {
 	const struct layout *layout = table->report->layout;
 	bool labelled = group_needs_user_label(layout, group) || says_user_only(group->name);
 
 	for (int index = group->first; index < group->first + group->n_members; index++) {
-		const struct member *member = &layout->members.at[index];
 		bool countable = member_is_countable(layout, index, type);
-		bool label = countable && !labelled && is_user_only(member) && !says_user_only(member->name);
-		char *header = mem_printf("%s%s", member->name, label ? ":u" : "");
+		char *header = member_header(layout, index, type, labelled);
 
-		if (countable && member->qualifier)
-			mem_append(&header, "(%s%s)", member->qualifier, member->hits_only ? " hits" : "");
 		add_column(table, (struct column_id){ COLUMN_MEMBER, index, type }, header,
 		           countable ? MEMBER_WIDTH : (int)strlen("denied"));
 		free(header);
@@ -267,8 +306,7 @@ static void add_group_band(struct table *table, int group, int type)
 	bool countable = group_is_countable(layout, group, type);
 	char *title = band_title(layout, &layout->groups.at[group], type);
 
-	/* Whatever the scope, the figure on the total row is not its tasks'. */
-	if (countable && layout->groups.at[group].kind == GROUP_UNCORE && !view_is_of_cpus(table->report->view))
+	if (countable && is_system_wide(table, group))
 		mem_append(&title, ", system-wide");
 	open_band(table, title, countable);
 	if (type != TYPE_ALL && !has_time_column(table, type))

@@ -20,5 +20,7 @@ void table_fit(struct table *table);
 
 /* The width of a line with all the columns. */
 int table_full_width(const struct table *table);
+/* All that a column's header and its band's title say of it, less the group's name. To be freed. */
+char *table_column_label(const struct table *table, const struct column *column);
 /* What a row's name column holds: tree lines, then the name. To be freed. */
 char *table_name_text(const struct table *table, const struct entry *entry, int width);

@@ -2,6 +2,11 @@
 #include "base/text.h"
 #include "table/internal.h"
 
+#include <math.h>
+
+#define LIST_VALUE_WIDTH 15
+#define LIST_MUX_WIDTH 4
+
 /* Pads the line up to a column, with the bar where that opens a band. */
 static void reach(const struct table *table, const struct column *column, int *band, enum style gap, struct line *line)
 {
@@ -47,11 +52,11 @@ static const char *sort_mark(const struct table *table)
 	return rising ? table->options.format.glyphs->up : table->options.format.glyphs->down;
 }
 
-void table_member_line(const struct table *table, struct line *line)
+static void add_headers(const struct table *table, size_t n_columns, struct line *line)
 {
 	int band = -1;
 
-	vec_each(column, &table->columns) {
+	for (const struct column *column = table->columns.at; column < table->columns.at + n_columns; column++) {
 		if (column->x < 0)
 			continue;
 		reach(table, column, &band, STYLE_HEADER, line);
@@ -66,6 +71,11 @@ void table_member_line(const struct table *table, struct line *line)
 		if (column->sorted)
 			line_add(line, style, sort_mark(table));
 	}
+}
+
+void table_member_line(const struct table *table, struct line *line)
+{
+	add_headers(table, table->columns.n, line);
 }
 
 static void append_branches(char **text, const struct entry *entry, const struct glyphs *glyphs, int width)
@@ -154,4 +164,61 @@ void table_row_line(const struct table *table, const struct entry *entry, int pa
 	vec_each(span, &line->spans)
 		if (entry->row->key.kind == ROW_TOTAL && span->style == STYLE_PLAIN)
 			span->style = STYLE_STRONG;
+}
+
+static void add_list_fields(const struct table *table, const char *value, const char *mux, const char *label,
+                            struct line *line)
+{
+	const struct glyphs *glyphs = table->options.format.glyphs;
+	int band = -1;
+
+	reach(table, &table->columns.at[table->n_identity], &band, STYLE_PLAIN, line);
+	line_add_field(line, STYLE_PLAIN, value, MAX(text_width(value), LIST_VALUE_WIDTH), ALIGN_RIGHT, glyphs);
+	line_add_field(line, STYLE_PLAIN, mux, LIST_MUX_WIDTH + 1, ALIGN_RIGHT, glyphs);
+	line_addf(line, STYLE_PLAIN, "  %s", label);
+}
+
+void table_list_header(const struct table *table, struct line *line)
+{
+	add_headers(table, table->n_identity, line);
+	add_list_fields(table, "VALUE", "MUX", "EVENT, unless 0", line);
+}
+
+/* What is left out reads as 0, so the total also lists the events that are not known to be. */
+static bool is_worth_a_line(const struct table *table, const struct row *row, struct column_id id)
+{
+	if (id.kind < COLUMN_TIME || id.kind == COLUMN_MUX)
+		return false;
+
+	struct metric_value value = cell_value(table->report, row, id, &table->options.format);
+
+	if (row->key.kind == ROW_TOTAL && id.kind == COLUMN_MEMBER && value.state >= COUNT_PARTIAL)
+		return true;
+	return count_has_value(value.state) && isfinite(value.value) && value.value != 0;
+}
+
+bool table_list_line(const struct table *table, const struct entry *entry, const struct column *column,
+                     struct line *line)
+{
+	const struct report *report = table->report;
+	struct column_id id = column->id;
+	struct cell mux = { 0 };
+
+	if (!is_worth_a_line(table, entry->row, id))
+		return false;
+	for (const struct column *identity = table->columns.at; identity->band < 0; identity++) {
+		line_pad(line, STYLE_PLAIN, identity->x);
+		add_cell(table, entry, identity, 0, line);
+	}
+	if (id.kind == COLUMN_MEMBER)
+		mux = cell_text(report, entry->row,
+		                (struct column_id){ COLUMN_MUX, layout_group_of(report->layout, id.index), id.type },
+		                &table->options.format, LIST_MUX_WIDTH);
+
+	char *label = table_column_label(table, column);
+	struct cell value = cell_text(report, entry->row, id, &table->options.format, LIST_VALUE_WIDTH);
+
+	add_list_fields(table, value.shown.text, mux.shown.text, label, line);
+	free(label);
+	return true;
 }

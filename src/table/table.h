@@ -98,3 +98,9 @@ void table_group_line(const struct table *table, struct line *line);
 void table_member_line(const struct table *table, struct line *line);
 /* `part` counts up to lines_per_row. */
 void table_row_line(const struct table *table, const struct entry *entry, int part, struct line *line);
+
+/* The same table as a list, with a line for each cell: the row's identity, the value, and what it is of. */
+void table_list_header(const struct table *table, struct line *line);
+/* False, with nothing appended, for a cell that is not worth a line. */
+bool table_list_line(const struct table *table, const struct entry *entry, const struct column *column,
+                     struct line *line);
