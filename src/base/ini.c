@@ -6,6 +6,8 @@
 #include <fcntl.h>
 #include <ini.h>
 
+#define BLANKS " \t\f\v"
+
 struct reading {
 	const char *rest;
 	int line;
@@ -14,6 +16,17 @@ struct reading {
 	void *context;
 	struct error *error;
 };
+
+/* inih would drop it. */
+static bool has_text_after_heading(const char *line)
+{
+	line += strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+	line += strspn(line, BLANKS);
+
+	const char *end = *line == '[' ? strchr(line, ']') : NULL;
+
+	return end && !strchr("#;", end[1 + strspn(end + 1, BLANKS)]);
+}
 
 /* inih would cut a long line in two without a word, and does not tell its handler the line's number. */
 static char *next_line(char *buffer, int size, void *stream)
@@ -30,6 +43,11 @@ static char *next_line(char *buffer, int size, void *stream)
 		return NULL;
 	}
 	*(char *)mempcpy(buffer, reading->rest, length) = '\0';
+	if (has_text_after_heading(buffer)) {
+		error_set(reading->error, EINVAL, "a heading needs a line of its own");
+		reading->failed = true;
+		return NULL;
+	}
 	reading->rest += length;
 	reading->rest += *reading->rest == '\r';
 	reading->rest += *reading->rest == '\n';

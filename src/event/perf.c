@@ -9,6 +9,7 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 /* Left for the terminal, /proc, output files and the like. */
@@ -240,4 +241,19 @@ long perf_fd_budget(void)
 	if (in_use >= 0)
 		close(in_use);
 	return (long)MIN(limit.rlim_cur, INT_MAX) - MAX(in_use, 0) - SPARE_DESCRIPTORS;
+}
+
+int perf_fail_bpf(struct error *error, int code)
+{
+	struct rlimit locked;
+	struct utsname system;
+
+	/* Until 5.11 charged them to the cgroup, maps were locked memory, and too much of that is EPERM. */
+	if (abs(code) == EPERM && uname(&system) == 0 && strverscmp(system.release, "5.11") < 0 &&
+	    getrlimit(RLIMIT_MEMLOCK, &locked) == 0 && locked.rlim_cur != RLIM_INFINITY)
+		return error_set(error, EIO,
+		                 "the kernel refused the BPF program: before Linux 5.11 its tables must fit in "
+		                 "RLIMIT_MEMLOCK, which is %llu KiB; raise 'ulimit -Hl', or lower --bpf-entries",
+		                 (unsigned long long)locked.rlim_cur / 1024);
+	return error_set(error, EIO, "the kernel refused the BPF program (%s)", strerror(abs(code)));
 }

@@ -48,6 +48,8 @@ bool perf_cpu_is_away(int code);
 
 /* One line of cause and remedy for EACCES, EPERM or ENOSYS, when counting one's own tasks or else whole CPUs. */
 char *perf_advise_denied(const struct machine *machine, int code, bool whole_cpus);
+/* Fills in the error for a BPF program that did not load, from an errno of either sign. Returns -EIO. */
+int perf_fail_bpf(struct error *error, int code);
 /* The likely cause of a group that opens and never runs, with its remedy. */
 char *perf_advise_starved(const struct machine *machine);
 

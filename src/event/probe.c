@@ -111,6 +111,21 @@ static bool is_clock(const struct perf_event_attr *attr)
 	return attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
 }
 
+/* The name stays as typed, for formulas and scripts, so the label must say that it misleads. */
+static void label_both_modes(struct probe *probe, struct member *member, const struct resolved *event)
+{
+	if ((event->member.user && event->member.kernel) || member->qualifier)
+		return;
+	member->qualifier = mem_strdup("u+k");
+	member->meaning = mem_strdup("Time in user and kernel mode together: the clock cannot tell them apart");
+	if (strpbrk(event->modifiers.letters, "ukh"))
+		notices_add(
+			&probe->plan->notices, NOTICE_INFO,
+			"%s counts user and kernel mode together, whatever its modifiers; user_time and system_time "
+			"tell them apart",
+			member->canonical);
+}
+
 static void set_support(struct member *member, int type, enum support support)
 {
 	for (int i = 0; i < TYPES_MAX; i++)
@@ -144,6 +159,8 @@ static void settle_members(struct probe *probe, struct plan_group *group, const 
 			bool both = is_clock(&slot->attr) && !probe->sampling;
 
 			set_support(member, group->instances.at[i].type, SUPPORT_YES);
+			if (both)
+				label_both_modes(probe, member, &group->origin->events.at[slot->member]);
 			member->user = both || !slot->attr.exclude_user;
 			member->kernel = both || !slot->attr.exclude_kernel;
 			probe->plan->user_only |= tried_all[i].verdicts[slot->member].user_only && !both;

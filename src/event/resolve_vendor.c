@@ -190,6 +190,8 @@ int lookup_unknown(struct lookup *lookup)
 
 	if (has_known_stem(name))
 		return fail_modifier(lookup);
+	if (spec_refuse_foreign(lookup->resolver->error, lookup->resolver->request->events, lookup->spec->name_span.at))
+		return -EINVAL;
 	if (looks_like_tracepoint(lookup) && lookup_tracefs(lookup) < 0) {
 		lookup_deny_tracepoint(lookup, lookup_tracefs(lookup));
 		return 0;

@@ -199,6 +199,33 @@ static struct span take_name(struct parser *parser, struct span *last)
 	return span_from(parser, name.at);
 }
 
+int spec_refuse_foreign(struct error *error, const char *text, size_t at)
+{
+	static const char uprobe[] = "run 'perf probe -x FILE FUNCTION', then count probe_FILE:FUNCTION";
+	static const char kprobe[] = "run 'perf probe FUNCTION', then count probe:FUNCTION";
+	static const struct {
+		const char *prefix, *advice;
+	} foreign[] = {
+		{ "uprobe:", uprobe },
+		{ "uretprobe:", uprobe },
+		{ "kprobe:", kprobe },
+		{ "kretprobe:", kprobe },
+		{ "usdt:", "run 'perf probe -x FILE sdt_PROVIDER:NAME', then count sdt_PROVIDER:NAME" },
+		{ "tracepoint:", "leave this out" },
+		{ "software:", "leave this out" },
+		{ "hardware:", "leave this out" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(foreign); i++) {
+		struct span prefix = { at, strlen(foreign[i].prefix) };
+
+		if (strncmp(text + at, foreign[i].prefix, prefix.length) == 0)
+			return spec_fail(error, text, prefix, foreign[i].advice,
+			                 "'%s' is bpftrace's way to name an event", foreign[i].prefix);
+	}
+	return 0;
+}
+
 static int parse_event(struct parser *parser, struct event_spec *event)
 {
 	struct span letters;
@@ -210,7 +237,7 @@ static int parse_event(struct parser *parser, struct event_spec *event)
 		return fail_here(parser, "expected an event", "--list shows their names");
 	event->name = copy_span(parser, event->name_span);
 	if (take(parser, '/') ? parse_slashes(parser, event) : add_modifiers(parser, &event->modifiers, letters))
-		return -EINVAL;
+		return spec_refuse_foreign(parser->error, parser->text, event->name_span.at) ?: -EINVAL;
 	event->span = span_from(parser, event->name_span.at);
 	event->text = copy_span(parser, event->span);
 	return 0;

@@ -55,3 +55,5 @@ bool spec_number(const char *text, uint64_t *value);
 /* Sets the error, and points at the span. Returns -EINVAL. */
 int spec_fail(struct error *error, const char *text, struct span span, const char *hint, const char *format, ...)
 	PRINTF(5);
+/* Fails, naming the equivalent, if the event that starts here is written as for another tool; else 0. */
+int spec_refuse_foreign(struct error *error, const char *text, size_t at);

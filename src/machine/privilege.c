@@ -7,6 +7,7 @@
 #include <sys/auxv.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define BIT(capability) (UINT64_C(1) << (capability))
@@ -65,6 +66,18 @@ static int settle(uint64_t permitted)
 	return cap_set_proc(state.depth ? state.raised : state.lowered);
 }
 
+/*
+ * Before Linux 5.11, BPF maps count against this limit. libbpf asks for no limit at all, and without CAP_SYS_RESOURCE
+ * is left with the soft one. A launched command gets its own back.
+ */
+static void raise_locked_memory(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0)
+		setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
 int privilege_init(struct error *error)
 {
 	if (getuid() != geteuid() || getgid() != getegid())
@@ -76,6 +89,7 @@ int privilege_init(struct error *error)
 
 	if (!permitted)
 		return 0;
+	raise_locked_memory();
 	state.borrowed = getuid() != 0 && getauxval(AT_SECURE);
 	if (settle(state.borrowed ? permitted & RAISED_FOR_CALLS : permitted))
 		return error_set(error, EPERM, "cannot let go of capabilities: %s", strerror(errno));

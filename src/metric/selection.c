@@ -193,6 +193,50 @@ static void drop_mixed_metrics(struct setup *setup)
 	setup->metrics = kept;
 }
 
+struct naming {
+	const struct plan *plan;
+	const struct machine *machine;
+	struct error *why; /* for the name at which a formula stopped */
+};
+
+static bool names_something(const void *context, const char *name, struct suggestion *suggestion)
+{
+	const struct naming *naming = context;
+	struct plan alone = { 0 };
+	struct error ignored;
+	bool known = metric_tool_input(name) != INPUT_MISSING || plan_find_member(naming->plan, name) ||
+	             plan_add(&alone, naming->machine, &(struct plan_request){ .events = name },
+	                      suggestion ? naming->why : &ignored) == 0;
+
+	plan_free(&alone);
+	return known;
+}
+
+/*
+ * The user's standing formulas wait in silence for their events to be counted. One with an input that is no event
+ * would wait for ever. It is no error, since that may be an event of another machine, or another run's name= term.
+ */
+static void tell_of_unknown_inputs(struct plan *plan, const metric_defs *defs, const struct machine *machine)
+{
+	struct error why, ignored;
+	struct naming naming = { plan, machine, &why };
+	struct expr formula;
+
+	vec_each(def, defs) {
+		if (!def->optional || !def->formula)
+			continue;
+
+		int status = expr_parse(&formula, def->formula, names_something, &naming, &ignored);
+		const char *hint = status == -ENOENT ? strstr(why.text, "did you mean") : NULL;
+
+		if (status == 0)
+			expr_free(&formula);
+		if (status == -ENOENT)
+			notices_add(&plan->notices, NOTICE_PROBLEM, "metric '%s' is not shown: %.*s%s%s", def->name,
+			            (int)strcspn(why.text, "\n"), why.text, hint ? "; " : "", hint ?: "");
+	}
+}
+
 int setup_build(struct setup *setup, const struct selection *selection, const struct machine *machine, unsigned flags,
                 struct error *error)
 {
@@ -214,6 +258,7 @@ int setup_build(struct setup *setup, const struct selection *selection, const st
 
 	size_t added = setup->plan.groups.n - asked;
 
+	tell_of_unknown_inputs(&setup->plan, &selection->metrics, machine);
 	plan_probe(&setup->plan, machine, flags & SETUP_SAMPLING);
 	setup->n_chosen = setup->plan.groups.n - added;
 	if (setup->plan.user_only)

@@ -116,6 +116,21 @@ def test_switches_without_kernel_mode_are_null_and_not_zero(grouptop):
     assert counts(frame["total"])["value"][1] is None
 
 
+def test_a_clock_is_labelled_as_both_modes_whatever_was_asked(grouptop, terminal):
+    events = "task-clock:u,task-clock:k,{cpu-clock,page-faults}:u,task-clock"
+    headers = ["task-clock:u(u+k)", "task-clock:k(u+k)", "cpu-clock(u+k)", "page-faults", "task-clock"]
+    run = grouptop("--summary", "--format", "json", "-e", events, "--record", "run", "--", "true").check()
+    assert run.stderr.count("task-clock counts user and kernel mode together") == 1
+    groups = run.frames[0]["groups"]
+    assert [group["modes"] for group in groups] == [["uk"], ["uk"], ["uk", "u"], ["uk"]]
+    assert ["user and kernel" in (group["meanings"][0] or "") for group in groups] == [True, True, True, False]
+    lines = csv.DictReader(io.StringIO(grouptop("--replay", "run", "--format", "csv").check().stdout))
+    assert {line["modes"] for line in lines if "clock" in line["member"]} == {"uk"}
+    screen = terminal("-e", events, "-p", os.getpid(), size=(200, 24)).wait("cpu-clock(u+k)")
+    for line in screen.line("COMMAND"), grouptop("--replay", "run").check().stdout.splitlines()[2]:
+        assert [word.rstrip("▼") for word in line.split() if "-" in word] == headers
+
+
 @as_root
 def test_tracepoints_leave_the_mounts_alone(grouptop):
     def tracefs_mounts():
@@ -166,6 +181,11 @@ def test_a_preset_of_the_users(grouptop, config):
     assert counts(frame["total"])["metrics"] == {"twice": 2}
     assert {"name": "mine", "kind": "preset", "opens": True, "description": "Mine"} in grouptop.json("--list", "preset")
     assert "did you mean 'mine'?" in grouptop("-b", "-P", "mnie").check(2).stderr
+
+
+def test_a_setting_on_a_heading_s_line_is_not_dropped(grouptop, tmp_path):
+    (tmp_path / "mine.ini").write_text("events = faults\n[otherwise] events = cs\n")
+    assert "mine.ini:2: a heading needs a line of its own" in grouptop("-b", "-P", "./mine.ini").check(2).stderr
 
 
 def test_a_formula_with_no_events_brings_its_inputs(grouptop):

@@ -61,12 +61,22 @@ def test_files_read_the_same_however_they_are_spelled(terminal, config, spell):
     ("config", "metric = x=(1\n", ":1: formula 'x'"),
     ("config", "keymap = nano\n", ":1: no keymap 'nano': give default, emacs, htop, vi, or the path of a file"),
     ("config", "[colours]\ntheme = dark\n", ":2: unknown section [colours]"),
+    ("config", "\ufeff[screen] events = cs\n", ":1: a heading needs a line of its own"),
+    ("keymap", "[keys] # mine\n  [keys]quit = x\n", ":2: a heading needs a line of its own"),
 ])
 def test_a_mistake_names_the_file_and_line(terminal, config, name, text, message):
     (config / name).write_bytes(text.encode())
     term = terminal(*SELF)
     assert term.wait_exit() == 2
     assert f"grouptop: {config / name}{message}" in term.output.decode()
+
+
+def test_a_formula_says_which_input_is_no_event_and_waits_for_those_that_are(terminal, config):
+    (config / "config").write_text(
+        "metric = waits = major-faults-cycles\nmetric = named = mine/elapsed\nmetric = slip = page-fault/task-clock\n")
+    screen = terminal("-e", "{task-clock,page-faults/name=mine/}", *SELF, size=(132, 24)).wait(
+        "metric 'slip' is not shown: unknown event 'page-fault'; did you mean 'page-faults'?")
+    assert "named" in headers(screen)[1] and "waits" not in screen and "metric 'named'" not in screen
 
 
 def test_the_command_line_goes_first_and_batch_mode_reads_no_configuration(terminal, grouptop, config):
