@@ -1,15 +1,23 @@
 #include "base/mem.h"
 
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
+
+static volatile sig_atomic_t exhausted;
 
 static void *checked(void *memory)
 {
 	if (!memory) {
-		fputs("grouptop: out of memory\n", stderr);
+		exhausted = true;
 		abort();
 	}
 	return memory;
+}
+
+bool mem_ran_out(void)
+{
+	return exhausted;
 }
 
 void *mem_alloc(size_t count, size_t size)

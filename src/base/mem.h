@@ -19,6 +19,8 @@ char *mem_strndup(const char *text, size_t length) __attribute__((returns_nonnul
 char *mem_printf(const char *format, ...) PRINTF(1) __attribute__((returns_nonnull));
 /* Adds to the end of *text, which may be NULL. */
 void mem_append(char **text, const char *format, ...) PRINTF(2);
+/* For a handler of SIGABRT: whether one of these is the cause. */
+bool mem_ran_out(void);
 
 /* An array that is empty when zeroed. Growing it moves its items. */
 #define VEC(type)                                                                                                      \

@@ -5,11 +5,43 @@
 
 #include <errno.h>
 #include <locale.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+/* Made ready while there is still memory to do so. */
+static char out_of_memory[128] = "grouptop: out of memory\n";
+
+/* The screen's own handler has given the terminal back by now. Any other abort goes on to be one. */
+static void on_abort(int number)
+{
+	if (mem_ran_out()) {
+		(void)!write(STDERR_FILENO, out_of_memory, strlen(out_of_memory));
+		_exit(EXIT_FAILED);
+	}
+	raise(number);
+}
+
+static void prepare_for_lack_of_memory(void)
+{
+	struct rlimit space, data;
+
+	getrlimit(RLIMIT_AS, &space);
+	getrlimit(RLIMIT_DATA, &data);
+	if (MIN(space.rlim_cur, data.rlim_cur) != RLIM_INFINITY)
+		snprintf(out_of_memory, sizeof(out_of_memory),
+		         "grouptop: out of memory: 'ulimit -%c' allows only %llu KiB\n",
+		         space.rlim_cur <= data.rlim_cur ? 'v' : 'd',
+		         (unsigned long long)MIN(space.rlim_cur, data.rlim_cur) / 1024);
+	sigaction(SIGABRT, &(struct sigaction){ .sa_handler = on_abort, .sa_flags = SA_RESETHAND }, NULL);
+}
 
 static int run(struct options *options)
 {
 	struct settings *settings = &options->settings;
 
+	vec_each(remark, &options->remarks)
+		run_tell(remark->text);
 	/* With a command, child_fork does so. */
 	if (!settings->command || options->mode != MODE_COUNT)
 		privilege_let_go();
@@ -36,6 +68,7 @@ int main(int argc, char **argv)
 	struct error error;
 
 	child_remember_origin();
+	prepare_for_lack_of_memory();
 	if (privilege_init(&error) < 0)
 		return run_fail(-EPERM, &error);
 	/* Only for the widths of characters: numbers are written the same way in every locale. */
@@ -43,6 +76,6 @@ int main(int argc, char **argv)
 
 	int status = options_parse(&options, argc, argv, &error) < 0 ? run_fail(-EINVAL, &error) : run(&options);
 
-	settings_free(&options.settings);
+	options_free(&options);
 	return status;
 }

@@ -1,5 +1,6 @@
 /* What each option's argument means. */
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "cli/option_table.h"
 #include "machine/cgroups.h"
@@ -106,10 +107,39 @@ static int take_format(struct options *options, const char *name, struct error *
 static int take_separator(struct options *options, const char *text, struct error *error)
 {
 	options->settings.separator = strcmp(text, "\\t") == 0 ? "\t" : text;
-	if (!*text || strpbrk(options->settings.separator, "\"\r\n.+-_0123456789"))
+
+	const char *separator = options->settings.separator;
+
+	/* The header's words are never quoted. */
+	if (!separator[strspn(separator, "abcdefghijklmnopqrstuvwxyz")] || strpbrk(separator, "\"\r\n.+-_0123456789"))
 		return error_set(error, EINVAL,
-		                 "-x needs a separator that cannot be part of a number or of a quoted field");
+		                 "-x needs a separator that cannot be part of a number, a word or a quoted field\n"
+		                 "  Use -x ',' or --format csv.");
 	return take_format(options, "csv", error);
+}
+
+/* perf takes a list here, but a cgroup's name may have a comma too. */
+static bool is_list_of_cgroups(const char *path)
+{
+	if (!strchr(path, ','))
+		return false;
+
+	int mount = cgroups_open();
+	bool exists = cgroups_id(mount, path);
+
+	file_close(&mount);
+	return !exists;
+}
+
+static int take_cgroup(struct scope *scope, const char *typed, struct error *error)
+{
+	bool first = !scope->cgroup;
+
+	if (first)
+		scope->cgroup = cgroups_normalise(typed);
+	if (first && !is_list_of_cgroups(scope->cgroup))
+		return 0;
+	return error_set(error, EINVAL, "-G takes one cgroup: name a common parent, and use --view cgroup");
 }
 
 static int take_scope(struct scope *scope, int letter, const char *argument, struct error *error)
@@ -118,11 +148,7 @@ static int take_scope(struct scope *scope, int letter, const char *argument, str
 	case 'u':
 		return take_user(scope, argument, error);
 	case 'G':
-		if (scope->cgroup)
-			return error_set(error, EINVAL,
-			                 "-G takes one cgroup: name a common parent, and use --view cgroup");
-		scope->cgroup = cgroups_normalise(argument);
-		return 0;
+		return take_cgroup(scope, argument, error);
 	case 'C':
 		scope->has_cpus = true;
 		if (*argument && cpuset_parse(&scope->cpus, argument))

@@ -60,10 +60,31 @@ const struct option_entry option_table[] = {
 
 const size_t option_count = ARRAY_SIZE(option_table);
 
-static const struct {
-	const char *flags; /* each between spaces */
+const struct option_entry *option_find(int id)
+{
+	const struct option_entry *entry = option_table;
+
+	while (entry->id != id)
+		entry++;
+	return entry;
+}
+
+struct equivalent {
+	const char *flags; /* each between spaces; NULL ends a table */
 	const char *advice;
-} perf_flags[] = {
+};
+
+/* Those of perf record, perf top and perf report. */
+static const struct equivalent profile_flags[] = {
+	{ " -g ", "use --profile --call-graph fp" },
+	{ " -c --count ", "use --profile with a period= term, as in -e cycles/period=100000/" },
+	{ " --stdio ", "use --profile -b" },
+	{ " --input ", "use --replay FILE; a profile cannot be recorded" },
+	{ 0 },
+};
+
+static const struct equivalent counting_flags[] = {
+	{ " --top --limit ", "rows come busiest first, so pipe --summary through head" },
 	{ " --detailed ", "use -P cache or -P tlb" },
 	{ " -r --repeat --table ", "run grouptop --summary in a shell loop" },
 	{ " -g --group ", "use --group-reads, or write the group as '<a,b>'" },
@@ -72,7 +93,7 @@ static const struct {
 	{ " --timeout ", "use -I MS -n 1" },
 	{ " --json --json-output ", "use --format json" },
 	{ " -B --big-num --no-big-num ", "use --format csv or --format json for exact numbers" },
-	{ " -v --verbose ", "use --explain" },
+	{ " -v --verbose --debug ", "use --explain" },
 	{ " -c --scale --no-scale ",
 	  "values are always scaled and marked so; --format json has the raw counts beside them" },
 	{ " --append --log-fd ", "use -o FILE, or redirect stdout" },
@@ -92,18 +113,26 @@ static const struct {
 	{ " --percore-show-thread ", "use --view core" },
 	{ " --no-csv-summary ", "use --summary or intervals, one at a time" },
 	{ " --control --filter ", "there is nothing like it here" },
+	{ 0 },
 };
 
-const char *option_perf_equivalent(const char *flag)
+static const char *look_up(const struct equivalent *table, const char *flag)
 {
 	char *spaced = mem_printf(" %s ", flag);
 	const char *advice = NULL;
 
-	for (size_t i = 0; i < ARRAY_SIZE(perf_flags) && !advice; i++)
-		if (strstr(perf_flags[i].flags, spaced))
-			advice = perf_flags[i].advice;
+	for (; table->flags && !advice; table++)
+		if (strstr(table->flags, spaced))
+			advice = table->advice;
 	free(spaced);
 	return advice;
+}
+
+const char *option_equivalent(const char *flag, bool for_profile)
+{
+	const char *counting = look_up(counting_flags, flag), *profile = look_up(profile_flags, flag);
+
+	return for_profile ? profile ?: counting : counting ?: profile;
 }
 
 void options_print_help(FILE *out)

@@ -29,6 +29,7 @@ enum {
 	OPTION_PER_SOCKET,
 	OPTION_PER_NODE,
 	OPTION_TOPDOWN,
+	OPTION_IDS,
 };
 
 struct option_entry {
@@ -41,8 +42,9 @@ struct option_entry {
 extern const struct option_entry option_table[];
 extern const size_t option_count;
 
-/* What to say of a perf stat flag that grouptop lacks; NULL if it is none. */
-const char *option_perf_equivalent(const char *flag);
+const struct option_entry *option_find(int id);
+/* What to do in place of a flag that is known from other tools, or NULL. Some differ in a profile. */
+const char *option_equivalent(const char *flag, bool for_profile);
 
 /* Takes one option's argument into the settings. */
 int option_apply(struct options *options, int id, const char *argument, struct error *error);

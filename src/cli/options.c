@@ -1,7 +1,7 @@
 #include "cli/options.h"
 
 #include "base/clock.h"
-#include "cli/option_table.h"
+#include "cli/option_habits.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -32,30 +32,59 @@ static struct grammar grammar_new(void)
 	return grammar;
 }
 
-static int refuse(const char *typed, int letter, bool lacks_argument, struct error *error)
-{
-	bool is_word = strncmp(typed, "--", 2) == 0;
-	char *flag = is_word ? mem_strndup(typed, MIN(strcspn(typed, "="), 60)) : mem_printf("-%c", letter);
-	const char *advice = option_perf_equivalent(flag);
-	struct suggestion suggestion = { .word = flag + 2 };
+/* An option as it was typed, without its argument. */
+struct flag {
+	char text[64];
+};
 
-	for (size_t i = 0; i < option_count && is_word; i++)
-		if (option_table[i].id)
-			suggestion_offer(&suggestion, option_table[i].name);
+static struct flag flag_in(const char *word, int letter)
+{
+	struct flag flag = { { '-', (char)letter } };
+
+	if (strncmp(word, "--", 2) == 0)
+		snprintf(flag.text, sizeof(flag.text), "%.*s", (int)strcspn(word, "="), word);
+	return flag;
+}
+
+/* Even if that comes after the option at which parsing stopped. */
+static bool asks_for_profile(char *const *words)
+{
+	for (; *words && strcmp(*words, "--") != 0; words++)
+		if (strncmp(*words, "--pro", 5) == 0)
+			return true;
+	return false;
+}
+
+static int refuse(const char *flag, int letter, bool lacks_argument, bool for_profile, struct error *error)
+{
+	bool is_word = flag[1] == '-';
+	const char *advice = option_equivalent(flag, for_profile);
+	struct suggestion suggestion = { .word = flag + 2 };
+	char *completions = NULL;
+
+	for (const struct option_entry *entry = option_table; entry < option_table + option_count; entry++) {
+		if (!entry->id || !is_word || !flag[2])
+			continue;
+		suggestion_offer(&suggestion, entry->name);
+		if (strncmp(entry->name, flag + 2, strlen(flag + 2)) == 0)
+			mem_append(&completions, "%s--%s", completions ? " or " : "", entry->name);
+	}
 	if (lacks_argument)
 		error_set(error, EINVAL, "%s needs an argument%s", flag,
 		          letter == 'd'   ? ": seconds\n  For perf stat's -d, use -P cache."
 		          : letter == 'j' ? "\n  For perf stat's -j, use --format json."
 		                          : "");
 	else if (advice)
-		error_set(error, EINVAL, "%s is perf stat's; in grouptop, %s", flag, advice);
+		error_set(error, EINVAL, "%s is another tool's option; in grouptop, %s", flag, advice);
 	else if (is_word && letter)
 		error_set(error, EINVAL, "%s takes no argument", flag);
+	else if (completions)
+		error_set(error, EINVAL, "%s could be %s", flag, completions);
 	else if (suggestion.best[0])
 		error_set(error, EINVAL, "unknown option %s; did you mean --%s?", flag, suggestion.best);
 	else
 		error_set(error, EINVAL, "unknown option %s; --help lists them", flag);
-	free(flag);
+	free(completions);
 	return -EINVAL;
 }
 
@@ -77,9 +106,10 @@ static bool is_event(const char *word, const struct settings *settings)
 
 /* Takes options up to the command, and returns where that starts. */
 static int take_options(struct options *options, int argc, char **argv, const struct grammar *grammar,
-                        struct error *error)
+                        option_arguments given, struct error *error)
 {
 	const char *events = NULL; /* the last word, if it was the list of an -e */
+	struct flag flag = { 0 };
 
 	opterr = 0;
 	for (;;) {
@@ -95,11 +125,15 @@ static int take_options(struct options *options, int argc, char **argv, const st
 			                 "'%s' is an event, not a command\n  The shell takes braces apart, so quote "
 			                 "the group: -e '{%s,%s}'",
 			                 argv[optind], events, argv[optind]);
+		if (at_bare_word && habits_check_command(argv[optind], *flag.text ? flag.text : NULL, error) < 0)
+			return -EINVAL;
 		if (id == -1)
 			return optind;
+		flag = flag_in(argv[before], id == '?' || id == ':' ? optopt : id);
 		if (id == '?' || id == ':')
-			return refuse(argv[before], optopt, id == ':', error);
-		if (option_apply(options, id, optarg, error) < 0)
+			return refuse(flag.text, optopt, id == ':', asks_for_profile(argv), error);
+		if (habits_check_option(options, given, id, flag.text, optarg, error) < 0 ||
+		    option_apply(options, id, optarg, error) < 0)
 			return -EINVAL;
 		events = id == 'e' ? optarg : NULL;
 	}
@@ -148,10 +182,11 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 {
 	struct settings *settings = &options->settings;
 	struct grammar grammar = grammar_new();
+	option_arguments given = { 0 };
 
 	*options = (struct options){ .settings.interval_ns = NS_PER_SECOND };
 
-	int command = take_options(options, argc, argv, &grammar, error);
+	int command = take_options(options, argc, argv, &grammar, given, error);
 
 	free(grammar.letters);
 	vec_free(&grammar.words);
@@ -162,8 +197,15 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 	                   (settings->record && strcmp(settings->record, "-") == 0);
 	if (!settings->view_given)
 		settings->view = settings_default_view(settings);
+	habits_note_ignored(options, given);
 
 	const char *conflict = find_conflict(options);
 
 	return conflict ? error_set(error, EINVAL, "%s", conflict) : 0;
+}
+
+void options_free(struct options *options)
+{
+	settings_free(&options->settings);
+	notices_free(&options->remarks);
 }

@@ -18,8 +18,10 @@ struct options {
 	enum mode mode;
 	const char *pattern; /* of --list */
 	bool format_given;
+	notices remarks; /* on what is allowed, but may not do what was meant */
 };
 
-/* Every failure is the user's mistake. The settings borrow from argv, and are to be freed either way. */
+/* Every failure is the user's mistake. The options borrow from argv, and are to be freed either way. */
 int options_parse(struct options *options, int argc, char **argv, struct error *error);
+void options_free(struct options *options);
 void options_print_help(FILE *out);

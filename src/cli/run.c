@@ -8,7 +8,7 @@
 /* Notices that carry a figure keep changing. The first, which are the standing ones, are never forgotten. */
 #define SAID_MAX 256
 
-static void say(const char *text)
+void run_tell(const char *text)
 {
 	fputs("grouptop: ", stderr);
 	text_put_lines(stderr, text);
@@ -16,7 +16,7 @@ static void say(const char *text)
 
 int run_fail(int code, const struct error *error)
 {
-	say(error->text);
+	run_tell(error->text);
 	return code == -EINVAL ? EXIT_USAGE : EXIT_FAILED;
 }
 
@@ -27,7 +27,7 @@ void run_say(const notices *list, notices *said)
 
 		notices_add(said, notice->level, "%s", notice->text);
 		if (said->n > before)
-			say(notice->text);
+			run_tell(notice->text);
 		if (said->n > SAID_MAX) {
 			free(said->at[SAID_MAX / 2].text);
 			vec_remove(said, SAID_MAX / 2);

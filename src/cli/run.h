@@ -16,7 +16,9 @@ int run_screen(struct settings *settings);
 int run_explain(struct settings *settings);
 int run_list(struct settings *settings, const char *pattern);
 
-/* Prints "grouptop: " and the error. Returns EXIT_USAGE for -EINVAL, else EXIT_FAILED. */
+/* Prints "grouptop: " and the text. */
+void run_tell(const char *text);
+/* The same for an error. Returns EXIT_USAGE for -EINVAL, else EXIT_FAILED. */
 int run_fail(int code, const struct error *error);
 /* Prints those notices that are not yet in `said`, and adds them to it. */
 void run_say(const notices *list, notices *said);

@@ -67,15 +67,13 @@ static void warn_of_output(const struct batch *batch)
 	struct stat file;
 
 	if (batch->prometheus && batch->out && !ends)
-		fputs("grouptop: one exposition is printed, when the run is interrupted\n"
-		      "  -n 1 ends it after an interval, and -o FILE keeps a file up to date.\n",
-		      stderr);
+		run_tell("one exposition is printed, when the run is interrupted\n"
+		         "  -n 1 ends it after an interval, and -o FILE keeps a file up to date.");
 	/* Nobody keeps what goes to a terminal or to /dev/null. */
 	if (settings->command && batch->out && !settings->output && !batch->format_given &&
 	    fstat(STDOUT_FILENO, &file) == 0 && !S_ISCHR(file.st_mode))
-		fputs("grouptop: stdout gets the table, and the command's output goes to stderr\n"
-		      "  -o FILE or -o /dev/stderr gives stdout back to the command.\n",
-		      stderr);
+		run_tell("stdout gets the table, and the command's output goes to stderr\n"
+		         "  -o FILE or -o /dev/stderr gives stdout back to the command.");
 }
 
 static void print(struct batch *batch, const struct report *report)
