@@ -14,6 +14,22 @@ _grouptop_offer() {
 	done
 }
 
+# _grouptop_cgroups TYPED: the cgroups in the folder typed so far, spelled as it is. systemd's names are full of \x2d.
+_grouptop_cgroups() {
+	local stem=${1#[\'\"]} mount parent folder name
+	mount=$(findmnt -fn -t cgroup2 -o TARGET) || return
+	parent=${stem%"${stem##*/}"} folder=${stem%"${stem##*/}"}
+	# shellcheck disable=SC2162 # outside quotes, backslashes are to be taken away
+	[[ $stem != "$1" ]] || IFS= read folder <<<"$parent"
+	[[ $folder == "$mount"/* ]] || folder=$mount/$folder
+	for name in "$folder"*/; do
+		[[ -d $name ]] || continue
+		name=${name#"$folder"}
+		[[ $stem != "$1" ]] || printf -v name %q "$name"
+		printf '%s\n' "$parent$name"
+	done
+}
+
 _grouptop() {
 	local options='-e --event --group-reads -P --preset -M --metric -p --pid -t --tid -u --user -G --cgroup -C --cpu
 		-a --all --attribution --view --hybrid -d --delay -I -n --iterations --keymap -b --batch --format -o --output
@@ -57,8 +73,10 @@ _grouptop() {
 		done
 		;;
 	-G | --cgroup)
-		names=$(cd /sys/fs/cgroup && compgen -d -S / -- "${value#/}") value=${value#/}
+		mapfile -t words < <(_grouptop_cgroups "$value")
+		_grouptop_offer "${value#[\'\"]}" "$2" "${words[@]}"
 		compopt -o nospace 2>/dev/null
+		return 0
 		;;
 	-o | --output | --record | --replay | --sysroot) ;;
 	-t | --tid | -C | --cpu | -d | --delay | -I | --interval-print | -n | --iterations | -F | --freq | \

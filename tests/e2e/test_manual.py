@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import BUILD, ROOT
+from harness import BUILD, ROOT, wait_until
 
 COMPLETION = ROOT / "contrib/completion"
 
@@ -30,6 +30,9 @@ def test_the_options_of_help_are_those_of_the_man_page_and_the_completions(group
 def test_a_man_page_renders_without_warnings(processes, page):
     shown = processes.run("groff", "-man", "-Tutf8", "-ww", "-P-cbou", ROOT / "docs" / page).check()
     assert shown.stderr == "" and "SEE ALSO" in shown.stdout
+    # Whether the pages referred to are installed, and what day it is, depend on the machine.
+    remarks = processes.run("mandoc", "-Tlint", "-Wstyle", ROOT / "docs" / page).stdout.splitlines()
+    assert [line for line in remarks if not re.search("manual not found|date in the future", line)] == []
 
 
 def test_the_examples_of_the_files_page_work(terminal, config):
@@ -67,3 +70,18 @@ def test_a_real_shell_completes(shell, tmp_path):
     ]:
         shell.press("Ctrl-u", "grouptop " + typed, "Tab")
         shell.wait("ready grouptop " + completed)
+
+
+def test_a_completed_cgroup_reaches_the_program_as_it_is_named(shell, tmp_path, request):
+    """systemd writes a hyphen as \\x2d. A stand-in for findmnt says where the hierarchy is."""
+    parent, child = r"system-a\x2db.slice", r"system-a\x2db.slice/user@1\x2d2.service"
+    (tmp_path / "mount" / child).mkdir(parents=True)
+    shell.press(f"findmnt() {{ echo {tmp_path}/mount; }}", "Enter")
+    shell.press('grouptop() { printf "%s\\n" "$2" >>got; }', "Enter")
+    # bash closes a quote by itself.
+    closing = "'" if request.node.callspec.id == "zsh" else ""
+    for typed in ("sys", "Tab"), ("/sys", "Tab", "u", "Tab"), (f"'{parent}/u", "Tab", closing):
+        shell.press("grouptop -G ", *typed, "Enter")
+    got = wait_until(lambda: (tmp_path / "got").exists() and (lines := (tmp_path / "got").read_text().split())[2:]
+                     and lines)
+    assert [line.strip("/") for line in got] == [parent, child, child]

@@ -41,6 +41,7 @@ def test_from_the_deb(make, works, processes, tmp_path):
     make(*AS_BUILT, f"BUILD={tmp_path}/out", "deb")
     [deb] = (tmp_path / "out").glob("grouptop_*.deb")
     assert "libpfm4" in processes.run("dpkg-deb", "--field", deb, "Depends").check().stdout
+    assert processes.run("lintian", deb, timeout=600).check().stdout == ""
     processes.run("dpkg-deb", "--extract", deb, "root").check()
     assert files_below(tmp_path / "root/usr/share") >= {
         "man/man1/grouptop.1.gz", "man/man5/grouptop.5.gz", "bash-completion/completions/grouptop",
