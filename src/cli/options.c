@@ -66,7 +66,7 @@ static int refuse(const char *flag, int letter, bool lacks_argument, bool for_pr
 		if (!entry->id || !is_word || !flag[2])
 			continue;
 		suggestion_offer(&suggestion, entry->name);
-		if (strncmp(entry->name, flag + 2, strlen(flag + 2)) == 0)
+		if (strstr(entry->name, flag + 2) == entry->name)
 			mem_append(&completions, "%s--%s", completions ? " or " : "", entry->name);
 	}
 	if (lacks_argument)

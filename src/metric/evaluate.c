@@ -73,6 +73,15 @@ static bool is_same_formula(const struct bound_expr *a, const struct bound_expr 
 	       memcmp(a->members, b->members, a->expr.inputs.n * sizeof(int)) == 0;
 }
 
+/* CPUs count while they are idle too, so a row with no CPU time at all goes by the time that its group had. */
+static uint64_t weight_on(const struct report *report, const struct row *row, const struct metric *metric, int type)
+{
+	for (int each = 0; each < report->layout->n_types; each++)
+		if (row->type_ns[each])
+			return row->type_ns[type];
+	return report_coverage(report, row, metric->group, type)->time.enabled;
+}
+
 /*
  * The rule for a row that ran on several core types. Where they have the same formula, it is worked out from the sums
  * of the inputs. Else it is the mean of their values, weighted by each type's share of the row's CPU time. A type on
@@ -103,9 +112,11 @@ static struct metric_value merge_types(const struct report *report, const struct
 		first = first ?: bound;
 		differ |= !is_same_formula(first, bound);
 		inputs_add(&summed, report, row, bound, type);
-		weighted += row->type_ns[type] ? (double)row->type_ns[type] * expr_evaluate(&bound->expr, inputs.values)
-		                               : 0;
-		weights += (double)row->type_ns[type];
+
+		uint64_t weight = weight_on(report, row, metric, type);
+
+		weighted += weight ? (double)weight * expr_evaluate(&bound->expr, inputs.values) : 0;
+		weights += (double)weight;
 	}
 
 	double value = !first ? NAN : differ ? weighted / weights : expr_evaluate(&first->expr, summed.values);

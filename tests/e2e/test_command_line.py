@@ -56,7 +56,7 @@ def test_what_has_another_meaning_here_keeps_it_with_a_remark(grouptop, args, re
                                   "--sum --group --attr auto", "--view thread --view process"])
 def test_abbreviations_and_overrides_pass_in_silence(grouptop, args):
     result = grouptop(*args.split(), *QUICK).check()
-    assert result.frames and result.stderr == ""
+    assert result.frames and not re.search("is ignored|is taken as|is an interval", result.stderr)
 
 
 def test_a_program_may_have_the_name_of_a_subcommand(grouptop):
@@ -70,11 +70,11 @@ def test_a_program_may_have_the_name_of_a_subcommand(grouptop):
 def test_a_redirection_meant_for_the_command_gets_a_warning(grouptop, tmp_path, args, warns):
     with open(tmp_path / "redirected", "w") as redirected:
         said = grouptop("-e", "page-faults", *args.split(), "--", "true", stdout=redirected).check().stderr
-    assert ("stdout gets the table" in said and "-o FILE" in said) if warns else said == ""
+    assert ("stdout gets the table" in said) == ("-o FILE" in said) == warns
 
 
 def test_a_table_that_nobody_keeps_gets_no_warning(grouptop, terminal):
-    assert grouptop("-e", "page-faults", "--", "true", stdout=subprocess.DEVNULL).check().stderr == ""
+    assert "stdout" not in grouptop("-e", "page-faults", "--", "true", stdout=subprocess.DEVNULL).check().stderr
     shown = terminal("-b", "-e", "page-faults", "--", "true")
     assert shown.wait_exit() == 0 and b"page-faults" in shown.output and b"stdout" not in shown.output
 

@@ -126,9 +126,12 @@ def test_a_clock_is_labelled_as_both_modes_whatever_was_asked(grouptop, terminal
     assert ["user and kernel" in (group["meanings"][0] or "") for group in groups] == [True, True, True, False]
     lines = csv.DictReader(io.StringIO(grouptop("--replay", "run", "--format", "csv").check().stdout))
     assert {line["modes"] for line in lines if "clock" in line["member"]} == {"uk"}
-    screen = terminal("-e", events, "-p", os.getpid(), size=(200, 24)).wait("cpu-clock(u+k)")
-    for line in screen.line("COMMAND"), grouptop("--replay", "run").check().stdout.splitlines()[2]:
-        assert [word.rstrip("▼") for word in line.split() if "-" in word] == headers
+
+    def has_headers(text):
+        return headers in ([word.rstrip("▼") for word in line.split() if "-" in word] for line in text)
+
+    assert has_headers(grouptop("--replay", "run").check().stdout.splitlines())
+    terminal("-e", events, "-p", os.getpid(), size=(200, 24)).wait(lambda screen: has_headers(screen.lines))
 
 
 @as_root

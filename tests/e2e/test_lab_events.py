@@ -160,6 +160,34 @@ def test_presets_give_the_known_rates(guest, preset, pmu, expected):
     assert {name: found[name] for name in expected} == pytest.approx(expected, rel=0.02)
 
 
+PER_TYPE = f"""
+    cat >per-type.ini <<END
+events = {{cycles,instructions}}
+[core cpu_atom]
+metric = ips = instructions/elapsed
+metric = pct = cycles/instructions*100
+[otherwise]
+metric = ips = instructions/elapsed
+metric = pct = instructions/cycles*100
+END
+    {SUMMARY} -P ./per-type.ini -a --view socket -- sh -c '
+        taskset -c 0 tasks spin 300 & taskset -c 2 tasks spin 300; wait'
+    {SUMMARY} -P ./per-type.ini -a --view socket -d 0.5 -n 1
+"""
+
+
+@lab("hybrid", PER_TYPE)
+def test_formulas_given_for_each_type_merge_on_a_row_that_has_both(guest):
+    """Two big CPUs count 8 instructions a nanosecond each and two small ones 2, busy or not."""
+    busy, idle = guest.check().frames
+    for each in busy["total"], *busy["rows"], idle["total"], *idle["rows"]:
+        merged, big, small = (counts(each, pmu=pmu)["metrics"] for pmu in ("all", "cpu_core", "cpu_atom"))
+        assert merged["ips"] == pytest.approx(big["ips"] + small["ips"]) == pytest.approx(20e9, rel=0.05)
+        assert (big["pct"], small["pct"]) == pytest.approx((200, 100), rel=0.02)
+        assert small["pct"] - 1 < merged["pct"] < big["pct"] + 1
+    assert 110 < counts(busy["total"])["metrics"]["pct"] < 190
+
+
 @lab("hybrid", EVERY_PRESET)
 def test_merged_topdown_weighs_the_types_by_their_slots(guest):
     frame, = guest.json("topdown")

@@ -74,9 +74,10 @@ def test_a_mistake_names_the_file_and_line(terminal, config, name, text, message
 def test_a_formula_says_which_input_is_no_event_and_waits_for_those_that_are(terminal, config):
     (config / "config").write_text(
         "metric = waits = major-faults-cycles\nmetric = named = mine/elapsed\nmetric = slip = page-fault/task-clock\n")
+    notice = "metric 'slip' is not shown: unknown event 'page-fault'; did you mean 'page-faults'?"
     screen = terminal("-e", "{task-clock,page-faults/name=mine/}", *SELF, size=(132, 24)).wait(
-        "metric 'slip' is not shown: unknown event 'page-fault'; did you mean 'page-faults'?")
-    assert "named" in headers(screen)[1] and "waits" not in screen and "metric 'named'" not in screen
+        lambda screen: notice in screen and "named" in headers(screen)[1])
+    assert "waits" not in screen and "metric 'named'" not in screen
 
 
 def test_the_command_line_goes_first_and_batch_mode_reads_no_configuration(terminal, grouptop, config):

@@ -187,6 +187,10 @@ static void one_formula_takes_summed_inputs_and_two_are_weighted_by_time(void **
 	assert_near(merged(frame, "instructions/cycles", "instructions/cycles"), 2600.0 / 1400);
 	assert_near(merged(frame, "instructions/cycles", "cycles/instructions"), 0.75 * 2 + 0.25 * 1);
 	assert_near(merged(frame, "instructions/cycles*100", "instructions/cycles*50"), 0.75 * 200 + 0.25 * 50);
+	/* As on idle CPUs, which count though no task runs. */
+	vec_each(slice, &frame->slices)
+		slice->cpu_ns = 0;
+	assert_near(merged(frame, "instructions/cycles*100", "instructions/cycles*50"), 0.75 * 200 + 0.25 * 50);
 	frame_unref(frame);
 }
 
