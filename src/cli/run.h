@@ -11,12 +11,14 @@ enum exit_status {
 	EXIT_NOT_STRICT = 3,
 };
 
-int run_batch(struct settings *settings);
+int run_batch(struct settings *settings, bool format_given);
 int run_screen(struct settings *settings);
 int run_explain(struct settings *settings);
 int run_list(struct settings *settings, const char *pattern);
 
-/* Prints "grouptop: " and the error. Returns EXIT_USAGE for -EINVAL, else EXIT_FAILED. */
+/* Prints "grouptop: " and the text. */
+void run_tell(const char *text);
+/* The same for an error. Returns EXIT_USAGE for -EINVAL, else EXIT_FAILED. */
 int run_fail(int code, const struct error *error);
 /* Prints those notices that are not yet in `said`, and adds them to it. */
 void run_say(const notices *list, notices *said);

@@ -68,6 +68,18 @@ static int settle(uint64_t permitted)
 	return cap_set_proc(state.depth ? state.raised : state.lowered);
 }
 
+/*
+ * Before Linux 5.11, BPF maps count against this limit. libbpf asks for no limit at all, and without CAP_SYS_RESOURCE
+ * is left with the soft one. A launched command gets its own back.
+ */
+static void raise_locked_memory(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0)
+		setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
 int privilege_init(struct error *error)
 {
 	if (getuid() != geteuid() || getgid() != getegid())
@@ -79,6 +91,7 @@ int privilege_init(struct error *error)
 
 	if (!permitted)
 		return 0;
+	raise_locked_memory();
 	state.borrowed = getuid() != 0 && getauxval(AT_SECURE);
 	state.caller = getppid();
 	if (settle(state.borrowed ? permitted & RAISED_FOR_CALLS : permitted))
