@@ -42,6 +42,12 @@ static void publish(struct batch *batch)
 	batch->unpublished = false;
 }
 
+static bool ends_by_itself(const struct settings *settings)
+{
+	return settings->iterations || settings->command || settings->replay || settings->summary ||
+	       scope_names_tasks(&settings->scope);
+}
+
 /* A replay's file waits until no further frame is at hand. */
 static void export(struct batch *batch, const struct report *report)
 {
@@ -49,13 +55,15 @@ static void export(struct batch *batch, const struct report *report)
 	batch->unpublished = !batch->out;
 	if (!batch->settings->replay)
 		publish(batch);
+	if (batch->out && !ends_by_itself(batch->settings))
+		prometheus_print(batch->prometheus, batch->out);
 }
 
-/* An exposition has no end mark, so a stream gets just one. */
+/* An exposition has no end mark, so a stream gets just one from a run that ends by itself. */
 static void finish_export(struct batch *batch)
 {
 	publish(batch);
-	if (batch->prometheus && batch->out && !batch->status) {
+	if (batch->prometheus && batch->out && ends_by_itself(batch->settings) && !batch->status) {
 		prometheus_print(batch->prometheus, batch->out);
 		batch->status = run_flush_output(batch->out, batch->settings);
 	}
@@ -65,13 +73,11 @@ static void finish_export(struct batch *batch)
 static void warn_of_output(const struct batch *batch)
 {
 	const struct settings *settings = batch->settings;
-	bool ends = settings->iterations || settings->command || settings->replay || settings->summary ||
-	            settings->scope.pids.n || settings->scope.tids.n;
 	struct stat file;
 
-	if (batch->prometheus && batch->out && !ends)
-		run_tell("one exposition is printed, when the run is interrupted\n"
-		         "  -n 1 ends it after an interval, and -o FILE keeps a file up to date.");
+	if (batch->prometheus && batch->out && !ends_by_itself(settings))
+		run_tell("each interval prints an exposition of its own\n"
+		         "  -n 1 gives just one, and -o FILE keeps a file up to date.");
 	/* Nobody keeps what goes to a terminal or to /dev/null. */
 	if (settings->command && batch->out && !settings->output && !batch->format_given &&
 	    fstat(STDOUT_FILENO, &file) == 0 && !S_ISCHR(file.st_mode))

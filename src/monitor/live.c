@@ -70,6 +70,7 @@ static int fork_command(struct monitor *monitor, struct error *error)
 	                                : CHILD_INHERITS,
 	               error) < 0)
 		return -EIO;
+	pid_list_extend(&live->counting.scope.strangers, &live->child.strangers);
 	privilege_explain_exec(&monitor->command_notices);
 	targets_add(&live->targets, live->child.pid, false);
 	live->counting.scope.before_exec = !scope_is_given(&settings->scope);

@@ -152,7 +152,7 @@ void prometheus_add(struct prometheus *state, const struct report *report)
 
 		if (series[i]) {
 			add_row(state, series[i], report, row);
-		} else if (is_other || prometheus_row_ran(report, row)) {
+		} else if (is_other || report_row_is_active(report, row)) {
 			state->left_out += !is_other;
 			/* A cgroup's counts are in its parent's series already. */
 			if (is_other || report->view != VIEW_CGROUP)

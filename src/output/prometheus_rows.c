@@ -31,14 +31,6 @@ void series_row_free(struct series_row *row)
 	vec_free(&row->counters);
 }
 
-bool prometheus_row_ran(const struct report *report, const struct row *row)
-{
-	for (int group = 0; group < (int)report->layout->groups.n; group++)
-		if (report_coverage(report, row, group, TYPE_ALL)->time.enabled)
-			return true;
-	return row->cpu_ns > 0;
-}
-
 static struct series_row *find(const struct prometheus *state, uint64_t key)
 {
 	size_t at = index_find(&state->row_index, &key, sizeof(key));
@@ -68,7 +60,7 @@ static uint64_t sight(struct prometheus *state, const struct report *report, con
 
 	if (series)
 		note_seen(state, series, row);
-	if (series ? !series->shown : view_is_of_cpus(report->view) || prometheus_row_ran(report, row))
+	if (series ? !series->shown : view_is_of_cpus(report->view) || report_row_is_active(report, row))
 		*vec_push(waiting) =
 			(struct contender){ row, labels, key, series ? series->claim : claim_of(state, row) };
 	else

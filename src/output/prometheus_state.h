@@ -59,5 +59,4 @@ char *prometheus_gauges(const struct prometheus *state, const struct report *rep
  */
 struct series_row **prometheus_choose_rows(struct prometheus *state, const struct report *report);
 void prometheus_forget_rows(struct prometheus *state);
-bool prometheus_row_ran(const struct report *report, const struct row *row);
 void series_row_free(struct series_row *row);

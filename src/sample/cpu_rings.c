@@ -160,21 +160,21 @@ static int map_all(struct cpu_rings *cpu_rings, size_t size)
 static int map_rings(struct cpu_rings *cpu_rings, size_t rate, notices *said, struct error *error)
 {
 	size_t wanted = RING_SIZE, size;
-	int status;
+	int status, refusal = 0;
 
 	while (wanted < RING_SIZE_MAX && wanted < rate / 4)
 		wanted *= 2;
 	cpu_rings->rings = mem_alloc(cpu_rings->all.n, sizeof(*cpu_rings->rings));
-	for (size = wanted; (status = map_all(cpu_rings, size)) < 0; size /= 2)
+	for (size = wanted; (status = map_all(cpu_rings, size)) < 0; size /= 2, refusal = status)
 		if (size == (size_t)getpagesize() || (status != -EPERM && status != -ENOMEM))
 			return error_set(error, EPERM,
 			                 "cannot map a ring buffer for each CPU: %s\n"
 			                 "  Stop other profilers, or raise ulimit -l or kernel.perf_event_mlock_kb.",
 			                 strerror(-status));
 	if (size < wanted)
-		notices_add(said, NOTICE_INFO,
-		            "ring buffers are %zu KiB, not %zu: ulimit -l and kernel.perf_event_mlock_kb allow no more",
-		            size >> 10, wanted >> 10);
+		notices_add(said, NOTICE_INFO, "ring buffers are %zu KiB, not %zu: %s", size >> 10, wanted >> 10,
+		            refusal == -ENOMEM ? "there is no memory for more"
+		                               : "ulimit -l and kernel.perf_event_mlock_kb allow no more");
 	cpu_rings->period_max_ns = MAX(MIN(size / 4 * NS_PER_SECOND / rate, PERIOD_MAX_NS), PERIOD_MIN_NS);
 	cpu_rings->period_ns = PERIOD_MIN_NS;
 	return 0;

@@ -5,6 +5,7 @@
 #include "base/builtin.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "event/perf.h"
 #include "machine/cgroups.h"
 #include "machine/privilege.h"
 #include "machine/procfs.h"
@@ -223,7 +224,7 @@ int bpf_load_open(struct bpf_load **result, const struct source_setup *setup, bo
 	int status = load_object(load);
 
 	privilege_lower();
-	return status ? error_set(error, EIO, "the kernel refused the BPF program (%s)", strerror(-status)) : 0;
+	return status ? perf_fail_bpf(error, status) : 0;
 }
 
 int bpf_load_set_counter(struct bpf_load *load, int cpu, unsigned counter, int fd)

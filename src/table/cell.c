@@ -176,11 +176,12 @@ static struct number metric_number(const struct metric *metric, double value, in
 }
 
 static struct number number_of(const struct report *report, struct column_id column, double value,
-                               const struct cell_format *format, int width)
+                               const struct cell_format *format, int width, bool is_marked)
 {
 	switch (column.kind) {
 	case COLUMN_CPU:
-		return number_percent(value);
+		/* The column has no room for a mark and a decimal. */
+		return is_marked ? spell("%.0f", value) : number_percent(value);
 	case COLUMN_THROTTLED:
 		return number_time(value);
 	case COLUMN_TIME:
@@ -247,7 +248,7 @@ struct cell cell_text(const struct report *report, const struct row *row, struct
 			              value.state == COUNT_UNSUPPORTED ? STYLE_DIM : STYLE_BAD };
 	if (!isfinite(value.value))
 		return (struct cell){ .style = STYLE_PLAIN };
-	return (struct cell){ spell("%s%s", mark, number_of(report, column, value.value, format, width).text),
+	return (struct cell){ spell("%s%s", mark, number_of(report, column, value.value, format, width, *mark).text),
 		              style_of(report, column, value) };
 }
 

@@ -149,15 +149,17 @@ def test_a_stream_gets_one_exposition_with_the_last_counts(grouptop, tmp_path, o
 
 
 @pytest.mark.parametrize("ends_by_itself", [True, False])
-def test_a_run_of_no_set_length_prints_one_exposition(grouptop, processes, spawn, tmp_path, ends_by_itself):
+def test_only_a_run_that_never_ends_prints_an_exposition_for_each_interval(grouptop, processes, spawn, tmp_path, ends_by_itself):
     target = spawn("sleep", 1000)
     exporter = grouptop.start(*(["-p", target.pid] if ends_by_itself else []), "-e", "task-clock", "-I", 10,
                               "--format", "prometheus", "--record", "run.rec")
     wait_until(lambda: len(grouptop("--replay", "run.rec", "--format", "json").frames) >= 3)
     (target if ends_by_itself else exporter).terminate()
     text, said = (each.decode() for each in exporter.communicate(timeout=30))
-    assert text.count("# TYPE grouptop_info") == 1 and ("when the run is interrupted" in said) != ends_by_itself
-    assert processes.run(program("promtool"), "check", "metrics", input=text).check().stderr == ""
+    expositions = ["# HELP grouptop_info" + rest for rest in text.split("# HELP grouptop_info")[1:]]
+    assert len(expositions) == (1 if ends_by_itself else len(grouptop.json("--replay", "run.rec")))
+    assert ("an exposition of its own" in said) != ends_by_itself
+    assert processes.run(program("promtool"), "check", "metrics", input=expositions[-1]).check().stderr == ""
 
 
 def test_a_replay_writes_its_file_once(grouptop, tmp_path):

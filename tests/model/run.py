@@ -1,0 +1,107 @@
+"""Runs scenarios in the lab and judges them, live and replayed. One that fails is shrunk."""
+import subprocess
+import tempfile
+from pathlib import Path
+
+from harness import GROUPTOP
+from harness.lab import Case, boot
+from harness.process import parse_frames
+
+from .scenario import VIEWS
+from .script import compile_script
+from .truth import Judge
+
+MACHINE = "hybrid"
+SHRINKING_BOOTS = 8
+
+
+def guest_script(scenario):
+    lines = "\n".join(line.text for line in compile_script(scenario))
+    start = "unshare -pf --mount-proc " * (scenario.namespace == "pid")
+    return f"cd $OUT\ncat >script <<'END'\n{lines}\nEND\n{start}scenario script >log\n"
+
+
+def _replay(recording, *args):
+    """The frames; none where the recording has no such view."""
+    done = subprocess.run([GROUPTOP, "--replay", recording, "--format", "json", *args], capture_output=True, text=True)
+    assert done.returncode == 0 or "this recording has no" in done.stderr, done.stderr
+    return parse_frames(done.stdout)
+
+
+def _check(judge, frames, where, starts=()):
+    for at, frame in enumerate(frames):
+        try:
+            judge.check_frame(frame, *starts[at:at + 1])
+        except AssertionError as wrong:
+            raise AssertionError(f"{where}, {frame['view']} view, by {frame.get('attribution', 'sampling')}, "
+                                 f"interval {at} of {frame['interval_ns'] / 1e6:.0f} ms: {wrong}\n"
+                                 f"notices: {frame['notices']}") from None
+    judge.check_run(frames)
+
+
+def _check_replays(judge, recording, live):
+    for view in VIEWS:
+        frames = _replay(recording, "--view", view)
+        assert not live or view != judge.scenario.view or frames == live, "the replay differs from the live run"
+        _check(judge, frames, "replayed")
+        # Each summary reaches from the first interval of its groups and source to the last, gaps and all.
+        starts = [frame["unix_ns"] - frame["interval_ns"] for before, frame in zip([None, *frames], frames)
+                  if not before or any(before[key] != frame[key] for key in ("groups", "attribution"))]
+        summaries = _replay(recording, "--view", view, "--summary")
+        _check(judge, summaries, "replayed as a summary", starts if len(starts) == len(summaries) else ())
+
+
+def judge_guest(scenario, guest):
+    """Raises AssertionError at the first wrong number. Gives how many counts were checked to the last call."""
+    log = guest.check().text("log")
+    assert log.splitlines()[-2] in ("status 0", "status 130", "status 143"), f"{log[-300:]}\n{guest.stderr}"
+    judge = Judge(scenario, compile_script(scenario), log)
+    live = guest.json("live") if scenario.mode != "screen" else None
+    if live is not None:
+        assert live[0]["unix_ns"] - live[0]["interval_ns"] < judge.times["watch"][1], "the start is missing"
+        assert live[-1]["unix_ns"] > judge.times["finish"][0], "the end is missing"
+        _check(judge, live, "live")
+    if "recording" in guest.files:
+        with tempfile.NamedTemporaryFile() as recording:
+            recording.write(guest.files["recording"])
+            recording.flush()
+            _check_replays(judge, recording.name, live)
+    return judge.exact
+
+
+def run_all(scenarios):
+    """In one boot. For each, what judge_guest gives, or why it failed."""
+    cases = [Case(MACHINE, guest_script(scenario), False, None, 60, ()) for scenario in scenarios]
+    with tempfile.TemporaryDirectory() as folder:
+        guests, console = boot(MACHINE, list(dict.fromkeys(cases)), Path(folder))
+    outcomes = []
+    for scenario, case in zip(scenarios, cases):
+        try:
+            assert case in guests, f"the guest did not finish:\n{console[-2000:]}"
+            outcomes.append(judge_guest(scenario, guests[case]))
+        except AssertionError as wrong:
+            outcomes.append(str(wrong))
+    return outcomes
+
+
+def shrink(scenario, why):
+    """Drops steps for as long as it still fails. Gives what to print."""
+    size = len(scenario.steps)
+    for _ in range(SHRINKING_BOOTS):
+        count = max(size // 4, 1)
+        firsts = range(0, len(scenario.steps), count)
+        outcomes = run_all([scenario.without(first, count) for first in firsts]) if firsts else []
+        needless = [(first, outcome) for first, outcome in zip(firsts, outcomes) if isinstance(outcome, str)]
+        # Each of those can go alone. Try the last one, the last two and so on together.
+        smaller = [scenario]
+        for first, _ in reversed(needless):
+            smaller.append(smaller[-1].without(first, count))
+        for candidate, outcome in zip(smaller[1:], run_all(smaller[1:]) if needless else []):
+            scenario, why = (candidate, outcome) if isinstance(outcome, str) else (scenario, why)
+        if count == 1 and not needless:
+            break
+        size = min(len(scenario.steps), size // 2)
+    lines = [line.text for line in compile_script(scenario)]
+    first = next(at for at, text in enumerate(lines) if text.startswith("spawn"))
+    return "\n".join([f"seed {scenario.seed}: {why}", f"shrunk to {len(scenario.steps)} steps:",
+                      *(f"    {text!r}"[:-1].replace("'", "", 1) for text in lines[first:])])

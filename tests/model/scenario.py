@@ -1,0 +1,62 @@
+"""What happens in a scenario, and how it is watched. Any part of its steps is a scenario too, so it can be shrunk."""
+import random
+from dataclasses import dataclass, replace
+
+# How it is watched: the source, or the profile with and without inheritance, and the scope. Seeds take them in turn.
+SCOPES = ("all", "pid", "tid", "user", "cgroup", "threaded", "cpus", "command", "pid+cpus")
+WAYS = [*((source, scope) for source in ("bpf", "thread", "profile") for scope in SCOPES),
+        ("cpu", "all"), ("cpu", "cpus"), ("launch", "command"), ("profile-thread", "command"),
+        ("profile-thread", "pid")]
+CGROUPS = ("/top/svc", "/top/svc/a", "/top/svc/b", "/top/other", "/top/pool")
+THREADED = "/top/pool/t"
+CPUS, SCOPE_CPUS = (0, 1, 2, 3), (1, 2)
+VIEWS = ("process", "thread", "cpu", "cgroup")
+WEIGHTS = {"work": 30, "sleep": 16, "fork": 8, "thread": 7, "daemon": 3, "exec": 5, "leave": 5, "exit": 6, "reuse": 6,
+           "move": 9, "straddle": 3, "remake": 4, "hotplug": 4, "stop": 4, "keys": 7}
+KEYS = ("acs\r", "p", "p", "1", "2", "3", "4")
+
+
+@dataclass(frozen=True)
+class Step:
+    kind: str
+    task: int       # which of those that are alive by then
+    choices: tuple  # numbers from which the rest is picked
+
+
+@dataclass(frozen=True)
+class Scenario:
+    seed: int
+    source: str
+    scope: str
+    view: str
+    mode: str       # intervals, summary, record or screen
+    namespace: str  # grouptop's own: none, cgroup, mount or pid
+    hardware: bool
+    interval: float
+    steps: tuple
+
+    def without(self, first, count):
+        return replace(self, steps=self.steps[:first] + self.steps[first + count:])
+
+    @property
+    def is_profile(self):
+        return self.source.startswith("profile")
+
+
+def _views(source, scope):
+    if source == "thread":
+        return ("process", "thread", "cgroup") if scope in ("all", "cpus") else VIEWS
+    return {"bpf": VIEWS, "cpu": ("cpu",), "launch": ("process", "cpu")}.get(source, ("symbol",))
+
+
+def generate(seed):
+    draw = random.Random(seed)
+    source, scope = WAYS[seed % len(WAYS)]
+    modes = ("intervals", "summary") if source.startswith("profile") else ("intervals", "summary", "record", "screen")
+    namespaces = ["none", "none", "cgroup", "mount"] + ([] if source == "bpf" else ["pid"])
+    kinds = draw.choices(list(WEIGHTS), list(WEIGHTS.values()), k=draw.randint(15, 35))
+    return Scenario(seed, source, scope, draw.choice(_views(source, scope)), draw.choice(modes),
+                    draw.choice(namespaces), draw.random() < 0.4 and not source.startswith("profile"),
+                    draw.choice((0.1, 0.15, 0.3)),
+                    tuple(Step(kind, draw.randrange(60), tuple(draw.randrange(600) for _ in range(3)))
+                          for kind in kinds))
