@@ -136,6 +136,10 @@ bool aggr_is_within(const struct frame *frame, const struct slice_key *slice, st
 
 bool aggr_has_gap(const struct frame *frame, enum view view)
 {
+	/* Time on no known CPU may be any CPU's. */
+	for (size_t i = 0; view_is_of_cpus(view) && i < frame->slices.n; i++)
+		if (frame->slices.at[i].key.cpu < 0 && frame->slices.at[i].cpu_ns)
+			return true;
 	return frame->gaps & (view_is_of_cpus(view) ? GAP_CPUS : view == VIEW_CGROUP ? GAP_CGROUPS : GAP_TASKS);
 }
 

@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #define FIRST_PID_NAMESPACE_INODE 0xEFFFFFFC
+#define PF_EXITING 4
 #define PROC_FILE_MAX ((size_t)16 << 20)
 
 static uint64_t ticks_to_ns(uint64_t ticks)
@@ -141,6 +142,7 @@ int procfs_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 	enum {
 		STATE = 3,
 		PPID,
+		FLAGS = 9,
 		CMINFLT = 11,
 		UTIME = 14,
 		STIME,
@@ -164,6 +166,7 @@ int procfs_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 	for (int field = PPID; field <= PROCESSOR; field++)
 		fields[field] = strtoull(at, &at, 10);
 	stat->ppid = (pid_t)fields[PPID];
+	stat->is_exiting = fields[FLAGS] & PF_EXITING;
 	stat->cpu = (int)fields[PROCESSOR];
 	stat->start_ticks = fields[STARTTIME];
 	stat->user_ns = ticks_to_ns(fields[UTIME]);

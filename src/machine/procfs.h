@@ -18,6 +18,7 @@ int pid_compare(const void *a, const void *b);
 struct proc_stat {
 	char name[PROC_NAME_SIZE];
 	char state;
+	bool is_exiting;
 	pid_t ppid;
 	int cpu;              /* where it last ran */
 	uint64_t start_ticks; /* since boot */

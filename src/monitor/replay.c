@@ -140,6 +140,9 @@ bool replay_advance(struct monitor *monitor)
 	monitor->settings->interval_ns = MIN(MAX(setup->interval_ns, INTERVAL_MIN_NS), INTERVAL_MAX_NS);
 	if (!bindings_find(&monitor->bindings, frame->layout))
 		bindings_set(&monitor->bindings, frame->layout, &replay->formulas, &setup->metrics);
+	if (!aggr_can_show(frame, monitor->settings->view))
+		notices_add(&frame->notices, NOTICE_INFO, "this part of the recording has no %s view",
+		            view_name(monitor->settings->view));
 	/* Batch output stays as it was recorded; there the damage is reported at the end. */
 	if (!monitor->settings->batch)
 		notices_extend(&frame->notices, &replay->damage);

@@ -52,7 +52,6 @@ void profile_count(void *context, const struct charge *total)
 {
 	struct balance *balances = balances_of(context, total->config->group, total->config->type);
 
-	add_count(&balances[STACK_SAMPLES], 1);
 	add_count(&balances[STACK_NS], total->ns);
 	vec_each(slot, &total->config->slots)
 		if (slot->member >= 0)
@@ -144,7 +143,7 @@ static void settle_group(struct profile *profile, int group, int type, double fa
 	struct balance *balances = balances_of(profile, group, type);
 	size_t n_values = STACK_COUNTS + (size_t)profile->layout->groups.at[group].n_members;
 	double changes[STACK_COUNTS + GROUP_MEMBERS_MAX] = { 0 }, left = 0;
-	bool was_read = balances[STACK_SAMPLES].counted > 0 && !times->lacks_counts;
+	bool was_read = times->was_read && !times->lacks_counts;
 
 	for (size_t i = STACK_NS; i < n_values; i++) {
 		struct balance *balance = &balances[i];
@@ -152,6 +151,8 @@ static void settle_group(struct profile *profile, int group, int type, double fa
 		double rest = was_read && !balance->is_unknown ? balance->counted - balance->charged : 0;
 
 		rest = settle_lost(profile, group, type, i, rest, times->has_losses);
+		/* This interval's samples may carry some of it again, and that cannot be told. */
+		rest = times->lacks_counts ? -aged : rest;
 		changes[i] = MAX(rest, -aged);
 		if (rest < changes[i])
 			shrink_pending(profile, group, type, i, 1 - (changes[i] - rest) / balance->charged);

@@ -163,14 +163,19 @@ void profiler_drain(struct profiler *profiler)
 
 void profiler_tick(struct profiler *profiler, enum ageing ageing)
 {
+	bool stays = profiler->is_final && ageing == AGEING_FADE;
+
+	profiler->follow_due = 0;
+	if (!stays)
+		profiler_drain(profiler);
+
+	/* After the drain, which may have had symbols to load: the interval ends when the groups are read. */
 	uint64_t now = clock_now(), elapsed = now - profiler->last_tick;
 	double factor = ageing == AGEING_FADE ? exp2(-(double)elapsed / HALF_LIFE_NS) : ageing == AGEING_KEEP;
 
 	profiler->last_tick = now;
-	if (profiler->is_final && ageing == AGEING_FADE)
+	if (stays)
 		return;
-	profiler->follow_due = 0;
-	profiler_drain(profiler);
 
 	bool is_whole = !profiler->sampler || sampler_measure(profiler->sampler);
 

@@ -133,7 +133,7 @@ struct profile_snapshot profiler_snapshot(struct profiler *profiler)
 		.groups = mem_alloc(profiler->layout->groups.n, sizeof(struct profile_group)),
 		.time_ns = profiler->last_tick - profiler->opened_at,
 		.interval_ns = profiler->last_tick - profiler->snapshot_at,
-		.wall_ns = clock_read(CLOCK_REALTIME),
+		.wall_ns = clock_read(CLOCK_REALTIME) - (clock_now() - profiler->last_tick),
 		.stats = { now->samples - before->samples, now->lost - before->lost,
 		           now->throttled - before->throttled },
 		.notices = &profiler->notices,

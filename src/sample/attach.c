@@ -23,11 +23,18 @@ bool attached_has(const struct attached_threads *attached, pid_t tid)
 	return thread && !thread->is_stale;
 }
 
-void attached_forget(struct attached_threads *attached, pid_t tid)
+static uint64_t read_start(pid_t pid, pid_t tid)
+{
+	struct proc_stat stat;
+
+	return procfs_stat(pid, tid, &stat) == 0 ? stat.start_ticks : 0;
+}
+
+void attached_forget(struct attached_threads *attached, pid_t pid, pid_t tid)
 {
 	struct attached_thread *thread = find(attached, tid);
 
-	if (thread)
+	if (thread && read_start(pid, tid) != thread->start_ticks)
 		thread->is_stale = true;
 }
 
@@ -38,6 +45,42 @@ void attached_add(struct attached_threads *attached, pid_t tid, uint32_t serial)
 	if (at == attached->threads.n)
 		(void)vec_push(&attached->threads);
 	attached->threads.at[at] = (struct attached_thread){ .tid = tid, .serial = serial, .seen = true };
+}
+
+void attached_inherit(struct attached_threads *attached, pid_t tid, pid_t parent_tid)
+{
+	const struct attached_thread *parent = find(attached, parent_tid);
+	bool has_left = parent && parent->has_left;
+
+	attached_add(attached, tid, 0);
+	find(attached, tid)->has_left = has_left;
+}
+
+void attached_note(struct attached_threads *attached, pid_t pid, pid_t tid, bool is_exit)
+{
+	struct attached_thread *thread = find(attached, tid);
+	struct proc_stat stat;
+
+	if (!thread)
+		return;
+	thread->has_hung_up =
+		is_exit && procfs_has_thread(pid, tid) && procfs_stat(pid, tid, &stat) == 0 && !stat.is_exiting;
+	if (thread->has_hung_up)
+		attached->hung_up_checks = 2;
+}
+
+bool attached_take_hung_up(struct attached_threads *attached)
+{
+	bool any = false;
+
+	if (!attached->hung_up_checks || --attached->hung_up_checks)
+		return false;
+	vec_each(thread, &attached->threads) {
+		any |= thread->has_hung_up;
+		thread->is_stale |= thread->has_hung_up;
+		thread->has_hung_up = false;
+	}
+	return any;
 }
 
 bool attached_accepts(struct attached_threads *attached, pid_t tid, uint32_t serial)
@@ -61,10 +104,12 @@ void attached_review(struct attached_threads *attached, const scope_threads *lis
 			thread->seen = true;
 	}
 	index_free(&attached->index);
+	attached->any_left = false;
 	vec_each(thread, &attached->threads) {
 		if (!thread->seen && !procfs_exists(thread->tid))
 			continue;
 		thread->has_left = by_rule && !thread->seen;
+		attached->any_left |= thread->has_left;
 		thread->seen = false;
 		index_add(&attached->index, &thread->tid, sizeof(thread->tid), n);
 		attached->threads.at[n++] = *thread;
@@ -180,6 +225,8 @@ void attach_extend(struct attach *attach, scope_threads *listed)
 			continue;
 		}
 		attached_add(&attach->attached, thread->tid, status == 0 ? attach->serial : 0);
+		if (!attach->inherits)
+			find(&attach->attached, thread->tid)->start_ticks = read_start(thread->pid, thread->tid);
 		if (status == 0) {
 			attach->hooks->attached(attach->hooks->context, thread->pid, thread->tid);
 		} else if (status != -ESRCH) {

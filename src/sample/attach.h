@@ -13,24 +13,35 @@
 /* A thread that is sampled already, by events of its own or inherited ones, so that none is charged twice. */
 struct attached_thread {
 	pid_t tid;
-	uint32_t serial; /* of the latest events seen on it */
-	bool seen;       /* born or listed since the last review */
-	bool is_stale;   /* its id is a newborn's now, which has no events */
-	bool has_left;   /* it has inherited events, but is now another user's or in another cgroup */
+	uint32_t serial;      /* of the latest events seen on it */
+	bool seen;            /* born or listed since the last review */
+	uint64_t start_ticks; /* if it was attached to without inheritance */
+	bool has_hung_up;     /* an exit was recorded, yet it runs on */
+	bool is_stale;        /* its id is a newborn's now, which has no events */
+	bool has_left;        /* it has inherited events, but is now another user's or in another cgroup */
 };
 
 /* Zeroed is empty. */
 struct attached_threads {
 	VEC(struct attached_thread) threads;
 	struct index index;
+	bool any_left;
+	int hung_up_checks; /* drains until such a thread has had time to show that it is well */
 };
 
 bool attached_has(const struct attached_threads *attached, pid_t tid);
 /* Replaces whatever was known of that tid. serial is 0 for a thread that has only what it inherited. */
 void attached_add(struct attached_threads *attached, pid_t tid, uint32_t serial);
-void attached_forget(struct attached_threads *attached, pid_t tid);
+/* For a birth, which may be reported after the newborn was found: that is told by its start. */
+void attached_forget(struct attached_threads *attached, pid_t pid, pid_t tid);
 /* Whether a sample of this thread from these events counts. Where a race gave it two sets, the later one does. */
 bool attached_accepts(struct attached_threads *attached, pid_t tid, uint32_t serial);
+/* For the record of a birth, where events are inherited. */
+void attached_inherit(struct attached_threads *attached, pid_t tid, pid_t parent_tid);
+/* A setuid exec is recorded as an exit, and nothing of that thread comes after it: any other record says it is well. */
+void attached_note(struct attached_threads *attached, pid_t pid, pid_t tid, bool is_exit);
+/* After a drain: whether any thread has lost its events. It can then be attached to again. */
+bool attached_take_hung_up(struct attached_threads *attached);
 /* Forgets threads that have gone. With `by_rule`, those that live but are not listed have left the scope. */
 void attached_review(struct attached_threads *attached, const scope_threads *listed, bool by_rule);
 void attached_free(struct attached_threads *attached);

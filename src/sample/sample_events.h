@@ -43,6 +43,7 @@ struct sample_times {
 	uint64_t resident[TYPES_MAX];           /* the target ran on this core type */
 	uint64_t missed[GROUPS_MAX][TYPES_MAX]; /* and the group was off the PMU */
 	uint64_t lost;                          /* records, by the events' own counts */
+	bool was_read;                          /* every group that ran has given its counts */
 	bool has_losses;                        /* samples were lost or throttled */
 	bool has_gap;                           /* some of the scope was not sampled */
 	bool lacks_counts;                      /* the groups' counts are not those of the samples that were charged */

@@ -5,6 +5,7 @@
 #include "event/perf.h"
 #include "machine/cgroups.h"
 #include "sample/attach.h"
+#include "scope/cgroup_moves.h"
 
 #include <errno.h>
 
@@ -19,6 +20,8 @@ struct sampler {
 	const char *hidden; /* why some threads cannot be found */
 	uint64_t deadline, chores_due;
 	uint64_t lost_before, lost_by_records, lost_by_events;
+	struct cgroup_moves *moves; /* where a cgroup is sampled thread by thread */
+	bool has_moves;             /* since the last drain, so that it is not known where its samples were taken */
 	bool saw_birth;
 	bool was_shaken_off; /* the events have hung up, and the target runs on */
 	int exit_checks;     /* an exit is recorded a moment before the thread's events hang up, so look twice */
@@ -42,7 +45,7 @@ static void take_sample(struct sampler *sampler, const struct cpu_ring *cpu_ring
 	if (!sampled || !sample_parse(&sample, record, sample_config_attr(sampled->config)) ||
 	    !streams_charge(&sampler->streams, &charge, events, sampled, cpu_ring->lost_at))
 		return;
-	if (!attached_accepts(&sampler->attach.attached, sample.head->tid, events->serial)) {
+	if (sampler->has_moves || !attached_accepts(&sampler->attach.attached, sample.head->tid, events->serial)) {
 		sampler->request.times->lacks_counts = true;
 		return;
 	}
@@ -57,10 +60,10 @@ static void take_birth(struct sampler *sampler, const struct fork_record *birth)
 	if (!sampler->attach.by_thread)
 		return;
 	if (sampler->attach.inherits) {
-		attached_add(&sampler->attach.attached, birth->tid, 0);
+		attached_inherit(&sampler->attach.attached, birth->tid, birth->parent_tid);
 		return;
 	}
-	attached_forget(&sampler->attach.attached, birth->tid);
+	attached_forget(&sampler->attach.attached, birth->pid, birth->tid);
 	sampler->saw_birth = true;
 	sampler->request.times->has_gap |=
 		!scope_names_tasks(scope) || scope->command || (scope->pids.n && birth->pid == birth->parent_pid);
@@ -91,6 +94,12 @@ static void take_record(void *context, size_t ring, const struct perf_event_head
 		break;
 	case PERF_RECORD_EXIT:
 		sampler->exit_checks = 2;
+		attached_note(&sampler->attach.attached, record_trailer(record)->pid, record_trailer(record)->tid,
+		              true);
+		break;
+	case PERF_RECORD_COMM:
+		attached_note(&sampler->attach.attached, record_trailer(record)->pid, record_trailer(record)->tid,
+		              false);
 		break;
 	default:
 		break;
@@ -138,7 +147,10 @@ void sampler_drain(struct sampler *sampler)
 {
 	uint64_t now = clock_now();
 	bool had_ended = sampler_has_ended(sampler);
-	bool chores = now >= sampler->chores_due, lists = needs_listing(sampler, chores);
+
+	sampler->has_moves = cgroup_moves_next(sampler->moves);
+
+	bool chores = now >= sampler->chores_due || sampler->has_moves, lists = needs_listing(sampler, chores);
 	scope_threads listed = lists ? scope_list_threads(sampler->attach.scope, true) : (scope_threads){ 0 };
 
 	if (sampler->attach.by_thread && (chores || sampler->exit_checks))
@@ -148,9 +160,17 @@ void sampler_drain(struct sampler *sampler)
 	cpu_rings_drain(&sampler->cpu_rings, take_record, sampler);
 	attach_close_ended(&sampler->attach, sampler->request.times);
 	count_losses(sampler);
+	/* Twice, since the first spares those that were born since the last. */
+	if (sampler->has_moves)
+		attached_review(&sampler->attach.attached, &listed, true);
+	sampler->request.times->lacks_counts |= sampler->has_moves;
 	if (lists) {
 		attach_extend(&sampler->attach, &listed);
 		sampler->request.times->has_gap |= !sampler->attach.is_settled;
+	}
+	if (attached_take_hung_up(&sampler->attach.attached)) {
+		sampler->request.times->has_gap = true;
+		sampler->attach.is_settled = false;
 	}
 	if (!had_ended && sampler_has_ended(sampler))
 		sampler->was_shaken_off = target_runs(sampler);
@@ -180,6 +200,8 @@ bool sampler_measure(struct sampler *sampler)
 	vec_each(events, &sampler->attach.all)
 		whole &= sample_events_measure(events, sampler->request.times, &sampler->request.hooks);
 	count_losses(sampler);
+	sampler->request.times->was_read = true;
+	sampler->request.times->lacks_counts |= attach->attached.any_left;
 	sampler->request.times->has_gap |=
 		!whole || attach->left_out || attach->refused || sampler->was_shaken_off || sampler->hidden;
 	return whole;
@@ -298,6 +320,7 @@ int sampler_open(struct sampler **opened, const struct sampler_request *request,
 		return status;
 	}
 	sampler->hidden = sampler->attach.by_thread ? scope_hidden_tasks(scope) : NULL;
+	sampler->moves = sampler->attach.by_thread && scope->cgroup ? cgroup_moves_new(scope) : NULL;
 	*opened = sampler;
 	return 0;
 }
@@ -309,5 +332,6 @@ void sampler_close(struct sampler *sampler)
 	attach_close(&sampler->attach);
 	cpu_rings_close(&sampler->cpu_rings);
 	streams_free(&sampler->streams);
+	cgroup_moves_free(sampler->moves);
 	free(sampler);
 }

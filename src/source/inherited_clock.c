@@ -15,30 +15,39 @@ static bool is_small(const struct scope *scope)
 
 	vec_each(pid, &scope->pids)
 		threads += MAX(procfs_thread_count(*pid), 0);
-	return threads <= MIN(THREADS_MAX, perf_fd_budget() / BUDGET_SHARE);
+	return threads * MAX(cpuset_count(&scope->cpus), 1) <= MIN(THREADS_MAX, perf_fd_budget() / BUDGET_SHARE);
+}
+
+static void open_dummy(struct inherited_clock *clock, const struct scope *scope, const struct scope_thread *thread,
+                       int cpu)
+{
+	struct perf_target target = { .pid = thread->tid,
+		                      .cpu = cpu,
+		                      .on_exec = scope->before_exec,
+		                      .inherit = thread->inherit != INHERIT_NONE };
+	struct counter dummy;
+
+	if (counter_open(&dummy, NULL, target, false) < 0)
+		return;
+	if (!target.on_exec)
+		perf_group_enable(&dummy.fds, true);
+	*vec_push(&clock->dummies) = dummy;
 }
 
 void inherited_clock_open(struct inherited_clock *clock, const struct scope *scope)
 {
 	if (clock->dummies.n || (!scope->pids.n && !scope->command) || scope->has_user || scope->cgroup ||
-	    scope->has_cpus || !is_small(scope))
+	    !is_small(scope))
 		return;
 
 	scope_threads threads = scope_list_threads(scope, false);
-	struct counter dummy;
 
 	privilege_raise();
-	vec_each(thread, &threads) {
-		struct perf_target target = { .pid = thread->tid,
-			                      .cpu = -1,
-			                      .on_exec = scope->before_exec,
-			                      .inherit = thread->inherit != INHERIT_NONE };
-
-		if (threads.n > THREADS_MAX || counter_open(&dummy, NULL, target, false) < 0)
-			continue;
-		if (!target.on_exec)
-			perf_group_enable(&dummy.fds, true);
-		*vec_push(&clock->dummies) = dummy;
+	for (size_t i = 0; i < threads.n && threads.n <= THREADS_MAX; i++) {
+		if (!scope->has_cpus)
+			open_dummy(clock, scope, &threads.at[i], -1);
+		cpuset_each(cpu, &scope->cpus)
+			open_dummy(clock, scope, &threads.at[i], cpu);
 	}
 	privilege_lower();
 	vec_free(&threads);
@@ -51,7 +60,7 @@ void inherited_clock_read(struct inherited_clock *clock)
 	clock->read_at = clock->dummies.n ? clock_now() : 0;
 	vec_each(dummy, &clock->dummies)
 		if (counter_read(dummy, &reading) == 0)
-			clock->unexplained_ns += (int64_t)reading.time.enabled;
+			clock->unexplained_ns += (int64_t)reading.time.running;
 }
 
 bool inherited_clock_is_ahead(const struct inherited_clock *clock)

@@ -14,7 +14,7 @@ struct inherited_clock {
 	uint64_t read_at;
 };
 
-/* Unless it is open. It stays closed for a scope that anything but descent narrows, or with very many threads. */
+/* Unless it is open. It stays closed for a scope that a user or a cgroup narrows, or with very many threads. */
 void inherited_clock_open(struct inherited_clock *clock, const struct scope *scope);
 /* Before the source's own reading, so that it is never ahead only by being later. */
 void inherited_clock_read(struct inherited_clock *clock);

@@ -178,17 +178,9 @@ static void explain_cgroups(const struct source_setup *setup, struct frame *fram
 		            "cgroup %s has been removed; it is counted again once it is made again",
 		            setup->scope->cgroup);
 	file_close(&mount);
-	if ((frame->gaps & GAP_CGROUPS) && setup->view == VIEW_CGROUP)
+	if ((frame->gaps & GAP_CGROUPS) && (setup->view == VIEW_CGROUP || setup->detailed))
 		notices_add(&frame->notices, NOTICE_INFO,
 		            "some time is in no known cgroup, so any cgroup's row may be short");
-}
-
-/* Time that was missed on no known CPU may be any CPU's. */
-static void mark_gaps(struct frame *frame)
-{
-	vec_each(slice, &frame->slices)
-		if (slice->key.flags && slice->key.cpu < 0 && slice->cpu_ns)
-			frame->gaps |= GAP_CPUS;
 }
 
 struct frame *source_read(struct source *source)
@@ -197,7 +189,6 @@ struct frame *source_read(struct source *source)
 	struct frame *frame = read_interval(source);
 	struct error refusal;
 
-	mark_gaps(frame);
 	if (source->times)
 		times_fill(source->times, frame);
 	task_names_fill(context->task_names, frame);

@@ -87,6 +87,7 @@ static void add_thread(struct task_list *task_list, struct process *process, con
 	if (thread->place.in_scope && (born || !many || task_list->context->setup.detailed))
 		task_names_meet(task_list->context->task_names, thread_id(process, thread));
 	task_list->has_new = true;
+	task_list->births += born && thread->tid != process->pid;
 }
 
 static bool is_named(const struct task_list *task_list, pid_t pid, pid_t tid)
@@ -146,11 +147,9 @@ static bool has_thread_in_scope(const struct task_list *task_list, const struct 
 /* Looks at its user and cgroup. */
 static void judge(struct task_list *task_list, struct process *process, bool born)
 {
-	struct place last = process->place;
 	bool was_in_scope = process->in_scope;
 
-	process->place = read_place(task_list, process->pid, process->pid, last);
-	process->moved = process->place.cgroup != last.cgroup || process->place.in_scope != last.in_scope;
+	process->place = read_place(task_list, process->pid, process->pid, process->place);
 	process->in_scope = process->place.in_scope || has_thread_in_scope(task_list, process);
 	if (!process->in_scope || was_in_scope)
 		return;
@@ -239,6 +238,7 @@ static void list_processes(struct task_list *task_list)
 			                  .inode = folder->inode,
 			                  .chosen = !narrow };
 		*vec_push(&born) = folder->id;
+		task_list->births += task_list->started;
 	}
 	vec_sort(&task_list->processes, pid_compare);
 	if (narrow && task_list->started)

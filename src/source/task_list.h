@@ -18,14 +18,15 @@ struct thread {
 	uint64_t inode; /* of its folder in /proc */
 	struct place place;
 	struct thread_counters counters;
-	int refusal;        /* why it cannot be watched; 0 while that is worth a try */
-	bool gone;          /* it is read one last time */
-	bool done;          /* it has been */
-	bool starting;      /* its counters have yet to be enabled */
-	bool hot;           /* it has run lately */
-	uint64_t run_ns;    /* by the scheduler's clock, as far as it is accounted for; or COUNT_UNKNOWN */
-	uint64_t missed_ns; /* it ran so long before its counters started */
-	uint64_t recent_ns; /* in the last interval: the busiest are watched first */
+	int refusal;         /* why it cannot be watched; 0 while that is worth a try */
+	bool gone;           /* it is read one last time */
+	bool done;           /* it has been */
+	bool starting;       /* its counters have yet to be enabled */
+	bool hot;            /* it has run lately */
+	uint64_t run_ns;     /* by the scheduler's clock, as far as it is accounted for; or COUNT_UNKNOWN */
+	uint64_t surplus_ns; /* how far that clock last moved beyond what its counters saw */
+	uint64_t missed_ns;  /* it ran so long before its counters started */
+	uint64_t recent_ns;  /* in the last interval: the busiest are watched first */
 };
 
 struct process {
@@ -37,7 +38,6 @@ struct process {
 	bool in_scope;      /* and of the right user, with some thread in the right cgroup */
 	bool partly;        /* only its threads named by -t */
 	bool gone, was_busy;
-	bool moved;        /* its place changed at the last review */
 	bool lost_thread;  /* one ended unnoticed, so another may have been born unnoticed */
 	uint64_t clock_ns; /* when its threads were last read */
 	uint64_t cold_ns;  /* see idle_skip.c; 0: unknown */
@@ -55,6 +55,7 @@ struct task_list {
 	VEC(struct process) processes; /* ascending; those out of the scope too, so that new ones can be told */
 	long last_pid;
 	uint64_t forks;
+	uint64_t births; /* of processes and threads that it has found since the start */
 	int scans_owed;
 	bool started, opened;
 	bool has_new; /* threads were added; whoever watches them clears this */

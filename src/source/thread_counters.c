@@ -59,6 +59,15 @@ void counters_plan_init(struct counters_plan *plan, const struct source_setup *s
 	plan->cpumap_times = mem_alloc(plan->cpumaps.n, sizeof(struct cpumap_time));
 }
 
+uint64_t counters_plan_time_in_scope(const struct counters_plan *plan, uint64_t ran)
+{
+	uint64_t resident = 0;
+
+	for (size_t cpumap = 0; cpumap < plan->cpumaps.n; cpumap++)
+		resident += plan->cpumap_times[cpumap].resident;
+	return plan->setup->scope->has_cpus ? resident : ran;
+}
+
 void counters_plan_free(struct counters_plan *plan)
 {
 	vec_free(&plan->cpumaps);

@@ -36,6 +36,8 @@ struct thread_counters {
 };
 
 void counters_plan_init(struct counters_plan *plan, const struct source_setup *setup);
+/* As much of the time that the last thread_counters_read gave as was on the scope's CPUs. */
+uint64_t counters_plan_time_in_scope(const struct counters_plan *plan, uint64_t ran);
 void counters_plan_free(struct counters_plan *plan);
 
 /* Opens the groups disabled, all or none. -EMFILE when the budget is spent. */

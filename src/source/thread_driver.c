@@ -32,6 +32,7 @@ static int thread_open(void **state, struct source_context *context, struct erro
 	if (source->plan.has_slots && !source->budget.waiting)
 		inherited_clock_open(context->setup.inherited, context->setup.scope);
 	context->started = moment_now();
+	source->forks = context->forks;
 	vec_each(process, &source->task_list.processes) {
 		vec_each(thread, &process->threads)
 			thread_counters_rebase(&thread->counters, &source->plan);
@@ -71,6 +72,25 @@ static uint64_t thread_tend(void *state)
 	return source->next_tend;
 }
 
+/* A process that is gone has no clock left to tell whether it had threads that were never found. */
+static void doubt_ended(struct thread_source *source, bool has_unseen_time)
+{
+	uint64_t forks = source->context->forks - source->task_list.births;
+	bool has_clock = source->cgroup_clock.path || source->context->setup.inherited->dummies.n;
+	bool doubt = has_clock ? has_unseen_time : forks != source->forks || !source->context->forks;
+
+	source->forks = forks;
+	vec_each(process, &source->task_list.processes) {
+		if (!doubt || !process->gone || !process->in_scope || process->partly || !source->plan.has_slots)
+			continue;
+		thread_source_add_missed(
+			source, task_slice((struct task_id){ .pid = process->pid, .pid_start = process->start }), 1, 0);
+		notices_add(
+			&source->frame->notices, NOTICE_INFO,
+			"a process that ended between two looks into /proc may have had threads that were never found");
+	}
+}
+
 /* Time that is on no process that was found. */
 static void add_unseen(struct thread_source *source, struct frame *frame)
 {
@@ -83,6 +103,7 @@ static void add_unseen(struct thread_source *source, struct frame *frame)
 	/* Where there is a clock for the whole scope, that knows better. */
 	if (!source->cgroup_clock.path)
 		unseen_ns = MAX(unseen_ns, reaped_ns);
+	doubt_ended(source, unseen_ns || inherited_clock_is_ahead(inherited));
 	inherited->unexplained_ns -= (int64_t)unseen_ns;
 	if (unseen_ns)
 		thread_source_add_missed(source, key, unseen_ns, source->context->refusal);

@@ -13,7 +13,7 @@ static struct slice_key key_of(const struct process *process, const struct threa
 		task_slice(thread ? thread_id(process, thread)
 	                          : (struct task_id){ .pid = process->pid, .pid_start = process->start });
 
-	key.cgroup = thread ? thread->place.cgroup : process->moved ? 0 : process->place.cgroup;
+	key.cgroup = thread ? thread->place.cgroup : 0;
 	return key;
 }
 
@@ -65,15 +65,28 @@ static uint64_t account(struct process *process, struct thread *thread, uint64_t
 {
 	struct proc_schedstat schedstat;
 	bool readable = !thread->gone && !process->gone && procfs_schedstat(process->pid, thread->tid, &schedstat) == 0;
+	uint64_t seen = ran;
 
 	if (readable && thread->run_ns != COUNT_UNKNOWN)
 		ran = since(schedstat.run_ns, thread->run_ns);
 	else if (ran)
 		ran += (readable ? CLOCK_LAG_NS : EXIT_COST_NS) + ran / 50;
+	thread->surplus_ns = since(ran, seen + EXIT_COST_NS);
 	thread->run_ns = readable ? schedstat.run_ns : COUNT_UNKNOWN;
 	process->unexplained_ns -= (int64_t)ran;
 	process->lost_thread |= !readable && !thread->gone;
 	return ran;
+}
+
+/* A thread that was never seen was where the one that started it was, unless it has been moved. */
+static struct slice_key key_of_unseen(const struct thread_source *source, const struct process *process)
+{
+	struct slice_key key = key_of(process, NULL);
+
+	key.cgroup = source->has_moves || !process->threads.n ? 0 : process->threads.at[0].place.cgroup;
+	vec_each(thread, &process->threads)
+		key.cgroup = thread->place.cgroup == key.cgroup ? key.cgroup : 0;
+	return key;
 }
 
 /* Time in the scope that no group watched is on the scope's own clocks too. */
@@ -90,6 +103,8 @@ static void add_unwatched(struct thread_source *source, const struct thread *thr
 	struct proc_stat stat;
 
 	explain(source, ns);
+	/* It may have run before it was first looked at. */
+	key.cgroup = source->has_moves ? 0 : key.cgroup;
 	/* With no counters at all, where it ran last is the best there is. A gap in counts stays of unknown type. */
 	if (!is_gap && (setup->machine->n_types > 1 || source->plan.by_cpu) &&
 	    procfs_stat(key.pid, key.tid, &stat) == 0 && cpuset_has(&setup->machine->online, stat.cpu)) {
@@ -135,7 +150,7 @@ static uint64_t read_thread(struct thread_source *source, struct process *proces
 
 	uint64_t scheduled = account(process, thread, ran);
 
-	source->context->setup.inherited->unexplained_ns -= (int64_t)ran;
+	source->context->setup.inherited->unexplained_ns -= (int64_t)counters_plan_time_in_scope(&source->plan, ran);
 	if (inside) {
 		source->cgroup_clock.unexplained_ns -= (int64_t)scheduled;
 		task_names_note(source->context->task_names, slice_task(&key));
@@ -192,7 +207,12 @@ static void follow_exec(struct thread_source *source, struct process *process)
 	if (!leader || (!leader->counters.groups && leader->refusal != -ESRCH) ||
 	    !thread_counters_have_hung_up(&leader->counters, &source->plan) || !procfs_has_memory(process->pid))
 		return;
+	/* The clock under its id may have been the other thread's already, with all its past. */
+	process->unexplained_ns += leader->recent_ns ? (int64_t)leader->surplus_ns : 0;
+	leader->run_ns = COUNT_UNKNOWN;
+	leader->surplus_ns = 0;
 	leader->recent_ns += read_thread(source, process, leader);
+	process->unexplained_ns += (int64_t)leader->surplus_ns;
 	thread_counters_close(&leader->counters, &source->plan);
 	leader->refusal = 0;
 	leader->run_ns =
@@ -237,7 +257,8 @@ static void read_process(struct thread_source *source, struct process *process, 
 	if (process->unexplained_ns > 0) {
 		int refusal = process->threads.n ? process->threads.at[0].refusal : 0;
 
-		thread_source_add_missed(source, key_of(process, NULL), (uint64_t)process->unexplained_ns, refusal);
+		thread_source_add_missed(source, key_of_unseen(source, process), (uint64_t)process->unexplained_ns,
+		                         refusal);
 		explain(source, (uint64_t)process->unexplained_ns);
 		if (source->plan.has_slots && !perf_is_denial(refusal))
 			explain_late_threads(source);

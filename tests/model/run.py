@@ -18,7 +18,7 @@ SHRINKING_BOOTS = 8
 def guest_script(scenario):
     lines = "\n".join(line.text for line in compile_script(scenario))
     start = "unshare -pf --mount-proc " * (scenario.namespace == "pid")
-    return f"cd $OUT\ncat >script <<'END'\n{lines}\nEND\n{start}scenario script >log\n"
+    return f"cd $OUT\ncat >script <<'END'\n{lines}\nEND\n{start}scenario script >log 9</sys/fs/cgroup\n"
 
 
 def _replay(recording, *args):
@@ -73,7 +73,9 @@ def run_all(scenarios):
     """In one boot. For each, what judge_guest gives, or why it failed."""
     cases = [Case(MACHINE, guest_script(scenario), False, None, 60, ()) for scenario in scenarios]
     with tempfile.TemporaryDirectory() as folder:
-        guests, console = boot(MACHINE, list(dict.fromkeys(cases)), Path(folder))
+        # A controller that was once enabled cannot be taken away again.
+        ordered = sorted(dict.fromkeys(cases), key=lambda case: "subtree_control" in case.script)
+        guests, console = boot(MACHINE, ordered, Path(folder))
     outcomes = []
     for scenario, case in zip(scenarios, cases):
         try:

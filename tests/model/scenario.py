@@ -32,6 +32,7 @@ class Scenario:
     mode: str       # intervals, summary, record or screen
     namespace: str  # grouptop's own: none, cgroup, mount or pid
     hardware: bool
+    controller: bool  # the cgroups have the perf_event controller, as they do once any was enabled above them
     interval: float
     steps: tuple
 
@@ -57,6 +58,6 @@ def generate(seed):
     kinds = draw.choices(list(WEIGHTS), list(WEIGHTS.values()), k=draw.randint(15, 35))
     return Scenario(seed, source, scope, draw.choice(_views(source, scope)), draw.choice(modes),
                     draw.choice(namespaces), draw.random() < 0.4 and not source.startswith("profile"),
-                    draw.choice((0.1, 0.15, 0.3)),
+                    draw.random() < 0.5, draw.choice((0.1, 0.15, 0.3)),
                     tuple(Step(kind, draw.randrange(60), tuple(draw.randrange(600) for _ in range(3)))
                           for kind in kinds))

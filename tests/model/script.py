@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from .scenario import CGROUPS, CPUS, KEYS, SCOPE_CPUS, THREADED
 
-MOUNT = "/sys/fs/cgroup"
+MOUNT = "/proc/thread-self/fd/9"  # the same in a command that shares grouptop's mount namespace
 CALLS = "syscalls:sys_enter_getppid:u"
 NEW_PID_NAMESPACE = 0x20000000
 USER = 1000
@@ -92,6 +92,9 @@ class Script:
         usurps = task.identity != task.process
         # -t follows such a thread to the end of the interval on one source, and to its exec on another.
         if usurps and self.scenario.scope == "tid" and task.process == FIRST:
+            return
+        # These tasks' real user is not their effective one, which makes it a setuid exec: see docs/profile.md.
+        if self.scenario.is_profile and self.scenario.scope == "user":
             return
         threads = self.threads_of(task)
         for each in threads:
@@ -198,6 +201,8 @@ def compile_script(scenario):
     script = Script(scenario)
     home = {"threaded": "/top/pool"}.get(scenario.scope, "/top/svc/a")
     is_command = scenario.scope == "command"
+    if scenario.controller:
+        script.add("write", f"{MOUNT}/cgroup.subtree_control", "+pids")
     for path in ("/watcher", "/top", *CGROUPS, THREADED):
         script.add("mkdir", MOUNT + path)
     script.add("write", f"{MOUNT}{THREADED}/cgroup.type", "threaded")
