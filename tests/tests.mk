@@ -63,7 +63,7 @@ FUZZ_SECONDS ?= 600
 FUZZ_TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 FUZZ_MAKE = $(MAKE) BUILD=$(BUILD)/fuzz CC=$(CLANG) CFLAGS='$(SANITIZE) -fsanitize=fuzzer-no-link'
 
-.PHONY: fuzz fuzzers soak selftest demo
+.PHONY: fuzz fuzzers soak soak-model soak-screen selftest demo
 fuzzers:
 	+$(FUZZ_MAKE) $(FUZZ_TARGETS:%=$(BUILD)/fuzz/fuzz-%)
 
@@ -77,7 +77,13 @@ $(BUILD)/fuzz-%: tests/fuzz/%.c $(BUILD)/libgrouptop.a
 	$(COMPILE) -fsanitize=fuzzer $(ALL_LDFLAGS) -o $@ $^ $(ALL_LDLIBS)
 
 SOAK_SECONDS ?= 600
-soak: all workloads
+SOAK_SCENARIOS ?= 2000
+soak: soak-model soak-screen
+
+soak-model: all workloads
+	BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -m model $(SOAK_SCENARIOS) $(SOAK_SEED)
+
+soak-screen: all workloads
 	BUILD=$(BUILD) $(PYTHON) tests/soak.py $(SOAK_SECONDS) $(SOAK_SOURCES)
 
 selftest: all $(BUILD)/workloads/fixed

@@ -201,6 +201,8 @@ static struct count counter_count(const struct tally *tally, int g, int m, int t
 
 	enum count_state state = count_state_merge(blend.states | (tally->gap ? COUNT_BIT(COUNT_PARTIAL) : 0));
 
+	/* An estimate is no lower bound. */
+	blend.value = state == COUNT_PARTIAL ? blend.raw : blend.value;
 	/* cpu_core/cycles/ is truly 0 for a task on cpu_atom; a generic event that cpu_atom lacks is not known. */
 	return (struct count){ blend.raw, blend.value,
 		               state == COUNT_UNSUPPORTED && member->names_pmu ? COUNT_ELSEWHERE : state,

@@ -105,11 +105,13 @@ static void fill_member(const struct filling *filling, enum profile_half half, i
 		*count = (struct count){ whole(raw), scaled(filling, raw, type), state, COUNT_UNKNOWN };
 		if (!supported)
 			count->state = member->support[type] == SUPPORT_DENIED ? COUNT_DENIED : COUNT_UNSUPPORTED;
+		count->value = count->state == COUNT_PARTIAL ? count->raw : count->value;
 		all->raw += count->raw;
 		all->value += count->value;
 		states |= supported || !member->names_pmu ? part_of(filling, count->state, state, type) : 0;
 	}
 	all->state = states ? count_state_merge(states) : report_count(report, filling->row, m, 0)->state;
+	all->value = all->state == COUNT_PARTIAL ? all->raw : all->value;
 }
 
 static void fill_half(const struct filling *filling, enum profile_half half)

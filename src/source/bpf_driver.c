@@ -263,10 +263,10 @@ static struct task_id identify(const struct bpf_source *source, const struct tas
 	if (sum->pid_start)
 		id.pid_start = scope_start(scope, bpf_load_ticks(source->load, sum->pid_start));
 	else
-		id = task_names_older(source->context->task_names, id.pid, key->start ? id.pid : id.tid);
+		id = task_names_older(source->context->task_names, id.pid, sum->start ? id.pid : id.tid);
 	id.tid = (pid_t)key->tid;
-	if (key->start)
-		id.tid_start = scope_start(scope, bpf_load_ticks(source->load, key->start));
+	if (sum->start)
+		id.tid_start = scope_start(scope, bpf_load_ticks(source->load, sum->start));
 	return id;
 }
 
@@ -284,7 +284,7 @@ static void take_entry(void *context, const struct task_counts_key *key, const s
 	slice.cpu = key->cpu;
 	slice.kind = key->tid ? SLICE_TASK : SLICE_IDLE;
 	/* It is from before its CPU's present groups were opened. */
-	if (key->epoch != bpf_load_cpu(source->load, slice.cpu)->epoch)
+	if (key->epoch != (uint8_t)bpf_load_cpu(source->load, slice.cpu)->epoch)
 		slice.flags = SLICE_MISSED;
 	add_sum_and_gap(source, slice, sum);
 	memcpy(task.name, sum->name, TASK_NAME_SIZE - 1);

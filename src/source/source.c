@@ -149,7 +149,6 @@ int source_open(struct source **result, enum source_kind kind, const struct sour
 	source->driver = drivers[kind];
 	source->cpus = mem_alloc((size_t)setup->machine->cpu_limit, sizeof(struct proc_cpu));
 	source->cpus_before = mem_alloc((size_t)setup->machine->cpu_limit, sizeof(struct proc_cpu));
-	source->times = times_new(&context->setup, kind, context->task_names);
 	procfs_cpus(source->cpus, setup->machine->cpu_limit, &context->forks);
 	if (source->driver->open(&source->state, context, error) < 0) {
 		source_close(source);
@@ -165,6 +164,7 @@ int source_open(struct source **result, enum source_kind kind, const struct sour
 	procfs_cpus(source->cpus, setup->machine->cpu_limit, &context->forks);
 	for (int readings = 1; held_up && readings < READINGS_MAX; readings++)
 		frame_unref(read_counters(source, &held_up));
+	source->times = times_new(&context->setup, kind, context->task_names);
 	*result = source;
 	return 0;
 }

@@ -13,6 +13,7 @@
 
 #define MAX_ERRNO 4095
 #define CLONE_THREAD 0x10000
+#define CLONE_INTO_CGROUP 0x200000000
 #define IS_FAMILY 1ULL /* in the lowest bit of a task's address */
 /* A longer run was interrupted, by an NMI or a hypervisor. */
 #define COST_MAX_NS 200000
@@ -73,6 +74,14 @@ struct {
 	__uint(value_size, sizeof(__u64));
 } verdicts SEC(".maps");
 
+/* How many tasks were born at the addresses of each slot. With the address, it spares a look-up at each switch. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, TASK_COUNTS_VERDICTS);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} births SEC(".maps");
+
 struct {
 	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
 	__uint(max_entries, 1);
@@ -80,16 +89,21 @@ struct {
 	__uint(value_size, sizeof(__u32));
 } top_cgroup SEC(".maps");
 
-static __always_inline __u64 *verdict_slot(__u64 task)
+static __always_inline __u32 hash_address(__u64 task)
 {
-	__u32 slot = (task * 0x9e3779b97f4a7c15ULL >> 40) & (TASK_COUNTS_VERDICTS - 1);
+	return task * 0x9e3779b97f4a7c15ULL >> 32;
+}
 
-	return bpf_map_lookup_elem(&verdicts, &slot);
+static __always_inline void *slot_in(void *map, __u64 task)
+{
+	__u32 slot = hash_address(task) >> 8 & (TASK_COUNTS_VERDICTS - 1);
+
+	return bpf_map_lookup_elem(map, &slot);
 }
 
 static __always_inline int is_out_of_scope(__u64 task)
 {
-	__u64 *slot = verdict_slot(task);
+	__u64 *slot = slot_in(&verdicts, task);
 
 	return slot && *slot == task;
 }
@@ -120,7 +134,7 @@ static __always_inline __u64 start_of(__u64 ids, const struct task_counts_task *
 
 static __always_inline int is_in_narrow_scope(__u64 ids, __u64 task)
 {
-	__u64 *slot = verdict_slot(task);
+	__u64 *slot = slot_in(&verdicts, task);
 	__u32 tid = ids;
 	struct task_counts_choice *choice;
 	struct task_counts_task *known;
@@ -153,7 +167,14 @@ static __always_inline int is_candidate(__u64 ids, __u64 task)
 static __always_inline void place_running_task(struct task_counts_task *place)
 {
 	place->cgroup = bpf_get_current_cgroup_id();
+	place->moves = moves;
 	place->in_top = !config.by_cgroup || bpf_current_task_under_cgroup(&top_cgroup, 0) == 1;
+}
+
+/* For a task whose cgroup has changed: on_move comes only afterwards, and would have left its mark. */
+static __always_inline int is_being_moved(const struct task_counts_cpu *state, const struct task_counts_task *known)
+{
+	return state->key.pid == state->key.tid || (known && known->moves == (__u32)moves);
 }
 
 /*
@@ -173,7 +194,7 @@ static __always_inline void find_cgroup(struct task_counts_cpu *state, __u64 tas
 	if (moves_itself && was) {
 		state->key.cgroup = was;
 		state->key.in_top = was_in_top;
-	} else if (state->moves != moves && was != now.cgroup) {
+	} else if (was != now.cgroup && (state->moves != moves || (was && is_being_moved(state, known)))) {
 		state->key.cgroup = 0;
 		if (config.by_cgroup && (!was || was_in_top != now.in_top)) {
 			state->key.in_top = 1;
@@ -183,6 +204,7 @@ static __always_inline void find_cgroup(struct task_counts_cpu *state, __u64 tas
 	if (known) {
 		known->cgroup = now.cgroup;
 		known->in_top = now.in_top;
+		known->moves = now.moves;
 	} else {
 		bpf_map_update_elem(&tasks, &task, &now, BPF_NOEXIST);
 	}
@@ -191,12 +213,13 @@ static __always_inline void find_cgroup(struct task_counts_cpu *state, __u64 tas
 /* Fills in the key of the time slice that is ending. Returns whether it may be in the scope's cgroup. */
 static __always_inline int find_key(struct task_counts_cpu *state, __u32 cpu, __u64 ids, __u64 task, int moves_itself)
 {
-	struct task_counts_task *known = ids ? bpf_map_lookup_elem(&tasks, &task) : NULL;
+	__u32 *born = slot_in(&births, task);
 	struct task_counts_cpu *all;
 
-	state->key = (struct task_counts_key){ 0, start_of(ids, known), ids >> 32, ids, state->epoch, cpu, 1 };
+	state->key = (struct task_counts_key){ 0,   ids >> 32,    ids, hash_address(task) + (born ? *born : 0),
+		                               cpu, state->epoch, 1 };
 	if (config.follows_cgroups && ids)
-		find_cgroup(state, task, known, moves_itself);
+		find_cgroup(state, task, bpf_map_lookup_elem(&tasks, &task), moves_itself);
 	if (!config.by_cgroup || state->key.in_top)
 		return 1;
 	all = after_last_cpu();
@@ -217,6 +240,7 @@ static __always_inline struct task_counts_sum *add_sum(void *table, const struct
 	if (sum && known) {
 		sum->ppid = known->ppid;
 		sum->pid_start = known->pid_start;
+		sum->start = start_of((__u64)key->pid << 32 | key->tid, known);
 		known->has_run = 1;
 	}
 	return sum;
@@ -298,7 +322,7 @@ static __always_inline struct task_counts_sum *unreported_sum(struct task_counts
  * time. */
 static __always_inline void note_unreported_leaving(struct task_counts_cpu *state)
 {
-	__u64 task = state->running, *slot = verdict_slot(task);
+	__u64 task = state->running, *slot = slot_in(&verdicts, task);
 	struct task_counts_task *known = bpf_map_lookup_elem(&tasks, &task);
 
 	if (config.narrow ? slot && *slot == (task | IS_FAMILY)
@@ -413,17 +437,20 @@ SEC("raw_tp/task_newtask")
 int on_fork(struct bpf_raw_tracepoint_args *context)
 {
 	__u32 pid = bpf_get_current_pid_tgid() >> 32, cpu = bpf_get_smp_processor_id();
-	__u64 child = context->args[0], *slot = verdict_slot(child), self = bpf_get_current_task();
+	__u64 child = context->args[0], *slot = slot_in(&verdicts, child), self = bpf_get_current_task();
 	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
+	__u32 *count = slot_in(&births, child);
 	struct task_counts_task *parent = bpf_map_lookup_elem(&tasks, &self);
 	struct task_counts_task born = { .start = bpf_ktime_get_boot_ns(), .ppid = pid };
 
 	born.pid_start = !(context->args[1] & CLONE_THREAD) ? born.start : parent ? parent->pid_start : 0;
 	born.is_family = config.narrow && is_family(pid, parent);
-	if (config.follows_cgroups)
+	if (config.follows_cgroups && !(context->args[1] & CLONE_INTO_CGROUP))
 		place_running_task(&born);
 	if (slot)
 		*slot = 0;
+	if (count)
+		__sync_fetch_and_add(count, 1);
 	if (bpf_map_update_elem(&tasks, &child, &born, BPF_ANY) && state && born.is_family)
 		state->lost_children++;
 	return 0;

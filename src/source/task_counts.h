@@ -30,6 +30,7 @@ struct task_counts_choice {
 struct task_counts_task {
 	__u64 start, pid_start; /* 0: before the programs were attached */
 	__u64 cgroup;           /* at the end of its last time slice; 0: unknown */
+	__u32 moves;            /* the machine's, at that time */
 	__u32 ppid;
 	__u8 is_family; /* it descends from a chosen process */
 	__u8 has_run;   /* in the scope */
@@ -38,11 +39,11 @@ struct task_counts_task {
 
 struct task_counts_key {
 	__u64 cgroup; /* 0: not followed, or it changed during the time slice */
-	__u64 start;
 	__u32 pid, tid;
-	__u32 epoch;
+	__u32 birth; /* differs for tasks that have the same ids one after the other */
 	__u16 cpu;
-	__u16 in_top; /* else it is in the scope only if the scope's cgroup turns out to have been made again */
+	__u8 epoch;
+	__u8 in_top; /* else it is in the scope only if the scope's cgroup turns out to have been made again */
 };
 
 /* Why a time slice is left out. */
@@ -58,7 +59,7 @@ struct task_counts_sum {
 	char name[TASK_COUNTS_NAME_SIZE];
 	__u32 ppid;
 	__u32 cut; /* why some time slices are left out */
-	__u64 pid_start;
+	__u64 start, pid_start;
 	__u64 renames; /* the machine's, when the name was copied */
 	__u64 counts[TASK_COUNTS_COUNTERS_MAX];
 };

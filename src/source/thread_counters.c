@@ -316,9 +316,13 @@ static void add_cpumap(const struct pass *pass, size_t cpumap, bool with_cpu_tim
 		slice_in(pass, cpumap, 0)->cpu_ns += time.resident;
 	for (size_t g = 0; g < pass->n_groups; g++) {
 		enum group_kind kind = pass->frame->layout->groups.at[g].kind;
+		struct group_time kernel = reading_of(pass, cpumap, g)->time;
 
-		if (kind == GROUP_CORE ? kinds->core : kind == GROUP_SOFTWARE && kinds->software)
-			add_group(pass, cpumap, g, residency_apply(reading_of(pass, cpumap, g)->time, time));
+		/* Software events never wait for a counter, so any difference from the residency is skew. */
+		if (kind == GROUP_SOFTWARE && kinds->software && pass->plan->statuses[cpumap * pass->n_groups + g] == 0)
+			add_group(pass, cpumap, g, (struct group_time){ kernel.running, kernel.running });
+		else if (kind == GROUP_CORE ? kinds->core : kind == GROUP_SOFTWARE && kinds->software)
+			add_group(pass, cpumap, g, residency_apply(kernel, time));
 	}
 }
 

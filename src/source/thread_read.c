@@ -222,6 +222,7 @@ static void follow_exec(struct thread_source *source, struct process *process)
 			leader->counters = thread->counters;
 			leader->counters.target.pid = process->pid;
 			leader->place = thread->place;
+			leader->run_ns = COUNT_UNKNOWN;
 			thread->counters = (struct thread_counters){ 0 };
 			return;
 		}

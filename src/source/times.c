@@ -14,6 +14,7 @@
 struct proc_times {
 	struct task_times times;
 	uint64_t run_ns; /* by the scheduler's clock */
+	uint64_t read_at;
 	bool runnable;
 	uint64_t sleeps; /* while it is runnable: its voluntary switches */
 };
@@ -75,6 +76,7 @@ static bool read_task(const struct times *times, struct task_id id, bool ran, st
 	if (times->wants_wait && (ran || now->runnable) && procfs_schedstat(id.pid, id.tid, &schedstat) == 0) {
 		now->times.wait_ns = schedstat.wait_ns;
 		now->run_ns = schedstat.run_ns;
+		now->read_at = clock_now();
 	}
 	return true;
 }
@@ -142,8 +144,9 @@ static bool share_modes(const struct times *times, const struct frame *frame, st
 {
 	struct task_times *last = &task->last.times;
 	uint64_t user = since(now->times.user_ns, last->user_ns), system = since(now->times.system_ns, last->system_ns);
-	uint64_t slack = GRAIN_NS + frame_check_slack(task->ran_ns);
+	uint64_t slack = GRAIN_NS + frame_check_slack(task->ran_ns) + frame->skew_ns;
 	bool is_family = times->kind == SOURCE_LAUNCH;
+	uint64_t most = is_family ? UINT64_MAX : frame->interval_ns;
 	/* The scheduler leaves out interrupts and stolen time, and a command's groups the ends of its processes. */
 	bool agrees = user + system <= (is_family ? 2 * task->ran_ns : task->ran_ns) + slack &&
 	              user + system + slack >= task->ran_ns / 2;
@@ -151,15 +154,14 @@ static bool share_modes(const struct times *times, const struct frame *frame, st
 	if (!agrees) {
 		uint64_t brought = since(user + system, task->ran_ns);
 
-		*change = (struct task_times){ since(user, brought), since(system, brought), 0 };
+		change->user_ns = MIN(since(user, brought), most);
+		change->system_ns = MIN(since(system, brought), most - change->user_ns);
 		last->user_ns = now->times.user_ns;
 		last->system_ns = now->times.system_ns;
 		return false;
 	}
 
 	/* What rounding puts past the end of the interval waits for the next. */
-	uint64_t most = is_family ? UINT64_MAX : frame->interval_ns;
-
 	change->user_ns = MIN(user, most);
 	change->system_ns = MIN(system, most - change->user_ns);
 	last->user_ns += change->user_ns;
@@ -173,19 +175,21 @@ static bool share_wait(const struct frame *frame, struct timed_task *task, const
                        uint64_t *change)
 {
 	struct proc_times *last = &task->last;
-	uint64_t slack = frame_check_slack(frame->interval_ns), rest = since(frame->interval_ns, task->ran_ns);
-	uint64_t ended = since(now->times.wait_ns, last->times.wait_ns);
-	bool stayed = since(now->run_ns, last->run_ns) <= task->ran_ns + slack && last->times.wait_ns != COUNT_UNKNOWN;
+	uint64_t slack = frame_check_slack(frame->interval_ns), ran = since(now->run_ns, last->run_ns);
+	uint64_t ended = since(now->times.wait_ns, last->times.wait_ns),
+		 rest = since(now->read_at - last->read_at, ran);
+	bool stayed = ran <= task->ran_ns + slack + frame->skew_ns && last->times.wait_ns != COUNT_UNKNOWN;
 	bool never_slept = last->runnable && now->runnable && last->sleeps == now->sleeps;
 
 	if (now->times.wait_ns == COUNT_UNKNOWN)
 		return false;
 	if (stayed && never_slept && (ended > rest + slack || rest > ended + slack))
-		*change = rest;
-	else if (stayed && ended <= rest + slack)
+		*change = MIN(rest, frame->interval_ns);
+	else if (stayed && ended <= since(frame->interval_ns, task->ran_ns) + slack + frame->skew_ns)
 		*change = MIN(ended, frame->interval_ns);
 	else
 		stayed = false;
+	last->read_at = now->read_at;
 	last->times.wait_ns =
 		now->runnable && stayed ? MAX(last->times.wait_ns + *change, now->times.wait_ns) : now->times.wait_ns;
 	last->run_ns = now->run_ns;

@@ -58,7 +58,8 @@ def test_a_commands_orphan_is_followed_thread_by_thread(grouptop):
 
 
 def test_counting_goes_on_after_a_second_thread_execs(grouptop):
-    watching = Watching(grouptop, "--attribution", "thread", "--view", "thread", "--", TASKS, "usurp", TASKS, "fault")
+    watching = Watching(grouptop, "--attribution", "thread", "--view", "thread", "--", TASKS, "usurp", 50,
+                        TASKS, "fault")
     watching.until(lambda frame: any(each["tid"] == each["pid"] and counts(each)["state"] == "counted"
                                      and value(each, 1) > 1000 for each in frame["rows"]))
 

@@ -320,3 +320,27 @@ def test_a_cgroup_is_a_scope_with_all_below_it(guest, source):
 def test_a_setuid_command_is_not_passed_off_as_counted(guest):
     assert counts(guest.check(3).frames[0]["total"])["state"] == "partial"
     assert "setuid" in guest.stderr
+
+
+@lab("hybrid", """
+    for cpu in 0 1 2 3; do taskset -c $cpu tasks spin & done
+    grouptop -e '<cycles,instructions>' --attribution bpf --view cpu -n 8 -d 0.2 --format json
+""")
+def test_four_busy_cpus_have_the_known_rate_in_every_interval(guest):
+    for frame in guest.check().frames:
+        for each in frame["rows"]:
+            entry, rate = counts(each), RATES[each["core_type"]]
+            assert entry["state"] == "counted"
+            assert entry["value"] == approx([rate[name] * entry["enabled_ns"] / 1000
+                                             for name in ("cycles", "instructions")], rel=0.01)
+            assert abs(entry["enabled_ns"] - frame["interval_ns"]) <= frame["skew_ns"]
+
+
+@lab("none", """
+    ulimit -n 4096
+    grouptop -e 'syscalls:sys_enter_*' -a --summary -- tasks calls 1000
+""")
+def test_hundreds_of_events_on_the_whole_machine_are_counted_by_cpu(guest):
+    lines = guest.check().stdout.splitlines()
+    [line] = [line for line in lines if "sys_enter_getppid" in line]
+    assert "1000" in line.split() and max(map(len, lines)) < 120 and "counting whole CPUs" in guest.stderr

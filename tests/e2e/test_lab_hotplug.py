@@ -66,3 +66,27 @@ def test_a_profile_starts_without_it_and_takes_it_up(guest):
 @pytest.mark.parametrize("name", ["command", "alone"])
 def test_a_profile_of_one_cpu_waits_for_it_to_return(guest, name):
     assert any(has_function(frame, "only_spins") for frame in guest.check().json(name))
+
+
+@lab("hybrid", """
+    for cpu in 1 3; do
+        echo 0 >/sys/devices/system/cpu/cpu$cpu/online
+        grouptop --profile -e cpu-clock --summary --strict --format json -- \\
+            sh -c "echo 1 >/sys/devices/system/cpu/cpu$cpu/online; taskset -c $cpu tasks spin 300" >$OUT/$cpu || exit
+    done
+""")
+@pytest.mark.parametrize("cpu, pmu", [(1, "cpu_core"), (3, "cpu_atom")])
+def test_a_profile_follows_a_command_on_to_a_cpu_that_comes_online(guest, cpu, pmu):
+    [frame] = guest.check().json(str(cpu))
+    assert frame["samples"] >= 280 and frame["sampling"][0]["states"] == ["counted"]
+    assert next(each for each in frame["total"]["pmus"] if each["pmu"] == pmu)["self"][0] >= 300e6
+
+
+@lab("none", """
+    echo 0 >/sys/devices/system/cpu/cpu3/online
+    grouptop -e cs --view cpu -d 1.5 -n 1 --format json & sleep 0.5
+    echo 1 >/sys/devices/system/cpu/cpu3/online; echo 0 >/sys/devices/system/cpu/cpu3/online; wait
+""")
+def test_a_cpu_that_came_and_went_within_an_interval_makes_the_total_partial(guest):
+    [frame] = guest.check().frames
+    assert counts(frame["total"])["state"] == "partial" and "CPU 3 went offline" in frame["notices"]

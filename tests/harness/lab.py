@@ -25,6 +25,10 @@ SECONDS_PER_CASE = 30
 STOCK_MACHINES = {"hybrid", "three", "plain", "many", "none", "arm"}
 
 
+def is_stock(machine):
+    return machine.partition("-")[0] in STOCK_MACHINES
+
+
 @dataclass(frozen=True)
 class Case:
     machine: str
@@ -36,7 +40,7 @@ class Case:
 
     @property
     def has_real_drivers(self):
-        return self.machine not in STOCK_MACHINES
+        return not is_stock(self.machine)
 
 
 def lab(machine, script, *, user=False, paranoid=None, timeout=90, needs=()):
@@ -83,7 +87,7 @@ class Guest(Result):
 def missing_tool(machine):
     """The first program that this machine needs and that is not installed, or None."""
     tools = ["qemu-system-aarch64", "dtc"] if machine == "arm" else ["qemu-system-x86_64", "busybox"]
-    tools += [] if machine in STOCK_MACHINES else ["meson", "ninja", "dpkg-source"]
+    tools += [] if is_stock(machine) else ["meson", "ninja", "dpkg-source"]
     return next((tool for tool in [*tools, "cpio", "apt-get"] if not shutil.which(tool)), None)
 
 
@@ -94,7 +98,7 @@ def _ask_lab(what):
 def _locate(need, machine):
     if isinstance(need, Path):
         return need
-    if need == "perf" and machine not in STOCK_MACHINES:
+    if need == "perf" and not is_stock(machine):
         return _ask_lab("perf")
     path = os.environ["PATH"] + ":/usr/sbin:/sbin"
     if machine == "arm":

@@ -2,13 +2,15 @@
  * Tasks whose counts are known. "Calls" are getppid, which nothing else here makes.
  *
  *   calls N                 N calls
+ *   late N MS               sleeps, makes N calls, and sleeps as long again
+ *   bloat MIB N             touches so much memory, and starts N processes that make 10 calls each
  *   spin [MS]               burns CPU time, for ever by default
  *   fault                   takes page faults for ever
  *   tour CPU:MS...          burns so much CPU time on each CPU in turn
  *   brood N CALLS           N processes, one after another, that each live about 1 ms
  *   pool THREADS BUSY       threads that sleep, and some that spin; "ready" when all are up
  *   named NAME...           a busy thread for each name
- *   usurp COMMAND...        a second thread spins for 50 ms, and execs
+ *   usurp MS COMMAND...     a second thread spins for so long, and execs
  *   obey                    does as each line of stdin says, and answers with a number:
  *     thread                starts a thread that waits; its tid         child     the same for a process
  *     go N                  the newest of those makes N calls; 0        calls N   the first thread does; 0
@@ -237,11 +239,34 @@ static int fault(void)
 	return 1;
 }
 
-static void *usurper(void *command)
+static void *usurper(void *arguments)
 {
-	spin(50);
-	execv(*(char **)command, command);
+	char **words = arguments;
+
+	spin(number(words[0]));
+	execvp(words[1], words + 1);
 	exit(1);
+}
+
+static int late(long n, long ms)
+{
+	usleep((useconds_t)ms * 1000);
+	calls(n);
+	return usleep((useconds_t)ms * 1000);
+}
+
+static int bloat(long mib, long children)
+{
+	size_t size = (size_t)mib << 20;
+	char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (memory == MAP_FAILED)
+		return 1;
+	madvise(memory, size, MADV_NOHUGEPAGE);
+	memset(memory, 1, size);
+	while (children-- > 0)
+		run_child(10, 0);
+	return 0;
 }
 
 static int stay(void)
@@ -260,11 +285,15 @@ int main(int argc, char **argv)
 		return calls(number(argv[2])), 0;
 	if (strcmp(kind, "spin") == 0)
 		return spin(number(argv[2])), 0;
+	if (strcmp(kind, "late") == 0 && argc == 4)
+		return late(number(argv[2]), number(argv[3]));
+	if (strcmp(kind, "bloat") == 0 && argc == 4)
+		return bloat(number(argv[2]), number(argv[3]));
 	if (strcmp(kind, "fault") == 0)
 		return fault();
 	if (strcmp(kind, "tour") == 0)
 		return tour(argv + 2);
-	if (strcmp(kind, "usurp") == 0 && start(usurper, argv + 2))
+	if (strcmp(kind, "usurp") == 0 && argc > 3 && start(usurper, argv + 2))
 		return sleeper(NULL), 1;
 	if (strcmp(kind, "obey") == 0)
 		return obey();

@@ -1,0 +1,19 @@
+"""The model test's first seeds: one for each way of watching, and a few more. `make soak` runs thousands."""
+import pytest
+
+from harness import lab
+from model.run import MACHINE, guest_script, judge_guest, shrink
+from model.scenario import WAYS, generate
+
+# A controller that was once enabled cannot be taken away again, so these have a boot of their own, and an order.
+SCENARIOS = sorted(map(generate, range(len(WAYS) + 4)), key=lambda scenario: scenario.controller)
+
+
+@pytest.mark.parametrize("scenario", [
+    pytest.param(each, marks=lab(f"{MACHINE}-6.12", guest_script(each)), id=f"{each.seed}-{each.source}-{each.scope}")
+    for each in SCENARIOS])
+def test_no_number_is_wrong(guest, scenario):
+    try:
+        judge_guest(scenario, guest)
+    except AssertionError as wrong:
+        pytest.fail(shrink(scenario, str(wrong)), pytrace=False)
