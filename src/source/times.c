@@ -150,9 +150,12 @@ static bool share_modes(const struct times *times, const struct frame *frame, st
 	/* The scheduler leaves out interrupts and stolen time, and a command's groups the ends of its processes. */
 	bool agrees = user + system <= (is_family ? 2 * task->ran_ns : task->ran_ns) + slack &&
 	              user + system + slack >= task->ran_ns / 2;
+	/* They are another thread's, which has taken over the id by an exec; or a command has lost an orphan's. */
+	bool went_back =
+		now->times.user_ns + now->times.system_ns + (is_family ? slack : 0) < last->user_ns + last->system_ns;
 
-	if (!agrees) {
-		uint64_t brought = since(user + system, task->ran_ns);
+	if (!agrees || went_back) {
+		uint64_t brought = since(user + system, went_back ? 0 : task->ran_ns);
 
 		change->user_ns = MIN(since(user, brought), most);
 		change->system_ns = MIN(since(system, brought), most - change->user_ns);

@@ -55,7 +55,8 @@ def test_ipc_by_core_type(guest, source, view, key):
         for frame in frames:
             found = row(frame, **{key: who})
             assert counts(found, pmu=own)["metrics"]["ipc"] == approx(ipc, abs=0.004)
-            assert [counts(found, pmu=pmu)["state"] for pmu in ("all", own, other)] == ["counted", "counted", "elsewhere"]
+            assert [counts(found, pmu=pmu)["state"] for pmu in ("all", own, other)] == [
+                "counted", "counted", "elsewhere"]
             assert_rates(frame, found, own)
             assert not any("watchdog" in notice for notice in frame["notices"])
 

@@ -20,8 +20,8 @@ def states(frames, group=0):
 @lab("none", PRELUDE + """
     for source in bpf thread; do
         mkdir $CG/m
-        grouptop -e user_time,task-clock -G /m --attribution $source -d 0.2 -n 9 --format json >$OUT/$source & watcher=$!
-        sleep 0.4; tasks spin & sleep 0.9
+        grouptop -e user_time,task-clock -G /m --attribution $source -d 0.2 -n 9 --format json >$OUT/$source &
+        watcher=$!; sleep 0.4; tasks spin & sleep 0.9
         echo $! >$CG/m/cgroup.procs
         wait $watcher; kill $!; wait; rmdir $CG/m
     done

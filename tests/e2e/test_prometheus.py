@@ -149,7 +149,7 @@ def test_a_stream_gets_one_exposition_with_the_last_counts(grouptop, tmp_path, o
 
 
 @pytest.mark.parametrize("ends_by_itself", [True, False])
-def test_only_a_run_that_never_ends_prints_an_exposition_for_each_interval(grouptop, processes, spawn, tmp_path, ends_by_itself):
+def test_only_an_endless_run_prints_several_expositions(grouptop, processes, spawn, tmp_path, ends_by_itself):
     target = spawn("sleep", 1000)
     exporter = grouptop.start(*(["-p", target.pid] if ends_by_itself else []), "-e", "task-clock", "-I", 10,
                               "--format", "prometheus", "--record", "run.rec")

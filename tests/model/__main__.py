@@ -24,7 +24,8 @@ def main(count, first):
                           f"namespace {scenario.namespace}): {outcome}", flush=True)
                 else:
                     exact += outcome
-    print(f"{count - len(failed)} passed, {len(failed)} failed; {exact} counts were checked to the last call", flush=True)
+    print(f"{count - len(failed)} passed, {len(failed)} failed; {exact} counts were checked to the last call",
+          flush=True)
     if failed:
         print(shrink(*failed[0]))
     return bool(failed)

@@ -303,6 +303,8 @@ static void watch(char **words)
 {
 	static char ids[WORDS_MAX][16];
 
+	if (!words[2] || !words[3])
+		fail("watch");
 	for (int i = 3; words[i]; i++) {
 		if (words[i][0] == '@') {
 			snprintf(ids[i], sizeof(ids[i]), "%d", task_of(words[i] + 1)->tid);

@@ -1,0 +1,35 @@
+/* The BPF source's insides, shared by bpf_driver.c and bpf_sums.c. */
+#pragma once
+
+#include "source/bpf_load.h"
+#include "source/driver.h"
+#include "source/percpu.h"
+
+struct bpf_cpu {
+	bool multiplexed;           /* its groups have been, so the hidden clocks stay on */
+	bool clocked;               /* they were on in the interval that is being read */
+	struct task_counts_sum all; /* of that interval */
+};
+
+struct bpf_source {
+	struct source_context *context;
+	struct percpu percpu;
+	struct bpf_load *load;
+	unsigned n_members, n_counters;
+	int *of_member; /* each member's counter, or -1 */
+	int *of_clock;  /* the same for each group's hidden clock */
+	struct bpf_cpu *cpus;
+	unsigned side;
+	struct frame *frame; /* the one being filled */
+	uint64_t old_top;    /* the scope's cgroup, if another directory has had its path during that interval */
+	struct cgroup_table *all_cgroups; /* and then the whole tree */
+};
+
+/* Reading `slots` costs as much as reading a top-down metric, and is spared where it is their sum. */
+static inline bool is_sum(const struct plan_instance *instance, int member)
+{
+	return instance->slots_is_sum && instance->slots.at[0].member == member;
+}
+
+/* Empties the table that the flushes have left, into the source's frame. */
+void bpf_source_take_sums(struct bpf_source *source, unsigned full);
