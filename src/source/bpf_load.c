@@ -29,13 +29,12 @@ struct bpf_load {
 	struct bpf_link *links[8];
 	size_t n_links;
 	int counters, flush, sums[2];
-	size_t entries, sum_size;
+	size_t entries, key_size, sum_size;
 	int64_t boottime_offset;
 	uint64_t top; /* the id of the scope's cgroup, as the programs have it */
 	struct task_counts_cpu *cpus;
 	size_t cpus_size;
-	struct task_counts_key *keys; /* one batch */
-	char *values;
+	char *keys, *values; /* one batch */
 };
 
 static struct bpf_map *map_named(const struct bpf_load *load, const char *name)
@@ -64,6 +63,7 @@ static void set_sizes(struct bpf_load *load, size_t n_chosen)
 		struct bpf_map *sums = map_named(load, side ? "sums_1" : "sums_0");
 
 		bpf_map__set_max_entries(sums, (__u32)load->entries);
+		bpf_map__set_key_size(sums, (__u32)load->key_size);
 		bpf_map__set_value_size(sums, (__u32)load->sum_size);
 	}
 	bpf_program__set_autoload(program_named(load, "on_move"), config->follows_cgroups);
@@ -215,6 +215,8 @@ int bpf_load_open(struct bpf_load **result, const struct source_setup *setup, bo
 	};
 	load->boottime_offset = procfs_boottime_offset();
 	load->entries = setup->map_entries ?: MIN(MAX(by_cpus, ENTRIES_LEAST), ENTRIES_MOST);
+	load->key_size = load->config.follows_cgroups ? sizeof(struct task_counts_key)
+	                                              : offsetof(struct task_counts_key, cgroup);
 	load->sum_size = offsetof(struct task_counts_sum, counts) + n_counters * sizeof(__u64);
 	load->keys = mem_alloc(BATCH, sizeof(struct task_counts_key));
 	load->values = mem_alloc(1, BATCH * load->sum_size + sizeof(struct task_counts_sum));
@@ -265,9 +267,12 @@ void bpf_load_drain(struct bpf_load *load, unsigned side, bpf_load_visit *visit,
 		status = bpf_map_lookup_and_delete_batch(load->sums[side], first ? NULL : &place, &place, load->keys,
 		                                         load->values, &count, NULL);
 		privilege_lower();
-		for (__u32 i = 0; i < count && (!status || status == -ENOENT); i++)
-			visit(context, &load->keys[i],
-			      (const struct task_counts_sum *)(load->values + i * load->sum_size));
+		for (__u32 i = 0; i < count && (!status || status == -ENOENT); i++) {
+			struct task_counts_key key = { 0 };
+
+			memcpy(&key, load->keys + i * load->key_size, load->key_size);
+			visit(context, &key, (const struct task_counts_sum *)(load->values + i * load->sum_size));
+		}
 	}
 }
 

@@ -98,7 +98,8 @@ static __always_inline void take_reading(struct task_counts_cpu *state, __u32 cp
 
 	state->change_ns = now - state->since;
 	state->since = now;
-	state->moves = moves;
+	if (config.follows_cgroups)
+		state->moves = moves;
 	read_counters(state, cpu, 0, config.n_members);
 	if (state->clocks)
 		read_counters(state, cpu, config.n_members, config.n_counters);

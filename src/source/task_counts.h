@@ -38,12 +38,12 @@ struct task_counts_task {
 };
 
 struct task_counts_key {
-	__u64 cgroup; /* 0: not followed, or it changed during the time slice */
 	__u32 pid, tid;
 	__u32 birth; /* differs for tasks that have the same ids one after the other */
 	__u16 cpu;
 	__u8 epoch;
-	__u8 in_top; /* else it is in the scope only if the scope's cgroup turns out to have been made again */
+	__u8 in_top;  /* else it is in the scope only if the scope's cgroup turns out to have been made again */
+	__u64 cgroup; /* 0: it changed during the time slice. Stored only where cgroups are followed */
 };
 
 /* Why a time slice is left out. */

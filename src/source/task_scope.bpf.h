@@ -188,8 +188,14 @@ static __always_inline int find_key(struct task_counts_cpu *state, __u32 cpu, __
 	__u32 *born = slot_in(&births, task);
 	struct task_counts_cpu *all;
 
-	state->key = (struct task_counts_key){ 0,   ids >> 32,    ids, hash_address(task) + (born ? *born : 0),
-		                               cpu, state->epoch, 1 };
+	state->key.pid = ids >> 32;
+	state->key.tid = ids;
+	state->key.birth = hash_address(task) + (born ? *born : 0);
+	state->key.cpu = cpu;
+	state->key.epoch = state->epoch;
+	state->key.in_top = 1;
+	if (config.follows_cgroups)
+		state->key.cgroup = 0;
 	if (config.follows_cgroups && ids)
 		find_cgroup(state, task, bpf_map_lookup_elem(&tasks, &task), moves_itself);
 	if (!config.by_cgroup || state->key.in_top)
