@@ -201,6 +201,7 @@ void profile_print_json(FILE *out, const struct profile_snapshot *snapshot)
 	struct json json = { .out = out };
 
 	json_begin_frame(&json, snapshot->time_ns, snapshot->interval_ns, snapshot->wall_ns, VIEW_SYMBOL);
+	json_uint(&json, "skew_ns", snapshot->skew_ns);
 	json_put_groups(&json, snapshot->layout, &(metrics){ 0 });
 	json_open(&json, "sampling", '[');
 	for (size_t g = 0; g < snapshot->layout->groups.n; g++)

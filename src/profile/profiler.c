@@ -179,6 +179,7 @@ void profiler_tick(struct profiler *profiler, enum ageing ageing)
 
 	bool is_whole = !profiler->sampler || sampler_measure(profiler->sampler);
 
+	profiler->reading_ns = clock_now() - now;
 	profiler->times.has_gap |= !profiler->sampler;
 	profile_settle(&profiler->profile, factor, elapsed, &profiler->times);
 	memset(&profiler->times, 0, sizeof(profiler->times));

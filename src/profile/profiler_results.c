@@ -134,6 +134,7 @@ struct profile_snapshot profiler_snapshot(struct profiler *profiler)
 		.time_ns = profiler->last_tick - profiler->opened_at,
 		.interval_ns = profiler->last_tick - profiler->snapshot_at,
 		.wall_ns = clock_read(CLOCK_REALTIME) - (clock_now() - profiler->last_tick),
+		.skew_ns = profiler->snapshot_reading_ns + profiler->reading_ns,
 		.stats = { now->samples - before->samples, now->lost - before->lost,
 		           now->throttled - before->throttled },
 		.notices = &profiler->notices,
@@ -151,6 +152,7 @@ struct profile_snapshot profiler_snapshot(struct profiler *profiler)
 	}
 	profiler->snapshot_stats = profiler->stats;
 	profiler->snapshot_at = profiler->last_tick;
+	profiler->snapshot_reading_ns = profiler->reading_ns;
 	return snapshot;
 }
 

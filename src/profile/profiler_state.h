@@ -28,7 +28,8 @@ struct profiler {
 	struct sample_stats stats;
 	struct sample_stats snapshot_stats;
 	uint64_t opened_at, last_tick, snapshot_at, sweep_due, follow_due;
-	bool is_final; /* the target has exited, and its last samples are in */
+	uint64_t reading_ns, snapshot_reading_ns; /* how long the groups took to read, at the last tick and snapshot */
+	bool is_final;                            /* the target has exited, and its last samples are in */
 
 	notices standing; /* from opening */
 	notices choices;  /* from the configs and the sampler, which a change of leader replaces */

@@ -56,7 +56,7 @@ struct profile_group {
 struct profile_snapshot {
 	const struct layout *layout;
 	struct profile_group *groups; /* as in the layout */
-	uint64_t time_ns, interval_ns, wall_ns;
+	uint64_t time_ns, interval_ns, wall_ns, skew_ns;
 	struct sample_stats stats; /* in this interval */
 	const notices *notices;
 };

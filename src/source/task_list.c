@@ -56,6 +56,11 @@ static struct place read_place(const struct task_list *task_list, pid_t pid, pid
 	return place;
 }
 
+void task_list_place_leader(const struct task_list *task_list, struct process *process)
+{
+	process->place = read_place(task_list, process->pid, process->pid, process->place);
+}
+
 struct place task_list_place(const struct task_list *task_list, const struct process *process,
                              const struct thread *thread)
 {
@@ -149,7 +154,7 @@ static void judge(struct task_list *task_list, struct process *process, bool bor
 {
 	bool was_in_scope = process->in_scope;
 
-	process->place = read_place(task_list, process->pid, process->pid, process->place);
+	task_list_place_leader(task_list, process);
 	process->in_scope = process->place.in_scope || has_thread_in_scope(task_list, process);
 	if (!process->in_scope || was_in_scope)
 		return;

@@ -73,6 +73,7 @@ void task_list_review(struct task_list *task_list, struct process *process);
 /* Where a thread of a process that has just been reviewed is now. One that is gone stays where it was. */
 struct place task_list_place(const struct task_list *task_list, const struct process *process,
                              const struct thread *thread);
+void task_list_place_leader(const struct task_list *task_list, struct process *process);
 /* Looks for threads that were born, whatever their number says. */
 void task_list_relist(struct task_list *task_list, struct process *process);
 /* Forgets what is gone or has left the scope. */

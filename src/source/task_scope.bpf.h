@@ -149,6 +149,12 @@ static __always_inline int is_being_moved(const struct task_counts_cpu *state, c
 	return state->key.pid == state->key.tid || (known && known->moves == (__u32)moves);
 }
 
+/* on_move marks a leader only, so another thread can be moved away and back unnoticed. */
+static __always_inline int may_have_returned(const struct task_counts_cpu *state, const struct task_counts_task *known)
+{
+	return state->key.pid != state->key.tid && known && (__u32)moves - known->moves >= 2;
+}
+
 /*
  * A task that moves itself ends its time slice there and then, in the cgroup that it leaves. One that is moved while it
  * runs has a time slice that cannot be shared out.
@@ -163,9 +169,12 @@ static __always_inline void find_cgroup(struct task_counts_cpu *state, __u64 tas
 	place_running_task(&now);
 	state->key.cgroup = now.cgroup;
 	state->key.in_top = now.in_top;
-	if (moves_itself && was) {
+	if (moves_itself && was && !may_have_returned(state, known)) {
 		state->key.cgroup = was;
 		state->key.in_top = was_in_top;
+	} else if (state->moves != moves && was == now.cgroup && may_have_returned(state, known)) {
+		state->key.cgroup = 0;
+		state->cut |= config.by_cgroup && now.in_top ? TASK_COUNTS_MOVED : 0;
 	} else if (was != now.cgroup && (state->moves != moves || (was && is_being_moved(state, known)))) {
 		state->key.cgroup = 0;
 		if (config.by_cgroup && (!was || was_in_top != now.in_top)) {

@@ -44,9 +44,13 @@ static void add_move(const struct thread_source *source, struct slice_key key)
 }
 
 /* For a thread that ran. Gives its key, and returns whether it was in the scope all the time. */
-static bool locate(const struct thread_source *source, const struct process *process, struct thread *thread,
+static bool locate(const struct thread_source *source, struct process *process, struct thread *thread,
                    struct slice_key *key)
 {
+	/* Its process was looked at before its counters were read. */
+	if (thread->tid == process->pid && !process->gone && cgroup_moves_detour(source->moves, 0) != DETOUR_NONE)
+		task_list_place_leader(&source->task_list, process);
+
 	struct place last = thread->place, now = task_list_place(&source->task_list, process, thread);
 	enum detour detour = cgroup_moves_detour(source->moves, now.is_stale ? 0 : now.cgroup);
 	bool stayed = now.in_scope && last.in_scope && detour != DETOUR_OUTSIDE;
@@ -183,9 +187,11 @@ static int64_t read_unwatched(struct thread_source *source, struct process *proc
 {
 	struct slice_key key;
 	int64_t busy = 0;
+	bool is_ahead = process->unexplained_ns > 0;
 
 	vec_each(thread, &process->threads) {
-		if (thread->counters.groups)
+		/* What a newborn ran may be too little to show on its process's clock. */
+		if (thread->counters.groups || (!is_ahead && (thread->run_ns || thread->refusal)))
 			continue;
 		thread->recent_ns = account(process, thread, 0);
 		if (thread->recent_ns && locate(source, process, thread, &key))
@@ -240,8 +246,7 @@ static void read_process(struct thread_source *source, struct process *process, 
 
 	int64_t busy = read_watched(source, process);
 
-	if (process->unexplained_ns > 0)
-		busy += read_unwatched(source, process);
+	busy += read_unwatched(source, process);
 	source->busy += busy;
 	idle_skip_update(process);
 	if (!process->gone && process->in_scope &&

@@ -15,7 +15,8 @@ struct proc_times {
 	struct task_times times;
 	uint64_t run_ns; /* by the scheduler's clock */
 	uint64_t read_at;
-	bool runnable;
+	bool is_running; /* or ready to */
+	bool runnable;   /* the same, where waits are wanted */
 	uint64_t sleeps; /* while it is runnable: its voluntary switches */
 };
 
@@ -27,6 +28,7 @@ struct timed_task {
 	struct slice_key key;
 	uint64_t ran_ns;
 	bool ran, moved;
+	bool has_gap; /* of unknown length */
 };
 
 struct times {
@@ -53,6 +55,7 @@ static bool read_family(const struct times *times, struct proc_times *now)
 			continue;
 		now->times.user_ns += stat.user_ns + stat.reaped_user_ns;
 		now->times.system_ns += stat.system_ns + stat.reaped_system_ns;
+		now->is_running |= stat.state == 'R';
 		any = true;
 	}
 	vec_free(&pids);
@@ -72,6 +75,7 @@ static bool read_task(const struct times *times, struct task_id id, bool ran, st
 		return false;
 	now->times.user_ns = stat.user_ns;
 	now->times.system_ns = stat.system_ns;
+	now->is_running = stat.state == 'R';
 	now->runnable = times->wants_wait && stat.state == 'R' && procfs_voluntary_switches(id.tid, &now->sleeps) == 0;
 	if (times->wants_wait && (ran || now->runnable) && procfs_schedstat(id.pid, id.tid, &schedstat) == 0) {
 		now->times.wait_ns = schedstat.wait_ns;
@@ -144,7 +148,7 @@ static bool share_modes(const struct times *times, const struct frame *frame, st
 {
 	struct task_times *last = &task->last.times;
 	uint64_t user = since(now->times.user_ns, last->user_ns), system = since(now->times.system_ns, last->system_ns);
-	uint64_t slack = GRAIN_NS + frame_check_slack(task->ran_ns) + frame->skew_ns;
+	uint64_t slack = GRAIN_NS + frame_check_slack(task->ran_ns) + (now->is_running ? frame->skew_ns : 0);
 	bool is_family = times->kind == SOURCE_LAUNCH;
 	uint64_t most = is_family ? UINT64_MAX : frame->interval_ns;
 	/* The scheduler leaves out interrupts and stolen time, and a command's groups the ends of its processes. */
@@ -154,7 +158,7 @@ static bool share_modes(const struct times *times, const struct frame *frame, st
 	bool went_back =
 		now->times.user_ns + now->times.system_ns + (is_family ? slack : 0) < last->user_ns + last->system_ns;
 
-	if (!agrees || went_back) {
+	if (!agrees || went_back || task->has_gap) {
 		uint64_t brought = since(user + system, went_back ? 0 : task->ran_ns);
 
 		change->user_ns = MIN(since(user, brought), most);
@@ -278,6 +282,7 @@ static void note_slice(struct times *times, struct frame *frame, struct slice sl
 	}
 	task->key = task->ran ? task->key : slice.key;
 	task->ran = true;
+	task->has_gap |= slice.key.flags && slice.cpu_ns && slice.cpu_ns < NS_PER_US;
 	task->ran_ns += slice.cpu_ns;
 }
 
@@ -308,7 +313,7 @@ void times_fill(struct times *times, struct frame *frame)
 		if (task->ran)
 			rebase_leader(times, task->id);
 	vec_each(task, &times->tasks) {
-		task->ran = task->moved = false;
+		task->ran = task->moved = task->has_gap = false;
 		task->ran_ns = 0;
 	}
 	if (times->tasks.n > times->sweep_at)

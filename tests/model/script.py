@@ -78,10 +78,10 @@ class Script:
             self.add("daemon", task.number, child.number, touched=(task, child))
 
     def reuse(self, task, kind, which, calls):
-        """Another task ends, unless one has; a new one takes its id, and works."""
+        """Another process ends, often the first; a new task takes its id or a thread's, and works."""
         others = [each for each in self.tasks.values() if each.process != task.process]
-        if not self.free_ids and others:
-            self.exit(others[which % len(others)])
+        if others and (which % 2 or not self.free_ids):
+            self.exit(min(others, key=lambda each: each.process) if which % 2 else others[which % len(others)])
         if self.free_ids and not task.is_init:
             # A start is known to a clock tick.
             self.add("sleep", 12)
@@ -120,7 +120,7 @@ class Script:
         # A command's orphans are grouptop's to reap.
         if reaper or not (is_command and task.in_family):
             self.add("reap", reaper.number if reaper else -1, task.number, touched=(reaper,) if reaper else ())
-            self.free_ids.append(task.number)
+            self.free_ids += [task.number, task.process] if task.identity != task.process else [task.number]
 
     def _destination(self, task, choice):
         """The file to write to, the cgroup, and the threads that go there."""

@@ -7,8 +7,6 @@ from .scenario import SCOPE_CPUS, THREADED
 from .script import CALLS, FIRST, SECOND_THREAD, shown_path
 
 MS = 1_000_000
-# A profile does not say how long after its time its counters were read, as other frames do.
-PROFILE_SKEW_NS = 30 * MS
 # CPU time that is not logged: for a line of the script, and for each task that it touches.
 UNLOGGED_NS = 12 * MS
 # /proc rounds user and system time down to a tick each, and lags by another.
@@ -100,7 +98,7 @@ def bounds(deeds, belongs):
 
 
 def skew(frame):
-    return frame.get("skew_ns", PROFILE_SKEW_NS) + MS // 10
+    return frame["skew_ns"] + MS // 10
 
 
 def readings(frame, row):
