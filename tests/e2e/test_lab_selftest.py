@@ -25,8 +25,9 @@ def test_selftest_says_when_there_is_no_pmu(guest):
     assert guest.check().stdout.endswith("no hardware PMU, as is usual in a VM. Nothing was compared.\n")
 
 
-@lab("hybrid", "drive 132x24 sleep:1.5 snap:demo keys:q -- demo; status=$?; hostname '(none)'; exit $status",
-     needs=[ROOT / "contrib/demo"])
+@lab("hybrid", """
+    drive 132x24 wait:on-small-core sleep:1 snap:demo keys:q -- demo; status=$?; hostname '(none)'; exit $status
+""", needs=[ROOT / "contrib/demo"])
 def test_the_demo_shows_the_split_view_and_says_that_it_is_emulated(guest):
     screen = guest.check().screens["demo"]
     assert "emulated" in screen.lines[0]

@@ -48,7 +48,7 @@ def test_every_action_is_driven_by_a_test():
 
 
 def test_moving_and_scrolling(terminal, tmp_path):
-    tasks = [Task(1000 + i, f"task{i}", {0: 100 - i}) for i in range(60)]
+    tasks = [Task(1000 + i, f"task{i}", {i % 4: 70 - i}) for i in range(60)]
     members = ["cycles", "instructions", "cache-references", "cache-misses", "branches", "branch-misses"]
     term = replay(terminal, Scene(Group(members), types=(("cpu", 4),)).add(*tasks).write(tmp_path))
     assert selected(term.screen)[0] == "1000"

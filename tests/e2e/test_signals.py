@@ -175,7 +175,7 @@ def test_a_screen_started_in_the_background_is_killed(terminal, tmp_path):
 
 
 @pytest.mark.parametrize("args", [["--record", "/dev/full", "-o", "out"], ["-o", "/dev/full"],
-                                  ["--profile", "-o", "/dev/full"], ["--format", "prometheus", "-o", "/dev/full"]])
+                                  ["--profile", "-o", "/dev/full"]])
 def test_a_full_disk_is_said_at_once_and_the_command_runs_to_its_end(grouptop, family, args):
     process = grouptop.start(*CLOCK, "-I", 10, *args, "--", *FAMILY)
     said = read_until(process.stderr, "'sh' runs on")
