@@ -183,15 +183,16 @@ static bool share_wait(const struct frame *frame, struct timed_task *task, const
 {
 	struct proc_times *last = &task->last;
 	uint64_t slack = frame_check_slack(frame->interval_ns), ran = since(now->run_ns, last->run_ns);
-	uint64_t ended = since(now->times.wait_ns, last->times.wait_ns),
-		 rest = since(now->read_at - last->read_at, ran);
+	uint64_t ended = since(now->times.wait_ns, last->times.wait_ns), span = MAX(now->read_at - last->read_at, 1);
+	/* /proc is read a little after the counters, so this is a share of the interval. */
+	uint64_t rest = (uint64_t)((double)since(span, ran) / (double)span * (double)frame->interval_ns);
 	bool stayed = ran <= task->ran_ns + slack + frame->skew_ns && last->times.wait_ns != COUNT_UNKNOWN;
 	bool never_slept = last->runnable && now->runnable && last->sleeps == now->sleeps;
 
 	if (now->times.wait_ns == COUNT_UNKNOWN)
 		return false;
 	if (stayed && never_slept && (ended > rest + slack || rest > ended + slack))
-		*change = MIN(rest, frame->interval_ns);
+		*change = rest;
 	else if (stayed && ended <= since(frame->interval_ns, task->ran_ns) + slack + frame->skew_ns)
 		*change = MIN(ended, frame->interval_ns);
 	else
