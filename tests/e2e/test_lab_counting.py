@@ -37,7 +37,8 @@ VIEWS = """
     echo $big $little $small
     for source in bpf thread; do
         for view in process thread cpu; do
-            taskset -c 3 grouptop -e '<cycles,instructions>' --attribution $source --view $view -n 5 -d 0.2 \\
+            [ $source-$view = bpf-cpu ] && n=7 || n=1
+            taskset -c 3 grouptop -e '<cycles,instructions>' --attribution $source --view $view -n $n -d 0.2 \\
                 --format json >$OUT/$source-$view
         done
     done

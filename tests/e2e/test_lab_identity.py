@@ -34,7 +34,7 @@ def test_a_busy_task_that_is_moved_in_leaves_its_past_behind(guest, source):
     assert counts(entered["total"], 1)["state"] == "partial" and entered["notices"]
     last = frames[-1]
     assert states([last]) == ["counted"]
-    assert value(last["total"]) == approx(value(last["total"], group=1), rel=0.1, abs=30 * MS)
+    assert value(last["total"]) == approx(value(last["total"], group=1), abs=30 * MS + last["skew_ns"])
 
 
 @lab("none", """
@@ -70,7 +70,8 @@ def test_an_exec_from_a_busy_thread_loses_no_interval(guest, source):
     # The thread source has found the thread by then, and the exec is in the fourth.
     whole = frames[2:-1]
     assert set(states(whole)) == {"counted"} and states(whole, 1).count("counted") >= len(whole) - 1
-    assert [value(frame["total"]) for frame in whole] == approx([frame["interval_ns"] for frame in whole], rel=0.2)
+    assert [value(frame["total"]) for frame in whole] == [
+        approx(frame["interval_ns"], abs=10 * MS + frame["skew_ns"]) for frame in whole]
 
 
 @lab("none", PRELUDE + """
@@ -102,7 +103,7 @@ class TestARestartedService:
             tasks late 100 700 & first=$!
             tasks late 0 1400 & second=$!
             [ $scope = a ] && ids= || ids=$first,$second
-            grouptop $calls -$scope $ids --view process --summary --attribution $source --format json \\
+            grouptop $calls -$scope $ids --view process -d 0.1 --summary --attribution $source --format json \\
                 >$OUT/$source-$scope & watcher=$!
             wait $first; echo $((first - 1)) >/proc/sys/kernel/ns_last_pid
             tasks late 7777 300 &
