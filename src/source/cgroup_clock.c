@@ -32,12 +32,26 @@ void cgroup_clock_read(struct cgroup_clock *clock)
 	clock->ns = ns;
 }
 
+/* The most that the threads can be ahead, for having been read later. */
+static uint64_t ran_since_read(const struct cgroup_clock *clock)
+{
+	uint64_t ns = 0;
+
+	return cgroups_usage_ns(clock->mount, clock->path, &ns) ? since(ns, clock->ns) : 0;
+}
+
 uint64_t cgroup_clock_settle(struct cgroup_clock *clock, uint64_t lag_ns)
 {
+	if (!clock->path)
+		return 0;
+
 	uint64_t unseen_ns = clock->unexplained_ns > GRAIN_NS ? (uint64_t)clock->unexplained_ns : clock->is_unknown;
 
-	clock->unexplained_ns = unseen_ns ? 0 : MAX(clock->unexplained_ns, -(int64_t)lag_ns);
-	return clock->path ? unseen_ns : 0;
+	/* Unseen time hides their lead, which the next reading would take for more unseen time. */
+	if (unseen_ns)
+		clock->unexplained_ns = -(int64_t)ran_since_read(clock);
+	clock->unexplained_ns = MAX(clock->unexplained_ns, -(int64_t)lag_ns);
+	return unseen_ns;
 }
 
 void cgroup_clock_close(struct cgroup_clock *clock)
