@@ -101,8 +101,8 @@ static void read_maps(struct maps *maps)
 	free(line);
 	if (in)
 		fclose(in);
-	/* That thread may have exited meanwhile. */
-	maps->may_be_stale = living != maps->pid && !procfs_has_memory(living);
+	/* That thread may have exited meanwhile, or all that were listed may have given way to others. */
+	maps->may_be_stale = !procfs_has_memory(living) && procfs_thread_count(maps->pid) > 1;
 }
 
 static struct mapping *look_up(const struct maps *maps, uint64_t address)
