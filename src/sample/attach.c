@@ -63,10 +63,21 @@ void attached_note(struct attached_threads *attached, pid_t pid, pid_t tid, bool
 
 	if (!thread)
 		return;
+	thread->has_exited = is_exit;
 	thread->has_hung_up =
 		is_exit && procfs_has_thread(pid, tid) && procfs_stat(pid, tid, &stat) == 0 && !stat.is_exiting;
 	if (thread->has_hung_up)
 		attached->hung_up_checks = 2;
+}
+
+bool attached_exec(struct attached_threads *attached, pid_t tid)
+{
+	const struct attached_thread *leader = find(attached, tid);
+
+	if (leader && !leader->has_exited)
+		return false;
+	attached_inherit(attached, tid, tid);
+	return true;
 }
 
 bool attached_take_hung_up(struct attached_threads *attached)

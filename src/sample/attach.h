@@ -16,6 +16,7 @@ struct attached_thread {
 	uint32_t serial;      /* of the latest events seen on it */
 	bool seen;            /* born or listed since the last review */
 	uint64_t start_ticks; /* if it was attached to without inheritance */
+	bool has_exited;      /* by the records */
 	bool has_hung_up;     /* an exit was recorded, yet it runs on */
 	bool is_stale;        /* its id is a newborn's now, which has no events */
 	bool has_left;        /* it has inherited events, but is now another user's or in another cgroup */
@@ -40,6 +41,8 @@ bool attached_accepts(struct attached_threads *attached, pid_t tid, uint32_t ser
 void attached_inherit(struct attached_threads *attached, pid_t tid, pid_t parent_tid);
 /* A setuid exec is recorded as an exit, and nothing of that thread comes after it: any other record says it is well. */
 void attached_note(struct attached_threads *attached, pid_t pid, pid_t tid, bool is_exit);
+/* For the record of an exec. Returns whether it was another thread's, which has taken its leader's id. */
+bool attached_exec(struct attached_threads *attached, pid_t tid);
 /* After a drain: whether any thread has lost its events. It can then be attached to again. */
 bool attached_take_hung_up(struct attached_threads *attached);
 /* Forgets threads that have gone. With `by_rule`, those that live but are not listed have left the scope. */

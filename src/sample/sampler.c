@@ -22,6 +22,7 @@ struct sampler {
 	uint64_t lost_before, lost_by_records, lost_by_events;
 	struct cgroup_moves *moves; /* where a cgroup is sampled thread by thread */
 	bool has_moves;             /* since the last drain, so that it is not known where its samples were taken */
+	bool saw_new_leader;        /* a thread took that id, and may be in another cgroup than the leader was */
 	bool saw_birth;
 	bool was_shaken_off; /* the events have hung up, and the target runs on */
 	int exit_checks;     /* an exit is recorded a moment before the thread's events hang up, so look twice */
@@ -69,6 +70,13 @@ static void take_birth(struct sampler *sampler, const struct fork_record *birth)
 		!scope_names_tasks(scope) || scope->command || (scope->pids.n && birth->pid == birth->parent_pid);
 }
 
+static void take_exec(struct sampler *sampler, const struct perf_event_header *record)
+{
+	if (sampler->moves && (record->misc & PERF_RECORD_MISC_COMM_EXEC) &&
+	    attached_exec(&sampler->attach.attached, record_trailer(record)->tid))
+		sampler->has_moves = sampler->saw_new_leader = true;
+}
+
 static void take_record(void *context, size_t ring, const struct perf_event_header *record)
 {
 	struct sampler *sampler = context;
@@ -98,6 +106,7 @@ static void take_record(void *context, size_t ring, const struct perf_event_head
 		              true);
 		break;
 	case PERF_RECORD_COMM:
+		take_exec(sampler, record);
 		attached_note(&sampler->attach.attached, record_trailer(record)->pid, record_trailer(record)->tid,
 		              false);
 		break;
@@ -148,7 +157,8 @@ void sampler_drain(struct sampler *sampler)
 	uint64_t now = clock_now();
 	bool had_ended = sampler_has_ended(sampler);
 
-	sampler->has_moves = cgroup_moves_next(sampler->moves);
+	sampler->has_moves = cgroup_moves_next(sampler->moves) || sampler->saw_new_leader;
+	sampler->saw_new_leader = false;
 
 	bool chores = now >= sampler->chores_due || sampler->has_moves, lists = needs_listing(sampler, chores);
 	scope_threads listed = lists ? scope_list_threads(sampler->attach.scope, true) : (scope_threads){ 0 };
