@@ -55,7 +55,6 @@ struct task_list {
 	VEC(struct process) processes; /* ascending; those out of the scope too, so that new ones can be told */
 	long last_pid;
 	uint64_t forks;
-	uint64_t births; /* of processes and threads that it has found since the start */
 	int scans_owed;
 	bool started, opened;
 	bool has_new; /* threads were added; whoever watches them clears this */

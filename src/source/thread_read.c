@@ -201,17 +201,27 @@ static int64_t read_unwatched(struct thread_source *source, struct process *proc
 	return busy;
 }
 
-/* A thread that execs takes over the leader's id, and brings its events along. A setuid exec takes them away. */
-static void follow_exec(struct thread_source *source, struct process *process)
+/* The leader, if it runs on although its events have hung up. */
+static struct thread *find_shaken_off(const struct thread_source *source, const struct process *process)
 {
 	struct thread *leader = NULL;
-	struct proc_schedstat schedstat;
 
 	vec_each(thread, &process->threads)
 		if (thread->tid == process->pid && !thread->gone)
 			leader = thread;
 	if (!leader || (!leader->counters.groups && leader->refusal != -ESRCH) ||
 	    !thread_counters_have_hung_up(&leader->counters, &source->plan) || !procfs_has_memory(process->pid))
+		return NULL;
+	return leader;
+}
+
+/* A thread that execs takes over the leader's id, and brings its events along. A setuid exec takes them away. */
+static void follow_exec(struct thread_source *source, struct process *process)
+{
+	struct thread *leader = find_shaken_off(source, process);
+	struct proc_schedstat schedstat;
+
+	if (!leader)
 		return;
 	/* The clock under its id may have been the other thread's already, with all its past. */
 	process->unexplained_ns += leader->recent_ns ? (int64_t)leader->surplus_ns : 0;
@@ -250,7 +260,8 @@ static void read_process(struct thread_source *source, struct process *process, 
 	source->busy += busy;
 	idle_skip_update(process);
 	if (!process->gone && process->in_scope &&
-	    (process->lost_thread || (process->unexplained_ns > 0 && !process->partly))) {
+	    (process->lost_thread || (process->unexplained_ns > 0 && !process->partly) ||
+	     (busy && find_shaken_off(source, process)))) {
 		task_list_relist(&source->task_list, process);
 		follow_exec(source, process);
 		process->was_busy = true;

@@ -18,7 +18,6 @@ struct thread_source {
 	struct cgroup_moves *moves;
 	const char *hidden; /* why some tasks cannot be seen at all */
 	uint64_t next_tend, read_at;
-	uint64_t forks; /* the machine's, less those that were found, at the last reading */
 	/* In the reading under way: */
 	struct frame *frame;
 	struct frame *outside; /* takes the counts that are not the scope's */

@@ -5,8 +5,12 @@ from harness import lab
 from model.run import MACHINE, guest_script, judge_guest, shrink
 from model.scenario import WAYS, generate
 
+SEEDS = (*range(len(WAYS) + 4),
+         816628332,  # a setuid exec, and an exit in the same interval
+         816628908,  # a setuid exec in the middle of a thread's work
+         816628823)  # a thread that has left the profiled cgroup execs, and so has another id
 # A controller that was once enabled cannot be taken away again, so these have a boot of their own, and an order.
-SCENARIOS = sorted(map(generate, range(len(WAYS) + 4)), key=lambda scenario: scenario.controller)
+SCENARIOS = sorted(map(generate, SEEDS), key=lambda scenario: scenario.controller)
 
 
 @pytest.mark.parametrize("scenario", [
