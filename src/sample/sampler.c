@@ -152,6 +152,12 @@ static bool target_runs(const struct sampler *sampler)
 	return runs;
 }
 
+/* Just before the rings are read, for moves since the drain began. */
+static void note_moves(struct sampler *sampler)
+{
+	sampler->has_moves |= cgroup_moves_detour(sampler->moves, 0) != DETOUR_NONE;
+}
+
 void sampler_drain(struct sampler *sampler)
 {
 	uint64_t now = clock_now();
@@ -167,6 +173,7 @@ void sampler_drain(struct sampler *sampler)
 		attach_note_ended(&sampler->attach);
 	sampler->exit_checks -= sampler->exit_checks > 0;
 	sampler->saw_birth = false;
+	note_moves(sampler);
 	cpu_rings_drain(&sampler->cpu_rings, take_record, sampler);
 	attach_close_ended(&sampler->attach, sampler->request.times);
 	count_losses(sampler);
@@ -207,6 +214,9 @@ bool sampler_measure(struct sampler *sampler)
 	const struct attach *attach = &sampler->attach;
 	bool whole = cpuset_next(&attach->away, 0) < 0;
 
+	/* What was sampled during the last drain belongs to the interval that ends here. */
+	note_moves(sampler);
+	rings_drain(sampler->cpu_rings.rings, sampler->cpu_rings.all.n, take_record, sampler);
 	vec_each(events, &sampler->attach.all)
 		whole &= sample_events_measure(events, sampler->request.times, &sampler->request.hooks);
 	count_losses(sampler);
