@@ -58,6 +58,11 @@ int procfs_folders(pid_t pid, proc_folders *folders)
 			*vec_push(folders) =
 				(struct proc_folder){ (pid_t)strtol(entry->d_name, NULL, 10), entry->d_ino };
 	closedir(dir);
+	/* Once the id is that of another process's thread, the folder lists that process. */
+	if (pid && !procfs_has_thread(pid, pid)) {
+		folders->n = 0;
+		return -ESRCH;
+	}
 	vec_sort(folders, pid_compare);
 	return 0;
 }

@@ -198,8 +198,13 @@ struct frame *counting_read(struct counting *counting)
 void counting_close_source(struct counting *counting)
 {
 	/* Until the next is open, nothing sees who descends from -p. A command's orphans come to us. */
-	if (counting->source && counting->scope.pids.n)
+	if (counting->source && counting->scope.pids.n) {
+		struct frame *last = source_read(counting->source);
+
+		scope_note_descendants(&counting->scope, last);
+		frame_unref(last);
 		inherited_clock_open(&counting->inherited, &counting->scope);
+	}
 	counting->cost_ns += source_cost(counting->source);
 	source_close(counting->source);
 	counting->source = NULL;
