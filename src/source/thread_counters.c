@@ -340,12 +340,13 @@ static void add_unsure(const struct pass *pass, size_t g)
 		everywhere &= pass->counters->groups[type * pass->n_groups + g].fds.n > 0;
 	}
 
-	struct slice *gap = slice_in(pass, n_types, everywhere && !running ? 0 : SLICE_UNSURE);
+	/* Unless every group saw it run, it may have done so between their starts or their readings. */
+	bool starved = everywhere && !running && pass->ran_least;
+	struct slice *gap = slice_in(pass, n_types, starved ? 0 : SLICE_UNSURE);
 
 	slice_times(pass->frame, gap)[g].enabled += since(pass->ran, running);
-	if (gap->key.flags)
-		notices_add(&pass->frame->notices, NOTICE_INFO,
-		            "how long some tasks ran on each core type is not known, so their counts cannot be scaled");
+	notices_add(&pass->frame->notices, NOTICE_INFO,
+	            "how long some tasks ran on each core type is not known, so their counts cannot be scaled");
 }
 
 static void add_by_type(const struct pass *pass)

@@ -118,7 +118,7 @@ static void add_unwatched(struct thread_source *source, const struct thread *thr
 		key.cpu = source->plan.by_cpu ? stat.cpu : -1;
 	}
 	thread_source_add_missed(source, key, ns, thread->refusal);
-	if (is_gap && !thread->refusal && !source->budget.waiting)
+	if (is_gap && (!thread->refusal || thread->refusal == -ESRCH) && !source->budget.waiting)
 		explain_late_threads(source);
 }
 
