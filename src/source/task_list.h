@@ -38,6 +38,7 @@ struct process {
 	bool in_scope;      /* and of the right user, with some thread in the right cgroup */
 	bool partly;        /* only its threads named by -t */
 	bool gone, was_busy;
+	bool is_exiting;   /* its leader ran into its exit in this interval */
 	bool lost_thread;  /* one ended unnoticed, so another may have been born unnoticed */
 	uint64_t clock_ns; /* when its threads were last read */
 	uint64_t cold_ns;  /* see idle_skip.c; 0: unknown */

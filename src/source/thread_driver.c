@@ -78,7 +78,10 @@ static void doubt_ended(struct thread_source *source, bool has_unseen_time)
 	bool doubt = has_unseen_time || !has_clock;
 
 	vec_each(process, &source->task_list.processes) {
-		if (!doubt || !process->gone || !process->in_scope || process->partly || !source->plan.has_slots)
+		bool ended = process->gone || process->is_exiting;
+
+		process->is_exiting = false;
+		if (!doubt || !ended || !process->in_scope || process->partly || !source->plan.has_slots)
 			continue;
 		thread_source_add_missed(
 			source, task_slice((struct task_id){ .pid = process->pid, .pid_start = process->start }), 1, 0);

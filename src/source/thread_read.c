@@ -201,8 +201,8 @@ static int64_t read_unwatched(struct thread_source *source, struct process *proc
 	return busy;
 }
 
-/* The leader, if it runs on although its events have hung up. */
-static struct thread *find_shaken_off(const struct thread_source *source, const struct process *process)
+/* The leader, if it runs on although its events have hung up, or did so for longer than an exit takes. */
+static struct thread *find_shaken_off(const struct thread_source *source, struct process *process)
 {
 	struct thread *leader = NULL;
 
@@ -210,9 +210,12 @@ static struct thread *find_shaken_off(const struct thread_source *source, const 
 		if (thread->tid == process->pid && !thread->gone)
 			leader = thread;
 	if (!leader || (!leader->counters.groups && leader->refusal != -ESRCH) ||
-	    !thread_counters_have_hung_up(&leader->counters, &source->plan) || !procfs_has_memory(process->pid))
+	    !thread_counters_have_hung_up(&leader->counters, &source->plan))
 		return NULL;
-	return leader;
+	if (procfs_has_memory(process->pid) || (leader->recent_ns && leader->surplus_ns > CLOCK_LAG_NS))
+		return leader;
+	process->is_exiting = leader->recent_ns;
+	return NULL;
 }
 
 /* A thread that execs takes over the leader's id, and brings its events along. A setuid exec takes them away. */

@@ -7,6 +7,7 @@ from model.scenario import WAYS, generate
 
 SEEDS = (*range(len(WAYS) + 4),
          816628332,  # a setuid exec, and an exit in the same interval
+         24970252,   # the same, and it is a zombie at the reading
          816628908,  # a setuid exec in the middle of a thread's work
          24968425,   # a process's id goes to another's thread
          24968481,   # the groups are edited in the interval in which a descendant is orphaned
