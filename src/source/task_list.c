@@ -92,6 +92,7 @@ static void add_thread(struct task_list *task_list, struct process *process, con
 	if (thread->place.in_scope && (born || !many || task_list->context->setup.detailed))
 		task_names_meet(task_list->context->task_names, thread_id(process, thread));
 	task_list->has_new = true;
+	task_list->births += born && thread->tid != process->pid;
 }
 
 static bool is_named(const struct task_list *task_list, pid_t pid, pid_t tid)
@@ -242,6 +243,7 @@ static void list_processes(struct task_list *task_list)
 			                  .inode = folder->inode,
 			                  .chosen = !narrow };
 		*vec_push(&born) = folder->id;
+		task_list->births += task_list->started;
 	}
 	vec_sort(&task_list->processes, pid_compare);
 	if (narrow && task_list->started)

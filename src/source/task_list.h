@@ -39,6 +39,7 @@ struct process {
 	bool partly;        /* only its threads named by -t */
 	bool gone, was_busy;
 	bool is_exiting;   /* its leader ran into its exit in this interval */
+	bool thread_ended; /* in this interval, so that its clock explains the others' time only roughly */
 	bool lost_thread;  /* one ended unnoticed, so another may have been born unnoticed */
 	uint64_t clock_ns; /* when its threads were last read */
 	uint64_t cold_ns;  /* see idle_skip.c; 0: unknown */
@@ -56,6 +57,7 @@ struct task_list {
 	VEC(struct process) processes; /* ascending; those out of the scope too, so that new ones can be told */
 	long last_pid;
 	uint64_t forks;
+	uint64_t births; /* of processes and threads that it has found since the start */
 	int scans_owed;
 	bool started, opened;
 	bool has_new; /* threads were added; whoever watches them clears this */

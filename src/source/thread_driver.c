@@ -32,6 +32,7 @@ static int thread_open(void **state, struct source_context *context, struct erro
 	if (source->plan.has_slots && !source->budget.waiting)
 		inherited_clock_open(context->setup.inherited, context->setup.scope);
 	context->started = moment_now();
+	source->forks = context->forks;
 	vec_each(process, &source->task_list.processes) {
 		vec_each(thread, &process->threads)
 			thread_counters_rebase(&thread->counters, &source->plan);
@@ -71,23 +72,27 @@ static uint64_t thread_tend(void *state)
 	return source->next_tend;
 }
 
-/* A process that is gone has no clock left to tell whether its groups saw all that it ran. */
+/* What has ended has no clock left to tell whether the groups saw all that its process ran. */
 static void doubt_ended(struct thread_source *source, bool has_unseen_time)
 {
+	uint64_t forks = source->context->forks - source->task_list.births;
 	bool has_clock = source->cgroup_clock.path || source->context->setup.inherited->dummies.n;
-	bool doubt = has_unseen_time || !has_clock;
+	bool has_unseen_births = forks != source->forks || !source->context->forks;
 
+	source->forks = forks;
 	vec_each(process, &source->task_list.processes) {
-		bool ended = process->gone || process->is_exiting;
+		bool doubt = process->gone || process->is_exiting
+		                     ? has_unseen_time || !has_clock
+		                     : process->thread_ended && has_unseen_births && (has_unseen_time || !has_clock);
 
-		process->is_exiting = false;
-		if (!doubt || !ended || !process->in_scope || process->partly || !source->plan.has_slots)
+		process->is_exiting = process->thread_ended = false;
+		if (!doubt || !process->in_scope || process->partly || !source->plan.has_slots)
 			continue;
 		thread_source_add_missed(
 			source, task_slice((struct task_id){ .pid = process->pid, .pid_start = process->start }), 1, 0);
 		notices_add(&source->frame->notices, NOTICE_INFO,
-		            "a process that ended between two looks into /proc may have run unseen, in a new thread or "
-		            "a setuid program");
+		            "where a process or a thread ended between two looks into /proc, a new thread or a setuid "
+		            "program may have run unseen");
 	}
 }
 

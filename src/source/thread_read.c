@@ -269,6 +269,7 @@ static void read_process(struct thread_source *source, struct process *process, 
 		follow_exec(source, process);
 		process->was_busy = true;
 	}
+	process->thread_ended |= process->lost_thread;
 	process->lost_thread = false;
 	if (process->partly) {
 		process->unexplained_ns = 0;

@@ -16,6 +16,7 @@ struct thread_source {
 	struct reaping reaping;
 	struct cgroup_clock cgroup_clock;
 	struct cgroup_moves *moves;
+	uint64_t forks;     /* the machine's, less those that were found, at the last reading */
 	const char *hidden; /* why some tasks cannot be seen at all */
 	uint64_t next_tend, read_at;
 	/* In the reading under way: */

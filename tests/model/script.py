@@ -28,6 +28,7 @@ class Line:
     task: Task | None = None
     moved_to: str | None = None  # by a straddle
     touched: tuple = ()          # tasks that use CPU time in it, with no record of how much
+    exiting: tuple = ()          # tasks that may run all through it, on their way out
     usurper: Task | None = None  # a thread that takes its leader's id
 
 
@@ -119,7 +120,8 @@ class Script:
         reaper = next((each for each in self.tasks.values() if each.process == task.parent), None)
         # A command's orphans are grouptop's to reap.
         if reaper or not (is_command and task.in_family):
-            self.add("reap", reaper.number if reaper else -1, task.number, touched=(reaper,) if reaper else ())
+            self.add("reap", reaper.number if reaper else -1, task.number, touched=(reaper,) if reaper else (),
+                     exiting=tuple(threads))
             self.free_ids += [task.number, task.process] if task.identity != task.process else [task.number]
 
     def _destination(self, task, choice):

@@ -43,6 +43,7 @@ def read_log(lines, log):
             if not nth[at]:
                 deeds.append(Deed(line.task, pid, tid, -1, cgroups, began - 5 * MS, began))
         deeds += [Deed(task, 0, 0, -1, (task.cgroup,), began, ended + 10 * MS) for task in line.touched]
+        deeds += [Deed(task, 0, 0, -1, (task.cgroup,), began, ended, most_ns=ended - began) for task in line.exiting]
         usurpers += [(line.usurper, began, ended)] if line.usurper else []
         nth[at] += 1
     return deeds, usurpers, times
