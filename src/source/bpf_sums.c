@@ -101,7 +101,7 @@ static void add_sum_and_gap(struct bpf_source *source, struct slice_key key, con
 	all->ns += key.flags ? 0 : sum->ns;
 	for (unsigned i = 0; i < source->n_counters && !key.flags; i++)
 		all->counts[i] += sum->counts[i];
-	if (!sum->cut)
+	if (!sum->cut && !source->percpu.cpus[key.cpu].has_left)
 		return;
 	key.type = (int8_t)source->context->setup.machine->cpus[key.cpu].type;
 	key.flags = SLICE_MISSED;

@@ -136,6 +136,7 @@ void percpu_read(struct percpu *percpu, struct frame *frame, int cpu, bool slice
 	if (was_open && !read_cpu(state, layout, frame->interval_ns, percpu->counts))
 		close_cpu(state, layout->groups.n);
 	state->missed = !state->counters && (online || !was_open);
+	state->has_left = was_open && !state->counters;
 	if (slice && (online || was_open || returned))
 		add_slice(percpu, frame, cpu);
 	if (!online)

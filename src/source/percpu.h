@@ -10,6 +10,7 @@ struct percpu_cpu {
 	struct group_time *times; /* by group, over the last interval */
 	int failure;              /* of the last attempt to open them */
 	bool missed;              /* it was online for some of the last interval with no groups on it */
+	bool has_left;            /* its groups died in that interval, and it may have been back since for a while */
 	bool fresh;               /* opened by the last call */
 };
 

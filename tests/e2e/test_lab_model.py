@@ -13,6 +13,7 @@ SEEDS = (*range(len(WAYS) + 4),
          24968481,   # the groups are edited in the interval in which a descendant is orphaned
          24969193,   # a new thread runs between the starts of its groups for two core types
          887816362,  # a thread is born and killed between two execs
+         887816068,  # grouptop is stopped in a reading, and a CPU that it saw leave returns
          816628823)  # a thread that has left the profiled cgroup execs, and so has another id
 # A controller that was once enabled cannot be taken away again, so these have a boot of their own, and an order.
 SCENARIOS = sorted(map(generate, SEEDS), key=lambda scenario: scenario.controller)
