@@ -81,12 +81,11 @@ static void doubt_ended(struct thread_source *source, bool has_unseen_time)
 
 	source->forks = forks;
 	vec_each(process, &source->task_list.processes) {
-		bool doubt = process->gone || process->is_exiting
-		                     ? has_unseen_time || !has_clock
-		                     : process->thread_ended && has_unseen_births && (has_unseen_time || !has_clock);
+		bool doubt = process->gone || process->is_exiting || (process->thread_ended && has_unseen_births);
 
 		process->is_exiting = process->thread_ended = false;
-		if (!doubt || !process->in_scope || process->partly || !source->plan.has_slots)
+		if (!doubt || (has_clock && !has_unseen_time) || !process->in_scope || process->partly ||
+		    !source->plan.has_slots)
 			continue;
 		thread_source_add_missed(
 			source, task_slice((struct task_id){ .pid = process->pid, .pid_start = process->start }), 1, 0);
