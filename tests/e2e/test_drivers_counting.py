@@ -159,13 +159,25 @@ def test_a_miss_rate_over_hits_is_of_hits_and_misses_together(guest):
     screen() { drive 132x24 wait:COMMAND sleep:2.3 snap:$1 keys:q -- taskset -c 1 grouptop --topdown; }
     screen quiet
     taskset -c 0 perf bench sched pipe -l 100000000 &
+    pipe=$!
+    a_second() { sleep 1; cat /proc/$pipe/schedstat; sleep 1; cat /proc/$pipe/schedstat; }
+    a_second >$OUT/alone
+    a_second >$OUT/watched &
     screen switching
 """, needs=["perf"])
 def test_the_title_owns_up_to_the_cost_of_the_bpf_program(guest):
     screens = guest.check().screens
     assert "overhead" not in screens["quiet"]
-    # The program takes about 45% of one CPU in four: see tests/bench/drivers.py.
-    assert 8 < float(re.search(r"overhead ([\d.]+)%", screens["switching"].lines[0])[1]) < 14
+
+    def timeslice_ns(name):
+        ran, _, timeslices, ran_after, _, timeslices_after = map(int, guest.text(name).split())
+        return (ran_after - ran) / (timeslices_after - timeslices)
+
+    # Each is a share of one CPU in four. The pipe keeps its CPU busy, so what it loses is the program's.
+    program = 100 * (1 - timeslice_ns("alone") / timeslice_ns("watched"))
+    process = float(re.search(r"\d+ grouptop +([\d.]+) ", "\n".join(screens["switching"].lines))[1])
+    shown = float(re.search(r"overhead ([\d.]+)%", screens["switching"].lines[0])[1])
+    assert shown == approx((program + process) / 4, abs=2)
 
 
 PROFILE = "grouptop --profile --summary --format json"
