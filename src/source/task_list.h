@@ -27,6 +27,7 @@ struct thread {
 	uint64_t surplus_ns; /* how far that clock last moved beyond what its counters saw */
 	uint64_t missed_ns;  /* it ran so long before its counters started */
 	uint64_t recent_ns;  /* in the last interval: the busiest are watched first */
+	bool exits_last;     /* it was seen in its exit, and no thread is left to take its id */
 };
 
 struct process {

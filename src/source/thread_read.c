@@ -174,6 +174,12 @@ static int64_t read_watched(struct thread_source *source, struct process *proces
 
 		uint64_t ran = read_thread(source, process, thread);
 
+		/* An exit goes on after its events have hung up. */
+		if (!ran && thread->exits_last) {
+			uint64_t rest = account(process, thread, 0);
+
+			source->cgroup_clock.unexplained_ns -= thread->place.in_scope ? (int64_t)rest : 0;
+		}
 		thread->recent_ns = source->skips_idle ? ran : thread->recent_ns + ran;
 		thread->done = thread->gone;
 		process->lost_thread |= thread->gone;
@@ -205,6 +211,7 @@ static int64_t read_unwatched(struct thread_source *source, struct process *proc
 static struct thread *find_shaken_off(const struct thread_source *source, struct process *process)
 {
 	struct thread *leader = NULL;
+	struct proc_stat stat;
 
 	vec_each(thread, &process->threads)
 		if (thread->tid == process->pid && !thread->gone)
@@ -212,9 +219,12 @@ static struct thread *find_shaken_off(const struct thread_source *source, struct
 	if (!leader || (!leader->counters.groups && leader->refusal != -ESRCH) ||
 	    !thread_counters_have_hung_up(&leader->counters, &source->plan))
 		return NULL;
-	if (procfs_has_memory(process->pid) || (leader->recent_ns && leader->surplus_ns > CLOCK_LAG_NS))
+	/* It may still have its memory: newer kernels take the events away first. */
+	if ((procfs_stat(process->pid, process->pid, &stat) == 0 && !stat.is_exiting) ||
+	    (leader->recent_ns && leader->surplus_ns > CLOCK_LAG_NS))
 		return leader;
 	process->is_exiting = leader->recent_ns;
+	leader->exits_last = procfs_thread_count(process->pid) == 1;
 	return NULL;
 }
 
