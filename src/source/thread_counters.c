@@ -222,11 +222,11 @@ static bool read_cpumaps(struct pass *pass)
 	/* Each of a command's tasks that runs meanwhile adds to the skew. */
 	uint64_t tasks = counters->target.inherit ? (uint64_t)cpuset_count(&plan->setup->machine->online) : 1;
 
-	if (counter_read(&counters->clock, &plan->readings[0]) == 0)
-		note_time(pass, plan->readings[0].time.enabled);
 	for (size_t cpumap = 0; cpumap < plan->cpumaps.n; cpumap++) {
 		uint64_t start = plan->cpumaps.n > 1 || plan->by_cpu ? clock_now() : 0;
 
+		if (cpumap == 0 && counter_read(&counters->clock, &plan->readings[0]) == 0)
+			note_time(pass, plan->readings[0].time.enabled);
 		for (size_t i = cpumap * pass->n_groups; i < (cpumap + 1) * pass->n_groups; i++) {
 			plan->statuses[i] = counter_read(&counters->groups[i], &plan->readings[i]);
 			/* A pinned group's enabled time stands still while it is thrown off. */

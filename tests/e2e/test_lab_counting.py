@@ -168,9 +168,10 @@ def test_a_group_too_large_for_small_cores_counts_on_big_ones(guest, source):
 
 @lab("hybrid", """
     taskset -c 0 tasks spin &
+    # A reading takes up to 50 ms here, and skew excuses only an eighth of an interval.
     for source in bpf thread; do
         echo 4 >/sys/module/labpmu/parameters/stolen
-        grouptop --format json -p $! --attribution $source -d 0.1 -n 6 \\
+        grouptop --format json -p $! --attribution $source -d 1 -n 4 \\
             -e '{cycles,instructions,branches,branch-misses,cache-misses}:D' |
             { read -r line; echo 0 >/sys/module/labpmu/parameters/stolen; echo "$line"; cat; } >$OUT/$source
     done
