@@ -94,7 +94,8 @@ def test_totals_that_miss_part_of_a_command_say_so(terminal, tmp_path):
 
 def with_an_unreported_switch(grouptop, spawn, arrival, whole_machine=False):
     """The frames, and the pid of the task that came on unreported."""
-    target = spawn("nice", "-n", -20, workload("unreported"), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    target = spawn("chrt", "--fifo", 99, workload("unreported"), stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                   text=True)
     watching = Watching(grouptop, "-e", CALLS, *(["-a"] if whole_machine else ["-p", target.pid]), "-I", 500)
     print(watching.process.pid, int(arrival), file=target.stdin, flush=True)
     assert target.stdout.readline() == "done\n"

@@ -4,6 +4,7 @@
  * Stages a context switch that the kernel does not report, for a grouptop that counts this process with BPF.
  * Each line of input is "PID ARRIVAL". It runs that grouptop's on_switch as if a stranger came on, calls getppid 5
  * times in the stranger's place, runs on_arrival if ARRIVAL is 1, calls getppid 70 times, and answers with a line.
+ * Run it as a real-time task: any pass through the scheduler meanwhile is a real arrival, and ends the stranger's time.
  */
 #include <linux/bpf.h>
 #include <stdint.h>
@@ -64,8 +65,6 @@ int main(void)
 		int on_switch = find_program(pidfd, "on_switch"), on_arrival = find_program(pidfd, "on_arrival");
 		long arrives = strtol(rest, NULL, 10);
 
-		/* A fresh time slice on the CPU, so that no real switch comes between the two. */
-		usleep(1000);
 		run(on_switch);
 		call(5);
 		if (arrives)
