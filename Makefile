@@ -27,7 +27,7 @@ ALL_LDFLAGS := -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
 ALL_LDLIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lpfm -lm $(LDLIBS)
 
 SOURCES := $(filter-out %.bpf.c,$(sort $(wildcard src/*/*.c ui/*.c ui/*/*.c)))
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/builtin.o
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/builtin.o $(BUILD)/syscall_names.o
 BUILTIN := $(sort $(wildcard keymaps/* src/metric/presets/*.ini)) \
 	$(if $(filter 1,$(BPF)),$(patsubst src/source/%.c,$(BUILD)/bpf/%.o,$(wildcard src/source/*.bpf.c)))
 COMPILE = $(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS)
@@ -55,6 +55,10 @@ $(BUILD)/bpf/%.o: src/source/%.c $(BUILD)/flags
 $(BUILD)/builtin.o: contrib/embed $(BUILTIN) $(BUILD)/flags
 	contrib/embed $(BUILTIN) >$(BUILD)/builtin.c
 	$(COMPILE) -c -o $@ $(BUILD)/builtin.c
+
+$(BUILD)/syscall_names.o: contrib/name-syscalls src/machine/syscalls.h $(BUILD)/flags
+	echo '#include <asm/unistd.h>' | $(COMPILE) -dM -E - | contrib/name-syscalls >$(BUILD)/syscall_names.c
+	$(COMPILE) -c -o $@ $(BUILD)/syscall_names.c
 
 # Rewritten only when the flags change, which then rebuilds everything.
 $(BUILD)/flags: export FLAGS = $(COMPILE) $(ALL_LDFLAGS) $(ALL_LDLIBS)

@@ -37,6 +37,16 @@ const struct generic generic_events[] = {
 	{ "user_time", NULL, TOOL(USER_TIME), "CPU time in user mode, in nanoseconds" },
 	{ "system_time", NULL, TOOL(SYSTEM_TIME), "CPU time in the kernel, in nanoseconds" },
 	{ "runqueue_time", NULL, TOOL(RUNQUEUE_TIME), "Time spent waiting for a CPU, in nanoseconds" },
+	{ "runqueue_max", NULL, TOOL(RUNQUEUE_MAX), "The longest single wait for a CPU, in nanoseconds" },
+	{ "blocked_time", NULL, TOOL(BLOCKED_TIME), "Time spent not runnable, for any reason, in nanoseconds" },
+	{ "disk_time", NULL, TOOL(DISK_TIME), "The part of blocked_time spent waiting for block I/O or a page" },
+	{ "futex_time", NULL, TOOL(FUTEX_TIME), "The part of blocked_time on a lock or a condition variable" },
+	{ "input_time", NULL, TOOL(INPUT_TIME), "The part of blocked_time in poll, or on a socket, pipe or terminal" },
+	{ "sleep_time", NULL, TOOL(SLEEP_TIME), "The part of blocked_time on a timer, a signal or a child" },
+	{ "syscall_count", NULL, TOOL(SYSCALL_COUNT), "System calls made" },
+	{ "syscall_time", NULL, TOOL(SYSCALL_TIME), "Time inside system calls, blocked or not, in nanoseconds" },
+	{ "read_bytes", NULL, TOOL(READ_BYTES), "Bytes fetched from storage" },
+	{ "write_bytes", NULL, TOOL(WRITE_BYTES), "Bytes sent to storage, or made dirty in the page cache" },
 	{ 0 },
 };
 

@@ -14,11 +14,22 @@
 /* The values of these three are stored in recordings. */
 enum member_kind {
 	MEMBER_COUNTER,
-	/* Not perf events: they have no slot, and sources fill them in, in nanoseconds. */
-	MEMBER_DURATION,      /* duration_time */
-	MEMBER_USER_TIME,     /* user_time */
-	MEMBER_SYSTEM_TIME,   /* system_time */
-	MEMBER_RUNQUEUE_TIME, /* runqueue_time, from schedstat */
+	/* Not perf events: they have no slot, and sources fill them in. generic.c has their names. */
+	MEMBER_DURATION,
+	MEMBER_USER_TIME,
+	MEMBER_SYSTEM_TIME,
+	MEMBER_RUNQUEUE_TIME,
+	MEMBER_BLOCKED_TIME,
+	MEMBER_DISK_TIME,
+	MEMBER_FUTEX_TIME,
+	MEMBER_INPUT_TIME,
+	MEMBER_SLEEP_TIME,
+	MEMBER_SYSCALL_TIME,
+	MEMBER_RUNQUEUE_MAX,
+	MEMBER_SYSCALL_COUNT,
+	MEMBER_READ_BYTES,
+	MEMBER_WRITE_BYTES,
+	MEMBER_KINDS,
 };
 
 enum group_kind {
@@ -119,10 +130,16 @@ bool plan_counts_anything(const struct plan *plan);
 void plan_truncate(struct plan *plan, size_t n_groups);
 void plan_free(struct plan *plan);
 
+/* Whether its values for two rows or intervals can be added. */
+static inline bool member_adds_up(const struct member *member)
+{
+	return !member->snapshot && member->kind != MEMBER_RUNQUEUE_MAX;
+}
+
 /* Whether it makes sense per second. */
 static inline bool member_has_rate(const struct member *member)
 {
-	return member->kind != MEMBER_DURATION && !member->snapshot;
+	return member->kind != MEMBER_DURATION && member_adds_up(member);
 }
 
 void member_copy(struct member *to, const struct member *from);

@@ -170,7 +170,9 @@ static int lookup_generic(struct lookup *lookup)
 	if (encoding.label)
 		replace(&member->name, encoding.label);
 	replace(&member->canonical, generic->name);
-	replace(&member->unit, "ns");
+	replace(&member->unit, generic->kind <= MEMBER_RUNQUEUE_MAX    ? "ns"
+	                       : generic->kind == MEMBER_SYSCALL_COUNT ? ""
+	                                                               : "B");
 	member->kind = generic->kind;
 	lookup->event->kind = GROUP_SOFTWARE;
 	return 0;

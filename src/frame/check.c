@@ -97,7 +97,8 @@ static void check_time(struct frame *frame, size_t at, size_t m)
 	uint64_t *ns = &slice_counts(frame, slice)[m];
 
 	if ((key.kind != SLICE_TASK && key.kind != SLICE_CPU) || *ns == COUNT_UNKNOWN ||
-	    since(*ns, frame->interval_ns * tasks_in(frame, slice)) <= TICK_NS + frame_check_slack(frame->interval_ns))
+	    since(*ns, frame->interval_ns * tasks_in(frame, slice)) <=
+	            TICK_NS + frame_check_slack(frame->interval_ns) + frame->skew_ns)
 		return;
 	*ns = 0;
 	key.flags = SLICE_MISSED;

@@ -19,8 +19,14 @@ void frame_unref(struct frame *frame)
 {
 	if (!frame || --frame->references)
 		return;
-	vec_each(cgroup, &frame->cgroups)
+	vec_each(cgroup, &frame->cgroups) {
 		free(cgroup->path);
+		free(cgroup->name);
+	}
+	vec_each(task, &frame->tasks)
+		process_info_unref(task->info);
+	vec_free(&frame->breakdowns);
+	index_free(&frame->breakdown_index);
 	vec_free(&frame->slices);
 	vec_free(&frame->tasks);
 	vec_free(&frame->cgroups);
@@ -41,8 +47,13 @@ size_t frame_bytes(const struct frame *frame)
 	               frame->tasks.room * sizeof(struct task) + frame->cgroups.room * sizeof(struct frame_cgroup) +
 	               frame->slice_index.room * (sizeof(size_t) + sizeof(struct slice_key)) +
 	               frame->task_index.room * (sizeof(size_t) + sizeof(struct task_id)) +
-	               frame->cgroup_index.room * (sizeof(size_t) + sizeof(uint64_t));
+	               frame->cgroup_index.room * (sizeof(size_t) + sizeof(uint64_t)) +
+	               frame->breakdowns.room * sizeof(struct breakdown) +
+	               frame->breakdown_index.room * (sizeof(size_t) + sizeof(struct breakdown_key));
 
+	/* The command line of a process that lives on is shared with other frames. */
+	vec_each(task, &frame->tasks)
+		bytes += task->info && task->exited ? strlen(task->info->command) : 0;
 	vec_each(cgroup, &frame->cgroups)
 		bytes += strlen(cgroup->path) + 1;
 	vec_each(notice, &frame->notices)
@@ -72,10 +83,9 @@ void frame_merge_slice(struct frame *frame, struct slice_key key, const struct f
 	const uint64_t *more = (const uint64_t *)slice_times(from, &from->slices.at[at]);
 
 	into->cpu_ns += from->slices.at[at].cpu_ns;
-	/* Saturating keeps COUNT_UNKNOWN what it is. */
-	for (size_t i = 0; i < layout_words(frame->layout); i++)
-		if (__builtin_add_overflow(words[i], more[i], &words[i]))
-			words[i] = COUNT_UNKNOWN;
+	for (size_t i = 0, first = 2 * frame->layout->groups.n; i < layout_words(frame->layout); i++)
+		words[i] = i < first ? words[i] + MIN(more[i], UINT64_MAX - words[i])
+		                     : member_combine(&frame->layout->members.at[i - first], words[i], more[i]);
 }
 
 void frame_move_slice(struct frame *frame, struct slice_key key, size_t at)
@@ -94,6 +104,24 @@ struct task *frame_add_task(struct frame *frame, struct task_id id)
 	if (at == frame->tasks.n)
 		vec_push(&frame->tasks)->id = id;
 	return &frame->tasks.at[at];
+}
+
+void frame_put_task(struct frame *frame, const struct task *task)
+{
+	struct task *into = frame_add_task(frame, task->id);
+
+	process_info_ref(task->info);
+	process_info_unref(into->info);
+	*into = *task;
+}
+
+struct breakdown *frame_add_breakdown(struct frame *frame, struct breakdown_key key)
+{
+	size_t at = index_add(&frame->breakdown_index, &key, sizeof(key), frame->breakdowns.n);
+
+	if (at == frame->breakdowns.n)
+		vec_push(&frame->breakdowns)->key = key;
+	return &frame->breakdowns.at[at];
 }
 
 struct frame_cgroup *frame_add_cgroup(struct frame *frame, uint64_t id, const char *path)
@@ -130,6 +158,31 @@ const struct frame_cpu *frame_cpu(const struct frame *frame, int cpu)
 {
 	return frame->cpus.n ? bsearch(&cpu, frame->cpus.at, frame->cpus.n, sizeof(struct frame_cpu), compare_cpu)
 	                     : NULL;
+}
+
+struct process_info *process_info_new(char *user, char *command)
+{
+	struct process_info *info = mem_alloc(1, sizeof(*info));
+
+	info->user = user;
+	info->command = command;
+	return process_info_ref(info);
+}
+
+struct process_info *process_info_ref(struct process_info *info)
+{
+	if (info)
+		info->references++;
+	return info;
+}
+
+void process_info_unref(struct process_info *info)
+{
+	if (!info || --info->references)
+		return;
+	free(info->user);
+	free(info->command);
+	free(info);
 }
 
 const char *source_kind_name(enum source_kind kind)

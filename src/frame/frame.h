@@ -5,7 +5,10 @@
 #include "frame/layout.h"
 
 #define TASK_NAME_SIZE 16
-#define COUNT_UNKNOWN UINT64_MAX /* in place of a count of user, system or run-queue time */
+#define BREAKDOWN_NAME_SIZE 24
+#define PREEMPTORS_OF_A_NAME 0x80000000U /* in a sum, in place of a tid */
+#define COMMAND_LINE_MAX 2044
+#define COUNT_UNKNOWN UINT64_MAX /* in place of a count that the kernel's accounting of tasks does not give */
 
 enum source_kind {
 	SOURCE_CPU,    /* SLICE_CPU only */
@@ -68,12 +71,56 @@ struct group_time {
 	uint64_t running;
 };
 
+/* Who runs a process, and what. Frames share one, and it never changes. */
+struct process_info {
+	int references;
+	char *user;    /* a name, or else a number */
+	char *command; /* any bytes, with spaces between the arguments; empty if there are none to be had */
+};
+
 /* A thread with slices, the leader of one, or one that is listed though it did not run. */
 struct task {
 	struct task_id id;
 	int32_t ppid, inner_id; /* 0: unknown. inner_id is the tid inside a nested PID namespace */
 	bool exited;
 	char name[TASK_NAME_SIZE]; /* any bytes, and a NUL */
+	/* On the screen and in recordings only. 0 and NULL: unknown. The last two are a leader's. */
+	char state; /* the letter that /proc has */
+	uint64_t rss_bytes;
+	struct process_info *info;
+};
+
+enum breakdown_kind {
+	BREAKDOWN_RUNQUEUE,  /* waits for a CPU that ended, by length: `what` is a bucket, of four to a power of two */
+	BREAKDOWN_BLOCKED,   /* the same for blocked waits */
+	BREAKDOWN_PREEMPTOR, /* by tid: how often it took the CPU, and how long at least it kept the thread waiting */
+	BREAKDOWN_SYSCALL,   /* by number */
+};
+
+struct breakdown_key {
+	uint64_t cgroup;
+	struct task_id id;
+	uint32_t kind, what;
+};
+
+/* One part of a thread's waits or system calls. */
+struct breakdown {
+	struct breakdown_key key;
+	uint64_t count, ns;
+	char name[BREAKDOWN_NAME_SIZE]; /* of a preemptor or a call */
+};
+
+/* The whole machine, whatever the scope. Each may be COUNT_UNKNOWN. */
+enum gauge {
+	GAUGE_LOAD, /* over a minute, in hundredths */
+	GAUGE_MEMORY_USED,
+	GAUGE_MEMORY_TOTAL,
+	/* Nanoseconds of the interval, the first summed over the CPUs: */
+	GAUGE_STEAL,
+	GAUGE_CPU_PRESSURE,
+	GAUGE_IO_PRESSURE,
+	GAUGE_MEMORY_PRESSURE,
+	GAUGES,
 };
 
 /* A cgroup's directory with slices, or an ancestor of one. Where it was removed and made again, two have one path. */
@@ -82,6 +129,7 @@ struct frame_cgroup {
 	uint64_t throttled_ns;
 	char *path; /* from the mount: "/", "/system.slice" */
 	uint64_t path_hash;
+	char *name; /* of its container or pod; or NULL */
 };
 
 /* An online CPU, whatever the scope. */
@@ -103,9 +151,14 @@ struct frame {
 	VEC(struct task) tasks;
 	VEC(struct frame_cgroup) cgroups;
 	VEC(struct frame_cpu) cpus; /* ascending */
+	VEC(struct breakdown) breakdowns;
+	uint64_t breakdown_ns;   /* for how much of the interval those of waits were collected */
+	bool breakdown_is_short; /* there was no room for some */
+	bool has_gauges;
+	uint64_t gauges[GAUGES];
 	unsigned gaps;
 	notices notices;
-	struct index slice_index, task_index, cgroup_index;
+	struct index slice_index, task_index, cgroup_index, breakdown_index;
 };
 
 struct frame *frame_new(struct layout *layout, enum source_kind source);
@@ -118,6 +171,9 @@ size_t frame_bytes(const struct frame *frame);
 struct slice *frame_add_slice(struct frame *frame, struct slice_key key);
 struct task *frame_add_task(struct frame *frame, struct task_id id);
 struct frame_cgroup *frame_add_cgroup(struct frame *frame, uint64_t id, const char *path);
+struct breakdown *frame_add_breakdown(struct frame *frame, struct breakdown_key key);
+/* Adds a copy, or replaces the task with that id. */
+void frame_put_task(struct frame *frame, const struct task *task);
 
 /* Adds a slice's numbers, which may be of another frame with the same layout, to those under this key. */
 void frame_merge_slice(struct frame *frame, struct slice_key key, const struct frame *from, size_t at);
@@ -129,6 +185,12 @@ void frame_add_unwatched(struct frame *frame, struct slice_key key, uint64_t ns)
 const struct task *frame_task(const struct frame *frame, struct task_id id);
 const struct frame_cgroup *frame_cgroup(const struct frame *frame, uint64_t id);
 const struct frame_cpu *frame_cpu(const struct frame *frame, int cpu);
+
+/* Takes over both texts. */
+struct process_info *process_info_new(char *user, char *command);
+/* Both take NULL. */
+struct process_info *process_info_ref(struct process_info *info);
+void process_info_unref(struct process_info *info);
 
 /* "cpu", "bpf", "thread", "launch" */
 const char *source_kind_name(enum source_kind kind);

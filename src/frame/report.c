@@ -55,7 +55,7 @@ bool report_row_is_active(const struct report *report, const struct row *row)
 		if (report_coverage(report, row, (int)g, TYPE_ALL)->time.enabled)
 			return true;
 	for (size_t m = 0; m < report->layout->members.n; m++)
-		if (member_is_task_time(&report->layout->members.at[m]) &&
+		if (member_is_task_stat(&report->layout->members.at[m]) &&
 		    report_count(report, row, (int)m, TYPE_ALL)->value)
 			return true;
 	return row->cpu_ns;

@@ -1,6 +1,7 @@
 /* report_build: shares a frame's slices out among the rows of a view. */
 #include "frame/aggr.h"
 #include "frame/tally.h"
+#include "frame/task_stats.h"
 
 /* One slice's part in one row. Each row's are chained, so that one tally serves all rows in turn. */
 struct share {
@@ -271,12 +272,21 @@ static void add_uncore(struct rollup *rollup, struct tally *tally, int group)
 	}
 }
 
-/* /proc does not say on which CPU a task spent its time. */
-static void drop_task_times(const struct report *report, const struct row *row)
+/* A wait is on no CPU, and /proc does not say on which a task spent its time. */
+static void drop_unplaced_stats(const struct report *report)
 {
-	for (int m = 0; m < (int)report->layout->members.n; m++)
-		if (member_is_task_time(&report->layout->members.at[m]))
-			*report_count(report, row, m, TYPE_ALL) = (struct count){ .state = COUNT_UNSUPPORTED };
+	for (int m = 0; m < (int)report->layout->members.n; m++) {
+		bool is_unplaced =
+			MEMBER_BIT(report->layout->members.at[m].kind) & (MEMBERS_OF_WAITS | MEMBERS_OF_SYSCALLS);
+
+		if (!member_is_task_stat(&report->layout->members.at[m]))
+			continue;
+		vec_each(slice, &report->frame->slices)
+			is_unplaced |= slice->key.cpu < 0 && slice_counts(report->frame, slice)[m];
+		vec_each(row, &report->rows)
+			if (row->key.kind == ROW_PLAIN && (is_unplaced || report->frame->source != SOURCE_BPF))
+				*report_count(report, row, m, TYPE_ALL) = (struct count){ .state = COUNT_UNSUPPORTED };
+	}
 }
 
 struct report *report_build(struct frame *frame, const struct metrics *bound, const struct query *query)
@@ -307,9 +317,9 @@ struct report *report_build(struct frame *frame, const struct metrics *bound, co
 		for (size_t at = rollup.heads.at[i]; at < rollup.shares.n; at = rollup.shares.at[at].next)
 			tally_add(tally, rollup.shares.at[at].slice);
 		tally_finish(tally, report, &report->rows.at[i], gap);
-		if (!whole_cpus && view_is_of_cpus(query->view) && report->rows.at[i].key.kind == ROW_PLAIN)
-			drop_task_times(report, &report->rows.at[i]);
 	}
+	if (!whole_cpus && view_is_of_cpus(query->view))
+		drop_unplaced_stats(report);
 	tally_free(tally);
 	index_free(&rollup.rows);
 	index_free(&rollup.folds);

@@ -11,6 +11,30 @@ static void add_cgroup(struct frame *sum, const struct frame_cgroup *cgroup)
 
 	into->parent = cgroup->parent;
 	into->throttled_ns += cgroup->throttled_ns;
+	into->name = into->name ?: mem_strdup(cgroup->name);
+}
+
+/* Preemptors come and go without end, so those of one name are one. */
+static void add_breakdown(struct frame *sum, struct breakdown_key key, const struct breakdown *breakdown)
+{
+	if (key.kind == BREAKDOWN_PREEMPTOR && key.what)
+		key.what = (uint32_t)hash_bytes(breakdown->name, strlen(breakdown->name)) | PREEMPTORS_OF_A_NAME;
+
+	struct breakdown *into = frame_add_breakdown(sum, key);
+
+	into->count += breakdown->count;
+	into->ns += breakdown->ns;
+	memcpy(into->name, breakdown->name, sizeof(into->name));
+}
+
+static void add_gauges(struct frame *sum, const struct frame *frame)
+{
+	for (int gauge = 0; gauge < GAUGES; gauge++) {
+		uint64_t before = gauge >= GAUGE_STEAL ? sum->gauges[gauge] : 0;
+
+		sum->gauges[gauge] = before + MIN(frame->gauges[gauge], COUNT_UNKNOWN - before);
+	}
+	sum->has_gauges = frame->has_gauges;
 }
 
 static int compare_cpus(const void *a, const void *b)
@@ -18,7 +42,7 @@ static int compare_cpus(const void *a, const void *b)
 	return COMPARE(((const struct frame_cpu *)a)->place.cpu, ((const struct frame_cpu *)b)->place.cpu);
 }
 
-/* All but slices, tasks and cgroups. */
+/* All but slices, tasks, cgroups and breakdowns. */
 static void add_head(struct frame *sum, const struct frame *frame)
 {
 	sum->source = frame->source;
@@ -27,6 +51,9 @@ static void add_head(struct frame *sum, const struct frame *frame)
 	sum->interval_ns += frame->interval_ns;
 	sum->skew_ns = MAX(sum->skew_ns, frame->skew_ns);
 	sum->gaps |= frame->gaps;
+	sum->breakdown_ns += frame->breakdown_ns;
+	sum->breakdown_is_short |= frame->breakdown_is_short;
+	add_gauges(sum, frame);
 	vec_each(cpu, &frame->cpus) {
 		const struct frame_cpu *known = frame_cpu(sum, cpu->place.cpu);
 
@@ -84,6 +111,20 @@ static bool *choose_dropped(const struct frame *sum)
 	return dropped;
 }
 
+static struct slice_key key_among(const struct frame *kept, struct slice_key key)
+{
+	if (key.kind == SLICE_TASK && !frame_task(kept, slice_task(&key))) {
+		key.kind = SLICE_OTHER;
+		key.tid = 0;
+		key.tid_start = 0;
+	}
+	if (key.kind == SLICE_OTHER && !frame_task(kept, task_leader(slice_task(&key)))) {
+		key.pid = 0;
+		key.pid_start = 0;
+	}
+	return key;
+}
+
 static struct frame *without_exited(const struct frame *sum)
 {
 	struct frame *kept = frame_new(sum->layout, sum->source);
@@ -92,20 +133,15 @@ static struct frame *without_exited(const struct frame *sum)
 	add_head(kept, sum);
 	for (size_t i = 0; i < sum->tasks.n; i++)
 		if (!dropped[i])
-			*frame_add_task(kept, sum->tasks.at[i].id) = sum->tasks.at[i];
-	vec_each(slice, &sum->slices) {
-		struct slice_key key = slice->key;
+			frame_put_task(kept, &sum->tasks.at[i]);
+	vec_each(slice, &sum->slices)
+		frame_merge_slice(kept, key_among(kept, slice->key), sum, (size_t)(slice - sum->slices.at));
+	vec_each(breakdown, &sum->breakdowns) {
+		struct breakdown_key key = breakdown->key;
+		struct slice_key slice = key_among(kept, task_slice(key.id));
 
-		if (key.kind == SLICE_TASK && !frame_task(kept, slice_task(&key))) {
-			key.kind = SLICE_OTHER;
-			key.tid = 0;
-			key.tid_start = 0;
-		}
-		if (key.kind == SLICE_OTHER && !frame_task(kept, task_leader(slice_task(&key)))) {
-			key.pid = 0;
-			key.pid_start = 0;
-		}
-		frame_merge_slice(kept, key, sum, (size_t)(slice - sum->slices.at));
+		key.id = slice_task(&slice);
+		add_breakdown(kept, key, breakdown);
 	}
 	vec_each(cgroup, &sum->cgroups)
 		add_cgroup(kept, cgroup);
@@ -145,7 +181,9 @@ void frame_sum_add(struct frame **sum, const struct frame *frame, size_t exited_
 	for (size_t at = 0; at < frame->slices.n; at++)
 		frame_merge_slice(*sum, frame->slices.at[at].key, frame, at);
 	vec_each(task, &frame->tasks)
-		*frame_add_task(*sum, task->id) = *task;
+		frame_put_task(*sum, task);
+	vec_each(breakdown, &frame->breakdowns)
+		add_breakdown(*sum, breakdown->key, breakdown);
 	vec_each(cgroup, &frame->cgroups)
 		add_cgroup(*sum, cgroup);
 	vec_each(task, &(*sum)->tasks)

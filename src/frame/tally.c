@@ -121,7 +121,8 @@ void tally_add(struct tally *tally, const struct slice *slice)
 				struct amount *amount = amount_of(tally, m, TYPE_ALL);
 
 				amount->unknown |= counts[m] == COUNT_UNKNOWN;
-				amount->raw += counts[m] == COUNT_UNKNOWN ? 0 : counts[m];
+				if (counts[m] != COUNT_UNKNOWN)
+					amount->raw = member_combine(&layout->members.at[m], amount->raw, counts[m]);
 			} else if (watched) {
 				amount_of(tally, m, type)->raw += counts[m];
 				amount_of(tally, m, type)->excess +=
@@ -223,7 +224,7 @@ static struct count snapshot_count(const struct tally *tally, int g, int m, int 
 	return count;
 }
 
-/* duration_time and the times from /proc, which no core type has a share of. */
+/* duration_time and the kernel's accounting of tasks, which no core type has a share of. */
 static struct count tool_count(const struct tally *tally, int m, int type)
 {
 	const struct member *member = &tally->frame->layout->members.at[m];
@@ -234,7 +235,7 @@ static struct count tool_count(const struct tally *tally, int m, int type)
 	    (amount->unknown && !value))
 		return (struct count){ .state = COUNT_UNSUPPORTED };
 	return (struct count){ value, value,
-		               amount->unknown || (tally->gap && member_is_task_time(member)) ? COUNT_PARTIAL
+		               amount->unknown || (tally->gap && member_is_task_stat(member)) ? COUNT_PARTIAL
 		               : value || tally->ran                                          ? COUNT_COUNTED
 		                                                                              : COUNT_IDLE,
 		               0 };

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "machine/mounts.h"
+#include "machine/wait_state.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -154,6 +155,7 @@ int procfs_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 		CUTIME,
 		CSTIME,
 		STARTTIME = 22,
+		RSS = 24,
 		PROCESSOR = 39
 	};
 	char text[1024];
@@ -172,6 +174,8 @@ int procfs_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 		fields[field] = strtoull(at, &at, 10);
 	stat->ppid = (pid_t)fields[PPID];
 	stat->is_exiting = fields[FLAGS] & PF_EXITING;
+	stat->is_kernel = fields[FLAGS] & PF_NO_USER_MODE;
+	stat->rss_bytes = fields[RSS] * (uint64_t)getpagesize();
 	stat->cpu = (int)fields[PROCESSOR];
 	stat->start_ticks = fields[STARTTIME];
 	stat->user_ns = ticks_to_ns(fields[UTIME]);
@@ -248,6 +252,19 @@ int procfs_schedstat(pid_t pid, pid_t tid, struct proc_schedstat *schedstat)
 	return 0;
 }
 
+int procfs_io(pid_t pid, pid_t tid, uint64_t *read_bytes, uint64_t *write_bytes)
+{
+	char text[320];
+	ssize_t length = tid ? file_read(AT_FDCWD, text, sizeof(text), "/proc/%d/task/%d/io", pid, tid)
+	                     : file_read(AT_FDCWD, text, sizeof(text), "/proc/%d/io", pid);
+
+	if (!strstr(text, "\nwrite_bytes:"))
+		return length < 0 ? (int)length : -ESRCH;
+	*read_bytes = (uint64_t)status_field(text, "\nread_bytes:", NULL);
+	*write_bytes = (uint64_t)status_field(text, "\nwrite_bytes:", NULL);
+	return 0;
+}
+
 uint64_t procfs_cpu_time(pid_t pid)
 {
 	clockid_t clock;
@@ -285,6 +302,17 @@ long procfs_last_pid(void)
 	return last ? strtol(last, NULL, 10) : -1;
 }
 
+long procfs_task_count(void)
+{
+	char text[128];
+
+	file_read(AT_FDCWD, text, sizeof(text), "/proc/loadavg");
+
+	const char *slash = strchr(text, '/');
+
+	return slash ? strtol(slash + 1, NULL, 10) : -1;
+}
+
 int procfs_cpus(struct proc_cpu *cpus, int limit, uint64_t *forks)
 {
 	enum {
@@ -295,6 +323,7 @@ int procfs_cpus(struct proc_cpu *cpus, int limit, uint64_t *forks)
 		IOWAIT,
 		IRQ,
 		SOFTIRQ,
+		STEAL,
 		FIELDS
 	};
 	char *text;
@@ -311,7 +340,7 @@ int procfs_cpus(struct proc_cpu *cpus, int limit, uint64_t *forks)
 			ns[field] = ticks_to_ns(strtoull(at, &at, 10));
 		if (cpu >= 0 && cpu < limit)
 			cpus[cpu] = (struct proc_cpu){ true, ns[USER] + ns[NICE], ns[SYSTEM] + ns[IRQ] + ns[SOFTIRQ],
-				                       ns[IDLE] + ns[IOWAIT] };
+				                       ns[IDLE] + ns[IOWAIT], ns[STEAL] };
 	}
 	*forks = (uint64_t)status_field(text, "\nprocesses ", NULL);
 	free(text);
@@ -342,6 +371,11 @@ void procfs_softirqs(uint64_t *counts, int limit)
 uint64_t procfs_ticks(uint64_t boot_ns)
 {
 	return boot_ns / ticks_to_ns(1);
+}
+
+uint64_t procfs_tick_ns(void)
+{
+	return ticks_to_ns(1);
 }
 
 uint64_t procfs_ticks_now(void)

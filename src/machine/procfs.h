@@ -19,12 +19,14 @@ struct proc_stat {
 	char name[PROC_NAME_SIZE];
 	char state;
 	bool is_exiting;
+	bool is_kernel; /* it never runs in user mode */
 	pid_t ppid;
 	int cpu;              /* where it last ran */
 	uint64_t start_ticks; /* since boot */
 	uint64_t user_ns, system_ns;
 	uint64_t reaped_user_ns, reaped_system_ns; /* of the children that its process waited for */
 	uint64_t reaped_faults;
+	uint64_t rss_bytes; /* of its process */
 };
 
 /* From /proc/ID/status, which takes a pid or a tid. */
@@ -51,7 +53,7 @@ typedef VEC(struct proc_folder) proc_folders;
 /* One line of /proc/stat. */
 struct proc_cpu {
 	bool online;
-	uint64_t user_ns, system_ns, idle_ns;
+	uint64_t user_ns, system_ns, idle_ns, steal_ns;
 };
 
 /* Both replace what the list held, and sort it. */
@@ -73,6 +75,8 @@ int procfs_name(pid_t pid, pid_t tid, char name[PROC_NAME_SIZE]);
 int procfs_stat(pid_t pid, pid_t tid, struct proc_stat *stat);
 int procfs_status(pid_t id, struct proc_status *status);
 int procfs_schedstat(pid_t pid, pid_t tid, struct proc_schedstat *schedstat);
+/* To and from storage; with a tid of 0, of all its threads and the children that it has reaped. */
+int procfs_io(pid_t pid, pid_t tid, uint64_t *read_bytes, uint64_t *write_bytes);
 /* How often it has left a CPU because it could not go on. */
 int procfs_voluntary_switches(pid_t tid, uint64_t *switches);
 /* CPU time of all threads, living and dead; 0 once the process is reaped. Running threads lag by up to a tick. */
@@ -81,6 +85,8 @@ uint64_t procfs_cpu_time(pid_t pid);
 char *procfs_cgroup(pid_t pid, pid_t tid);
 /* The pid or tid that was given out last: while it stands still, no task was born. */
 long procfs_last_pid(void);
+/* Of the whole machine. */
+long procfs_task_count(void);
 /* Fills in cpus[0..limit), and how many tasks the machine has started. */
 int procfs_cpus(struct proc_cpu *cpus, int limit, uint64_t *forks);
 /* Fills in counts[0..limit), for offline CPUs too. A CPU cannot come online without raising its count. */
@@ -88,6 +94,7 @@ void procfs_softirqs(uint64_t *counts, int limit);
 /* A time since boot, in the unit of start_ticks; and now in that unit. */
 uint64_t procfs_ticks(uint64_t boot_ns);
 uint64_t procfs_ticks_now(void);
+uint64_t procfs_tick_ns(void);
 /* What our time namespace adds to the kernel's time since boot. */
 int64_t procfs_boottime_offset(void);
 /* Whether /proc is mounted, and for our own PID namespace: any other's has strangers under our ids. */

@@ -105,7 +105,7 @@ static void advance(const struct prometheus *state, struct counters *counters, s
 static void add_place(const struct prometheus *state, struct series_row *series, const struct report *report,
                       const struct row *row, size_t place)
 {
-	if (place < report->layout->members.n && report->layout->members.at[place].snapshot)
+	if (place < report->layout->members.n && !member_adds_up(&report->layout->members.at[place]))
 		return;
 
 	struct step whole = step_of(report, row, place, TYPE_ALL);

@@ -134,11 +134,12 @@ static void add_snapshots(char **text, const struct report *report)
 	for (int member = 0; member < (int)layout->members.n; member++) {
 		const struct count *count = report_count(report, &report->total, member, TYPE_ALL);
 
-		if (!layout->members.at[member].snapshot || !count_has_value(count->state))
+		if (member_adds_up(&layout->members.at[member]) || !count_has_value(count->state))
 			continue;
 		if (!any)
 			add_gauge_head(text, "snapshot",
-			               "Events that are readings and not counts: the mean over the CPUs.");
+			               "Events that are readings and not counts: the mean over the CPUs, or the "
+			               "longest wait.");
 		any = true;
 		add_gauge(text, "snapshot",
 		          prometheus_pair_labels(layout, layout_group_of(layout, member), member, TYPE_ALL),

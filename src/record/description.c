@@ -26,7 +26,7 @@ static void get_member(struct cursor *in, struct member *member, int n_types)
 	member->unit = wire_get_text(in);
 	member->scale = wire_get_double(in);
 	wire_check(in, member->scale >= 0 && member->scale <= SCALE_MAX);
-	member->kind = (enum member_kind)wire_get(in, MEMBER_RUNQUEUE_TIME);
+	member->kind = (enum member_kind)wire_get(in, MEMBER_KINDS - 1);
 	member->user = wire_get(in, 1);
 	member->kernel = wire_get(in, 1);
 	member->names_pmu = wire_get(in, 1);

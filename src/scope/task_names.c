@@ -1,6 +1,7 @@
 #include "scope/task_names.h"
 
 #include "machine/procfs.h"
+#include "scope/process_info.h"
 
 /* Where a task can leave the scope unseen, it is listed as idle for so many intervals only. */
 #define LINGER_INTERVALS 10
@@ -11,20 +12,25 @@ struct named_task {
 	bool described, needs_name;
 	bool replaced; /* a later task has its id */
 	uint64_t named_at;
+	bool is_kernel;
+	/* In this interval: */
+	bool has_numbers, has_woken;
+	bool process_ran, has_user; /* of a leader */
 };
 
 struct task_names {
 	const struct scope *scope;
 	uint32_t made_at;          /* as a task's start */
 	struct index older_starts; /* by id */
-	bool lists_leaders;
+	bool lists_leaders, detailed;
+	struct user_names users;
 	unsigned listed_for; /* intervals, for a task that is idle */
 	VEC(struct named_task) tasks;
 	struct index index;
 	struct index by_tid; /* the first with that id */
 };
 
-struct task_names *task_names_new(const struct scope *scope, enum view view, bool lists_idle)
+struct task_names *task_names_new(const struct scope *scope, enum view view, bool detailed)
 {
 	struct task_names *names = mem_alloc(1, sizeof(*names));
 
@@ -32,7 +38,8 @@ struct task_names *task_names_new(const struct scope *scope, enum view view, boo
 	names->made_at = scope_start(scope, procfs_ticks_now());
 	/* With -t the leader may be out of the scope, and would be listed as if it were idle. */
 	names->lists_leaders = !scope->tids.n || view != VIEW_THREAD;
-	names->listed_for = !lists_idle ? 0 : scope->has_user || scope->cgroup ? LINGER_INTERVALS : UINT_MAX;
+	names->detailed = detailed;
+	names->listed_for = !detailed ? 0 : scope->has_user || scope->cgroup ? LINGER_INTERVALS : UINT_MAX;
 	return names;
 }
 
@@ -75,12 +82,49 @@ static struct named_task *find_or_add(struct task_names *names, struct task_id i
 	return &names->tasks.at[at];
 }
 
+/* Its name too, if it has none. */
+static void read_state(struct named_task *known)
+{
+	struct proc_stat stat;
+
+	if (known->task.exited || procfs_stat(known->task.id.pid, known->task.id.tid, &stat) < 0) {
+		known->task.state = 0;
+		known->task.rss_bytes = 0;
+		return;
+	}
+	if (!known->task.name[0])
+		memcpy(known->task.name, stat.name, TASK_NAME_SIZE);
+	known->task.state = stat.state;
+	known->is_kernel = stat.is_kernel;
+	if (known->task.id.pid != known->task.id.tid)
+		return;
+	known->task.ppid = stat.ppid;
+	known->task.rss_bytes = stat.rss_bytes;
+}
+
 void task_names_meet(struct task_names *names, struct task_id id)
 {
 	struct named_task *known = find_or_add(names, id);
 
-	if (!known->task.name[0])
+	if (!known->task.name[0] && names->detailed)
+		read_state(known);
+	else if (!known->task.name[0])
 		procfs_name(id.pid, id.tid, known->task.name);
+}
+
+void task_names_list(struct task_names *names, struct task_id id, bool has_woken)
+{
+	task_names_meet(names, id);
+
+	struct named_task *known = find_or_add(names, id);
+
+	known->has_numbers = true;
+	known->has_woken |= has_woken;
+}
+
+void task_names_note_exec(struct task_names *names, struct task_id id, const char *arguments, size_t length)
+{
+	process_info_set_arguments(&find_or_add(names, id)->task.info, arguments, length);
 }
 
 void task_names_note(struct task_names *names, struct task_id id)
@@ -91,7 +135,7 @@ void task_names_note(struct task_names *names, struct task_id id)
 	known->needs_name = true;
 }
 
-void task_names_note_as(struct task_names *names, const struct task *task, uint64_t named_at)
+void task_names_note_as(struct task_names *names, const struct task *task, uid_t uid, uint64_t named_at)
 {
 	struct named_task *known = find_or_add(names, task->id);
 
@@ -100,8 +144,13 @@ void task_names_note_as(struct task_names *names, const struct task *task, uint6
 		memcpy(known->task.name, task->name, TASK_NAME_SIZE);
 		known->named_at = named_at;
 	}
-	if (!known->task.ppid && task->id.pid == task->id.tid)
-		known->task.ppid = task->ppid;
+	if (task->id.pid != task->id.tid)
+		return;
+	known->task.ppid = known->task.ppid ?: task->ppid;
+	if (names->detailed && named_at == known->named_at) {
+		process_info_set_user(&known->task.info, &names->users, uid);
+		known->has_user = true;
+	}
 }
 
 /* Once it has exited, /proc may speak of a stranger. */
@@ -113,17 +162,50 @@ static void read_name(struct named_task *known)
 	known->needs_name = false;
 }
 
-static void describe_leader(struct named_task *leader)
+static void read_status(struct task_names *names, struct named_task *leader)
 {
 	struct proc_status status;
 
-	if (!leader->task.name[0])
-		read_name(leader);
-	if (!leader->task.exited && procfs_status(leader->task.id.pid, &status) == 0) {
+	/* A kernel thread is root's, and in the first PID namespace. */
+	if (leader->is_kernel) {
+		process_info_set_user(&leader->task.info, &names->users, 0);
+	} else if (!leader->task.exited && procfs_status(leader->task.id.pid, &status) == 0) {
 		leader->task.ppid = status.ppid;
 		leader->task.inner_id = status.inner_id;
+		if (names->detailed)
+			process_info_set_user(&leader->task.info, &names->users, status.uid);
 	}
+}
+
+static void describe_leader(struct task_names *names, struct named_task *leader)
+{
+	if (names->detailed && !leader->task.state)
+		read_state(leader);
+	if (!leader->task.name[0])
+		read_name(leader);
+	read_status(names, leader);
+	if (names->detailed && !leader->task.exited && !leader->is_kernel)
+		process_info_read_arguments(&leader->task.info, leader->task.id.pid);
 	leader->described = true;
+}
+
+/* Nothing of a process changes unless it runs, but for its memory. */
+static void update_details(struct task_names *names, bool reclaimed)
+{
+	for (size_t at = 0; at < names->tasks.n; at++)
+		if (!names->tasks.at[at].idle_for)
+			find_or_add(names, task_leader(names->tasks.at[at].task.id))->process_ran = true;
+	vec_each(known, &names->tasks) {
+		bool may_have_shrunk = known->task.rss_bytes && (reclaimed || known->idle_for % LINGER_INTERVALS == 0);
+
+		if (!known->idle_for || known->process_ran || known->has_woken || known->task.exited || may_have_shrunk)
+			read_state(known);
+		if (!known->process_ran || !known->described || known->task.exited || known->is_kernel)
+			continue;
+		if (!known->has_user)
+			read_status(names, known);
+		process_info_read_arguments(&known->task.info, known->task.id.pid);
+	}
 }
 
 /* Puts the task in the frame, with its leader. */
@@ -134,7 +216,7 @@ static void list(struct task_names *names, size_t at, struct frame *frame)
 	struct proc_status status;
 
 	if (!leader->described)
-		describe_leader(leader);
+		describe_leader(names, leader);
 	if (!known->described) {
 		known->task.ppid = leader->task.ppid;
 		if (leader->task.inner_id && !known->task.exited && procfs_status(known->task.id.tid, &status) == 0)
@@ -142,8 +224,8 @@ static void list(struct task_names *names, size_t at, struct frame *frame)
 		known->described = true;
 	}
 	if (names->lists_leaders)
-		*frame_add_task(frame, leader->task.id) = leader->task;
-	*frame_add_task(frame, known->task.id) = known->task;
+		frame_put_task(frame, &leader->task);
+	frame_put_task(frame, &known->task);
 }
 
 static void forget_exited(struct task_names *names)
@@ -153,8 +235,10 @@ static void forget_exited(struct task_names *names)
 	index_free(&names->index);
 	index_free(&names->by_tid);
 	vec_each(known, &names->tasks) {
-		if (known->task.exited)
+		if (known->task.exited) {
+			process_info_unref(known->task.info);
 			continue;
+		}
 		index_add(&names->index, &known->task.id, sizeof(known->task.id), kept);
 		names->tasks.at[kept] = *known;
 		index_task(names, kept++);
@@ -173,7 +257,7 @@ static bool has_exited(const struct task_names *names, const struct named_task *
 	       scope_read_start(names->scope, id.pid, id.tid) > id.tid_start;
 }
 
-void task_names_fill(struct task_names *names, struct frame *frame)
+void task_names_fill(struct task_names *names, struct frame *frame, bool reclaimed)
 {
 	bool any_exited = false;
 
@@ -187,15 +271,25 @@ void task_names_fill(struct task_names *names, struct frame *frame)
 			read_name(known);
 		any_exited |= known->task.exited;
 	}
-	for (size_t at = 0; at < names->tasks.n; at++)
-		if (names->tasks.at[at].idle_for++ <= names->listed_for || names->tasks.at[at].task.exited)
+	if (names->detailed)
+		update_details(names, reclaimed);
+	for (size_t at = 0; at < names->tasks.n; at++) {
+		struct named_task *known = &names->tasks.at[at];
+		bool is_listed = known->idle_for++ <= names->listed_for || known->task.exited || known->has_numbers;
+
+		known->has_numbers = known->has_woken = known->process_ran = known->has_user = false;
+		if (is_listed)
 			list(names, at, frame);
+	}
 	if (any_exited)
 		forget_exited(names);
 }
 
 void task_names_free(struct task_names *names)
 {
+	vec_each(known, &names->tasks)
+		process_info_unref(known->task.info);
+	user_names_free(&names->users);
 	vec_free(&names->tasks);
 	index_free(&names->index);
 	index_free(&names->by_tid);

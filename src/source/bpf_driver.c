@@ -6,7 +6,8 @@
 #include "base/clock.h"
 #include "event/perf.h"
 #include "machine/procfs.h"
-#include "source/bpf_source.h"
+#include "source/bpf_offsets.h"
+#include "source/bpf_waits.h"
 
 #include <errno.h>
 
@@ -122,6 +123,8 @@ static void bpf_read(void *state, struct frame *frame)
 		if (!cpuset_has(&setup->machine->online, cpu) || !scope_has_cpu(setup->scope, cpu) ||
 		    bpf_load_flush(source->load, cpu, TASK_COUNTS_SIDE_0 + source->side) < 0)
 			bpf_load_cpu(source->load, cpu)->side = source->side;
+		if (cpuset_has(&setup->machine->online, cpu))
+			bpf_load_flush_waits(source->load, cpu, TASK_COUNTS_SIDE_0 + source->side);
 	}
 	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++) {
 		memset(&source->cpus[cpu].all, 0, sizeof(struct task_counts_sum));
@@ -131,6 +134,39 @@ static void bpf_read(void *state, struct frame *frame)
 	percpu_open_missing(&source->percpu);
 	start_fresh_cpus(source);
 	bpf_source_take_sums(source, full);
+	if (source->waits)
+		bpf_waits_fill(source->waits, full);
+}
+
+static void throw_reading_away(struct bpf_source *source)
+{
+	struct frame *frame = frame_new(source->context->setup.layout, SOURCE_BPF);
+
+	bpf_read(source, frame);
+	frame_unref(frame);
+}
+
+/* What looks inside the kernel's structures is left to /proc if the kernel has no BTF, or refuses it. */
+static int load_programs(struct bpf_source *source, struct error *error)
+{
+	struct source_context *context = source->context;
+	const struct source_setup *setup = &context->setup;
+	struct task_counts_config plain = { .n_counters = source->n_counters,
+		                            .n_members = source->n_members,
+		                            .follows_cgroups = context->cgroups != NULL },
+				  config = plain;
+	/* A thread that waits is on no CPU. */
+	unsigned wanted =
+		task_stats_wanted(setup->layout) & (setup->scope->has_cpus ? MEMBERS_OF_MODES | MEMBERS_OF_IO : ~0U);
+
+	context->served = bpf_offsets_configure(&config, wanted, setup->detailed);
+	if (context->served || config.copies_arguments) {
+		if (bpf_load_open(&source->load, setup, &config, error) == 0)
+			return 0;
+		bpf_load_close(source->load);
+		context->served = 0;
+	}
+	return bpf_load_open(&source->load, setup, &plain, error);
 }
 
 static int bpf_open(void **state, struct source_context *context, struct error *error)
@@ -144,7 +180,7 @@ static int bpf_open(void **state, struct source_context *context, struct error *
 	number_counters(source);
 	if (source->n_counters > TASK_COUNTS_COUNTERS_MAX)
 		return error_set(error, E2BIG, "the BPF program reads %d counters at most", TASK_COUNTS_COUNTERS_MAX);
-	if (bpf_load_open(&source->load, setup, context->cgroups, source->n_members, source->n_counters, error) < 0)
+	if (load_programs(source, error) < 0)
 		return -EIO;
 	if (setup->detailed)
 		meet_idle_tasks(context);
@@ -161,12 +197,13 @@ static int bpf_open(void **state, struct source_context *context, struct error *
 	if (status)
 		return error_set(error, EIO, "this kernel's BPF cannot read the groups (%s)", strerror(-status));
 
-	/* A reading that is thrown away, so that the first interval begins on each CPU just as it will end. */
-	struct frame *baseline = frame_new(setup->layout, SOURCE_BPF);
-
+	if (context->served & (MEMBERS_OF_WAITS | MEMBERS_OF_SYSCALLS)) {
+		throw_reading_away(source);
+		source->waits = bpf_waits_new(source);
+	}
+	/* So that the first interval begins on each CPU just as it will end. */
 	context->started = moment_now();
-	bpf_read(source, baseline);
-	frame_unref(baseline);
+	throw_reading_away(source);
 	return 0;
 }
 
@@ -184,6 +221,7 @@ static void bpf_close(void *state)
 {
 	struct bpf_source *source = state;
 
+	bpf_waits_free(source->waits);
 	bpf_load_close(source->load);
 	percpu_close(&source->percpu);
 	free(source->of_member);

@@ -19,17 +19,21 @@
 #define ENTRIES_PER_CPU 2048
 #define ENTRIES_LEAST 16384
 #define ENTRIES_MOST 262144
-#define BATCH 256
+#define BATCH_BYTES 65536
+#define BATCH_KEYS 256
+#define EXECS_SHARE 16 /* of the entries, for command lines */
+#define EXITS_SHARE 4
+#define COPY_TRIES 8
 #define CHOSEN_LATER 1024 /* descendants that are born while the programs are loaded */
 
 struct bpf_load {
 	const struct source_setup *setup;
 	struct task_counts_config config;
 	struct bpf_object *object;
-	struct bpf_link *links[8];
+	struct bpf_link *links[12];
 	size_t n_links;
-	int counters, flush, sums[2];
-	size_t entries, key_size, sum_size;
+	int counters, flush, flush_waits;
+	size_t entries;
 	int64_t boottime_offset;
 	uint64_t top; /* the id of the scope's cgroup, as the programs have it */
 	struct task_counts_cpu *cpus;
@@ -47,9 +51,34 @@ static struct bpf_program *program_named(const struct bpf_load *load, const char
 	return bpf_object__find_program_by_name(load->object, name);
 }
 
+/* A program that is not loaded needs no map, and the verifier drops the other uses of one that stays at one entry. */
+static void set_sizes_of_waits(struct bpf_load *load)
+{
+	const struct task_counts_config *config = &load->config;
+	__u32 entries = (__u32)load->entries;
+
+	if (config->follows_waits) {
+		__u32 threads = load->setup->map_entries ? 0 : (__u32)MAX(procfs_task_count(), 0);
+
+		bpf_map__set_max_entries(map_named(load, "waits"), entries / 2 + threads + 1);
+		bpf_map__set_max_entries(map_named(load, "exits"), entries / EXITS_SHARE + 1);
+	}
+	if (config->follows_syscalls || (config->follows_waits && load->setup->detailed)) {
+		bpf_map__set_max_entries(map_named(load, "parts_0"), entries / 2 + 1);
+		bpf_map__set_max_entries(map_named(load, "parts_1"), entries / 2 + 1);
+	}
+	bpf_program__set_autoload(program_named(load, "on_switch_waits"), config->follows_waits);
+	bpf_program__set_autoload(program_named(load, "on_wakeup"), config->follows_waits);
+	bpf_program__set_autoload(program_named(load, "on_call"), config->follows_syscalls);
+	bpf_program__set_autoload(program_named(load, "on_return"), config->follows_syscalls);
+}
+
 static void set_sizes(struct bpf_load *load, size_t n_chosen)
 {
 	const struct task_counts_config *config = &load->config;
+	size_t key_size =
+		config->follows_cgroups ? sizeof(struct task_counts_key) : offsetof(struct task_counts_key, cgroup);
+	size_t n_counts = config->n_counters + (config->reads_cpu_times || config->reads_io ? TASK_COUNTS_EXTRA : 0);
 
 	bpf_map__set_initial_value(map_named(load, ".rodata"), config, sizeof(*config));
 	bpf_map__set_max_entries(map_named(load, "counters"), MAX(config->n_cpus * config->n_counters, 1));
@@ -63,12 +92,16 @@ static void set_sizes(struct bpf_load *load, size_t n_chosen)
 		struct bpf_map *sums = map_named(load, side ? "sums_1" : "sums_0");
 
 		bpf_map__set_max_entries(sums, (__u32)load->entries);
-		bpf_map__set_key_size(sums, (__u32)load->key_size);
-		bpf_map__set_value_size(sums, (__u32)load->sum_size);
+		bpf_map__set_key_size(sums, (__u32)key_size);
+		bpf_map__set_value_size(sums,
+		                        (__u32)(offsetof(struct task_counts_sum, counts) + n_counts * sizeof(__u64)));
 	}
 	bpf_program__set_autoload(program_named(load, "on_move"), config->follows_cgroups);
 	bpf_program__set_autoload(program_named(load, "on_mkdir"), config->by_cgroup);
-	bpf_program__set_autoload(program_named(load, "on_exec"), config->command);
+	bpf_program__set_autoload(program_named(load, "on_exec"), config->command || config->copies_arguments);
+	if (config->copies_arguments)
+		bpf_map__set_max_entries(map_named(load, "arguments"), (__u32)load->entries / EXECS_SHARE + 1);
+	set_sizes_of_waits(load);
 }
 
 static int choose(int map, pid_t id, bool is_thread, uint64_t until)
@@ -155,6 +188,7 @@ static int attach_program(struct bpf_load *load, const char *name)
 static int attach(struct bpf_load *load)
 {
 	static const char *const first[] = { "on_free", "on_fork", "on_exec", "on_rename", "on_move", "on_mkdir" };
+	static const char *const last[] = { "on_switch", "on_switch_waits", "on_wakeup", "on_return", "on_call" };
 	int status = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(first); i++)
@@ -162,7 +196,8 @@ static int attach(struct bpf_load *load)
 	/* Once the run has begun, children that were born before on_fork could see them are in the scope too. */
 	if (!status && load->setup->scope->origin)
 		status = choose_tasks(load, list_processes(load));
-	status = status ?: attach_program(load, "on_switch");
+	for (size_t i = 0; i < ARRAY_SIZE(last); i++)
+		status = status ?: attach_program(load, last[i]);
 	/* Its tracepoint came with Linux 6.16. Without it, a time slice that began unreported is marked as missing. */
 	attach_program(load, "on_arrival");
 	return status;
@@ -187,39 +222,33 @@ static int load_object(struct bpf_load *load)
 		vec_free(&pids);
 	status = status ?: choose_tasks(load, pids) ?: map_cpus(load) ?: attach(load);
 	load->counters = bpf_map__fd(map_named(load, "counters"));
-	load->sums[0] = bpf_map__fd(map_named(load, "sums_0"));
-	load->sums[1] = bpf_map__fd(map_named(load, "sums_1"));
+	load->flush_waits = bpf_program__fd(program_named(load, "on_switch_waits"));
 	load->flush = bpf_program__fd(program_named(load, "on_switch"));
 	return status;
 }
 
-int bpf_load_open(struct bpf_load **result, const struct source_setup *setup, bool follows_cgroups, unsigned n_members,
-                  unsigned n_counters, struct error *error)
+int bpf_load_open(struct bpf_load **result, const struct source_setup *setup, const struct task_counts_config *config,
+                  struct error *error)
 {
 	const struct scope *scope = setup->scope;
 	struct bpf_load *load = *result = mem_alloc(1, sizeof(*load));
 	size_t by_cpus = (size_t)cpuset_count(&setup->machine->online) * ENTRIES_PER_CPU;
 
 	load->setup = setup;
-	load->config = (struct task_counts_config){
-		.n_counters = n_counters,
-		.n_members = n_members,
-		.n_cpus = (__u32)setup->machine->cpu_limit,
-		.narrow = scope_names_tasks(scope),
-		.by_tid = scope->tids.n > 0,
-		.command = scope->before_exec ? (__u32)scope->command : 0,
-		.by_user = scope->has_user,
-		.uid = scope->user,
-		.by_cgroup = scope->cgroup != NULL,
-		.follows_cgroups = follows_cgroups || scope->cgroup,
-	};
+	load->config = *config;
+	load->config.n_cpus = (__u32)setup->machine->cpu_limit;
+	load->config.narrow = scope_names_tasks(scope);
+	load->config.by_tid = scope->tids.n > 0;
+	load->config.command = scope->before_exec ? (__u32)scope->command : 0;
+	load->config.by_user = scope->has_user;
+	load->config.uid = scope->user;
+	load->config.by_cgroup = scope->cgroup != NULL;
+	load->config.follows_cgroups |= scope->cgroup != NULL;
 	load->boottime_offset = procfs_boottime_offset();
 	load->entries = setup->map_entries ?: MIN(MAX(by_cpus, ENTRIES_LEAST), ENTRIES_MOST);
-	load->key_size = load->config.follows_cgroups ? sizeof(struct task_counts_key)
-	                                              : offsetof(struct task_counts_key, cgroup);
-	load->sum_size = offsetof(struct task_counts_sum, counts) + n_counters * sizeof(__u64);
-	load->keys = mem_alloc(BATCH, sizeof(struct task_counts_key));
-	load->values = mem_alloc(1, BATCH * load->sum_size + sizeof(struct task_counts_sum));
+	load->keys = mem_alloc(BATCH_KEYS, sizeof(struct task_counts_key));
+	/* A sum is stored shorter than its structure. */
+	load->values = mem_alloc(1, BATCH_BYTES + sizeof(struct task_counts_sum));
 	libbpf_set_print(NULL);
 	privilege_raise();
 
@@ -241,7 +270,7 @@ int bpf_load_set_counter(struct bpf_load *load, int cpu, unsigned counter, int f
 	return status;
 }
 
-int bpf_load_flush(struct bpf_load *load, int cpu, uint64_t order)
+static int run_on_cpu(int program, int cpu, uint64_t order)
 {
 	uint64_t arguments[3] = { order };
 	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = arguments, .ctx_size_in = sizeof(arguments),
@@ -250,30 +279,122 @@ int bpf_load_flush(struct bpf_load *load, int cpu, uint64_t order)
 
 	privilege_raise();
 	do
-		status = bpf_prog_test_run_opts(load->flush, &options);
+		status = bpf_prog_test_run_opts(program, &options);
 	while (!status && options.retval == TASK_COUNTS_AGAIN);
 	privilege_lower();
 	return status;
 }
 
+int bpf_load_flush(struct bpf_load *load, int cpu, uint64_t order)
+{
+	return run_on_cpu(load->flush, cpu, order);
+}
+
+void bpf_load_flush_waits(struct bpf_load *load, int cpu, uint64_t order)
+{
+	if (load->config.follows_waits)
+		run_on_cpu(load->flush_waits, cpu, order);
+}
+
+/* Goes through a table, a batch at a time. Zeroed but for the first three, it is at the start. */
+struct walk {
+	struct bpf_load *load;
+	const struct bpf_map *map;
+	bool empties;
+	__u64 place;
+	__u32 at, count;
+	bool has_begun, has_ended;
+	union {
+		__u64 task;
+		struct task_counts_key sum;
+		struct task_counts_process process;
+		struct task_waits_key exit;
+		struct task_waits_part_key part;
+	} key;
+};
+
+/* The next value, with its key in the walk; or NULL. */
+static void *walk_on(struct walk *walk)
+{
+	const struct bpf_load *load = walk->load;
+	size_t key_size = bpf_map__key_size(walk->map), value_size = bpf_map__value_size(walk->map);
+
+	while (walk->at == walk->count) {
+		if (walk->has_ended)
+			return NULL;
+		walk->at = 0;
+		walk->count = (__u32)MIN(BATCH_KEYS, BATCH_BYTES / value_size);
+		privilege_raise();
+
+		int status = (walk->empties ? bpf_map_lookup_and_delete_batch : bpf_map_lookup_batch)(
+			bpf_map__fd(walk->map), walk->has_begun ? &walk->place : NULL, &walk->place, load->keys,
+			load->values, &walk->count, NULL);
+
+		privilege_lower();
+		walk->count = status && status != -ENOENT ? 0 : walk->count;
+		walk->has_begun = true;
+		walk->has_ended = status;
+	}
+	memcpy(&walk->key, load->keys + walk->at * key_size, key_size);
+	return load->values + walk->at++ * value_size;
+}
+
 void bpf_load_drain(struct bpf_load *load, unsigned side, bpf_load_visit *visit, void *context)
 {
-	__u64 place = 0;
+	struct walk walk = { .load = load, .map = map_named(load, side ? "sums_1" : "sums_0"), .empties = true };
 
-	for (int status = 0, first = 1; !status; first = 0) {
-		__u32 count = BATCH;
+	for (const void *value; (value = walk_on(&walk));)
+		visit(context, &walk.key.sum, value);
+}
 
-		privilege_raise();
-		status = bpf_map_lookup_and_delete_batch(load->sums[side], first ? NULL : &place, &place, load->keys,
-		                                         load->values, &count, NULL);
-		privilege_lower();
-		for (__u32 i = 0; i < count && (!status || status == -ENOENT); i++) {
-			struct task_counts_key key = { 0 };
+void bpf_load_drain_parts(struct bpf_load *load, unsigned side, bpf_load_visit_part *visit, void *context)
+{
+	struct walk walk = { .load = load, .map = map_named(load, side ? "parts_1" : "parts_0"), .empties = true };
 
-			memcpy(&key, load->keys + i * load->key_size, load->key_size);
-			visit(context, &key, (const struct task_counts_sum *)(load->values + i * load->sum_size));
+	for (const void *value; (value = walk_on(&walk));)
+		visit(context, &walk.key.part, value);
+}
+
+void bpf_load_drain_arguments(struct bpf_load *load, bpf_load_visit_arguments *visit, void *context)
+{
+	struct walk walk = { .load = load, .map = map_named(load, "arguments"), .empties = true };
+
+	for (const void *value; load->config.copies_arguments && (value = walk_on(&walk));)
+		visit(context, &walk.key.process, value);
+}
+
+static bool is_torn(const struct task_waits *waits)
+{
+	uint64_t end = waits->first_at;
+
+	for (int state = 0; state < WAIT_STATES; state++)
+		end += waits->ns[state];
+	return end != waits->since >> TASK_WAITS_STATE_BITS;
+}
+
+void bpf_load_copy_waits(struct bpf_load *load, bpf_load_visit_waits *visit, void *context)
+{
+	struct walk walk = { .load = load, .map = map_named(load, "waits") };
+
+	for (struct task_waits *waits; (waits = walk_on(&walk));) {
+		int status = 0;
+
+		for (int try = 0; try < COPY_TRIES && !status && is_torn(waits); try++) {
+			privilege_raise();
+			status = bpf_map_lookup_elem(bpf_map__fd(walk.map), &walk.key.task, waits);
+			privilege_lower();
 		}
+		if (!status && waits->first_at)
+			visit(context, &(struct task_waits_key){ walk.key.task, waits->first_at }, waits);
 	}
+	walk = (struct walk){ .load = load, .map = map_named(load, "exits"), .empties = true };
+	for (const void *value; (value = walk_on(&walk));)
+		visit(context, &walk.key.exit, value);
+}
+
+struct task_waits_shared *bpf_load_shared(struct bpf_load *load)
+{
+	return &load->cpus[load->config.n_cpus].waits;
 }
 
 struct task_counts_cpu *bpf_load_cpu(struct bpf_load *load, int cpu)

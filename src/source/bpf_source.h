@@ -1,6 +1,7 @@
-/* The BPF source's insides, shared by bpf_driver.c and bpf_sums.c. */
+/* The BPF source's insides, shared by bpf_driver.c, bpf_sums.c and bpf_waits.c. */
 #pragma once
 
+#include "frame/task_stats.h"
 #include "source/bpf_load.h"
 #include "source/driver.h"
 #include "source/percpu.h"
@@ -15,6 +16,7 @@ struct bpf_source {
 	struct source_context *context;
 	struct percpu percpu;
 	struct bpf_load *load;
+	struct bpf_waits *waits; /* NULL unless a member needs them */
 	unsigned n_members, n_counters;
 	int *of_member; /* each member's counter, or -1 */
 	int *of_clock;  /* the same for each group's hidden clock */
@@ -31,5 +33,8 @@ static inline bool is_sum(const struct plan_instance *instance, int member)
 	return instance->slots_is_sum && instance->slots.at[0].member == member;
 }
 
+/* From the ids and starts that the programs have. */
+struct task_id bpf_source_identify(const struct bpf_source *source, uint32_t pid, uint32_t tid, uint64_t pid_start,
+                                   uint64_t start);
 /* Empties the table that the flushes have left, into the source's frame. */
 void bpf_source_take_sums(struct bpf_source *source, unsigned full);

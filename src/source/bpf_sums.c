@@ -134,22 +134,68 @@ static bool is_below_new_top(struct bpf_source *source, uint64_t cgroup)
 	return false;
 }
 
-static struct task_id identify(const struct bpf_source *source, const struct task_counts_key *key,
-                               const struct task_counts_sum *sum)
+struct task_id bpf_source_identify(const struct bpf_source *source, uint32_t pid, uint32_t tid, uint64_t pid_start,
+                                   uint64_t start)
 {
 	const struct scope *scope = source->context->setup.scope;
-	struct task_id id = { (pid_t)key->pid, (pid_t)key->tid, 0, 0 };
+	struct task_id id = { (pid_t)pid, (pid_t)tid, 0, 0 };
 
-	if (!key->tid)
+	if (!tid)
 		return id;
-	if (sum->pid_start)
-		id.pid_start = scope_start(scope, bpf_load_ticks(source->load, sum->pid_start));
+	/* A thread that execs takes over its leader's id and start. */
+	start = pid == tid ? pid_start : start;
+	if (pid_start)
+		id.pid_start = scope_start(scope, bpf_load_ticks(source->load, pid_start));
 	else
-		id = task_names_older(source->context->task_names, id.pid, sum->start ? id.pid : id.tid);
-	id.tid = (pid_t)key->tid;
-	if (sum->start)
-		id.tid_start = scope_start(scope, bpf_load_ticks(source->load, sum->start));
+		id = task_names_older(source->context->task_names, id.pid, start ? id.pid : id.tid);
+	id.tid = (pid_t)tid;
+	if (start)
+		id.tid_start = scope_start(scope, bpf_load_ticks(source->load, start));
 	return id;
+}
+
+/*
+ * The kernel tells user from system time by what it finds at each tick, and so does this. A stretch that met no tick is
+ * split as the thread's whole life is.
+ */
+static void add_fields(const struct bpf_source *source, struct slice_key key, const struct task_counts_sum *sum)
+{
+	const __u64 *fields = sum->counts + source->n_counters;
+	unsigned members = source->context->served & (MEMBERS_OF_MODES | MEMBERS_OF_IO);
+
+	if (!members || key.kind == SLICE_IDLE)
+		return;
+
+	bool met_tick = fields[TASK_COUNTS_UTIME] || fields[TASK_COUNTS_STIME];
+	double user = (double)fields[met_tick ? TASK_COUNTS_UTIME : TASK_COUNTS_ALL_UTIME];
+	double system = (double)fields[met_tick ? TASK_COUNTS_STIME : TASK_COUNTS_ALL_STIME];
+	double share = system ? user / (user + system) : !(sum->flags & PF_NO_USER_MODE);
+	struct task_stats stats = { .lacking = sum->cut ? members : 0 };
+
+	stats.of[MEMBER_USER_TIME] = MIN((uint64_t)(share * (double)sum->ns), sum->ns);
+	stats.of[MEMBER_SYSTEM_TIME] = sum->ns - stats.of[MEMBER_USER_TIME];
+	stats.of[MEMBER_READ_BYTES] = fields[TASK_COUNTS_READ_BYTES];
+	stats.of[MEMBER_WRITE_BYTES] = fields[TASK_COUNTS_WRITE_BYTES];
+	if (key.kind == SLICE_OTHER || key.flags || source->percpu.cpus[key.cpu].missed)
+		stats = (struct task_stats){ .lacking = members };
+	for (int kind = 0; kind < MEMBER_KINDS; kind++)
+		stats.of[kind] = members & MEMBER_BIT(kind) ? stats.of[kind] : 0;
+	key.type = (int8_t)source->context->setup.machine->cpus[key.cpu].type;
+	frame_add_stats(source->frame, key, &stats);
+	if (stats.lacking && key.kind == SLICE_OTHER)
+		notices_add(&source->frame->notices, NOTICE_INFO,
+		            "the time under (other) has no user or system time, and no I/O");
+}
+
+static void take_arguments(void *context, const struct task_counts_process *process,
+                           const struct task_counts_arguments *arguments)
+{
+	const struct bpf_source *source = context;
+
+	task_names_note_exec(
+		source->context->task_names,
+		bpf_source_identify(source, (uint32_t)process->pid, (uint32_t)process->pid, process->pid_start, 0),
+		arguments->text, MIN(arguments->length, sizeof(arguments->text)));
 }
 
 static void take_entry(void *context, const struct task_counts_key *key, const struct task_counts_sum *sum)
@@ -159,7 +205,8 @@ static void take_entry(void *context, const struct task_counts_key *key, const s
 	if (!key->in_top && !is_below_new_top(source, key->cgroup))
 		return;
 
-	struct task task = { .id = identify(source, key, sum), .ppid = (pid_t)sum->ppid };
+	struct task task = { .id = bpf_source_identify(source, key->pid, key->tid, sum->pid_start, sum->start),
+		             .ppid = (pid_t)sum->ppid };
 	struct slice_key slice = task_slice(task.id);
 
 	slice.cgroup = key->cgroup;
@@ -169,9 +216,10 @@ static void take_entry(void *context, const struct task_counts_key *key, const s
 	if (key->epoch != (uint8_t)bpf_load_cpu(source->load, slice.cpu)->epoch)
 		slice.flags = SLICE_MISSED;
 	add_sum_and_gap(source, slice, sum);
+	add_fields(source, slice, sum);
 	memcpy(task.name, sum->name, TASK_NAME_SIZE - 1);
 	if (key->tid)
-		task_names_note_as(source->context->task_names, &task, sum->named_at);
+		task_names_note_as(source->context->task_names, &task, sum->uid, sum->named_at);
 }
 
 /* Returns whether it held anything. */
@@ -179,8 +227,10 @@ static bool take_other(struct bpf_source *source, int cpu, struct task_counts_su
 {
 	if (!sum->ns && !sum->cut)
 		return false;
-	if (is_in_scope)
+	if (is_in_scope) {
 		add_sum_and_gap(source, (struct slice_key){ .cpu = cpu, .kind = SLICE_OTHER }, sum);
+		add_fields(source, (struct slice_key){ .cpu = cpu, .kind = SLICE_OTHER }, sum);
+	}
 	memset(sum, 0, sizeof(*sum));
 	return true;
 }
@@ -277,6 +327,7 @@ void bpf_source_take_sums(struct bpf_source *source, unsigned full)
 
 	bpf_load_drain(source->load, full, take_entry, source);
 	take_overflow(source, full);
+	bpf_load_drain_arguments(source->load, take_arguments, source);
 	vec_each(slice, &frame->slices)
 		setup->inherited->unexplained_ns -= (int64_t)slice->cpu_ns;
 	cgroup_table_free(source->all_cgroups);

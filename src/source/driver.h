@@ -14,7 +14,9 @@ struct source_context {
 	int refusal;                  /* set by a driver to negative errno while it counts nothing at all */
 	struct moment started;        /* set by a driver's open, just before its first reading */
 	uint64_t forks;               /* how many tasks the machine had started at the last reading; 0: unknown */
-	bool by_cpu;                  /* set by a driver whose slices name their CPU */
+	unsigned served; /* set by a driver: a MEMBER_BIT for each of MEMBERS_OF_TASKS that it fills in itself */
+	bool wants_breakdown;
+	bool by_cpu; /* set by a driver whose slices name their CPU */
 };
 
 struct driver {

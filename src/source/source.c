@@ -3,7 +3,9 @@
 #include "base/file.h"
 #include "event/perf.h"
 #include "frame/sum.h"
+#include "frame/task_stats.h"
 #include "machine/cgroups.h"
+#include "machine/gauges.h"
 #include "machine/procfs.h"
 #include "source/driver.h"
 #include "source/sanity_checks.h"
@@ -25,6 +27,7 @@ struct source {
 	uncore_counters uncore;
 	struct times *times;
 	struct proc_cpu *cpus, *cpus_before;
+	struct gauges gauges;
 	bool working[CPUS_MAX];
 	uint64_t read_at, reading_ns; /* when the last reading began, and how long it took */
 };
@@ -59,27 +62,50 @@ static void add_cpus(struct source *source, struct frame *frame)
 		uint64_t busy_ns = before[cpu].online && source->working[cpu] ? since(frame->interval_ns, idle_ns) : 0;
 
 		*vec_push(&frame->cpus) = (struct frame_cpu){ machine->cpus[cpu], known ? busy_ns : COUNT_UNKNOWN };
+		frame->gauges[GAUGE_STEAL] += before[cpu].online ? since(now[cpu].steal_ns, before[cpu].steal_ns) : 0;
 	}
+	if (!known)
+		frame->gauges[GAUGE_STEAL] = COUNT_UNKNOWN;
 }
 
+/* /proc/stat has a CPU's user and system time, and nothing else of its tasks' accounting. */
 static void add_cpu_times(const struct source *source, struct frame *frame)
 {
-	size_t n_slices = source->times ? frame->slices.n : 0;
+	unsigned members = task_stats_wanted(frame->layout);
 
-	for (size_t i = 0; i < n_slices; i++) {
+	for (size_t i = 0, n_slices = members ? frame->slices.n : 0; i < n_slices; i++) {
 		struct slice_key key = frame->slices.at[i].key;
 
 		if (key.kind != SLICE_CPU)
 			continue;
 
 		const struct proc_cpu *now = &source->cpus[key.cpu], *before = &source->cpus_before[key.cpu];
-		bool known = now->online && before->online;
+		struct task_stats stats = { .lacking = members };
 
-		times_add(frame, key,
-		          (struct task_times){ known ? since(now->user_ns, before->user_ns) : COUNT_UNKNOWN,
-		                               known ? since(now->system_ns, before->system_ns) : COUNT_UNKNOWN,
-		                               COUNT_UNKNOWN });
+		if (now->online && before->online) {
+			stats.lacking &= ~MEMBERS_OF_MODES;
+			stats.of[MEMBER_USER_TIME] = since(now->user_ns, before->user_ns);
+			stats.of[MEMBER_SYSTEM_TIME] = since(now->system_ns, before->system_ns);
+		}
+		frame_add_stats(frame, key, &stats);
 	}
+}
+
+/* Returns whether any pages were reclaimed. */
+static bool add_gauges(struct source *source, struct frame *frame)
+{
+	struct gauges before = source->gauges, now = source->gauges = gauges_read();
+
+	frame->has_gauges = true;
+	frame->gauges[GAUGE_LOAD] = now.load;
+	frame->gauges[GAUGE_MEMORY_USED] = now.memory_used;
+	frame->gauges[GAUGE_MEMORY_TOTAL] = now.memory_total;
+	for (int each = 0; each < PRESSURES; each++)
+		frame->gauges[GAUGE_CPU_PRESSURE + each] =
+			MAX(now.stalled_ns[each], before.stalled_ns[each]) == GAUGE_UNKNOWN
+				? COUNT_UNKNOWN
+				: since(now.stalled_ns[each], before.stalled_ns[each]);
+	return now.reclaimed != before.reclaimed || now.reclaimed == GAUGE_UNKNOWN;
 }
 
 static bool was_held_up(struct moment start)
@@ -141,6 +167,7 @@ int source_open(struct source **result, enum source_kind kind, const struct sour
 
 	perf_fd_budget();
 	context->setup = *setup;
+	context->wants_breakdown = setup->wants_breakdown;
 	context->task_names = task_names_new(setup->scope, setup->view, setup->detailed);
 	if ((kind == SOURCE_BPF || kind == SOURCE_THREAD) &&
 	    (setup->detailed || setup->view == VIEW_CGROUP || (kind == SOURCE_THREAD && setup->scope->cgroup)))
@@ -164,7 +191,9 @@ int source_open(struct source **result, enum source_kind kind, const struct sour
 	procfs_cpus(source->cpus, setup->machine->cpu_limit, &context->forks);
 	for (int readings = 1; held_up && readings < READINGS_MAX; readings++)
 		frame_unref(read_counters(source, &held_up));
-	source->times = times_new(&context->setup, kind, context->task_names);
+	source->times = times_new(context, kind);
+	if (setup->detailed)
+		source->gauges = gauges_read();
 	*result = source;
 	return 0;
 }
@@ -191,7 +220,7 @@ struct frame *source_read(struct source *source)
 
 	if (source->times)
 		times_fill(source->times, frame);
-	task_names_fill(context->task_names, frame);
+	task_names_fill(context->task_names, frame, context->setup.detailed && add_gauges(source, frame));
 	if (context->cgroups)
 		cgroup_table_fill(context->cgroups, frame);
 	else if (context->setup.view == VIEW_CGROUP)
@@ -202,6 +231,11 @@ struct frame *source_read(struct source *source)
 		notices_add(&frame->notices, NOTICE_PROBLEM, "%s", refusal.text);
 	sanity_checks_add(frame, context->setup.machine);
 	return frame;
+}
+
+void source_want_breakdown(struct source *source, bool wanted)
+{
+	source->context.wants_breakdown = wanted;
 }
 
 uint64_t source_read_at(const struct source *source)

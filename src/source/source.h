@@ -37,7 +37,8 @@ struct source_setup {
 	const struct scope *scope;
 	struct inherited_clock *inherited; /* outlasts the source */
 	enum view view;
-	bool detailed;      /* for the screen or a recording: idle tasks, parents and cgroups are wanted in any view */
+	bool detailed; /* for the screen or a recording: idle tasks, parents and cgroups are wanted in any view */
+	bool wants_breakdown;
 	size_t map_entries; /* of the BPF source's tables; 0: the default */
 };
 
@@ -47,6 +48,8 @@ struct source;
 int source_open(struct source **result, enum source_kind kind, const struct source_setup *setup, struct error *error);
 /* All since the last call, or since it was opened. The caller sets time_ns. */
 struct frame *source_read(struct source *source);
+/* Of waits, where BPF follows them, from the next reading on. */
+void source_want_breakdown(struct source *source, bool wanted);
 /* When the interval under way began, on the monotonic clock. */
 uint64_t source_read_at(const struct source *source);
 /* The per-thread source looks for new tasks between intervals. Returns when to call again; UINT64_MAX for never. */

@@ -2,16 +2,15 @@
 /*
  * On each context switch, reads this CPU's groups and adds the change to the task that leaves.
  *
- * Nothing here looks inside a kernel structure, so one object runs on any kernel and needs no BTF from it:
- * the running task is known through helpers, and any other by its address alone.
+ * Counting looks inside no kernel structure, so it needs no BTF: the running task is known through helpers, and any
+ * other by its address alone. What does look inside is given the offsets by the loader, so one object runs on any
+ * kernel.
  */
-#include "source/task_scope.bpf.h"
+#include "source/task_waits.bpf.h"
 
 #define MAX_ERRNO 4095
 #define CLONE_THREAD 0x10000
 #define CLONE_INTO_CGROUP 0x200000000
-/* A longer run was interrupted, by an NMI or a hypervisor. */
-#define COST_MAX_NS 200000
 
 char licence[] SEC("license") = "Dual MIT/GPL";
 
@@ -33,6 +32,13 @@ struct {
 	__uint(key_size, sizeof(struct task_counts_key));
 	__uint(value_size, 1);
 } sums_0 SEC(".maps"), sums_1 SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(struct task_counts_process));
+	__uint(value_size, sizeof(struct task_counts_arguments));
+} arguments SEC(".maps");
 
 static __always_inline struct task_counts_sum *add_sum(void *table, const struct task_counts_key *key)
 {
@@ -68,6 +74,9 @@ static __always_inline struct task_counts_sum *find_sum(struct task_counts_cpu *
 	}
 	if (sum->renames != renames) {
 		sum->renames = renames;
+		sum->uid = bpf_get_current_uid_gid();
+		if (config.reads_cpu_times)
+			sum->flags = read_word(bpf_get_current_task() + config.offsets.flags);
 		bpf_get_current_comm(sum->name, sizeof(sum->name));
 	}
 	return sum;
@@ -114,6 +123,30 @@ static __always_inline void add_change(const struct task_counts_cpu *state, stru
 	sum->named_at = state->since;
 	for (__u64 i = 0; i < n && i < TASK_COUNTS_COUNTERS_MAX; i++)
 		sum->counts[i] += state->change[i];
+}
+
+static __always_inline void read_fields(__u64 *fields, __u64 task)
+{
+	if (config.reads_cpu_times)
+		bpf_probe_read_kernel(fields + TASK_COUNTS_UTIME, 2 * sizeof(__u64),
+		                      (const void *)(task + config.offsets.cpu_times));
+	if (config.reads_io)
+		bpf_probe_read_kernel(fields + TASK_COUNTS_READ_BYTES, 2 * sizeof(__u64),
+		                      (const void *)(task + config.offsets.io_bytes));
+}
+
+static __always_inline void add_fields(const struct task_counts_cpu *state, struct task_counts_sum *sum, __u64 task)
+{
+	__u64 fields[TASK_COUNTS_FIELDS] = { 0 }, first = config.n_counters;
+
+	if ((!config.reads_cpu_times && !config.reads_io) || first > TASK_COUNTS_COUNTERS_MAX || !state->key.tid)
+		return;
+	read_fields(fields, task);
+#pragma unroll
+	for (int i = 0; i < TASK_COUNTS_FIELDS; i++)
+		sum->counts[first + i] += fields[i] - state->fields[i];
+	sum->counts[first + TASK_COUNTS_ALL_UTIME] = fields[TASK_COUNTS_UTIME];
+	sum->counts[first + TASK_COUNTS_ALL_STIME] = fields[TASK_COUNTS_STIME];
 }
 
 /* Some kernels do not report every switch. Then the time since the last reading is more than one task's. */
@@ -164,22 +197,24 @@ static __always_inline void end_timeslice(struct task_counts_cpu *state, __u32 c
 	sum = find_sum(state);
 	sum->cut |= state->cut;
 	add_change(state, state->cut ? unreported_sum(state) : sum);
+	if (!state->cut)
+		add_fields(state, sum, task);
 }
 
-/* Timing every run would cost a tenth as much again. */
+/* Follows end_timeslice or take_reading. */
+static __always_inline void start_timeslice(struct task_counts_cpu *state, __u64 task)
+{
+	state->running = task;
+	if (state->watching && task != state->idle)
+		read_fields(state->fields, task);
+}
+
 static __always_inline __u64 start_timing(struct task_counts_cpu *state)
 {
 	if (state->untimed--)
 		return 0;
 	state->untimed = TASK_COUNTS_TIMED_EVERY - 1;
 	return bpf_ktime_get_ns();
-}
-
-static __always_inline void stop_timing(struct task_counts_cpu *state)
-{
-	__u64 ns = bpf_ktime_get_ns() - state->timed_at;
-
-	state->cost_ns += TASK_COUNTS_TIMED_EVERY * (ns < COST_MAX_NS ? ns : COST_MAX_NS);
 }
 
 /*
@@ -207,12 +242,12 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
 	/* Read again, so that the verifier need not tell a flush from a switch all through end_timeslice. */
 	order = *(volatile __u64 *)&context->args[0];
 	if (order < TASK_COUNTS_SIDE_0) {
-		state->running = next;
+		start_timeslice(state, next);
 		if (state->timed_at)
-			stop_timing(state);
+			add_cost(state, state->timed_at);
 		return 0;
 	}
-	state->running = bpf_get_current_task();
+	start_timeslice(state, bpf_get_current_task());
 	if (order == TASK_COUNTS_RESTART)
 		state->epoch++;
 	else
@@ -234,8 +269,9 @@ int on_arrival(struct bpf_raw_tracepoint_args *context __attribute__((unused)))
 	take_reading(state, cpu);
 	add_change(state, unreported_sum(state));
 	note_unreported_leaving(state);
-	state->running = bpf_get_current_task();
 	state->watching = 1;
+	start_timeslice(state, bpf_get_current_task());
+	note_arrival(state, bpf_get_current_task());
 	barrier();
 	state->busy = 0;
 	return 0;
@@ -262,6 +298,7 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 		__sync_fetch_and_add(count, 1);
 	if (bpf_map_update_elem(&tasks, &child, &born, BPF_ANY) && state && born.is_family)
 		state->lost_children++;
+	start_waits(child, !config.narrow || born.is_family, WAIT_RUNQUEUE);
 	return 0;
 }
 
@@ -281,7 +318,7 @@ int on_move(struct bpf_raw_tracepoint_args *context)
 		return 0;
 	if (moved == self) {
 		end_timeslice(state, cpu, state->watching, 1);
-		state->running = self;
+		start_timeslice(state, self);
 	} else if (ids >> 32 == (__u32)ids || !context->args[3]) {
 		/* The task that runs here was not among those that moved. */
 		state->moves++;
@@ -312,7 +349,33 @@ int on_free(struct bpf_raw_tracepoint_args *context)
 	__u64 task = context->args[0];
 
 	bpf_map_delete_elem(&tasks, &task);
+	if (config.follows_waits)
+		bpf_map_delete_elem(&waits, &task);
 	return 0;
+}
+
+/* A short process is gone before /proc can be asked. */
+static __always_inline void copy_arguments(__u64 task)
+{
+	__u64 ids = bpf_get_current_pid_tgid(), mm = 0, range[2] = { 0 };
+	struct task_counts_task *known = bpf_map_lookup_elem(&tasks, &task);
+	struct task_counts_process key = { ids >> 32, known ? known->pid_start : 0 };
+	struct task_counts_cpu *zeros = after_last_cpu();
+	struct task_counts_arguments *copy;
+
+	if (!zeros || !is_candidate(ids, task))
+		return;
+	bpf_probe_read_kernel(&mm, sizeof(mm), (const void *)(task + config.offsets.mm));
+	bpf_probe_read_kernel(range, sizeof(range), (const void *)(mm + config.offsets.arguments));
+	bpf_map_update_elem(&arguments, &key, &zeros->overflow[0], BPF_ANY);
+	copy = bpf_map_lookup_elem(&arguments, &key);
+
+	__u64 length = range[1] - range[0];
+
+	if (length > TASK_COUNTS_ARGUMENTS_MAX)
+		length = TASK_COUNTS_ARGUMENTS_MAX;
+	if (copy && !bpf_probe_read_user(copy->text, length, (const void *)range[0]))
+		copy->length = length;
 }
 
 /* A launched command is counted from its exec, as enable_on_exec would have it. */
@@ -324,13 +387,17 @@ int on_exec(struct bpf_raw_tracepoint_args *context __attribute__((unused)))
 	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
 	struct task_counts_task command = { .is_family = 1 };
 
-	if (pid != config.command || !state || is_family(pid, bpf_map_lookup_elem(&tasks, &task)))
-		return 0;
-	state->busy = 1;
-	take_reading(state, cpu);
-	if (config.follows_cgroups)
-		place_running_task(&command);
-	bpf_map_update_elem(&tasks, &task, &command, BPF_ANY);
-	state->busy = 0;
+	if (state && pid == config.command && !is_family(pid, bpf_map_lookup_elem(&tasks, &task))) {
+		state->busy = 1;
+		take_reading(state, cpu);
+		start_timeslice(state, task);
+		if (config.follows_cgroups)
+			place_running_task(&command);
+		bpf_map_update_elem(&tasks, &task, &command, BPF_ANY);
+		start_waits(task, 1, WAIT_RUNNING);
+		state->busy = 0;
+	}
+	if (config.copies_arguments)
+		copy_arguments(task);
 	return 0;
 }

@@ -1,12 +1,13 @@
 /* What the BPF programs and their loader share. */
 #pragma once
 
-#include <linux/types.h>
+#include "source/task_waits.h"
 
 #define TASK_COUNTS_COUNTERS_MAX 128
 #define TASK_COUNTS_VERDICTS 4096  /* a power of two */
 #define TASK_COUNTS_TIMED_EVERY 61 /* a prime, so as not to fall into step with a few tasks that alternate */
 #define TASK_COUNTS_NAME_SIZE 16
+#define TASK_COUNTS_ARGUMENTS_MAX 2044
 #define TASK_COUNTS_AGAIN 1 /* from a flush, when it interrupted another */
 
 /* Constant once loaded, so the verifier drops what is not asked for. */
@@ -19,6 +20,34 @@ struct task_counts_config {
 	__u32 command; /* this process joins when it execs */
 	__u32 by_user, uid;
 	__u32 by_cgroup;
+	/* These need the offsets: */
+	__u32 reads_cpu_times, reads_io, copies_arguments;
+	__u32 follows_waits, finds_reasons, follows_syscalls;
+	struct kernel_offsets offsets;
+	__u8 reasons[SYSCALLS_MAX];
+};
+
+/* Members of task_struct, whose changes over a time slice follow the counts of a sum. */
+enum {
+	TASK_COUNTS_UTIME,
+	TASK_COUNTS_STIME,
+	TASK_COUNTS_READ_BYTES,
+	TASK_COUNTS_WRITE_BYTES,
+	TASK_COUNTS_FIELDS,
+	/* After those, not changes but the latest values: */
+	TASK_COUNTS_ALL_UTIME = TASK_COUNTS_FIELDS,
+	TASK_COUNTS_ALL_STIME,
+	TASK_COUNTS_EXTRA,
+};
+
+/* A process's command line at its last exec. */
+struct task_counts_process {
+	__u64 pid, pid_start;
+};
+
+struct task_counts_arguments {
+	__u32 length;
+	char text[TASK_COUNTS_ARGUMENTS_MAX];
 };
 
 /* An id of -p or -t. Times of tasks are since boot. */
@@ -52,7 +81,7 @@ enum {
 	TASK_COUNTS_MOVED = 2,      /* it entered or left the scope's cgroup while it ran */
 };
 
-/* Stored with n_counters counts only. */
+/* Stored with n_counters counts only, and the extra ones where fields are read. */
 struct task_counts_sum {
 	__u64 ns;
 	__u64 named_at; /* a task that moves has several sums, and may exec between them */
@@ -60,8 +89,9 @@ struct task_counts_sum {
 	__u32 ppid;
 	__u32 cut; /* why some time slices are left out */
 	__u64 start, pid_start;
-	__u64 renames; /* the machine's, when the name was copied */
-	__u64 counts[TASK_COUNTS_COUNTERS_MAX];
+	__u64 renames;    /* the machine's, when the name was copied */
+	__u32 uid, flags; /* the latter is task_struct's, where its times are read */
+	__u64 counts[TASK_COUNTS_COUNTERS_MAX + TASK_COUNTS_EXTRA];
 };
 
 /* Mapped into the loader, which touches a CPU's only while the programs do not: see bpf_driver.c. */
@@ -83,9 +113,13 @@ struct task_counts_cpu {
 	__u64 lost_children;
 	__u64 since, change_ns;
 	__u64 last[TASK_COUNTS_COUNTERS_MAX], change[TASK_COUNTS_COUNTERS_MAX];
+	__u64 fields[TASK_COUNTS_FIELDS]; /* of the running task, when it came on */
+	__u64 idle;                       /* this CPU's idle task, once it has been seen */
+	__u64 switched_at;                /* while a breakdown is wanted */
 	struct task_counts_sum overflow[2], unreported[2];
-	__u64 mkdirs,
-		mkdirs_seen; /* in the entry after the last CPU's: cgroups made, and as many as the loader knows of */
+	/* In the entry after the last CPU's: */
+	__u64 mkdirs, mkdirs_seen; /* cgroups made, and as many as the loader knows of */
+	struct task_waits_shared waits;
 } __attribute__((aligned(64)));
 
 /* The order that a flush carries. 0 and 1 come from real switches. */

@@ -8,6 +8,8 @@
 
 #include <bpf/bpf_helpers.h>
 
+/* A longer run was interrupted, by an NMI or a hypervisor. */
+#define COST_MAX_NS 200000
 #define IS_FAMILY 1ULL /* in the lowest bit of a task's address */
 
 const volatile struct task_counts_config config = { 0 };
@@ -85,6 +87,14 @@ static __always_inline struct task_counts_cpu *after_last_cpu(void)
 	__u32 blank = config.n_cpus;
 
 	return bpf_map_lookup_elem(&cpus, &blank);
+}
+
+/* For one in TASK_COUNTS_TIMED_EVERY runs: timing every one would cost a tenth as much again. */
+static __always_inline void add_cost(struct task_counts_cpu *state, __u64 began)
+{
+	__u64 ns = bpf_ktime_get_ns() - began;
+
+	state->cost_ns += TASK_COUNTS_TIMED_EVERY * (ns < COST_MAX_NS ? ns : COST_MAX_NS);
 }
 
 /* Whether the running task's children belong to the scope, as it does itself. */

@@ -6,15 +6,19 @@
 
 #include "base/clock.h"
 #include "frame/check.h"
+#include "frame/task_stats.h"
 #include "machine/cgroups.h"
+#include "machine/syscalls.h"
 
 /* User and system time are each rounded down to a tick. */
 #define GRAIN_NS (20 * NS_PER_MS)
 
 struct proc_times {
-	struct task_times times;
-	uint64_t run_ns; /* by the scheduler's clock */
+	struct proc_stat stat;
+	uint64_t wait_ns, run_ns; /* by the scheduler's clock; the first may be COUNT_UNKNOWN */
 	uint64_t read_at;
+	uint64_t read_bytes, write_bytes;
+	bool lacks_io;
 	bool is_running; /* or ready to */
 	bool runnable;   /* the same, where waits are wanted */
 	uint64_t sleeps; /* while it is runnable: its voluntary switches */
@@ -24,6 +28,8 @@ struct timed_task {
 	struct task_id id;
 	struct proc_times
 		last; /* its times as far as they have been shown or written off; zero for one not seen before */
+	enum wait_state reason; /* why it has been blocked since it last ran; WAIT_RUNNING until that is looked up */
+	bool is_known;          /* it was in the scope at the last reading */
 	/* In the interval under way: */
 	struct slice_key key;
 	uint64_t ran_ns;
@@ -33,15 +39,13 @@ struct timed_task {
 
 struct times {
 	const struct source_setup *setup;
-	struct task_names *names;
+	const struct source_context *context;
 	enum source_kind kind;
-	bool wants_modes, wants_wait;
+	unsigned members;
 	VEC(struct timed_task) tasks;
 	struct index index;
 	size_t sweep_at;
 };
-
-static const struct task_times unknown = { COUNT_UNKNOWN, COUNT_UNKNOWN, COUNT_UNKNOWN };
 
 /* A launched command's row stands for its descendants too, living and reaped. */
 static bool read_family(const struct times *times, struct proc_times *now)
@@ -53,8 +57,13 @@ static bool read_family(const struct times *times, struct proc_times *now)
 	vec_each(pid, &pids) {
 		if (procfs_stat(*pid, 0, &stat) < 0)
 			continue;
-		now->times.user_ns += stat.user_ns + stat.reaped_user_ns;
-		now->times.system_ns += stat.system_ns + stat.reaped_system_ns;
+		uint64_t read_bytes = 0, write_bytes = 0;
+
+		now->lacks_io |= (times->members & MEMBERS_OF_IO) && procfs_io(*pid, 0, &read_bytes, &write_bytes) < 0;
+		now->read_bytes += read_bytes;
+		now->write_bytes += write_bytes;
+		now->stat.user_ns += stat.user_ns + stat.reaped_user_ns;
+		now->stat.system_ns += stat.system_ns + stat.reaped_system_ns;
 		now->is_running |= stat.state == 'R';
 		any = true;
 	}
@@ -66,19 +75,20 @@ static bool read_family(const struct times *times, struct proc_times *now)
 static bool read_task(const struct times *times, struct task_id id, bool ran, struct proc_times *now)
 {
 	struct proc_schedstat schedstat;
-	struct proc_stat stat;
+	bool wants_wait = times->members & MEMBERS_OF_WAITS;
 
-	*now = (struct proc_times){ .times.wait_ns = COUNT_UNKNOWN };
+	*now = (struct proc_times){ .wait_ns = COUNT_UNKNOWN };
 	if (times->kind == SOURCE_LAUNCH)
 		return read_family(times, now);
-	if (procfs_stat(id.pid, id.tid, &stat) < 0 || scope_start(times->setup->scope, stat.start_ticks) > id.tid_start)
+	if (procfs_stat(id.pid, id.tid, &now->stat) < 0 ||
+	    scope_start(times->setup->scope, now->stat.start_ticks) > id.tid_start)
 		return false;
-	now->times.user_ns = stat.user_ns;
-	now->times.system_ns = stat.system_ns;
-	now->is_running = stat.state == 'R';
-	now->runnable = times->wants_wait && stat.state == 'R' && procfs_voluntary_switches(id.tid, &now->sleeps) == 0;
-	if (times->wants_wait && (ran || now->runnable) && procfs_schedstat(id.pid, id.tid, &schedstat) == 0) {
-		now->times.wait_ns = schedstat.wait_ns;
+	now->is_running = now->stat.state == 'R';
+	now->runnable = wants_wait && now->is_running && procfs_voluntary_switches(id.tid, &now->sleeps) == 0;
+	now->lacks_io = ran && (times->members & MEMBERS_OF_IO) &&
+	                procfs_io(id.pid, id.tid, &now->read_bytes, &now->write_bytes) < 0;
+	if (wants_wait && (ran || now->runnable) && procfs_schedstat(id.pid, id.tid, &schedstat) == 0) {
+		now->wait_ns = schedstat.wait_ns;
 		now->run_ns = schedstat.run_ns;
 		now->read_at = clock_now();
 	}
@@ -90,64 +100,54 @@ static struct timed_task *find_or_add(struct times *times, struct task_id id)
 	size_t at = index_add(&times->index, &id, sizeof(id), times->tasks.n);
 
 	if (at == times->tasks.n)
-		*vec_push(&times->tasks) = (struct timed_task){ .id = id, .key = task_slice(id) };
+		*vec_push(&times->tasks) =
+			(struct timed_task){ .id = id, .key = task_slice(id), .reason = WAIT_RUNNING };
 	return &times->tasks.at[at];
 }
 
-static void take_baselines(struct times *times)
+/* Later on, for threads that have entered the scope in their sleep. */
+static void take_baselines(struct times *times, bool at_start)
 {
-	scope_threads threads = scope_list_threads(times->setup->scope, true);
+	const struct scope *scope = times->setup->scope;
+	scope_threads threads = scope_list_threads(scope, true);
 
 	vec_each(thread, &threads) {
-		struct timed_task *task = find_or_add(times, task_names_older(times->names, thread->pid, thread->tid));
+		struct task_id id = task_names_older(times->context->task_names, thread->pid, thread->tid);
 
-		read_task(times, task->id, true, &task->last);
+		if (!at_start && scope_read_start(scope, id.pid, id.tid) > id.tid_start)
+			continue;
+
+		size_t known = times->tasks.n;
+		struct timed_task *task = find_or_add(times, id);
+
+		if (times->tasks.n > known)
+			task->is_known = read_task(times, task->id, true, &task->last) && at_start;
 	}
 	vec_free(&threads);
 }
 
-struct times *times_new(const struct source_setup *setup, enum source_kind kind, struct task_names *names)
+struct times *times_new(const struct source_context *context, enum source_kind kind)
 {
-	struct times wish = { .setup = setup, .kind = kind, .names = names };
+	const struct source_setup *setup = &context->setup;
+	unsigned members = task_stats_wanted(setup->layout) & ~context->served;
 
-	vec_each(member, &setup->layout->members) {
-		wish.wants_modes |= member->kind == MEMBER_USER_TIME || member->kind == MEMBER_SYSTEM_TIME;
-		wish.wants_wait |= member->kind == MEMBER_RUNQUEUE_TIME;
-	}
-	if (!wish.wants_modes && !wish.wants_wait)
+	if (!members)
 		return NULL;
 
 	struct times *times = mem_alloc(1, sizeof(*times));
 
-	*times = wish;
+	*times = (struct times){ .setup = setup, .context = context, .kind = kind, .members = members };
 	if (kind != SOURCE_CPU && !setup->scope->before_exec && !setup->scope->has_cpus)
-		take_baselines(times);
+		take_baselines(times, true);
 	return times;
-}
-
-void times_add(struct frame *frame, struct slice_key key, struct task_times change)
-{
-	for (size_t m = 0; m < frame->layout->members.n; m++) {
-		enum member_kind kind = frame->layout->members.at[m].kind;
-		uint64_t ns = kind == MEMBER_USER_TIME     ? change.user_ns
-		              : kind == MEMBER_SYSTEM_TIME ? change.system_ns
-		                                           : change.wait_ns;
-		struct slice_key own = key;
-
-		if (!member_is_task_time(&frame->layout->members.at[m]) || !ns)
-			continue;
-		/* In a slice of its own, so that a sum of intervals keeps what is known. */
-		own.flags = ns == COUNT_UNKNOWN ? SLICE_MISSED : 0;
-		slice_counts(frame, frame_add_slice(frame, own))[m] = ns;
-	}
 }
 
 /* Gives lower bounds, and returns whether they are exact. */
 static bool share_modes(const struct times *times, const struct frame *frame, struct timed_task *task,
-                        const struct proc_times *now, struct task_times *change)
+                        const struct proc_times *now, uint64_t *change)
 {
-	struct task_times *last = &task->last.times;
-	uint64_t user = since(now->times.user_ns, last->user_ns), system = since(now->times.system_ns, last->system_ns);
+	struct proc_stat *last = &task->last.stat;
+	uint64_t user = since(now->stat.user_ns, last->user_ns), system = since(now->stat.system_ns, last->system_ns);
 	uint64_t slack = GRAIN_NS + frame_check_slack(task->ran_ns) + (now->is_running ? frame->skew_ns : 0);
 	bool is_family = times->kind == SOURCE_LAUNCH;
 	uint64_t most = is_family ? UINT64_MAX : frame->interval_ns;
@@ -156,23 +156,23 @@ static bool share_modes(const struct times *times, const struct frame *frame, st
 	              user + system + slack >= task->ran_ns / 2;
 	/* They are another thread's, which has taken over the id by an exec; or a command has lost an orphan's. */
 	bool went_back =
-		now->times.user_ns + now->times.system_ns + (is_family ? slack : 0) < last->user_ns + last->system_ns;
+		now->stat.user_ns + now->stat.system_ns + (is_family ? slack : 0) < last->user_ns + last->system_ns;
 
 	if (!agrees || went_back || task->has_gap) {
 		uint64_t brought = since(user + system, went_back ? 0 : task->ran_ns);
 
-		change->user_ns = MIN(since(user, brought), most);
-		change->system_ns = MIN(since(system, brought), most - change->user_ns);
-		last->user_ns = now->times.user_ns;
-		last->system_ns = now->times.system_ns;
+		change[MEMBER_USER_TIME] = MIN(since(user, brought), most);
+		change[MEMBER_SYSTEM_TIME] = MIN(since(system, brought), most - change[MEMBER_USER_TIME]);
+		last->user_ns = now->stat.user_ns;
+		last->system_ns = now->stat.system_ns;
 		return false;
 	}
 
 	/* What rounding puts past the end of the interval waits for the next. */
-	change->user_ns = MIN(user, most);
-	change->system_ns = MIN(system, most - change->user_ns);
-	last->user_ns += change->user_ns;
-	last->system_ns += change->system_ns;
+	change[MEMBER_USER_TIME] = MIN(user, most);
+	change[MEMBER_SYSTEM_TIME] = MIN(system, most - change[MEMBER_USER_TIME]);
+	last->user_ns += change[MEMBER_USER_TIME];
+	last->system_ns += change[MEMBER_SYSTEM_TIME];
 	return true;
 }
 
@@ -183,13 +183,13 @@ static bool share_wait(const struct frame *frame, struct timed_task *task, const
 {
 	struct proc_times *last = &task->last;
 	uint64_t slack = frame_check_slack(frame->interval_ns), ran = since(now->run_ns, last->run_ns);
-	uint64_t ended = since(now->times.wait_ns, last->times.wait_ns), span = MAX(now->read_at - last->read_at, 1);
+	uint64_t ended = since(now->wait_ns, last->wait_ns), span = MAX(now->read_at - last->read_at, 1);
 	/* /proc is read a little after the counters, so this is a share of the interval. */
 	uint64_t rest = (uint64_t)((double)since(span, ran) / (double)span * (double)frame->interval_ns);
-	bool stayed = ran <= task->ran_ns + slack + frame->skew_ns && last->times.wait_ns != COUNT_UNKNOWN;
+	bool stayed = ran <= task->ran_ns + slack + frame->skew_ns && last->wait_ns != COUNT_UNKNOWN;
 	bool never_slept = last->runnable && now->runnable && last->sleeps == now->sleeps;
 
-	if (now->times.wait_ns == COUNT_UNKNOWN)
+	if (now->wait_ns == COUNT_UNKNOWN)
 		return false;
 	if (stayed && never_slept && (ended > rest + slack || rest > ended + slack))
 		*change = rest;
@@ -198,56 +198,133 @@ static bool share_wait(const struct frame *frame, struct timed_task *task, const
 	else
 		stayed = false;
 	last->read_at = now->read_at;
-	last->times.wait_ns =
-		now->runnable && stayed ? MAX(last->times.wait_ns + *change, now->times.wait_ns) : now->times.wait_ns;
+	last->wait_ns = now->runnable && stayed ? MAX(last->wait_ns + *change, now->wait_ns) : now->wait_ns;
 	last->run_ns = now->run_ns;
 	/* One that woke and has yet to run has waited for some unknown part of the interval. */
 	return stayed && (never_slept || task->ran);
 }
 
-static void explain_unknown(struct frame *frame)
+/* `whole`: the task's CPU time says that it was in the scope all along. */
+static bool share_io(struct timed_task *task, const struct proc_times *now, bool whole, uint64_t *change)
 {
-	notices_add(&frame->notices, NOTICE_INFO,
-	            "times from /proc are incomplete for tasks that exited, entered the scope or began a long wait in "
-	            "the interval");
+	struct proc_times *last = &task->last;
+
+	whole &= !now->lacks_io && !last->lacks_io && now->read_bytes >= last->read_bytes &&
+	         now->write_bytes >= last->write_bytes;
+	change[MEMBER_READ_BYTES] = whole ? now->read_bytes - last->read_bytes : 0;
+	change[MEMBER_WRITE_BYTES] = whole ? now->write_bytes - last->write_bytes : 0;
+	last->read_bytes = now->read_bytes;
+	last->write_bytes = now->write_bytes;
+	last->lacks_io = now->lacks_io;
+	return whole;
 }
 
-static bool is_in_scope(const struct times *times, struct timed_task *task)
+/* The rest of its life in the interval it was blocked. /proc says what for only of the wait that is under way. */
+static void share_blocked(const struct frame *frame, const struct timed_task *task, const struct proc_times *now,
+                          struct task_stats *stats)
+{
+	uint64_t age_ns = (procfs_ticks_now() - now->stat.start_ticks) * procfs_tick_ns();
+	bool never_slept = task->last.runnable && now->runnable && task->last.sleeps == now->sleeps;
+
+	if ((!task->is_known && age_ns > frame->interval_ns + frame->skew_ns) || now->stat.is_exiting)
+		return;
+	stats->lacking &= ~(never_slept ? MEMBERS_OF_BLOCKING : MEMBER_BIT(MEMBER_BLOCKED_TIME));
+	if (!never_slept)
+		stats->of[MEMBER_BLOCKED_TIME] =
+			since(MIN(age_ns, frame->interval_ns), task->ran_ns + stats->of[MEMBER_RUNQUEUE_TIME]);
+}
+
+static void add_stats(const struct times *times, struct frame *frame, struct slice_key key, struct task_stats stats)
+{
+	/* Where it could not be known of any task, times_fill says so. */
+	unsigned knowable = MEMBERS_OF_MODES | MEMBERS_OF_IO | (times->kind == SOURCE_LAUNCH ? 0 : MEMBERS_OF_WAITS);
+
+	stats.lacking &= times->members;
+	for (int kind = 0; kind < MEMBER_KINDS; kind++)
+		stats.of[kind] = times->members & MEMBER_BIT(kind) ? stats.of[kind] : 0;
+	frame_add_stats(frame, key, &stats);
+	if (stats.lacking & knowable & (MEMBERS_OF_REASONS | MEMBER_BIT(MEMBER_RUNQUEUE_MAX)))
+		notices_add(&frame->notices, NOTICE_INFO,
+		            "without BPF, the reason for a wait is known only if it lasts the whole interval, and "
+		            "runqueue_max is not");
+	if (stats.lacking & knowable & ~(MEMBERS_OF_REASONS | MEMBER_BIT(MEMBER_RUNQUEUE_MAX)))
+		notices_add(&frame->notices, NOTICE_INFO,
+		            "times from /proc are incomplete for tasks that exited, entered the scope or began a long "
+		            "wait in "
+		            "the interval");
+}
+
+/* For a task that did not run, and so has no slice to say where it is. */
+static bool locate(const struct times *times, struct frame *frame, struct timed_task *task)
 {
 	const struct scope *scope = times->setup->scope;
-	char *path = cgroups_of_thread(task->id.pid, task->id.tid);
+	char *path = scope->cgroup || times->context->cgroups ? cgroups_of_thread(task->id.pid, task->id.tid) : NULL;
 	bool admitted = scope_admits(scope, task->id.pid, path) > 0;
+	uint64_t cgroup = cgroup_table_id(times->context->cgroups, path);
 
+	task->moved = task->is_known && (!admitted || (task->key.cgroup && task->key.cgroup != cgroup));
+	if (task->moved)
+		add_stats(times, frame, task->key, (struct task_stats){ .lacking = MEMBERS_OF_WAITS });
+	task->key.cgroup = cgroup;
 	free(path);
 	return admitted;
 }
 
+/* It is as it was when it last ran. */
+static struct task_stats stats_of_sleeper(const struct times *times, const struct frame *frame, struct timed_task *task,
+                                          const struct proc_times *now)
+{
+	struct task_stats stats = { .lacking = task->is_known ? 0 : MEMBERS_OF_BLOCKING };
+
+	if (task->reason == WAIT_RUNNING && (times->members & MEMBERS_OF_REASONS))
+		task->reason = syscall_thread_wait(task->id.pid, task->id.tid, &now->stat).state;
+	if (task->is_known)
+		task_stats_add_wait(&stats, MIN(task->reason, WAIT_UNSURE), frame->interval_ns);
+	if (task->reason >= WAIT_RUNQUEUE)
+		task->reason = WAIT_RUNNING;
+	return stats;
+}
+
+static struct task_stats stats_of_runner(const struct times *times, const struct frame *frame, struct timed_task *task,
+                                         const struct proc_times *now)
+{
+	struct task_stats stats = { .lacking = MEMBERS_OF_TASKS };
+	bool whole = share_modes(times, frame, task, now, stats.of);
+
+	task->reason = WAIT_RUNNING;
+	stats.lacking &= whole ? ~MEMBERS_OF_MODES : ~0U;
+	if (!task->ran || share_io(task, now, whole, stats.of))
+		stats.lacking &= ~MEMBERS_OF_IO;
+	if (!share_wait(frame, task, now, &stats.of[MEMBER_RUNQUEUE_TIME]))
+		return stats;
+	stats.lacking &= ~(stats.of[MEMBER_RUNQUEUE_TIME] ? MEMBER_BIT(MEMBER_RUNQUEUE_TIME) : MEMBERS_OF_RUNQUEUE);
+	if (whole)
+		share_blocked(frame, task, now, &stats);
+	return stats;
+}
+
 static void add_task(struct times *times, struct frame *frame, struct timed_task *task)
 {
-	struct task_times change = { 0 }, lacking = unknown;
+	struct task_stats stats = { .lacking = MEMBERS_OF_TASKS };
 	struct proc_times now;
 	bool readable = read_task(times, task->id, task->ran, &now);
+	bool sleeps = readable && !task->ran && !now.runnable && now.stat.state != 'Z' && times->kind != SOURCE_LAUNCH;
+	bool counts = task->ran || ((now.runnable || (sleeps && (times->members & MEMBERS_OF_BLOCKING))) &&
+	                            locate(times, frame, task));
 
-	if (!task->ran && !(readable && now.runnable && is_in_scope(times, task))) {
-		task->last.runnable = false;
-		return;
-	}
-	if (!task->ran)
-		task_names_note(times->names, task->id);
-	if (readable && share_modes(times, frame, task, &now, &change))
-		lacking.user_ns = lacking.system_ns = 0;
-	if (readable && share_wait(frame, task, &now, &change.wait_ns))
-		lacking.wait_ns = 0;
-	task->last.runnable = now.runnable;
+	if (counts && readable)
+		stats = sleeps ? stats_of_sleeper(times, frame, task, &now) : stats_of_runner(times, frame, task, &now);
+	task->last.runnable = counts && now.runnable;
 	task->last.sleeps = now.sleeps;
+	task->is_known = counts || (task->is_known && !(times->members & MEMBERS_OF_BLOCKING));
+	if (!counts)
+		return;
+	if (!task->ran)
+		task_names_list(times->context->task_names, task->id, now.runnable);
 	if (task->moved)
-		lacking = unknown;
-	else
-		times_add(frame, task->key, change);
-	times_add(frame, task->key, lacking);
-	if ((times->wants_modes && lacking.user_ns) ||
-	    (times->wants_wait && lacking.wait_ns && times->kind != SOURCE_LAUNCH))
-		explain_unknown(frame);
+		stats = (struct task_stats){ .lacking = MEMBERS_OF_TASKS };
+	stats.lacking |= MEMBERS_OF_SYSCALLS;
+	add_stats(times, frame, task->key, stats);
 }
 
 static void sweep(struct times *times)
@@ -269,8 +346,7 @@ static void sweep(struct times *times)
 static void note_slice(struct times *times, struct frame *frame, struct slice slice)
 {
 	if (slice.key.kind == SLICE_OTHER || times->setup->scope->has_cpus) {
-		times_add(frame, slice.key, unknown);
-		explain_unknown(frame);
+		add_stats(times, frame, slice.key, (struct task_stats){ .lacking = MEMBERS_OF_TASKS });
 		return;
 	}
 
@@ -279,7 +355,7 @@ static void note_slice(struct times *times, struct frame *frame, struct slice sl
 	slice.key.cpu = -1;
 	if (task->ran && task->key.cgroup != slice.key.cgroup) {
 		task->moved = true;
-		times_add(frame, slice.key, unknown);
+		add_stats(times, frame, slice.key, (struct task_stats){ .lacking = MEMBERS_OF_TASKS });
 	}
 	task->key = task->ran ? task->key : slice.key;
 	task->ran = true;
@@ -296,19 +372,37 @@ static void rebase_leader(struct times *times, struct task_id id)
 		read_task(times, task_leader(id), true, &times->tasks.at[at].last);
 }
 
+/* Else it is one with the waits that the source has put in. */
+static bool is_of_running(const struct frame *frame, size_t at)
+{
+	for (size_t g = 0; g < frame->layout->groups.n; g++)
+		if (slice_times(frame, &frame->slices.at[at])[g].enabled)
+			return true;
+	return frame->slices.at[at].cpu_ns;
+}
+
 void times_fill(struct times *times, struct frame *frame)
 {
 	size_t n_slices = frame->slices.n;
 
-	if (times->wants_wait &&
+	if ((times->members & MEMBERS_OF_WAITS) &&
 	    (times->kind == SOURCE_LAUNCH || times->kind == SOURCE_CPU || times->setup->scope->has_cpus))
+		notices_add(&frame->notices, NOTICE_INFO,
+		            "runqueue_time and blocked_time are known only thread by thread, on all CPUs: use --view "
+		            "thread");
+	if (times->members & MEMBERS_OF_SYSCALLS) {
+		frame_add_lacking(frame, task_slice((struct task_id){ 0 }), MEMBERS_OF_SYSCALLS);
 		notices_add(&frame->notices, NOTICE_PROBLEM,
-		            "runqueue_time is known only thread by thread, on all CPUs: use --view thread");
+		            "system calls are followed only by the BPF source, on all CPUs, where the kernel has BTF");
+	}
 	for (size_t i = 0; i < n_slices; i++)
-		if (frame->slices.at[i].key.kind == SLICE_TASK || frame->slices.at[i].key.kind == SLICE_OTHER)
+		if ((frame->slices.at[i].key.kind == SLICE_TASK || frame->slices.at[i].key.kind == SLICE_OTHER) &&
+		    is_of_running(frame, i))
 			note_slice(times, frame, frame->slices.at[i]);
+	if ((times->members & MEMBERS_OF_BLOCKING) && times->setup->scope->cgroup && !times->setup->scope->has_cpus)
+		take_baselines(times, false);
 	vec_each(task, &times->tasks)
-		if (task->ran || times->wants_wait)
+		if (task->ran || (times->members & MEMBERS_OF_WAITS))
 			add_task(times, frame, task);
 	vec_each(task, &times->tasks)
 		if (task->ran)

@@ -1,19 +1,12 @@
-/* user_time, system_time and runqueue_time: members that come from /proc rather than from perf events. */
+/* The members of task_stats.h as far as /proc has them, where the source itself does not. */
 #pragma once
 
-#include "scope/task_names.h"
-#include "source/source.h"
-
-struct task_times {
-	uint64_t user_ns, system_ns, wait_ns; /* each may be COUNT_UNKNOWN */
-};
+#include "source/driver.h"
 
 struct times;
 
-/* NULL if the layout has no such member. */
-struct times *times_new(const struct source_setup *setup, enum source_kind kind, struct task_names *names);
+/* NULL if there is no such member. It borrows the context. */
+struct times *times_new(const struct source_context *context, enum source_kind kind);
 /* Gives each task in the frame its times. */
 void times_fill(struct times *times, struct frame *frame);
-/* Adds the times to a slice with this key. */
-void times_add(struct frame *frame, struct slice_key key, struct task_times change);
 void times_free(struct times *times);

@@ -1,0 +1,61 @@
+#include "frame/task_stats.h"
+
+unsigned task_stats_wanted(const struct layout *layout)
+{
+	unsigned members = 0;
+
+	vec_each(member, &layout->members)
+		members |= MEMBER_BIT(member->kind);
+	return members & MEMBERS_OF_TASKS;
+}
+
+void task_stats_add_wait(struct task_stats *stats, enum wait_state state, uint64_t ns)
+{
+	static const enum member_kind members[WAIT_STATES] = {
+		[WAIT_DISK] = MEMBER_DISK_TIME,         [WAIT_FUTEX] = MEMBER_FUTEX_TIME,
+		[WAIT_INPUT] = MEMBER_INPUT_TIME,       [WAIT_SLEEP] = MEMBER_SLEEP_TIME,
+		[WAIT_RUNQUEUE] = MEMBER_RUNQUEUE_TIME,
+	};
+
+	if (!ns)
+		return;
+	if (members[state])
+		stats->of[members[state]] += ns;
+	if (state < WAIT_RUNQUEUE)
+		stats->of[MEMBER_BLOCKED_TIME] += ns;
+	stats->lacking |= state == WAIT_UNSURE ? MEMBERS_OF_REASONS : state == WAIT_UNREPORTED ? MEMBERS_OF_WAITS : 0;
+}
+
+bool task_stats_say_anything(const struct task_stats *stats, unsigned members)
+{
+	unsigned said = stats->lacking;
+
+	for (int kind = 0; kind < MEMBER_KINDS; kind++)
+		said |= stats->of[kind] ? MEMBER_BIT(kind) : 0;
+	return said & members;
+}
+
+void frame_add_stats(struct frame *frame, struct slice_key key, const struct task_stats *stats)
+{
+	uint64_t *counts = NULL;
+
+	key.flags = 0;
+	for (size_t m = 0; m < frame->layout->members.n; m++) {
+		const struct member *member = &frame->layout->members.at[m];
+
+		if (!member_is_task_stat(member) || !stats->of[member->kind])
+			continue;
+		counts = counts ?: slice_counts(frame, frame_add_slice(frame, key));
+		counts[m] = member_combine(member, counts[m], stats->of[member->kind]);
+	}
+	frame_add_lacking(frame, key, stats->lacking);
+}
+
+/* In a slice of its own, so that a sum of intervals keeps what is known. */
+void frame_add_lacking(struct frame *frame, struct slice_key key, unsigned members)
+{
+	key.flags = SLICE_MISSED;
+	for (size_t m = 0; members && m < frame->layout->members.n; m++)
+		if (members & MEMBER_BIT(frame->layout->members.at[m].kind))
+			slice_counts(frame, frame_add_slice(frame, key))[m] = COUNT_UNKNOWN;
+}

@@ -1,0 +1,35 @@
+/* Members that come from the kernel's accounting of tasks and not from perf events: times, system calls and I/O. */
+#pragma once
+
+#include "frame/frame.h"
+#include "machine/wait_state.h"
+
+#define MEMBER_BIT(kind) (1U << (kind))
+
+#define MEMBERS_OF_MODES (MEMBER_BIT(MEMBER_USER_TIME) | MEMBER_BIT(MEMBER_SYSTEM_TIME))
+#define MEMBERS_OF_IO (MEMBER_BIT(MEMBER_READ_BYTES) | MEMBER_BIT(MEMBER_WRITE_BYTES))
+#define MEMBERS_OF_RUNQUEUE (MEMBER_BIT(MEMBER_RUNQUEUE_TIME) | MEMBER_BIT(MEMBER_RUNQUEUE_MAX))
+#define MEMBERS_OF_REASONS                                                                                             \
+	(MEMBER_BIT(MEMBER_DISK_TIME) | MEMBER_BIT(MEMBER_FUTEX_TIME) | MEMBER_BIT(MEMBER_INPUT_TIME) |                \
+	 MEMBER_BIT(MEMBER_SLEEP_TIME))
+#define MEMBERS_OF_BLOCKING (MEMBER_BIT(MEMBER_BLOCKED_TIME) | MEMBERS_OF_REASONS)
+#define MEMBERS_OF_WAITS (MEMBERS_OF_RUNQUEUE | MEMBERS_OF_BLOCKING)
+#define MEMBERS_OF_SYSCALLS (MEMBER_BIT(MEMBER_SYSCALL_COUNT) | MEMBER_BIT(MEMBER_SYSCALL_TIME))
+#define MEMBERS_OF_TASKS (MEMBERS_OF_MODES | MEMBERS_OF_IO | MEMBERS_OF_WAITS | MEMBERS_OF_SYSCALLS)
+
+/* Zeroed is nothing. */
+struct task_stats {
+	uint64_t of[MEMBER_KINDS];
+	unsigned lacking; /* a MEMBER_BIT for each that is a lower bound only */
+};
+
+/* A MEMBER_BIT for each of MEMBERS_OF_TASKS that the layout has. */
+unsigned task_stats_wanted(const struct layout *layout);
+/* Adds time in a state to the members that it is part of. */
+void task_stats_add_wait(struct task_stats *stats, enum wait_state state, uint64_t ns);
+/* Whether any of these members has a value, or lacks one. */
+bool task_stats_say_anything(const struct task_stats *stats, unsigned members);
+/* Adds them to the slice with this key, whatever its flags. */
+void frame_add_stats(struct frame *frame, struct slice_key key, const struct task_stats *stats);
+/* The same for members that have no value at all. */
+void frame_add_lacking(struct frame *frame, struct slice_key key, unsigned members);

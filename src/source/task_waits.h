@@ -1,0 +1,78 @@
+/* What the BPF programs of task_waits.bpf.h and their loader share. Times are on the kernel's monotonic clock. */
+#pragma once
+
+#include "machine/wait_state.h"
+
+#include <linux/types.h>
+
+#define TASK_WAITS_STATE_BITS 4
+#define TASK_WAITS_BORN WAIT_STATES       /* in place of the state before */
+#define TASK_WAITS_DEAD (WAIT_STATES + 1) /* in place of the state */
+#define TASK_WAITS_COMPAT 0x10000         /* as SYSCALL_COMPAT */
+#define TASK_WAITS_NO_CALL (-1)
+#define TASK_WAITS_EARLIER_CALL (-2) /* it may be in one that began before the programs did */
+#define TASK_WAITS_NAME_SIZE 16
+
+/* In bytes. Those of task_struct, then mm_struct, then pt_regs. */
+struct kernel_offsets {
+	__u32 state, tid, pid, flags, name, mm;
+	__u32 iowait, iowait_mask;
+	__u32 cpu_times; /* utime and stime */
+	__u32 io_bytes;  /* read_bytes and write_bytes */
+	__u32 arguments; /* arg_start and arg_end */
+	__u32 syscall;
+	__u32 mode, compat_mask, compat_mode; /* a 32-bit program has these bits of that register */
+};
+
+/* An address is used again, but not at the same time. */
+struct task_waits_key {
+	__u64 task, first_at;
+};
+
+/* A thread's whole past since it was first seen. The times add up to `since`, which tells a torn copy. */
+struct task_waits {
+	__u64 first_at;
+	__u64 since; /* with the state that began then in its low bits */
+	__u64 ns[WAIT_STATES];
+	__u64 longest[2];         /* of the waits for a CPU that ended in an interval, by its side */
+	__u32 longest_reading[2]; /* the low bits of the reading that began it */
+	__u64 start, pid_start;   /* since boot; 0: before the programs were attached */
+	__u32 pid, tid;
+	__u64 cgroup;
+	__u32 moves;      /* the machine's, when the cgroup was found; 0 before that */
+	__u16 changes;    /* of its cgroup, and of whether it is admitted */
+	__u8 admitted;    /* by the scope's user and cgroup */
+	__u8 before;      /* its state until first_at */
+	__u8 last_reason; /* of its last system call that blocked */
+	__s32 call, crossed_call;
+	__u64 call_since;
+	__u64 crossed_since, crossed_reading; /* of the last call that has ended and was under way at a reading */
+};
+
+/* As enum breakdown_kind. */
+enum {
+	TASK_WAITS_RUNQUEUE,
+	TASK_WAITS_BLOCKED,
+	TASK_WAITS_PREEMPTOR,
+	TASK_WAITS_SYSCALL,
+};
+
+struct task_waits_part_key {
+	struct task_waits_key of;
+	__u32 kind;
+	__u32 what; /* a bucket, a tid or a call */
+};
+
+struct task_waits_part {
+	__u64 count, ns;
+	char name[TASK_WAITS_NAME_SIZE];
+};
+
+/* For all CPUs, and mapped into the loader. */
+struct task_waits_shared {
+	__u64 reading;   /* when the last began, with the side that is being filled in its lowest bit */
+	__u64 moves;     /* the machine's, at that time */
+	__u64 untracked; /* how often a thread found no room */
+	__u64 lost_exits, lost_parts;
+	__u32 wants_breakdown; /* set by the loader */
+};
