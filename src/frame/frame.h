@@ -6,6 +6,8 @@
 
 #define TASK_NAME_SIZE 16
 #define BREAKDOWN_NAME_SIZE 24
+#define BUCKETS_PER_DOUBLING 4
+#define BREAKDOWN_BUCKETS (64 * BUCKETS_PER_DOUBLING)
 #define PREEMPTORS_OF_A_NAME 0x80000000U /* in a sum, in place of a tid */
 #define COMMAND_LINE_MAX 2044
 #define COUNT_UNKNOWN UINT64_MAX /* in place of a count that the kernel's accounting of tasks does not give */
@@ -91,7 +93,7 @@ struct task {
 };
 
 enum breakdown_kind {
-	BREAKDOWN_RUNQUEUE,  /* waits for a CPU that ended, by length: `what` is a bucket, of four to a power of two */
+	BREAKDOWN_RUNQUEUE,  /* waits for a CPU that ended, by length: `what` is a bucket */
 	BREAKDOWN_BLOCKED,   /* the same for blocked waits */
 	BREAKDOWN_PREEMPTOR, /* by tid: how often it took the CPU, and how long at least it kept the thread waiting */
 	BREAKDOWN_SYSCALL,   /* by number */

@@ -26,9 +26,11 @@ struct report *report_new(struct layout *layout, const struct metrics *bound, en
 {
 	struct report *report = mem_alloc(1, sizeof(*report));
 
-	*report = (struct report){
-		.layout = layout_ref(layout), .metrics = bound, .view = view, .interval_ns = interval_ns
-	};
+	*report = (struct report){ .layout = layout_ref(layout),
+		                   .metrics = bound,
+		                   .view = view,
+		                   .within.kind = ROW_TOTAL,
+		                   .interval_ns = interval_ns };
 	row_init(&report->total, layout, (struct row_key){ .view = view, .kind = ROW_TOTAL }, "total");
 	return report;
 }

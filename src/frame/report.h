@@ -19,7 +19,7 @@ enum view {
 
 enum row_kind {
 	ROW_PLAIN,
-	ROW_FOLDED, /* rows whose names are equal but for digits */
+	ROW_FOLDED, /* rows whose names are equal, or equal but for digits */
 	ROW_IDLE,   /* "(idle)": CPUs with nothing to run, where the scope is whole CPUs */
 	ROW_OTHER,  /* "(other)" */
 	ROW_TOTAL,
@@ -43,7 +43,13 @@ struct row {
 	int type;              /* the core type of a CPU or roll-up that has just one, else TYPE_ALL */
 	unsigned folded;       /* how many rows a ROW_FOLDED stands for */
 	bool exited;
-	bool is_skewed; /* its time is not quite the interval, so a rate is an estimate */
+	bool is_kernel; /* a kernel thread, or a fold of such */
+	/* Of tasks, where the frame has them; else 0 and NULL. A fold has the sum of the RSS, and the user if they
+	 * agree. */
+	char state;
+	uint64_t rss_bytes;
+	const char *user, *command; /* the frame's */
+	bool is_skewed;             /* its time is not quite the interval, so a rate is an estimate */
 	uint64_t cpu_ns;
 	uint64_t type_ns[TYPES_MAX]; /* residency; the rest of cpu_ns was on unknown types */
 	uint64_t throttled_ns;
@@ -63,6 +69,7 @@ struct report {
 	const struct metrics *metrics; /* borrowed */
 	struct frame *frame;           /* NULL for VIEW_SYMBOL */
 	enum view view;
+	struct row_key within; /* the query's; else a ROW_TOTAL */
 	uint64_t interval_ns;
 	struct row total;     /* no slice is in it twice, though a cgroup's row includes those below it */
 	VEC(struct row) rows; /* in no particular order; idle tasks too */

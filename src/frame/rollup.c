@@ -41,7 +41,7 @@ static void describe_cgroup(struct row *row, const struct frame *frame, const st
 {
 	const struct frame_cgroup *parent = frame_cgroup(frame, cgroup->parent);
 
-	row->name = aggr_cgroup_name(cgroup->path);
+	row->name = cgroup->name ? mem_strdup(cgroup->name) : aggr_cgroup_name(cgroup->path);
 	row->detail = mem_strdup(cgroup->path);
 	row->parent = parent ? parent->path_hash : 0;
 }
@@ -70,7 +70,8 @@ static void describe(const struct rollup *rollup, struct row *row, const struct 
 
 	if (row->key.kind == ROW_FOLDED) {
 		row->name = mem_alloc(TASK_NAME_SIZE, 1);
-		aggr_fold_name(row->name, task->name);
+		memcpy(row->name, task->name, TASK_NAME_SIZE);
+		row->is_kernel = true;
 		row->folded = fold_size(rollup, row->key.id);
 		row->exited = task->exited;
 	} else if (row->key.kind != ROW_PLAIN) {
@@ -84,14 +85,21 @@ static void describe(const struct rollup *rollup, struct row *row, const struct 
 	}
 }
 
-/* Finds or adds the row. `slice` is any that falls in it. */
-static size_t row_at(struct rollup *rollup, struct row_key key, const struct slice_key *slice)
+/* That of the fold which stands for the row, if there is one. `slice` is any that falls in it. */
+static struct row_key fold_key(const struct rollup *rollup, struct row_key key, const struct slice_key *slice)
 {
 	const struct task *task =
 		rollup->folds.n && key.kind == ROW_PLAIN ? aggr_task(rollup->frame, slice, key.view) : NULL;
 
 	if (task && fold_size(rollup, aggr_fold_id(task->name)) > 1)
-		key = (struct row_key){ aggr_fold_id(task->name), key.view, ROW_FOLDED, 0 };
+		return (struct row_key){ aggr_fold_id(task->name), key.view, ROW_FOLDED, 0 };
+	return key;
+}
+
+/* Finds or adds the row. */
+static size_t row_at(struct rollup *rollup, struct row_key key, const struct slice_key *slice)
+{
+	key = fold_key(rollup, key, slice);
 
 	size_t at = index_add(&rollup->rows, &key, sizeof(key), rollup->heads.n);
 
@@ -176,6 +184,60 @@ static bool takes_whole_cpus(const struct frame *frame, const struct query *quer
 		if (slice->key.kind == SLICE_CPU)
 			return true;
 	return false;
+}
+
+/* kthreadd has pid 2 in the first PID namespace, and starts all the others. */
+static bool is_kernel_thread(const struct frame *frame, const struct task *task)
+{
+	const struct task *second = frame_task(frame, (struct task_id){ 2, 2, 0, 0 });
+
+	return (task->id.pid == 2 || task->ppid == 2) &&
+	       (frame->source == SOURCE_BPF || (second && strcmp(second->name, "kthreadd") == 0));
+}
+
+/* A row is as busy as its busiest thread. */
+static char busier_state(char a, char b)
+{
+	static const char order[] = "RDTtSIZ";
+
+	return (char)(!a || (b && strchrnul(order, b) < strchrnul(order, a)) ? b : a);
+}
+
+static void add_details(const struct rollup *rollup, struct row *row, const struct task *task)
+{
+	const struct task *leader = frame_task(rollup->frame, task_leader(task->id));
+	const struct process_info *info = leader ? leader->info : NULL;
+
+	row->state = busier_state(row->state, task->state);
+	if (row->key.view == VIEW_PROCESS && task != leader)
+		return;
+	if (row->key.kind == ROW_PLAIN) {
+		row->rss_bytes = leader ? leader->rss_bytes : 0;
+		row->is_kernel = is_kernel_thread(rollup->frame, task);
+		row->user = info && *info->user ? info->user : NULL;
+		row->command = info && *info->command ? info->command : NULL;
+		return;
+	}
+	if (strcmp(row->name, task->name) != 0)
+		aggr_fold_name(row->name, task->name);
+	row->rss_bytes += row->key.view == VIEW_PROCESS ? task->rss_bytes : 0;
+	row->is_kernel &= is_kernel_thread(rollup->frame, task);
+	row->user = !info || (row->user && strcmp(row->user, info->user) != 0) ? "" : info->user;
+}
+
+/* Once all rows are there. */
+static void describe_tasks(const struct rollup *rollup)
+{
+	vec_each(task, &rollup->frame->tasks) {
+		struct slice_key slice = task_slice(task->id);
+		struct row_key key = fold_key(rollup, aggr_row_of(rollup->frame, &slice, rollup->query->view), &slice);
+		size_t at = index_find(&rollup->rows, &key, sizeof(key));
+		bool is_in = !rollup->query->has_within || rollup->query->within.view > VIEW_THREAD ||
+		             is_wanted(rollup, &slice);
+
+		if (at != INDEX_NONE && key.kind <= ROW_FOLDED && is_in)
+			add_details(rollup, &rollup->report->rows.at[at], task);
+	}
 }
 
 static void add_idle_rows(struct rollup *rollup, bool whole_cpus)
@@ -298,6 +360,8 @@ struct report *report_build(struct frame *frame, const struct metrics *bound, co
 	bool gap = query->has_within && query->within.kind != ROW_TOTAL && aggr_has_gap(frame, query->within.view);
 
 	report->frame = frame_ref(frame);
+	if (query->has_within)
+		report->within = query->within;
 	if (query->fold && query->view <= VIEW_THREAD)
 		count_folds(&rollup);
 	vec_each(slice, &frame->slices) {
@@ -308,6 +372,8 @@ struct report *report_build(struct frame *frame, const struct metrics *bound, co
 		share_out(&rollup, slice);
 	}
 	add_idle_rows(&rollup, whole_cpus);
+	if (query->view <= VIEW_THREAD)
+		describe_tasks(&rollup);
 	for (size_t g = 0; g < frame->layout->groups.n; g++)
 		if (frame->layout->groups.at[g].kind == GROUP_UNCORE)
 			add_uncore(&rollup, tally, (int)g);

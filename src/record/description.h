@@ -10,6 +10,10 @@ enum part {
 	PART_METRICS,
 	PART_STARTS,
 	PART_READING,
+	PART_TASKS,
+	PART_CGROUPS,
+	PART_GAUGES,
+	PART_BREAKDOWNS,
 };
 
 void description_put(bytes *out, const struct layout *layout, const struct record_setup *setup);

@@ -25,6 +25,7 @@ void key_frame_replace(struct key_frame *key, const struct frame *frame, struct 
 		strings_add(&key->paths, cgroup->path);
 	vec_each(notice, &frame->notices)
 		strings_add(&key->notices, notice->text);
+	key_details_take(&key->details, frame);
 }
 
 void key_frame_free(struct key_frame *key)
@@ -35,6 +36,7 @@ void key_frame_free(struct key_frame *key)
 		matrix_free(&key->tables[table]);
 	strings_free(&key->paths);
 	strings_free(&key->notices);
+	key_details_free(&key->details);
 	key->layout = NULL;
 }
 
@@ -217,6 +219,7 @@ void payload_put(bytes *out, const struct frame *frame, const struct record_setu
 	}
 	put_texts(out, frame, &tables[TABLE_CGROUPS], key);
 	put_parts(out, frame);
+	details_put(out, frame, &tables[TABLE_TASKS], &key->details);
 	if (setup) {
 		description_put_parts(out, frame->layout, setup);
 		key_frame_replace(key, frame, tables);

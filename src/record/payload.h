@@ -1,7 +1,7 @@
 /* A frame as the bytes inside a block. A key frame stands alone; any other leans on its key frame only. */
 #pragma once
 
-#include "record/matrix.h"
+#include "record/details.h"
 #include "record/record.h"
 
 enum table {
@@ -66,6 +66,7 @@ struct key_frame {
 	struct layout *layout;
 	struct matrix tables[N_TABLES];
 	strings paths, notices;
+	struct key_details details;
 	uint64_t formulas; /* a hash, kept by the reader */
 };
 

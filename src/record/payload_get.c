@@ -145,7 +145,19 @@ static void add_parts(struct cursor *in, struct frame *frame, struct record_setu
 	}
 }
 
-/* Slices and tasks come last, since their starts are part of their keys. */
+/* A second pass over the parts, for those that speak of tasks. */
+static void add_details(struct cursor *in, struct cursor parts, struct frame *frame, const struct key_frame *key)
+{
+	while (!in->failed && parts.at < parts.end) {
+		uint64_t tag;
+		struct cursor part = wire_get_part(&parts, &tag);
+
+		details_get_part(&part, tag, frame, &key->details);
+		wire_check(in, !part.failed);
+	}
+}
+
+/* Slices and tasks come late, since their starts are part of their keys. */
 static void fill_frame(struct cursor *in, struct frame *frame, const struct matrix *tables, const struct key_frame *key,
                        struct record_setup *setup)
 {
@@ -157,12 +169,16 @@ static void fill_frame(struct cursor *in, struct frame *frame, const struct matr
 		add_cpu(in, frame, matrix_row(&tables[TABLE_CPUS], i));
 	check_ancestry(in, frame);
 	add_notices(in, frame, key);
+
+	struct cursor parts = *in;
+
 	add_parts(in, frame, setup, &starts);
 	wire_check(in, !starts.rows || starts.rows == tables[TABLE_SLICES].rows + tables[TABLE_TASKS].rows);
 	for (size_t i = 0; i < tables[TABLE_SLICES].rows && !in->failed; i++)
 		add_slice(in, frame, matrix_row(&tables[TABLE_SLICES], i), &starts);
 	for (size_t i = 0; i < tables[TABLE_TASKS].rows && !in->failed; i++)
 		add_task(in, frame, matrix_row(&tables[TABLE_TASKS], i), &starts);
+	add_details(in, parts, frame, key);
 	matrix_free(&starts);
 }
 

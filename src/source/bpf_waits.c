@@ -5,6 +5,7 @@
 #include "machine/cgroups.h"
 #include "machine/syscalls.h"
 
+#define LONG_WAIT_NS (100 * NS_PER_MS)
 #define STATE_MASK ((1U << TASK_WAITS_STATE_BITS) - 1)
 
 _Static_assert(TASK_WAITS_COMPAT == SYSCALL_COMPAT && (int)TASK_WAITS_SYSCALL == BREAKDOWN_SYSCALL, "shared values");
@@ -68,6 +69,8 @@ static struct followed_thread *add_thread(struct bpf_waits *waits, struct follow
 	return &waits->threads.at[waits->threads.n - 1];
 }
 
+static bpf_load_visit_part take_part;
+
 struct bpf_waits *bpf_waits_new(struct bpf_source *source)
 {
 	struct bpf_waits *waits = mem_alloc(1, sizeof(*waits));
@@ -94,6 +97,8 @@ struct bpf_waits *bpf_waits_new(struct bpf_source *source)
 			                                            .waited_longer = wait.state == WAIT_RUNQUEUE });
 	}
 	vec_free(&threads);
+	/* Those from before the first flush are of no thread that is known yet, and so are dropped. */
+	bpf_load_drain_parts(source->load, !source->side, take_part, waits);
 	return waits;
 }
 
@@ -275,15 +280,12 @@ static uint64_t longest_wait(const struct bpf_waits *waits, const struct task_wa
 	return MIN(MAX(ended, late), most);
 }
 
-/* The flush has seen all that run. One that still seems to, and one that waits but sleeps, has left unreported. */
-static enum wait_state state_at_reading(const struct bpf_waits *waits, const struct followed_thread *thread,
-                                        const struct task_waits *known)
+/* Where a kernel reports a wake-up and not the switches that follow, a thread would seem to wait for ever. */
+static bool is_still_waiting(const struct followed_thread *thread, uint64_t waiting_ns)
 {
-	enum wait_state state = known->since & STATE_MASK;
+	struct proc_stat stat;
 
-	(void)waits;
-	(void)thread;
-	return state == WAIT_RUNNING ? WAIT_UNREPORTED : state;
+	return waiting_ns < LONG_WAIT_NS || procfs_stat(thread->id.pid, thread->id.tid, &stat) < 0 || stat.state == 'R';
 }
 
 static void take_thread(struct bpf_waits *waits, const struct snapshot *snapshot)
@@ -301,11 +303,12 @@ static void take_thread(struct bpf_waits *waits, const struct snapshot *snapshot
 	uint64_t pending = thread->has_exited
 	                           ? 0
 	                           : since(waits->now.reading & ~UINT64_C(1), known->since >> TASK_WAITS_STATE_BITS);
-	enum wait_state state = pending ? state_at_reading(waits, thread, known) : WAIT_STATES;
+	enum wait_state state = pending ? known->since & STATE_MASK : WAIT_STATES;
 
-	/* A thread that execs may leave the scope of -t with its id. */
-	if (state == WAIT_UNREPORTED && !procfs_has_thread(thread->id.pid, (pid_t)known->tid))
-		state = WAIT_STATES;
+	/* The flush has seen all that run. One that seems to has left unreported, or left the scope of -t by an exec.
+	 */
+	if (state == WAIT_RUNNING)
+		state = procfs_has_thread(thread->id.pid, (pid_t)known->tid) ? WAIT_UNREPORTED : WAIT_STATES;
 	for (enum wait_state each = 0; each < WAIT_STATES; each++) {
 		uint64_t ns = known->ns[each] + (each == state ? pending : 0);
 
@@ -318,6 +321,8 @@ static void take_thread(struct bpf_waits *waits, const struct snapshot *snapshot
 
 	thread->waiting_ns = state == WAIT_RUNQUEUE ? pending : 0;
 	stats.of[MEMBER_RUNQUEUE_MAX] = MAX(stats.of[MEMBER_RUNQUEUE_MAX], MAX(ended, thread->waiting_ns));
+	if (!is_still_waiting(thread, thread->waiting_ns))
+		stats = (struct task_stats){ .lacking = MEMBERS_OF_WAITS };
 	add_thread_stats(waits, thread, &stats, known, ran);
 	thread->waited_longer = false;
 }
@@ -341,9 +346,9 @@ static void take_part(void *context, const struct task_waits_part_key *key, cons
 {
 	struct bpf_waits *waits = context;
 	size_t at = index_find(&waits->by_key, &key->of, sizeof(key->of));
-	bool is_wanted = key->kind == BREAKDOWN_SYSCALL || waits->source->frame->breakdown_ns;
 
-	if (at != INDEX_NONE && waits->threads.at[at].is_whole && is_wanted)
+	if (at != INDEX_NONE && waits->threads.at[at].is_whole &&
+	    (key->kind == BREAKDOWN_SYSCALL || waits->source->frame->breakdown_ns))
 		add_breakdown(waits, &waits->threads.at[at], *key, part);
 }
 

@@ -1,0 +1,242 @@
+#include "record/details.h"
+
+#include "record/description.h"
+
+#define NAME_MAX_BYTES 1024 /* of a user or a container */
+
+/* After the model in column 0. */
+enum {
+	TASK_STATE = 1,
+	TASK_RSS,
+	TASK_INFO,
+	TASK_COLUMNS,
+};
+
+enum {
+	INFO_NONE,
+	INFO_OF_MODEL,
+	INFO_FOLLOWS,
+};
+
+enum {
+	BREAKDOWN_PID = 1,
+	BREAKDOWN_TID,
+	BREAKDOWN_PID_START,
+	BREAKDOWN_TID_START,
+	BREAKDOWN_CGROUP,
+	BREAKDOWN_KIND,
+	BREAKDOWN_WHAT,
+	BREAKDOWN_COUNT,
+	BREAKDOWN_NS,
+	BREAKDOWN_COLUMNS,
+};
+
+static struct matrix tabulate_tasks(const struct frame *frame)
+{
+	struct matrix matrix = matrix_new(frame->tasks.n, TASK_COLUMNS);
+
+	for (size_t i = 0; i < matrix.rows; i++) {
+		uint64_t *row = matrix_row(&matrix, i);
+
+		row[TASK_STATE] = (unsigned char)frame->tasks.at[i].state;
+		row[TASK_RSS] = frame->tasks.at[i].rss_bytes;
+		row[TASK_INFO] = frame->tasks.at[i].info ? INFO_OF_MODEL : INFO_NONE;
+	}
+	return matrix;
+}
+
+void key_details_take(struct key_details *key, const struct frame *frame)
+{
+	key_details_free(key);
+	key->tasks = tabulate_tasks(frame);
+	vec_each(task, &frame->tasks)
+		*vec_push(&key->infos) = process_info_ref(task->info);
+}
+
+void key_details_free(struct key_details *key)
+{
+	vec_each(info, &key->infos)
+		process_info_unref(*info);
+	vec_free(&key->infos);
+	matrix_free(&key->tasks);
+}
+
+static struct process_info *info_of_model(const struct key_details *key, uint64_t model)
+{
+	return model && model <= key->infos.n ? key->infos.at[model - 1] : NULL;
+}
+
+static void put_tasks(bytes *out, const struct frame *frame, const struct matrix *models, const struct key_details *key)
+{
+	struct matrix matrix = tabulate_tasks(frame);
+	bytes part = { 0 };
+	bool any = false;
+
+	for (size_t i = 0; i < matrix.rows; i++) {
+		uint64_t *row = matrix_row(&matrix, i);
+
+		row[0] = matrix_row(models, i)[0];
+		if (row[TASK_INFO] && frame->tasks.at[i].info != info_of_model(key, row[0]))
+			row[TASK_INFO] = INFO_FOLLOWS;
+		any |= row[TASK_STATE] || row[TASK_RSS] || row[TASK_INFO];
+	}
+	if (any) {
+		matrix_put(&part, &matrix, &key->tasks, NULL);
+		for (size_t i = 0; i < matrix.rows; i++) {
+			if (matrix_row(&matrix, i)[TASK_INFO] != INFO_FOLLOWS)
+				continue;
+			wire_put_text(&part, frame->tasks.at[i].info->user);
+			wire_put_text(&part, frame->tasks.at[i].info->command);
+		}
+		wire_put_part(out, PART_TASKS, &part);
+	}
+	matrix_free(&matrix);
+}
+
+static void get_tasks(struct cursor *in, struct frame *frame, const struct key_details *key)
+{
+	struct matrix matrix = matrix_get(in, TASK_COLUMNS, &key->tasks);
+
+	for (size_t i = 0; wire_check(in, matrix.rows == frame->tasks.n) && i < matrix.rows; i++) {
+		const uint64_t *row = matrix_row(&matrix, i);
+		struct task *task = &frame->tasks.at[i];
+
+		if (!wire_check(in, row[TASK_STATE] <= 'z' && row[TASK_INFO] <= INFO_FOLLOWS && !task->info))
+			break;
+		task->state = (char)row[TASK_STATE];
+		task->rss_bytes = row[TASK_RSS];
+		if (row[TASK_INFO] == INFO_OF_MODEL) {
+			task->info = process_info_ref(info_of_model(key, row[0]));
+		} else if (row[TASK_INFO] == INFO_FOLLOWS) {
+			char *user = wire_get_text(in);
+
+			task->info = process_info_new(user, wire_get_text(in));
+			wire_check(in,
+			           strlen(user) <= NAME_MAX_BYTES && strlen(task->info->command) <= COMMAND_LINE_MAX);
+		}
+	}
+	matrix_free(&matrix);
+}
+
+static void put_cgroups(bytes *out, const struct frame *frame)
+{
+	bytes part = { 0 };
+	bool any = false;
+
+	vec_each(cgroup, &frame->cgroups) {
+		wire_put_text(&part, cgroup->name);
+		any |= cgroup->name != NULL;
+	}
+	if (any)
+		wire_put_part(out, PART_CGROUPS, &part);
+	vec_free(&part);
+}
+
+static void get_cgroups(struct cursor *in, struct frame *frame)
+{
+	vec_each(cgroup, &frame->cgroups) {
+		free(cgroup->name);
+		cgroup->name = wire_get_optional_text(in);
+		wire_check(in, !cgroup->name || strlen(cgroup->name) <= NAME_MAX_BYTES);
+	}
+}
+
+static void put_gauges(bytes *out, const struct frame *frame)
+{
+	bytes part = { 0 };
+
+	if (!frame->has_gauges)
+		return;
+	for (int gauge = 0; gauge < GAUGES; gauge++)
+		wire_put(&part, frame->gauges[gauge]);
+	wire_put_part(out, PART_GAUGES, &part);
+}
+
+static void put_breakdowns(bytes *out, const struct frame *frame)
+{
+	if (!frame->breakdowns.n && !frame->breakdown_ns && !frame->breakdown_is_short)
+		return;
+
+	struct matrix matrix = matrix_new(MIN(frame->breakdowns.n, MATRIX_ROWS_MAX), BREAKDOWN_COLUMNS);
+	bytes part = { 0 };
+
+	for (size_t i = 0; i < matrix.rows; i++) {
+		const struct breakdown *each = &frame->breakdowns.at[i];
+		const struct breakdown_key *key = &each->key;
+		const uint64_t cells[BREAKDOWN_COLUMNS] = { 0,
+			                                    (uint32_t)key->id.pid,
+			                                    (uint32_t)key->id.tid,
+			                                    key->id.pid_start,
+			                                    key->id.tid_start,
+			                                    key->cgroup,
+			                                    key->kind,
+			                                    key->what,
+			                                    each->count,
+			                                    each->ns };
+
+		memcpy(matrix_row(&matrix, i), cells, sizeof(cells));
+	}
+	wire_put(&part, frame->breakdown_ns);
+	wire_put(&part, frame->breakdown_is_short || matrix.rows < frame->breakdowns.n);
+	matrix_put(&part, &matrix, &(struct matrix){ 0 }, NULL);
+	for (size_t i = 0; i < matrix.rows; i++)
+		if (frame->breakdowns.at[i].key.kind >= BREAKDOWN_PREEMPTOR)
+			wire_put_text(&part, frame->breakdowns.at[i].name);
+	wire_put_part(out, PART_BREAKDOWNS, &part);
+	matrix_free(&matrix);
+}
+
+static void get_breakdown(struct cursor *in, struct frame *frame, const uint64_t *row)
+{
+	struct breakdown_key key = { row[BREAKDOWN_CGROUP],
+		                     { (int32_t)row[BREAKDOWN_PID], (int32_t)row[BREAKDOWN_TID],
+		                       (uint32_t)row[BREAKDOWN_PID_START], (uint32_t)row[BREAKDOWN_TID_START] },
+		                     (uint32_t)row[BREAKDOWN_KIND],
+		                     (uint32_t)row[BREAKDOWN_WHAT] };
+
+	if (!wire_check(in, row[BREAKDOWN_KIND] <= BREAKDOWN_SYSCALL &&
+	                            (key.kind >= BREAKDOWN_PREEMPTOR || key.what < BREAKDOWN_BUCKETS)))
+		return;
+
+	struct breakdown *breakdown = frame_add_breakdown(frame, key);
+	char *name = key.kind >= BREAKDOWN_PREEMPTOR ? wire_get_text(in) : NULL;
+
+	breakdown->count = row[BREAKDOWN_COUNT];
+	breakdown->ns = row[BREAKDOWN_NS];
+	if (name && wire_check(in, strlen(name) < sizeof(breakdown->name)))
+		memcpy(breakdown->name, name, strlen(name) + 1);
+	free(name);
+}
+
+static void get_breakdowns(struct cursor *in, struct frame *frame)
+{
+	frame->breakdown_ns = wire_get(in, INT64_MAX);
+	frame->breakdown_is_short = wire_get(in, 1);
+
+	struct matrix matrix = matrix_get(in, BREAKDOWN_COLUMNS, &(struct matrix){ 0 });
+
+	for (size_t i = 0; i < matrix.rows && !in->failed; i++)
+		get_breakdown(in, frame, matrix_row(&matrix, i));
+	matrix_free(&matrix);
+}
+
+void details_put(bytes *out, const struct frame *frame, const struct matrix *models, const struct key_details *key)
+{
+	put_tasks(out, frame, models, key);
+	put_cgroups(out, frame);
+	put_gauges(out, frame);
+	put_breakdowns(out, frame);
+}
+
+void details_get_part(struct cursor *in, uint64_t tag, struct frame *frame, const struct key_details *key)
+{
+	if (tag == PART_TASKS)
+		get_tasks(in, frame, key);
+	else if (tag == PART_CGROUPS)
+		get_cgroups(in, frame);
+	else if (tag == PART_BREAKDOWNS)
+		get_breakdowns(in, frame);
+	for (int gauge = 0; tag == PART_GAUGES && gauge < GAUGES; gauge++)
+		frame->gauges[gauge] = wire_get(in, UINT64_MAX);
+	frame->has_gauges |= tag == PART_GAUGES;
+}
