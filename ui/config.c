@@ -160,6 +160,18 @@ static int take_unit(struct reading *reading, const struct ini_entry *entry, str
 	return chosen;
 }
 
+static int take_column(struct reading *reading, const struct ini_entry *entry, struct error *error)
+{
+	char *copy = mem_strdup(entry->value), *rest = copy;
+
+	(void)error;
+	for (const char *name; (name = strtok_r(NULL, " \t", &rest));)
+		strings_add(strcasecmp(entry->key, "hide") == 0 ? &reading->config->hidden : &reading->config->shown,
+		            name);
+	free(copy);
+	return 0;
+}
+
 static int take_entry(void *context, const struct ini_entry *entry, struct error *error)
 {
 	struct reading *reading = context;
@@ -169,11 +181,14 @@ static int take_entry(void *context, const struct ini_entry *entry, struct error
 		int (*take)(struct reading *reading, const struct ini_entry *entry, struct error *error);
 		bool *value;
 	} known[] = {
-		{ "events", take_events, NULL },   { "preset", take_preset, NULL }, { "metric", take_metric, NULL },
-		{ "view", take_view, NULL },       { "delay", take_delay, NULL },   { "hybrid", take_hybrid, NULL },
-		{ "keymap", take_keymap, NULL },   { "theme", take_theme, NULL },   { "unit", take_unit, NULL },
-		{ "raw", NULL, &config->raw },     { "tree", NULL, &config->tree }, { "fold", NULL, &config->fold },
-		{ "mouse", NULL, &config->mouse },
+		{ "events", take_events, NULL },   { "preset", take_preset, NULL },
+		{ "metric", take_metric, NULL },   { "view", take_view, NULL },
+		{ "delay", take_delay, NULL },     { "hybrid", take_hybrid, NULL },
+		{ "keymap", take_keymap, NULL },   { "theme", take_theme, NULL },
+		{ "unit", take_unit, NULL },       { "raw", NULL, &config->raw },
+		{ "tree", NULL, &config->tree },   { "fold", NULL, &config->fold },
+		{ "mouse", NULL, &config->mouse }, { "hide", take_column, NULL },
+		{ "show", take_column, NULL },     { "kernel-threads", NULL, &config->kernel_threads },
 	};
 	const char *names[ARRAY_SIZE(known) + 1] = { 0 };
 
@@ -221,6 +236,7 @@ int config_load(struct config *config, struct settings *settings, struct error *
 	free(path);
 	if (reading.machine)
 		machine_close(reading.machine);
+	config->fold |= settings->fold;
 	if (!settings->keymap)
 		settings->keymap = config->keymap;
 	if (!settings->hybrid)
@@ -253,4 +269,6 @@ void config_free(struct config *config)
 {
 	free(config->keymap);
 	free(config->hybrid);
+	strings_free(&config->hidden);
+	strings_free(&config->shown);
 }

@@ -15,7 +15,8 @@ enum unit {
 struct config {
 	enum theme theme;
 	enum unit unit;
-	bool raw, tree, fold, stack, mouse;
+	bool raw, tree, fold, stack, mouse, kernel_threads;
+	strings hidden, shown; /* columns, by name */
 	char *keymap, *hybrid; /* settings may point to these */
 };
 

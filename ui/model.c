@@ -1,4 +1,5 @@
 /* From the monitor's frames to the table on show. */
+#include "frame/task_stats.h"
 #include "ui/views/profile.h"
 
 #include <inttypes.h>
@@ -54,6 +55,9 @@ static void load_counts(struct ui *ui)
 	ui->shown = frame_ref(frame);
 	if (before && !layout_equal(before->layout, frame->layout))
 		forget_moved_columns(ui, before->layout, frame->layout);
+	/* The calls are listed there. */
+	if (!before || !(task_stats_wanted(before->layout) & MEMBERS_OF_SYSCALLS))
+		ui->details |= (task_stats_wanted(frame->layout) & MEMBERS_OF_SYSCALLS) && frame->source == SOURCE_BPF;
 	if (before)
 		frame_unref(before);
 	/* A recording's first frame may set the view. */
@@ -97,6 +101,9 @@ static void arrange_counts(struct ui *ui)
 	options.format.inner_ids = ui->inner_ids;
 	options.tree = view == VIEW_CGROUP ? !ui->cgroup_list : ui->config.tree && view <= VIEW_THREAD;
 	options.sort = ui->counts.sort;
+	options.hides_kernel = !ui->config.kernel_threads && !ui->query.has_within;
+	options.hidden = &ui->config.hidden;
+	options.shown = &ui->config.shown;
 	/* In a heat map each CPU keeps its place, and every cell is of one type already. */
 	if (ui->heat_map) {
 		options.sort = (struct sort){ 0 };

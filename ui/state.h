@@ -36,14 +36,15 @@ struct ui {
 	struct terminal terminal;
 	const struct glyphs *glyphs;
 	bool quit;
-	bool ended; /* a live run is over, and only its profile is still on show */
+	bool ended; /* a live run is over, and its totals or its profile are still on show */
 
 	struct pane counts;
 	struct query query;
 	VEC(struct level) levels;
 	struct sort other_sort; /* that of CPUs while tasks are on show, and the other way round */
 	struct frame *shown;    /* the interval on show, also while the table is cumulative */
-	char *added; /* the name of a member or formula just added, to be scrolled into sight when it appears */
+	char *added;        /* the name of a member or formula just added, to be scrolled into sight when it appears */
+	size_t times_place; /* among the presets, plus one, before `waits` took over from it; else 0 */
 	bool cgroup_list, inner_ids, banner_hidden;
 	struct profile *profile; /* NULL outside the profile */
 
@@ -57,6 +58,7 @@ struct ui {
 	int heat_per_line;
 
 	struct prompt prompt; /* open while it has a label */
+	VEC(struct prompt_history) histories;
 	struct menu menu;     /* ... a title */
 	struct page page;     /* ... a fill */
 	choices sort_choices; /* those of the open menu */
@@ -106,9 +108,14 @@ void ui_add_key_hint(const struct ui *ui, struct line *line, const char *action,
 /* Each of these appends to an empty line, which goes on line y where that is given. */
 void title_line(const struct ui *ui, struct line *line);
 void meters_line(const struct ui *ui, struct line *line);
+/* Else the gauges stand beside the meters. */
+bool gauges_need_a_line(const struct ui *ui);
+void gauges_line(const struct ui *ui, struct line *line);
 void tabs_line(struct ui *ui, int y, struct line *line);
 void key_bar_line(struct ui *ui, int y, struct line *line);
 
+/* title.c */
+size_t cpus_of_type(const struct frame *frame, int type);
 /* details.c: draws upwards from `end`, in at most `room` lines, and returns how many it took. */
 int details_draw(struct ui *ui, int end, int room);
 /* heat_map.c */

@@ -31,6 +31,13 @@ static int open_first_profile(struct ui *ui, struct error *error)
 	return status == -EINVAL ? status : 0;
 }
 
+/* With -n it is a script that runs the screen. */
+static bool stays_for_totals(struct ui *ui)
+{
+	return ui->settings->command && !ui->settings->iterations && !monitor_command_runs(ui->monitor) &&
+	       monitor_total(ui->monitor);
+}
+
 static void take_end(struct ui *ui)
 {
 	struct error error;
@@ -38,6 +45,14 @@ static void take_end(struct ui *ui)
 	if (ui->profile) {
 		ui->ended = true;
 		ui->profile->next_tick = 0;
+	} else if (stays_for_totals(ui)) {
+		ui->ended = true;
+		ui->config.unit = UNIT_CUMULATIVE;
+		monitor_pause(ui->monitor, false);
+		/* The question whether to stop the command has lost its point, and so has any other. */
+		prompt_close(ui);
+		menu_close(ui);
+		ui_redo(ui, REDO_REPORT);
 	} else if (!ui->settings->replay || !monitor_frame(ui->monitor, 0)) {
 		ui->quit = true;
 	} else if (monitor_status(ui->monitor, &error) && *error.text) {
@@ -89,6 +104,7 @@ static void run_loop(struct ui *ui)
 	while (!ui->quit && !quit_requested_at()) {
 		if (changed)
 			ui_draw(ui);
+		monitor_show_details(ui->monitor, ui->details);
 
 		unsigned wake = monitor_wait(ui->monitor, fileno(ui->terminal.keyboard), next_deadline(ui));
 
@@ -129,6 +145,9 @@ void ui_close(struct ui *ui)
 	line_free(&ui->line);
 	if (ui->shown)
 		frame_unref(ui->shown);
+	vec_each(history, &ui->histories)
+		strings_free(&history->entries);
+	vec_free(&ui->histories);
 	vec_free(&ui->sort_choices);
 	vec_free(&ui->targets);
 	free(ui->added);

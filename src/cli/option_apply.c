@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/option_table.h"
 #include "machine/cgroups.h"
+#include "scope/targets.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -46,9 +47,13 @@ static int take_ids(struct scope *scope, int letter, const char *list, struct er
 
 	/* Spaces and line ends too, as pidof and pgrep print them. */
 	for (char *word = strtok_r(copy, ", \r\n", &rest); word && !status; word = strtok_r(NULL, ", \r\n", &rest)) {
+		any = true;
+		if (letter == 'p' && *word != '-' && word[strspn(word, "0123456789")]) {
+			status = targets_find_named(&scope->pids, word, error);
+			continue;
+		}
 		status = take_number(&id, letter == 'p' ? "-p" : "-t", word, PID_MOST, error);
 		*(letter == 'p' ? vec_push(&scope->pids) : vec_push(&scope->tids)) = (pid_t)id;
-		any = true;
 	}
 	free(copy);
 	return any ? status : error_set(error, EINVAL, "-%c needs at least one id", letter);
@@ -175,6 +180,8 @@ static const char **text_setting(struct settings *settings, int id)
 		return &settings->replay;
 	case OPTION_CALL_GRAPH:
 		return &settings->call_graph;
+	case OPTION_SORT:
+		return &settings->sort;
 	case OPTION_MEMBER:
 		return &settings->member;
 	case OPTION_KEYMAP:
@@ -197,6 +204,8 @@ static bool *switch_setting(struct settings *settings, int id)
 		return &settings->selection.group_reads;
 	case OPTION_SUMMARY:
 		return &settings->summary;
+	case OPTION_FOLD:
+		return &settings->fold;
 	case OPTION_STRICT:
 		return &settings->strict;
 	case OPTION_OVERWRITE:
@@ -227,6 +236,11 @@ static int take_value(struct options *options, int id, const char *argument, str
 		return take_interval(settings, id, argument, error);
 	case 'n':
 		return take_number(&settings->iterations, "-n", argument, UINT32_MAX, error);
+	case OPTION_TOP:
+		return take_number(&settings->top, "--top", argument, UINT32_MAX, error) < 0
+		               ? error_set(error, EINVAL, "%s\n  For the pipeline's slots, write --topdown in full.",
+		                           error->text)
+		               : 0;
 	case 'F':
 		return take_number(&settings->frequency, "-F", argument, FREQUENCY_MOST, error);
 	case OPTION_BPF_ENTRIES:

@@ -4,11 +4,12 @@ const struct option_entry option_table[] = {
 	{ 0, NULL, NULL, "What to count" },
 	{ 'e', "event", "LIST", "events in perf's syntax; <a,b> or {a,b} is a group" },
 	{ OPTION_GROUP_READS, "group-reads", NULL, "make each -e list one group" },
+	{ OPTION_FILTER, "filter", "EXPR", "count the last -e's tracepoints only where this holds" },
 	{ 'P', "preset", "NAME", "ready groups and formulas: ipc, cache, topdown..." },
 	{ 'M', "metric", "NAME=EXPR", "a formula over members, or a known metric's NAME" },
 	{ 'M', "metrics", "NAME=EXPR", NULL },
 	{ 0, NULL, NULL, "Where (default: all that you may see, or the command)" },
-	{ 'p', "pid", "LIST", "these processes, and the children they start" },
+	{ 'p', "pid", "LIST", "these processes, by id or name, and their new children" },
 	{ 't', "tid", "LIST", "these threads" },
 	{ 'u', "user", "USER", "this user's processes" },
 	{ 'G', "cgroup", "PATH", "this cgroup and all below it" },
@@ -30,6 +31,9 @@ const struct option_entry option_table[] = {
 	{ OPTION_FORMAT, "format", "FORMAT", "text, csv, json, prometheus; folded for a profile" },
 	{ 'o', "output", "FILE", "write there, and leave stdout to the command" },
 	{ OPTION_SUMMARY, "summary", NULL, "one record for the whole run" },
+	{ OPTION_SORT, "sort", "COLUMN", "order rows by a member, a metric, cpu, name or id" },
+	{ OPTION_TOP, "top", "N", "only the first N rows" },
+	{ OPTION_FOLD, "fold", NULL, "one row for tasks of one name, digits aside" },
 	{ OPTION_STRICT, "strict", NULL, "exit 3 unless every total was counted in full" },
 	{ 0, NULL, NULL, "Recordings (- is stdin or stdout)" },
 	{ OPTION_RECORD, "record", "FILE", "keep every interval" },
@@ -84,7 +88,7 @@ static const struct equivalent profile_flags[] = {
 };
 
 static const struct equivalent counting_flags[] = {
-	{ " --top --limit ", "rows come busiest first, so pipe --summary through head" },
+	{ " --limit ", "use --top N" },
 	{ " --detailed ", "use -P cache or -P tlb" },
 	{ " -r --repeat --table ", "run grouptop --summary in a shell loop" },
 	{ " -g --group ", "use --group-reads, or write the group as '<a,b>'" },
@@ -112,7 +116,7 @@ static const struct equivalent counting_flags[] = {
 	{ " -q --quiet ", "use -o /dev/null" },
 	{ " --percore-show-thread ", "use --view core" },
 	{ " --no-csv-summary ", "use --summary or intervals, one at a time" },
-	{ " --control --filter ", "there is nothing like it here" },
+	{ " --control ", "there is nothing like it here" },
 	{ 0 },
 };
 

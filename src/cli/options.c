@@ -28,6 +28,10 @@ static struct grammar grammar_new(void)
 		if (entry->id && entry->id < OPTION_GROUP_READS)
 			mem_append(&grammar.letters, "%c%s", entry->id, takes ? ":" : "");
 	}
+	/* Scripts have these from before other options began the same way. */
+	*vec_push(&grammar.words) = (struct option){ "fi", required_argument, NULL, 'x' };
+	*vec_push(&grammar.words) = (struct option){ "fo", required_argument, NULL, OPTION_FORMAT };
+	*vec_push(&grammar.words) = (struct option){ "to", no_argument, NULL, OPTION_TOPDOWN };
 	(void)vec_push(&grammar.words);
 	return grammar;
 }
@@ -173,6 +177,11 @@ static const char *find_conflict(const struct options *options)
 		return "a profile is written with --format text, json or folded";
 	if (settings->profile && settings->batch && settings->record)
 		return "a profile cannot be recorded; use --format json or --format folded";
+	if ((settings->sort || settings->top || settings->fold) && settings->batch &&
+	    (settings->profile || settings->format == FORMAT_PROMETHEUS))
+		return "--sort, --top and --fold are for counts, as text, CSV or JSON";
+	if (settings->fold && settings->view > VIEW_THREAD)
+		return "--fold joins processes or threads: use it with --view process or --view thread";
 	if (options->mode == MODE_LIST && settings->command)
 		return "--list takes one pattern; quote it if it has wildcards";
 	return NULL;
@@ -193,7 +202,8 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 	if (command < 0)
 		return command;
 	settings->command = command < argc ? argv + command : NULL;
-	settings->batch |= settings->output || settings->summary || settings->strict || !isatty(STDOUT_FILENO) ||
+	settings->batch |= settings->output || settings->summary || settings->strict || settings->sort ||
+	                   settings->top || !isatty(STDOUT_FILENO) ||
 	                   (settings->record && strcmp(settings->record, "-") == 0);
 	if (!settings->view_given)
 		settings->view = settings_default_view(settings);

@@ -10,6 +10,7 @@
 #include "output/plain.h"
 #include "output/profile.h"
 #include "output/prometheus.h"
+#include "output/ranking.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -109,8 +110,12 @@ static void emit(struct batch *batch, struct frame *frame)
 	if (batch->status || (!batch->out && !batch->prometheus))
 		return;
 
-	struct report *report = monitor_report(batch->monitor, frame, &(struct query){ .view = batch->settings->view });
+	const struct settings *settings = batch->settings;
+	struct report *report = monitor_report(batch->monitor, frame,
+	                                       &(struct query){ .view = settings->view, .fold = settings->fold });
 
+	if (settings->sort || settings->top)
+		ranking_apply(report, settings->sort, settings->top);
 	(batch->prometheus ? export : print)(batch, report);
 	report_free(report);
 	if (batch->out)
@@ -146,8 +151,27 @@ static void close_sum(struct batch *batch)
 	batch->sum = NULL;
 }
 
+/* Before a command runs, and on a frame with no rows. A recording's columns are known only from its first frame. */
+static int check_sort(struct batch *batch, struct layout *layout, struct error *error)
+{
+	if (!batch->settings->sort || !layout)
+		return 0;
+
+	struct frame *frame = frame_new(layout, SOURCE_BPF);
+	struct report *report = monitor_report(batch->monitor, frame, &(struct query){ .view = batch->settings->view });
+	int status = ranking_check(report, batch->settings->sort, error);
+
+	report_free(report);
+	frame_unref(frame);
+	return status;
+}
+
 static void take_frame(struct batch *batch, struct frame *frame)
 {
+	struct error error;
+
+	if (!batch->printed && !batch->sum && check_sort(batch, frame->layout, &error) < 0)
+		batch->status = run_fail(-EINVAL, &error);
 	run_say(&frame->notices, &batch->said);
 	/* A recording whose groups were edited has a summary for each stretch. */
 	if (batch->sum && !frame_sum_continues(batch->sum, frame))
@@ -221,7 +245,7 @@ static int run(struct batch *batch)
 
 	batch->folded_member = profiler ? profiler_find_member(profiler, batch->settings->member, &error) : 0;
 
-	int status = MIN(batch->folded_member, 0) ?: open_output(batch, &error);
+	int status = MIN(batch->folded_member, 0) ?: check_sort(batch, monitor_layout(batch->monitor), &error) ?: open_output(batch, &error);
 
 	if (status)
 		return run_fail(status, &error);

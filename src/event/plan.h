@@ -94,6 +94,7 @@ struct plan_group {
 struct plan {
 	VEC(struct plan_group) groups;
 	notices notices;
+	bool lacks_pmu; /* the machine does; set by whoever has asked */
 	bool user_only; /* the probe had to leave out kernel mode */
 };
 

@@ -16,6 +16,10 @@ static bool is_in_row(const struct report *report, const struct row *row, const 
 {
 	struct slice_key slice = task_slice(key->id);
 
+	/* Spares the look-ups below where every row is asked for. */
+	if (row->key.kind == ROW_PLAIN && row->key.view <= VIEW_THREAD &&
+	    row->key.id != (uint32_t)(row->key.view == VIEW_THREAD ? key->id.tid : key->id.pid))
+		return false;
 	slice.cgroup = key->cgroup;
 	return aggr_is_within(report->frame, &slice, row->key) && aggr_is_within(report->frame, &slice, report->within);
 }

@@ -15,15 +15,19 @@ struct layout *layout_from_plan(const struct plan *plan, const struct machine *m
 	layout->n_types = machine->n_types;
 	for (int type = 0; type < machine->n_types; type++)
 		layout->types[type] = mem_strdup(machine->types[type].name);
-	vec_each(group, &plan->groups)
+	layout->lacks_pmu = plan->lacks_pmu;
+	vec_each(group, &plan->groups) {
 		layout_add_group(layout, group->name, group->kind, group->members.at, (int)group->members.n);
+		layout->groups.at[layout->groups.n - 1].origin = group->preset ? GROUP_OF_PRESET : GROUP_TYPED;
+	}
 	return layout;
 }
 
 void layout_add_group(struct layout *layout, const char *name, enum group_kind kind, const struct member *members,
                       int n_members)
 {
-	*vec_push(&layout->groups) = (struct layout_group){ mem_strdup(name), kind, (int)layout->members.n, n_members };
+	*vec_push(&layout->groups) = (struct layout_group){ mem_strdup(name), GROUP_ORIGIN_UNKNOWN, kind,
+		                                            (int)layout->members.n, n_members };
 	for (int i = 0; i < n_members; i++)
 		member_copy(vec_push(&layout->members), &members[i]);
 }

@@ -3,8 +3,16 @@
 
 #include "event/plan.h"
 
+/* Stored in recordings. */
+enum group_origin {
+	GROUP_ORIGIN_UNKNOWN,
+	GROUP_TYPED,
+	GROUP_OF_PRESET,
+};
+
 struct layout_group {
 	char *name;
+	enum group_origin origin;
 	enum group_kind kind;
 	int first, n_members; /* its stretch of layout.members */
 };
@@ -12,6 +20,7 @@ struct layout_group {
 struct layout {
 	int references;
 	char *host, *model, *scope; /* scope in words: "all processes", "pid 4312" */
+	bool lacks_pmu;
 	int n_types;
 	char *types[TYPES_MAX];
 	VEC(struct layout_group) groups;

@@ -51,6 +51,21 @@ const struct row *report_find(const struct report *report, struct row_key key)
 	return row_key_equal(report->total.key, key) ? &report->total : NULL;
 }
 
+void report_keep_rows(struct report *report, const size_t *places, size_t n)
+{
+	struct row *kept = mem_alloc(n, sizeof(*kept));
+
+	for (size_t i = 0; i < n; i++) {
+		kept[i] = report->rows.at[places[i]];
+		report->rows.at[places[i]] = (struct row){ 0 };
+	}
+	vec_each(row, &report->rows)
+		row_free(row);
+	vec_free(&report->rows);
+	report->rows.at = kept;
+	report->rows.n = report->rows.room = n;
+}
+
 bool report_row_is_active(const struct report *report, const struct row *row)
 {
 	for (size_t g = 0; g < report->layout->groups.n; g++)

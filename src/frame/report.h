@@ -46,10 +46,11 @@ struct row {
 	bool is_kernel; /* a kernel thread, or a fold of such */
 	/* Of tasks, where the frame has them; else 0 and NULL. A fold has the sum of the RSS, and the user if they
 	 * agree. */
-	char state;
+	char state[2];
 	uint64_t rss_bytes;
-	const char *user, *command; /* the frame's */
-	bool is_skewed;             /* its time is not quite the interval, so a rate is an estimate */
+	const char *user, *command;        /* the frame's */
+	const struct frame_cgroup *cgroup; /* one in which it ran or waited */
+	bool is_skewed;                    /* its time is not quite the interval, so a rate is an estimate */
 	uint64_t cpu_ns;
 	uint64_t type_ns[TYPES_MAX]; /* residency; the rest of cpu_ns was on unknown types */
 	uint64_t throttled_ns;
@@ -71,8 +72,9 @@ struct report {
 	enum view view;
 	struct row_key within; /* the query's; else a ROW_TOTAL */
 	uint64_t interval_ns;
-	struct row total;     /* no slice is in it twice, though a cgroup's row includes those below it */
-	VEC(struct row) rows; /* in no particular order; idle tasks too */
+	struct row total;      /* no slice is in it twice, though a cgroup's row includes those below it */
+	VEC(struct row) rows;  /* in no particular order; idle tasks too */
+	const char *sorted_by; /* unless this names the column by which they were chosen and ordered */
 };
 
 struct report *report_build(struct frame *frame, const struct metrics *bound, const struct query *query);
@@ -80,6 +82,8 @@ struct report *report_build(struct frame *frame, const struct metrics *bound, co
 struct report *report_new(struct layout *layout, const struct metrics *bound, enum view view, uint64_t interval_ns);
 struct row *report_add_row(struct report *report, struct row_key key, const char *name);
 const struct row *report_find(const struct report *report, struct row_key key);
+/* Leaves the rows at these places, in this order. */
+void report_keep_rows(struct report *report, const size_t *places, size_t n);
 void report_free(struct report *report);
 
 /* type is a core type or TYPE_ALL; member counts through the whole layout. */

@@ -82,6 +82,7 @@ static void describe(const struct rollup *rollup, struct row *row, const struct 
 		describe_cgroup(row, rollup->frame, frame_cgroup(rollup->frame, slice->cgroup));
 	} else {
 		describe_task(row, task, slice);
+		row->cgroup = frame_cgroup(rollup->frame, slice->cgroup);
 	}
 }
 
@@ -208,7 +209,7 @@ static void add_details(const struct rollup *rollup, struct row *row, const stru
 	const struct task *leader = frame_task(rollup->frame, task_leader(task->id));
 	const struct process_info *info = leader ? leader->info : NULL;
 
-	row->state = busier_state(row->state, task->state);
+	*row->state = busier_state(*row->state, task->state);
 	if (row->key.view == VIEW_PROCESS && task != leader)
 		return;
 	if (row->key.kind == ROW_PLAIN) {

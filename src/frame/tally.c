@@ -23,7 +23,7 @@ struct tally {
 	struct amount *amounts;
 	struct member *groups; /* each group as if it were a member, supported wherever any of its members is */
 	uint64_t cpu_ns[TYPES_MAX + 1];
-	bool ran, gap, is_skewed;
+	bool ran, gap, is_skewed, has_cpus;
 };
 
 /* Counts in the making. `states` has a bit for the state of each part that had any time. */
@@ -109,6 +109,7 @@ void tally_add(struct tally *tally, const struct slice *slice)
 	int type = (int)slice->key.type;
 
 	tally->cpu_ns[type + 1] += slice->cpu_ns;
+	tally->has_cpus |= slice->key.kind == SLICE_CPU;
 	tally->is_skewed |= slice->is_skewed || slice->excess > 0;
 	for (int g = 0; g < (int)layout->groups.n; g++) {
 		const struct layout_group *group = &layout->groups.at[g];
@@ -230,9 +231,12 @@ static struct count tool_count(const struct tally *tally, int m, int type)
 	const struct member *member = &tally->frame->layout->members.at[m];
 	const struct amount *amount = amount_of(tally, m, TYPE_ALL);
 	uint64_t value = member->kind == MEMBER_DURATION ? tally->frame->interval_ns : amount->raw;
+	/* BPF lacks a stretch of time here and there, where /proc has nothing at all of a task. */
+	bool has_nothing =
+		amount->unknown && !value &&
+		(tally->frame->source != SOURCE_BPF || tally->has_cpus || member->kind <= MEMBER_RUNQUEUE_TIME);
 
-	if (type != TYPE_ALL || support_of(tally->frame->layout, member, type) != SUPPORT_YES ||
-	    (amount->unknown && !value))
+	if (type != TYPE_ALL || support_of(tally->frame->layout, member, type) != SUPPORT_YES || has_nothing)
 		return (struct count){ .state = COUNT_UNSUPPORTED };
 	return (struct count){ value, value,
 		               amount->unknown || (tally->gap && member_is_task_stat(member)) ? COUNT_PARTIAL
@@ -289,7 +293,7 @@ void tally_finish(struct tally *tally, const struct report *report, struct row *
 	memset(tally->fates, 0, parts * layout->groups.n * sizeof(struct fate));
 	memset(tally->amounts, 0, parts * layout->members.n * sizeof(struct amount));
 	memset(tally->cpu_ns, 0, sizeof(tally->cpu_ns));
-	tally->ran = tally->is_skewed = false;
+	tally->ran = tally->is_skewed = tally->has_cpus = false;
 }
 
 void tally_free(struct tally *tally)

@@ -2,6 +2,7 @@
 #include "metric/metric.h"
 
 #include <errno.h>
+#include <math.h>
 #include <strings.h>
 
 #define ANY_GROUP (-1)
@@ -105,17 +106,49 @@ static void qualify_title(const struct binding *binding, struct metric *metric)
 	}
 }
 
+/* Takes the suffix off the title, if it has it. */
+static bool take_suffix(char *title, const char *suffix)
+{
+	size_t length = strlen(title), less = length - strlen(suffix);
+
+	if (length <= strlen(suffix) || strcmp(title + less, suffix) != 0)
+		return false;
+	title[less] = '\0';
+	return true;
+}
+
+/* By its value for a thread that spends one second of two in this way. */
+static bool is_time_share(const struct layout *layout, const struct metric *metric)
+{
+	const struct bound_expr *bound = metric->exprs.at;
+
+	return bound->expr.inputs.n == 2 && bound->members[0] >= 0 && bound->members[1] == INPUT_ELAPSED &&
+	       member_is_task_time(&layout->members.at[bound->members[0]]) &&
+	       fabs(expr_evaluate(&bound->expr, (double[]){ 1e9, 2 }) - 50) < 1e-9;
+}
+
+static void find_unit(const struct layout *layout, struct metric *metric)
+{
+	metric->is_time_share = is_time_share(layout, metric) && take_suffix(metric->title, "_pct");
+	metric->unit_ns = take_suffix(metric->title, "_ns")   ? 1
+	                  : take_suffix(metric->title, "_us") ? 1e3
+	                  : take_suffix(metric->title, "_ms") ? 1e6
+	                                                      : 0;
+}
+
 static void add_metric(const struct binding *binding, struct metric metric, const char *name)
 {
 	const struct known_metric *known = known_metric_find(name);
 
 	metric.name = mem_strdup(name);
 	metric.title = mem_strdup(known ? known->title : name);
+	find_unit(binding->layout, &metric);
 	qualify_title(binding, &metric);
 	vec_each(def, binding->defs) {
 		if (strcasecmp(def->name, name) != 0)
 			continue;
 		metric.hidden |= def->hidden;
+		metric.is_optional |= def->optional;
 		if (def->has_thresholds && !metric.has_thresholds) {
 			metric.has_thresholds = true;
 			metric.warn = def->warn;

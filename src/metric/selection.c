@@ -9,10 +9,12 @@
 
 #define DEFAULT_PRESET "overview"
 #define SOFTWARE_PRESET "software"
+#define IO_PRESET "io"
 
 struct builder {
 	struct setup *setup;
 	const struct machine *machine;
+	unsigned flags;
 	struct error *error;
 };
 
@@ -64,16 +66,22 @@ static int add_events(const struct builder *builder, const char *events, bool as
 	return plan_add(&builder->setup->plan, builder->machine, &request, builder->error);
 }
 
+/* Only a command's blocked time comes cheap: any other scope has sleeping threads that /proc must be asked about. */
 static int add_default(const struct builder *builder)
 {
-	if (perf_has_pmu(builder->machine))
-		return add_preset(builder, DEFAULT_PRESET);
+	bool has_pmu = !builder->setup->plan.lacks_pmu, screen = builder->flags & SETUP_SCREEN;
+	int status = has_pmu ? add_preset(builder, DEFAULT_PRESET) : 0;
 
-	struct advice advice = perf_advise_no_pmu(builder->machine);
+	if (screen)
+		status = status ?: add_preset(builder, builder->flags & SETUP_COMMAND ? WAITS_PRESET : TIMES_PRESET);
+	if (!has_pmu) {
+		struct advice advice = perf_advise_no_pmu(builder->machine);
 
-	notices_add(&builder->setup->plan.notices, NOTICE_INFO, "%s: counting software events", advice.cause);
-	advice_free(&advice);
-	return add_preset(builder, SOFTWARE_PRESET);
+		notices_add(&builder->setup->plan.notices, NOTICE_INFO, "%s: counting software events", advice.cause);
+		advice_free(&advice);
+		status = status ?: add_preset(builder, SOFTWARE_PRESET);
+	}
+	return screen ? status ?: add_preset(builder, IO_PRESET) : status;
 }
 
 static bool could_be_input(const void *context, const char *name, struct suggestion *suggestion)
@@ -148,13 +156,13 @@ static int add_selection(const struct builder *builder, const struct selection *
 	return 0;
 }
 
-static bool needs_software_beside(const struct plan *plan, const struct machine *machine)
+static bool needs_software_beside(const struct plan *plan)
 {
 	bool hardware = false;
 
 	vec_each(group, &plan->groups)
 		hardware |= group->kind == GROUP_CORE;
-	return hardware && !has_preset(plan, SOFTWARE_PRESET) && !perf_has_pmu(machine);
+	return hardware && !has_preset(plan, SOFTWARE_PRESET) && plan->lacks_pmu;
 }
 
 /* Counts of user mode over the CPU time of both modes would give, say, a clock rate that the CPU never ran at. */
@@ -240,9 +248,9 @@ static void tell_of_unknown_inputs(struct plan *plan, const metric_defs *defs, c
 int setup_build(struct setup *setup, const struct selection *selection, const struct machine *machine, unsigned flags,
                 struct error *error)
 {
-	struct builder builder = { setup, machine, error };
+	struct builder builder = { setup, machine, flags, error };
 
-	*setup = (struct setup){ 0 };
+	*setup = (struct setup){ .plan.lacks_pmu = !perf_has_pmu(machine) };
 	/* First, so that the user's formula wins over a preset's of the same name. */
 	metric_defs_extend(&setup->metrics, &selection->metrics);
 	if (add_selection(&builder, selection)) {
@@ -253,7 +261,7 @@ int setup_build(struct setup *setup, const struct selection *selection, const st
 	size_t asked = setup->plan.groups.n;
 
 	/* If it cannot be added, as when the plan is full, the screen does without. */
-	if ((flags & SETUP_SCREEN) && needs_software_beside(&setup->plan, machine))
+	if ((flags & SETUP_SCREEN) && needs_software_beside(&setup->plan))
 		add_preset(&builder, SOFTWARE_PRESET);
 
 	size_t added = setup->plan.groups.n - asked;

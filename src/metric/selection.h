@@ -3,6 +3,9 @@
 
 #include "metric/metric.h"
 
+#define TIMES_PRESET "times"
+#define WAITS_PRESET "waits"
+
 /* What to count. With no events and no presets: the default preset. */
 struct selection {
 	strings events; /* -e lists */
@@ -22,10 +25,12 @@ struct setup {
 
 enum setup_flag {
 	SETUP_SCREEN = 1,   /* with no PMU, the software group is added beside hardware events */
+	SETUP_COMMAND = 4,  /* the scope is a launched command */
 	SETUP_SAMPLING = 2, /* for the profiler: :p is kept */
 };
 
-/* With nothing selected: `overview`, or `software` with no PMU. -M NAME alone brings the events that it needs. */
+/* With nothing selected: `overview`, or `software` with no PMU; on the screen, with times and I/O. -M NAME alone brings
+ * the events that it needs. */
 int setup_build(struct setup *setup, const struct selection *selection, const struct machine *machine, unsigned flags,
                 struct error *error);
 /* The selection that gives this set-up less one of its groups. */

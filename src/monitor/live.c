@@ -12,6 +12,12 @@
 
 static const metric_defs no_defs;
 
+static unsigned setup_flags(const struct settings *settings)
+{
+	return (settings->batch ? 0 : SETUP_SCREEN) |
+	       (settings->command && !scope_is_given(&settings->scope) ? SETUP_COMMAND : 0);
+}
+
 static void schedule(struct monitor *monitor, bool brief)
 {
 	struct live *live = &monitor->live;
@@ -129,7 +135,8 @@ int live_open(struct monitor *monitor, struct error *error)
 
 	counting->scope = scope_copy(&settings->scope);
 	if (!status && !only_profiles)
-		status = counting_prepare(counting, &settings->selection, !settings->batch, &counting->setup, error);
+		status = counting_prepare(counting, &settings->selection, setup_flags(settings), &counting->setup,
+		                          error);
 	status = status ?: targets_check(&settings->scope, counting->machine, error);
 	if (!status && settings->command)
 		status = fork_command(monitor, error);
@@ -315,6 +322,9 @@ unsigned live_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns)
 			child_stop(&live->child);
 		if (child_has_ended(&live->child) && !monitor->status)
 			monitor->status = live->child.status;
+		/* The screen stays for as long as the user likes, and counting must cost nothing meanwhile. */
+		if (!batch && !quit_requested_at())
+			counting_close_source(&live->counting);
 		monitor_end(monitor);
 	} else if (due) {
 		tick(monitor);
@@ -335,7 +345,7 @@ int live_select(struct monitor *monitor, const struct selection *selection, stru
 {
 	struct counting *counting = &monitor->live.counting;
 	struct setup setup;
-	int status = counting_prepare(counting, selection, !monitor->settings->batch, &setup, error);
+	int status = counting_prepare(counting, selection, setup_flags(monitor->settings), &setup, error);
 
 	if (status)
 		return status;
@@ -365,7 +375,7 @@ void live_adjust(struct monitor *monitor)
 	struct live *live = &monitor->live;
 	struct error ignored;
 
-	if (live->profiler)
+	if (live->profiler || monitor->ended)
 		return;
 	if (!live->counting.source || !source_serves(live->counting.source, monitor->settings->view)) {
 		reopen(monitor, &ignored);

@@ -100,6 +100,11 @@ const struct settings *monitor_settings(const struct monitor *monitor)
 	return monitor->settings;
 }
 
+struct layout *monitor_layout(const struct monitor *monitor)
+{
+	return monitor->live.counting.layout;
+}
+
 const struct machine *monitor_machine(const struct monitor *monitor)
 {
 	return monitor->live.counting.machine;
@@ -153,6 +158,12 @@ void monitor_set_view(struct monitor *monitor, enum view view)
 	monitor->settings->view = view;
 	if (!monitor->settings->replay)
 		live_adjust(monitor);
+}
+
+void monitor_show_details(struct monitor *monitor, bool shown)
+{
+	monitor->settings->shows_details = shown;
+	source_want_breakdown(monitor->live.counting.source, shown || monitor->settings->record);
 }
 
 void monitor_set_interval(struct monitor *monitor, uint64_t interval_ns)

@@ -24,7 +24,8 @@ unsigned monitor_wait(struct monitor *monitor, int keyboard, uint64_t deadline_n
 void monitor_close(struct monitor *monitor);
 
 const struct settings *monitor_settings(const struct monitor *monitor);
-/* These two are NULL in a replay. */
+/* These three are NULL in a replay. */
+struct layout *monitor_layout(const struct monitor *monitor);
 const struct machine *monitor_machine(const struct monitor *monitor);
 const struct setup *monitor_setup(const struct monitor *monitor);
 
@@ -40,6 +41,9 @@ struct report *monitor_report(struct monitor *monitor, struct frame *frame, cons
 int monitor_select(struct monitor *monitor, const struct selection *selection, struct error *error);
 /* Without BPF this may change the source; a short interval follows then, and WAKE_FRAME. */
 void monitor_set_view(struct monitor *monitor, enum view view);
+/* Who preempts whom, and the length of each wait, cost time at every switch: they are noted only while they are shown.
+ */
+void monitor_show_details(struct monitor *monitor, bool shown);
 void monitor_set_interval(struct monitor *monitor, uint64_t interval_ns);
 /*
  * Gives the counters to a profiler, which monitor_wait then drains. No frames come meanwhile. In batch mode --profile

@@ -70,6 +70,8 @@ struct source_wish settings_source_wish(const struct settings *settings, const s
 		.view = settings->view,
 		.command = settings->command && !scope_is_given(&settings->scope) ? settings->command[0] : NULL,
 		.summary = settings->summary,
+		.wants_rows = settings->fold || settings->sort || settings->top,
+		.wants_breakdown = settings->shows_details || settings->record,
 		.screen = !settings->batch,
 		.detailed = !settings->batch || settings->record,
 		.attribution = settings->attribution,

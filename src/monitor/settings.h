@@ -33,6 +33,10 @@ struct settings {
 	bool batch, summary, strict;
 	enum format format;
 	const char *output, *separator;
+	const char *sort;
+	uint64_t top; /* 0: all rows */
+	bool fold;
+	bool shows_details; /* the screen does */
 
 	const char *record, *replay;
 	bool overwrite;

@@ -43,13 +43,13 @@ static void put_text(const struct line *line, const char *text)
 static void put_row(const struct line *line)
 {
 	static const char *const kinds[] = { [ROW_PLAIN] = "row",
-		                             [ROW_FOLDED] = "row",
+		                             [ROW_FOLDED] = "folded",
 		                             [ROW_IDLE] = "idle",
 		                             [ROW_OTHER] = "other",
 		                             [ROW_TOTAL] = "total" };
 	const struct row *row = line->row;
 	enum view view = line->report->view;
-	bool keyed = row->key.kind != ROW_OTHER && row->key.kind != ROW_TOTAL;
+	bool keyed = row->key.kind == ROW_PLAIN || row->key.kind == ROW_IDLE;
 
 	put_number(line, true, line->report->frame->time_ns);
 	put_number(line, true, line->report->interval_ns);

@@ -18,7 +18,8 @@ export_rows export_choose_rows(const struct report *report)
 	vec_each(row, &report->rows)
 		if (view_is_of_cpus(report->view) || report_row_is_active(report, row))
 			*vec_push(&rows) = row;
-	vec_sort(&rows, compare_rows);
+	if (!report->sorted_by)
+		vec_sort(&rows, compare_rows);
 	return rows;
 }
 

@@ -7,7 +7,7 @@
 
 typedef VEC(const struct row *) export_rows;
 
-/* CPUs by number; anything else busiest first, without those that did nothing. */
+/* CPUs by number; anything else busiest first, without those that did nothing. --sort overrides the order. */
 export_rows export_choose_rows(const struct report *report);
 /* The core types that get an entry after TYPE_ALL: none unless there are several. */
 int export_types(const struct layout *layout);

@@ -136,11 +136,12 @@ static void put_numbers(struct json *json, const struct report *report, const st
 		for (entry.type = TYPE_ALL; entry.type < export_types(layout); entry.type++)
 			put_entry(json, &entry);
 	json_close(json, ']');
+	json_put_breakdowns(json, report, row);
 }
 
 static void put_id(struct json *json, const char *key, const struct row *row, uint64_t id)
 {
-	if (row->key.kind == ROW_OTHER)
+	if (row->key.kind == ROW_OTHER || row->key.kind == ROW_FOLDED)
 		json_text(json, key, NULL);
 	else
 		json_uint(json, key, id);
@@ -159,6 +160,16 @@ static void put_identity(struct json *json, const struct report *report, const s
 		                                   : "id",
 		       row, export_id(row));
 	json_text(json, "name", row->name);
+	if (row->folded)
+		json_uint(json, "folded", row->folded);
+	if (row->user && *row->user)
+		json_text(json, "user", row->user);
+	if (row->command)
+		json_text(json, "command", row->command);
+	if (*row->state)
+		json_text(json, "task_state", row->state);
+	if (row->rss_bytes)
+		json_uint(json, "rss_bytes", row->rss_bytes);
 	if (row->inner_id)
 		put_id(json, "inner_id", row, (uint32_t)row->inner_id);
 	if (row->exited)
@@ -190,6 +201,27 @@ void json_end_frame(struct json *json, const notices *list)
 	json_close(json, '}');
 }
 
+static void put_gauges(struct json *json, const struct frame *frame)
+{
+	static const char *const keys[GAUGES] = {
+		"load",           "memory_used_bytes", "memory_total_bytes", "steal_ns", "cpu_pressure_ns",
+		"io_pressure_ns", "memory_pressure_ns"
+	};
+
+	if (!frame->has_gauges)
+		return;
+	json_open(json, "machine", '{');
+	for (int gauge = 0; gauge < GAUGES; gauge++) {
+		if (frame->gauges[gauge] == COUNT_UNKNOWN)
+			json_text(json, keys[gauge], NULL);
+		else if (gauge == GAUGE_LOAD)
+			export_put_real(json_key(json, keys[gauge]), (double)frame->gauges[gauge] / 100, "null");
+		else
+			json_uint(json, keys[gauge], frame->gauges[gauge]);
+	}
+	json_close(json, '}');
+}
+
 void json_print(FILE *out, const struct report *report)
 {
 	const struct frame *frame = report->frame;
@@ -199,6 +231,9 @@ void json_print(FILE *out, const struct report *report)
 	json_begin_frame(&json, frame->time_ns, frame->interval_ns, frame->wall_ns, report->view);
 	json_text(&json, "attribution", source_kind_name(frame->source));
 	json_uint(&json, "skew_ns", frame->skew_ns);
+	put_gauges(&json, frame);
+	if (frame->breakdown_ns)
+		json_uint(&json, "breakdown_ns", frame->breakdown_ns);
 	json_put_groups(&json, report->layout, report->metrics);
 	json_open(&json, "total", '{');
 	put_numbers(&json, report, &report->total);

@@ -12,3 +12,5 @@ void json_print(FILE *out, const struct report *report);
 void json_begin_frame(struct json *json, uint64_t time_ns, uint64_t interval_ns, uint64_t wall_ns, enum view view);
 void json_put_groups(struct json *json, const struct layout *layout, const metrics *bound);
 void json_end_frame(struct json *json, const notices *list);
+/* Those that it has. */
+void json_put_breakdowns(struct json *json, const struct report *report, const struct row *row);

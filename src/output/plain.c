@@ -1,7 +1,10 @@
 #include "output/plain.h"
 
 #include "base/clock.h"
+#include "frame/breakdown.h"
 #include "table/table.h"
+
+#include <inttypes.h>
 
 /* More events than this, as a wildcard gives, go down the page. No preset has so many. */
 #define MEMBERS_ACROSS_MAX 24
@@ -48,6 +51,20 @@ static void print_down(FILE *out, const struct table *table, struct line *line)
 	}
 }
 
+static void print_syscalls(FILE *out, const struct report *report, struct line *line)
+{
+	breakdowns calls = breakdown_of_row(report, &report->total, BREAKDOWN_SYSCALL);
+
+	if (calls.n)
+		fprintf(out, "\n%12s %7s  %s\n", "CALLS", "TIME", "SYSTEM CALL, of all rows in the whole interval");
+	vec_each(call, &calls) {
+		line_addf(line, STYLE_PLAIN, "%12" PRIu64 " %7s  %s", call->count, number_time((double)call->ns).text,
+		          call->name);
+		put_line(out, line);
+	}
+	vec_free(&calls);
+}
+
 void plain_print(FILE *out, const struct report *report, const struct plain_options *options)
 {
 	struct table_options wanted = {
@@ -57,7 +74,7 @@ void plain_print(FILE *out, const struct report *report, const struct plain_opti
 		            .shares = report->view == VIEW_SYMBOL,
 		            .estimates = options->estimates },
 		.width = TABLE_ANY_WIDTH,
-		.tree = report->view == VIEW_CGROUP,
+		.tree = report->view == VIEW_CGROUP && !report->sorted_by,
 		/* An idle CPU is still worth its line. */
 		.busy_only = !view_is_of_cpus(report->view),
 	};
@@ -66,6 +83,14 @@ void plain_print(FILE *out, const struct report *report, const struct plain_opti
 
 	table_options_set_hybrid(&wanted, report->layout, options->hybrid);
 	table_build(&table, report, &wanted);
+	vec_each(column, &table.columns)
+		if (report->sorted_by && !wanted.sort.column.kind &&
+		    strcmp(table_column_name(report, column->id), report->sorted_by) == 0)
+			wanted.sort.column = (struct column_id){ column->id.kind, column->id.index, TYPE_ALL };
+	if (wanted.sort.column.kind) {
+		table_free(&table);
+		table_build(&table, report, &wanted);
+	}
 	if (report->frame) {
 		add_title(&line, report, options->totals);
 		put_line(out, &line);
@@ -74,6 +99,8 @@ void plain_print(FILE *out, const struct report *report, const struct plain_opti
 		print_down(out, &table, &line);
 	else
 		print_across(out, &table, &line);
+	if (report->frame)
+		print_syscalls(out, report, &line);
 	line_free(&line);
 	table_free(&table);
 }

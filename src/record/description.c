@@ -139,10 +139,19 @@ void description_put_parts(bytes *out, const struct layout *layout, const struct
 	vec_each(def, &setup->metrics)
 		wire_put(&part, def->hidden);
 	wire_put_part(out, PART_METRICS, &part);
+	wire_put(&part, layout->lacks_pmu);
+	vec_each(group, &layout->groups)
+		wire_put(&part, group->origin);
+	wire_put_part(out, PART_GROUPS, &part);
 }
 
 void description_get_part(struct cursor *in, uint64_t tag, struct layout *layout, struct record_setup *setup)
 {
+	if (tag == PART_GROUPS) {
+		layout->lacks_pmu = wire_get(in, 1);
+		vec_each(group, &layout->groups)
+			group->origin = (enum group_origin)wire_get(in, GROUP_OF_PRESET);
+	}
 	for (size_t i = 0; tag == PART_METRICS && i < setup->metrics.n; i++)
 		setup->metrics.at[i].hidden = wire_get(in, 1);
 	for (size_t i = 0; tag == PART_MEMBERS && i < layout->members.n; i++) {

@@ -14,6 +14,7 @@ enum part {
 	PART_CGROUPS,
 	PART_GAUGES,
 	PART_BREAKDOWNS,
+	PART_GROUPS,
 };
 
 void description_put(bytes *out, const struct layout *layout, const struct record_setup *setup);

@@ -101,3 +101,38 @@ void targets_free(struct targets *targets)
 	vec_free(&targets->fds);
 	vec_free(&targets->all);
 }
+
+/* The kernel cuts a name short, so a longer one is told by the first argument. */
+static bool is_named(pid_t pid, const char *name, struct suggestion *near)
+{
+	char program[PATH_MAX];
+	struct proc_stat stat;
+
+	if (pid == getpid() || procfs_stat(pid, pid, &stat) < 0 || (stat.state == 'Z' && procfs_thread_count(pid) < 2))
+		return false;
+	suggestion_offer(near, stat.name);
+	if (strlen(name) < PROC_NAME_SIZE)
+		return strcmp(stat.name, name) == 0;
+	file_read(AT_FDCWD, program, sizeof(program), "/proc/%d/cmdline", pid);
+	return strcmp(basename(program), name) == 0;
+}
+
+int targets_find_named(pid_list *pids, const char *name, struct error *error)
+{
+	struct suggestion near = { .word = name };
+	pid_list all = { 0 };
+	bool found = false;
+
+	procfs_processes(&all);
+	vec_each(pid, &all) {
+		if (!is_named(*pid, name, &near))
+			continue;
+		found = true;
+		if (!pid_list_has(pids, *pid))
+			*vec_push(pids) = *pid;
+	}
+	vec_free(&all);
+	return found ? 0
+	             : error_set(error, EINVAL, "-p: no process is called '%.80s'%s%s%s", name,
+	                         near.best[0] ? "; did you mean '" : "", near.best, near.best[0] ? "'?" : "");
+}

@@ -21,3 +21,6 @@ void targets_add(struct targets *targets, pid_t id, bool is_thread);
 /* Whether the target at this place has exited, reaped or not. */
 bool targets_is_gone(struct targets *targets, size_t at);
 void targets_free(struct targets *targets);
+
+/* Appends all processes, but ours, whose name or whose program's is this. Fails if there is none. */
+int targets_find_named(pid_list *pids, const char *name, struct error *error);

@@ -217,6 +217,14 @@ static uint64_t bpf_cost(const void *state)
 	return ns;
 }
 
+static void bpf_want_breakdown(void *state, bool wanted)
+{
+	const struct bpf_source *source = state;
+
+	if (source->waits)
+		bpf_waits_want_breakdown(source->waits, wanted);
+}
+
 static void bpf_close(void *state)
 {
 	struct bpf_source *source = state;
@@ -230,6 +238,8 @@ static void bpf_close(void *state)
 	free(source);
 }
 
-const struct driver bpf_driver = { .open = bpf_open, .read = bpf_read, .cost = bpf_cost, .close = bpf_close };
+const struct driver bpf_driver = {
+	.open = bpf_open, .read = bpf_read, .cost = bpf_cost, .want_breakdown = bpf_want_breakdown, .close = bpf_close
+};
 
 #endif

@@ -40,6 +40,7 @@ struct bpf_waits {
 	VEC(struct followed_thread) threads;
 	struct index by_key, unseen_by_tid;
 	struct task_waits_shared before, now;
+	uint64_t breakdown_since;
 	const char *hidden; /* why /proc may not list every thread */
 	/* During a reading: */
 	VEC(struct snapshot) snapshots;
@@ -81,6 +82,7 @@ struct bpf_waits *bpf_waits_new(struct bpf_source *source)
 	waits->source = source;
 	waits->members = source->context->served & (MEMBERS_OF_WAITS | MEMBERS_OF_SYSCALLS);
 	waits->now = *bpf_load_shared(source->load);
+	bpf_waits_want_breakdown(waits, source->context->setup.wants_breakdown);
 	waits->hidden = waits->members & ~MEMBERS_OF_RUNQUEUE ? scope_hidden_tasks(scope) : NULL;
 	vec_each(thread, &threads) {
 		if (procfs_stat(thread->pid, thread->tid, &stat) < 0 || stat.state == 'Z' || stat.state == 'X')
@@ -393,13 +395,12 @@ static void note_overflow(struct bpf_waits *waits)
 		            "--bpf-entries.");
 }
 
-/* It is switched at a reading, so that it covers whole intervals. */
-static void switch_breakdown(struct bpf_waits *waits)
+void bpf_waits_want_breakdown(struct bpf_waits *waits, bool wanted)
 {
-	struct frame *frame = waits->source->frame;
+	struct task_waits_shared *shared = bpf_load_shared(waits->source->load);
 
-	frame->breakdown_ns = waits->now.wants_breakdown ? frame->interval_ns : 0;
-	bpf_load_shared(waits->source->load)->wants_breakdown = waits->source->context->wants_breakdown;
+	waits->breakdown_since = shared->wants_breakdown ? waits->breakdown_since : clock_now();
+	shared->wants_breakdown = wanted && (waits->members & MEMBERS_OF_WAITS);
 }
 
 void bpf_waits_fill(struct bpf_waits *waits, unsigned full)
@@ -411,7 +412,9 @@ void bpf_waits_fill(struct bpf_waits *waits, unsigned full)
 	bpf_load_copy_waits(load, take_snapshot, waits);
 	waits->before = waits->now;
 	waits->now = *bpf_load_shared(load);
-	switch_breakdown(waits);
+	if (waits->now.wants_breakdown)
+		waits->source->frame->breakdown_ns =
+			MIN(clock_now() - waits->breakdown_since, waits->source->frame->interval_ns);
 	note_overflow(waits);
 	vec_each(snapshot, &waits->snapshots)
 		take_thread(waits, snapshot);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "event/perf.h"
+#include "frame/task_stats.h"
 #include "machine/privilege.h"
 #include "machine/procfs.h"
 #include "source/source.h"
@@ -32,7 +33,7 @@ enum source_kind source_choose(const struct source_wish *wish, char **why)
 	*why = NULL;
 	if (wish->attribution == ATTRIBUTION_BPF)
 		return SOURCE_BPF;
-	if (wish->command && wish->summary && wish->view == VIEW_PROCESS)
+	if (wish->command && wish->summary && wish->view == VIEW_PROCESS && !wish->wants_rows && !wish->has_waits)
 		return SOURCE_LAUNCH;
 	/* Without /proc/stat, only BPF knows how busy a CPU is. */
 	if (of_cpus && !wish->detailed && access("/proc/stat", R_OK) == 0)
@@ -41,13 +42,15 @@ enum source_kind source_choose(const struct source_wish *wish, char **why)
 		return SOURCE_BPF;
 	if (of_cpus)
 		return SOURCE_CPU;
-	return wish->command && wish->view != VIEW_THREAD && wish->view != VIEW_CGROUP ? SOURCE_LAUNCH : SOURCE_THREAD;
+	return wish->command && wish->view != VIEW_THREAD && wish->view != VIEW_CGROUP && !wish->wants_rows
+	               ? SOURCE_LAUNCH
+	               : SOURCE_THREAD;
 }
 
-int counting_prepare(const struct counting *counting, const struct selection *selection, bool screen,
+int counting_prepare(const struct counting *counting, const struct selection *selection, unsigned flags,
                      struct setup *setup, struct error *error)
 {
-	int status = setup_build(setup, selection, counting->machine, screen ? SETUP_SCREEN : 0, error);
+	int status = setup_build(setup, selection, counting->machine, flags, error);
 
 	if (status)
 		return status;
@@ -117,6 +120,7 @@ static int open_kind(struct counting *counting, const struct source_wish *wish, 
 		.inherited = &counting->inherited,
 		.view = wish->view,
 		.detailed = wish->detailed,
+		.wants_breakdown = wish->wants_breakdown,
 		.map_entries = wish->map_entries,
 	};
 
@@ -145,6 +149,11 @@ int counting_open(struct counting *counting, struct source_wish wish, struct err
 		                               [SOURCE_LAUNCH] = "counting the command and its descendants as one" };
 	bool only_bpf = wish.attribution == ATTRIBUTION_BPF;
 	char *why, *unused;
+
+	vec_each(group, &counting->setup.plan.groups)
+		vec_each(member, &group->members)
+			wish.has_waits |= MEMBER_BIT(member->kind) & (MEMBERS_OF_WAITS | MEMBERS_OF_SYSCALLS);
+
 	int status = open_kind(counting, &wish, source_choose(&wish, &why), error);
 
 	if (status && only_bpf && !wish.screen)

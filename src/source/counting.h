@@ -26,7 +26,7 @@ struct counting {
 };
 
 /* Builds the plan for a selection and checks its formulas, touching nothing that runs. */
-int counting_prepare(const struct counting *counting, const struct selection *selection, bool screen,
+int counting_prepare(const struct counting *counting, const struct selection *selection, unsigned flags,
                      struct setup *setup, struct error *error);
 /* Whether the two would open the same events. */
 bool counting_same_groups(const struct setup *a, const struct setup *b);

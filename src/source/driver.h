@@ -15,8 +15,7 @@ struct source_context {
 	struct moment started;        /* set by a driver's open, just before its first reading */
 	uint64_t forks;               /* how many tasks the machine had started at the last reading; 0: unknown */
 	unsigned served; /* set by a driver: a MEMBER_BIT for each of MEMBERS_OF_TASKS that it fills in itself */
-	bool wants_breakdown;
-	bool by_cpu; /* set by a driver whose slices name their CPU */
+	bool by_cpu;     /* set by a driver whose slices name their CPU */
 };
 
 struct driver {
@@ -26,7 +25,8 @@ struct driver {
 	void (*read)(void *state, struct frame *frame);
 	uint64_t (*tend)(void *state); /* may be NULL */
 	void (*close)(void *state);
-	uint64_t (*cost)(const void *state); /* may be NULL */
+	uint64_t (*cost)(const void *state);              /* may be NULL */
+	void (*want_breakdown)(void *state, bool wanted); /* may be NULL */
 };
 
 extern const struct driver cpu_driver, bpf_driver, thread_driver, launch_driver;

@@ -167,7 +167,6 @@ int source_open(struct source **result, enum source_kind kind, const struct sour
 
 	perf_fd_budget();
 	context->setup = *setup;
-	context->wants_breakdown = setup->wants_breakdown;
 	context->task_names = task_names_new(setup->scope, setup->view, setup->detailed);
 	if ((kind == SOURCE_BPF || kind == SOURCE_THREAD) &&
 	    (setup->detailed || setup->view == VIEW_CGROUP || (kind == SOURCE_THREAD && setup->scope->cgroup)))
@@ -235,7 +234,8 @@ struct frame *source_read(struct source *source)
 
 void source_want_breakdown(struct source *source, bool wanted)
 {
-	source->context.wants_breakdown = wanted;
+	if (source && source->driver->want_breakdown)
+		source->driver->want_breakdown(source->state, wanted);
 }
 
 uint64_t source_read_at(const struct source *source)

@@ -17,7 +17,10 @@ struct source_wish {
 	enum view view;
 	const char *command; /* the name of the launched command that is the scope; or NULL */
 	bool summary, screen;
-	bool detailed; /* other views may be wanted later: on the screen, or from a recording */
+	bool detailed;   /* other views may be wanted later: on the screen, or from a recording */
+	bool has_waits;  /* a member is one that only BPF can give for a command */
+	bool wants_rows; /* of a command's processes, and not just their sum */
+	bool wants_breakdown;
 	enum attribution attribution;
 	size_t map_entries;
 };
@@ -48,7 +51,7 @@ struct source;
 int source_open(struct source **result, enum source_kind kind, const struct source_setup *setup, struct error *error);
 /* All since the last call, or since it was opened. The caller sets time_ns. */
 struct frame *source_read(struct source *source);
-/* Of waits, where BPF follows them, from the next reading on. */
+/* Of waits, where BPF follows them. */
 void source_want_breakdown(struct source *source, bool wanted);
 /* When the interval under way began, on the monotonic clock. */
 uint64_t source_read_at(const struct source *source);

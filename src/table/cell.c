@@ -97,12 +97,12 @@ static double shown_id(const struct row *row, const struct cell_format *format)
 	return format->inner_ids && row->inner_id ? row->inner_id : (double)row->key.id;
 }
 
-/* A formula over part of the truth may be too high as well as too low, so it is no lower bound. */
+/* A formula over part of the truth may be too high as well as too low, so only a plain share is a lower bound. */
 static struct metric_value formula(const struct report *report, const struct row *row, struct column_id column)
 {
 	struct metric_value result = metric_evaluate(report, row, &report->metrics->at[column.index], column.type);
 
-	if (result.state == COUNT_PARTIAL)
+	if (result.state == COUNT_PARTIAL && !report->metrics->at[column.index].is_time_share)
 		result.state = COUNT_SCALED;
 	return result;
 }
@@ -116,6 +116,8 @@ struct metric_value cell_value(const struct report *report, const struct row *ro
 	case COLUMN_CPU:
 		return (struct metric_value){ per_second(report, (double)row->cpu_ns) * 100 / (double)NS_PER_SECOND,
 			                      row->is_skewed ? COUNT_SCALED : COUNT_COUNTED };
+	case COLUMN_RSS:
+		return counted(row->rss_bytes ? (double)row->rss_bytes : NAN);
 	case COLUMN_THROTTLED:
 		return counted(format->totals ? (double)row->throttled_ns
 		                              : per_second(report, (double)row->throttled_ns));
@@ -154,8 +156,22 @@ static struct number member_number(const struct member *member, double value, co
 	return is_time ? spell("%.3fms", value / 1e6) : spell("%.*f", value == rint(value) ? 0 : 3, value);
 }
 
+/* Thousands of sleeping threads add up to a great many percent. */
+static struct number whole_share(double percent, int width)
+{
+	struct number number = spell("%.0f", percent);
+
+	if ((int)strlen(number.text) > width)
+		number = spell("%.0fk", percent / 1e3);
+	return (int)strlen(number.text) > width
+	               ? spell(percent < 950e3 ? ".%.0fM" : "%.0fM", percent / (percent < 950e3 ? 1e5 : 1e6))
+	               : number;
+}
+
 static struct number metric_number(const struct metric *metric, double value, int width)
 {
+	if (metric->unit_ns && value >= 0)
+		return number_time(value * metric->unit_ns);
 	/* IPC is compared by eye down its column, so it keeps one form. */
 	if (strcmp(metric->name, "ipc") == 0 && value >= 0 && value < 9.995)
 		return spell("%.2f", value);
@@ -182,6 +198,8 @@ static struct number number_of(const struct report *report, struct column_id col
 	case COLUMN_CPU:
 		/* The column has no room for a mark and a decimal. */
 		return is_marked ? spell("%.0f", value) : number_percent(value);
+	case COLUMN_RSS:
+		return number_bytes(value);
 	case COLUMN_THROTTLED:
 		return number_time(value);
 	case COLUMN_TIME:
@@ -191,6 +209,10 @@ static struct number number_of(const struct report *report, struct column_id col
 	case COLUMN_MEMBER:
 		return member_number(&report->layout->members.at[column.index], value, format);
 	case COLUMN_METRIC:
+		if (metric_shows_time(&report->metrics->at[column.index], format))
+			return number_time(value / 100 * (double)report->interval_ns);
+		if (report->metrics->at[column.index].is_time_share && format->whole_shares)
+			return whole_share(value, width - is_marked);
 		return metric_number(&report->metrics->at[column.index], value, width);
 	default:
 		return spell("%.0f", value);
@@ -208,6 +230,8 @@ static enum style threshold_style(const struct metric *metric, double value)
 
 static enum style style_of(const struct report *report, struct column_id column, struct metric_value value)
 {
+	if (column.kind == COLUMN_METRIC && report->metrics->at[column.index].is_time_share && value.value < 0.5)
+		return STYLE_DIM;
 	if (column.kind == COLUMN_METRIC && report->metrics->at[column.index].has_thresholds)
 		return threshold_style(&report->metrics->at[column.index], value.value);
 	if (column.kind == COLUMN_MUX)
@@ -256,6 +280,10 @@ const char *cell_words(const struct report *report, const struct row *row, enum 
 {
 	if (kind == COLUMN_DETAIL)
 		return row->detail ? row->detail : "";
+	if (kind == COLUMN_USER)
+		return row->user ? row->user : "";
+	if (kind == COLUMN_STATE)
+		return row->state;
 	if (row->key.kind == ROW_TOTAL)
 		return "total";
 	if (row->key.kind == ROW_PLAIN && view_is_of_cpus(report->view))

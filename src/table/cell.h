@@ -12,12 +12,16 @@ enum column_kind {
 	COLUMN_NONE,
 	/* These say which row it is, and stay while the rest scrolls. */
 	COLUMN_ID,
+	COLUMN_USER,
 	COLUMN_NAME,
 	COLUMN_DETAIL,
+	COLUMN_STATE,
 	COLUMN_CPU,
+	COLUMN_RSS,
 	COLUMN_THROTTLED,
 	COLUMN_TYPE,
 	/* These stand under a group or a core type. */
+	COLUMN_BAR,
 	COLUMN_TIME,
 	COLUMN_MEMBER,
 	COLUMN_METRIC,
@@ -26,7 +30,7 @@ enum column_kind {
 
 struct column_id {
 	enum column_kind kind;
-	int index; /* of the member, the metric, or the group for MUX */
+	int index; /* of the member, the metric, or the group for MUX and the bar */
 	int type;
 };
 
@@ -36,6 +40,7 @@ struct cell_format {
 	bool exact;            /* every digit */
 	bool raw;              /* not scaled for multiplexing */
 	bool inner_ids;        /* ids as a nested PID namespace sees them */
+	bool whole_shares;     /* shares of time in whole percent, or with `totals` as times */
 	bool shares;           /* members as a share of the total row */
 	const bool *estimates; /* by member within its group: those whose costs are estimates; or NULL */
 };
@@ -51,7 +56,7 @@ struct metric_value cell_value(const struct report *report, const struct row *ro
 /* For columns of numbers. A state's word becomes "?" where it is wider than `width`. */
 struct cell cell_text(const struct report *report, const struct row *row, struct column_id column,
                       const struct cell_format *format, int width);
-/* For COLUMN_NAME and COLUMN_DETAIL: any bytes. */
+/* For columns of text but COLUMN_TYPE: any bytes. */
 const char *cell_words(const struct report *report, const struct row *row, enum column_kind kind);
 /* Before a value, or in place of one. Empty for `counted`. */
 const char *cell_mark(enum count_state state, const struct glyphs *glyphs);
@@ -63,5 +68,11 @@ static inline bool column_id_equal(struct column_id a, struct column_id b)
 
 static inline bool column_is_text(enum column_kind kind)
 {
-	return kind == COLUMN_NAME || kind == COLUMN_DETAIL || kind == COLUMN_TYPE;
+	return kind == COLUMN_NAME || kind == COLUMN_DETAIL || kind == COLUMN_TYPE || kind == COLUMN_USER ||
+	       kind == COLUMN_STATE;
+}
+
+static inline bool metric_shows_time(const struct metric *metric, const struct cell_format *format)
+{
+	return metric->is_time_share && format->whole_shares && format->totals;
 }

@@ -1,99 +1,68 @@
-/* Which bands and columns a table has, and their headers. */
+/*
+ * Which bands and columns a table has. On the screen the answer comes first: a preset's metrics, and those of its
+ * members that stand for themselves. The inputs of its metrics follow after those of all groups.
+ */
 #include "base/text.h"
+#include "frame/task_stats.h"
 #include "table/internal.h"
 
+#include <strings.h>
+
 #define MEMBER_WIDTH 7 /* "starved", "~12.3ms" */
-#define METRIC_WIDTH 6 /* "~12.3G" */
+#define COUNT_WIDTH 6  /* "denied", "~12.3G" */
 #define IPC_WIDTH 5
-#define HEADER_WIDTH_MAX 48
+#define SHARE_WIDTH 4 /* ">100", ">15k" */
+#define BAR_WIDTH 10
 #define TITLE_SLACK 24 /* how much wider than its columns a band may be made for its title */
 
-static void add_column(struct table *table, struct column_id id, const char *header, int width)
+/* Which of a group's columns a band has. */
+enum portion {
+	PORTION_ALL,
+	PORTION_ANSWERS,
+	PORTION_INPUTS,
+};
+
+bool table_lists(const strings *names, const char *name)
 {
+	for (size_t i = 0; names && i < names->n; i++)
+		if (strcasecmp(names->at[i], name) == 0)
+			return true;
+	return false;
+}
+
+bool table_hides(const struct table *table, const char *name)
+{
+	return table_lists(table->options.hidden, name);
+}
+
+void table_offer_column(struct table *table, const char *name, bool is_shown)
+{
+	vec_each(offer, &table->offers)
+		if (strcmp(offer->name, name) == 0)
+			return;
+	*vec_push(&table->offers) = (struct column_offer){ name, is_shown };
+}
+
+bool table_add_column(struct table *table, struct column_id id, const char *header, int width)
+{
+	const char *name = table_column_name(table->report, id);
+
+	if (id.kind != COLUMN_ID && id.kind != COLUMN_NAME && id.kind != COLUMN_CPU && id.kind != COLUMN_TYPE) {
+		table_offer_column(table, name, !table_hides(table, name));
+		if (table_hides(table, name))
+			return false;
+	}
+
 	char *printable = text_printable(header, SIZE_MAX);
 	int needed = text_width(printable);
 
 	if (table->options.width != TABLE_ANY_WIDTH)
 		needed = MIN(needed, HEADER_WIDTH_MAX);
-	*vec_push(&table->columns) = (struct column){
-		.id = id, .header = printable, .band = (int)table->bands.n - 1, .width = MAX(width, needed)
-	};
-}
-
-static void add_identity(struct table *table, enum column_kind kind, const char *header, int width)
-{
-	add_column(table, (struct column_id){ kind, 0, TYPE_ALL }, header, width);
-	table->n_identity++;
-}
-
-static int widest_type(const struct layout *layout)
-{
-	int width = 0;
-
-	for (int type = 0; type < layout->n_types; type++)
-		width = MAX(width, (int)strlen(layout->types[type]));
-	return MIN(width, HEADER_WIDTH_MAX);
-}
-
-static int id_width(const struct table *table, int least)
-{
-	uint64_t highest = 0;
-	int digits = 1;
-
-	vec_each(row, &table->report->rows)
-		highest = MAX(highest, row->key.kind == ROW_PLAIN ? MAX(row->key.id, (uint32_t)row->inner_id) : 0);
-	while (highest /= 10)
-		digits++;
-	return MAX(MAX(digits, least), table->options.id_width);
-}
-
-static void add_task_identity(struct table *table, int room)
-{
-	bool threads = table->report->view == VIEW_THREAD, roomy = room >= 120;
-
-	add_identity(table, COLUMN_ID, threads ? "TID" : "PID", id_width(table, 6));
-	add_identity(table, COLUMN_NAME, "COMMAND",
-	             table->options.tree ? MIN(18, room / 4)
-	             : roomy             ? TASK_NAME_SIZE - 1
-	                                 : 9);
-}
-
-static void add_cpu_identity(struct table *table, int room)
-{
-	static const char *const headers[] = {
-		[VIEW_CPU] = "CPU",   [VIEW_CORE] = "CORE",     [VIEW_LLC] = "LLC",
-		[VIEW_NODE] = "NODE", [VIEW_SOCKET] = "SOCKET",
-	};
-	enum view view = table->report->view;
-
-	add_identity(table, COLUMN_ID, headers[view], id_width(table, 4));
-	add_identity(table, COLUMN_NAME, "TYPE", MAX(MIN(widest_type(table->report->layout), room / 4), 7));
-	if (view != VIEW_CPU && room >= 90)
-		add_identity(table, COLUMN_DETAIL, "CPUS", room >= 120 ? 16 : 8);
-}
-
-static void add_identity_columns(struct table *table)
-{
-	int room = table->options.width == TABLE_ANY_WIDTH ? INT_MAX : table->options.width;
-	enum view view = table->report->view;
-
-	if (view == VIEW_SYMBOL) {
-		add_identity(table, COLUMN_NAME, "FUNCTION", MIN(20, room / 3));
-		if (room >= 60)
-			add_identity(table, COLUMN_DETAIL, "OBJECT", room >= 120 ? 18 : 10);
-	} else if (view == VIEW_CGROUP) {
-		add_identity(table, COLUMN_NAME, "CGROUP", MIN(20, room / 3));
-	} else if (view_is_of_cpus(view)) {
-		add_cpu_identity(table, room);
-	} else {
-		add_task_identity(table, room);
-	}
-	if (view != VIEW_SYMBOL)
-		add_identity(table, COLUMN_CPU, "CPU%", 5);
-	if (view == VIEW_CGROUP && room >= 60)
-		add_identity(table, COLUMN_THROTTLED, "THROTTLED", 0);
-	if (table->arrangement == ARRANGE_STACKED)
-		add_identity(table, COLUMN_TYPE, "PMU", MIN(widest_type(table->report->layout), room / 4));
+	*vec_push(&table->columns) = (struct column){ .id = id,
+		                                      .header = printable,
+		                                      .band = id.kind < COLUMN_BAR ? -1 : (int)table->bands.n,
+		                                      .width = MAX(width, needed) };
+	return true;
 }
 
 bool member_is_countable(const struct layout *layout, int member, int type)
@@ -104,7 +73,7 @@ bool member_is_countable(const struct layout *layout, int member, int type)
 	return false;
 }
 
-static bool group_is_countable(const struct layout *layout, int group, int type)
+bool group_is_countable(const struct layout *layout, int group, int type)
 {
 	const struct layout_group *members = &layout->groups.at[group];
 
@@ -125,100 +94,48 @@ static bool group_avoids_type(const struct layout *layout, int group, int type)
 	return false;
 }
 
-static bool is_user_only(const struct member *member)
-{
-	return member->kind == MEMBER_COUNTER && member->user && !member->kernel;
-}
-
-/* Whether the name as typed ends in modifiers that include u. */
-static bool says_user_only(const char *name)
-{
-	size_t end = strlen(name), start = end;
-
-	while (start > 0 && strchr("ukhHGIpPDSWe", name[start - 1]))
-		start--;
-	return start > 0 && strchr(":/", name[start - 1]) && memchr(name + start, 'u', end - start);
-}
-
-/* Whether every counter of the group leaves out the kernel, and none of them says so itself. */
-static bool group_needs_user_label(const struct layout *layout, const struct layout_group *group)
-{
-	bool any = false;
-
-	for (int i = 0; i < group->n_members; i++) {
-		const struct member *member = &layout->members.at[group->first + i];
-
-		if (member->kind != MEMBER_COUNTER || !member_is_countable(layout, group->first + i, TYPE_ALL))
-			continue;
-		if (!is_user_only(member) || says_user_only(member->name))
-			return false;
-		any = true;
-	}
-	return any;
-}
-
-/* Times carry theirs in each cell. */
-static bool has_unit_to_show(const struct member *member)
-{
-	return *member->unit && strcmp(member->unit, "ns") != 0;
-}
-
-/* Whatever the scope, the figure on the total row is not its tasks'. */
-static bool is_system_wide(const struct table *table, int group)
-{
-	return table->report->layout->groups.at[group].kind == GROUP_UNCORE && !view_is_of_cpus(table->report->view);
-}
-
-static char *band_title(const struct layout *layout, const struct layout_group *group, int type)
-{
-	char *title = mem_printf("%s%s%s", type >= 0 ? layout->types[type] : "", type >= 0 ? " " : "", group->name);
-	strings units = { 0 };
-
-	if (group_needs_user_label(layout, group) && !says_user_only(group->name))
-		mem_append(&title, ":u");
-	for (int i = 0; i < group->n_members; i++) {
-		const char *unit = layout->members.at[group->first + i].unit;
-
-		if (has_unit_to_show(&layout->members.at[group->first + i]) && !strings_has(&units, unit)) {
-			strings_add(&units, unit);
-			mem_append(&title, " (%s)", unit);
-		}
-	}
-	strings_free(&units);
-	return title;
-}
-
-/* Takes over the title. */
-static void open_band(struct table *table, char *title, bool countable)
-{
-	*vec_push(&table->bands) = (struct band){ text_printable(title, SIZE_MAX), countable };
-	free(title);
-}
-
-static void close_band(struct table *table)
+/* The first column of the band that is being made; NULL while it has none. */
+static struct column *first_of_band(const struct table *table)
 {
 	size_t first = table->columns.n;
-	int missing = text_width(table->bands.at[table->bands.n - 1].title) + 1;
 
-	while (first > 0 && table->columns.at[first - 1].band == (int)table->bands.n - 1)
-		missing -= table->columns.at[--first].width + 1;
-	if (table->options.width != TABLE_ANY_WIDTH)
-		missing = MIN(missing, TITLE_SLACK);
-	if (first < table->columns.n)
-		table->columns.at[first].width += MAX(missing, 0);
+	while (first > 0 && table->columns.at[first - 1].band == (int)table->bands.n)
+		first--;
+	return first < table->columns.n ? &table->columns.at[first] : NULL;
 }
 
-static bool has_time_column(const struct table *table, int type)
+/* Of the columns that were added since the last, if there are any. Takes over the title. */
+static void end_band(struct table *table, char *title, bool countable)
+{
+	struct column *first = first_of_band(table);
+	char *printable = first ? text_printable(title, SIZE_MAX) : NULL;
+
+	free(title);
+	if (!first)
+		return;
+
+	int missing = text_width(printable) + 1;
+
+	for (const struct column *column = first; column < table->columns.at + table->columns.n; column++)
+		missing -= column->width + 1;
+	if (table->options.width != TABLE_ANY_WIDTH)
+		missing = MIN(missing, TITLE_SLACK);
+	first->width += MAX(missing, 0);
+	*vec_push(&table->bands) = (struct band){ printable, countable };
+}
+
+static bool has_column(const struct table *table, struct column_id id)
 {
 	vec_each(column, &table->columns)
-		if (column->id.kind == COLUMN_TIME && column->id.type == type)
+		if (column_id_equal(column->id, id))
 			return true;
 	return false;
 }
 
 static void add_time(struct table *table, int type)
 {
-	add_column(table, (struct column_id){ COLUMN_TIME, 0, type }, "TIME%", 0);
+	if (!has_column(table, (struct column_id){ COLUMN_TIME, 0, type }))
+		table_add_column(table, (struct column_id){ COLUMN_TIME, 0, type }, "TIME%", 0);
 }
 
 static bool is_ipc(const struct metric *metric)
@@ -226,16 +143,89 @@ static bool is_ipc(const struct metric *metric)
 	return strcmp(metric->name, "ipc") == 0;
 }
 
-static void add_metric(struct table *table, const struct metric *metric, int type)
+/* A wait is on no CPU, and only a source that follows threads can see one. */
+static bool has_values(const struct table *table, int member)
 {
-	if (metric->hidden)
-		return;
+	const struct report *report = table->report;
+	unsigned kind = MEMBER_BIT(report->layout->members.at[member].kind);
+	bool of_cpus = view_is_of_cpus(report->view);
 
-	char *header = mem_printf("%s%s", metric->title, metric->crosses_groups ? "!" : "");
+	if (kind & (MEMBERS_OF_WAITS | MEMBERS_OF_SYSCALLS))
+		return !of_cpus && report->frame->source != SOURCE_LAUNCH;
+	return !(of_cpus && (kind & MEMBERS_OF_IO)) && member_is_countable(report->layout, member, TYPE_ALL);
+}
+
+static bool has_inputs(const struct table *table, const struct metric *metric)
+{
+	const struct bound_expr *bound = metric->exprs.at;
+
+	for (size_t i = 0; i < bound->expr.inputs.n; i++)
+		if (bound->members[i] >= 0 &&
+		    member_is_task_stat(&table->report->layout->members.at[bound->members[i]]) &&
+		    !has_values(table, bound->members[i]))
+			return false;
+	return true;
+}
+
+static bool is_input(const struct table *table, int member)
+{
+	vec_each(metric, table->report->metrics)
+		vec_each(bound, &metric->exprs)
+			for (size_t i = 0; i < bound->expr.inputs.n && !metric->hidden; i++)
+				if (bound->members[i] == member)
+					return true;
+	return false;
+}
+
+/* Beside metrics, a hardware event is there for their sake. A clock repeats CPU%. */
+static bool is_answer(const struct table *table, int group, int member)
+{
+	const struct layout *layout = table->report->layout;
+	const char *name = layout->members.at[member].canonical;
+
+	vec_each(metric, table->report->metrics)
+		if (metric->group == group && !metric->hidden && layout->groups.at[group].kind == GROUP_CORE)
+			return false;
+	return has_values(table, member) && !is_input(table, member) && strcmp(name, "task-clock") != 0 &&
+	       strcmp(name, "cpu-clock") != 0;
+}
+
+/* A recording may be too old to say, and then a preset shows in the metrics that it brought. */
+bool table_leads_with_answers(const struct table *table, int group)
+{
+	const struct layout *layout = table->report->layout;
+	enum group_origin origin = layout->groups.at[group].origin;
+
+	if (!table_is_for_screen(table) || !group_is_countable(layout, group, TYPE_ALL))
+		return false;
+	vec_each(metric, table->report->metrics)
+		if (origin == GROUP_ORIGIN_UNKNOWN && metric->group == group && metric->is_optional)
+			return true;
+	return origin == GROUP_OF_PRESET;
+}
+
+/* `beside_others`: its title must say that it is a share, since its band's does not. */
+static void add_metric(struct table *table, const struct metric *metric, int type, bool beside_others)
+{
 	struct column_id id = { COLUMN_METRIC, (int)(metric - table->report->metrics->at), type };
+	const struct cell_format *format = &table->options.format;
+	int share = table_is_for_screen(table) ? topdown_share_of(table->report->metrics, metric) : -1;
+	bool is_time = metric->unit_ns || metric_shows_time(metric, format);
+	char *header = mem_printf("%s%s%s%s", share >= 0 ? format->glyphs->shades[share] : "", metric->title,
+	                          metric->is_time_share && beside_others && !is_time ? "%" : "",
+	                          metric->crosses_groups ? "!" : "");
+	bool is_whole = metric->is_time_share && format->whole_shares;
 
-	add_column(table, id, header, is_ipc(metric) ? IPC_WIDTH : METRIC_WIDTH);
+	if (!metric->hidden && !has_column(table, id))
+		table_add_column(table, id, header,
+		                 is_time          ? MEMBER_WIDTH
+		                 : is_ipc(metric) ? IPC_WIDTH
+		                 : is_whole       ? SHARE_WIDTH + (table->report->frame->cpus.n > 9)
+		                                  : COUNT_WIDTH);
 	free(header);
+	if (share == TOPDOWN_SHARES - 1)
+		table_add_column(table, (struct column_id){ COLUMN_BAR, metric->group, type }, "",
+		                 table->options.width >= 120 && type == TYPE_ALL ? 2 * BAR_WIDTH : BAR_WIDTH);
 }
 
 static bool splits_by_type(const struct layout *layout, int group)
@@ -252,103 +242,82 @@ static const struct metric *leading_ipc(const struct table *table)
 	return NULL;
 }
 
-/* `labelled`: a title above it says that the kernel is left out. */
-static char *member_header(const struct layout *layout, int index, int type, bool labelled)
+static void add_metrics(struct table *table, int group, int type, enum portion portion)
 {
-	const struct member *member = &layout->members.at[index];
-	bool countable = member_is_countable(layout, index, type);
-	bool label = countable && !labelled && is_user_only(member) && !says_user_only(member->name);
-	char *header = mem_printf("%s%s", member->name, label ? ":u" : "");
+	const struct layout_group *members = &table->report->layout->groups.at[group];
+	const struct metric *moved = table->arrangement == ARRANGE_COMPACT ? leading_ipc(table) : NULL;
+	bool only_shares = portion == PORTION_ANSWERS;
 
-	if (countable && member->qualifier)
-		mem_append(&header, "(%s%s)", member->qualifier, member->hits_only ? " hits" : "");
-	return header;
+	vec_each(metric, table->report->metrics)
+		only_shares &= metric->group != group || metric->hidden || metric->is_time_share;
+	for (int m = members->first; only_shares && m < members->first + members->n_members; m++)
+		only_shares = !is_answer(table, group, m);
+	vec_each(metric, table->report->metrics)
+		if (metric->group == group && metric != moved && (portion == PORTION_ALL || has_inputs(table, metric)))
+			add_metric(table, metric, type, !only_shares);
 }
 
-char *table_column_label(const struct table *table, const struct column *column)
+static void add_members(struct table *table, int group, int type, enum portion portion)
 {
 	const struct layout *layout = table->report->layout;
-	struct column_id id = column->id;
-	char *label =
-		id.kind == COLUMN_MEMBER ? member_header(layout, id.index, id.type, false) : mem_strdup(column->header);
+	const struct layout_group *members = &layout->groups.at[group];
 
-	if (id.type >= 0)
-		mem_append(&label, " on %s", layout->types[id.type]);
-	if (id.kind != COLUMN_MEMBER)
-		return label;
-	if (has_unit_to_show(&layout->members.at[id.index]))
-		mem_append(&label, " (%s)", layout->members.at[id.index].unit);
-	if (is_system_wide(table, layout_group_of(layout, id.index)))
-		mem_append(&label, ", system-wide");
-	return label;
-}
+	for (int index = members->first; index < members->first + members->n_members; index++) {
+		const struct member *member = &layout->members.at[index];
 
-static void add_members(struct table *table, const struct layout_group *group, int type)
-{
-	const struct layout *layout = table->report->layout;
-	bool labelled = group_needs_user_label(layout, group) || says_user_only(group->name);
+		if (portion != PORTION_ALL && (is_answer(table, group, index) != (portion == PORTION_ANSWERS) ||
+		                               (member_is_task_stat(member) && !has_values(table, index))))
+			continue;
 
-	for (int index = group->first; index < group->first + group->n_members; index++) {
-		bool countable = member_is_countable(layout, index, type);
-		char *header = member_header(layout, index, type, labelled);
+		bool is_count = portion == PORTION_ANSWERS && members->kind == GROUP_SOFTWARE &&
+		                strcmp(member->unit, "ns") != 0;
+		char *header = table_member_header(
+			table, index, type, portion == PORTION_ANSWERS || (portion == PORTION_ALL && table->is_tight));
 
-		add_column(table, (struct column_id){ COLUMN_MEMBER, index, type }, header,
-		           countable ? MEMBER_WIDTH : (int)strlen("denied"));
+		table_add_column(table, (struct column_id){ COLUMN_MEMBER, index, type }, header,
+		                 member_is_countable(layout, index, type) && !is_count ? MEMBER_WIDTH : COUNT_WIDTH);
 		free(header);
 	}
 }
 
-/* A group that cannot be counted keeps a column for each member, and no others. */
-static void add_group_band(struct table *table, int group, int type)
+/* A group that cannot be counted keeps a column for each member, and no others. Software events never multiplex. */
+static void add_group_band(struct table *table, int group, int type, enum portion portion)
 {
 	const struct layout *layout = table->report->layout;
-	const struct metric *moved = table->arrangement == ARRANGE_COMPACT ? leading_ipc(table) : NULL;
 	bool countable = group_is_countable(layout, group, type);
-	char *title = band_title(layout, &layout->groups.at[group], type);
+	bool metrics_lead = portion == PORTION_ANSWERS || (portion == PORTION_ALL && table->is_tight);
 
-	if (countable && is_system_wide(table, group))
-		mem_append(&title, ", system-wide");
-	open_band(table, title, countable);
-	if (type != TYPE_ALL && !has_time_column(table, type))
+	if (type != TYPE_ALL)
 		add_time(table, type);
-	add_members(table, &layout->groups.at[group], type);
-	vec_each(metric, table->report->metrics)
-		if (countable && metric->group == group && metric != moved)
-			add_metric(table, metric, type);
-	if (countable && table->report->view != VIEW_SYMBOL)
-		add_column(table, (struct column_id){ COLUMN_MUX, group, type }, "MUX", 4);
-	close_band(table);
+	if (countable && metrics_lead)
+		add_metrics(table, group, type, portion);
+	add_members(table, group, type, portion);
+	if (countable && portion == PORTION_ALL && !metrics_lead)
+		add_metrics(table, group, type, portion);
+	if (countable && portion != PORTION_ANSWERS && table->report->view != VIEW_SYMBOL &&
+	    layout->groups.at[group].kind != GROUP_SOFTWARE)
+		table_add_column(table, (struct column_id){ COLUMN_MUX, group, type }, "MUX", 4);
+	if (first_of_band(table))
+		end_band(table,
+		         portion == PORTION_ANSWERS ? table_answer_title(table, group, type, first_of_band(table))
+		                                    : table_band_title(table, group, type),
+		         countable);
 }
 
-/* The share of time on a type, and in the compact arrangement what tells most about it. */
-static void add_type_band(struct table *table, int type)
-{
-	const struct layout *layout = table->report->layout;
-	const struct metric *ipc = leading_ipc(table);
-
-	open_band(table, mem_strdup(type >= 0 ? layout->types[type] : ""), true);
-	add_time(table, type);
-	vec_each(metric, table->report->metrics)
-		if (table->arrangement == ARRANGE_COMPACT &&
-		    (ipc ? metric == ipc : splits_by_type(layout, metric->group)))
-			add_metric(table, metric, type);
-	close_band(table);
-}
-
-static void add_group_bands(struct table *table, int group)
+static void add_group_bands(struct table *table, int group, enum portion portion)
 {
 	const struct layout *layout = table->report->layout;
 
 	if (!splits_by_type(layout, group) || table->arrangement == ARRANGE_COMPACT ||
 	    table->arrangement == ARRANGE_MERGED) {
-		add_group_band(table, group, TYPE_ALL);
+		add_group_band(table, group, TYPE_ALL, portion);
 	} else if (table->arrangement == ARRANGE_SPLIT) {
 		for (int type = 0; type < layout->n_types; type++)
 			if (!group_avoids_type(layout, group, type))
-				add_group_band(table, group, type);
+				add_group_band(table, group, type, portion);
 	} else {
-		add_group_band(table, group,
-		               table->arrangement == ARRANGE_STACKED ? TYPE_OF_LINE : table->options.type);
+		add_group_band(table, group, table->arrangement == ARRANGE_STACKED ? TYPE_OF_LINE : table->options.type,
+		               portion);
 	}
 }
 
@@ -361,16 +330,48 @@ static bool shows_type(const struct table *table, int type)
 	return type >= 0 && table->arrangement != ARRANGE_MERGED;
 }
 
-void table_choose_columns(struct table *table)
+/* For each type that has none yet: the share of time on it, and in the compact arrangement what tells most about it. */
+static void add_type_bands(struct table *table)
 {
 	const struct layout *layout = table->report->layout;
+	const struct metric *ipc = leading_ipc(table);
 
-	add_identity_columns(table);
-	for (size_t group = 0; group < layout->groups.n; group++)
-		add_group_bands(table, (int)group);
-	for (int type = TYPE_OF_LINE; type < layout->n_types; type++)
-		if (shows_type(table, type) && !has_time_column(table, type))
-			add_type_band(table, type);
+	for (int type = TYPE_OF_LINE; type < layout->n_types; type++) {
+		bool is_compact = table->arrangement == ARRANGE_COMPACT;
+
+		if (!shows_type(table, type) ||
+		    (!is_compact && has_column(table, (struct column_id){ COLUMN_TIME, 0, type })))
+			continue;
+		add_time(table, type);
+		vec_each(metric, table->report->metrics)
+			if (is_compact && (ipc ? metric == ipc : splits_by_type(layout, metric->group)))
+				add_metric(table, metric, type, true);
+		end_band(table, mem_strdup(type >= 0 ? layout->types[type] : ""), true);
+	}
+}
+
+void table_choose_columns(struct table *table)
+{
+	int n_groups = (int)table->report->layout->groups.n;
+	const struct metric *ipc = leading_ipc(table);
+	bool preset_leads = n_groups && table_leads_with_answers(table, 0);
+	bool types_lead =
+		table->arrangement == ARRANGE_COMPACT && ipc && (preset_leads ? ipc->group == 0 : table->is_tight);
+
+	table_choose_identity(table);
+	if (types_lead)
+		add_type_bands(table);
+	for (int group = 0; group < n_groups; group++) {
+		add_group_bands(table, group, table_leads_with_answers(table, group) ? PORTION_ANSWERS : PORTION_ALL);
+		table->n_essential = group ? table->n_essential : table->columns.n;
+	}
+	if (!types_lead)
+		add_type_bands(table);
+	table->n_answers = table->columns.n;
+	table->n_essential = preset_leads ? table->n_essential : table->n_answers;
+	for (int group = 0; group < n_groups; group++)
+		if (table_leads_with_answers(table, group))
+			add_group_bands(table, group, PORTION_INPUTS);
 }
 
 void table_drop_columns(struct table *table)
@@ -381,5 +382,6 @@ void table_drop_columns(struct table *table)
 		free(band->title);
 	vec_free(&table->columns);
 	vec_free(&table->bands);
+	vec_free(&table->offers);
 	table->n_identity = 0;
 }

@@ -2,6 +2,8 @@
 #include "base/text.h"
 #include "table/internal.h"
 
+#define COMMAND_WIDTH 48
+#define NARROW_WIDTH 80
 #define BAND_GAP 2       /* the bar, and a space */
 #define TITLE_START 12   /* enough of a title to tell core types apart */
 #define SQUEEZED_WIDTH 7 /* holds any number, and any state's word */
@@ -75,13 +77,13 @@ static int placed_width(const struct table *table)
 	return width;
 }
 
-int table_full_width(const struct table *table)
+int table_width_of(const struct table *table, size_t n_columns)
 {
 	int width = 0;
 
-	for (size_t i = 0; i < table->columns.n; i++)
+	for (size_t i = 0; i < n_columns; i++)
 		width += table->columns.at[i].width + gap_after(table, i);
-	return width + BAND_GAP * (int)table->bands.n - 1;
+	return width + BAND_GAP * (n_columns ? table->columns.at[n_columns - 1].band + 1 : 0) - 1;
 }
 
 static int measure(const struct table *table, const struct column *column, const struct entry *entry)
@@ -131,7 +133,7 @@ static void squeeze_uncountable(struct table *table)
 			return;
 		break;
 	}
-	if (table_full_width(table) <= table->options.width)
+	if (table_width_of(table, table->columns.n) <= table->options.width)
 		return;
 	vec_each(column, &table->columns)
 		if (column->band >= 0 && !table->bands.at[column->band].countable)
@@ -142,33 +144,43 @@ static int name_width_wanted(const struct table *table)
 {
 	if (table->report->view == VIEW_SYMBOL)
 		return 56;
-	if (table->options.tree)
+	if (table_shows_commands(table))
+		return COMMAND_WIDTH;
+	if (table->options.tree || table->report->view == VIEW_CGROUP)
 		return 36;
 	return view_is_of_cpus(table->report->view) ? 0 : TASK_NAME_SIZE - 1;
 }
 
-/* The name gets what the whole columns that are in sight leave over. */
-static void widen_name(struct table *table)
+static void widen_name(struct table *table, int spare, int most)
 {
-	place(table, 0, table->options.width);
-
-	int spare = table->options.width - placed_width(table);
-
 	vec_each(column, &table->columns)
 		if (column->id.kind == COLUMN_NAME)
-			column->width = MAX(column->width, MIN(column->width + spare, name_width_wanted(table)));
+			column->width = MAX(column->width, MIN(column->width + spare, most));
+}
+
+/* The name goes before the inputs, and a fifth of a wide line before all but what is essential. Then it gets what whole
+ * columns leave. */
+static void share_room(struct table *table)
+{
+	int width = table->options.width, wanted = name_width_wanted(table), marks = table->report->layout->n_types;
+
+	if (table_is_for_screen(table) && width > NARROW_WIDTH)
+		widen_name(table, width - marks - table_width_of(table, table->n_essential), MIN(wanted, width / 5));
+	widen_name(table, width - table_width_of(table, table->n_answers), wanted);
+	place(table, 0, width);
+	widen_name(table, width - placed_width(table), table_shows_commands(table) ? INT_MAX : wanted);
 }
 
 void table_fit(struct table *table)
 {
 	vec_each(column, &table->columns)
-		if (column_is_text(column->id.kind))
+		if (column_is_text(column->id.kind) && column->id.kind != COLUMN_STATE)
 			column->width = MAX(column->width, text_width(column->header) + 1);
 	if (table->options.width == TABLE_ANY_WIDTH) {
 		widen_for_values(table);
 	} else {
 		squeeze_uncountable(table);
-		widen_name(table);
+		share_room(table);
 	}
 }
 

@@ -16,6 +16,7 @@ const struct glyphs glyphs_unicode = {
 	.fork = "├",
 	.corner = "└",
 	.rail = "┆",
+	.shades = { "█", "▓", "▒", "░" },
 	.levels = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" },
 };
 
@@ -31,6 +32,7 @@ const struct glyphs glyphs_ascii = {
 	.fork = "+",
 	.corner = "`",
 	.rail = ":",
+	.shades = { "#", "x", "=", "." },
 	.levels = { "_", ".", ":", "-", "=", "+", "*", "#" },
 };
 

@@ -78,6 +78,17 @@ struct number number_time(double ns)
 	return number;
 }
 
+struct number number_bytes(double bytes)
+{
+	const char *unit = "KMGTPE";
+	struct number number;
+
+	for (bytes /= 1024; bytes >= FOUR_FIGURES && unit[1]; unit++)
+		bytes /= 1024;
+	snprintf(number.text, sizeof(number.text), "%.*f%c", bytes < 9.95, bytes, *unit);
+	return number;
+}
+
 struct number number_percent(double percent)
 {
 	struct number number;

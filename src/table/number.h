@@ -14,6 +14,8 @@ struct number number_count(double value);
 struct number number_ratio(double value);
 /* "850ns", "12.3ms", "1.00s", "2.50h". At most 6 columns. */
 struct number number_time(double ns);
+/* In powers of 1,024: "88M", "6.1G". At most 4 columns. */
+struct number number_bytes(double bytes);
 /* "0.0", "412.0", "1600". At most 5 columns. */
 struct number number_percent(double percent);
 /* A share from 0 to 1 in whole percent, which is 0 or 100 only when it is exactly that. */

@@ -5,6 +5,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#define QUIET_SHARE 100 /* of a CPU: a kernel thread that ran less did next to nothing */
+
 struct column_id table_sort_id(const struct column *column)
 {
 	struct column_id id = column->id;
@@ -34,7 +36,7 @@ bool table_can_sort(const struct table *table, struct column_id by)
 	const struct report *report = table->report;
 
 	vec_each(column, &table->columns) {
-		if (column->id.kind != by.kind || column->id.index != by.index)
+		if (column->id.kind != by.kind || column->id.index != by.index || by.kind == COLUMN_BAR)
 			continue;
 		if (column_id_equal(table_sort_id(column), by) || (by.type == TYPE_ALL && by.kind != COLUMN_TIME))
 			return by.kind <= COLUMN_TIME ||
@@ -70,6 +72,9 @@ static struct column_id own_order(const struct table *table)
 
 	if (view_is_of_cpus(table->report->view))
 		return (struct column_id){ COLUMN_ID, 0, TYPE_ALL };
+	/* A preset's first member is out of sight. */
+	if (group && table_leads_with_answers(table, 0))
+		group = NULL;
 	for (int m = 0; group && group->kind != GROUP_UNCORE && m < group->n_members; m++) {
 		int type = table->arrangement == ARRANGE_ONE_TYPE && group->kind == GROUP_CORE ? table->options.type
 		                                                                               : TYPE_ALL;
@@ -109,10 +114,12 @@ static bool passes_filter(const struct table *table, const struct row *row)
 {
 	const char *filter = table->options.filter;
 	char id[24];
+	const char *texts[] = { cell_words(table->report, row, COLUMN_NAME), row->detail, row->user, row->command,
+		                row->cgroup ? row->cgroup->name : NULL };
 
-	if (!filter || !*filter || strcasestr(cell_words(table->report, row, COLUMN_NAME), filter) ||
-	    strcasestr(cell_words(table->report, row, COLUMN_DETAIL), filter))
-		return true;
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+		if (!filter || (texts[i] && strcasestr(texts[i], filter)))
+			return true;
 	if (table->columns.at[0].id.kind != COLUMN_ID || row->key.kind != ROW_PLAIN || *filter < '0' || *filter > '9')
 		return false;
 	snprintf(id, sizeof(id), "%" PRIu64,
@@ -120,9 +127,16 @@ static bool passes_filter(const struct table *table, const struct row *row)
 	return strstr(id, filter);
 }
 
+static bool is_quiet_kernel(const struct table *table, const struct row *row)
+{
+	return table->options.hides_kernel && !table->options.filter && row->is_kernel &&
+	       row->cpu_ns < table->report->interval_ns / QUIET_SHARE && *row->state != 'D';
+}
+
 static bool is_wanted(const struct table *table, const struct row *row)
 {
-	return passes_filter(table, row) && !(table->options.busy_only && did_nothing(table->report, row));
+	return passes_filter(table, row) && !is_quiet_kernel(table, row) &&
+	       !(table->options.busy_only && did_nothing(table->report, row));
 }
 
 static double sort_key(const struct table *table, const struct row *row)
@@ -158,7 +172,7 @@ static int compare_entries(const void *left, const void *right, void *context)
 	int order = 0;
 
 	/* CPUs stand with those of their type, unless the types are merged. Mixed ones come last. */
-	if (table->arrangement != ARRANGE_MERGED && view_is_of_cpus(table->report->view))
+	if (table->arrangement != ARRANGE_MERGED && view_is_of_cpus(table->report->view) && !table->report->sorted_by)
 		order = COMPARE((unsigned)a->row->type, (unsigned)b->row->type);
 	if (!order)
 		order = compare_keys(table, a, b);
@@ -199,6 +213,8 @@ void table_order_rows(struct table *table)
 		if (row->key.kind == ROW_IDLE && is_wanted(table, row))
 			vec_push(&table->entries)->row = row;
 	table->n_leading = table->entries.n;
+	vec_each(row, &report->rows)
+		table->kernel_rows_hidden += is_quiet_kernel(table, row);
 	vec_each(row, &report->rows)
 		if (row->key.kind != ROW_IDLE && (table->options.tree || is_wanted(table, row)))
 			*vec_push(&table->entries) = (struct entry){ .row = row,

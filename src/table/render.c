@@ -1,5 +1,6 @@
 /* A table's lines. */
 #include "base/text.h"
+#include "table/command.h"
 #include "table/internal.h"
 
 #include <math.h>
@@ -111,7 +112,9 @@ char *table_name_text(const struct table *table, const struct entry *entry, int 
 	else if (entry->closed)
 		mem_append(&text, "+");
 
-	char *name = text_printable(words, SIZE_MAX);
+	char *name = row->command && table_shows_commands(table)
+	                     ? command_shorten(row->command, width - text_width(text), table->options.format.glyphs)
+	                     : text_printable(words, SIZE_MAX);
 
 	mem_append(&text, "%s", name);
 	free(name);
@@ -135,9 +138,18 @@ static void add_cell(const struct table *table, const struct entry *entry, const
 
 		line_add_field(line, STYLE_PLAIN, name, width, ALIGN_LEFT, format->glyphs);
 		free(name);
-	} else if (id.kind == COLUMN_DETAIL) {
-		line_add_field(line, STYLE_DIM, cell_words(table->report, entry->row, id.kind), width, ALIGN_LEFT,
-		               format->glyphs);
+	} else if (column_is_text(id.kind)) {
+		const char *words = cell_words(table->report, entry->row, id.kind);
+
+		line_add_field(line,
+		               id.kind != COLUMN_STATE ? STYLE_DIM
+		               : *words == 'R'         ? STYLE_GOOD
+		               : *words == 'D'         ? STYLE_BAD
+		                                       : STYLE_DIM,
+		               words, width, ALIGN_LEFT, format->glyphs);
+	} else if (id.kind == COLUMN_BAR) {
+		id.type = id.type == TYPE_OF_LINE ? part : id.type;
+		topdown_bar_add(line, table->report, entry->row, id, format->glyphs, width);
 	} else {
 		id.type = id.type == TYPE_OF_LINE ? part : id.type;
 

@@ -11,18 +11,34 @@ static void arrange(struct table *table, enum arrangement arrangement)
 }
 
 /* With room for the sort marks wherever they are, so that sorting never changes the arrangement. */
-static bool split_fits(const struct table *table)
+static bool fits(const struct table *table)
 {
 	return table->options.width == TABLE_ANY_WIDTH ||
-	       table_full_width(table) + table->report->layout->n_types <= table->options.width;
+	       table_width_of(table, table->n_essential) + table->report->layout->n_types <= table->options.width;
+}
+
+/* Each step gives something up, until what is essential fits. What is left over goes to the tasks' details. */
+static void choose_arrangement(struct table *table)
+{
+	arrange(table, table->report->layout->n_types > 1 ? table->options.arrangement : ARRANGE_MERGED);
+	if (table->arrangement == ARRANGE_SPLIT && !fits(table))
+		arrange(table, ARRANGE_COMPACT);
+	if (!table_is_for_screen(table))
+		return;
+	table->is_tight = !fits(table);
+	table->has_room_for_details = !table->is_tight;
+	arrange(table, table->arrangement);
+	if (table->is_tight || fits(table))
+		return;
+	table->has_room_for_details = false;
+	arrange(table, table->arrangement);
 }
 
 void table_build(struct table *table, const struct report *report, const struct table_options *options)
 {
 	*table = (struct table){ .report = report, .options = *options };
-	arrange(table, report->layout->n_types > 1 ? options->arrangement : ARRANGE_MERGED);
-	if (table->arrangement == ARRANGE_SPLIT && !split_fits(table))
-		arrange(table, ARRANGE_COMPACT);
+	table->options.format.whole_shares = table_is_for_screen(table);
+	choose_arrangement(table);
 	table_choose_sort(table);
 	table_order_rows(table);
 	table_fit(table);
@@ -79,7 +95,11 @@ char *table_describe(const struct table *table, struct column_id id)
 	vec_each(column, &table->columns) {
 		if (column->id.kind != id.kind || column->id.index != id.index)
 			continue;
-		mem_append(&text, "%s", column->header);
+		mem_append(&text, "%s",
+		           id.kind == COLUMN_METRIC ? (table->report->metrics->at[id.index].is_time_share
+		                                               ? table->report->metrics->at[id.index].name
+		                                               : table->report->metrics->at[id.index].title)
+		                                    : column->header);
 		break;
 	}
 	mem_append(&text, "%s%s", id.type >= 0 ? " on " : "", id.type >= 0 ? layout->types[id.type] : "");

@@ -26,11 +26,14 @@ struct table_options {
 	int type;     /* for ARRANGE_ONE_TYPE */
 	int id_width; /* at the least: that of the table before, so that the column never narrows */
 	struct sort sort;
-	const char *filter; /* part of a name, id or path, in any case; or NULL */
+	const char *filter; /* part of a name, id, path, user or command line, in any case; or NULL */
 	bool tree;
 	const uint64_t *closed; /* ids of the tree's rows whose descendants are hidden */
 	size_t n_closed;
-	bool busy_only; /* leave out rows that did nothing */
+	bool busy_only;        /* leave out rows that did nothing */
+	bool hides_kernel;     /* and kernel threads that did next to nothing, unless there is a filter */
+	const strings *hidden; /* by table_column_name; may be NULL */
+	const strings *shown;  /* the same, for those that would be left out for want of room */
 };
 
 /* The columns under one group header. */
@@ -46,6 +49,12 @@ struct column {
 	int width;
 	bool sorted;
 	int x, shown_width; /* after table_scroll; x is -1 out of sight */
+};
+
+/* A column that the user may show or hide. */
+struct column_offer {
+	const char *name; /* good as long as the report is */
+	bool is_shown;
 };
 
 struct entry {
@@ -66,6 +75,12 @@ struct table {
 	VEC(struct band) bands;
 	VEC(struct column) columns;
 	size_t n_identity;
+	size_t n_essential,
+		n_answers; /* with those: the columns that should be in sight, and those before the inputs */
+	bool is_tight;     /* typed members do not fit, so their metrics go first and their names are short */
+	bool has_room_for_details;
+	VEC(struct column_offer) offers;
+	size_t kernel_rows_hidden;
 	VEC(struct entry) entries; /* the total, the idle row if there is one, then the rest in order */
 	size_t n_leading;          /* those first one or two */
 	size_t hidden_left, hidden_right;
@@ -90,6 +105,8 @@ const struct column *table_column_at(const struct table *table, int x);
 bool table_can_sort(const struct table *table, struct column_id by);
 /* What sorting by a column means. */
 struct column_id table_sort_id(const struct column *column);
+/* What the user calls a column: a member's or a metric's name, "cpu", "rss"... */
+const char *table_column_name(const struct report *report, struct column_id id);
 /* A column's header with its core type and group, where those tell it from others. To be freed. */
 char *table_describe(const struct table *table, struct column_id id);
 

@@ -35,13 +35,16 @@ const struct action actions[] = {
 	{ "sort-next", "Sort by the next column", step_sort, 1, ROWS },
 	{ "sort-previous", "Sort by the column before", step_sort, -1, ROWS },
 	{ "reverse-sort", "Reverse the order", reverse_sort, 0, ROWS },
-	{ "filter", "Keep the rows whose name, id or path holds some text", edit_filter, 0, ON_BOTH },
+	{ "filter", "Keep the rows with some text in a name, id, path, user or command", edit_filter, 0, ON_BOTH },
 	{ "toggle-tree", "Show tasks or cgroups as a tree, or as a list", toggle_tree, 0, ON_COUNTS },
 	{ "toggle-branch", "Hide or show what is below a row of a tree", toggle_branch, 0, ROWS },
 	{ "toggle-fold", "Make one row of tasks whose names differ only in digits", toggle_fold, 0, ON_COUNTS },
+	{ "toggle-kernel-threads", "Show or hide kernel threads that did next to nothing", toggle_kernel_threads, 0,
+	  ON_COUNTS },
 	{ "toggle-inner-ids", "Show ids as a task's own PID namespace has them", toggle_inner_ids, 0, ON_COUNTS },
 
 	{ .help = "Numbers" },
+	{ "columns", "Choose the columns", choose_columns, 0, COUNT_ROWS },
 	{ "toggle-split", "Show core types apart, or merged", toggle_split, 0, ROWS },
 	{ "toggle-stack", "Give each core type a line of its own", toggle_stack, 0, ROWS },
 	{ "next-type", "Show one core type alone, each in turn", next_type, 0, ROWS },
@@ -54,6 +57,7 @@ const struct action actions[] = {
 	{ "add-formula", "Add a formula, typed as for -M", add_formula, 0, ON_COUNTS },
 	{ "remove", "Remove a group or a formula", remove_group, 0, ON_COUNTS },
 	{ "presets", "Switch to a preset", pick_preset, 0, EDITS },
+	{ "toggle-waits", "Count why threads wait, or stop doing so", toggle_waits, 0, EDITS },
 	{ "command-line", "Show the command line that gives this set-up", show_command_line, 0, ON_BOTH },
 
 	{ .help = "Time" },
@@ -98,6 +102,8 @@ enum redo action_perform(struct ui *ui, const struct action *action)
 		return ui_say(ui, "'%s' works %s a profile.", action->name, ui->profile ? "outside" : "in");
 	if (action->flags & LIVE_ONLY && ui->settings->replay)
 		return ui_say(ui, "'%s' needs live counters, and this is a replay.", action->name);
+	if (action->flags & LIVE_ONLY && ui->ended && !ui->profile)
+		return ui_say(ui, "'%s' needs live counters, and the command has ended.", action->name);
 	if (action->flags & NEEDS_TABLE && !ui_pane(ui)->report)
 		return REDO_DRAW;
 	return action->run(ui, action->argument);

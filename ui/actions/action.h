@@ -57,11 +57,12 @@ action_run move_cursor, move_sideways, open_row, go_back, show_view, next_view, 
 	toggle_details, toggle_branch, quit_program;
 /* arrange.c */
 action_run choose_sort, step_sort, reverse_sort, edit_filter, toggle_tree, toggle_fold, toggle_inner_ids, toggle_split,
-	toggle_stack, next_type, next_unit, toggle_raw, toggle_banner, toggle_theme, redraw_screen;
+	toggle_stack, next_type, next_unit, toggle_raw, toggle_kernel_threads, choose_columns, toggle_banner,
+	toggle_theme, redraw_screen;
 /* timing.c */
 action_run toggle_pause, step_time, seek_time, change_speed, step_interval, edit_interval;
 /* edit.c */
-action_run pick_events, add_events, add_formula, remove_group, pick_preset;
+action_run pick_events, add_events, add_formula, remove_group, pick_preset, toggle_waits;
 /* pages.c */
 action_run show_help, show_notices, show_command_line;
 /* profile.c */

@@ -1,6 +1,8 @@
 /* Actions that change how the same counts are shown. */
 #include "ui/views/profile.h"
 
+#include <strings.h>
+
 static bool in_heat_map(const struct ui *ui)
 {
 	return ui->heat_map && !ui->profile;
@@ -154,6 +156,52 @@ enum redo toggle_fold(struct ui *ui, int unused)
 		return ui_say(ui, "Only processes and threads can be folded.");
 	ui->config.fold = !ui->config.fold;
 	return REDO_REPORT;
+}
+
+enum redo toggle_kernel_threads(struct ui *ui, int unused)
+{
+	(void)unused;
+	ui->config.kernel_threads = !ui->config.kernel_threads;
+	return REDO_TABLE;
+}
+
+static void forget_name(strings *names, const char *name)
+{
+	for (size_t i = names->n; i--;) {
+		if (strcasecmp(names->at[i], name) == 0) {
+			free(names->at[i]);
+			vec_remove(names, i);
+		}
+	}
+}
+
+/* The marks are the columns in the table. */
+static int take_column(struct ui *ui, const struct menu *menu, const struct menu_item *item, struct error *error)
+{
+	bool was_shown = strings_has(&menu->marked, item->text);
+
+	(void)error;
+	forget_name(&ui->config.hidden, item->text);
+	forget_name(&ui->config.shown, item->text);
+	forget_name(&ui->menu.marked, item->text);
+	strings_add(was_shown ? &ui->config.hidden : &ui->config.shown, item->text);
+	if (!was_shown)
+		strings_add(&ui->menu.marked, item->text);
+	return 0;
+}
+
+enum redo choose_columns(struct ui *ui, int unused)
+{
+	struct menu *menu = menu_open(
+		ui, (struct menu){ .title = "Columns", .verb = "show/hide", .take = take_column, .stays = true });
+
+	(void)unused;
+	vec_each(offer, &ui->counts.table.offers) {
+		menu_add(menu, offer->name, "", 0);
+		if (offer->is_shown)
+			strings_add(&menu->marked, offer->name);
+	}
+	return REDO_DRAW;
 }
 
 enum redo toggle_inner_ids(struct ui *ui, int unused)

@@ -230,6 +230,59 @@ static int take_preset(struct ui *ui, const struct menu *menu, const struct menu
 	return apply(ui, &selection, error);
 }
 
+/* `waits` has all that `times` has, and stands in for it. */
+enum redo toggle_waits(struct ui *ui, int unused)
+{
+	struct selection selection = current_selection(ui);
+	bool was_on = strings_has(&selection.presets, WAITS_PRESET);
+	strings presets = { 0 };
+	struct error error;
+
+	(void)unused;
+	if (!was_on) {
+		ui->times_place = 0;
+		strings_add(&presets, WAITS_PRESET);
+	}
+	vec_each(preset, &selection.presets) {
+		if (was_on && presets.n + 1 == ui->times_place && !strings_has(&presets, TIMES_PRESET))
+			strings_add(&presets, TIMES_PRESET);
+		if (!was_on && strcmp(*preset, TIMES_PRESET) == 0)
+			ui->times_place = presets.n;
+		else if (strcmp(*preset, WAITS_PRESET) != 0)
+			strings_add(&presets, *preset);
+	}
+	if (was_on && !strings_has(&presets, TIMES_PRESET) && (ui->times_place || !selection.events.n))
+		strings_add(&presets, TIMES_PRESET);
+	strings_free(&selection.presets);
+	selection.presets = presets;
+	if (apply(ui, &selection, &error) < 0)
+		ui_complain(ui, &error);
+	return REDO_REPORT;
+}
+
+/* Why none of its events can be counted here, to be freed; or NULL. Opening a second copy of them harms nothing. */
+static char *find_obstacle(const struct ui *ui, const char *name)
+{
+	const struct machine *machine = monitor_machine(ui->monitor);
+	struct selection selection = { 0 };
+	struct setup setup;
+	struct error error;
+	char *why = NULL;
+
+	strings_add(&selection.presets, name);
+	if (setup_build(&setup, &selection, machine, 0, &error) < 0) {
+		selection_free(&selection);
+		return mem_strdup(error.text);
+	}
+	if (!plan_counts_anything(&setup.plan))
+		why = mem_strdup(setup.plan.notices.n ? setup.plan.notices.at[0].text : "nothing of it can be counted");
+	else if (plan_find_member(&setup.plan, "syscall_count"))
+		why = source_bpf_obstacle(machine);
+	setup_free(&setup);
+	selection_free(&selection);
+	return why;
+}
+
 enum redo pick_preset(struct ui *ui, int unused)
 {
 	struct menu *menu = menu_open(ui, (struct menu){ .title = "Preset", .verb = "switch", .take = take_preset });
@@ -243,7 +296,15 @@ enum redo pick_preset(struct ui *ui, int unused)
 		struct menu_item *item = menu_add(menu, names.at[i], loaded && preset.title ? preset.title : "", i);
 
 		item->help = loaded ? preset_help(&preset, monitor_machine(ui->monitor)) : mem_strdup(error.text);
-		item->greyed = !loaded;
+
+		char *obstacle = loaded ? find_obstacle(ui, names.at[i]) : NULL;
+
+		item->greyed = !loaded || obstacle;
+		if (obstacle) {
+			free(item->help);
+			item->help = mem_printf("This cannot work here: %s", obstacle);
+		}
+		free(obstacle);
 		if (strings_has(&ui->settings->selection.presets, names.at[i]))
 			menu->cursor = i;
 		if (loaded)

@@ -24,7 +24,47 @@ enum redo prompt_open(struct ui *ui, struct prompt prompt, const char *text)
 void prompt_close(struct ui *ui)
 {
 	field_free(&ui->prompt.field);
+	free(ui->prompt.draft);
 	ui->prompt = (struct prompt){ 0 };
+}
+
+static strings *history_of_prompt(struct ui *ui)
+{
+	vec_each(history, &ui->histories)
+		if (strcmp(history->label, ui->prompt.label) == 0)
+			return &history->entries;
+	*vec_push(&ui->histories) = (struct prompt_history){ .label = ui->prompt.label };
+	return &ui->histories.at[ui->histories.n - 1].entries;
+}
+
+/* A mistake too, so that it can be mended later. */
+static void remember(struct ui *ui)
+{
+	strings *history = history_of_prompt(ui);
+	const char *text = field_text(&ui->prompt.field);
+
+	if (*text && (!history->n || strcmp(history->at[history->n - 1], text) != 0))
+		strings_add(history, text);
+	ui->prompt.back = 0;
+}
+
+/* False where there is no more to go to. A filter's Up and Down move among its rows once something has been typed. */
+static bool recall(struct ui *ui, enum motion motion)
+{
+	struct prompt *prompt = &ui->prompt;
+	const strings *history = history_of_prompt(ui);
+
+	if (motion == MOTION_UP ? prompt->back == history->n : motion != MOTION_DOWN || !prompt->back)
+		return false;
+	if (!prompt->back && prompt->incremental && *field_text(&prompt->field))
+		return false;
+	if (!prompt->back) {
+		free(prompt->draft);
+		prompt->draft = mem_strdup(field_text(&prompt->field));
+	}
+	prompt->back = motion == MOTION_UP ? prompt->back + 1 : prompt->back - 1;
+	field_set(&prompt->field, prompt->back ? history->at[history->n - prompt->back] : prompt->draft);
+	return true;
 }
 
 enum redo prompt_input(struct ui *ui, const struct input *input)
@@ -46,13 +86,15 @@ enum redo prompt_input(struct ui *ui, const struct input *input)
 		return REDO_TABLE;
 	}
 	if (input->key == '\r') {
+		remember(ui);
 		if (*field_text(&prompt->field) && prompt->take(ui, field_text(&prompt->field), &error) < 0)
 			ui_complain(ui, &error);
 		else
 			prompt_close(ui);
 		return REDO_REPORT;
 	}
-	if (field_edit(&prompt->field, input->key)) {
+	if (field_edit(&prompt->field, input->key) ||
+	    (input->kind == INPUT_KEY && dialog_motion(ui, input, &motion) && recall(ui, motion))) {
 		if (!prompt->incremental)
 			return REDO_DRAW;
 		prompt->take(ui, field_text(&prompt->field), &error);

@@ -16,6 +16,14 @@ struct prompt {
 	bool incremental; /* taken after each key, and as empty when given up */
 	bool yes_or_no;   /* taken at once on y, and given up on any other key */
 	struct field field;
+	size_t back; /* how far Up has gone in its history */
+	char *draft; /* what was typed before that */
+};
+
+/* What was entered at one prompt, the oldest first. */
+struct prompt_history {
+	const char *label;
+	strings entries;
 };
 
 struct menu_item {
@@ -36,6 +44,7 @@ struct menu {
 	menu_take *take;
 	bool (*is_usable)(struct ui *ui, const struct menu_item *item); /* asked of items in sight; may be NULL */
 	bool can_mark;
+	bool stays;      /* open after Enter */
 	bool takes_text; /* a search that finds nothing is still handed over */
 	VEC(struct menu_item) items;
 	strings marked; /* in the order that they were marked */

@@ -80,7 +80,7 @@ static enum redo choose(struct ui *ui)
 		return REDO_DRAW;
 	if (menu->take(ui, menu, item, &error) < 0)
 		ui_complain(ui, &error);
-	else
+	else if (!menu->stays)
 		menu_close(ui);
 	return REDO_REPORT;
 }
@@ -183,7 +183,7 @@ static void draw_help(struct ui *ui, int y, int end)
 	lines text = { 0 };
 
 	ui_add_rule(ui, vec_push(&text));
-	vec_each(name, &menu->marked) {
+	for (char **name = menu->marked.at; menu->can_mark && name && name < menu->marked.at + menu->marked.n; name++) {
 		marked = marked ? marked : vec_push(&text);
 		line_addf(marked, STYLE_ACCENT, "%s%s", marked->width ? "," : "Marked: {", *name);
 	}
@@ -193,7 +193,7 @@ static void draw_help(struct ui *ui, int y, int end)
 		line_add(vec_push(&text), STYLE_DIM,
 		         menu->takes_text ? "Nothing matches. Enter takes the text as it is typed."
 		                          : "Nothing matches.");
-	else if (item->greyed && menu->is_usable)
+	else if (item->greyed && menu->is_usable && !item->help)
 		line_add(vec_push(&text), STYLE_WARN, "This cannot be opened here.");
 	if (item && (item->help || menu->is_usable))
 		add_prose(&text, item->help ? item->help : item->note, ui->terminal.width);

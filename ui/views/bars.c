@@ -59,6 +59,12 @@ static void describe_rows(struct ui *ui, phrases *list)
 		phrases_add(list, 3, STYLE_WARN, "filter: %.40s", pane->filter);
 	if (tasks && ui->query.fold)
 		phrases_add(list, 1, STYLE_ACCENT, "folded");
+	if (tasks && table->kernel_rows_hidden) {
+		struct key_label shows = keymap_key(&ui->keymap, "toggle-kernel-threads");
+
+		phrases_add(list, 0, STYLE_DIM, "%s%s%zu kernel", shows.text, *shows.text ? ":" : "",
+		            table->kernel_rows_hidden);
+	}
 	if (tasks && ui->inner_ids)
 		phrases_add(list, 2, STYLE_WARN, "inner ids");
 	if (said && said->n)
@@ -102,7 +108,7 @@ static void offer_for_table(struct ui *ui, phrases *list)
 {
 	const struct pane *pane = ui_pane(ui);
 	const char *verb = ui_open_verb(ui);
-	bool counts = !ui->profile, live = !ui->settings->replay;
+	bool counts = !ui->profile, live = !ui->settings->replay && !(counts && ui->ended);
 
 	offer(ui, list, 9, "help", "help");
 	offer(ui, list, 4, "filter", "filter");
@@ -111,6 +117,7 @@ static void offer_for_table(struct ui *ui, phrases *list)
 	if (pane->report && pane->report->layout->n_types > 1)
 		offer(ui, list, 2, "toggle-split", "split/merge");
 	if (counts && live) {
+		offer(ui, list, 4, "toggle-waits", "waits");
 		offer(ui, list, 3, "events", "events");
 		offer(ui, list, 1, "presets", "presets");
 	}
@@ -122,8 +129,12 @@ static void offer_for_table(struct ui *ui, phrases *list)
 		offer(ui, list, 3, counts ? "profile" : "leader", counts ? "profile" : "leader");
 	if (!counts && profiler_layout(ui->profile->profiler)->groups.n > 1)
 		offer(ui, list, 3, "next-group", "group");
-	offer(ui, list, live ? 0 : 3, "pause", "pause");
-	if (!live)
+	if (counts)
+		offer(ui, list, ui->ended ? 3 : 0, ui->ended ? "toggle-fold" : "columns",
+		      ui->ended ? "fold" : "columns");
+	if (!counts || !ui->ended)
+		offer(ui, list, live ? 0 : 3, "pause", "pause");
+	if (ui->settings->replay)
 		offer(ui, list, 3, "seek", "seek");
 	if (!counts || ui->levels.n || ui->details || ui->heat_map || pane->filter)
 		offer(ui, list, 6, "back", "back");
@@ -137,7 +148,7 @@ static void offer_for_dialog(const struct ui *ui, phrases *list)
 		if (ui->menu.can_mark)
 			phrases_add(list, 1, STYLE_PLAIN, "Tab:mark for a group");
 		phrases_add(list, 2, STYLE_PLAIN, "Enter:%s", ui->menu.verb);
-		phrases_add(list, 3, STYLE_PLAIN, "Esc:cancel");
+		phrases_add(list, 3, STYLE_PLAIN, ui->menu.stays ? "Esc:close" : "Esc:cancel");
 		return;
 	}
 	if (ui->page.top + 1 < ui->page.n_positions)

@@ -1,5 +1,5 @@
 /* The details pane: all that is known of the selected row, in words and whole numbers. */
-#include "ui/state.h"
+#include "ui/views/waits.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -110,7 +110,8 @@ static void add_group(struct sheet *sheet, int group)
 	}
 	for (size_t i = 0; i < bound->n; i++)
 		if (bound->at[i].group == group)
-			add_trend(sheet, bound->at[i].title, (struct column_id){ COLUMN_METRIC, (int)i, TYPE_ALL });
+			add_trend(sheet, bound->at[i].is_time_share ? bound->at[i].name : bound->at[i].title,
+			          (struct column_id){ COLUMN_METRIC, (int)i, TYPE_ALL });
 	if (members->kind != GROUP_CORE || layout->n_types == 1)
 		add_instance(sheet, group, TYPE_ALL);
 	else
@@ -131,6 +132,34 @@ static void add_residency(struct sheet *sheet)
 	if (row->throttled_ns)
 		mem_append(&text, "; throttled %s", number_time((double)row->throttled_ns).text);
 	lines_wrap(&sheet->text, STYLE_PLAIN, text, sheet->ui->terminal.width, 4);
+	free(text);
+}
+
+static void add_process(struct sheet *sheet)
+{
+	const struct row *row = sheet->row;
+	char *text = NULL;
+
+	if (row->user && *row->user)
+		mem_append(&text, "  user %s", row->user);
+	if (*row->state)
+		mem_append(&text, "  state %s", row->state);
+	if (row->rss_bytes)
+		mem_append(&text, "  RSS %s", number_bytes((double)row->rss_bytes).text);
+	if (row->cgroup && row->cgroup->path[1])
+		mem_append(&text, "  in %s", row->cgroup->name ?: row->cgroup->path);
+	if (text)
+		line_add(vec_push(&sheet->text), STYLE_DIM, text);
+	free(text);
+}
+
+/* It may be long, so it comes after what the pane is opened for. */
+static void add_command(struct sheet *sheet)
+{
+	char *text = sheet->row->command ? mem_printf("  %s", sheet->row->command) : NULL;
+
+	if (text)
+		lines_wrap(&sheet->text, STYLE_DIM, text, sheet->ui->terminal.width, 4);
 	free(text);
 }
 
@@ -169,10 +198,14 @@ int details_draw(struct ui *ui, int end, int room)
 	vec_each(member, &sheet.report->layout->members)
 		sheet.label_width = MAX(sheet.label_width, (int)strlen(member->name));
 	vec_each(metric, sheet.report->metrics)
-		sheet.label_width = MAX(sheet.label_width, (int)strlen(metric->title));
+		sheet.label_width =
+			MAX(sheet.label_width, (int)strlen(metric->is_time_share ? metric->name : metric->title));
 	sheet.label_width = MIN(sheet.label_width, MIN(LABEL_WIDTH_MAX, ui->terminal.width / 3));
+	add_process(&sheet);
+	waits_describe(ui, sheet.report, sheet.row, &sheet.text);
 	add_trend(&sheet, "CPU%", (struct column_id){ COLUMN_CPU, 0, TYPE_ALL });
 	add_residency(&sheet);
+	add_command(&sheet);
 	for (size_t group = 0; group < sheet.report->layout->groups.n; group++)
 		add_group(&sheet, (int)group);
 

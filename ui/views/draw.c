@@ -1,6 +1,7 @@
 /* Shares the terminal's lines out, and draws the table. */
 #include "ui/views/profile.h"
 
+#define GAUGES_FROM_HEIGHT 20
 #define METERS_FROM_HEIGHT 14
 #define TABS_FROM_HEIGHT 8
 #define TITLE_FROM_HEIGHT 5
@@ -24,6 +25,10 @@ static int draw_top(struct ui *ui)
 		return y;
 	if (ui->profile ? terminal->height >= TABS_FROM_HEIGHT : terminal->height >= METERS_FROM_HEIGHT) {
 		(ui->profile ? profile_leader_line : meters_line)(ui, &ui->line);
+		terminal_put(terminal, y++, &ui->line);
+	}
+	if (!ui->profile && terminal->height >= GAUGES_FROM_HEIGHT && gauges_need_a_line(ui)) {
+		gauges_line(ui, &ui->line);
 		terminal_put(terminal, y++, &ui->line);
 	}
 	if (terminal->height >= TABS_FROM_HEIGHT) {
@@ -74,6 +79,8 @@ static const char *excuse(const struct ui *ui, const struct pane *pane)
 
 	if (frame && frame->source == SOURCE_CPU && !view_is_of_cpus(pane->report->view))
 		return ui->settings->replay ? "This interval was recorded by CPU, and holds no tasks." : NULL;
+	if (frame && frame->source == SOURCE_LAUNCH && ui->ended && pane->report->view != VIEW_PROCESS)
+		return "The command was counted as one, and has ended.";
 	return pane->table.entries.n == 1 && pane->filter ? "No row matches the filter." : NULL;
 }
 

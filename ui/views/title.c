@@ -5,10 +5,10 @@
 #include "ui/views/profile.h"
 
 #include <inttypes.h>
-#include <math.h>
+#include <time.h>
 
+#define CLOCK_FROM_WIDTH 70
 #define SCOPE_COLUMNS 40
-#define METER_BLOCKS_MAX 32
 #define OVERHEAD_SHOWN 0.02
 
 enum need {
@@ -55,7 +55,7 @@ static void add_position(const struct ui *ui, phrases *list)
 		phrases_add(list, NEED_ALWAYS, STYLE_WARN, "PAUSED at %s", now.text);
 }
 
-static size_t cpus_of_type(const struct frame *frame, int type)
+size_t cpus_of_type(const struct frame *frame, int type)
 {
 	size_t n = 0;
 
@@ -96,8 +96,12 @@ static bool is_user_mode_only(const struct layout *layout)
 static void describe_counts(const struct ui *ui, phrases *list)
 {
 	const struct frame *frame = ui->shown;
+	struct error ignored;
 
 	add_position(ui, list);
+	if (ui->ended)
+		phrases_add(list, NEED_ALWAYS, monitor_status(ui->monitor, &ignored) ? STYLE_BAD : STYLE_GOOD,
+		            "EXITED %d", monitor_status(ui->monitor, &ignored));
 	if (!frame)
 		return;
 	if (ui->settings->replay && frame->layout->host && *frame->layout->host)
@@ -106,19 +110,23 @@ static void describe_counts(const struct ui *ui, phrases *list)
 	if (is_user_mode_only(frame->layout))
 		phrases_add(list, NEED_ALWAYS, STYLE_WARN, "user mode");
 	add_machine(list, frame);
-	add_interval(list, ui->settings->interval_ns);
+	if (!ui->ended)
+		add_interval(list, ui->settings->interval_ns);
 	if (ui->config.raw)
 		phrases_add(list, NEED_ALWAYS, STYLE_WARN, "raw");
-	else
+	else if (!frame->layout->lacks_pmu)
 		phrases_add(list, NEED_LITTLE, STYLE_PLAIN, "scaled");
 	if (ui->config.unit == UNIT_CUMULATIVE && ui->counts.report)
 		phrases_add(list, NEED_ALWAYS, STYLE_ACCENT, "cumulative %s",
 		            number_clock(ui->counts.report->interval_ns).text);
 	else if (ui->config.unit == UNIT_INTERVAL)
 		phrases_add(list, NEED_ALWAYS, STYLE_ACCENT, "per interval");
-	else
+	else if (!frame->layout->lacks_pmu || !frame->layout->groups.n ||
+	         frame->layout->groups.at[0].origin != GROUP_OF_PRESET)
 		phrases_add(list, NEED_SOME, STYLE_PLAIN, "per second");
 	phrases_add(list, NEED_SOME, STYLE_PLAIN, "%s", table_source_words(frame->source));
+	if (frame->layout->lacks_pmu)
+		phrases_add(list, NEED_SOME, STYLE_PLAIN, "no PMU");
 }
 
 static void describe_profile(const struct ui *ui, phrases *list)
@@ -155,78 +163,15 @@ void title_line(const struct ui *ui, struct line *line)
 		describe_counts(ui, &list);
 	if (monitor_overhead(ui->monitor) > OVERHEAD_SHOWN)
 		phrases_add(&list, NEED_ALWAYS, STYLE_WARN, "overhead %.1f%%", 100 * monitor_overhead(ui->monitor));
-	phrases_put(&list, line, ui->terminal.width);
-}
 
-/* How busy a type's CPUs were, from the first to before the end, counting that type's only. */
-static double busy_share(const struct frame *frame, int type, size_t first, size_t end)
-{
-	double busy = 0;
-	size_t at = 0;
+	/* That of the interval on show, so also of a recorded one. */
+	time_t seconds = ui->shown ? (time_t)(ui->shown->wall_ns / NS_PER_SECOND) : 0;
+	char clock[16] = "";
+	struct tm local;
 
-	vec_each(cpu, &frame->cpus) {
-		if (cpu->place.type != type)
-			continue;
-		if (at >= first && at < end)
-			busy += cpu->busy_ns == COUNT_UNKNOWN ? NAN : (double)MIN(cpu->busy_ns, frame->interval_ns);
-		at++;
-	}
-	return end > first && frame->interval_ns ? busy / (double)(end - first) / (double)frame->interval_ns : 0;
-}
-
-/* That of the total row, so of the scope rather than the machine. Empty where there is none. */
-static struct cell ipc_of_type(const struct ui *ui, int type)
-{
-	const struct report *report = ui->counts.report;
-
-	for (size_t i = 0; report && !ui->query.has_within && i < report->metrics->n; i++) {
-		struct column_id id = { COLUMN_METRIC, (int)i, report->layout->n_types > 1 ? type : TYPE_ALL };
-		const struct cell_format *format = &ui->counts.table.options.format;
-
-		if (strcmp(report->metrics->at[i].name, "ipc") == 0 && type < report->layout->n_types &&
-		    isfinite(cell_value(report, &report->total, id, format).value))
-			return cell_text(report, &report->total, id, format, 5);
-	}
-	return (struct cell){ 0 };
-}
-
-static void add_meter(const struct ui *ui, int type, int end, struct line *line)
-{
-	const struct frame *frame = ui->shown;
-	size_t n = cpus_of_type(frame, type);
-	struct cell ipc = ipc_of_type(ui, type);
-
-	line_addf(line, STYLE_ACCENT, "%s ", frame->layout->types[type]);
-
-	int room = end - line->width - (int)strlen(" 100% busy"), ipc_width = (int)strlen("  IPC ~2.00");
-	bool shows_ipc = room - ipc_width >= (int)MIN(n, 4);
-	size_t blocks = MIN(MIN(n, METER_BLOCKS_MAX), (size_t)MAX(shows_ipc ? room - ipc_width : room, 0));
-
-	double busy = busy_share(frame, type, 0, n);
-
-	for (size_t i = 0; i < blocks && !isnan(busy); i++) {
-		double share = busy_share(frame, type, i * n / blocks, (i + 1) * n / blocks);
-
-		line_add(line, share > 0.85 ? STYLE_WARN : STYLE_GOOD, glyphs_level(ui->glyphs, share));
-	}
-	if (isnan(busy))
-		line_add(line, STYLE_DIM, "busy n/a");
-	else
-		line_addf(line, STYLE_PLAIN, " %3.0f%% busy", 100 * busy);
-	if (shows_ipc && *ipc.shown.text) {
-		line_add(line, STYLE_PLAIN, "  IPC ");
-		line_add(line, ipc.style, ipc.shown.text);
-	}
-}
-
-void meters_line(const struct ui *ui, struct line *line)
-{
-	int n_types = ui->shown ? ui->shown->layout->n_types : 0;
-
-	for (int type = 0; type < n_types; type++) {
-		int each = MIN(ui->terminal.width / n_types, 2 * METER_BLOCKS_MAX);
-
-		line_pad(line, STYLE_PLAIN, MAX(type * each, type ? line->width + PHRASE_GAP : 0));
-		add_meter(ui, type, (type + 1) * each - PHRASE_GAP, line);
-	}
+	if (seconds && !ui->profile && ui->terminal.width >= CLOCK_FROM_WIDTH && localtime_r(&seconds, &local))
+		strftime(clock, sizeof(clock), "%H:%M:%S", &local);
+	phrases_put(&list, line, ui->terminal.width - (*clock ? (int)strlen(clock) + PHRASE_GAP : 0));
+	line_pad(line, STYLE_PLAIN, *clock ? ui->terminal.width - (int)strlen(clock) : 0);
+	line_add(line, STYLE_PLAIN, clock);
 }

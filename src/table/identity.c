@@ -1,0 +1,113 @@
+/* The columns that say which row it is, and stay while the rest scrolls. */
+#include "table/internal.h"
+
+#define NAME_WIDTH_LEAST 12
+#define NARROW 100
+#define ROOMY 120
+
+static void add_identity(struct table *table, enum column_kind kind, const char *header, int width)
+{
+	table->n_identity += table_add_column(table, (struct column_id){ kind, 0, TYPE_ALL }, header, width);
+}
+
+static int widest_type(const struct layout *layout)
+{
+	int width = 0;
+
+	for (int type = 0; type < layout->n_types; type++)
+		width = MAX(width, (int)strlen(layout->types[type]));
+	return MIN(width, HEADER_WIDTH_MAX);
+}
+
+static int id_width(const struct table *table, int least)
+{
+	uint64_t highest = 0;
+	int digits = 1;
+
+	vec_each(row, &table->report->rows)
+		highest = MAX(highest, row->key.kind == ROW_PLAIN ? MAX(row->key.id, (uint32_t)row->inner_id) : 0);
+	while (highest /= 10)
+		digits++;
+	return MAX(MAX(digits, least), table->options.id_width);
+}
+
+/* Batch output has none. Recordings from before there were any have no gauges either. */
+static bool has_details(const struct table *table)
+{
+	return table_is_for_screen(table) && table->report->frame->has_gauges;
+}
+
+bool table_shows_commands(const struct table *table)
+{
+	return has_details(table) && table->report->view == VIEW_PROCESS && !table_hides(table, COLUMN_ARGUMENTS);
+}
+
+/* One that is left out for want of room can still be chosen. */
+static void add_detail(struct table *table, enum column_kind kind, const char *header, int width, bool has_room)
+{
+	struct column_id id = { kind, 0, TYPE_ALL };
+	const char *name = table_column_name(table->report, id);
+
+	if (!has_details(table))
+		return;
+	if (has_room || table_lists(table->options.shown, name))
+		add_identity(table, kind, header, width);
+	else
+		table_offer_column(table, name, false);
+}
+
+static void add_task_identity(struct table *table, int room)
+{
+	bool threads = table->report->view == VIEW_THREAD;
+
+	add_identity(table, COLUMN_ID, threads ? "TID" : "PID", id_width(table, 6));
+	add_detail(table, COLUMN_USER, "USER", room >= NARROW ? 8 : 6, table->has_room_for_details);
+	add_identity(table, COLUMN_NAME, "COMMAND",
+	             table->options.tree ? MIN(18, room / 4)
+	             : room >= ROOMY     ? TASK_NAME_SIZE - 1
+	                                 : MIN(NAME_WIDTH_LEAST, MAX(room / 6, 9)));
+	if (has_details(table) && !threads)
+		table_offer_column(table, COLUMN_ARGUMENTS, table_shows_commands(table));
+	add_detail(table, COLUMN_STATE, "S", 1, table->has_room_for_details && room >= NARROW);
+}
+
+static void add_cpu_identity(struct table *table, int room)
+{
+	static const char *const headers[] = {
+		[VIEW_CPU] = "CPU",   [VIEW_CORE] = "CORE",     [VIEW_LLC] = "LLC",
+		[VIEW_NODE] = "NODE", [VIEW_SOCKET] = "SOCKET",
+	};
+	enum view view = table->report->view;
+
+	add_identity(table, COLUMN_ID, headers[view], id_width(table, 4));
+	add_identity(table, COLUMN_NAME, "TYPE", MAX(MIN(widest_type(table->report->layout), room / 4), 7));
+	if (view != VIEW_CPU && room >= 90)
+		add_identity(table, COLUMN_DETAIL, "CPUS", room >= ROOMY ? 16 : 8);
+}
+
+void table_choose_identity(struct table *table)
+{
+	int room = table->options.width == TABLE_ANY_WIDTH ? INT_MAX : table->options.width;
+	enum view view = table->report->view;
+
+	if (view == VIEW_SYMBOL) {
+		add_identity(table, COLUMN_NAME, "FUNCTION", MIN(20, room / 3));
+		if (room >= 60)
+			add_identity(table, COLUMN_DETAIL, "OBJECT", room >= ROOMY ? 18 : 10);
+	} else if (view == VIEW_CGROUP) {
+		add_identity(table, COLUMN_NAME, "CGROUP", MIN(20, room / 3));
+	} else if (view_is_of_cpus(view)) {
+		add_cpu_identity(table, room);
+	} else {
+		add_task_identity(table, room);
+	}
+	if (view != VIEW_SYMBOL)
+		add_identity(table, COLUMN_CPU, "CPU%", 5);
+	/* Threads share their process's. */
+	if (view <= VIEW_THREAD)
+		add_detail(table, COLUMN_RSS, "RSS", 4, table->has_room_for_details && view == VIEW_PROCESS);
+	if (view == VIEW_CGROUP && room >= 60)
+		add_identity(table, COLUMN_THROTTLED, "THROTTLED", 0);
+	if (table->arrangement == ARRANGE_STACKED)
+		add_identity(table, COLUMN_TYPE, "PMU", MIN(widest_type(table->report->layout), room / 4));
+}

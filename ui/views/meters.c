@@ -1,0 +1,154 @@
+/* Below the title: a meter for each core type, and the machine's gauges. */
+#include "ui/state.h"
+#include "ui/views/phrases.h"
+
+#include <math.h>
+
+#define METER_BLOCKS_MAX 32
+#define GAUGES_WIDTH 66 /* as a rule; those that matter least are left out where they come to more */
+
+/* How busy a type's CPUs were, from the first to before the end, counting that type's only. */
+static double busy_share(const struct frame *frame, int type, size_t first, size_t end)
+{
+	double busy = 0;
+	size_t at = 0;
+
+	vec_each(cpu, &frame->cpus) {
+		if (cpu->place.type != type)
+			continue;
+		if (at >= first && at < end)
+			busy += cpu->busy_ns == COUNT_UNKNOWN ? NAN : (double)MIN(cpu->busy_ns, frame->interval_ns);
+		at++;
+	}
+	return end > first && frame->interval_ns ? busy / (double)(end - first) / (double)frame->interval_ns : 0;
+}
+
+/* That of the total row, so of the scope rather than the machine. Empty where there is none. */
+static struct cell ipc_of_type(const struct ui *ui, int type)
+{
+	const struct report *report = ui->counts.report;
+
+	for (size_t i = 0; report && !ui->query.has_within && i < report->metrics->n; i++) {
+		struct column_id id = { COLUMN_METRIC, (int)i, report->layout->n_types > 1 ? type : TYPE_ALL };
+		const struct cell_format *format = &ui->counts.table.options.format;
+
+		if (strcmp(report->metrics->at[i].name, "ipc") == 0 && type < report->layout->n_types &&
+		    isfinite(cell_value(report, &report->total, id, format).value))
+			return cell_text(report, &report->total, id, format, 5);
+	}
+	return (struct cell){ 0 };
+}
+
+static void add_meter(const struct ui *ui, int type, int end, struct line *line)
+{
+	const struct frame *frame = ui->shown;
+	size_t n = cpus_of_type(frame, type);
+	struct cell ipc = ipc_of_type(ui, type);
+
+	line_addf(line, STYLE_ACCENT, "%s ", frame->layout->types[type]);
+
+	int room = end - line->width - (int)strlen(" 100%"), ipc_width = (int)strlen("  IPC ~2.00");
+	bool shows_ipc = room - ipc_width >= (int)MIN(n, 4);
+	size_t blocks = MIN(MIN(n, METER_BLOCKS_MAX), (size_t)MAX(shows_ipc ? room - ipc_width : room, 0));
+
+	double busy = busy_share(frame, type, 0, n);
+
+	for (size_t i = 0; i < blocks && !isnan(busy); i++) {
+		double share = busy_share(frame, type, i * n / blocks, (i + 1) * n / blocks);
+
+		line_add(line, share > 0.85 ? STYLE_WARN : STYLE_GOOD, glyphs_level(ui->glyphs, share));
+	}
+	if (isnan(busy))
+		line_add(line, STYLE_DIM, "n/a");
+	else
+		line_addf(line, STYLE_PLAIN, " %.0f%%", 100 * busy);
+	if (shows_ipc && *ipc.shown.text) {
+		line_add(line, STYLE_PLAIN, "  IPC ");
+		line_add(line, ipc.style, ipc.shown.text);
+	}
+}
+
+static double share_of_interval(const struct frame *frame, enum gauge gauge, size_t cpus)
+{
+	return fmin(100 * (double)frame->gauges[gauge] / (double)MAX(frame->interval_ns, 1) / (double)MAX(cpus, 1),
+	            100);
+}
+
+/* Any that /proc does not have is left out. */
+static void add_gauges(const struct frame *frame, struct line *line, int width)
+{
+	static const char *const resources[] = { "cpu", "io", "mem" };
+	const uint64_t *gauges = frame->gauges;
+	double steal = share_of_interval(frame, GAUGE_STEAL, frame->cpus.n), highest = 0;
+	char *pressure = NULL;
+	phrases list = { 0 };
+
+	if (gauges[GAUGE_STEAL] != COUNT_UNKNOWN)
+		phrases_add(&list, steal >= 1 ? 3 : 0, steal >= 5 ? STYLE_WARN : STYLE_PLAIN, "steal %.0f%%", steal);
+	if (gauges[GAUGE_LOAD] != COUNT_UNKNOWN)
+		phrases_add(&list, 1, STYLE_PLAIN, "load %.1f", (double)gauges[GAUGE_LOAD] / 100);
+	if (gauges[GAUGE_MEMORY_USED] != COUNT_UNKNOWN)
+		phrases_add(&list, 4, STYLE_PLAIN, "mem %s/%s", number_bytes((double)gauges[GAUGE_MEMORY_USED]).text,
+		            number_bytes((double)gauges[GAUGE_MEMORY_TOTAL]).text);
+	for (enum gauge gauge = GAUGE_CPU_PRESSURE; gauge <= GAUGE_MEMORY_PRESSURE; gauge++) {
+		if (gauges[gauge] == COUNT_UNKNOWN)
+			continue;
+		mem_append(&pressure, " %s %.0f%%", resources[gauge - GAUGE_CPU_PRESSURE],
+		           share_of_interval(frame, gauge, 1));
+		highest = fmax(highest, share_of_interval(frame, gauge, 1));
+	}
+	if (pressure)
+		phrases_add(&list, 2, highest >= 25 ? STYLE_WARN : STYLE_PLAIN, "pressure%s", pressure);
+	free(pressure);
+	phrases_put(&list, line, width);
+}
+
+/* With a block for each CPU. It does not depend on any value, so that nothing moves. */
+static int meter_width(const struct ui *ui, int type)
+{
+	const struct layout *layout = ui->shown->layout;
+	bool has_ipc = false;
+
+	vec_each(member, &layout->members)
+		has_ipc |= strcmp(member->canonical, "instructions") == 0 && member->support[type] == SUPPORT_YES;
+	return (int)(strlen(layout->types[type]) + MIN(cpus_of_type(ui->shown, type), METER_BLOCKS_MAX) +
+	             strlen("  100%") + (has_ipc ? strlen("  IPC ~2.00") : 0)) +
+	       PHRASE_GAP;
+}
+
+static int meters_width(const struct ui *ui)
+{
+	int width = 0;
+
+	for (int type = 0; type < ui->shown->layout->n_types; type++)
+		width += meter_width(ui, type);
+	return width;
+}
+
+bool gauges_need_a_line(const struct ui *ui)
+{
+	return ui->shown && ui->shown->has_gauges && meters_width(ui) + GAUGES_WIDTH > ui->terminal.width + PHRASE_GAP;
+}
+
+void gauges_line(const struct ui *ui, struct line *line)
+{
+	add_gauges(ui->shown, line, ui->terminal.width);
+}
+
+void meters_line(const struct ui *ui, struct line *line)
+{
+	int n_types = ui->shown ? ui->shown->layout->n_types : 0, start = 0;
+
+	for (int type = 0; type < n_types; type++) {
+		bool fits = meters_width(ui) <= ui->terminal.width + PHRASE_GAP;
+		int width = fits ? meter_width(ui, type) : ui->terminal.width / n_types;
+
+		line_pad(line, STYLE_PLAIN, MAX(start, type ? line->width + PHRASE_GAP : 0));
+		start += width;
+		add_meter(ui, type, start - PHRASE_GAP, line);
+	}
+	if (!n_types || !ui->shown->has_gauges || gauges_need_a_line(ui))
+		return;
+	line_pad(line, STYLE_PLAIN, MAX(start - 1, line->width + 1));
+	add_gauges(ui->shown, line, ui->terminal.width);
+}

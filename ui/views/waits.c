@@ -1,0 +1,168 @@
+#include "ui/views/waits.h"
+
+#include "frame/breakdown.h"
+#include "frame/task_stats.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define PREEMPTORS_SHOWN 4
+#define HISTOGRAM_FROM 10 /* the power of two of its first bar, which has all that is shorter too: a microsecond */
+#define HISTOGRAM_BARS 24
+#define CALL_WIDTH 18
+
+struct sheet {
+	const struct ui *ui;
+	const struct report *report;
+	const struct row *row;
+	lines *text;
+};
+
+/* Appends " usr 12%", unless it is not counted or, with `always` unset, is 0. */
+static void add_share(const struct sheet *sheet, char **text, enum member_kind kind, const char *label, bool always)
+{
+	const struct layout *layout = sheet->report->layout;
+
+	for (int m = 0; m < (int)layout->members.n; m++) {
+		const struct count *count = report_count(sheet->report, sheet->row, m, TYPE_ALL);
+
+		if (layout->members.at[m].kind != kind)
+			continue;
+
+		double percent = 100 * (double)count->value / (double)MAX(sheet->report->interval_ns, 1);
+		const char *mark = count->state == COUNT_PARTIAL ? ">" : "";
+
+		if (!count_has_value(count->state) || (!always && !count->value))
+			return;
+		if (kind == MEMBER_RUNQUEUE_MAX || sheet->ui->config.unit != UNIT_RATE)
+			mem_append(text, "%s%s%s", label, mark, number_time((double)count->value).text);
+		else if (always || percent >= 0.5)
+			mem_append(text, "%s%s%.0f%%", label, mark, percent);
+		return;
+	}
+}
+
+static void add_wall_time(const struct sheet *sheet)
+{
+	char *text = NULL, *reasons = NULL;
+
+	add_share(sheet, &text, MEMBER_USER_TIME, "  user ", true);
+	add_share(sheet, &text, MEMBER_SYSTEM_TIME, "  system ", true);
+	add_share(sheet, &text, MEMBER_RUNQUEUE_TIME, "  run queue ", true);
+	add_share(sheet, &text, MEMBER_RUNQUEUE_MAX, ", longest ", false);
+	add_share(sheet, &text, MEMBER_BLOCKED_TIME, "  blocked ", true);
+	add_share(sheet, &reasons, MEMBER_DISK_TIME, ", disk ", false);
+	add_share(sheet, &reasons, MEMBER_FUTEX_TIME, ", futex ", false);
+	add_share(sheet, &reasons, MEMBER_INPUT_TIME, ", input ", false);
+	add_share(sheet, &reasons, MEMBER_SLEEP_TIME, ", sleep ", false);
+	if (reasons)
+		mem_append(&text, "%s%s", text ? ":" : " ", reasons + 1);
+	if (text)
+		lines_wrap(sheet->text, STYLE_PLAIN, text, sheet->ui->terminal.width, 4);
+	free(text);
+	free(reasons);
+}
+
+static void add_preemptors(const struct sheet *sheet)
+{
+	breakdowns all = breakdown_of_row(sheet->report, sheet->row, BREAKDOWN_PREEMPTOR);
+
+	for (size_t i = 0; i < MIN(all.n, PREEMPTORS_SHOWN); i++) {
+		const struct breakdown *each = &all.at[i];
+		struct line *line = vec_push(sheet->text);
+
+		line_add(line, STYLE_PLAIN, i ? "                " : "  CPU taken by  ");
+		line_add(line, STYLE_STRONG, each->key.what ? each->name : "a cgroup's limit, or a move");
+		if (each->key.what && !(each->key.what & PREEMPTORS_OF_A_NAME))
+			line_addf(line, STYLE_PLAIN, " (%" PRIu32 ")", each->key.what);
+		if (each->ns)
+			line_addf(line, STYLE_PLAIN, "  for >%s", number_time((double)each->ns).text);
+		if (each->count)
+			line_addf(line, STYLE_PLAIN, "  %s preemption%s", number_count((double)each->count).text,
+			          each->count > 1 ? "s" : "");
+		if (i + 1 == PREEMPTORS_SHOWN && all.n > PREEMPTORS_SHOWN)
+			line_addf(line, STYLE_DIM, "  and %zu more", all.n - PREEMPTORS_SHOWN);
+	}
+	vec_free(&all);
+}
+
+/* One bar for each doubling, and a blank where no wait was so long. */
+static void add_histogram(const struct sheet *sheet, enum breakdown_kind kind, const char *label)
+{
+	breakdowns buckets = breakdown_of_row(sheet->report, sheet->row, kind);
+	double bars[HISTOGRAM_BARS] = { 0 }, all = 0, highest = 0;
+
+	vec_each(bucket, &buckets) {
+		int bar =
+			MIN(MAX((int)bucket->key.what / BUCKETS_PER_DOUBLING - HISTOGRAM_FROM, 0), HISTOGRAM_BARS - 1);
+
+		bars[bar] += (double)bucket->count;
+		all += (double)bucket->count;
+		highest = fmax(highest, bars[bar]);
+	}
+	if (all > 0) {
+		struct line *line = vec_push(sheet->text);
+
+		line_addf(line, STYLE_PLAIN, "  %-13s %5s  p50 ~%-6s  p99 ~%-6s  ", label, number_count(all).text,
+		          number_time(breakdown_percentile(&buckets, 0.5)).text,
+		          number_time(breakdown_percentile(&buckets, 0.99)).text);
+		line_add(line, STYLE_DIM, "1us ");
+		for (int bar = 0; bar < HISTOGRAM_BARS; bar++)
+			line_add(line, bars[bar] ? STYLE_GOOD : STYLE_DIM,
+			         bars[bar] ? glyphs_level(sheet->ui->glyphs, bars[bar] / highest) : " ");
+		line_add(line, STYLE_DIM, " 16s");
+	}
+	vec_free(&buckets);
+}
+
+static void add_breakdown(const struct sheet *sheet)
+{
+	const struct frame *frame = sheet->report->frame;
+	char *remark = NULL;
+
+	add_preemptors(sheet);
+	add_histogram(sheet, BREAKDOWN_RUNQUEUE, "runq waits");
+	add_histogram(sheet, BREAKDOWN_BLOCKED, "blocked waits");
+	if (frame->source != SOURCE_BPF)
+		remark = mem_strdup("Who took its CPU, and how long each wait was, is known only with BPF.");
+	else if (!frame->breakdown_ns)
+		remark = mem_strdup(
+			"Who takes its CPU is noted only while the details are open, or a recording is made.");
+	else if (frame->breakdown_ns < frame->interval_ns)
+		remark = mem_printf("Preemptions and single waits are those of %s only.",
+		                    number_time((double)frame->breakdown_ns).text);
+	if (remark)
+		line_addf(vec_push(sheet->text), STYLE_DIM, "  %s", remark);
+	free(remark);
+}
+
+static void add_syscalls(const struct sheet *sheet)
+{
+	breakdowns calls = breakdown_of_row(sheet->report, sheet->row, BREAKDOWN_SYSCALL);
+
+	if (calls.n)
+		line_addf(vec_push(sheet->text), STYLE_ACCENT, "  %-*s %7s %7s %7s", CALL_WIDTH, "system call", "calls",
+		          "time", "each");
+	vec_each(call, &calls)
+		line_addf(vec_push(sheet->text), STYLE_PLAIN, "  %-*s %7s %7s %7s", CALL_WIDTH, call->name,
+		          number_count((double)call->count).text, number_time((double)call->ns).text,
+		          call->count ? number_time((double)call->ns / (double)call->count).text : "");
+	vec_free(&calls);
+}
+
+void waits_describe(const struct ui *ui, const struct report *report, const struct row *row, lines *text)
+{
+	struct sheet sheet = { ui, report, row, text };
+	unsigned members = task_stats_wanted(report->layout);
+
+	if (view_is_of_cpus(report->view) || row->key.kind == ROW_IDLE)
+		return;
+	if (members & MEMBERS_OF_WAITS) {
+		add_wall_time(&sheet);
+		add_breakdown(&sheet);
+	}
+	add_syscalls(&sheet);
+	if (report->frame->breakdown_is_short)
+		line_add(vec_push(text), STYLE_WARN,
+		         "  These lists are incomplete: there was no room for more. Raise --bpf-entries.");
+}
