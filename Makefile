@@ -15,7 +15,7 @@ endif
 ifndef DW
 DW := $(call found,libdw)
 endif
-PACKAGES := ncursesw libcap inih zlib mount $(if $(filter 1,$(BPF)),libbpf) $(if $(filter 1,$(DW)),libdw)
+PACKAGES := ncursesw libcap inih zlib mount json-c $(if $(filter 1,$(BPF)),libbpf) $(if $(filter 1,$(DW)),libdw)
 
 # The user's CFLAGS and LDFLAGS come last, so they win.
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla

@@ -50,7 +50,7 @@ static int run(struct options *options)
 		options_print_help(stdout);
 		return run_flush_output(stdout, settings);
 	case MODE_VERSION:
-		printf("grouptop %s\nbuilt with: ncursesw libpfm4 libcap inih zlib libmount%s%s\n", VERSION,
+		printf("grouptop %s\nbuilt with: ncursesw libpfm4 libcap inih zlib libmount json-c%s%s\n", VERSION,
 		       HAVE_BPF ? " libbpf" : "", HAVE_DW ? " libdw" : "");
 		return run_flush_output(stdout, settings);
 	case MODE_EXPLAIN:

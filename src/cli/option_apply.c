@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/option_table.h"
+#include "event/spec.h"
 #include "machine/cgroups.h"
 #include "scope/targets.h"
 
@@ -229,6 +230,11 @@ static int take_value(struct options *options, int id, const char *argument, str
 	case 'P':
 		strings_add(id == 'e' ? &settings->selection.events : &settings->selection.presets, argument);
 		return 0;
+	case OPTION_FILTER:
+		if (!settings->selection.events.n)
+			return error_set(error, EINVAL, "--filter must follow the -e with its tracepoints");
+		return spec_add_filter(&settings->selection.events.at[settings->selection.events.n - 1], argument,
+		                       error);
 	case 'M':
 		return metric_defs_parse(&settings->selection.metrics, argument, error);
 	case 'd':

@@ -22,17 +22,47 @@ enum {
 	PARANOID_SELF = 2,
 };
 
+static strings kept_texts;
+
+uint64_t perf_keep_text(const char *text)
+{
+	vec_each(kept, &kept_texts)
+		if (strcmp(*kept, text) == 0)
+			return (uintptr_t)*kept;
+	strings_add(&kept_texts, text);
+	return (uintptr_t)kept_texts.at[kept_texts.n - 1];
+}
+
+const char *perf_attr_text(const struct perf_event_attr *attr)
+{
+	vec_each(kept, &kept_texts)
+		if (attr->config1 == (uintptr_t)*kept)
+			return *kept;
+	return NULL;
+}
+
+bool perf_is_uprobe(const struct perf_event_attr *attr)
+{
+	return attr->type >= PERF_TYPE_MAX && perf_attr_text(attr);
+}
+
 static int open_event(const struct perf_event_attr *attr, int target, int cpu, int leader, unsigned long flags)
 {
 	struct perf_event_attr sized = *attr; /* the kernel writes to it on E2BIG */
+	const char *filter = attr->type == PERF_TYPE_TRACEPOINT ? perf_attr_text(attr) : NULL;
 
+	if (attr->inherit && perf_is_uprobe(attr))
+		return -EOPNOTSUPP;
 	sized.size = sizeof(sized);
 	privilege_raise();
 
 	int fd = (int)syscall(SYS_perf_event_open, &sized, target, cpu, leader, flags | PERF_FLAG_FD_CLOEXEC);
+	int status = fd < 0 || (filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter) < 0) ? -errno : fd;
 
 	privilege_lower();
-	return fd < 0 ? -errno : fd;
+	if (status < 0)
+		file_close(&fd);
+	return status;
 }
 
 int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader)

@@ -9,6 +9,16 @@
 /* With privilege raised and close-on-exec. A descriptor, or negative errno. */
 int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader);
 
+/*
+ * A uprobe's path and a tracepoint's filter go wherever its attributes are copied to, as config1. This gives that value
+ * for a text, which is kept for good.
+ */
+uint64_t perf_keep_text(const char *text);
+/* That text, or NULL. */
+const char *perf_attr_text(const struct perf_event_attr *attr);
+/* Such an event cannot be inherited: the kernel would look for the path in the parent's memory, and fail its fork. */
+bool perf_is_uprobe(const struct perf_event_attr *attr);
+
 /* Where a group counts. */
 struct perf_target {
 	pid_t pid; /* a thread; 0: the calling one; -1: all that runs on the CPU; or a descriptor of a cgroup's folder

@@ -189,6 +189,16 @@ bool plan_counts_anything(const struct plan *plan)
 	return false;
 }
 
+bool plan_has_uprobe(const struct plan *plan)
+{
+	vec_each(group, &plan->groups)
+		vec_each(instance, &group->instances)
+			vec_each(slot, &instance->slots)
+				if (perf_is_uprobe(&slot->attr))
+					return true;
+	return false;
+}
+
 void plan_truncate(struct plan *plan, size_t n_groups)
 {
 	while (plan->groups.n > n_groups)

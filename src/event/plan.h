@@ -127,6 +127,8 @@ const struct plan_instance *plan_instance_on(const struct plan_group *group, int
 const struct member *plan_find_member(const struct plan *plan, const char *name);
 /* Whether any member can be counted at all. */
 bool plan_counts_anything(const struct plan *plan);
+/* Whether any member is a uprobe, which no child can inherit. */
+bool plan_has_uprobe(const struct plan *plan);
 /* Frees the groups from this one on. */
 void plan_truncate(struct plan *plan, size_t n_groups);
 void plan_free(struct plan *plan);

@@ -213,8 +213,8 @@ int resolve_event(struct resolver *resolver, const struct event_spec *event, res
 {
 	/* What costs nothing comes first: most runs need neither tracefs nor libpfm4. */
 	static int (*const steps[])(struct lookup *) = {
-		lookup_generic, lookup_breakpoint, lookup_pmu,    lookup_cache,   lookup_number,
-		lookup_alias,   lookup_tracepoint, lookup_vendor, lookup_unknown,
+		lookup_generic, lookup_breakpoint, lookup_uprobe,     lookup_pmu,    lookup_cache,
+		lookup_number,  lookup_alias,      lookup_tracepoint, lookup_vendor, lookup_unknown,
 	};
 	struct lookup lookup = { resolver, resolver->machine, event, out, NULL };
 	int status = LOOKUP_NOT_MINE;

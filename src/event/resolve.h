@@ -34,6 +34,7 @@ int lookup_pmu(struct lookup *lookup);        /* cpu/event=0x3c/ */
 int lookup_alias(struct lookup *lookup);      /* topdown-retiring */
 int lookup_breakpoint(struct lookup *lookup); /* mem:0x1000/8:w */
 int lookup_tracepoint(struct lookup *lookup); /* sched:sched_switch */
+int lookup_uprobe(struct lookup *lookup);     /* uprobe:/bin/ls:main */
 int lookup_vendor(struct lookup *lookup);     /* INST_RETIRED:ANY_P */
 /* The last resort: says why the name is unknown, and what was perhaps meant. */
 int lookup_unknown(struct lookup *lookup);

@@ -40,6 +40,12 @@ bool spec_number(const char *text, uint64_t *value)
 	return text_to_u64(text, strncasecmp(text, "0x", 2) == 0 ? 16 : 10, value);
 }
 
+bool spec_is_uprobe(const char *name)
+{
+	return strncmp(name, "uprobe:", strlen("uprobe:")) == 0 ||
+	       strncmp(name, "uretprobe:", strlen("uretprobe:")) == 0;
+}
+
 static char peek(struct parser *parser)
 {
 	parser->at += strspn(parser->text + parser->at, SPACE);
@@ -180,6 +186,12 @@ static struct span take_name(struct parser *parser, struct span *last)
 	bool breakpoint = name.length == 3 && strncmp(parser->text + name.at, "mem", 3) == 0 && peek(parser) == ':';
 
 	*last = (struct span){ 0 };
+	/* Its file has slashes, and its function may be called anything. */
+	if (spec_is_uprobe(parser->text + name.at) && take(parser, ':')) {
+		take_word(parser, SPACE ",{}<>'\":");
+		if (take(parser, ':'))
+			take_word(parser, NAME_ENDS ":");
+	}
 	while (name.length) {
 		struct span before = span_from(parser, name.at);
 
@@ -201,13 +213,10 @@ static struct span take_name(struct parser *parser, struct span *last)
 
 int spec_refuse_foreign(struct error *error, const char *text, size_t at)
 {
-	static const char uprobe[] = "run 'perf probe -x FILE FUNCTION', then count probe_FILE:FUNCTION";
 	static const char kprobe[] = "run 'perf probe FUNCTION', then count probe:FUNCTION";
 	static const struct {
 		const char *prefix, *advice;
 	} foreign[] = {
-		{ "uprobe:", uprobe },
-		{ "uretprobe:", uprobe },
 		{ "kprobe:", kprobe },
 		{ "kretprobe:", kprobe },
 		{ "usdt:", "run 'perf probe -x FILE sdt_PROVIDER:NAME', then count sdt_PROVIDER:NAME" },

@@ -47,11 +47,17 @@ typedef VEC(struct group_spec) group_specs;
 /* With as_group, the events outside braces form one group. On failure nothing is left to free. */
 int spec_parse(group_specs *groups, const char *text, bool as_group, struct error *error);
 void spec_free(group_specs *groups);
+/* Its filter= term, or NULL. */
+const struct term *spec_find_filter(const struct event_spec *event);
+/* For --filter: replaces the list by one in which each tracepoint has that term. */
+int spec_add_filter(char **list, const char *filter, struct error *error);
 /* The terms in an alias file of sysfs. */
 bool terms_parse(terms *list, const char *text);
 void terms_free(terms *list);
 /* Decimal, or hexadecimal after 0x; perf knows no octal. */
 bool spec_number(const char *text, uint64_t *value);
+/* uprobe:FILE:SYMBOL, or uretprobe:. */
+bool spec_is_uprobe(const char *name);
 /* Sets the error, and points at the span. Returns -EINVAL. */
 int spec_fail(struct error *error, const char *text, struct span span, const char *hint, const char *format, ...)
 	PRINTF(5);

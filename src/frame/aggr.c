@@ -1,10 +1,17 @@
 #include "frame/aggr.h"
 
 #include <ctype.h>
+#include <stdio.h>
 
 #define HEX "0123456789abcdef"
-#define CONTAINER_ID_LENGTH 64
 #define POD_ID_LENGTH 32 /* static pods; others have four dashes more */
+
+static const char *last_part(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash && slash[1] ? slash + 1 : path;
+}
 
 /* systemd writes the dashes in a unit's name as \x2d. */
 static char *unescaped(const char *name)
@@ -21,21 +28,39 @@ static char *unescaped(const char *name)
 	return plain;
 }
 
+bool aggr_container_of(const char *path, struct container_id *container)
+{
+	const char *name = last_part(path), *dash = strrchr(name, '-'), *id = dash ? dash + 1 : name;
+
+	*container = (struct container_id){ "container", "", false };
+	if (strspn(id, HEX) == CONTAINER_ID_LENGTH) {
+		name += dash && dash - name > 4 && strncmp(name, "cri-", 4) == 0 ? 4 : 0;
+		if (dash)
+			snprintf(container->runtime, sizeof(container->runtime), "%.*s", (int)(dash - name), name);
+		memcpy(container->id, id, CONTAINER_ID_LENGTH);
+		return true;
+	}
+	for (const char *pod = name; (pod = strstr(pod, "pod")); pod++) {
+		size_t length = strspn(pod + 3, HEX "-_");
+
+		if (length < POD_ID_LENGTH)
+			continue;
+		*container = (struct container_id){ "pod", "", true };
+		/* systemd's names have no dashes of their own. */
+		for (size_t i = 0; i < MIN(length, CONTAINER_ID_LENGTH); i++)
+			container->id[i] = (char)(pod[3 + i] == '_' ? '-' : pod[3 + i]);
+		return true;
+	}
+	return false;
+}
+
 char *aggr_cgroup_name(const char *path)
 {
-	const char *slash = strrchr(path, '/'), *name = slash && slash[1] ? slash + 1 : path;
-	const char *dash = strrchr(name, '-'), *id = dash ? dash + 1 : name;
+	struct container_id container;
 
-	if (strspn(id, HEX) == CONTAINER_ID_LENGTH) {
-		if (!dash)
-			return mem_printf("container:%.12s", id);
-		name += dash - name > 4 && strncmp(name, "cri-", 4) == 0 ? 4 : 0;
-		return mem_printf("%.*s:%.12s", (int)(dash - name), name, id);
-	}
-	for (const char *pod = name; (pod = strstr(pod, "pod")); pod++)
-		if (strspn(pod + 3, HEX "-_") >= POD_ID_LENGTH)
-			return mem_printf("pod:%.8s", pod + 3);
-	return unescaped(name);
+	if (aggr_container_of(path, &container))
+		return mem_printf("%s:%.*s", container.runtime, container.is_pod ? 8 : 12, container.id);
+	return unescaped(last_part(path));
 }
 
 void aggr_fold_name(char folded[TASK_NAME_SIZE], const char *name)

@@ -22,6 +22,16 @@ bool aggr_has_gap(const struct frame *frame, enum view view);
 /* Whether the frame's slices say enough to fill this view's rows. */
 bool aggr_can_show(const struct frame *frame, enum view view);
 
+#define CONTAINER_ID_LENGTH 64
+
+struct container_id {
+	char runtime[NAME_MAX]; /* "docker", "containerd"...; or "pod" */
+	char id[CONTAINER_ID_LENGTH + 1];
+	bool is_pod;
+};
+
+/* Whether a cgroup's path ends in that of a container or a pod. */
+bool aggr_container_of(const char *path, struct container_id *container);
 /* The last part of a cgroup's path; containers and pods become "docker:3f2a9c01b7de" and "pod:8c1d42aa". */
 char *aggr_cgroup_name(const char *path);
 /* The name with '#' for each run of digits. */

@@ -105,3 +105,19 @@ int tracefs_read_id(int events, const char *tracepoint, uint64_t *id)
 	*id = (uint64_t)number;
 	return status;
 }
+
+/* Each has a line such as "field:char prev_comm[16];  offset:8; ...". */
+char *tracefs_read_fields(int events, const char *tracepoint)
+{
+	int colon = (int)strcspn(tracepoint, ":");
+	char format[4096], *fields = mem_strdup("");
+
+	file_read(events, format, sizeof(format), "%.*s/%s/format", colon, tracepoint, tracepoint + colon + 1);
+	for (const char *at = format; (at = strstr(at, "field:")); at++) {
+		const char *end = strchrnul(at, ';'), *space = memrchr(at, ' ', (size_t)(end - at));
+
+		if (space && strncmp(space + 1, "common_", strlen("common_")) != 0)
+			mem_append(&fields, "%s%.*s", *fields ? ", " : "", (int)strcspn(space + 1, "[;"), space + 1);
+	}
+	return fields;
+}

@@ -11,3 +11,5 @@ int tracefs_open(const struct machine *machine);
 /* The "system:name" of each tracepoint that matches both shell patterns, sorted. */
 strings tracefs_match(int events, const char *system, const char *name);
 int tracefs_read_id(int events, const char *tracepoint, uint64_t *id);
+/* Those that a filter can name, with commas between them; to be freed. */
+char *tracefs_read_fields(int events, const char *tracepoint);

@@ -155,7 +155,7 @@ size_t explain_fields(const struct perf_event_attr *attr, struct attr_field fiel
 	const struct attr_field all[] = {
 		{ "type", attr->type, false },
 		{ "config", attr->config, true },
-		{ "config1", attr->config1, true },
+		{ "config1", perf_attr_text(attr) ? 0 : attr->config1, true },
 		{ "config2", attr->config2, true },
 		{ "bp_type", attr->bp_type, false },
 		{ attr->freq ? "sample_freq" : "sample_period", attr->sample_period, false },

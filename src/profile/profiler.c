@@ -74,7 +74,7 @@ int profiler_open(struct profiler **opened, const struct profile_request *reques
 	struct profiler *profiler = mem_alloc(1, sizeof(*profiler));
 	int status = profiler_plan(profiler, request, error);
 
-	profiler->avoid_inheritance = request->avoid_inheritance;
+	profiler->avoid_inheritance = request->avoid_inheritance || plan_has_uprobe(&profiler->setup.plan);
 	profiler->profile.layout = profiler->layout;
 	profiler->profile.resolver.dsos.wants_cfi = profiler->options.call_graph == CALL_GRAPH_DWARF;
 	profiler->profile.resolver.dsos.debuginfod = request->debuginfod;

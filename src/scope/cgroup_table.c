@@ -1,14 +1,21 @@
 #include "scope/cgroup_table.h"
 
 #include "base/clock.h"
+#include "frame/aggr.h"
 #include "machine/cgroups.h"
+#include "machine/containers.h"
 
 #include <unistd.h>
+
+/* A runtime may write its files after it has made the cgroup. */
+#define NAMING_TRIES 3
 
 struct known_cgroup {
 	uint64_t id, parent;
 	uint64_t throttled_ns; /* in all, when last read */
 	char *path;            /* NULL: looked for in vain */
+	char *name;            /* of its container or pod */
+	unsigned naming_tries;
 };
 
 struct listing {
@@ -23,6 +30,12 @@ struct cgroup_table {
 	uint64_t newest; /* ids only grow */
 };
 
+static void known_cgroup_free(struct known_cgroup *cgroup)
+{
+	free(cgroup->path);
+	free(cgroup->name);
+}
+
 static struct known_cgroup *listing_find(const struct listing *listing, uint64_t id)
 {
 	size_t at = index_find(&listing->index, &id, sizeof(id));
@@ -35,13 +48,13 @@ static void listing_add(struct listing *listing, struct known_cgroup cgroup)
 	if (index_add(&listing->index, &cgroup.id, sizeof(cgroup.id), listing->cgroups.n) == listing->cgroups.n)
 		*vec_push(&listing->cgroups) = cgroup;
 	else
-		free(cgroup.path);
+		known_cgroup_free(&cgroup);
 }
 
 static void listing_free(struct listing *listing)
 {
 	vec_each(cgroup, &listing->cgroups)
-		free(cgroup->path);
+		known_cgroup_free(cgroup);
 	vec_free(&listing->cgroups);
 	index_free(&listing->index);
 }
@@ -55,6 +68,7 @@ static void take_cgroup(void *context, uint64_t id, const char *path)
 	if (!id)
 		return;
 	cgroup.path = mem_strdup(path);
+	cgroup.name = mem_strdup(cgroup.name);
 	if (!cgroup.parent && strcmp(path, table->top) != 0) {
 		char *above = mem_strndup(path, (size_t)MAX(strrchr(path, '/') - path, 1));
 
@@ -108,6 +122,22 @@ const char *cgroup_table_path(const struct cgroup_table *table, uint64_t id)
 	return known ? known->path : NULL;
 }
 
+static void find_name(struct known_cgroup *known)
+{
+	struct container_id container;
+
+	if (known->name || known->naming_tries == NAMING_TRIES)
+		return;
+	known->naming_tries++;
+
+	char *name = !aggr_container_of(known->path, &container) ? NULL
+	             : container.is_pod                          ? pod_name(container.id)
+	                                                         : container_name(container.id);
+
+	known->name = name ? mem_printf("%s:%s", container.runtime, name) : NULL;
+	free(name);
+}
+
 static void add_with_ancestors(const struct cgroup_table *table, struct frame *frame, uint64_t id)
 {
 	for (struct known_cgroup *known; !frame_cgroup(frame, id) && (known = find(table, id)) && known->path;
@@ -115,6 +145,8 @@ static void add_with_ancestors(const struct cgroup_table *table, struct frame *f
 		struct frame_cgroup *cgroup = frame_add_cgroup(frame, id, known->path);
 		uint64_t throttled_ns = cgroups_throttled_ns(table->mount, known->path);
 
+		find_name(known);
+		cgroup->name = mem_strdup(known->name);
 		cgroup->parent = known->parent;
 		cgroup->throttled_ns = since(throttled_ns, known->throttled_ns);
 		known->throttled_ns = MAX(throttled_ns, known->throttled_ns);

@@ -150,6 +150,7 @@ int counting_open(struct counting *counting, struct source_wish wish, struct err
 	bool only_bpf = wish.attribution == ATTRIBUTION_BPF;
 	char *why, *unused;
 
+	wish.wants_rows |= plan_has_uprobe(&counting->setup.plan);
 	vec_each(group, &counting->setup.plan.groups)
 		vec_each(member, &group->members)
 			wish.has_waits |= MEMBER_BIT(member->kind) & (MEMBERS_OF_WAITS | MEMBERS_OF_SYSCALLS);

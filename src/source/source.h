@@ -19,7 +19,7 @@ struct source_wish {
 	bool summary, screen;
 	bool detailed;   /* other views may be wanted later: on the screen, or from a recording */
 	bool has_waits;  /* a member is one that only BPF can give for a command */
-	bool wants_rows; /* of a command's processes, and not just their sum */
+	bool wants_rows; /* of a command's processes; or its children could not inherit the groups */
 	bool wants_breakdown;
 	enum attribution attribution;
 	size_t map_entries;

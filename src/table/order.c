@@ -207,16 +207,18 @@ static uint64_t weight_of(const struct report *report, const struct row *row)
 void table_order_rows(struct table *table)
 {
 	const struct report *report = table->report;
+	/* Beside typed members it shows what the tasks leave of the total. */
+	bool idle_leads = !report->layout->groups.n || !table_leads_with_answers(table, 0);
 
 	vec_push(&table->entries)->row = &report->total;
 	vec_each(row, &report->rows)
-		if (row->key.kind == ROW_IDLE && is_wanted(table, row))
+		if (idle_leads && row->key.kind == ROW_IDLE && is_wanted(table, row))
 			vec_push(&table->entries)->row = row;
 	table->n_leading = table->entries.n;
 	vec_each(row, &report->rows)
 		table->kernel_rows_hidden += is_quiet_kernel(table, row);
 	vec_each(row, &report->rows)
-		if (row->key.kind != ROW_IDLE && (table->options.tree || is_wanted(table, row)))
+		if (!(idle_leads && row->key.kind == ROW_IDLE) && (table->options.tree || is_wanted(table, row)))
 			*vec_push(&table->entries) = (struct entry){ .row = row,
 				                                     .key = tree_key(table, row),
 				                                     .weight = weight_of(report, row) };

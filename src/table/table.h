@@ -81,7 +81,7 @@ struct table {
 	bool has_room_for_details;
 	VEC(struct column_offer) offers;
 	size_t kernel_rows_hidden;
-	VEC(struct entry) entries; /* the total, the idle row if there is one, then the rest in order */
+	VEC(struct entry) entries; /* the total, the idle row if it leads, then the rest in order */
 	size_t n_leading;          /* those first one or two */
 	size_t hidden_left, hidden_right;
 };

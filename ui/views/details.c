@@ -141,7 +141,7 @@ static void add_process(struct sheet *sheet)
 	char *text = NULL;
 
 	if (row->user && *row->user)
-		mem_append(&text, "  user %s", row->user);
+		mem_append(&text, "  run by %s", row->user);
 	if (*row->state)
 		mem_append(&text, "  state %s", row->state);
 	if (row->rss_bytes)

@@ -8,7 +8,7 @@
 
 #define PREEMPTORS_SHOWN 4
 #define HISTOGRAM_FROM 10 /* the power of two of its first bar, which has all that is shorter too: a microsecond */
-#define HISTOGRAM_BARS 24
+#define HISTOGRAM_BARS 22
 #define CALL_WIDTH 18
 
 struct sheet {
@@ -86,7 +86,7 @@ static void add_preemptors(const struct sheet *sheet)
 	vec_free(&all);
 }
 
-/* One bar for each doubling, and a blank where no wait was so long. */
+/* One bar for each doubling, and a dot where no wait was so long. */
 static void add_histogram(const struct sheet *sheet, enum breakdown_kind kind, const char *label)
 {
 	breakdowns buckets = breakdown_of_row(sheet->report, sheet->row, kind);
@@ -109,8 +109,9 @@ static void add_histogram(const struct sheet *sheet, enum breakdown_kind kind, c
 		line_add(line, STYLE_DIM, "1us ");
 		for (int bar = 0; bar < HISTOGRAM_BARS; bar++)
 			line_add(line, bars[bar] ? STYLE_GOOD : STYLE_DIM,
-			         bars[bar] ? glyphs_level(sheet->ui->glyphs, bars[bar] / highest) : " ");
-		line_add(line, STYLE_DIM, " 16s");
+			         bars[bar] ? glyphs_level(sheet->ui->glyphs, bars[bar] / highest)
+			                   : sheet->ui->glyphs->dot);
+		line_add(line, STYLE_DIM, " 4s");
 	}
 	vec_free(&buckets);
 }
