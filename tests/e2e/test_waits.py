@@ -1,0 +1,206 @@
+"""Where each thread's time went: against the kernel's own clocks, with and without BPF, here and in the lab."""
+import os
+import subprocess
+
+import pytest
+
+from harness import BUILD, counts, lab, row, workload
+
+WAITS = workload("waits")
+REASONS = {"mutex": "futex_time", "poll": "input_time", "sleep": "sleep_time", "child": "sleep_time",
+           "disk": "disk_time"}
+PARTS = ("user_time", "system_time", "runqueue_time", "blocked_time")
+KERNELS = ["none", "none-6.1", "none-newest", "arm"]
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="BPF takes root")
+
+
+def by_member(frame, of_row, field="value"):
+    return {member: counts(of_row, group)[field][at] for group, each in enumerate(frame["groups"])
+            for at, member in enumerate(each["members"])}
+
+
+def thread(frame, name, field="value"):
+    return by_member(frame, row(frame, name=name), field)
+
+
+def own_clocks(text):
+    """By thread: how long it lived, ran and waited for a CPU, and the bytes that it read."""
+    return {name: list(map(int, rest)) for name, *rest in map(str.split, text.splitlines()) if len(rest) == 4}
+
+
+def check_against_own_clocks(frame, clocks):
+    for name, (life, ran, waited, _) in clocks.items():
+        times = thread(frame, name)
+        blocked = life - ran - waited if name in REASONS else 0
+        assert row(frame, name=name)["exited"]
+        assert sum(times[part] for part in PARTS) == pytest.approx(life, rel=0.02), name
+        assert times["runqueue_time"] == pytest.approx(waited, abs=0.05 * life), name
+        for reason in set(REASONS.values()):
+            assert times[reason] == pytest.approx(blocked * (REASONS.get(name) == reason), abs=0.05 * life), name
+        assert 0 < times["runqueue_max"] <= times["runqueue_time"]
+
+
+@as_root
+def test_each_thread_s_time_goes_to_its_reason(grouptop, request):
+    # The temporary folder may be in memory.
+    data = BUILD / f"waits-{os.getpid()}.data"
+    request.addfinalizer(data.unlink)
+    with data.open("wb") as file:
+        file.write(os.urandom(1 << 20))
+        os.fsync(file.fileno())
+    result = grouptop("--summary", "--format", "json", "--view", "thread", "-P", "waits", "-P", "io", "--",
+                      WAITS, 2000, data).check()
+    (frame,), clocks = result.frames, own_clocks(result.stderr)
+    assert len(clocks) == 8
+    check_against_own_clocks(frame, clocks)
+    assert thread(frame, "disk")["disk_time"] > 0
+    assert thread(frame, "disk")["read_bytes"] == pytest.approx(clocks["disk"][3], rel=0.02)
+    assert thread(frame, "spin")["user_time"] > 10 * thread(frame, "spin")["system_time"]
+
+
+@lab(KERNELS, "grouptop --summary --format json -o $OUT/run --view thread -P waits -- waits 1500 >$OUT/clocks")
+def test_the_same_on_other_kernels(guest):
+    (frame,), clocks = guest.check().json("run"), own_clocks(guest.text("clocks"))
+    assert len(clocks) == 7
+    check_against_own_clocks(frame, clocks)
+    assert set(by_member(frame, frame["total"], "states").values()) == {"counted"}
+
+
+ATTACH = """
+    waits 60000 >log & until grep -q ready log; do sleep 0.1; done
+    grouptop --format json -o $OUT/run -d 0.5 -n 3 --view thread {}
+"""
+
+
+@lab(KERNELS, ATTACH.format("-P waits -p $! --record $OUT/recording"))
+def test_waits_that_began_before_and_go_on_fill_every_interval(guest, grouptop, tmp_path):
+    frames = guest.check().json("run")
+    assert len(frames) == 3
+    for frame in frames:
+        whole = frame["interval_ns"]
+        for name in ("spin", "share-a", "share-b", "mutex", "poll", "sleep", "child"):
+            times = thread(frame, name)
+            assert sum(times[part] for part in PARTS) == pytest.approx(whole, rel=0.02), name
+            assert {thread(frame, name, "states")[part] for part in PARTS} <= {"counted", "idle"}
+        for name in ("mutex", "poll", "sleep", "child"):
+            assert thread(frame, name)[REASONS[name]] == pytest.approx(whole, rel=0.05), name
+        assert thread(frame, "share-a")["runqueue_time"] == pytest.approx(whole / 2, abs=0.05 * whole)
+        assert thread(frame, "spin")["user_time"] == pytest.approx(whole, rel=0.05)
+        longest = [thread(frame, each["name"])["runqueue_max"] for each in frame["rows"] if each["name"] != "waits"]
+        assert by_member(frame, frame["total"])["runqueue_max"] >= max(longest) > 0
+        assert by_member(frame, frame["total"])["runqueue_max"] < sum(longest)
+
+        sharer = row(frame, name="share-a")
+        first, waits = sharer["preemptors"][0], sharer["runqueue_waits"]
+        assert (first["name"], first["tid"]) == ("share-b", row(frame, name="share-b")["tid"])
+        assert 0.8 * whole / 2 < first["time_ns"] < 1.1 * whole / 2
+        assert waits["p50_ns"] <= waits["p99_ns"] <= thread(frame, "share-a")["runqueue_max"]
+        assert sum(each["time_ns"] for each in waits["buckets"]) == pytest.approx(whole / 2, rel=0.2)
+        assert all(each["from_ns"] <= each["time_ns"] / each["count"] < 1.25 * each["from_ns"]
+                   for each in waits["buckets"])
+        assert row(frame, name="sleep")["blocked_waits"]["p50_ns"] == pytest.approx(20e6, rel=0.25)
+    (tmp_path / "run.rec").write_bytes(guest.files["recording"])
+    assert grouptop.json("--replay", "run.rec") == frames
+
+
+@lab("none", ATTACH.format("-P waits -p $! --attribution thread"))
+def test_without_bpf_whole_waits_have_their_reason_and_the_rest_is_marked(guest):
+    frame = guest.check().json("run")[-1]
+    whole = frame["interval_ns"]
+    for name in ("mutex", "poll", "child"):
+        assert thread(frame, name)[REASONS[name]] == whole and thread(frame, name, "states")[REASONS[name]] == "counted"
+    assert thread(frame, "sleep")["blocked_time"] == pytest.approx(whole, rel=0.05)
+    assert thread(frame, "sleep", "states")["sleep_time"] == "unsupported"
+    assert thread(frame, "share-a")["runqueue_time"] == pytest.approx(whole / 2, abs=0.05 * whole)
+    assert thread(frame, "share-a", "states")["runqueue_max"] == "unsupported"
+    assert by_member(frame, frame["total"], "states")["sleep_time"] == "partial"
+    assert any("without BPF" in notice for notice in frame["notices"])
+
+
+@lab("none", ATTACH.format("-P waits -p $!").replace("grouptop", "unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf; "
+                                                     "exec \"$@\"' - grouptop"))
+def test_a_kernel_without_btf_has_what_proc_gives(guest):
+    frame = guest.check().json("run")[-1]
+    assert frame["attribution"] == "bpf"
+    assert thread(frame, "mutex")["futex_time"] == frame["interval_ns"]
+    assert thread(frame, "sleep", "states")["sleep_time"] != "counted"
+
+
+@lab("none", """
+    cd /sys/fs/cgroup; mkdir limited; echo +cpu >cgroup.subtree_control; echo '1000 1000000' >limited/cpu.max; cd -
+    sh -c 'echo $$ >/sys/fs/cgroup/limited/cgroup.procs; while :; do :; done' &
+    sleep 0.3; grouptop --format json -o $OUT/run -d 0.2 -n 3 -e '{user_time,system_time,runqueue_time}' -G limited
+    echo max >/sys/fs/cgroup/limited/cpu.max
+""")
+def test_a_thread_that_never_gets_a_cpu_has_a_row(guest):
+    frames = guest.check().json("run")
+    assert any(frame["total"]["cpu_ns"] == 0 for frame in frames)
+    for frame in frames:
+        assert sum(thread(frame, "sh").values()) == pytest.approx(frame["interval_ns"], rel=0.02)
+
+
+@lab("none", """
+    mkdir /sys/fs/cgroup/svc; sleep 60 & sleeper=$!
+    grouptop --format json -o $OUT/run -d 0.3 -n 7 -e blocked_time -G svc & watcher=$!
+    until [ -s $OUT/run ]; do sleep 0.05; done; echo $sleeper >/sys/fs/cgroup/svc/cgroup.procs
+    until [ $(wc -l <$OUT/run) -ge 4 ]; do sleep 0.05; done; echo $sleeper >/sys/fs/cgroup/cgroup.procs; wait $watcher
+""")
+def test_a_sleeper_waits_in_a_cgroup_only_while_it_is_there(guest):
+    frames = guest.check().json("run")
+    assert [counts(frame["total"])["states"][0] for frame in frames] == [
+        "idle", "partial", "counted", "counted", "partial", "idle", "idle"]
+    assert counts(frames[2]["total"])["value"][0] == pytest.approx(frames[2]["interval_ns"], rel=0.02)
+
+
+@lab("none", ATTACH.format("-P waits -a --bpf-entries 8"))
+def test_full_tables_make_waits_partial(guest):
+    frame = guest.check().json("run")[-1]
+    assert by_member(frame, frame["total"], "states")["blocked_time"] == "partial"
+    assert any("--bpf-entries" in notice for notice in frame["notices"])
+
+
+@lab(KERNELS, ATTACH.format("-P syscalls -p $!") + """
+    grouptop --summary --format json -o $OUT/dd -P syscalls -e raw_syscalls:sys_enter -- \\
+        dd if=/dev/zero of=/dev/null bs=1 count=700
+""")
+def test_system_calls_are_counted_and_timed_by_name(guest):
+    for frame in guest.check().json("run"):
+        (waiting,), (napping,) = row(frame, name="mutex")["syscalls"], row(frame, name="sleep")["syscalls"]
+        assert (waiting["name"], waiting["count"]) == ("futex", 0)
+        assert waiting["time_ns"] == pytest.approx(frame["interval_ns"], rel=0.02)
+        assert napping["name"] == "clock_nanosleep" and 18 <= napping["count"] <= 26
+        assert napping["time_ns"] == pytest.approx(frame["interval_ns"], rel=0.05)
+        assert "syscalls" not in row(frame, name="spin")
+    (frame,) = guest.json("dd")
+    calls, total = {each["name"]: each["count"] for each in frame["total"]["syscalls"]}, by_member(frame, frame["total"])
+    assert calls["read"] == 700 and sum(calls.values()) == total["syscall_count"] == total["raw_syscalls:sys_enter"]
+
+
+@lab("none", "grouptop --summary --format json -o $OUT/run -P syscalls --attribution thread -- true")
+def test_system_calls_without_bpf_are_unsupported(guest):
+    (frame,) = guest.check().json("run")
+    assert counts(frame["total"])["states"] == ["unsupported"] * 2 and "only by the BPF source" in guest.stderr
+
+
+@as_root
+def test_three_keys_tell_which_thread_suffers_and_from_whom(terminal, spawn):
+    target = spawn(WAITS, 60000, stdout=subprocess.PIPE)
+    target.stdout.readline()
+    term = terminal("-d", "0.3")
+    term.wait(lambda screen: "% of time" in screen and screen.lines[6].split()[0] == str(target.pid))
+    term.press("W")
+    term.wait(lambda screen: "futex" in screen and screen.lines[6].split()[0] == str(target.pid))
+    term.press("Enter")
+    screen = term.wait(lambda screen: " mutex " in screen and " share-a " in screen)
+    columns = screen.line("futex").split("│")[1].split()
+    assert dict(zip(columns, screen.line(" mutex ").split("│")[1].split()))["futex"] in ("99", "100", "101")
+    y = screen.find(" share-a ")[1]
+    term.click(2, y)
+    term.press("d")
+    term.wait(lambda screen: "CPU taken by  share-" in screen and "p99 ~" in screen)
+
+
+def test_the_longest_wait_is_a_gauge_for_prometheus(grouptop):
+    text = grouptop("--format", "prometheus", "-n", "1", "-d", "0.05", "-e", "{runqueue_time,runqueue_max}").check().stdout
+    assert not [line for line in text.splitlines() if "_total{" in line and 'event="runqueue_max"' in line]
+    assert [line for line in text.splitlines() if "_total{" in line and 'event="runqueue_time"' in line]
