@@ -175,7 +175,7 @@ static void a_task_is_listed_once_more_after_its_exit(void **unused)
 		if (i == 1)
 			family_end(&family);
 		frames[i] = frame_new(layout, SOURCE_THREAD);
-		task_names_fill(names, frames[i]);
+		task_names_fill(names, frames[i], false);
 	}
 	for (int i = 0; i < 2; i++) {
 		const struct task *task =
