@@ -129,6 +129,8 @@ const notices *ui_notices(const struct ui *ui)
 {
 	if (ui->profile)
 		return profiler_notices(ui->profile->profiler);
+	if (ui->ended && ui->counts.report)
+		return &ui->counts.report->frame->notices;
 	return ui->shown ? &ui->shown->notices : NULL;
 }
 

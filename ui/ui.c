@@ -34,8 +34,7 @@ static int open_first_profile(struct ui *ui, struct error *error)
 /* With -n it is a script that runs the screen. */
 static bool stays_for_totals(struct ui *ui)
 {
-	return ui->settings->command && !ui->settings->iterations && !monitor_command_runs(ui->monitor) &&
-	       monitor_total(ui->monitor);
+	return !ui->settings->iterations && !monitor_command_runs(ui->monitor) && monitor_command_total(ui->monitor);
 }
 
 static void take_end(struct ui *ui)

@@ -3,7 +3,6 @@
 
 #include "base/clock.h"
 #include "base/quit.h"
-#include "frame/sum.h"
 #include "output/plain.h"
 #include "ui/ui.h"
 
@@ -12,19 +11,15 @@
 
 static void print_totals(struct monitor *monitor, const struct settings *settings)
 {
-	struct frame *total = monitor_total(monitor);
+	struct frame *total = monitor_command_total(monitor);
 
-	if (!total || !settings->command)
+	if (!total)
 		return;
-	/* After a change of groups or source, or a spell in the profile, the sum is not the whole run's. */
-	if (total->interval_ns < total->time_ns) {
-		frame_sum_mark_gap(total);
+	if (total->interval_ns < total->time_ns)
 		fprintf(stderr,
 		        "grouptop: these totals cover %.3f s of the %.3f s that the command ran: counting was changed "
-		        "or "
-		        "interrupted\n",
+		        "or interrupted\n",
 		        (double)total->interval_ns / NS_PER_SECOND, (double)total->time_ns / NS_PER_SECOND);
-	}
 
 	struct query query = { .view = total->source == SOURCE_CPU ? VIEW_CPU : VIEW_PROCESS, .fold = true };
 	struct report *report = monitor_report(monitor, total, &query);

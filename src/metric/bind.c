@@ -127,10 +127,39 @@ static bool is_time_share(const struct layout *layout, const struct metric *metr
 	       fabs(expr_evaluate(&bound->expr, (double[]){ 1e9, 2 }) - 50) < 1e-9;
 }
 
-static void find_unit(const struct layout *layout, struct metric *metric)
+/* By whether it doubles when every time among its inputs does: wait_us is a time, and faults_per_ms is none. */
+static bool is_time(const struct layout *layout, const struct metric *metric)
 {
-	metric->is_time_share = is_time_share(layout, metric) && take_suffix(metric->title, "_pct");
-	metric->unit_ns = take_suffix(metric->title, "_ns")   ? 1
+	const struct bound_expr *bound = metric->exprs.at;
+	double once[EXPR_INPUTS_MAX], twice[EXPR_INPUTS_MAX];
+
+	for (size_t i = 0; i < bound->expr.inputs.n; i++) {
+		int member = bound->members[i];
+
+		once[i] = 1e9 / (double)(i + 1);
+		twice[i] = once[i] * (member < 0 || strcmp(layout->members.at[member].unit, "ns") == 0 ? 2 : 1);
+	}
+	return fabs(expr_evaluate(&bound->expr, twice) / expr_evaluate(&bound->expr, once) - 2) < 1e-3;
+}
+
+/* As wait_pct has in wait_us. Without their units the two would have one title. */
+static bool has_namesake(const struct binding *binding, const char *name)
+{
+	const char *suffix = strrchr(name, '_');
+
+	vec_each(def, binding->defs)
+		if (suffix && strncmp(def->name, name, (size_t)(suffix - name) + 1) == 0 &&
+		    strcmp(def->name, name) != 0 && strlen(def->name + (suffix - name)) == strlen("_us"))
+			return true;
+	return false;
+}
+
+static void find_unit(const struct binding *binding, struct metric *metric)
+{
+	metric->is_time_share = is_time_share(binding->layout, metric) && !has_namesake(binding, metric->name) &&
+	                        take_suffix(metric->title, "_pct");
+	metric->unit_ns = !is_time(binding->layout, metric)   ? 0
+	                  : take_suffix(metric->title, "_ns") ? 1
 	                  : take_suffix(metric->title, "_us") ? 1e3
 	                  : take_suffix(metric->title, "_ms") ? 1e6
 	                                                      : 0;
@@ -142,7 +171,7 @@ static void add_metric(const struct binding *binding, struct metric metric, cons
 
 	metric.name = mem_strdup(name);
 	metric.title = mem_strdup(known ? known->title : name);
-	find_unit(binding->layout, &metric);
+	find_unit(binding, &metric);
 	qualify_title(binding, &metric);
 	vec_each(def, binding->defs) {
 		if (strcasecmp(def->name, name) != 0)

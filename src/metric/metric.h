@@ -68,7 +68,7 @@ struct metric {
 	bool hidden, has_thresholds;
 	bool is_optional;   /* it came with a preset, or with the configuration */
 	bool is_time_share; /* one member of a thread's wall time, in percent of the interval */
-	double unit_ns;     /* of a time, which its name says by ending in _ns, _us or _ms; else 0 */
+	double unit_ns;     /* of a time whose name ends in _ns, _us or _ms; else 0 */
 	double warn, bad;
 	VEC(struct bound_expr) exprs; /* at least one */
 	int by_type[TYPES_MAX];       /* into exprs; -1 where none applies */

@@ -137,6 +137,15 @@ struct frame *monitor_total(struct monitor *monitor)
 	return monitor->total;
 }
 
+struct frame *monitor_command_total(struct monitor *monitor)
+{
+	struct frame *total = monitor->settings->command ? monitor_total(monitor) : NULL;
+
+	if (total && total->interval_ns < total->time_ns)
+		frame_sum_mark_gap(total);
+	return total;
+}
+
 struct report *monitor_report(struct monitor *monitor, struct frame *frame, const struct query *query)
 {
 	return report_build(frame, bindings_find(&monitor->bindings, frame->layout), query);

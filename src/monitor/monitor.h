@@ -34,6 +34,8 @@ const struct setup *monitor_setup(const struct monitor *monitor);
 struct frame *monitor_frame(struct monitor *monitor, size_t back);
 /* All intervals since the groups last changed, up to the newest; or NULL. */
 struct frame *monitor_total(struct monitor *monitor);
+/* The same, as a command's totals: they are partial if counting was changed or interrupted while it ran. */
+struct frame *monitor_command_total(struct monitor *monitor);
 /* The report borrows its metrics: free it before the next monitor_select, or report of a frame with another layout. */
 struct report *monitor_report(struct monitor *monitor, struct frame *frame, const struct query *query);
 

@@ -297,10 +297,20 @@ static void add_group_band(struct table *table, int group, int type, enum portio
 	if (countable && portion != PORTION_ANSWERS && table->report->view != VIEW_SYMBOL &&
 	    layout->groups.at[group].kind != GROUP_SOFTWARE)
 		table_add_column(table, (struct column_id){ COLUMN_MUX, group, type }, "MUX", 4);
-	if (first_of_band(table))
+
+	const struct column *first = first_of_band(table);
+	int n_shown = 0;
+
+	for (const struct column *each = first; each && each < table->columns.at + table->columns.n; each++)
+		n_shown += each->id.kind == COLUMN_MEMBER;
+
+	bool is_whole =
+		portion == PORTION_ALL || (portion == PORTION_INPUTS && n_shown == layout->groups.at[group].n_members);
+
+	if (first)
 		end_band(table,
-		         portion == PORTION_ANSWERS ? table_answer_title(table, group, type, first_of_band(table))
-		                                    : table_band_title(table, group, type),
+		         is_whole ? table_band_title(table, group, type)
+		                  : table_answer_title(table, group, type, first),
 		         countable);
 }
 

@@ -21,7 +21,7 @@ NO_SUCH_EVENT = "software/config=99/"
     (["-d", "nan"], "takes seconds"),
     (["-n", "0"], "whole number"),
     (["-n", "-1"], "whole number"),
-    (["-p", "1x"], "whole number"),
+    (["-p", "1x"], "no process is called '1x'"),
     (["-p", ""], "at least one"),
     (["-C", "3-1"], "0-3,8"),
     (["-C", "8000"], "not online"),

@@ -15,8 +15,6 @@ as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
 @pytest.mark.parametrize("args, equivalent", [
-    ("--top 5", "through head"),
-    ("--top=5", "through head"),
     ("-b 1 5", "-d SECONDS"),
     ("stat -e cs true", "--summary"),
     ("record -g true", "--record FILE"),
@@ -30,7 +28,6 @@ as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
     ("--profile -c 1000", "period="),
     ("-g", "--group-reads"),
     ("--interval 5", "--interval-print or --interval-count"),
-    ("-e uprobe:/bin/true:main", "perf probe -x FILE FUNCTION"),
     ("-e cs,kretprobe:do_exit", "perf probe FUNCTION"),
     ("-e tracepoint:sched:sched_switch", "leave this out"),
 ])

@@ -128,7 +128,7 @@ def test_a_clock_is_labelled_as_both_modes_whatever_was_asked(grouptop, terminal
     assert {line["modes"] for line in lines if "clock" in line["member"]} == {"uk"}
 
     def has_headers(text):
-        return headers in ([word.rstrip("▼") for word in line.split() if "-" in word] for line in text)
+        return headers in ([word.rstrip("▼│") for word in line.split() if "-" in word] for line in text)
 
     assert has_headers(grouptop("--replay", "run").check().stdout.splitlines())
     terminal("-e", events, "-p", os.getpid(), size=(200, 24)).wait(lambda screen: has_headers(screen.lines))

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness import ROOT, lab, row
-from scenes import cells, do, expect_screen, headers, ids, replay
+from scenes import SOFTWARE, Group, Scene, Task, cells, do, expect_screen, headers, ids, replay
 
 RECORDINGS = ROOT / "tests/recordings"
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="BPF takes root")
@@ -85,6 +85,14 @@ def test_columns_are_chosen_by_key_and_in_the_configuration(terminal, config):
     assert headers(screen)[1][:8] == "PID USER COMMAND S CPU%▼ │ usr runq".split() and " kernel " not in screen
 
 
+@as_root
+def test_a_key_turns_waits_on_and_off(terminal):
+    term = terminal("-p", os.getpid(), "-d", "0.1")
+    before = headers(term.wait("runq"))
+    do(term, "toggle-waits", lambda screen: "futex" in headers(screen)[1])
+    do(term, "toggle-waits", lambda screen: headers(screen) == before)
+
+
 def test_prompts_remember(terminal):
     term = replay(terminal, RECORDINGS / "screen-no-pmu.rec")
     for formula in ("a=cs*2", "b=cs*3"):
@@ -102,9 +110,11 @@ def test_the_preset_menu_marks_what_cannot_work(guest):
     assert "x branch" in screen and "  io " in screen and "This cannot work here" in screen
 
 
-def test_a_time_has_a_fitting_unit(grouptop):
-    text = grouptop("-b", "-n", "1", "-d", "0.05", "-e", "cs", "-M", "nap_us=1040000").check().stdout
-    assert text.splitlines()[2].split()[-1] == "nap" and text.splitlines()[3].split()[-1] == "1.04s"
+def test_a_time_has_a_fitting_unit_and_a_rate_is_no_time(grouptop, tmp_path):
+    path = Scene(Group(["page-faults", "task-clock"], SOFTWARE)).add(Task(7, "a", {0: 520}, faults=1040)).write(tmp_path)
+    lines = grouptop("--replay", path, "--hybrid", "merge", "-M", "both_us=2*task-clock/1000",
+                     "-M", "faults_per_ms=1e6*page-faults/task-clock").check().stdout.splitlines()
+    assert [line.split()[-2:] for line in lines[2:4]] == [["both", "faults_per_ms"], ["1.04s", "2.00"]]
 
 
 @pytest.fixture
@@ -132,7 +142,8 @@ def test_a_build_stays_on_the_screen_with_its_slow_file_first(terminal, build):
 @as_root
 def test_a_summary_has_a_row_for_each_program(grouptop, build):
     (frame,) = grouptop("--summary", "--fold", "--format", "json", "-e", "task-clock", "--", "make").check(2).frames
-    assert frame["rows"][0]["name"] == "cc1" and row(frame, name="cc1")["folded"] == 3
+    assert max(frame["rows"], key=lambda each: each["cpu_ns"])["name"] == "cc1"
+    assert row(frame, name="cc1")["folded"] == 3
     assert row(frame, name="cc1")["pid"] is None and row(frame, name="make")["pid"]
     assert sum(each["cpu_ns"] for each in frame["rows"]) == frame["total"]["cpu_ns"]
 

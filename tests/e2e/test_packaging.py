@@ -25,7 +25,7 @@ def works(processes, terminal):
         [frame] = processes.run(program, "-P", "software", "--summary", "--format", "json", "--", "true").check().frames
         assert "page-faults" in frame["groups"][0]["members"]
         shown = terminal("--keymap", "htop", "-p", os.getpid(), program=program)
-        shown.wait("task-clock")
+        shown.wait("% of time")
         shown.press("F10")
         assert shown.wait_exit() == 0
     return check

@@ -42,7 +42,7 @@ def on(first_word):
 
 def test_every_action_is_driven_by_a_test():
     actions = set(re.findall(r'^\t\{ "([\w-]+)",', (ROOT / "ui/actions/action.c").read_text(), re.M))
-    driven = {name for path in Path(__file__).parent.glob("test_screen*.py")
+    driven = {name for path in Path(__file__).parent.glob("test_*screen*.py")
               for name in re.findall(r'do\(term, "([\w-]+)"', path.read_text())}
     assert actions == set(DEFAULT_KEYS) == driven
 
@@ -58,7 +58,8 @@ def test_moving_and_scrolling(terminal, tmp_path):
     do(term, "up", on("1058"))
     do(term, "page-up", on("1041"))
     assert ids(do(term, "first", on("total")))[0] == "1000"
-    assert headers(do(term, "right", "◂ 1 more"))[1][:5] == ["PID", "COMMAND", "CPU%", "│", "instructions"]
+    assert headers(term.screen)[1][:6] == ["PID", "COMMAND", "CPU%", "│", "IPC", "BrMiss%"]
+    assert headers(do(term, "right", "◂ 1 more"))[1][:5] == ["PID", "COMMAND", "CPU%", "│", "BrMiss%"]
     term.press(*["Right"] * 20)
     assert "more ▸" not in term.wait("MUX")
     do(term, "left", "2 more ▸")
@@ -241,7 +242,8 @@ def test_formulas_in_a_replay(term):
 def test_the_mouse(terminal, tmp_path):
     tasks = [Task(1000 + i, f"task{i}", {0: 100 - i}, faults=i) for i in range(60)]
     term = replay(terminal, two_groups(types=(("cpu", 4),)).add(*tasks).write(tmp_path), size=(100, 24))
-    x, y = term.screen.find("page-faults  MUX")
+    x, y = term.screen.find("MUX │ page-faults")
+    x += len("MUX │ ")
     term.click(x, y)
     term.wait(lambda screen: "page-faults▼" in screen and ids(screen)[0] == "1059")
     term.click(x, y)

@@ -31,7 +31,7 @@ def test_files_read_the_same_however_they_are_spelled(terminal, config, spell):
     term = terminal(*SELF, size=(132, 24))
     screen = term.wait(ids)
     assert "every 0.25s  raw  per interval" in screen.lines[0]
-    assert headers(screen)[1][4:6] == ["minor-faults▼", "context-switches"]
+    assert headers(screen)[1][4:6] == ["minor-faults▼", "switch"]
     assert screen.lines[-1].startswith("F1:help") and screen.lines[-1].endswith("Ctrl-X:quit")
     assert screen.cell(*screen.find("{minor")).fg == "blue"
     term.press("F10", "F1")
@@ -73,11 +73,11 @@ def test_a_mistake_names_the_file_and_line(terminal, config, name, text, message
 
 def test_a_formula_says_which_input_is_no_event_and_waits_for_those_that_are(terminal, config):
     (config / "config").write_text(
-        "metric = waits = major-faults-cycles\nmetric = named = mine/elapsed\nmetric = slip = page-fault/task-clock\n")
+        "metric = later = major-faults-cycles\nmetric = named = mine/elapsed\nmetric = slip = page-fault/task-clock\n")
     notice = "metric 'slip' is not shown: unknown event 'page-fault'; did you mean 'page-faults'?"
     screen = terminal("-e", "{task-clock,page-faults/name=mine/}", *SELF, size=(132, 24)).wait(
         lambda screen: notice in screen and "named" in headers(screen)[1])
-    assert "waits" not in screen and "metric 'named'" not in screen
+    assert "later" not in screen and "metric 'named'" not in screen
 
 
 def test_the_command_line_goes_first_and_batch_mode_reads_no_configuration(terminal, grouptop, config):

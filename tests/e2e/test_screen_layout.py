@@ -93,7 +93,7 @@ def test_plain_ascii_outside_a_utf8_locale(terminal, tmp_path):
     path = Scene(Group(GROUPS[2])).add(*TASKS[:5]).write(tmp_path)
     term = replay(terminal, path, env={"LANG": "C"})
     expect_screen("ascii", term.screen.text)
-    for action, expected in (("toggle-tree", "2 more >"), ("details", "ran 400ms"), ("heat-map", "cpu0"),
+    for action, expected in (("toggle-tree", "1 more >"), ("details", "ran 400ms"), ("heat-map", "cpu0"),
                              ("help", "Marks")):
         do(term, action, expected)
     assert term.output.isascii()

@@ -52,14 +52,15 @@ def test_editing_what_is_counted(terminal, grouptop, busy):
 
     do(term, "presets", "Many context switches", "software")
     term.press("Enter")
-    term.wait(groups("{task-clock,page-faults,context-switches,cpu-migrations}"))
+    term.wait(lambda screen: headers(screen)[1][-6:] == ["│", "faults", "switch", "migr", "│", "task-clock"])
     do(term, "remove", "This is the only group", "Enter")
 
 
 def test_adding_to_the_default_groups_keeps_them_and_brings_the_new_into_sight(terminal, busy):
-    term = terminal("-p", busy.pid, *FAST, size=(200, 24))
+    term = terminal("-p", busy.pid, *FAST, size=(300, 24))
     default = headers(term.wait(header_y))[0]
-    do(term, "add-events", groups(*default, "minor-faults"), "minor-faults", "Enter")
+    do(term, "add-events", lambda screen: sorted(headers(screen)[0]) == sorted([*default, "minor-faults"]),
+       "minor-faults", "Enter")
     term.resize(60, 24)
     assert "more ▸" in term.wait(lambda screen: "minor-faults" not in screen and header_y(screen))
     do(term, "add-events", lambda screen: "major-faults" in headers(screen)[1], "major-faults", "Enter")
@@ -90,9 +91,9 @@ def test_without_a_pmu_the_screen_says_so_and_counts_software_events(terminal, t
         (cpus / name).write_text(open(f"/sys/devices/system/cpu/{name}").read())
     term = terminal("--sysroot", tmp_path / "root", "-e", "<cycles,instructions>", "-p", busy.pid, *FAST,
                     size=(132, 24))
-    screen = term.wait(lambda screen: ids(screen) and cells(screen, "profile_steps")[-1][0].endswith("ms"))
+    screen = term.wait(lambda screen: ids(screen) and cells(screen, "profile_steps")[1][0].endswith("k"))
     assert "no hardware PMU" in screen and "paranoid" not in screen
-    assert headers(screen)[1][2:8] == ["CPU%▼│", "cycles", "instructions", "│", "task-clock", "page-faults"]
+    assert "CPU%▼│ cycles instructions │ faults switch migr" in " ".join(headers(screen)[1])
     assert cells(screen, "profile_steps")[0] == ["n/a", "n/a"]
     screen = do(term, "events", lambda screen: screen.lines[2].startswith("x instructions"), "instructions")
     assert "This cannot be opened here" in screen
@@ -100,10 +101,13 @@ def test_without_a_pmu_the_screen_says_so_and_counts_software_events(terminal, t
 
 def test_a_command_does_not_write_on_the_screen(terminal, tmp_path):
     os.mkfifo(tmp_path / "gate")
-    term = terminal("-e", "page-faults", *FAST, "--", "sh", "-c", "echo chatter; read line <gate; exit 7")
+    term = terminal("-e", "page-faults", *FAST, "--", "sh", "-c", "echo chat''ter; read line <gate; exit 7")
     with open(tmp_path / "gate", "w"):
         term.wait("COMMAND")
         assert b"chatter" not in term.output
+    term.wait("EXITED 7")
+    assert b"chatter" not in term.output
+    term.press("q")
     assert term.wait_exit() == 7
     assert re.search(rb"chatter.*page-faults.*total", term.output.rpartition(LEAVE_SCREEN)[2], re.S)
 
