@@ -15,6 +15,8 @@ static struct json_object *read_json(char *path)
 	char *text;
 	struct json_object *json = NULL;
 
+	/* Its other hash wants a random seed, and just after boot waits for one. */
+	json_global_set_string_hash(JSON_C_STR_HASH_PERLLIKE);
 	if (file_slurp(AT_FDCWD, path, FILE_SIZE_MAX, &text) >= 0) {
 		json = json_tokener_parse(text);
 		free(text);

@@ -10,6 +10,7 @@
 #include "source/bpf_waits.h"
 
 #include <errno.h>
+#include <sched.h>
 
 /* Reading a name for each would hold up the first table. Further threads are listed once they run. */
 #define IDLE_THREADS_LISTED 4096
@@ -117,6 +118,8 @@ static void bpf_read(void *state, struct frame *frame)
 	/* Each CPU moves to the other table by itself, so that nothing writes to this one while it is emptied. */
 	source->side ^= 1;
 	source->frame = frame;
+	/* This ends the interval for all waits. Another CPU may be slow to answer. */
+	bpf_load_flush_waits(source->load, sched_getcpu(), TASK_COUNTS_SIDE_0 + source->side);
 	source->old_top = bpf_load_follow_cgroup(source->load);
 	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++) {
 		source->cpus[cpu].clocked = bpf_load_cpu(source->load, cpu)->clocks;
@@ -232,6 +235,8 @@ static void bpf_close(void *state)
 	bpf_waits_free(source->waits);
 	bpf_load_close(source->load);
 	percpu_close(&source->percpu);
+	vec_free(&source->run_times);
+	index_free(&source->run_times_by_id);
 	free(source->of_member);
 	free(source->of_clock);
 	free(source->cpus);

@@ -363,28 +363,30 @@ void bpf_load_drain_arguments(struct bpf_load *load, bpf_load_visit_arguments *v
 		visit(context, &walk.key.process, value);
 }
 
-static bool is_torn(const struct task_waits *waits)
+static bool is_torn(const struct task_waits *waits, uint64_t reading)
 {
+	const struct task_waits_times *times = task_waits_times_at(waits, reading);
 	uint64_t end = waits->first_at;
 
 	for (int state = 0; state < WAIT_STATES; state++)
-		end += waits->ns[state];
-	return end != waits->since >> TASK_WAITS_STATE_BITS;
+		end += times->ns[state];
+	return end != times->since >> TASK_WAITS_STATE_BITS;
 }
 
 void bpf_load_copy_waits(struct bpf_load *load, bpf_load_visit_waits *visit, void *context)
 {
 	struct walk walk = { .load = load, .map = map_named(load, "waits") };
+	uint64_t reading = bpf_load_shared(load)->reading;
 
 	for (struct task_waits *waits; (waits = walk_on(&walk));) {
 		int status = 0;
 
-		for (int try = 0; try < COPY_TRIES && !status && is_torn(waits); try++) {
+		for (int try = 0; try < COPY_TRIES && !status && is_torn(waits, reading); try++) {
 			privilege_raise();
 			status = bpf_map_lookup_elem(bpf_map__fd(walk.map), &walk.key.task, waits);
 			privilege_lower();
 		}
-		if (!status && waits->first_at)
+		if (!status && waits->first_at && waits->first_at < reading)
 			visit(context, &(struct task_waits_key){ walk.key.task, waits->first_at }, waits);
 	}
 	walk = (struct walk){ .load = load, .map = map_named(load, "exits"), .empties = true };

@@ -12,6 +12,13 @@ struct bpf_cpu {
 	struct task_counts_sum all; /* of that interval */
 };
 
+/* A thread's user and system time together. */
+struct run_time {
+	struct task_id id;
+	uint64_t given_ns; /* in the frame that is being filled */
+	uint64_t owed_ns;
+};
+
 struct bpf_source {
 	struct source_context *context;
 	struct percpu percpu;
@@ -21,6 +28,8 @@ struct bpf_source {
 	int *of_member; /* each member's counter, or -1 */
 	int *of_clock;  /* the same for each group's hidden clock */
 	struct bpf_cpu *cpus;
+	VEC(struct run_time) run_times;
+	struct index run_times_by_id;
 	unsigned side;
 	struct frame *frame; /* the one being filled */
 	uint64_t old_top;    /* the scope's cgroup, if another directory has had its path during that interval */

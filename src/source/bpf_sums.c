@@ -154,11 +154,41 @@ struct task_id bpf_source_identify(const struct bpf_source *source, uint32_t pid
 	return id;
 }
 
+/* CPUs are read one after another. What that puts past the end of a thread's interval waits for the next. */
+static uint64_t take_run_time(struct bpf_source *source, struct task_id id, uint64_t ns)
+{
+	size_t at = index_add(&source->run_times_by_id, &id, sizeof(id), source->run_times.n);
+
+	if (at == source->run_times.n)
+		*vec_push(&source->run_times) = (struct run_time){ .id = id };
+
+	struct run_time *time = &source->run_times.at[at];
+	uint64_t taken = MIN(time->owed_ns + ns, source->frame->interval_ns - time->given_ns);
+
+	time->owed_ns += ns - taken;
+	time->given_ns += taken;
+	return taken;
+}
+
+static void keep_what_is_owed(struct bpf_source *source)
+{
+	size_t kept = 0;
+
+	index_free(&source->run_times_by_id);
+	vec_each(time, &source->run_times) {
+		if (!time->owed_ns || !time->given_ns)
+			continue;
+		index_add(&source->run_times_by_id, &time->id, sizeof(time->id), kept);
+		source->run_times.at[kept++] = (struct run_time){ .id = time->id, .owed_ns = time->owed_ns };
+	}
+	source->run_times.n = kept;
+}
+
 /*
  * The kernel tells user from system time by what it finds at each tick, and so does this. A stretch that met no tick is
  * split as the thread's whole life is.
  */
-static void add_fields(const struct bpf_source *source, struct slice_key key, const struct task_counts_sum *sum)
+static void add_fields(struct bpf_source *source, struct slice_key key, const struct task_counts_sum *sum)
 {
 	const __u64 *fields = sum->counts + source->n_counters;
 	unsigned members = source->context->served & (MEMBERS_OF_MODES | MEMBERS_OF_IO);
@@ -170,10 +200,11 @@ static void add_fields(const struct bpf_source *source, struct slice_key key, co
 	double user = (double)fields[met_tick ? TASK_COUNTS_UTIME : TASK_COUNTS_ALL_UTIME];
 	double system = (double)fields[met_tick ? TASK_COUNTS_STIME : TASK_COUNTS_ALL_STIME];
 	double share = system ? user / (user + system) : !(sum->flags & PF_NO_USER_MODE);
+	uint64_t ns = key.kind == SLICE_TASK && !key.flags ? take_run_time(source, slice_task(&key), sum->ns) : 0;
 	struct task_stats stats = { .lacking = sum->cut ? members : 0 };
 
-	stats.of[MEMBER_USER_TIME] = MIN((uint64_t)(share * (double)sum->ns), sum->ns);
-	stats.of[MEMBER_SYSTEM_TIME] = sum->ns - stats.of[MEMBER_USER_TIME];
+	stats.of[MEMBER_USER_TIME] = MIN((uint64_t)(share * (double)ns), ns);
+	stats.of[MEMBER_SYSTEM_TIME] = ns - stats.of[MEMBER_USER_TIME];
 	stats.of[MEMBER_READ_BYTES] = fields[TASK_COUNTS_READ_BYTES];
 	stats.of[MEMBER_WRITE_BYTES] = fields[TASK_COUNTS_WRITE_BYTES];
 	if (key.kind == SLICE_OTHER || key.flags || source->percpu.cpus[key.cpu].missed)
@@ -327,6 +358,7 @@ void bpf_source_take_sums(struct bpf_source *source, unsigned full)
 
 	bpf_load_drain(source->load, full, take_entry, source);
 	take_overflow(source, full);
+	keep_what_is_owed(source);
 	bpf_load_drain_arguments(source->load, take_arguments, source);
 	vec_each(slice, &frame->slices)
 		setup->inherited->unexplained_ns -= (int64_t)slice->cpu_ns;

@@ -270,16 +270,12 @@ static struct followed_thread *meet_thread(struct bpf_waits *waits, const struct
 	return add_thread(waits, thread);
 }
 
-/* A wait that ends between the flush and the copy is seen in two readings, but its time is in the first only. */
+/* Of those that ended in the interval. */
 static uint64_t longest_wait(const struct bpf_waits *waits, const struct task_waits *known, uint64_t most)
 {
-	uint64_t ended = known->longest_reading[waits->full] == (uint32_t)waits->before.reading
-	                         ? known->longest[waits->full]
-	                         : 0;
-	uint64_t late =
-		known->longest_reading[!waits->full] == (uint32_t)waits->now.reading ? known->longest[!waits->full] : 0;
+	bool any = known->longest_reading[waits->full] == (uint32_t)waits->before.reading;
 
-	return MIN(MAX(ended, late), most);
+	return any ? MIN(known->longest[waits->full], most) : 0;
 }
 
 /* Where a kernel reports a wake-up and not the switches that follow, a thread would seem to wait for ever. */
@@ -297,22 +293,23 @@ static void take_thread(struct bpf_waits *waits, const struct snapshot *snapshot
 	struct task_stats stats = { 0 };
 	struct followed_thread *thread =
 		at == INDEX_NONE ? meet_thread(waits, snapshot, &stats) : &waits->threads.at[at];
-	bool ran = known->ns[WAIT_RUNNING] > thread->shown[WAIT_RUNNING];
+	uint64_t ran_ns = thread->shown[WAIT_RUNNING];
 
-	thread->has_exited = (known->since & STATE_MASK) == TASK_WAITS_DEAD;
+	thread->has_exited = (known->times.since & STATE_MASK) == TASK_WAITS_DEAD;
 
+	const struct task_waits_times *times =
+		thread->has_exited ? &known->times : task_waits_times_at(known, waits->now.reading);
 	/* The reading's lowest bit is not of the clock. */
 	uint64_t pending = thread->has_exited
 	                           ? 0
-	                           : since(waits->now.reading & ~UINT64_C(1), known->since >> TASK_WAITS_STATE_BITS);
-	enum wait_state state = pending ? known->since & STATE_MASK : WAIT_STATES;
+	                           : since(waits->now.reading & ~UINT64_C(1), times->since >> TASK_WAITS_STATE_BITS);
+	enum wait_state state = pending ? times->since & STATE_MASK : WAIT_STATES;
 
-	/* The flush has seen all that run. One that seems to has left unreported, or left the scope of -t by an exec.
-	 */
-	if (state == WAIT_RUNNING)
+	/* The flush has seen all that run. One that it missed has left unreported, or left -t's scope by an exec. */
+	if (state == WAIT_RUNNING && known->times.ns[WAIT_RUNNING] == times->ns[WAIT_RUNNING])
 		state = procfs_has_thread(thread->id.pid, (pid_t)known->tid) ? WAIT_UNREPORTED : WAIT_STATES;
 	for (enum wait_state each = 0; each < WAIT_STATES; each++) {
-		uint64_t ns = known->ns[each] + (each == state ? pending : 0);
+		uint64_t ns = times->ns[each] + (each == state ? pending : 0);
 
 		task_stats_add_wait(&stats, each, since(ns, thread->shown[each]));
 		thread->shown[each] = MAX(thread->shown[each], ns);
@@ -325,7 +322,7 @@ static void take_thread(struct bpf_waits *waits, const struct snapshot *snapshot
 	stats.of[MEMBER_RUNQUEUE_MAX] = MAX(stats.of[MEMBER_RUNQUEUE_MAX], MAX(ended, thread->waiting_ns));
 	if (!is_still_waiting(thread, thread->waiting_ns))
 		stats = (struct task_stats){ .lacking = MEMBERS_OF_WAITS };
-	add_thread_stats(waits, thread, &stats, known, ran);
+	add_thread_stats(waits, thread, &stats, known, thread->shown[WAIT_RUNNING] > ran_ns);
 	thread->waited_longer = false;
 }
 

@@ -51,24 +51,31 @@ static __always_inline __u64 ids_of(__u64 task)
 
 static __always_inline __u32 state_of(const struct task_waits *known)
 {
-	return known->since & STATE_MASK;
+	return known->times.since & STATE_MASK;
 }
 
 static __always_inline __u64 time_in_state(const struct task_waits *known, __u64 now)
 {
-	__u64 since = known->since >> TASK_WAITS_STATE_BITS;
+	__u64 since = known->times.since >> TASK_WAITS_STATE_BITS;
 
 	return now > since ? now - since : 0;
 }
 
 /* Gives the time since the last change to the state `was`. */
-static __always_inline void change_state(struct task_waits *known, __u64 now, __u64 was, __u32 state)
+static __always_inline void change_state(const struct task_counts_cpu *all, struct task_waits *known, __u64 now,
+                                         __u64 was, __u32 state)
 {
-	__u64 ns = time_in_state(known, now);
+	__u64 ns = time_in_state(known, now), reading = all->waits.reading;
 
+	if (known->kept_reading != reading) {
+		known->kept = known->times;
+		barrier();
+		known->kept_reading = reading;
+		barrier();
+	}
 	if (was < WAIT_STATES)
-		known->ns[was] += ns;
-	known->since = ((known->since >> TASK_WAITS_STATE_BITS) + ns) << TASK_WAITS_STATE_BITS | state;
+		known->times.ns[was] += ns;
+	known->times.since = ((known->times.since >> TASK_WAITS_STATE_BITS) + ns) << TASK_WAITS_STATE_BITS | state;
 }
 
 /* first_at comes last, since the loader passes over an entry without it. */
@@ -84,7 +91,7 @@ static __always_inline struct task_waits *add_waits(struct task_counts_cpu *all,
 		__sync_fetch_and_add(&all->waits.untracked, 1);
 	if (!known || known->first_at)
 		return known;
-	known->since = now << TASK_WAITS_STATE_BITS | state;
+	known->times.since = now << TASK_WAITS_STATE_BITS | state;
 	known->pid = ids >> 32;
 	known->tid = ids;
 	known->before = before;
@@ -272,12 +279,15 @@ static __always_inline void leave_cpu(struct task_counts_cpu *all, __u64 task, _
 
 	place_waits(known);
 	if (state & TASK_DEAD) {
-		change_state(known, now, was, TASK_WAITS_DEAD);
+		change_state(all, known, now, was, TASK_WAITS_DEAD);
 		end_waits(all, known, task, now);
 		return;
 	}
 	known->tid = bpf_get_current_pid_tgid();
-	change_state(known, now, was, state ? find_reason(known, task, state) : next ? WAIT_RUNQUEUE : WAIT_RUNNING);
+	change_state(all, known, now, was,
+	             state  ? find_reason(known, task, state)
+	             : next ? WAIT_RUNQUEUE
+	                    : WAIT_RUNNING);
 	if (next && !state && all->waits.wants_breakdown)
 		add_part(task, TASK_WAITS_PREEMPTOR, next, 1, 0);
 }
@@ -290,13 +300,13 @@ static __always_inline void take_cpu(struct task_counts_cpu *all, __u64 task, __
 	if (!known)
 		return;
 	if (state_of(known) != WAIT_RUNQUEUE) {
-		change_state(known, now, WAIT_UNREPORTED, WAIT_RUNNING);
+		change_state(all, known, now, WAIT_UNREPORTED, WAIT_RUNNING);
 		return;
 	}
 
 	__u64 ns = time_in_state(known, now), reading = all->waits.reading, side = reading & 1;
 
-	change_state(known, now, WAIT_RUNQUEUE, WAIT_RUNNING);
+	change_state(all, known, now, WAIT_RUNQUEUE, WAIT_RUNNING);
 	if (known->longest_reading[side] != (__u32)reading || known->longest[side] < ns)
 		known->longest[side] = ns;
 	known->longest_reading[side] = reading;
@@ -381,7 +391,7 @@ int on_wakeup(struct bpf_raw_tracepoint_args *context)
 
 	__u64 ns = time_in_state(known, now);
 
-	change_state(known, now, state_of(known), WAIT_RUNQUEUE);
+	change_state(all, known, now, state_of(known), WAIT_RUNQUEUE);
 	if (all->waits.wants_breakdown && ns)
 		add_part(task, TASK_WAITS_BLOCKED, 0, 1, ns);
 	note_cost(state, now);

@@ -29,11 +29,19 @@ struct task_waits_key {
 	__u64 task, first_at;
 };
 
-/* A thread's whole past since it was first seen. The times add up to `since`, which tells a torn copy. */
-struct task_waits {
-	__u64 first_at;
+/* The times add up from the thread's first_at to `since`, which tells a torn copy. */
+struct task_waits_times {
 	__u64 since; /* with the state that began then in its low bits */
 	__u64 ns[WAIT_STATES];
+};
+
+/* A thread's whole past since it was first seen. */
+struct task_waits {
+	__u64 first_at;
+	struct task_waits_times times;
+	/* As they were at a reading, if they have changed since: the loader may be kept from copying them for long. */
+	struct task_waits_times kept;
+	__u64 kept_reading;
 	__u64 longest[2];         /* of the waits for a CPU that ended in an interval, by its side */
 	__u32 longest_reading[2]; /* the low bits of the reading that began it */
 	__u64 start, pid_start;   /* since boot; 0: before the programs were attached */
@@ -48,6 +56,11 @@ struct task_waits {
 	__u64 call_since;
 	__u64 crossed_since, crossed_reading; /* of the last call that has ended and was under way at a reading */
 };
+
+static inline const struct task_waits_times *task_waits_times_at(const struct task_waits *waits, __u64 reading)
+{
+	return waits->kept_reading == reading ? &waits->kept : &waits->times;
+}
 
 /* As enum breakdown_kind. */
 enum {

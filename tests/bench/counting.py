@@ -145,6 +145,7 @@ def threads(rounds):
                                            "-e", EVENTS)),
             "top": lambda: in_batch("top", "-H", "-b", "-d", 1, "-n", INTERVALS + 1, "-p", pid),
             "screen": lambda: on_screen(GROUPTOP, "-e", EVENTS),
+            "default screen": lambda: on_screen(GROUPTOP),
             "htop": lambda: on_screen("htop", "-d", 10),
         })
     with pool(20000) as pid:
@@ -162,6 +163,8 @@ def threads(rounds):
     judge("per-thread source, CPU / perf stat --per-thread", cost["thread"].cpu / cost["perf"].cpu,
           max(1 / 4, 1.1 * floor))
     judge("screen, CPU / htop", cost["screen"].cpu / cost["htop"].cpu, 1 / 5)
+    judge("default screen, CPU / htop", cost["default screen"].cpu / cost["htop"].cpu, 1 / 10)
+    judge("default screen, peak RSS / htop", cost["default screen"].rss / cost["htop"].rss, 2)
     for name in large:
         judge(f"{name}, CPU at 20,000 / at 2,000", large[name].cpu / cost[name].cpu, 10)
     judge("slowest answer to a key at 20,000 threads", delay, 50, " ms")
@@ -183,6 +186,7 @@ def pipe(rounds):
         time.sleep(1)
         both = ",".join([str(bench.pid), *Path(f"/proc/{bench.pid}/task/{bench.pid}/children").read_text().split()])
         monitors = {"grouptop": [GROUPTOP, "-b", "-e", EVENTS, "-p", both],
+                    "-P waits": [GROUPTOP, "-b", "-P", "waits", "-p", both],
                     "perf": perf("stat", "-e", EVENTS, "-p", both)}
         slowed = {name: [] for name in monitors}
         for _ in range(3 * rounds):
@@ -195,6 +199,7 @@ def pipe(rounds):
                         sys.exit(f"{argv} ended early")
                 time.sleep(0.3)
     judge("perf bench sched pipe slowed (limit: by perf stat -p)", median(slowed["grouptop"]), median(slowed["perf"]))
+    judge("the same by -P waits", median(slowed["-P waits"]), median(slowed["perf"]))
 
 
 def main():

@@ -7,18 +7,25 @@ import subprocess
 import pytest
 
 from harness import ROOT, lab, row
-from scenes import SOFTWARE, Group, Scene, Task, cells, do, expect_screen, headers, ids, replay
+from scenes import SOFTWARE, Group, Scene, Task, cells, do, expect_screen, headers, ids
 
 RECORDINGS = ROOT / "tests/recordings"
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="BPF takes root")
 
 
+def saved(terminal, name, **options):
+    """Paused on the last interval. tests/recordings/README.md says how each was recorded."""
+    term = terminal("--replay", RECORDINGS / f"screen-{name}.rec", env={"TZ": "UTC"}, **options)
+    term.wait("replay 0:")
+    do(term, "jump-forward", lambda screen: re.search(r"replay (\S+)/\1  (PAUSED|END)", screen.lines[0]))
+    return term
+
+
 @pytest.mark.parametrize("width", [80, 160])
 @pytest.mark.parametrize("name", ["no-pmu", "hybrid", "topdown", "waits"])
 def test_saved_screens(terminal, name, width):
-    """tests/recordings/README.md says how each was recorded."""
-    term = replay(terminal, RECORDINGS / f"screen-{name}.rec", size=(width, 24), env={"TZ": "UTC"})
-    expect_screen(f"first-{name}-{width}", do(term, "step-forward", "replay 0:02/").text)
+    term = saved(terminal, name, size=(width, 24))
+    expect_screen(f"first-{name}-{width}", term.screen.text)
 
 
 LOOK = "{} drive 80x24 sleep:2.5 snap:it keys:q -- grouptop {} >$OUT/log.screen"
@@ -55,12 +62,12 @@ def test_with_no_pmu_it_shows_times_and_faults(guest):
 
 
 def test_earlier_recordings_lead_with_their_answers_too(terminal):
-    screen = replay(terminal, RECORDINGS / "screen-topdown-version-1.rec").screen
+    screen = saved(terminal, "topdown-version-1").screen
     assert "█retiring ▓bad_spec ▒fe_bound ░be_bound" in screen and "USER" not in screen
 
 
 def test_kernel_threads_come_with_a_key_or_a_filter(terminal):
-    term = replay(terminal, RECORDINGS / "screen-no-pmu.rec", size=(100, 120))
+    term = saved(terminal, "no-pmu", size=(100, 120))
     assert "kthreadd" not in term.screen
     do(term, "toggle-kernel-threads", "kthreadd")
     do(term, "toggle-kernel-threads", lambda screen: "kthreadd" not in screen)
@@ -69,19 +76,19 @@ def test_kernel_threads_come_with_a_key_or_a_filter(terminal):
 
 @pytest.mark.parametrize("text", ["NOBODY", "60 memory", "docker:web"])
 def test_the_filter_searches_users_command_lines_and_containers(terminal, text):
-    term = replay(terminal, RECORDINGS / "screen-no-pmu.rec", size=(160, 24))
+    term = saved(terminal, "no-pmu", size=(160, 24))
     screen = do(term, "filter", lambda screen: f"filter: {text}" in screen and len(ids(screen)) == 1, text, "Enter")
     assert "work 60 memory" in screen.lines[6]
 
 
 def test_columns_are_chosen_by_key_and_in_the_configuration(terminal, config):
-    term = replay(terminal, RECORDINGS / "screen-no-pmu.rec")
+    term = saved(terminal, "no-pmu")
     do(term, "columns", "* user")
     term.press("user", "Enter", "Ctrl-u", "state", "Enter", "Ctrl-u", "arguments", "Enter", "Esc")
     screen = term.wait(lambda screen: headers(screen)[1][:4] == ["PID", "COMMAND", "S", "CPU%▼"])
     assert "work 60" not in screen
     (config / "config").write_text("hide = RSS sys_pct\r\nshow = state\r\nkernel-threads = yes\r\n")
-    screen = replay(terminal, RECORDINGS / "screen-no-pmu.rec").screen
+    screen = saved(terminal, "no-pmu").screen
     assert headers(screen)[1][:8] == "PID USER COMMAND S CPU%▼ │ usr runq".split() and " kernel " not in screen
 
 
@@ -94,7 +101,7 @@ def test_a_key_turns_waits_on_and_off(terminal):
 
 
 def test_prompts_remember(terminal):
-    term = replay(terminal, RECORDINGS / "screen-no-pmu.rec")
+    term = saved(terminal, "no-pmu")
     for formula in ("a=cs*2", "b=cs*3"):
         do(term, "add-formula", lambda screen: "Add a formula" not in screen and "q:quit" in screen,
            formula.replace("cs", "context-switches"), "Enter")

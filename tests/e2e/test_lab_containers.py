@@ -87,7 +87,7 @@ class TestInAPidNamespace:
 def test_without_proc_stat_a_cpu_is_not_taken_for_idle(guest):
     [frame] = guest.json("bpf")
     assert row(frame, cpu=0)["cpu_ns"] > 0.9 * frame["interval_ns"]
-    assert "busy n/a" in guest.screens["screen"].lines[1]
+    assert "cpu n/a" in guest.screens["screen"].lines[1]
     assert "subset=pid" in guest.check(1).stderr
 
 

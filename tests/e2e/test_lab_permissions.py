@@ -78,10 +78,10 @@ class TestFileCapabilities:
     cp /lib/terminfo/x/xterm own/m/mine && cp own/m/mine .terminfo/m/
     for place in TERMINFO=$PWD/own TERMINFO_DIRS=$PWD/own HOME=$PWD; do
         set -- as-user env HOME=/ TERM=mine $place
-        drive 80x24 -- "$@" /lab/bin/grouptop -e cycles -- true; echo $? >>$OUT/plain
-        drive 80x24 -- "$@" grouptop -e cycles -- true; echo $? >>$OUT/capable
+        drive 80x24 -- "$@" /lab/bin/grouptop -e cycles -n 9 -- true; echo $? >>$OUT/plain
+        drive 80x24 -- "$@" grouptop -e cycles -n 9 -- true; echo $? >>$OUT/capable
     done
-    drive 132x24 -- as-user env TERMINFO=$PWD/own grouptop -e cycles -- sh -c 'echo $TERMINFO $HOME >$OUT/places'
+    drive 132x24 -- as-user env TERMINFO=$PWD/own grouptop -e cycles -n 9 -- sh -c 'echo $TERMINFO $HOME >$OUT/places'
 """, paranoid=2, needs=["setcap"])
 def test_the_users_terminfo_is_not_read_with_file_capabilities(guest):
     assert guest.text("plain").split() == ["0"] * 3 and guest.text("capable").split() == ["1"] * 3

@@ -4,7 +4,7 @@ import re
 import pytest
 
 from harness import lab
-from scenes import cells, headers, rows
+from scenes import cells, headers
 
 SPINNERS = """
     export LANG=C.UTF-8
@@ -33,7 +33,8 @@ def test_ipc_stands_under_its_core_type_in_every_view(guest):
         assert (on_big["cpu_core"], on_big["cpu_atom"]) == ("2.00", "·"), screens[view]
         assert (on_small["cpu_core"], on_small["cpu_atom"]) == ("·", "1.00"), screens[view]
     assert headers(screens["process"])[0][:2] == ["cpu_core {cycles,instructions}", "cpu_atom {cycles,instructions}"]
-    assert headers(screens["compact"])[0][:3] == ["{cycles,instructions}", "cpu_core", "cpu_atom"]
+    assert headers(screens["compact"])[0][:3] == ["cpu_core", "cpu_atom", "cpu_lowpower" if guest.machine == "three"
+                                                  else "{cycles,instructions}"]
 
 
 @lab("hybrid", SPINNERS + """
@@ -43,7 +44,7 @@ def test_with_everything_denied_it_shows_cpu_time_and_the_remedy(guest):
     assert "perf_event_paranoid" in screen and "CPU%▼" in screen and "read all" not in screen
     assert cells(screen, " big ") == [["denied", "denied"], ["100"], ["0"]]
     assert cells(screen, " small ") == [["denied", "denied"], ["0"], ["100"]]
-    assert {words[1] for words in rows(screen) if words[0].isdigit() and float(words[2]) > 10} >= {"big", "small"}
+    assert all(float(screen.line(name).split("│")[0].split()[-1]) > 10 for name in (" big ", " small "))
 
 
 @lab("hybrid", SPINNERS + """
@@ -70,7 +71,8 @@ def test_a_starved_group_says_so(guest):
 def test_with_no_pmu_the_software_group_stands_beside(guest):
     screen = guest.check().screens["none"]
     assert "no hardware PMU" in screen and "CPU%▼" in screen
-    assert cells(screen, " big ")[0] == ["n/a", "n/a"] and re.fullmatch(r"[\d.]+m?s", cells(screen, " big ")[1][0])
+    assert cells(screen, " big ")[0] == ["n/a", "n/a"] and headers(screen)[0][1] == "per second"
+    assert "│ faults" in " ".join(headers(screen)[1]) and re.fullmatch(r"[\d.]+k?", cells(screen, " big ")[1][0])
 
 
 @lab("hybrid", r"""

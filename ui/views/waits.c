@@ -125,15 +125,15 @@ static void add_breakdown(const struct sheet *sheet)
 	add_histogram(sheet, BREAKDOWN_RUNQUEUE, "runq waits");
 	add_histogram(sheet, BREAKDOWN_BLOCKED, "blocked waits");
 	if (frame->source != SOURCE_BPF)
-		remark = mem_strdup("Who took its CPU, and how long each wait was, is known only with BPF.");
+		remark = mem_strdup("  Who took its CPU, and how long each wait was, is known only with BPF.");
 	else if (!frame->breakdown_ns)
 		remark = mem_strdup(
-			"Who takes its CPU is noted only while the details are open, or a recording is made.");
+			"  Who takes its CPU is noted only while the details are open, or a recording is made.");
 	else if (frame->breakdown_ns < frame->interval_ns)
-		remark = mem_printf("Preemptions and single waits are those of %s only.",
+		remark = mem_printf("  Preemptions and single waits are those of %s only.",
 		                    number_time((double)frame->breakdown_ns).text);
 	if (remark)
-		line_addf(vec_push(sheet->text), STYLE_DIM, "  %s", remark);
+		lines_wrap(sheet->text, STYLE_DIM, remark, sheet->ui->terminal.width, 4);
 	free(remark);
 }
 
