@@ -1,5 +1,6 @@
 #include "machine/btf.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 
 #include <fcntl.h>
@@ -10,17 +11,26 @@
 #define PAGE 4096 /* all that sysfs gives to one read */
 #define SIZE_LIMIT (256 << 20)
 #define NESTING_MAX 8
+#define MARK_EVERY 64
 /* Older headers lack the names. */
 #define KIND_DECL_TAG 17
 #define KIND_ENUM64 19
 
+/* A structure or a function. */
+struct named_type {
+	uint32_t name_at, id;
+};
+
+/* Where a kernel sorts its types by name, megabytes of them come first. They are walked once, and not kept. */
 struct btf_file {
 	int fd;
 	size_t size;
 	char *bytes;  /* untouched, and so no memory, where they have not been read */
 	bool *loaded; /* by page */
 	size_t types_end, strings;
-	VEC(size_t) types; /* where each starts, by id less one, as far as they were walked; and then the next */
+	size_t n_walked, walk_at;
+	VEC(size_t) marks; /* where type 1 starts, and every MARK_EVERY after it */
+	VEC(struct named_type) named;
 };
 
 /* NULL past the end. */
@@ -55,8 +65,8 @@ struct btf_file *btf_file_open(const char *path)
 		btf_file_close(btf);
 		return NULL;
 	}
-	*vec_push(&btf->types) = (size_t)header->hdr_len + header->type_off;
-	btf->types_end = btf->types.at[0] + header->type_len;
+	btf->walk_at = (size_t)header->hdr_len + header->type_off;
+	btf->types_end = btf->walk_at + header->type_len;
 	btf->strings = (size_t)header->hdr_len + header->str_off;
 	return btf;
 }
@@ -77,18 +87,57 @@ static size_t size_after(const struct btf_type *type)
 	return kind > KIND_ENUM64 ? SIZE_MAX : sizes[kind].once + (size_t)sizes[kind].each * BTF_INFO_VLEN(type->info);
 }
 
+/* Over the types that start in the next page. Returns whether there were any. */
+static bool walk_on(struct btf_file *btf)
+{
+	uint32_t page[PAGE / sizeof(uint32_t)];
+	size_t start = btf->walk_at;
+	ssize_t length = pread(btf->fd, page, MIN(PAGE, since(btf->types_end, start)), (off_t)start);
+
+	while ((ssize_t)(btf->walk_at - start + sizeof(struct btf_type)) <= length) {
+		const struct btf_type *type = (const struct btf_type *)&page[(btf->walk_at - start) / sizeof(uint32_t)];
+
+		if (size_after(type) == SIZE_MAX)
+			break;
+		if (btf->n_walked++ % MARK_EVERY == 0)
+			*vec_push(&btf->marks) = btf->walk_at;
+		if (BTF_INFO_KIND(type->info) == BTF_KIND_STRUCT || BTF_INFO_KIND(type->info) == BTF_KIND_FUNC)
+			*vec_push(&btf->named) = (struct named_type){ type->name_off, (uint32_t)btf->n_walked };
+		btf->walk_at += sizeof(*type) + size_after(type);
+	}
+	return btf->walk_at > start;
+}
+
 /* With all that follows it; or NULL. */
 static const struct btf_type *type_with_id(struct btf_file *btf, size_t id)
 {
-	while (btf->types.n <= id) {
-		size_t at = btf->types.at[btf->types.n - 1];
-		const struct btf_type *type = at < btf->types_end ? bytes_at(btf, at, sizeof(*type)) : NULL;
+	while (btf->n_walked < id && walk_on(btf))
+		;
+	if (!id || btf->n_walked < id)
+		return NULL;
 
-		if (!type || size_after(type) == SIZE_MAX)
-			return NULL;
-		*vec_push(&btf->types) = at + sizeof(*type) + size_after(type);
+	size_t at = btf->marks.at[(id - 1) / MARK_EVERY];
+	const struct btf_type *type = bytes_at(btf, at, sizeof(*type));
+
+	for (size_t left = (id - 1) % MARK_EVERY; type && left; left--) {
+		at += sizeof(*type) + size_after(type);
+		type = bytes_at(btf, at, sizeof(*type));
 	}
-	return id ? bytes_at(btf, btf->types.at[id - 1], btf->types.at[id] - btf->types.at[id - 1]) : NULL;
+	return type ? bytes_at(btf, at, sizeof(*type) + size_after(type)) : NULL;
+}
+
+/* Each name is there once. 0 if it is not. */
+static size_t find_name(const struct btf_file *btf, const char *name)
+{
+	char page[PAGE], *wanted = mem_printf(".%s", name), *match = NULL;
+	size_t length = strlen(wanted) + 1, at = btf->strings;
+
+	*wanted = '\0';
+	for (ssize_t got; (got = pread(btf->fd, page, PAGE, (off_t)at)) > 0; at += PAGE - length)
+		if ((match = memmem(page, (size_t)got, wanted, length)))
+			break;
+	free(wanted);
+	return match ? at + (size_t)(match - page) + 1 - btf->strings : 0;
 }
 
 static bool is_named(struct btf_file *btf, uint32_t name_at, const char *name, size_t length)
@@ -123,15 +172,30 @@ static int64_t offset_in(struct btf_file *btf, const struct btf_type *type, cons
 	return -1;
 }
 
+static uint32_t find_type(struct btf_file *btf, const char *name, unsigned kind)
+{
+	size_t name_at = find_name(btf, name), i = 0;
+
+	do {
+		for (; name_at && i < btf->named.n; i++) {
+			struct named_type named = btf->named.at[i];
+			const struct btf_type *type = named.name_at == name_at ? type_with_id(btf, named.id) : NULL;
+
+			if (type && BTF_INFO_KIND(type->info) == kind)
+				return named.id;
+		}
+	} while (name_at && walk_on(btf));
+	return 0;
+}
+
 int64_t btf_file_offset(struct btf_file *btf, const char *structure, const char *member)
 {
-	const struct btf_type *type;
+	return offset_in(btf, type_with_id(btf, find_type(btf, structure, BTF_KIND_STRUCT)), member, 0);
+}
 
-	for (size_t id = 1; (type = type_with_id(btf, id)); id++)
-		if (BTF_INFO_KIND(type->info) == BTF_KIND_STRUCT &&
-		    is_named(btf, type->name_off, structure, strlen(structure)))
-			return offset_in(btf, type, member, 0);
-	return -1;
+uint32_t btf_file_function(struct btf_file *btf, const char *name)
+{
+	return find_type(btf, name, BTF_KIND_FUNC);
 }
 
 void btf_file_close(struct btf_file *btf)
@@ -139,7 +203,8 @@ void btf_file_close(struct btf_file *btf)
 	if (!btf)
 		return;
 	file_close(&btf->fd);
-	vec_free(&btf->types);
+	vec_free(&btf->marks);
+	vec_free(&btf->named);
 	free(btf->bytes);
 	free(btf->loaded);
 	free(btf);

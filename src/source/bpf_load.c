@@ -399,6 +399,11 @@ struct task_waits_shared *bpf_load_shared(struct bpf_load *load)
 	return &load->cpus[load->config.n_cpus].waits;
 }
 
+const struct kernel_offsets *bpf_load_offsets(const struct bpf_load *load)
+{
+	return &load->config.offsets;
+}
+
 struct task_counts_cpu *bpf_load_cpu(struct bpf_load *load, int cpu)
 {
 	return &load->cpus[cpu];

@@ -41,4 +41,5 @@ struct task_counts_cpu *bpf_load_cpu(struct bpf_load *load, int cpu);
 /* A task's start as /proc has it. */
 uint64_t bpf_load_ticks(const struct bpf_load *load, uint64_t start);
 size_t bpf_load_entries(const struct bpf_load *load);
+const struct kernel_offsets *bpf_load_offsets(const struct bpf_load *load);
 void bpf_load_close(struct bpf_load *load);

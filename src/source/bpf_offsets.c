@@ -73,6 +73,8 @@ unsigned bpf_offsets_configure(struct task_counts_config *config, unsigned wante
 	config->follows_waits = wanted & (MEMBERS_OF_WAITS | MEMBERS_OF_SYSCALLS);
 	config->finds_reasons = wanted & MEMBERS_OF_REASONS;
 	config->follows_syscalls = wanted & MEMBERS_OF_SYSCALLS;
+	if (config->follows_waits)
+		offsets->task_iterator = btf_file_function(btf, "bpf_iter_task");
 	if (config->finds_reasons)
 		memcpy(config->reasons, syscall_reasons(), sizeof(config->reasons));
 	btf_file_close(btf);

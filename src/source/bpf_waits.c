@@ -4,6 +4,7 @@
 
 #include "machine/cgroups.h"
 #include "machine/syscalls.h"
+#include "source/bpf_runnable.h"
 
 #define LONG_WAIT_NS (100 * NS_PER_MS)
 #define STATE_MASK ((1U << TASK_WAITS_STATE_BITS) - 1)
@@ -77,6 +78,7 @@ struct bpf_waits *bpf_waits_new(struct bpf_source *source)
 	struct bpf_waits *waits = mem_alloc(1, sizeof(*waits));
 	const struct scope *scope = source->context->setup.scope;
 	scope_threads threads = scope->before_exec ? (scope_threads){ 0 } : scope_list_threads(scope, false);
+	struct index runnable = { 0 };
 	struct proc_stat stat;
 
 	waits->source = source;
@@ -84,7 +86,14 @@ struct bpf_waits *bpf_waits_new(struct bpf_source *source)
 	waits->now = *bpf_load_shared(source->load);
 	bpf_waits_want_breakdown(waits, source->context->setup.wants_breakdown);
 	waits->hidden = waits->members & ~MEMBERS_OF_RUNQUEUE ? scope_hidden_tasks(scope) : NULL;
+
+	/* Threads that sleep matter only for their blocked time and their calls. */
+	bool is_sifted = threads.n && !(waits->members & ~MEMBERS_OF_RUNQUEUE) &&
+	                 bpf_list_runnable(bpf_load_offsets(source->load), &runnable);
+
 	vec_each(thread, &threads) {
+		if (is_sifted && index_find(&runnable, &thread->tid, sizeof(thread->tid)) == INDEX_NONE)
+			continue;
 		if (procfs_stat(thread->pid, thread->tid, &stat) < 0 || stat.state == 'Z' || stat.state == 'X')
 			continue;
 
@@ -99,6 +108,7 @@ struct bpf_waits *bpf_waits_new(struct bpf_source *source)
 			                                            .waited_longer = wait.state == WAIT_RUNQUEUE });
 	}
 	vec_free(&threads);
+	index_free(&runnable);
 	/* Those from before the first flush are of no thread that is known yet, and so are dropped. */
 	bpf_load_drain_parts(source->load, !source->side, take_part, waits);
 	return waits;

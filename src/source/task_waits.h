@@ -21,6 +21,7 @@ struct kernel_offsets {
 	__u32 io_bytes;  /* read_bytes and write_bytes */
 	__u32 arguments; /* arg_start and arg_end */
 	__u32 syscall;
+	__u32 task_iterator;                  /* no offset, but its BTF id; or 0 */
 	__u32 mode, compat_mask, compat_mode; /* a 32-bit program has these bits of that register */
 };
 
