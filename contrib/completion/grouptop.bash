@@ -35,7 +35,7 @@ _grouptop() {
 		-a --all --attribution --view --hybrid -d --delay -I -n --iterations --keymap -b --batch --format -o --output
 		--summary --strict --record --overwrite --replay --profile -F --freq --call-graph -j --branch-filter --member
 		--debuginfod --explain --list --sysroot -h --help -V --version -x --field-separator -A --no-aggr --per-thread
-		--per-core --per-node --per-socket --topdown --interval-print --bpf-entries'
+		--per-core --per-node --per-socket --topdown --interval-print --bpf-entries --filter --sort --top --fold'
 	local line=${COMP_LINE:0:COMP_POINT} words option value names='' file
 	COMPREPLY=()
 
@@ -62,6 +62,7 @@ _grouptop() {
 	--view) names='process thread cpu cgroup core llc node socket' ;;
 	--format) names='text csv json prometheus folded' ;;
 	--attribution) names='auto thread bpf' ;;
+	--sort) names='cpu name id' ;;
 	--call-graph) names='fp dwarf none' ;;
 	--keymap) names='default vi emacs htop' ;;
 	-u | --user) names=$(compgen -u) ;;

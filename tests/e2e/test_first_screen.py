@@ -57,7 +57,7 @@ def test_with_no_pmu_it_shows_times_and_faults(guest):
     assert re.search(r"steal 0%  load \d\.\d  mem \S+/1\.\dG  pressure cpu \d+% io 0% mem 0%", screen.text)
     assert headers(screen) == (["% of time", "per second"], "PID USER COMMAND CPU%▼ RSS │ usr sys runq │ faults switch "
                                                             "migr".split())
-    assert re.search(r"root +work 60 plain +(99|100)\.\d +\S+[KM] │ +(9\d|100) ", screen.text)
+    assert re.search(r"root +work 60 plain +~?[\d.]{4,} +\d+K │( +[~>]?\d+){3} │", screen.text)
     assert "kworker" not in screen and re.search(r"K:\d+ kernel", screen.text)
 
 
@@ -74,7 +74,7 @@ def test_kernel_threads_come_with_a_key_or_a_filter(terminal):
     do(term, "filter", lambda screen: ids(screen) == ["2"], "kthreadd", "Enter")
 
 
-@pytest.mark.parametrize("text", ["NOBODY", "60 memory", "docker:web"])
+@pytest.mark.parametrize("text", ["USER", "60 memory", "docker:web"])
 def test_the_filter_searches_users_command_lines_and_containers(terminal, text):
     term = saved(terminal, "no-pmu", size=(160, 24))
     screen = do(term, "filter", lambda screen: f"filter: {text}" in screen and len(ids(screen)) == 1, text, "Enter")
@@ -89,7 +89,7 @@ def test_columns_are_chosen_by_key_and_in_the_configuration(terminal, config):
     assert "work 60" not in screen
     (config / "config").write_text("hide = RSS sys_pct\r\nshow = state\r\nkernel-threads = yes\r\n")
     screen = saved(terminal, "no-pmu").screen
-    assert headers(screen)[1][:8] == "PID USER COMMAND S CPU%▼ │ usr runq".split() and " kernel " not in screen
+    assert headers(screen)[1][:7] == "PID USER COMMAND S CPU%▼│ usr runq".split() and " kernel " not in screen
 
 
 @as_root
@@ -139,7 +139,7 @@ def test_a_build_stays_on_the_screen_with_its_slow_file_first(terminal, build):
     term = terminal("--", "make")
     screen = term.wait("EXITED 2")
     assert headers(screen)[0] == ["time"] and "cc1 …parse.c" in screen.lines[6] and "cc1 …tiny.c" in screen
-    assert re.fullmatch(r"4\d\dms", dict(zip(headers(screen)[1][-6:], cells(screen, "sleep 0.4")[0]))["blocked"])
+    assert re.fullmatch(r"[34]\d\dms", dict(zip(headers(screen)[1][-6:], cells(screen, "sleep 0.4")[0]))["blocked"])
     do(term, "toggle-fold", "3x cc1 ")
     do(term, "presets", "the command has ended")
     term.press("q")

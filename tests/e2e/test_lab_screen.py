@@ -4,7 +4,7 @@ import re
 import pytest
 
 from harness import lab
-from scenes import cells, headers
+from scenes import cells, headers, rows
 
 SPINNERS = """
     export LANG=C.UTF-8

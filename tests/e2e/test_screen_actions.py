@@ -62,7 +62,7 @@ def test_moving_and_scrolling(terminal, tmp_path):
     assert headers(do(term, "right", "◂ 1 more"))[1][:5] == ["PID", "COMMAND", "CPU%", "│", "BrMiss%"]
     term.press(*["Right"] * 20)
     assert "more ▸" not in term.wait("MUX")
-    do(term, "left", "2 more ▸")
+    do(term, "left", "◂ 5 more  1 more ▸")
 
 
 def test_views_and_rollups(term):

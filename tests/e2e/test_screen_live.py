@@ -52,7 +52,7 @@ def test_editing_what_is_counted(terminal, grouptop, busy):
 
     do(term, "presets", "Many context switches", "software")
     term.press("Enter")
-    term.wait(lambda screen: headers(screen)[1][-6:] == ["│", "faults", "switch", "migr", "│", "task-clock"])
+    term.wait(lambda screen: " ".join(headers(screen)[1]).endswith("CPU%▼│ faults switch migr │ task-clock"))
     do(term, "remove", "This is the only group", "Enter")
 
 

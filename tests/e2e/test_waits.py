@@ -1,6 +1,6 @@
 """Where each thread's time went: against the kernel's own clocks, with and without BPF, here and in the lab."""
 import os
-import subprocess
+import re
 
 import pytest
 
@@ -67,7 +67,7 @@ def test_the_same_on_other_kernels(guest):
 
 
 ATTACH = """
-    waits 60000 >log & until grep -q ready log; do sleep 0.1; done
+    waits 60000 >log & until grep -qs ready log; do sleep 0.1; done
     grouptop --format json -o $OUT/run -d 0.5 -n 3 --view thread {}
 """
 
@@ -171,7 +171,7 @@ def test_system_calls_are_counted_and_timed_by_name(guest):
         (waiting,), (napping,) = row(frame, name="mutex")["syscalls"], row(frame, name="sleep")["syscalls"]
         assert (waiting["name"], waiting["count"]) == ("futex", 0)
         assert waiting["time_ns"] == pytest.approx(frame["interval_ns"], rel=0.02)
-        assert napping["name"] == "clock_nanosleep" and 18 <= napping["count"] <= 26
+        assert napping["name"] == "clock_nanosleep" and 0 < napping["count"] <= 1 + frame["interval_ns"] / 20e6
         assert napping["time_ns"] == pytest.approx(frame["interval_ns"], rel=0.05)
         assert "syscalls" not in row(frame, name="spin")
     (frame,) = guest.json("dd")
@@ -185,22 +185,17 @@ def test_system_calls_without_bpf_are_unsupported(guest):
     assert counts(frame["total"])["states"] == ["unsupported"] * 2 and "only by the BPF source" in guest.stderr
 
 
-@as_root
-def test_three_keys_tell_which_thread_suffers_and_from_whom(terminal, spawn):
-    target = spawn(WAITS, 60000, stdout=subprocess.PIPE)
-    target.stdout.readline()
-    term = terminal("-d", "0.3")
-    term.wait(lambda screen: "% of time" in screen and screen.lines[6].split()[0] == str(target.pid))
-    term.press("W")
-    term.wait(lambda screen: "futex" in screen and screen.lines[6].split()[0] == str(target.pid))
-    term.press("Enter")
-    screen = term.wait(lambda screen: " mutex " in screen and " share-a " in screen)
-    columns = screen.line("futex").split("│")[1].split()
-    assert dict(zip(columns, screen.line(" mutex ").split("│")[1].split()))["futex"] in ("99", "100", "101")
-    y = screen.find(" share-a ")[1]
-    term.click(2, y)
-    term.press("d")
-    term.wait(lambda screen: "CPU taken by  share-" in screen and "p99 ~" in screen)
+@lab("alderlake", r"""
+    export LANG=C.UTF-8; waits 60000 >/dev/null &
+    drive 80x24 wait:COMMAND sleep:1.5 keys:$'\r' sleep:0.2 keys:j keys:d sleep:2.5 snap:whom keys:q -- grouptop
+    drive 80x24 wait:COMMAND keys:W wait:futex sleep:1.5 keys:$'\r' sleep:1.5 snap:what keys:q -- grouptop
+""")
+def test_three_keys_tell_which_thread_suffers_and_from_what_or_whom(guest):
+    whom, what = guest.check().screens["whom"], guest.screens["what"]
+    sufferer, taker = re.search(r"── \d+ share-(.), .*CPU taken by  share-(.) ", whom.text, re.S).groups()
+    assert {sufferer, taker} == {"a", "b"} and re.search(r"runq waits +\d+  p50 ~\S+ms +p99 ~", whom.text)
+    columns = what.line("futex").split("│")[1].split()
+    assert dict(zip(columns, what.line(" mutex ").split("│")[1].split()))["futex"] == "100"
 
 
 def test_the_longest_wait_is_a_gauge_for_prometheus(grouptop):

@@ -32,6 +32,8 @@ def _check(judge, frames, where, starts=()):
     for at, frame in enumerate(frames):
         try:
             judge.check_frame(frame, *starts[at:at + 1])
+            follows = at and frame["time_ns"] - frame["interval_ns"] == frames[at - 1]["time_ns"]
+            judge.check_waits(frames[at - 1] if follows else None, frame)
         except AssertionError as wrong:
             raise AssertionError(f"{where}, {frame['view']} view, by {frame.get('attribution', 'sampling')}, "
                                  f"interval {at} of {frame['interval_ns'] / 1e6:.0f} ms: {wrong}\n"

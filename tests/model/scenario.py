@@ -35,6 +35,7 @@ class Scenario:
     controller: bool  # the cgroups have the perf_event controller, as they do once any was enabled above them
     interval: float
     steps: tuple
+    waits: bool     # they are counted too
 
     def without(self, first, count):
         return replace(self, steps=self.steps[:first] + self.steps[first + count:])
@@ -60,4 +61,5 @@ def generate(seed):
                     draw.choice(namespaces), draw.random() < 0.4 and not source.startswith("profile"),
                     draw.random() < 0.5, draw.choice((0.1, 0.15, 0.3)),
                     tuple(Step(kind, draw.randrange(60), tuple(draw.randrange(600) for _ in range(3)))
-                          for kind in kinds))
+                          for kind in kinds),
+                    source in ("bpf", "thread") and draw.random() < 0.7)

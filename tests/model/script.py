@@ -194,6 +194,7 @@ def arguments(scenario):
         how += f" --profile --call-graph none -e {CALLS}"
     else:
         how += f" --view {scenario.view} -e {{{'cycles,' * scenario.hardware}{CALLS},task-clock}},user_time,system_time"
+        how += ",runqueue_time,blocked_time,input_time" * scenario.waits
     output = {"intervals": "--format json -o live", "summary": "--summary --format json -o live",
               "record": "--format json -o live --record recording", "screen": "--record recording"}[scenario.mode]
     return f"{how} -d {scenario.interval} {output} {scope}"

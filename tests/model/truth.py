@@ -114,6 +114,14 @@ def readings(frame, row):
     return [(member, *found[member]) for member in (CALLS, "task-clock", TASK_TIME)]
 
 
+def wall_time(frame, row):
+    """The sum of a thread's four times, and whether all of them claim to be whole."""
+    found = {frame["groups"][entry["group"]]["members"][0]: (entry["state"], entry["value"][0] or 0)
+             for entry in row["counts"] if entry["pmu"] == "all"}
+    parts = [found[member] for member in ("user_time", "system_time", "runqueue_time", "blocked_time")]
+    return sum(ns for _, ns in parts), all(state in ("counted", "idle") for state, _ in parts)
+
+
 def misfit(frame, row, truth, timed):
     """Why the row cannot be right, or None. `timed`: nothing but the scenario's tasks runs in it."""
     for member, state, value, error in readings(frame, row):
@@ -206,6 +214,22 @@ class Judge:
             self._check_places(frame, deeds, timed)
         elif frame["view"] != "symbol" and frame["attribution"] not in ("launch", "cpu"):
             self._check_tasks(frame, deeds, start, end)
+
+    def check_waits(self, before, frame):
+        """No thread's times are more than the interval, and those of one that lived all through it are no less."""
+        if not self.scenario.waits or frame["view"] != "thread" or "cpus" in self.scenario.scope:
+            return
+        end, interval = frame["unix_ns"], frame["interval_ns"]
+        if any(began < end + skew(frame) and ended > end - interval - (before or frame)["interval_ns"]
+               for _, began, ended in self.usurpers):
+            return
+        slack = max(skew(frame), skew(before or frame)) + (2 * MS if frame["attribution"] == "bpf" else ROUNDING_NS)
+        lived = {row["tid"] for row in before["rows"] if wall_time(before, row)[1]} if before else ()
+        ended = {row["tid"] for each in (before or frame, frame) for row in each["rows"] if row.get("exited")}
+        for row in filter(lambda each: each["tid"], frame["rows"]):
+            ns, whole = wall_time(frame, row)
+            least = interval - slack if whole and row["tid"] in lived and row["tid"] not in ended else 0
+            assert least <= ns <= interval + slack, f"tid {row['tid']}: its times add up to {ns}: {row['counts']}"
 
     def check_run(self, frames):
         """What falls between two intervals is in one or the other, so a stretch of whole ones has exact ends only."""
