@@ -284,10 +284,18 @@ void tally_finish(struct tally *tally, const struct report *report, struct row *
 			row->type_ns[type] = tally->cpu_ns[type + 1];
 		for (int g = 0; g < (int)layout->groups.n; g++) {
 			const struct layout_group *group = &layout->groups.at[g];
+			bool has_counters = type != TYPE_ALL;
+			unsigned states = 0;
 
 			*report_coverage(report, row, g, type) = group_coverage(tally, g, type);
-			for (int m = group->first; m < group->first + group->n_members; m++)
+			for (int m = group->first; m < group->first + group->n_members; m++) {
 				*report_count(report, row, m, type) = member_count(tally, g, m, type);
+				states |= COUNT_BIT(report_count(report, row, m, type)->state);
+				has_counters |= layout->members.at[m].kind == MEMBER_COUNTER;
+			}
+			/* How long such a group was enabled says nothing of its members. */
+			if (!has_counters)
+				report_coverage(report, row, g, type)->state = count_state_merge(states);
 		}
 	}
 	memset(tally->fates, 0, parts * layout->groups.n * sizeof(struct fate));

@@ -193,7 +193,7 @@ static void add_fields(struct bpf_source *source, struct slice_key key, const st
 	const __u64 *fields = sum->counts + source->n_counters;
 	unsigned members = source->context->served & (MEMBERS_OF_MODES | MEMBERS_OF_IO);
 
-	if (!members || key.kind == SLICE_IDLE)
+	if (!(key.kind == SLICE_OTHER ? source->context->served : members) || key.kind == SLICE_IDLE)
 		return;
 
 	bool met_tick = fields[TASK_COUNTS_UTIME] || fields[TASK_COUNTS_STIME];
@@ -208,14 +208,14 @@ static void add_fields(struct bpf_source *source, struct slice_key key, const st
 	stats.of[MEMBER_READ_BYTES] = fields[TASK_COUNTS_READ_BYTES];
 	stats.of[MEMBER_WRITE_BYTES] = fields[TASK_COUNTS_WRITE_BYTES];
 	if (key.kind == SLICE_OTHER || key.flags || source->percpu.cpus[key.cpu].missed)
-		stats = (struct task_stats){ .lacking = members };
+		stats = (struct task_stats){ .lacking = key.kind == SLICE_OTHER ? source->context->served : members };
 	for (int kind = 0; kind < MEMBER_KINDS; kind++)
 		stats.of[kind] = members & MEMBER_BIT(kind) ? stats.of[kind] : 0;
 	key.type = (int8_t)source->context->setup.machine->cpus[key.cpu].type;
 	frame_add_stats(source->frame, key, &stats);
 	if (stats.lacking && key.kind == SLICE_OTHER)
 		notices_add(&source->frame->notices, NOTICE_INFO,
-		            "the time under (other) has no user or system time, and no I/O");
+		            "the time under (other) has no user or system time, waits or I/O");
 }
 
 static void take_arguments(void *context, const struct task_counts_process *process,

@@ -182,7 +182,8 @@ def test_system_calls_are_counted_and_timed_by_name(guest):
 @lab("none", "grouptop --summary --format json -o $OUT/run -P syscalls --attribution thread -- true")
 def test_system_calls_without_bpf_are_unsupported(guest):
     (frame,) = guest.check().json("run")
-    assert counts(frame["total"])["states"] == ["unsupported"] * 2 and "only by the BPF source" in guest.stderr
+    assert counts(frame["total"])["states"] == ["unsupported"] * 2 and counts(frame["total"])["state"] == "unsupported"
+    assert "only by the BPF source" in guest.stderr
 
 
 @lab("alderlake", r"""

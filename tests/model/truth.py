@@ -116,7 +116,7 @@ def readings(frame, row):
 
 def wall_time(frame, row):
     """The sum of a thread's four times, and whether all of them claim to be whole."""
-    found = {frame["groups"][entry["group"]]["members"][0]: (entry["state"], entry["value"][0] or 0)
+    found = {frame["groups"][entry["group"]]["members"][0]: (entry["states"][0], entry["value"][0] or 0)
              for entry in row["counts"] if entry["pmu"] == "all"}
     parts = [found[member] for member in ("user_time", "system_time", "runqueue_time", "blocked_time")]
     return sum(ns for _, ns in parts), all(state in ("counted", "idle") for state, _ in parts)
@@ -229,7 +229,7 @@ class Judge:
         for row in filter(lambda each: each["tid"], frame["rows"]):
             ns, whole = wall_time(frame, row)
             least = interval - slack if whole and row["tid"] in lived and row["tid"] not in ended else 0
-            assert least <= ns <= interval + slack, f"tid {row['tid']}: its times add up to {ns}: {row['counts']}"
+            assert least <= ns <= interval + slack, f"tid {row['tid']}: its times add up to {ns}"
 
     def check_run(self, frames):
         """What falls between two intervals is in one or the other, so a stretch of whole ones has exact ends only."""

@@ -120,10 +120,12 @@ static void draw_body(struct ui *ui, int y, int end)
 		terminal_put(&ui->terminal, y < end ? y : -1, &ui->line);
 		return;
 	}
-	/* The headers, the total and two rows stay. */
+	/* A third of the table stays, and at least the headers, the total and two rows. */
 	if (ui->details && !ui->profile)
-		end -= details_draw(ui, end,
-		                    end - y - (ui->heat_map ? (end - y) / 2 : 2 + 3 * pane->table.lines_per_row));
+		end -= details_draw(
+			ui, end,
+			end - y -
+				(ui->heat_map ? (end - y) / 2 : MAX(2 + 3 * pane->table.lines_per_row, (end - y) / 3)));
 	if (ui->profile && ui->profile->tab == TAB_BRANCHES)
 		profile_draw_branches(ui, y, end);
 	else if (ui->heat_map && !ui->profile)
