@@ -64,7 +64,7 @@ static Elf_Scn *section_of_type(Elf *elf, unsigned type, GElf_Shdr *header)
 /* Of a library's versions of one function, programs are linked to the one that is not hidden. */
 static void search_symbols(Elf *elf, unsigned type, struct search *search)
 {
-	GElf_Shdr header, ignored;
+	GElf_Shdr header = { 0 }, ignored;
 	Elf_Data *symbols = elf_getdata(section_of_type(elf, type, &header), NULL);
 	Elf_Data *versions =
 		type == SHT_DYNSYM ? elf_getdata(section_of_type(elf, SHT_GNU_versym, &ignored), NULL) : NULL;

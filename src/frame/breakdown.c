@@ -35,7 +35,7 @@ breakdowns breakdown_of_row(const struct report *report, const struct row *row, 
 
 		size_t at = index_add(&by_what, &each->key.what, sizeof(each->key.what), sums.n);
 
-		if (at == sums.n)
+		if (!sums.at || at == sums.n)
 			vec_push(&sums)->key = (struct breakdown_key){ .kind = kind, .what = each->key.what };
 		sums.at[at].count += each->count;
 		sums.at[at].ns += each->ns;

@@ -11,10 +11,9 @@
 static const char *const waits_of[] = {
 	[WAIT_DISK] = " fsync fdatasync sync syncfs msync sync_file_range io_getevents io_pgetevents ",
 	[WAIT_FUTEX] = " futex futex_waitv futex_wait flock fcntl semop semtimedop ",
-	[WAIT_INPUT] =
-		" poll ppoll select pselect6 epoll_wait epoll_pwait epoll_pwait2 read readv preadv2 write writev "
-		"pwritev2 accept accept4 connect recvfrom recvmsg recvmmsg sendto sendmsg sendmmsg sendfile splice "
-		"tee vmsplice msgrcv msgsnd mq_timedreceive mq_timedsend ",
+	[WAIT_INPUT] = (" poll ppoll select pselect6 epoll_wait epoll_pwait epoll_pwait2 read readv preadv2 write "
+	                "writev pwritev2 accept accept4 connect recvfrom recvmsg recvmmsg sendto sendmsg sendmmsg "
+	                "sendfile splice tee vmsplice msgrcv msgsnd mq_timedreceive mq_timedsend "),
 	[WAIT_SLEEP] =
 		" nanosleep clock_nanosleep pause rt_sigsuspend rt_sigtimedwait wait4 waitid vfork clone clone3 ",
 	/* It goes on with a sleep, a poll or a futex wait that a stop has broken off. */

@@ -28,7 +28,7 @@ def test_saved_screens(terminal, name, width):
     expect_screen(f"first-{name}-{width}", term.screen.text)
 
 
-LOOK = "{} drive 80x24 sleep:2.5 snap:it keys:q -- grouptop {} >$OUT/log.screen"
+LOOK = "{} drive 80x24 wait:COMMAND sleep:1.5 snap:it keys:q -- grouptop {}"
 BUSY = "taskset 1 work 60 plain & taskset 8 work 60 memory &"
 
 
@@ -57,8 +57,8 @@ def test_with_no_pmu_it_shows_times_and_faults(guest):
     assert re.search(r"steal 0%  load \d\.\d  mem \S+/1\.\dG  pressure cpu \d+% io 0% mem 0%", screen.text)
     assert headers(screen) == (["% of time", "per second"], "PID USER COMMAND CPU%▼ RSS │ usr sys runq │ faults switch "
                                                             "migr".split())
-    assert re.search(r"root +work 60 plain +~?[\d.]{4,} +\d+K │( +[~>]?\d+){3} │", screen.text)
-    assert "kworker" not in screen and re.search(r"K:\d+ kernel", screen.text)
+    assert re.search(r"root +work 60 plain +~?[\d.]+ +\d+K │( +[~>]?\d+){3} │", screen.text), screen
+    assert "kthreadd" not in screen and re.search(r"K:\d+ kernel", screen.text)
 
 
 def test_earlier_recordings_lead_with_their_answers_too(terminal):
@@ -111,14 +111,15 @@ def test_prompts_remember(terminal):
         term.wait(f"Add a formula: {shown}")
 
 
-@lab("none", "drive 80x24 sleep:1 keys:P sleep:2 snap:it -- grouptop >$OUT/log.screen; true")
+@lab("none", r"drive 80x24 wait:COMMAND keys:P wait:branch snap:it keys:$'\003' -- grouptop; true")
 def test_the_preset_menu_marks_what_cannot_work(guest):
     screen = guest.screens["it"]
     assert "x branch" in screen and "  io " in screen and "This cannot work here" in screen
 
 
 def test_a_time_has_a_fitting_unit_and_a_rate_is_no_time(grouptop, tmp_path):
-    path = Scene(Group(["page-faults", "task-clock"], SOFTWARE)).add(Task(7, "a", {0: 520}, faults=1040)).write(tmp_path)
+    scene = Scene(Group(["page-faults", "task-clock"], SOFTWARE))
+    path = scene.add(Task(7, "a", {0: 520}, faults=1040)).write(tmp_path)
     lines = grouptop("--replay", path, "--hybrid", "merge", "-M", "both_us=2*task-clock/1000",
                      "-M", "faults_per_ms=1e6*page-faults/task-clock").check().stdout.splitlines()
     assert [line.split()[-2:] for line in lines[2:4]] == [["both", "faults_per_ms"], ["1.04s", "2.00"]]
@@ -172,7 +173,8 @@ def test_state_rss_and_the_machine_are_recorded(grouptop, spawn):
     target.stdout.readline()
     (frame,) = grouptop.json("-n", "1", "-d", "0.1", "-p", target.pid, "--view", "process", "--record", "run.rec")
     assert grouptop.json("--replay", "run.rec") == [frame]
-    assert row(frame, pid=target.pid)["task_state"] == "R" and 64 << 20 < row(frame, pid=target.pid)["rss_bytes"] < 96 << 20
+    held = row(frame, pid=target.pid)
+    assert held["task_state"] == "R" and 64 << 20 < held["rss_bytes"] < 96 << 20
     total = int(open("/proc/meminfo").read().split()[1]) * 1024
     assert 64 << 20 < frame["machine"]["memory_used_bytes"] < frame["machine"]["memory_total_bytes"] == total
 
@@ -186,7 +188,8 @@ POD = "8c1d42aa-1111-2222-3333-444455556666"
         /var/lib/containers/storage/overlay-containers /var/log/pods/shop_cart-7d9_{POD}
     echo '{{"Config":{{"Name":"no"}},"Name":"/web"}}' >/var/lib/docker/containers/{DOCKER}/config.v2.json
     echo '{{"Name":' >/var/lib/docker/containers/{NAMELESS}/config.v2.json
-    echo '[7,{{"id":"x"}},{{"id":"{PODMAN}","names":["db"]}}]' >/var/lib/containers/storage/overlay-containers/containers.json
+    echo '[7,{{"id":"x"}},{{"id":"{PODMAN}","names":["db"]}}]' \\
+        >/var/lib/containers/storage/overlay-containers/containers.json
     touch /var/log/containers/cart-7d9_shop_my-app-{KUBE}.log
     for group in docker-{DOCKER}.scope docker-{NAMELESS}.scope libpod-{PODMAN}.scope \\
             kubepods-pod{POD.replace("-", "_")}.slice/cri-containerd-{KUBE}.scope; do

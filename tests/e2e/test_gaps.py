@@ -88,7 +88,8 @@ def test_totals_that_miss_part_of_a_command_say_so(terminal, tmp_path):
     shown.press("a", "minor-faults", "Enter")
     shown.wait(lambda screen: any("│" in line and "minor-faults" in line for line in screen.lines))
     (tmp_path / "stop").touch()
-    assert ">" in shown.wait(lambda screen: "EXITED 0" in screen and "leave out part of the run" in screen).line(" total ")
+    ended = shown.wait(lambda screen: "EXITED 0" in screen and "leave out part of the run" in screen)
+    assert ">" in ended.line(" total ")
     shown.press("q")
     assert shown.wait_exit() == 0
     assert ">" in shown.wait("these totals cover").line(" total ")

@@ -120,8 +120,8 @@ def test_without_bpf_whole_waits_have_their_reason_and_the_rest_is_marked(guest)
     assert any("without BPF" in notice for notice in frame["notices"])
 
 
-@lab("none", ATTACH.format("-P waits -p $!").replace("grouptop", "unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf; "
-                                                     "exec \"$@\"' - grouptop"))
+@lab("none", ATTACH.format("-P waits -p $!").replace(
+    "grouptop", "unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf; exec \"$@\"' - grouptop"))
 def test_a_kernel_without_btf_has_what_proc_gives(guest):
     frame = guest.check().json("run")[-1]
     assert frame["attribution"] == "bpf"
@@ -175,7 +175,8 @@ def test_system_calls_are_counted_and_timed_by_name(guest):
         assert napping["time_ns"] == pytest.approx(frame["interval_ns"], rel=0.05)
         assert "syscalls" not in row(frame, name="spin")
     (frame,) = guest.json("dd")
-    calls, total = {each["name"]: each["count"] for each in frame["total"]["syscalls"]}, by_member(frame, frame["total"])
+    calls = {each["name"]: each["count"] for each in frame["total"]["syscalls"]}
+    total = by_member(frame, frame["total"])
     assert calls["read"] == 700 and sum(calls.values()) == total["syscall_count"] == total["raw_syscalls:sys_enter"]
 
 
@@ -200,6 +201,8 @@ def test_three_keys_tell_which_thread_suffers_and_from_what_or_whom(guest):
 
 
 def test_the_longest_wait_is_a_gauge_for_prometheus(grouptop):
-    text = grouptop("--format", "prometheus", "-n", "1", "-d", "0.05", "-e", "{runqueue_time,runqueue_max}").check().stdout
+    events = "{runqueue_time,runqueue_max}"
+    text = grouptop("--format", "prometheus", "-n", "1", "-d", "0.05", "-e", events).check().stdout
     assert not [line for line in text.splitlines() if "_total{" in line and 'event="runqueue_max"' in line]
     assert [line for line in text.splitlines() if "_total{" in line and 'event="runqueue_time"' in line]
+    assert [line for line in text.splitlines() if "_snapshot{" in line and 'event="runqueue_max"' in line]

@@ -194,10 +194,12 @@ def arguments(scenario):
         how += f" --profile --call-graph none -e {CALLS}"
     else:
         how += f" --view {scenario.view} -e {{{'cycles,' * scenario.hardware}{CALLS},task-clock}},user_time,system_time"
-        how += ",runqueue_time,blocked_time,input_time" * scenario.waits
+        how += ",{runqueue_time,blocked_time,input_time}" * scenario.waits
     output = {"intervals": "--format json -o live", "summary": "--summary --format json -o live",
               "record": "--format json -o live --record recording", "screen": "--record recording"}[scenario.mode]
-    return f"{how} -d {scenario.interval} {output} {scope}"
+    # With waits every kernel thread has a row, and the guest is too slow to print them all more often.
+    interval = 0.4 if scenario.waits and scenario.scope == "all" else scenario.interval
+    return f"{how} -d {interval} {output} {scope}"
 
 
 def compile_script(scenario):

@@ -102,13 +102,17 @@ def skew(frame):
     return frame["skew_ns"] + MS // 10
 
 
+def members_of(frame, row):
+    return {member: (entry["states"][at], entry["value"][at], entry["error"][at] or 0)
+            for entry in row["counts"] if entry["pmu"] == "all"
+            for at, member in enumerate(frame["groups"][entry["group"]]["members"])}
+
+
 def readings(frame, row):
     """(member, state, value, error) for each member whose truth is known."""
     if frame["view"] == "symbol":
         return [(CALLS, frame["sampling"][0]["states"][0], row["self"][0], 0)]
-    found = {member: (entry["states"][at], entry["value"][at], entry["error"][at] or 0)
-             for entry in row["counts"] if entry["pmu"] == "all"
-             for at, member in enumerate(frame["groups"][entry["group"]]["members"])}
+    found = members_of(frame, row)
     (state, user, _), (other, system, _) = found["user_time"], found["system_time"]
     found[TASK_TIME] = (state, user + system, 0) if state == other and user is not None else ("unsupported", None, 0)
     return [(member, *found[member]) for member in (CALLS, "task-clock", TASK_TIME)]
@@ -116,10 +120,9 @@ def readings(frame, row):
 
 def wall_time(frame, row):
     """The sum of a thread's four times, and whether all of them claim to be whole."""
-    found = {frame["groups"][entry["group"]]["members"][0]: (entry["states"][0], entry["value"][0] or 0)
-             for entry in row["counts"] if entry["pmu"] == "all"}
+    found = members_of(frame, row)
     parts = [found[member] for member in ("user_time", "system_time", "runqueue_time", "blocked_time")]
-    return sum(ns for _, ns in parts), all(state in ("counted", "idle") for state, _ in parts)
+    return sum(ns or 0 for _, ns, _ in parts), all(state in ("counted", "idle") for state, _, _ in parts)
 
 
 def misfit(frame, row, truth, timed):

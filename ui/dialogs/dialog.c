@@ -54,7 +54,7 @@ static bool recall(struct ui *ui, enum motion motion)
 	struct prompt *prompt = &ui->prompt;
 	const strings *history = history_of_prompt(ui);
 
-	if (motion == MOTION_UP ? prompt->back == history->n : motion != MOTION_DOWN || !prompt->back)
+	if (!history->at || (motion == MOTION_UP ? prompt->back == history->n : motion != MOTION_DOWN || !prompt->back))
 		return false;
 	if (!prompt->back && prompt->incremental && *field_text(&prompt->field))
 		return false;
