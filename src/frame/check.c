@@ -90,16 +90,23 @@ static void check_counts(struct check *check, bool is_sum)
 }
 
 /* User and system time are each rounded to a tick. */
-static void check_time(struct frame *frame, size_t at, size_t m)
+static void check_time(struct check *check, size_t at, size_t m)
 {
+	struct frame *frame = check->frame;
 	struct slice *slice = &frame->slices.at[at];
 	struct slice_key key = slice->key;
 	uint64_t *ns = &slice_counts(frame, slice)[m];
 
-	if ((key.kind != SLICE_TASK && key.kind != SLICE_CPU) || *ns == COUNT_UNKNOWN ||
-	    since(*ns, frame->interval_ns * tasks_in(frame, slice)) <=
-	            TICK_NS + frame_check_slack(frame->interval_ns) + frame->skew_ns)
+	if ((key.kind != SLICE_TASK && key.kind != SLICE_CPU) || *ns == COUNT_UNKNOWN)
 		return;
+
+	uint64_t over = since(*ns, frame->interval_ns * tasks_in(frame, slice) + frame_check_slack(frame->interval_ns));
+
+	if (over <= TICK_NS + frame->skew_ns) {
+		slice->is_skewed |= over && frame->source == SOURCE_BPF;
+		check->skewed |= slice->is_skewed;
+		return;
+	}
 	*ns = 0;
 	key.flags = SLICE_MISSED;
 	slice_counts(frame, frame_add_slice(frame, key))[m] = COUNT_UNKNOWN;
@@ -114,6 +121,9 @@ void frame_check(struct frame *frame, bool is_sum)
 		               .cpu_ns = mem_alloc(frame->cpus.n, sizeof(uint64_t)) };
 
 	check_counts(&check, is_sum);
+	for (size_t m = 0; m < frame->layout->members.n; m++)
+		for (size_t at = 0; member_is_task_time(&frame->layout->members.at[m]) && at < frame->slices.n; at++)
+			check_time(&check, at, m);
 	if (check.skewed)
 		notices_add(&frame->notices, NOTICE_INFO,
 		            "a slow reading made some rows' time longer or shorter than the interval, so their rates "
@@ -121,9 +131,6 @@ void frame_check(struct frame *frame, bool is_sum)
 	if (check.failed)
 		notices_add(&frame->notices, NOTICE_PROBLEM,
 		            "some counts cover a time that does not fit their interval, and are marked as estimates");
-	for (size_t m = 0; m < frame->layout->members.n; m++)
-		for (size_t at = 0; member_is_task_time(&frame->layout->members.at[m]) && at < frame->slices.n; at++)
-			check_time(frame, at, m);
 	free(check.task_ns);
 	free(check.cpu_ns);
 }

@@ -117,7 +117,7 @@ def test_topdown_events_outside_braces_share_the_slots_counter(guest):
 """)
 def test_a_thread_on_a_small_core_sorts_by_what_it_has(guest):
     screen = guest.check().screens["sorted"]
-    assert next(words for words in rows(screen) if words[0].isdigit())[1] == "busy"
+    assert next(words for words in rows(screen) if words[0].isdigit())[1:3] == ["root", "busy"]
     assert "notice" not in screen
 
 
@@ -175,7 +175,7 @@ def test_the_title_owns_up_to_the_cost_of_the_bpf_program(guest):
 
     # Each is a share of one CPU in four. The pipe keeps its CPU busy, so what it loses is the program's.
     program = 100 * (1 - timeslice_ns("alone") / timeslice_ns("watched"))
-    process = float(re.search(r"\d+ grouptop +([\d.]+) ", "\n".join(screens["switching"].lines))[1])
+    process = float(re.search(r"\d+ root +grouptop .* [RS] +([\d.]+) ", screens["switching"].text)[1])
     shown = float(re.search(r"overhead ([\d.]+)%", screens["switching"].lines[0])[1])
     assert shown == approx((program + process) / 4, abs=2)
 

@@ -23,6 +23,11 @@ def thread(frame, name, field="value"):
     return by_member(frame, row(frame, name=name), field)
 
 
+def near(frame, ns, share=0.02):
+    """A guest's CPUs take turns on one thread of the host, so a reading there can take a tenth of a second."""
+    return pytest.approx(ns, abs=share * frame["interval_ns"] + frame["skew_ns"])
+
+
 def own_clocks(text):
     """By thread: how long it lived, ran and waited for a CPU, and the bytes that it read."""
     return {name: list(map(int, rest)) for name, *rest in map(str.split, text.splitlines()) if len(rest) == 4}
@@ -77,17 +82,16 @@ def test_waits_that_began_before_and_go_on_fill_every_interval(guest, grouptop, 
     frames = guest.check().json("run")
     assert len(frames) == 3
     for frame in frames:
-        # A guest's CPUs take turns on one thread of the host, so they answer and wake late.
-        whole, skew = frame["interval_ns"], frame["skew_ns"]
+        whole = frame["interval_ns"]
         for name in ("spin", "share-a", "share-b", "mutex", "poll", "sleep", "child"):
             times = thread(frame, name)
-            assert sum(times[part] for part in PARTS) == pytest.approx(whole, abs=0.02 * whole + skew), name
+            assert sum(times[part] for part in PARTS) == near(frame, whole), name
             assert {thread(frame, name, "states")[part] for part in PARTS} <= {"counted", "idle"}
         for name in ("mutex", "poll", "sleep", "child"):
             times = thread(frame, name)
             assert times[REASONS[name]] == times["blocked_time"] > whole / 3, name
-            assert times["blocked_time"] + times["runqueue_time"] == pytest.approx(whole, rel=0.02), name
-        assert thread(frame, "share-a")["runqueue_time"] == pytest.approx(whole / 2, abs=0.05 * whole + skew)
+            assert times["blocked_time"] + times["runqueue_time"] == near(frame, whole), name
+        assert thread(frame, "share-a")["runqueue_time"] == near(frame, whole / 2, 0.05)
         assert thread(frame, "spin")["blocked_time"] == 0
         longest = [thread(frame, each["name"])["runqueue_max"] for each in frame["rows"] if each["name"] != "waits"]
         assert by_member(frame, frame["total"])["runqueue_max"] >= max(longest) > 0
@@ -112,9 +116,9 @@ def test_without_bpf_whole_waits_have_their_reason_and_the_rest_is_marked(guest)
     whole = frame["interval_ns"]
     for name in ("mutex", "poll", "child"):
         assert thread(frame, name)[REASONS[name]] == whole and thread(frame, name, "states")[REASONS[name]] == "counted"
-    assert sum(thread(frame, "sleep")[part] for part in PARTS) == pytest.approx(whole, rel=0.05)
+    assert sum(thread(frame, "sleep")[part] for part in PARTS) == near(frame, whole, 0.05)
     assert thread(frame, "sleep", "states")["sleep_time"] == "unsupported"
-    assert thread(frame, "share-a")["runqueue_time"] == pytest.approx(whole / 2, abs=0.05 * whole)
+    assert thread(frame, "share-a")["runqueue_time"] == near(frame, whole / 2, 0.05)
     assert thread(frame, "share-a", "states")["runqueue_max"] == "unsupported"
     assert by_member(frame, frame["total"], "states")["sleep_time"] == "partial"
     assert any("without BPF" in notice for notice in frame["notices"])
@@ -139,7 +143,7 @@ def test_a_thread_that_never_gets_a_cpu_has_a_row(guest):
     frames = guest.check().json("run")
     assert any(frame["total"]["cpu_ns"] == 0 for frame in frames)
     for frame in frames:
-        assert sum(thread(frame, "sh").values()) == pytest.approx(frame["interval_ns"], rel=0.02)
+        assert sum(thread(frame, "sh").values()) == near(frame, frame["interval_ns"])
 
 
 @lab("none", """
@@ -152,7 +156,7 @@ def test_a_sleeper_waits_in_a_cgroup_only_while_it_is_there(guest):
     frames = guest.check().json("run")
     assert [counts(frame["total"])["states"][0] for frame in frames] == [
         "idle", "partial", "counted", "counted", "partial", "idle", "idle"]
-    assert counts(frames[2]["total"])["value"][0] == pytest.approx(frames[2]["interval_ns"], rel=0.02)
+    assert counts(frames[2]["total"])["value"][0] == near(frames[2], frames[2]["interval_ns"])
 
 
 @lab("none", ATTACH.format("-P waits -a --bpf-entries 8"))
@@ -170,9 +174,9 @@ def test_system_calls_are_counted_and_timed_by_name(guest):
     for frame in guest.check().json("run"):
         (waiting,), (napping,) = row(frame, name="mutex")["syscalls"], row(frame, name="sleep")["syscalls"]
         assert (waiting["name"], waiting["count"]) == ("futex", 0)
-        assert waiting["time_ns"] == pytest.approx(frame["interval_ns"], rel=0.02)
+        assert waiting["time_ns"] == near(frame, frame["interval_ns"])
         assert napping["name"] == "clock_nanosleep" and 0 < napping["count"] <= 1 + frame["interval_ns"] / 20e6
-        assert napping["time_ns"] == pytest.approx(frame["interval_ns"], rel=0.05)
+        assert napping["time_ns"] == near(frame, frame["interval_ns"], 0.05)
         assert "syscalls" not in row(frame, name="spin")
     (frame,) = guest.json("dd")
     calls = {each["name"]: each["count"] for each in frame["total"]["syscalls"]}
