@@ -50,8 +50,8 @@ def test_topdown_shows_all_four_shares_and_their_bar(guest):
     assert sum(float(share.lstrip("~")) for share in shares) == pytest.approx(100, abs=2) and len(bar) == 10
 
 
-# At nice 19 and on grouptop's CPU. Each busy CPU beside it would make the guest's readings slow.
-@lab("none", LOOK.format("taskset -p 1 $$; nice -n 19 work 60 plain &", "").replace("1.5", "2.5"))
+# On grouptop's CPU, since each busy CPU beside it would make the guest's readings slow.
+@lab("none", LOOK.format("taskset -p 1 $$; work 60 plain &", "").replace("1.5", "2.5"))
 def test_with_no_pmu_it_shows_times_and_faults(guest):
     screen = guest.check().screens["it"]
     assert re.fullmatch(r"grouptop  all processes  (4 CPUs  every 1.0s  by BPF  no PMU|"

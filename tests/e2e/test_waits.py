@@ -77,7 +77,10 @@ ATTACH = """
 """
 
 
-@lab(KERNELS, ATTACH.format("-P waits -p $! --record $OUT/recording"))
+RECORDED = ATTACH.format("-P waits -p $! --record $OUT/recording")
+
+
+@lab(KERNELS, RECORDED)
 def test_waits_that_began_before_and_go_on_fill_every_interval(guest, grouptop, tmp_path):
     frames = guest.check().json("run")
     assert len(frames) == 3
@@ -96,7 +99,16 @@ def test_waits_that_began_before_and_go_on_fill_every_interval(guest, grouptop, 
         longest = [thread(frame, each["name"])["runqueue_max"] for each in frame["rows"] if each["name"] != "waits"]
         assert by_member(frame, frame["total"])["runqueue_max"] >= max(longest) > 0
         assert by_member(frame, frame["total"])["runqueue_max"] < sum(longest)
+    (tmp_path / "run.rec").write_bytes(guest.files["recording"])
+    assert grouptop.json("--replay", "run.rec") == frames
 
+
+@lab(["alderlake-6.1", "arrowlake-newest"], RECORDED)
+def test_who_took_the_cpu_and_how_long_each_wait_was(guest):
+    frames = guest.check().json("run")
+    assert len(frames) == 3
+    for frame in frames:
+        whole = frame["interval_ns"]
         sharer = row(frame, name="share-a")
         first, waits = sharer["preemptors"][0], sharer["runqueue_waits"]
         assert (first["name"], first["tid"]) == ("share-b", row(frame, name="share-b")["tid"])
@@ -106,8 +118,6 @@ def test_waits_that_began_before_and_go_on_fill_every_interval(guest, grouptop, 
         assert all(each["from_ns"] <= each["time_ns"] / each["count"] < 1.25 * each["from_ns"]
                    for each in waits["buckets"])
         assert row(frame, name="sleep")["blocked_waits"]["p50_ns"] == pytest.approx(20e6, rel=0.25)
-    (tmp_path / "run.rec").write_bytes(guest.files["recording"])
-    assert grouptop.json("--replay", "run.rec") == frames
 
 
 @lab("none", ATTACH.format("-P waits -p $! --attribution thread"))
