@@ -73,7 +73,7 @@ char *table_band_title(const struct table *table, int index, int type)
 /* What the columns have in common; or NULL. */
 static const char *kind_of_columns(const struct table *table, const struct column *first)
 {
-	bool totals = table->options.format.totals, shares = true, rates = true, bytes = true;
+	bool totals = table->options.format.totals, shares = true, rates = true, bytes = true, any_time = false;
 
 	for (const struct column *column = first; column < table->columns.at + table->columns.n; column++) {
 		const struct member *member =
@@ -82,13 +82,14 @@ static const char *kind_of_columns(const struct table *table, const struct colum
 		shares &=
 			column->id.kind == COLUMN_METRIC && table->report->metrics->at[column->id.index].is_time_share;
 		rates &= member && member_has_rate(member) && !has_unit_to_show(member);
+		any_time |= member && strcmp(member->unit, "ns") == 0;
 		bytes &= member && strcmp(member->unit, "B") == 0;
 	}
 	if (shares)
 		return totals ? "time" : "% of time";
 	if (bytes)
 		return totals ? "I/O bytes" : "I/O bytes/s";
-	return !rates ? NULL : totals ? "count" : "per second";
+	return !rates ? NULL : !totals ? "per second" : any_time ? "total" : "count";
 }
 
 char *table_answer_title(const struct table *table, int index, int type, const struct column *first)
