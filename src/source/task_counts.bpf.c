@@ -125,6 +125,11 @@ static __always_inline void add_change(const struct task_counts_cpu *state, stru
 		sum->counts[i] += state->change[i];
 }
 
+static __always_inline int reads_fields(void)
+{
+	return config.reads_cpu_times || config.reads_io;
+}
+
 static __always_inline void read_fields(__u64 *fields, __u64 task)
 {
 	if (config.reads_cpu_times)
@@ -139,7 +144,7 @@ static __always_inline void add_fields(const struct task_counts_cpu *state, stru
 {
 	__u64 fields[TASK_COUNTS_FIELDS] = { 0 }, first = config.n_counters;
 
-	if ((!config.reads_cpu_times && !config.reads_io) || first > TASK_COUNTS_COUNTERS_MAX || !state->key.tid)
+	if (first > TASK_COUNTS_COUNTERS_MAX || !state->key.tid)
 		return;
 	read_fields(fields, task);
 #pragma unroll
@@ -197,7 +202,7 @@ static __always_inline void end_timeslice(struct task_counts_cpu *state, __u32 c
 	sum = find_sum(state);
 	sum->cut |= state->cut;
 	add_change(state, state->cut ? unreported_sum(state) : sum);
-	if (!state->cut)
+	if (reads_fields() && !state->cut)
 		add_fields(state, sum, task);
 }
 
@@ -205,7 +210,7 @@ static __always_inline void end_timeslice(struct task_counts_cpu *state, __u32 c
 static __always_inline void start_timeslice(struct task_counts_cpu *state, __u64 task)
 {
 	state->running = task;
-	if (state->watching && task != state->idle)
+	if (reads_fields() && state->watching && task != state->idle)
 		read_fields(state->fields, task);
 }
 
