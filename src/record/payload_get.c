@@ -134,6 +134,7 @@ static void add_parts(struct cursor *in, struct frame *frame, struct record_setu
 		struct cursor part = wire_get_part(in, &tag);
 
 		if (tag == PART_STARTS && wire_check(in, !starts->rows)) {
+			matrix_free(starts);
 			*starts = matrix_get(&part, STARTS_COLUMNS, &(struct matrix){ 0 });
 		} else if (tag == PART_READING) {
 			frame->gaps = (unsigned)wire_get(&part, GAP_ALL);

@@ -180,6 +180,8 @@ static int bpf_open(void **state, struct source_context *context, struct error *
 	source->context = context;
 	context->by_cpu = true;
 	source->cpus = mem_alloc((size_t)setup->machine->cpu_limit, sizeof(*source->cpus));
+	vec_each(id, &setup->scope->descendants)
+		*vec_push(&source->family) = *id;
 	number_counters(source);
 	if (source->n_counters > TASK_COUNTS_COUNTERS_MAX)
 		return error_set(error, E2BIG, "the BPF program reads %d counters at most", TASK_COUNTS_COUNTERS_MAX);
@@ -228,6 +230,22 @@ static void bpf_want_breakdown(void *state, bool wanted)
 		bpf_waits_want_breakdown(source->waits, wanted);
 }
 
+static void add_descendant(void *context, const struct task_counts_task *task)
+{
+	struct bpf_source *source = context;
+
+	*vec_push(&source->family) = bpf_source_identify(source, task->pid, task->pid, task->pid_start, task->start);
+}
+
+static void bpf_add_descendants(void *state, struct scope *scope)
+{
+	struct bpf_source *source = state;
+
+	bpf_load_list_family(source->load, add_descendant, source);
+	vec_each(id, &source->family)
+		*vec_push(&scope->descendants) = *id;
+}
+
 static void bpf_close(void *state)
 {
 	struct bpf_source *source = state;
@@ -235,6 +253,7 @@ static void bpf_close(void *state)
 	bpf_waits_free(source->waits);
 	bpf_load_close(source->load);
 	percpu_close(&source->percpu);
+	vec_free(&source->family);
 	vec_free(&source->run_times);
 	index_free(&source->run_times_by_id);
 	free(source->of_member);
@@ -243,8 +262,11 @@ static void bpf_close(void *state)
 	free(source);
 }
 
-const struct driver bpf_driver = {
-	.open = bpf_open, .read = bpf_read, .cost = bpf_cost, .want_breakdown = bpf_want_breakdown, .close = bpf_close
-};
+const struct driver bpf_driver = { .open = bpf_open,
+	                           .read = bpf_read,
+	                           .cost = bpf_cost,
+	                           .add_descendants = bpf_add_descendants,
+	                           .want_breakdown = bpf_want_breakdown,
+	                           .close = bpf_close };
 
 #endif

@@ -363,6 +363,15 @@ void bpf_load_drain_arguments(struct bpf_load *load, bpf_load_visit_arguments *v
 		visit(context, &walk.key.process, value);
 }
 
+void bpf_load_list_family(struct bpf_load *load, bpf_load_visit_task *visit, void *context)
+{
+	struct walk walk = { .load = load, .map = map_named(load, "tasks") };
+
+	for (const struct task_counts_task *task; (task = walk_on(&walk));)
+		if (task->pid)
+			visit(context, task);
+}
+
 static bool is_torn(const struct task_waits *waits, uint64_t reading)
 {
 	const struct task_waits_times *times = task_waits_times_at(waits, reading);

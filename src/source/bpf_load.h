@@ -41,5 +41,8 @@ struct task_counts_cpu *bpf_load_cpu(struct bpf_load *load, int cpu);
 /* A task's start as /proc has it. */
 uint64_t bpf_load_ticks(const struct bpf_load *load, uint64_t start);
 size_t bpf_load_entries(const struct bpf_load *load);
+/* The processes that were born into a narrow scope, and have not been freed. */
+typedef void bpf_load_visit_task(void *context, const struct task_counts_task *task);
+void bpf_load_list_family(struct bpf_load *load, bpf_load_visit_task *visit, void *context);
 const struct kernel_offsets *bpf_load_offsets(const struct bpf_load *load);
 void bpf_load_close(struct bpf_load *load);

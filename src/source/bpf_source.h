@@ -28,6 +28,7 @@ struct bpf_source {
 	int *of_member; /* each member's counter, or -1 */
 	int *of_clock;  /* the same for each group's hidden clock */
 	struct bpf_cpu *cpus;
+	VEC(struct task_id) family; /* the descendants of -p that were known at the start */
 	VEC(struct run_time) run_times;
 	struct index run_times_by_id;
 	unsigned side;

@@ -213,6 +213,7 @@ void counting_close_source(struct counting *counting)
 		struct frame *last = source_read(counting->source);
 
 		scope_note_descendants(&counting->scope, last);
+		source_add_descendants(counting->source, &counting->scope);
 		frame_unref(last);
 		inherited_clock_open(&counting->inherited, &counting->scope);
 	}

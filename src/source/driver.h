@@ -25,8 +25,9 @@ struct driver {
 	void (*read)(void *state, struct frame *frame);
 	uint64_t (*tend)(void *state); /* may be NULL */
 	void (*close)(void *state);
-	uint64_t (*cost)(const void *state);              /* may be NULL */
-	void (*want_breakdown)(void *state, bool wanted); /* may be NULL */
+	uint64_t (*cost)(const void *state);                       /* may be NULL */
+	void (*add_descendants)(void *state, struct scope *scope); /* may be NULL */
+	void (*want_breakdown)(void *state, bool wanted);          /* may be NULL */
 };
 
 extern const struct driver cpu_driver, bpf_driver, thread_driver, launch_driver;

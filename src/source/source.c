@@ -232,6 +232,12 @@ struct frame *source_read(struct source *source)
 	return frame;
 }
 
+void source_add_descendants(struct source *source, struct scope *scope)
+{
+	if (source->driver->add_descendants)
+		source->driver->add_descendants(source->state, scope);
+}
+
 void source_want_breakdown(struct source *source, bool wanted)
 {
 	if (source && source->driver->want_breakdown)

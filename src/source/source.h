@@ -64,4 +64,6 @@ uint64_t source_cost(const struct source *source);
 bool source_serves(const struct source *source, enum view view);
 /* False when the kernel refused every target; `error` then says why. */
 bool source_counts_anything(const struct source *source, struct error *error);
+/* Before it is closed. One that has run only outside the scope's CPUs, user or cgroup is in no frame. */
+void source_add_descendants(struct source *source, struct scope *scope);
 void source_close(struct source *source);

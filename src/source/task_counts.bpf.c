@@ -295,6 +295,8 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 
 	born.pid_start = !(context->args[1] & CLONE_THREAD) ? born.start : parent ? parent->pid_start : 0;
 	born.is_family = config.narrow && is_family(pid, parent);
+	if (born.is_family && config.offsets.pid && !(context->args[1] & CLONE_THREAD))
+		born.pid = read_word(child + config.offsets.pid);
 	if (config.follows_cgroups && !(context->args[1] & CLONE_INTO_CGROUP))
 		place_running_task(&born);
 	if (slot)

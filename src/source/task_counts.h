@@ -61,6 +61,7 @@ struct task_counts_task {
 	__u64 cgroup;           /* at the end of its last time slice; 0: unknown */
 	__u32 moves;            /* the machine's, at that time */
 	__u32 ppid;
+	__u32 pid;      /* of a new process of the family, where the kernel's offsets are known; else 0 */
 	__u8 is_family; /* it descends from a chosen process */
 	__u8 has_run;   /* in the scope */
 	__u16 in_top;   /* that cgroup was the scope's, or below it */

@@ -11,6 +11,7 @@ SEEDS = (*range(len(WAYS) + 4),
          816628908,  # a setuid exec in the middle of a thread's work
          24968425,   # a process's id goes to another's thread
          24968481,   # the groups are edited in the interval in which a descendant is orphaned
+         818189128,  # an orphan has run only outside -C when counting starts anew
          24969193,   # a new thread runs between the starts of its groups for two core types
          887816362,  # a thread is born and killed between two execs
          887816068,  # grouptop is stopped in a reading, and a CPU that it saw leave returns
