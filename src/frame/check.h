@@ -5,7 +5,7 @@
 
 /*
  * No task runs or waits for longer than the interval, and no CPU's clock differs from it. Counts that fail become
- * estimates, times from /proc become unknown, and the frame gets a notice. Where a slow reading explains it, the counts
+ * estimates, tasks' times become unknown, and the frame gets a notice. Where a slow reading explains it, the counts
  * stand and only their rates are estimates. In a sum, a CPU may have been away.
  */
 void frame_check(struct frame *frame, bool is_sum);
