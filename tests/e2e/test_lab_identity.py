@@ -38,10 +38,12 @@ def test_a_busy_task_that_is_moved_in_leaves_its_past_behind(guest, source):
 
 
 @lab("none", """
+    reopened='keys:c wait:set-up keys:q sleep:1'  # a key is answered only once the source is open
     for source in bpf thread; do
         sh -c "while [ ! -s $source ]; do sleep 0.1; done; tasks spin; true" &
-        drive 132x24 wait:tasks sleep:1 keys:$'aminor-faults\\r' sleep:2 keys:p wait:Self keys:p sleep:2 keys:q -- \\
-            taskset -c 3 grouptop -p $! -P scheduler -e user_time --attribution $source -d 0.2 --record $source
+        drive 132x24 wait:tasks sleep:1 keys:$'aminor-faults\\r' $reopened keys:p wait:Self keys:p $reopened \\
+            keys:q -- taskset -c 3 grouptop -p $! -P scheduler -e user_time --attribution $source -d 0.2 \\
+            --record $source
         grouptop --replay $source --format json >$OUT/$source
         killall tasks; wait
     done

@@ -10,7 +10,7 @@ WAITS = workload("waits")
 REASONS = {"mutex": "futex_time", "poll": "input_time", "sleep": "sleep_time", "child": "sleep_time",
            "disk": "disk_time"}
 PARTS = ("user_time", "system_time", "runqueue_time", "blocked_time")
-KERNELS = ["none", "alderlake-6.1", "arrowlake-newest", "arm"]
+KERNELS = ["alderlake", "alderlake-6.1", "arrowlake-newest", "arm"]
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="BPF takes root")
 
 
@@ -120,7 +120,7 @@ def test_who_took_the_cpu_and_how_long_each_wait_was(guest):
         assert row(frame, name="sleep")["blocked_waits"]["p50_ns"] == pytest.approx(20e6, rel=0.25)
 
 
-@lab("none", ATTACH.format("-P waits -p $! --attribution thread"))
+@lab("alderlake", ATTACH.format("-P waits -p $! --attribution thread"))
 def test_without_bpf_whole_waits_have_their_reason_and_the_rest_is_marked(guest):
     frame = guest.check().json("run")[-1]
     whole = frame["interval_ns"]
@@ -134,7 +134,7 @@ def test_without_bpf_whole_waits_have_their_reason_and_the_rest_is_marked(guest)
     assert any("without BPF" in notice for notice in frame["notices"])
 
 
-@lab("none", ATTACH.format("-P waits -p $!").replace(
+@lab("alderlake", ATTACH.format("-P waits -p $!").replace(
     "grouptop", "unshare -m sh -c 'mount -t tmpfs none /sys/kernel/btf; exec \"$@\"' - grouptop"))
 def test_a_kernel_without_btf_has_what_proc_gives(guest):
     frame = guest.check().json("run")[-1]
@@ -169,7 +169,7 @@ def test_a_sleeper_waits_in_a_cgroup_only_while_it_is_there(guest):
     assert counts(frames[2]["total"])["value"][0] == near(frames[2], frames[2]["interval_ns"])
 
 
-@lab("none", ATTACH.format("-P waits -a --bpf-entries 8"))
+@lab("alderlake", ATTACH.format("-P waits -a --bpf-entries 8"))
 def test_full_tables_make_waits_partial(guest):
     frame = guest.check().json("run")[-1]
     assert by_member(frame, frame["total"], "states")["blocked_time"] == "partial"
