@@ -179,8 +179,8 @@ def test_denial_gives_the_remedy(guest):
     assert "perf_event_paranoid is 3" in guest.check(1).stderr
 
 
-@lab("none", f"{PROFILE} -e '{{cycles,instructions}}' -e '{{cycles,page-faults}}' -- profile_steps fault:50;"
-             f"{PROFILE} -e cycles -- profile_steps spin:50", user=True, paranoid=2)
+@lab("none", f"{PROFILE} -e '{{cycles,instructions}}' -e '{{cycles,page-faults}}' -- profile_steps fault:800;"
+             f"{PROFILE} -e cycles -- profile_steps spin:200", user=True, paranoid=2)
 def test_without_a_pmu_cpu_clock_samples(guest):
     mixed, alone = guest.check().frames
     assert symbol(mixed, "only_faults")["self"][:3] == [None] * 3
