@@ -1,5 +1,6 @@
 # make install, make uninstall   below $(DESTDIR)$(PREFIX)
 # make setcap GROUP=name         installs, and lets that group's members count the whole machine
+# make tables [FROM=...]         Linux's event tables, into build/pmu-events; install and deb then carry them
 # make dist, make deb            build/grouptop-VERSION.tar.gz, build/grouptop_VERSION_ARCH.deb
 
 PREFIX ?= /usr/local
@@ -10,6 +11,8 @@ DOCDIR ?= $(DATADIR)/doc/grouptop
 BASHDIR ?= $(DATADIR)/bash-completion/completions
 ZSHDIR ?= $(DATADIR)/zsh/site-functions
 GROUP ?= grouptop
+# The program looks for them from where it is.
+TABLESDIR := $(dir $(BINDIR:/=))share/grouptop/pmu-events
 
 # Presets and keymaps are compiled in; their copies are examples to start from.
 DOCS := README.md $(wildcard docs/*.md docs/*.png)
@@ -22,7 +25,7 @@ DIST_FILES := Makefile $(wildcard LICENSE README.md docs keymaps) .ci .clang-for
 install_in = install -D -m 644 -t '$(DESTDIR)$(1)' $(2)
 remove_from = rm -f $(foreach file,$(notdir $(2)),'$(DESTDIR)$(1)/$(file)')
 define data_files
-$(call $(1),$(MANDIR)/man1,docs/grouptop.1)
+$(call $(1),$(MANDIR)/man1,docs/grouptop.1 docs/grouptop-get-tables.1)
 $(call $(1),$(MANDIR)/man5,docs/grouptop.5)
 $(call $(1),$(ZSHDIR),contrib/completion/_grouptop)
 $(call $(1),$(DOCDIR),README.md)
@@ -32,9 +35,14 @@ $(call $(1),$(DOCDIR)/examples/keymaps,$(KEYMAPS))
 $(call $(1),$(DOCDIR)/examples/presets,$(PRESETS))
 endef
 
-.PHONY: install uninstall setcap dist deb
+.PHONY: tables install uninstall setcap dist deb
+tables:
+	contrib/grouptop-get-tables -o $(BUILD)/pmu-events $(if $(FROM),'$(FROM)')
+
 install: all
 	install -D -m 755 $(BUILD)/grouptop '$(DESTDIR)$(BINDIR)/grouptop'
+	install -m 755 contrib/grouptop-get-tables '$(DESTDIR)$(BINDIR)'
+	[ ! -d $(BUILD)/pmu-events ] || contrib/grouptop-get-tables -o '$(DESTDIR)$(TABLESDIR)' $(BUILD)/pmu-events
 	install -D -m 644 contrib/completion/grouptop.bash '$(DESTDIR)$(BASHDIR)/grouptop'
 	install -D -m 644 LICENSE '$(DESTDIR)$(DOCDIR)/copyright'
 	$(call data_files,install_in)
@@ -42,6 +50,9 @@ install: all
 
 uninstall:
 	rm -f '$(DESTDIR)$(BINDIR)/grouptop' '$(DESTDIR)$(BASHDIR)/grouptop' '$(DESTDIR)$(DOCDIR)/copyright'
+	rm -f '$(DESTDIR)$(BINDIR)/grouptop-get-tables'
+	rm -rf '$(DESTDIR)$(TABLESDIR)'
+	[ ! -d '$(DESTDIR)$(dir $(TABLESDIR))' ] || rmdir --ignore-fail-on-non-empty '$(DESTDIR)$(dir $(TABLESDIR))'
 	$(call data_files,remove_from)
 	[ ! -d '$(DESTDIR)$(DOCDIR)' ] || find '$(DESTDIR)$(DOCDIR)' -depth -type d -empty -delete
 

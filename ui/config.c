@@ -224,8 +224,8 @@ int config_load(struct config *config, struct settings *settings, struct error *
 	struct reading reading = {
 		.config = config,
 		.settings = settings,
-		.takes_selection =
-			!settings->replay && !given->events.n && !given->presets.n && !names_a_known_metric(given),
+		.takes_selection = !settings->replay && !given->events.n && !given->presets.n && !given->td_level &&
+		                   !names_a_known_metric(given),
 	};
 	char *path = ini_user_path("config");
 

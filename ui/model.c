@@ -1,8 +1,8 @@
 /* From the monitor's frames to the table on show. */
 #include "frame/task_stats.h"
 #include "ui/views/profile.h"
+#include "ui/views/topdown.h"
 
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -121,6 +121,8 @@ void ui_redo(struct ui *ui, enum redo redo)
 	}
 	if (redo >= REDO_REPORT)
 		load_counts(ui);
+	if (redo >= REDO_REPORT && ui->topdown && topdown_update(ui))
+		load_counts(ui);
 	if (redo >= REDO_TABLE)
 		arrange_counts(ui);
 }
@@ -132,15 +134,6 @@ const notices *ui_notices(const struct ui *ui)
 	if (ui->ended && ui->counts.report)
 		return &ui->counts.report->frame->notices;
 	return ui->shown ? &ui->shown->notices : NULL;
-}
-
-char *ui_row_title(const struct row *row)
-{
-	if (row->key.kind == ROW_FOLDED)
-		return mem_printf("%ux %s", row->folded, row->name);
-	if (row->key.kind == ROW_PLAIN && row->key.view <= VIEW_THREAD)
-		return mem_printf("%" PRIu64 " %s", row->key.id, row->name);
-	return mem_strdup(row->key.view == VIEW_CGROUP && row->detail ? row->detail : row->name);
 }
 
 enum redo ui_say(struct ui *ui, const char *format, ...)

@@ -1,7 +1,7 @@
 /* All that the screen knows, shared by the files of this folder. */
 #pragma once
 
-#include "event/catalog.h"
+#include "event/listing.h"
 #include "ui/config.h"
 #include "ui/dialogs/dialog.h"
 #include "ui/terminal/keymap.h"
@@ -23,7 +23,7 @@ struct level {
 struct target {
 	int y, start, end;
 	const struct action *action;
-	int argument; /* without an action: a tab of the profile, or an entry of the heat map */
+	int argument; /* without an action: a tab of the profile, an entry of the heat map, or a node */
 };
 
 typedef VEC(struct column_id) choices;
@@ -47,6 +47,7 @@ struct ui {
 	size_t times_place; /* among the presets, plus one, before `waits` took over from it; else 0 */
 	bool cgroup_list, inner_ids, banner_hidden;
 	struct profile *profile; /* NULL outside the profile */
+	struct topdown *topdown; /* NULL outside the top-down tree; it stays behind a profile */
 
 	bool details;
 	size_t details_top, details_positions;
@@ -62,7 +63,7 @@ struct ui {
 	struct menu menu;     /* ... a title */
 	struct page page;     /* ... a fill */
 	choices sort_choices; /* those of the open menu */
-	catalog catalog;      /* loaded when first wanted */
+	listing listing;      /* loaded when first wanted */
 	char *message;        /* until the next key */
 	enum style message_style;
 
@@ -72,6 +73,11 @@ struct ui {
 	int header_y, rows_end;
 };
 
+static inline bool ui_in_topdown(const struct ui *ui)
+{
+	return ui->topdown && !ui->profile;
+}
+
 /* model.c */
 struct pane *ui_pane(struct ui *ui);
 void ui_redo(struct ui *ui, enum redo redo);
@@ -79,8 +85,6 @@ void ui_redo(struct ui *ui, enum redo redo);
 struct table_options ui_table_options(const struct ui *ui, const struct layout *layout);
 /* Those of the frame or profile on show; NULL before there is one. */
 const notices *ui_notices(const struct ui *ui);
-/* "4312 ffmpeg", "cpu3"; to be freed. */
-char *ui_row_title(const struct row *row);
 /* Both give REDO_DRAW. */
 enum redo ui_say(struct ui *ui, const char *format, ...) PRINTF(2);
 enum redo ui_complain(struct ui *ui, const struct error *error);
@@ -94,6 +98,10 @@ const char *ui_open_verb(struct ui *ui);
 /* arrange.c */
 /* Sorts by a column, or turns the order round if it is sorted by that already. */
 enum redo ui_sort_by(struct ui *ui, struct column_id column);
+
+/* edit.c */
+/* Counts something else from now on. Frees the selection, and drops the report. */
+int ui_select(struct ui *ui, struct selection *selection, struct error *error);
 
 /* input.c */
 void ui_take_input(struct ui *ui);

@@ -1,6 +1,7 @@
 /* The screen's life: set-up, the loop that waits and draws, and the way out. */
 #include "base/quit.h"
 #include "ui/views/profile.h"
+#include "ui/views/topdown.h"
 
 #include <errno.h>
 
@@ -22,7 +23,7 @@ int ui_open(struct ui **opened, struct settings *settings, struct error *error)
 /* Only the user's mistake keeps the screen from opening: anything else is said on it. */
 static int open_first_profile(struct ui *ui, struct error *error)
 {
-	int status = profile_open(ui, monitor_scope(ui->monitor), error);
+	int status = profile_open(ui, monitor_scope(ui->monitor), &ui->settings->selection, error);
 
 	if (status < 0) {
 		ui->settings->profile = false;
@@ -136,9 +137,11 @@ void ui_close(struct ui *ui)
 	prompt_close(ui);
 	menu_close(ui);
 	ui_leave_levels(ui);
+	if (ui->topdown)
+		topdown_free(ui);
 	pane_free(&ui->counts);
 	history_clear(&ui->history);
-	catalog_free(&ui->catalog);
+	listing_free(&ui->listing);
 	keymap_free(&ui->keymap);
 	config_free(&ui->config);
 	line_free(&ui->line);

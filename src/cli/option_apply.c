@@ -187,6 +187,8 @@ static const char **text_setting(struct settings *settings, int id)
 		return &settings->member;
 	case OPTION_KEYMAP:
 		return &settings->keymap;
+	case OPTION_TABLES:
+		return &settings->tables;
 	case OPTION_SYSROOT:
 		return &settings->root;
 	default:
@@ -237,6 +239,8 @@ static int take_value(struct options *options, int id, const char *argument, str
 		                       error);
 	case 'M':
 		return metric_defs_parse(&settings->selection.metrics, argument, error);
+	case OPTION_TD_LEVEL:
+		return take_number(&settings->selection.td_level, "--td-level", argument, TOPDOWN_LEVELS_MAX, error);
 	case 'd':
 	case 'I':
 		return take_interval(settings, id, argument, error);

@@ -205,6 +205,13 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 	settings->batch |= settings->output || settings->summary || settings->strict || settings->sort ||
 	                   settings->top || !isatty(STDOUT_FILENO) ||
 	                   (settings->record && strcmp(settings->record, "-") == 0);
+	/* With --topdown before it, as perf has it, the tree stands for the preset. */
+	for (size_t i = settings->selection.presets.n; settings->selection.td_level && given[OPTION_TOPDOWN] && i--;) {
+		if (strcmp(settings->selection.presets.at[i], TOPDOWN_PRESET) == 0) {
+			free(settings->selection.presets.at[i]);
+			vec_remove(&settings->selection.presets, i);
+		}
+	}
 	if (!settings->view_given)
 		settings->view = settings_default_view(settings);
 	habits_note_ignored(options, given);

@@ -100,7 +100,9 @@ static void print(struct batch *batch, const struct report *report)
 	} else {
 		fputs(batch->printed ? "\n" : "", batch->out);
 		plain_print(batch->out, report,
-		            &(struct plain_options){ .hybrid = settings->hybrid, .totals = settings->summary });
+		            &(struct plain_options){ .hybrid = settings->hybrid,
+		                                     .td_level = (int)settings->selection.td_level,
+		                                     .totals = settings->summary });
 	}
 	batch->printed = true;
 }

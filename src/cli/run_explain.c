@@ -43,10 +43,12 @@ int run_explain(struct settings *settings)
 	if (settings->format != FORMAT_TEXT && settings->format != FORMAT_JSON)
 		return run_fail(error_set(&error, EINVAL, "--explain writes text or JSON"), &error);
 
-	int status = machine_open(&machine, settings->root ? settings->root : "/", &error);
+	int status = settings_open_machine(settings, &machine, &error);
 
-	if (status)
+	if (status) {
+		machine_close(machine);
 		return run_fail(status, &error);
+	}
 	status = setup_build(&setup, &settings->selection, machine, settings->profile ? SETUP_SAMPLING : 0, &error);
 	status = status ? run_fail(status, &error) : explain_setup(settings, machine, &setup);
 	setup_free(&setup);

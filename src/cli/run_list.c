@@ -1,8 +1,9 @@
-/* --list: the events of this machine, or with the pattern "preset" the presets. */
+/* --list: the events and metrics of this machine, or with the pattern "preset" the presets. */
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/run.h"
-#include "event/catalog.h"
+#include "event/perf.h"
+#include "metric/listing.h"
 #include "metric/preset.h"
 
 #include <errno.h>
@@ -10,13 +11,13 @@
 #define NAME_WIDTH 44
 #define PRESET_KIND "preset"
 
-static void put_text(FILE *out, const struct catalog_entry *entry, bool opens)
+static void put_text(FILE *out, const struct listing_entry *entry, const char *description, bool opens)
 {
 	char *line = mem_printf("%-*s %s", NAME_WIDTH, entry->name, entry->kind);
 
-	if (!opens || *entry->description)
-		mem_append(&line, "%*s %s%s", (int)(strlen("tracepoint") - strlen(entry->kind)), "",
-		           opens ? "" : "[cannot be opened] ", entry->description);
+	if (!opens || *description)
+		mem_append(&line, "%*s %s%s", MAX((int)strlen("tracepoint") - (int)strlen(entry->kind), 0), "",
+		           opens ? "" : "[cannot be opened] ", description);
 
 	char *printable = text_printable(line, strlen(line));
 
@@ -25,7 +26,8 @@ static void put_text(FILE *out, const struct catalog_entry *entry, bool opens)
 	free(line);
 }
 
-static void put_entry(FILE *out, const struct settings *settings, const struct catalog_entry *entry, bool opens)
+static void put_entry(FILE *out, const struct settings *settings, const struct listing_entry *entry,
+                      const char *described, bool opens)
 {
 	const char *separator = settings->separator ? settings->separator : ",";
 
@@ -37,14 +39,15 @@ static void put_entry(FILE *out, const struct settings *settings, const struct c
 		json_text(&json, "kind", entry->kind);
 		json_bool(&json, "opens", opens);
 		json_text(&json, "description", entry->description);
+		json_texts(&json, "pmus", &entry->pmus);
 		json_close(&json, '}');
 	} else if (settings->format == FORMAT_CSV) {
 		text_put_csv(out, entry->name, separator);
 		fprintf(out, "%s%s%s%s%s", separator, entry->kind, separator, opens ? "true" : "false", separator);
-		text_put_csv(out, entry->description, separator);
+		text_put_csv(out, described, separator);
 		putc('\n', out);
 	} else {
-		put_text(out, entry, opens);
+		put_text(out, entry, described, opens);
 	}
 }
 
@@ -58,27 +61,50 @@ static size_t put_presets(FILE *out, const struct settings *settings)
 		struct preset preset;
 		struct error error;
 		bool loads = preset_load(&preset, *name, &error) == 0;
+		char *title = loads ? preset.title : error.text;
 
 		put_entry(out, settings,
-		          &(struct catalog_entry){ *name, PRESET_KIND, loads ? preset.title : error.text }, loads);
+		          &(struct listing_entry){ .name = *name, .kind = PRESET_KIND, .description = title }, title,
+		          loads);
 		preset_free(&preset);
 	}
 	strings_free(&names);
 	return n;
 }
 
+/* With no pattern every name is one for -e. grouptop's own metrics are listed only when metrics are asked for. */
+static bool is_wanted(const struct listing_entry *entry, const char *pattern, const struct machine *machine)
+{
+	bool is_metric = strncmp(entry->kind, METRIC_KIND, strlen(METRIC_KIND)) == 0;
+	bool names_kind = strncasecmp(pattern, METRIC_KIND, strlen(METRIC_KIND)) == 0;
+
+	if (is_metric && !names_kind && (!entry->pmus.n || !*pattern || strcmp(entry->kind, METRIC_KIND) != 0))
+		return false;
+	return listing_matches(entry, pattern, machine);
+}
+
 static size_t put_events(FILE *out, const struct settings *settings, const struct machine *machine, const char *pattern)
 {
-	catalog entries = catalog_load(machine);
-	size_t n = 0;
+	listing entries = listing_load(machine), more = metric_listing(machine);
+	notices said = { 0 };
+	size_t n = 0, n_events = entries.n;
+	bool has_pmu = perf_has_pmu(machine);
 
+	listing_take(&entries, &more);
 	vec_each(entry, &entries) {
-		if (!catalog_matches(entry, pattern))
+		if (!is_wanted(entry, pattern, machine))
 			continue;
-		put_entry(out, settings, entry, catalog_can_open(entry, machine));
+
+		char *described = listing_describe(entry, machine);
+
+		put_entry(out, settings, entry, described,
+		          entry < entries.at + n_events ? listing_can_open(entry, machine) : has_pmu || !entry->pmus.n);
+		free(described);
 		n++;
 	}
-	catalog_free(&entries);
+	listing_free(&entries);
+	run_say(&machine->catalogs->faults, &said);
+	notices_free(&said);
 	return n;
 }
 
@@ -103,6 +129,8 @@ static int write_list(const struct settings *settings, const struct machine *mac
 	          strchr(pattern, ':') || strcasecmp(pattern, "tracepoint") == 0
 	                  ? "\n  Tracepoints are listed only where tracefs can be read: see --explain."
 	                  : "");
+	if (!strchr(pattern, ':') && strcasecmp(pattern, "tracepoint") != 0)
+		machine_advise_tables(machine, &error);
 	return run_fail(-ENOENT, &error);
 }
 
@@ -114,10 +142,12 @@ int run_list(struct settings *settings, const char *pattern)
 	if (settings->format != FORMAT_TEXT && settings->format != FORMAT_CSV && settings->format != FORMAT_JSON)
 		return run_fail(error_set(&error, EINVAL, "--list writes text, CSV or JSON"), &error);
 
-	int status = machine_open(&machine, settings->root ? settings->root : "/", &error);
+	int status = settings_open_machine(settings, &machine, &error);
 
-	if (status)
+	if (status) {
+		machine_close(machine);
 		return run_fail(status, &error);
+	}
 	status = write_list(settings, machine, pattern ? pattern : "");
 	machine_close(machine);
 	return status;

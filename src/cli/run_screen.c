@@ -24,7 +24,10 @@ static void print_totals(struct monitor *monitor, const struct settings *setting
 	struct query query = { .view = total->source == SOURCE_CPU ? VIEW_CPU : VIEW_PROCESS, .fold = true };
 	struct report *report = monitor_report(monitor, total, &query);
 
-	plain_print(stdout, report, &(struct plain_options){ .hybrid = settings->hybrid, .totals = true });
+	plain_print(stdout, report,
+	            &(struct plain_options){ .hybrid = settings->hybrid,
+	                                     .td_level = (int)settings->selection.td_level,
+	                                     .totals = true });
 	report_free(report);
 	fflush(stdout);
 }

@@ -94,14 +94,15 @@ static bool is_parameter(const struct term *term)
 	return term->value && strcmp(term->value, "?") == 0;
 }
 
-bool encode_alias(const struct machine *machine, const char *pmu, const char *name, struct encoding *encoding)
+static bool add_alias(const struct machine *machine, const char *pmu, const struct pmu_alias *alias,
+                      struct encoding *encoding)
 {
-	struct encoding with = *encoding;
+	struct encoding with = { encoding->attr, *alias, NULL };
 	struct error ignored;
 	struct encoder encoder = { machine, pmu, with.alias.terms, &ignored };
 	struct pmu_format format;
 	terms list = { 0 };
-	bool valid = pmu_read_alias(machine, pmu, name, &with.alias) && terms_parse(&list, with.alias.terms);
+	bool valid = terms_parse(&list, with.alias.terms);
 
 	vec_each(term, &list) {
 		if (!valid)
@@ -117,6 +118,20 @@ bool encode_alias(const struct machine *machine, const char *pmu, const char *na
 	if (valid)
 		*encoding = with;
 	return valid;
+}
+
+bool encode_alias(const struct machine *machine, const char *pmu, const char *name, struct encoding *encoding)
+{
+	struct pmu_alias alias;
+
+	return pmu_read_alias(machine, pmu, name, &alias) && add_alias(machine, pmu, &alias, encoding);
+}
+
+bool encode_vendor_alias(const struct machine *machine, const char *pmu, const char *name, struct encoding *encoding)
+{
+	struct pmu_alias alias;
+
+	return pmu_read_vendor_alias(machine, pmu, name, &alias) && add_alias(machine, pmu, &alias, encoding);
 }
 
 static int fail_unknown(const struct encoder *encoder, const struct term *term)
@@ -179,17 +194,21 @@ static int add_term(const struct encoder *encoder, const struct term *term, stru
 		return add_common(encoder, term, encoding);
 	if (!encoder->pmu)
 		return fail_unknown(encoder, term);
-	/* Before raw codes, since "read" could be either. */
-	if (alias && encode_alias(encoder->machine, encoder->pmu, alias, encoding))
-		return had_alias ? spec_fail(encoder->error, encoder->text, term->span, "give each its own slashes",
-		                             "two events are named at once")
-		                 : 0;
-	if (pmu_read_format(encoder->machine, encoder->pmu, term->key, &format))
-		return add_field(encoder, term, format, encoding);
-	if (term->value || !encode_raw(term->key, &raw))
-		return fail_unknown(encoder, term);
-	encoding->attr.config |= raw;
-	return 0;
+
+	/* Before raw codes, since "read" could be either. The tables are read only for what is nothing else. */
+	bool is_alias = alias && encode_alias(encoder->machine, encoder->pmu, alias, encoding);
+	bool is_field = !is_alias && pmu_read_format(encoder->machine, encoder->pmu, term->key, &format);
+
+	if (!is_alias && !is_field && !term->value && encode_raw(term->key, &raw)) {
+		encoding->attr.config |= raw;
+		return 0;
+	}
+	if (!is_alias && alias && (term->value || !is_field))
+		is_alias = encode_vendor_alias(encoder->machine, encoder->pmu, alias, encoding);
+	if (is_alias && had_alias)
+		return spec_fail(encoder->error, encoder->text, term->span, "give each its own slashes",
+		                 "two events are named at once");
+	return is_alias ? 0 : is_field ? add_field(encoder, term, format, encoding) : fail_unknown(encoder, term);
 }
 
 /* An alias may leave fields for the user to fill in: "event=0x1,chip=?". */

@@ -22,7 +22,9 @@ struct encoder {
 /* Adds the terms, less `skip`, which may be NULL. -ENOENT for a term that the PMU does not know, else -EINVAL. */
 int encode_terms(const struct encoder *encoder, const terms *list, const struct term *skip, struct encoding *encoding);
 /* Adds an alias. False, with nothing changed, if the PMU has none of that name or its file holds rubbish. */
-bool encode_alias(const struct machine *machine, const char *pmu, const char *name, struct encoding *encoding);
+typedef bool alias_encoder(const struct machine *machine, const char *pmu, const char *name, struct encoding *encoding);
+/* From sysfs, and from the vendors' tables. */
+alias_encoder encode_alias, encode_vendor_alias;
 /* Whether a term is one that every event takes, such as name= or period=. */
 bool encode_is_common(const struct term *term);
 /* r1a8 or r0x1a8 */

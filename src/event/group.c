@@ -4,7 +4,7 @@
 
 /* Intel's topdown metrics are the pseudo-events 0x8000 to 0x8700, read out of the slots counter. */
 #define TOPDOWN_METRIC 0x8000
-#define TOPDOWN_METRIC_MASK 0xf8ff
+#define TOPDOWN_METRIC_MASK (~UINT64_C(0x0700))
 #define TOPDOWN_LEVEL_1_BITS UINT64_C(0x0300)
 
 static bool share_a_pmu(const struct resolved *a, const struct resolved *b)
@@ -20,7 +20,8 @@ static bool share_a_pmu(const struct resolved *a, const struct resolved *b)
 static bool can_join(const struct resolved *a, const struct resolved *b)
 {
 	if (b->kind == GROUP_SOFTWARE)
-		return a->kind == GROUP_CORE || b->member.kind == MEMBER_DURATION;
+		return a->kind == GROUP_CORE || b->member.kind == MEMBER_DURATION ||
+		       (a->on.n == 1 && b->on.n && strcmp(b->on.at[0].pmu, "msr") == 0);
 	if (!b->on.n)
 		return true;
 	if (a->kind != b->kind)
@@ -51,10 +52,15 @@ static void move_to_front(plan_slots *slots, size_t i)
 	slots->at[0] = moved;
 }
 
+bool group_is_topdown_metric(uint64_t config)
+{
+	return (config & TOPDOWN_METRIC_MASK) == TOPDOWN_METRIC;
+}
+
 static const struct plan_slot *find_topdown_metric(const struct plan_instance *instance, uint32_t pmu_type)
 {
 	vec_each(slot, &instance->asked)
-		if (slot->attr.type == pmu_type && (slot->attr.config & TOPDOWN_METRIC_MASK) == TOPDOWN_METRIC)
+		if (slot->attr.type == pmu_type && group_is_topdown_metric(slot->attr.config))
 			return slot;
 	return NULL;
 }
@@ -107,6 +113,7 @@ static void pass_to_leader(struct plan_instance *instance, const struct resolved
 {
 	bool pinned = strchr(origin->modifiers.letters, 'D'), exclusive = strchr(origin->modifiers.letters, 'e');
 
+	pinned |= instance->type != TYPE_ALL && (origin->pinned_types >> instance->type & 1);
 	vec_each(slot, &instance->asked) {
 		if (slot != instance->asked.at && slot->member != 0 && slot->member != origin->sampler)
 			continue;
@@ -141,7 +148,8 @@ static void add_instance(struct plan_group *group, const char *pmu, int type, co
 	}
 	if (group->kind == GROUP_CORE)
 		let_slots_lead(instance, machine);
-	if (group->kind == GROUP_UNCORE && !pmu_read_cpus(machine, pmu, "cpumask", &instance->cpus))
+	if (group->kind == GROUP_UNCORE && !pmu_read_cpus(machine, pmu, "cpumask", &instance->cpus) &&
+	    !pmu_read_cpus(machine, pmu, "cpus", &instance->cpus))
 		instance->cpus = machine->online;
 	pass_to_leader(instance, origin);
 }
@@ -187,7 +195,9 @@ void group_build(struct plan_group *group, struct resolved_group *origin, const 
 {
 	const struct resolved *decisive = &origin->events.at[origin->sampler];
 
-	*group = (struct plan_group){ .origin = origin, .preset = origin->preset, .sampler = origin->sampler };
+	*group = (struct plan_group){
+		.origin = origin, .preset = origin->preset, .sampler = origin->sampler, .is_packed = origin->is_packed
+	};
 	name_group(group);
 	vec_each(event, &origin->events) {
 		member_copy(vec_push(&group->members), &event->member);

@@ -6,44 +6,13 @@
 
 #include <errno.h>
 
-static size_t count_members(const struct plan *plan)
+size_t plan_count_members(const struct plan *plan)
 {
 	size_t n = 0;
 
 	vec_each(group, &plan->groups)
 		n += group->members.n;
 	return n;
-}
-
-/* The event's text with a PMU put in: cycles:u becomes cpu_atom/cycles/u. */
-static char *qualify(const struct resolved *event, const char *pmu)
-{
-	const char *text = event->text, *slash = strchr(text, '/'), *letters = event->modifiers.letters;
-
-	if (!slash)
-		return mem_printf("%s/%.*s/%s", pmu, (int)(strlen(text) - strlen(letters) - (*letters != 0)), text,
-		                  letters);
-	if (event->member.names_pmu || strncmp(text, "cpu/", 4) == 0)
-		return mem_printf("%s%s", pmu, slash);
-	return mem_printf("%s/%.*s%s%s", pmu, (int)(slash - text), text, slash[1] == '/' ? "" : ",", slash + 1);
-}
-
-static void keep_to_type(struct resolved *event, int type, const struct machine *machine)
-{
-	if (event->kind != GROUP_CORE || type == TYPE_ALL || machine->n_types == 1)
-		return;
-
-	char *text = qualify(event, machine->types[type].name);
-
-	free(event->text);
-	event->text = text;
-	event->member.names_pmu = true;
-	for (size_t i = event->on.n; i-- > 0;) {
-		if (event->on.at[i].type != type) {
-			free(event->on.at[i].pmu);
-			vec_remove(&event->on, i);
-		}
-	}
 }
 
 static struct resolved_group *new_origin(const struct resolver *resolver, const struct group_spec *typed)
@@ -74,7 +43,8 @@ static int add_group(struct plan *plan, struct resolver *resolver, const struct 
 		*event = events[i];
 		events[i] = (struct resolved){ 0 };
 		resolved_apply_modifiers(event, &typed->modifiers);
-		keep_to_type(event, origin->only_type, resolver->machine);
+		if (origin->only_type != TYPE_ALL)
+			resolved_keep_to_types(event, 1U << origin->only_type, resolver->machine);
 		meaning_apply(event, resolver->machine);
 	}
 
@@ -95,7 +65,7 @@ static int resolve_members(const struct plan *plan, struct resolver *resolver, c
                            resolved_events *events)
 {
 	const char *text = resolver->request->events;
-	size_t room = MEMBERS_MAX - count_members(plan);
+	size_t room = MEMBERS_MAX - plan_count_members(plan);
 
 	vec_each(event, &typed->events) {
 		if (resolve_event(resolver, event, events))
@@ -103,6 +73,9 @@ static int resolve_members(const struct plan *plan, struct resolver *resolver, c
 		if (typed->braced && events->n > GROUP_MEMBERS_MAX)
 			return spec_fail(resolver->error, text, event->span, NULL, "a group has at most %d members",
 			                 GROUP_MEMBERS_MAX);
+		if (plan->groups.n + (typed->braced ? 1 : events->n) > GROUPS_MAX)
+			return spec_fail(resolver->error, text, event->span, NULL,
+			                 "at most %d groups can be counted at once", GROUPS_MAX);
 		if (events->n > room)
 			return spec_fail(resolver->error, text, event->span, NULL,
 			                 "at most %d events can be counted at once", MEMBERS_MAX);

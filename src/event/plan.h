@@ -9,7 +9,7 @@
 #define EVENTS_TEXT_MAX 16384 /* bytes in one -e list */
 #define GROUPS_MAX 512
 #define GROUP_MEMBERS_MAX 256
-#define MEMBERS_MAX 512 /* in all groups together */
+#define MEMBERS_MAX 2048 /* in all groups together */
 
 /* The values of these three are stored in recordings. */
 enum member_kind {
@@ -88,6 +88,7 @@ struct plan_group {
 	int sampler;                /* the member that :N chose, else 0 */
 	VEC(struct plan_instance) instances;
 	const char *preset;            /* as in the request that added it */
+	bool is_packed;                /* from the inputs of metrics: see pack.h */
 	struct resolved_group *origin; /* private to src/event */
 };
 
@@ -125,6 +126,7 @@ bool plan_knows(const struct machine *machine, const char *events);
 const struct plan_instance *plan_instance_on(const struct plan_group *group, int type);
 /* The first member with this name or canonical name, in any letter case; or NULL. */
 const struct member *plan_find_member(const struct plan *plan, const char *name);
+size_t plan_count_members(const struct plan *plan);
 /* Whether any member can be counted at all. */
 bool plan_counts_anything(const struct plan *plan);
 /* Whether any member is a uprobe, which no child can inherit. */

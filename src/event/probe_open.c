@@ -1,9 +1,12 @@
 #include "event/probe_open.h"
 
+#include "base/file.h"
 #include "event/encode.h"
 #include "event/generic.h"
+#include "event/group.h"
 #include "event/meaning.h"
 #include "event/perf.h"
+#include "machine/policy.h"
 
 #include <errno.h>
 
@@ -210,4 +213,70 @@ struct open_result probe_open(const struct plan_group *group, struct plan_instan
 	vec_free(&breakpoints);
 	perf_group_close(&opened);
 	return tried;
+}
+
+struct probe_fit probe_fit_new(const struct machine *machine, const char *pmu)
+{
+	struct probe_fit fit = { .machine = machine,
+		                 .pmu = pmu,
+		                 .type = machine_find_type(machine, pmu),
+		                 .target = { .cpu = -1, .on_exec = true } };
+	struct encoding slots = { 0 };
+	struct cpuset cpus;
+
+	if (fit.type == TYPE_ALL && pmu_read_cpus(machine, pmu, "cpumask", &cpus))
+		fit.target = (struct perf_target){ .pid = -1, .cpu = cpuset_next(&cpus, 0) };
+	if (fit.type != TYPE_ALL && encode_alias(machine, pmu, "slots", &slots)) {
+		fit.slots = slots.attr;
+		fit.slots.type = machine->types[fit.type].pmu_type;
+	}
+	return fit;
+}
+
+bool probe_fit_needs_slots(const struct probe_fit *fit, const struct perf_event_attr *attr)
+{
+	return fit->slots.type && attr->type == fit->slots.type &&
+	       (attr->config == fit->slots.config || group_is_topdown_metric(attr->config));
+}
+
+static enum fault open_to_fit(struct probe_fit *fit, struct perf_event_attr attr)
+{
+	struct probe_site site = { fit->machine, fit->pmu, fit->target };
+	struct verdict verdict = { 0 };
+
+	open_member(&site, &attr, "", &fit->group, &verdict);
+	return verdict.fault;
+}
+
+void probe_fit_start(struct probe_fit *fit, bool with_slots)
+{
+	perf_group_close(&fit->group);
+	fit->n_members = 0;
+	fit->has_slots = with_slots;
+	if (with_slots)
+		open_to_fit(fit, fit->slots);
+	if (fit->type != TYPE_ALL && policy_has_watchdog(fit->machine))
+		open_watchdog(&(struct probe_site){ fit->machine, fit->pmu, fit->target }, fit->type, &fit->group);
+}
+
+bool probe_fit_add(struct probe_fit *fit, const struct perf_event_attr *const *attrs, size_t n)
+{
+	size_t had = fit->group.n;
+	bool fits = fit->n_members + n <= GROUP_MEMBERS_MAX / (size_t)fit->machine->n_types;
+
+	for (size_t i = 0; i < n && fits; i++) {
+		if (attrs[i] && probe_fit_needs_slots(fit, attrs[i]))
+			fits = fit->has_slots; /* and they take no other counter */
+		else if (attrs[i])
+			fits = open_to_fit(fit, *attrs[i]) != FAULT_MISFIT;
+	}
+	while (!fits && fit->group.n > had)
+		file_close(&fit->group.at[--fit->group.n]);
+	fit->n_members += fits ? n : 0;
+	return fits;
+}
+
+void probe_fit_free(struct probe_fit *fit)
+{
+	perf_group_close(&fit->group);
 }

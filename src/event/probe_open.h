@@ -38,3 +38,24 @@ bool probe_counts_in_user_mode(const struct perf_event_attr *attr, const char *c
 /* Fills in the instance's slots, as far as they opened, and if asked as far as they leave the watchdog its counter. */
 struct open_result probe_open(const struct plan_group *group, struct plan_instance *instance,
                               const struct machine *machine, bool beside_watchdog, held_breakpoints *held);
+
+/* A group that grows for as long as the kernel finds room for it beside the watchdog. It never counts. */
+struct probe_fit {
+	const struct machine *machine;
+	const char *pmu;
+	int type; /* the core type, or TYPE_ALL */
+	struct perf_target target;
+	struct perf_event_attr slots; /* zeroed on a PMU that has none */
+	perf_group group;
+	size_t n_members; /* those that took no room too */
+	bool has_slots;
+};
+
+struct probe_fit probe_fit_new(const struct machine *machine, const char *pmu);
+/* Whether the event is `slots`, or is read out of it. */
+bool probe_fit_needs_slots(const struct probe_fit *fit, const struct perf_event_attr *attr);
+/* Empties the group. */
+void probe_fit_start(struct probe_fit *fit, bool with_slots);
+/* Adds them all, or none if there is no room. NULL, and an event that cannot be opened at all, take none. */
+bool probe_fit_add(struct probe_fit *fit, const struct perf_event_attr *const *attrs, size_t n);
+void probe_fit_free(struct probe_fit *fit);

@@ -211,10 +211,10 @@ static int lookup_number(struct lookup *lookup)
 
 int resolve_event(struct resolver *resolver, const struct event_spec *event, resolved_events *out)
 {
-	/* What costs nothing comes first: most runs need neither tracefs nor libpfm4. */
+	/* What costs nothing comes first: most runs need neither tracefs, tables nor libpfm4. */
 	static int (*const steps[])(struct lookup *) = {
-		lookup_generic, lookup_breakpoint, lookup_uprobe,     lookup_pmu,    lookup_cache,
-		lookup_number,  lookup_alias,      lookup_tracepoint, lookup_vendor, lookup_unknown,
+		lookup_generic, lookup_breakpoint, lookup_uprobe,  lookup_pmu,    lookup_cache,   lookup_number,
+		lookup_alias,   lookup_tracepoint, lookup_catalog, lookup_vendor, lookup_unknown,
 	};
 	struct lookup lookup = { resolver, resolver->machine, event, out, NULL };
 	int status = LOOKUP_NOT_MINE;
@@ -228,6 +228,8 @@ int resolve_event(struct resolver *resolver, const struct event_spec *event, res
 			lookup.event->missing.cause = mem_strdup(resolver->request->reason);
 		return 0;
 	}
+	if (status == -ENOENT)
+		lookup_advise_tables(&lookup);
 	return status ? -EINVAL : 0;
 }
 

@@ -1,4 +1,4 @@
-/* Looks up the name of one event: among the generic names, in sysfs, in tracefs and in libpfm4, in that order. */
+/* Looks up one event: among the generic names, in sysfs, tracefs, the vendors' tables and libpfm4, in that order. */
 #pragma once
 
 #include "event/encode.h"
@@ -32,12 +32,15 @@ struct lookup {
 
 int lookup_pmu(struct lookup *lookup);        /* cpu/event=0x3c/ */
 int lookup_alias(struct lookup *lookup);      /* topdown-retiring */
+int lookup_catalog(struct lookup *lookup);    /* mem_load_retired.l3_miss */
 int lookup_breakpoint(struct lookup *lookup); /* mem:0x1000/8:w */
 int lookup_tracepoint(struct lookup *lookup); /* sched:sched_switch */
 int lookup_uprobe(struct lookup *lookup);     /* uprobe:/bin/ls:main */
 int lookup_vendor(struct lookup *lookup);     /* INST_RETIRED:ANY_P */
 /* The last resort: says why the name is unknown, and what was perhaps meant. */
 int lookup_unknown(struct lookup *lookup);
+/* Adds to the error what is wrong with the tables, if they should have had the name. */
+void lookup_advise_tables(struct lookup *lookup);
 
 /* Starts another event in `out`. */
 void lookup_begin(struct lookup *lookup, const char *text, const char *canonical);

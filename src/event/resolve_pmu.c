@@ -1,27 +1,9 @@
-/* Events that sysfs describes: pmu/terms/, and aliases on their own. */
+/* Events that sysfs or the vendors' tables describe: pmu/terms/, and aliases on their own. */
 #include "event/generic.h"
 #include "event/resolve.h"
 #include "event/vendor.h"
 
-#include <ctype.h>
 #include <errno.h>
-#include <fnmatch.h>
-
-/* As in perf, "imc" stands for uncore_imc_0, uncore_imc_1 and so on. */
-static bool pmu_matches(const char *pmu, const char *typed)
-{
-	if (strncmp(pmu, "uncore_", 7) == 0 && pmu_matches(pmu + 7, typed))
-		return true;
-	if (strpbrk(typed, "*?["))
-		return fnmatch(typed, pmu, 0) == 0;
-	if (strncasecmp(pmu, typed, strlen(typed)) != 0)
-		return false;
-
-	const char *number = pmu + strlen(typed);
-
-	number += *number == '_' && isdigit((unsigned char)number[1]);
-	return !number[strspn(number, "0123456789")];
-}
 
 static strings core_pmus(const struct machine *machine)
 {
@@ -108,7 +90,8 @@ static bool encode_foreign_name(struct lookup *lookup, const char *pmu, struct e
 		encoding->attr = (struct perf_event_attr){ .type = PERF_TYPE_HW_CACHE, .config = config };
 		return true;
 	}
-	return encode_vendor_name(lookup->machine, term->key, encoding);
+	return !pmu_find_vendor_event(lookup->machine, term->key) &&
+	       encode_vendor_name(lookup->machine, term->key, encoding);
 }
 
 static size_t count_fields(const struct event_spec *event)
@@ -206,14 +189,14 @@ int lookup_pmu(struct lookup *lookup)
 	return 0;
 }
 
-static int place_alias(struct lookup *lookup, const strings *pmus)
+static int place_alias(struct lookup *lookup, const strings *pmus, alias_encoder *encode)
 {
 	vec_each(pmu, pmus) {
 		enum group_kind before = lookup->event->kind;
 		struct encoding encoding = { 0 };
 
 		if (!pmu_read_type(lookup->machine, *pmu, &encoding.attr.type) ||
-		    !encode_alias(lookup->machine, *pmu, lookup->spec->name, &encoding))
+		    !encode(lookup->machine, *pmu, lookup->spec->name, &encoding))
 			continue;
 		if (lookup_encode(lookup, *pmu, NULL, &encoding))
 			return -EINVAL;
@@ -225,27 +208,54 @@ static int place_alias(struct lookup *lookup, const strings *pmus)
 }
 
 /* A name that a core PMU has means the cores, though a cache or memory PMU may have it too. */
-int lookup_alias(struct lookup *lookup)
+static int place_wherever_known(struct lookup *lookup, alias_encoder *encode)
 {
-	const char *name = lookup->spec->name;
-
-	if (strchr(name, ':'))
-		return LOOKUP_NOT_MINE;
-
 	strings pmus = core_pmus(lookup->machine);
-	int status = place_alias(lookup, &pmus);
+	int status = place_alias(lookup, &pmus, encode);
 
 	strings_free(&pmus);
 	if (status == LOOKUP_NOT_MINE) {
 		pmus = pmu_names(lookup->machine);
-		status = place_alias(lookup, &pmus);
+		status = place_alias(lookup, &pmus, encode);
 		strings_free(&pmus);
 	}
 	if (status == 0 && count_fields(lookup->spec) > 0)
 		name_by_terms(lookup);
+	return status;
+}
+
+int lookup_alias(struct lookup *lookup)
+{
+	const char *name = lookup->spec->name;
+	int status = strchr(name, ':') ? LOOKUP_NOT_MINE : place_wherever_known(lookup, encode_alias);
+
 	/* These are as good as generic: with no PMU, they cannot be counted, which is not to say mistyped. */
 	if (status == LOOKUP_NOT_MINE && !lookup->machine->has_pmu &&
 	    (strcmp(name, "slots") == 0 || strncmp(name, "topdown-", 8) == 0))
 		return 0;
 	return status;
+}
+
+static char *explain_unplaced(const struct machine *machine, const struct catalog_event *event)
+{
+	strings pmus = pmu_names(machine);
+	char *cause = NULL;
+
+	vec_each(pmu, &pmus)
+		if (!cause && pmu_has_entry(machine, *pmu, event->pmu))
+			cause = mem_printf("the kernel's format of %s has no room for all of %s", *pmu, event->terms);
+	strings_free(&pmus);
+	return cause ?: mem_printf("this machine has no PMU '%s'", event->pmu ?: "cpu");
+}
+
+int lookup_catalog(struct lookup *lookup)
+{
+	const char *name = lookup->spec->name;
+	const struct catalog_event *event = strchr(name, ':') ? NULL : pmu_find_vendor_event(lookup->machine, name);
+	int status = event ? place_wherever_known(lookup, encode_vendor_alias) : LOOKUP_NOT_MINE;
+
+	if (!event || status != LOOKUP_NOT_MINE)
+		return status;
+	lookup->event->missing.cause = explain_unplaced(lookup->machine, event);
+	return place_nowhere(lookup);
 }

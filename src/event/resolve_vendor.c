@@ -48,6 +48,16 @@ static void offer_vendor_name(void *context, const char *name, const char *descr
 	suggestion_offer(context, name);
 }
 
+static void offer_catalog_names(const struct machine *machine, struct suggestion *near)
+{
+	for (int type = 0; type < machine->n_types; type++) {
+		const struct catalog *catalog = machine_catalog(machine, type);
+
+		for (size_t i = 0; catalog && i < catalog->events.n; i++)
+			suggestion_offer(near, catalog->events.at[i].name);
+	}
+}
+
 static int fail_near(struct lookup *lookup, int code, const struct suggestion *near, const char *message,
                      const char *otherwise)
 {
@@ -89,6 +99,7 @@ static int fail_misused(struct lookup *lookup, const char *why)
 	struct suggestion near = { .word = lookup->spec->name };
 	char *message = mem_printf("%s, says libpfm4, in", why);
 
+	offer_catalog_names(lookup->machine, &near);
 	vendor_each(offer_vendor_name, &near);
 
 	int status = fail_near(lookup, ENOENT, &near, message, "--list with the event's name shows its unit masks");
@@ -152,6 +163,7 @@ static void offer_local_names(struct lookup *lookup, struct suggestion *near)
 	strings_free(&pmus);
 	if (lookup_may_be_tracepoint(lookup) && lookup_tracefs(lookup) >= 0)
 		offer_all(near, tracefs_match(lookup_tracefs(lookup), "*", "*"));
+	offer_catalog_names(lookup->machine, near);
 	vendor_each(offer_vendor_name, near);
 }
 
@@ -205,7 +217,8 @@ int lookup_unknown(struct lookup *lookup)
 	if (near.best[0] && !near.distance && !strchr(name, ':'))
 		return lookup_fail(lookup, ENOENT, NULL, "the file in sysfs that describes '%s' makes no sense", name);
 
-	const char *table = looks_like_vendors(name) ? vendor_other_table(name) : NULL;
+	bool asks_libpfm4 = looks_like_vendors(name) && !machine_catalog(lookup->machine, 0);
+	const char *table = asks_libpfm4 ? vendor_other_table(name) : NULL;
 
 	if (table)
 		return fail_other_cpu(lookup, table);
@@ -215,7 +228,16 @@ int lookup_unknown(struct lookup *lookup)
 		                 "'--list tracepoint' shows them all");
 	if (lookup->spec->has_terms)
 		return fail_near(lookup, ENOENT, &near, "unknown PMU or event", "--explain shows this machine's PMUs");
-	if (!near.best[0] && looks_like_vendors(name) && vendor_count_tables() == 0)
+	if (!near.best[0] && asks_libpfm4 && vendor_count_tables() == 0)
 		return fail_other_cpu(lookup, NULL);
 	return fail_near(lookup, ENOENT, &near, "unknown event", "--list shows their names");
+}
+
+void lookup_advise_tables(struct lookup *lookup)
+{
+	const struct term *term = lookup->spec->terms.at;
+	const char *name = term && !term->value && !strchr(lookup->spec->name, '.') ? term->key : lookup->spec->name;
+
+	if (looks_like_vendors(name) && !looks_like_tracepoint(lookup))
+		machine_advise_tables(lookup->machine, lookup->resolver->error);
 }

@@ -58,6 +58,52 @@ void resolved_apply_modifiers(struct resolved *event, const struct modifiers *of
 	}
 }
 
+/* The event's text with a PMU put in: cycles:u becomes cpu_atom/cycles/u. */
+static char *qualify(const struct resolved *event, const char *pmu)
+{
+	const char *text = event->text, *slash = strchr(text, '/'), *letters = event->modifiers.letters;
+
+	if (!slash)
+		return mem_printf("%s/%.*s/%s", pmu, (int)(strlen(text) - strlen(letters) - (*letters != 0)), text,
+		                  letters);
+	if (event->member.names_pmu || strncmp(text, "cpu/", 4) == 0)
+		return mem_printf("%s%s", pmu, slash);
+	return mem_printf("%s/%.*s%s%s", pmu, (int)(slash - text), text, slash[1] == '/' ? "" : ",", slash + 1);
+}
+
+void resolved_keep_to_types(struct resolved *event, unsigned types, const struct machine *machine)
+{
+	if (event->kind != GROUP_CORE || machine->n_types == 1)
+		return;
+	if (__builtin_popcount(types) == 1) {
+		char *text = qualify(event, machine->types[__builtin_ctz(types)].name);
+
+		free(event->text);
+		event->text = text;
+	}
+	event->member.names_pmu = true;
+	for (size_t i = event->on.n; i-- > 0;) {
+		if (!(types >> event->on.at[i].type & 1)) {
+			free(event->on.at[i].pmu);
+			vec_remove(&event->on, i);
+		}
+	}
+}
+
+struct resolved resolved_copy(const struct resolved *event)
+{
+	struct resolved copy = *event;
+
+	member_copy(&copy.member, &event->member);
+	copy.text = mem_strdup(event->text);
+	copy.missing = advice_new(event->missing.cause, event->missing.remedy);
+	memset(&copy.on, 0, sizeof(copy.on));
+	vec_each(placement, &event->on)
+		*vec_push(&copy.on) =
+			(struct placement){ mem_strdup(placement->pmu), placement->type, placement->attr };
+	return copy;
+}
+
 bool resolved_group_has(const struct resolved_group *group, char modifier)
 {
 	vec_each(event, &group->events)

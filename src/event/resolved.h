@@ -35,12 +35,17 @@ struct resolved_group {
 	char *preset;  /* or NULL */
 	int only_type; /* or TYPE_ALL */
 	bool weak;     /* it may be split, though it does not say :W */
+	bool is_packed;
+	unsigned pinned_types; /* a bit for each core type on which it is pinned, though it does not say :D */
 };
 
 /* Where the event goes on this PMU; a software event goes anywhere. NULL if it cannot be there. */
 const struct placement *resolved_on(const struct resolved *event, const char *pmu);
 /* Sets the bits that its own modifiers and then its group's stand for, as perf does. */
 void resolved_apply_modifiers(struct resolved *event, const struct modifiers *of_group);
+/* Takes a core event off all core types but these, a bit for each. Its text says so where that is one. */
+void resolved_keep_to_types(struct resolved *event, unsigned types, const struct machine *machine);
+struct resolved resolved_copy(const struct resolved *event);
 /* Whether the group or any member has the modifier. */
 bool resolved_group_has(const struct resolved_group *group, char modifier);
 /* Moves the members from this one on to a new group. */

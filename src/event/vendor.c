@@ -57,6 +57,29 @@ static char *short_name(const char *full)
 	return mem_strndup(name, end ? (size_t)(end - name) : strlen(name));
 }
 
+/* libpfm4 4.13 has other events' codes for these. Intel's own lists, and Linux's, agree on the right ones. */
+static void correct(struct vendor_event *event, const char *table)
+{
+	static const struct {
+		const char *tables, *name;
+		uint64_t code, config1;
+	} right[] = {
+		{ "spr", "TOPDOWN:BACKEND_BOUND_SLOTS", 0x02a4, 0 },
+		{ "spr", "TOPDOWN:BAD_SPEC_SLOTS", 0x04a4, 0 },
+		{ "spr", "TOPDOWN:BR_MISPREDICT_SLOTS", 0x08a4, 0 },
+		{ "spr", "TOPDOWN:MEMORY_BOUND_SLOTS", 0x10a4, 0 },
+		{ "spr", "UOPS_RETIRED:MS", 0x04c2, 0x8 },
+		{ "icl icx", "MEM_LOAD_MISC_RETIRED:UC", 0x04d4, 0 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(right); i++) {
+		if (!strstr(right[i].tables, table) || strcmp(right[i].name, event->name) != 0)
+			continue;
+		event->attr.config = (event->attr.config & ~UINT64_C(0xffff)) | right[i].code;
+		event->attr.config1 = right[i].config1;
+	}
+}
+
 static int encode_one(vendor_events *found, const char *name, pfm_pmu_info_t *table)
 {
 	struct perf_event_attr attr = { .size = sizeof(attr) };
@@ -65,8 +88,10 @@ static int encode_one(vendor_events *found, const char *name, pfm_pmu_info_t *ta
 	pfm_event_info_t event;
 	int status = pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3 | PFM_PLMH, PFM_OS_PERF_EVENT_EXT, &request);
 
-	if (status == PFM_SUCCESS && read_event(request.idx, &event) && read_table(event.pmu, table))
+	if (status == PFM_SUCCESS && read_event(request.idx, &event) && read_table(event.pmu, table)) {
 		*vec_push(found) = (struct vendor_event){ attr, short_name(full), table->type == PFM_PMU_TYPE_CORE };
+		correct(&found->at[found->n - 1], table->name);
+	}
 	free(full);
 	return status;
 }

@@ -16,11 +16,17 @@ struct layout *layout_from_plan(const struct plan *plan, const struct machine *m
 	for (int type = 0; type < machine->n_types; type++)
 		layout->types[type] = mem_strdup(machine->types[type].name);
 	layout->lacks_pmu = plan->lacks_pmu;
-	vec_each(group, &plan->groups) {
-		layout_add_group(layout, group->name, group->kind, group->members.at, (int)group->members.n);
-		layout->groups.at[layout->groups.n - 1].origin = group->preset ? GROUP_OF_PRESET : GROUP_TYPED;
-	}
+	vec_each(group, &plan->groups)
+		layout_add_planned(layout, group);
 	return layout;
+}
+
+void layout_add_planned(struct layout *layout, const struct plan_group *group)
+{
+	layout_add_group(layout, group->name, group->kind, group->members.at, (int)group->members.n);
+	layout->groups.at[layout->groups.n - 1].origin = group->is_packed ? GROUP_OF_METRICS
+	                                                 : group->preset  ? GROUP_OF_PRESET
+	                                                                  : GROUP_TYPED;
 }
 
 void layout_add_group(struct layout *layout, const char *name, enum group_kind kind, const struct member *members,

@@ -8,6 +8,7 @@ enum group_origin {
 	GROUP_ORIGIN_UNKNOWN,
 	GROUP_TYPED,
 	GROUP_OF_PRESET,
+	GROUP_OF_METRICS, /* packed from their inputs */
 };
 
 struct layout_group {
@@ -32,6 +33,7 @@ struct layout *layout_from_plan(const struct plan *plan, const struct machine *m
 /* Appends a group and copies its members. */
 void layout_add_group(struct layout *layout, const char *name, enum group_kind kind, const struct member *members,
                       int n_members);
+void layout_add_planned(struct layout *layout, const struct plan_group *group);
 /* Whether the numbers of one can be added to those of the other. */
 bool layout_equal(const struct layout *a, const struct layout *b);
 /* Among the members from `first` to before `end`; or -1. */

@@ -1,5 +1,6 @@
 #include "frame/report.h"
 
+#include <inttypes.h>
 #include <strings.h>
 
 static const char *const view_names[] = { "process", "thread", "cpu",    "cgroup", "core",
@@ -64,6 +65,15 @@ void report_keep_rows(struct report *report, const size_t *places, size_t n)
 	vec_free(&report->rows);
 	report->rows.at = kept;
 	report->rows.n = report->rows.room = n;
+}
+
+char *row_title(const struct row *row)
+{
+	if (row->key.kind == ROW_FOLDED)
+		return mem_printf("%ux %s", row->folded, row->name);
+	if (row->key.kind == ROW_PLAIN && row->key.view <= VIEW_THREAD)
+		return mem_printf("%" PRIu64 " %s", row->key.id, row->name);
+	return mem_strdup(row->key.view == VIEW_CGROUP && row->detail ? row->detail : row->name);
 }
 
 bool report_row_is_active(const struct report *report, const struct row *row)

@@ -102,6 +102,8 @@ static inline bool row_key_equal(struct row_key a, struct row_key b)
 	return a.id == b.id && a.view == b.view && a.kind == b.kind && a.start == b.start;
 }
 
+/* "4312 ffmpeg", "cpu3"; to be freed. */
+char *row_title(const struct row *row);
 /* Whether it ran, or waited for a CPU. */
 bool report_row_is_active(const struct report *report, const struct row *row);
 

@@ -196,8 +196,10 @@ static struct count counter_count(const struct tally *tally, int g, int m, int t
 		return (struct count){ .state = COUNT_UNSUPPORTED };
 	if (layout->groups.at[g].kind == GROUP_UNCORE && (type != TYPE_ALL || !fate_time(untyped)))
 		return (struct count){ .state = COUNT_UNSUPPORTED };
+	/* cpu_core/cycles/ is truly 0 for a task on cpu_atom; a generic event that cpu_atom lacks is not known. */
 	for (int part = TYPE_ALL; part < layout->n_types; part++)
-		if (type == TYPE_ALL || part == TYPE_ALL || part == type)
+		if ((type == TYPE_ALL || part == TYPE_ALL || part == type) &&
+		    !(member->names_pmu && support_of(layout, member, part) == SUPPORT_NO))
 			blend_in(&blend, fate_of(tally, g, part), m < 0 ? &nothing : amount_of(tally, m, part),
 			         support_of(layout, member, part));
 
@@ -205,10 +207,7 @@ static struct count counter_count(const struct tally *tally, int g, int m, int t
 
 	/* An estimate is no lower bound. */
 	blend.value = state == COUNT_PARTIAL ? blend.raw : blend.value;
-	/* cpu_core/cycles/ is truly 0 for a task on cpu_atom; a generic event that cpu_atom lacks is not known. */
-	return (struct count){ blend.raw, blend.value,
-		               state == COUNT_UNSUPPORTED && member->names_pmu ? COUNT_ELSEWHERE : state,
-		               since(blend.value, blend.raw) + blend.excess };
+	return (struct count){ blend.raw, blend.value, state, since(blend.value, blend.raw) + blend.excess };
 }
 
 /* The mean over CPUs and intervals. Of some of them only, it is an estimate and no lower bound. */

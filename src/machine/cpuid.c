@@ -6,7 +6,12 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
+#if defined(__x86_64__) || defined(__i386__)
+#include <cpuid.h>
+#endif
+
 #define MODELS_MAX 8
+#define TSC_LEAF 0x15
 
 /*
  * The cores whose events differ from their neighbours' in a way that sysfs does not show. The models are those of
@@ -104,6 +109,32 @@ void cpuid_identify(struct machine *machine)
 		machine->model = mem_strdup(strcmp(vendor, "arm") == 0 ? "Arm CPU" : "unknown CPU");
 	for (int type = 0; type < machine->n_types; type++)
 		identify_type(machine, &machine->types[type], cpuinfo);
+
+	char *stepping = cpuinfo_value(cpuinfo, "\nstepping");
+
+	machine->stepping = stepping ? (int)strtol(stepping, NULL, 10) : 0;
+	free(stepping);
+}
+
+char *cpuid_in_full(const struct machine *machine, int type)
+{
+	const char *cpuid = machine->types[type].cpuid;
+
+	return strchr(cpuid, '-') ? mem_printf("%s-%X", cpuid, (unsigned)machine->stepping) : mem_strdup(cpuid);
+}
+
+double cpuid_tsc_hz(const struct machine *machine)
+{
+	const char *nominal = strstr(machine->model, "@ ");
+
+#if defined(__x86_64__) || defined(__i386__)
+	unsigned below, above, crystal_hz, unused;
+
+	if (machine->is_ours && __get_cpuid(TSC_LEAF, &below, &above, &crystal_hz, &unused) && below && above &&
+	    crystal_hz)
+		return (double)crystal_hz * above / below;
+#endif
+	return nominal ? strtod(nominal + 2, NULL) * 1e9 : 0;
 }
 
 bool cpuid_is_pattern(const char *pattern)

@@ -9,3 +9,7 @@ void cpuid_identify(struct machine *machine);
 bool cpuid_is_pattern(const char *pattern);
 /* The pattern is a microarchitecture or an id, with wildcards and in any letter case: "zen*", "GenuineIntel-6-55". */
 bool cpuid_matches(const struct core_type *type, const char *pattern);
+/* With an x86's stepping, as the vendors' tables want it. To be freed. */
+char *cpuid_in_full(const struct machine *machine, int type);
+/* 0 where the CPU does not say. */
+double cpuid_tsc_hz(const struct machine *machine);

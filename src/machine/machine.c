@@ -6,6 +6,7 @@
 #include "machine/privilege.h"
 #include "machine/procfs.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/magic.h>
@@ -259,6 +260,51 @@ int machine_open(struct machine **opened, const char *root, struct error *error)
 	return 0;
 }
 
+int machine_use_tables(struct machine *machine, const char *folder, struct error *error)
+{
+	if (folder && !catalogs_are_in(folder))
+		return error_set(error, EINVAL,
+		                 "--tables: there is no x86/mapfile.csv or arm64/mapfile.csv in %.400s\n"
+		                 "  Give Linux's tools/perf/pmu-events/arch, or " CATALOG_REMEDY ".",
+		                 folder);
+	machine->catalogs = mem_alloc(1, sizeof(*machine->catalogs));
+	machine->catalogs->folder = mem_strdup(folder);
+	return 0;
+}
+
+const struct catalog *machine_catalog(const struct machine *machine, int type)
+{
+	char *cpuid = cpuid_in_full(machine, type);
+	const struct catalog *catalog = machine->catalogs ? catalogs_for_cpu(machine->catalogs, cpuid) : NULL;
+
+	free(cpuid);
+	return catalog;
+}
+
+char *machine_why_no_catalog(const struct machine *machine)
+{
+	for (int type = 0; type < machine->n_types; type++)
+		if (machine_catalog(machine, type))
+			return NULL;
+	if (!machine->catalogs || !catalogs_folder(machine->catalogs))
+		return mem_strdup("the vendors' events and metrics need Linux's tables: " CATALOG_REMEDY);
+	return mem_printf(
+		"the tables in %.300s have nothing for this CPU (%s): give grouptop-get-tables a newer kernel",
+		machine->catalogs->folder, machine->types[0].cpuid);
+}
+
+void machine_advise_tables(const struct machine *machine, struct error *error)
+{
+	char *why = machine_why_no_catalog(machine);
+
+	if (machine->catalogs)
+		vec_each(fault, &machine->catalogs->faults)
+			error_set(error, 0, "%s\n  %s", error->text, fault->text);
+	if (why)
+		error_set(error, 0, "%s\n  %c%s.", error->text, toupper((unsigned char)*why), why + 1);
+	free(why);
+}
+
 bool machine_refresh(struct machine *machine)
 {
 	struct cpuset listed, online = { 0 }, fresh = { 0 };
@@ -294,6 +340,9 @@ void machine_close(struct machine *machine)
 		return;
 	for (int type = 0; type < machine->n_types; type++)
 		free(machine->types[type].name);
+	if (machine->catalogs)
+		catalogs_free(machine->catalogs);
+	free(machine->catalogs);
 	file_close(&machine->root);
 	free(machine->vendor);
 	free(machine->model);

@@ -3,6 +3,7 @@
 
 #include "base/cpuset.h"
 #include "base/error.h"
+#include "catalog/catalog.h"
 
 #define TYPES_MAX 8
 #define TYPE_ALL (-1) /* in place of a core type: all of them together, or none in particular */
@@ -28,7 +29,9 @@ struct machine {
 	bool has_pmu; /* sysfs lists a core PMU */
 	char *vendor; /* "intel", "amd", "arm", or "" */
 	char *model, *host;
-	int n_types; /* at least 1; the biggest cores come first */
+	int stepping;              /* of an x86 */
+	struct catalogs *catalogs; /* NULL: the vendors' tables are not to be read */
+	int n_types;               /* at least 1; the biggest cores come first */
 	struct core_type types[TYPES_MAX];
 	int cpu_limit;          /* above every possible CPU */
 	struct cpu_place *cpus; /* by CPU number; valid for those ever seen online */
@@ -40,6 +43,14 @@ struct machine {
 
 /* root is "/", or a tree laid out like it. */
 int machine_open(struct machine **opened, const char *root, struct error *error);
+/* From now on names may come from the vendors' tables: those in this folder, or with NULL in the usual ones. */
+int machine_use_tables(struct machine *machine, const char *folder, struct error *error);
+/* A core type's tables, which this reads if they have not been; or NULL. */
+const struct catalog *machine_catalog(const struct machine *machine, int type);
+/* Why there are no tables for this CPU, with the remedy, to be freed; NULL if there are. */
+char *machine_why_no_catalog(const struct machine *machine);
+/* For a name that is unknown: adds a line on tables that are missing or damaged, if they are. */
+void machine_advise_tables(const struct machine *machine, struct error *error);
 /* Reads the online list again, and places CPUs that are new. True if the list changed, or any CPU `returned`. */
 bool machine_refresh(struct machine *machine);
 /* The core type with this PMU name, or TYPE_ALL. */

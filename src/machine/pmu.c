@@ -3,7 +3,9 @@
 #include "base/file.h"
 #include "base/text.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 
 #define DEVICES "sys/bus/event_source/devices"
 
@@ -125,4 +127,65 @@ bool pmu_read_alias(const struct machine *machine, const char *pmu, const char *
 		found = found || (strcasecmp(*other, name) == 0 && read_alias_files(machine, pmu, *other, alias));
 	strings_free(&names);
 	return found;
+}
+
+bool pmu_matches(const char *pmu, const char *typed)
+{
+	if (strncmp(pmu, "uncore_", 7) == 0 && pmu_matches(pmu + 7, typed))
+		return true;
+	if (strpbrk(typed, "*?["))
+		return fnmatch(typed, pmu, 0) == 0;
+	if (strncasecmp(pmu, typed, strlen(typed)) != 0)
+		return false;
+
+	const char *number = pmu + strlen(typed);
+
+	number += *number == '_' && isdigit((unsigned char)number[1]);
+	return !number[strspn(number, "0123456789")];
+}
+
+bool pmu_has_entry(const struct machine *machine, const char *pmu, const char *of_entry)
+{
+	if (machine_find_type(machine, pmu) != TYPE_ALL)
+		return !of_entry || strcmp(of_entry, pmu) == 0;
+	return !catalog_is_core(of_entry) && pmu_matches(pmu, of_entry);
+}
+
+/* With `pmu` NULL, for any. */
+static const struct catalog_event *find_vendor_event(const struct machine *machine, const char *pmu, const char *name)
+{
+	int own = pmu ? machine_find_type(machine, pmu) : TYPE_ALL;
+
+	for (int type = MAX(own, 0); type < (own == TYPE_ALL ? machine->n_types : own + 1); type++) {
+		const struct catalog *catalog = machine_catalog(machine, type);
+
+		if (!catalog)
+			continue;
+		vec_each(event, &catalog->events)
+			if (strcasecmp(event->name, name) == 0 && (!pmu || pmu_has_entry(machine, pmu, event->pmu)))
+				return event;
+	}
+	return NULL;
+}
+
+const struct catalog_event *pmu_find_vendor_event(const struct machine *machine, const char *name)
+{
+	return find_vendor_event(machine, NULL, name);
+}
+
+bool pmu_read_vendor_alias(const struct machine *machine, const char *pmu, const char *name, struct pmu_alias *alias)
+{
+	const struct catalog_event *event = find_vendor_event(machine, pmu, name);
+	double scale = 1;
+
+	if (!event || strlen(event->terms) >= sizeof(alias->terms))
+		return false;
+
+	const char *unit = event->scale_unit ? catalog_split_unit(event->scale_unit, &scale) : NULL;
+
+	*alias = (struct pmu_alias){ .scale = unit ? scale : 1 };
+	snprintf(alias->name, sizeof(alias->name), "%s", event->name);
+	snprintf(alias->terms, sizeof(alias->terms), "%s", event->terms);
+	snprintf(alias->unit, sizeof(alias->unit), "%s", unit ?: "");
+	return true;
 }

@@ -30,3 +30,12 @@ bool pmu_read_format(const struct machine *machine, const char *pmu, const char 
 strings pmu_alias_names(const struct machine *machine, const char *pmu);
 /* Case is ignored. The terms are not checked. */
 bool pmu_read_alias(const struct machine *machine, const char *pmu, const char *name, struct pmu_alias *alias);
+
+/* As in perf, "imc" stands for uncore_imc_0, uncore_imc_1 and so on. */
+bool pmu_matches(const char *pmu, const char *typed);
+/* Whether an entry of the vendors' tables, with this for its `pmu`, is for that PMU. */
+bool pmu_has_entry(const struct machine *machine, const char *pmu, const char *of_entry);
+/* The event of the vendors' tables, whichever PMU it is for; or NULL. Case is ignored. */
+const struct catalog_event *pmu_find_vendor_event(const struct machine *machine, const char *name);
+/* One PMU's event of that name, as if sysfs had it. */
+bool pmu_read_vendor_alias(const struct machine *machine, const char *pmu, const char *name, struct pmu_alias *alias);

@@ -1,11 +1,9 @@
-/* Finds the members that formulas name, in one group wherever that can be done. */
-#include "metric/metric.h"
+/* From definitions to the metrics of a layout: under which group each stands, and what it is called there. */
+#include "metric/bind_inputs.h"
 
 #include <errno.h>
 #include <math.h>
 #include <strings.h>
-
-#define ANY_GROUP (-1)
 
 struct binding {
 	const struct layout *layout;
@@ -13,65 +11,19 @@ struct binding {
 	metrics *bound;
 };
 
-static unsigned supported_types(const struct layout *layout, int member)
-{
-	unsigned types = 0;
+/* A definition, linked alike for these core types. */
+struct variant {
+	const struct metric_def *def;
+	struct expr expr;
+	unsigned types;
+};
 
-	for (int type = 0; type < layout->n_types; type++)
-		if (member < 0 || layout->members.at[member].support[type] == SUPPORT_YES)
-			types |= 1U << type;
-	return types;
-}
-
-static int find_input(const struct layout *layout, int group, const char *name)
-{
-	int first = group == ANY_GROUP ? 0 : layout->groups.at[group].first;
-	int end = group == ANY_GROUP ? (int)layout->members.n : first + layout->groups.at[group].n_members;
-	int member = layout_find_member(layout, first, end, name);
-
-	return member >= 0 ? member : metric_tool_input(name);
-}
-
-static bool layout_knows(const void *context, const char *name, struct suggestion *suggestion)
-{
-	const struct layout *layout = context;
-
-	if (suggestion) {
-		vec_each(member, &layout->members)
-			suggestion_offer(suggestion, member->name);
-		suggestion_offer(suggestion, "elapsed");
-		suggestion_offer(suggestion, "cpu_time");
-	}
-	return find_input(layout, ANY_GROUP, name) != INPUT_MISSING;
-}
-
-static bool bind_expr(struct bound_expr *bound, const struct layout *layout, int group, const struct metric_def *def)
-{
-	struct error ignored;
-
-	if (expr_parse(&bound->expr, def->formula, layout_knows, layout, &ignored) < 0)
-		return false;
-	bound->types = 0;
-	for (int type = 0; type < layout->n_types; type++)
-		if (!def->only_type || strcasecmp(def->only_type, layout->types[type]) == 0)
-			bound->types |= 1U << type;
-
-	bool applies = bound->types;
-
-	for (size_t i = 0; i < bound->expr.inputs.n && applies; i++) {
-		bound->members[i] = find_input(layout, group, bound->expr.inputs.at[i]);
-		bound->types &= supported_types(layout, bound->members[i]);
-		applies = bound->members[i] != INPUT_MISSING;
-	}
-	if (!applies)
-		expr_free(&bound->expr);
-	return applies;
-}
+typedef VEC(struct variant) variants;
 
 static void metric_free(struct metric *metric)
 {
 	vec_each(bound, &metric->exprs)
-		expr_free(&bound->expr);
+		bound_free(bound);
 	vec_free(&metric->exprs);
 	free(metric->name);
 	free(metric->title);
@@ -156,6 +108,14 @@ static bool has_namesake(const struct binding *binding, const char *name)
 
 static void find_unit(const struct binding *binding, struct metric *metric)
 {
+	const char *unit = metric->exprs.at->unit;
+
+	if (*unit == '%' || strncmp(unit, "percent", strlen("percent")) == 0)
+		mem_append(&metric->title, "%%");
+	else if (*unit)
+		mem_append(&metric->title, "(%s)", unit);
+	if (metric->exprs.at->def.scale_unit || metric->exprs.at->def.is_vendor)
+		return;
 	metric->is_time_share = is_time_share(binding->layout, metric) && !has_namesake(binding, metric->name) &&
 	                        take_suffix(metric->title, "_pct");
 	metric->unit_ns = !is_time(binding->layout, metric)   ? 0
@@ -169,12 +129,14 @@ static void add_metric(const struct binding *binding, struct metric metric, cons
 {
 	const struct known_metric *known = known_metric_find(name);
 
+	vec_each(each, &metric.exprs)
+		metric.crosses_groups |= each->crosses_groups;
 	metric.name = mem_strdup(name);
 	metric.title = mem_strdup(known ? known->title : name);
 	find_unit(binding, &metric);
 	qualify_title(binding, &metric);
 	vec_each(def, binding->defs) {
-		if (strcasecmp(def->name, name) != 0)
+		if (def->is_helper || strcasecmp(def->name, name) != 0)
 			continue;
 		metric.hidden |= def->hidden;
 		metric.is_optional |= def->optional;
@@ -194,32 +156,78 @@ static void add_metric(const struct binding *binding, struct metric metric, cons
 	bound->at[at] = metric;
 }
 
-static int first_input_group(const struct layout *layout, const struct bound_expr *bound)
+static bool is_same_expr(const struct expr *a, const struct expr *b)
 {
-	for (size_t i = 0; i < bound->expr.inputs.n; i++)
-		if (bound->members[i] >= 0)
-			return layout_group_of(layout, bound->members[i]);
-	return 0;
+	for (size_t i = 0; i < a->inputs.n && a->inputs.n == b->inputs.n; i++)
+		if (strcmp(a->inputs.at[i].name, b->inputs.at[i].name) != 0)
+			return false;
+	return a->inputs.n == b->inputs.n && expr_same_steps(a, b);
+}
+
+/* Constants and references may differ from one core type to the next. */
+static void add_variants(variants *list, const struct binding *binding, const struct metric_def *def)
+{
+	const struct layout *layout = binding->layout;
+	struct error ignored;
+	struct expr expr;
+
+	for (int type = 0; type < layout->n_types; type++) {
+		if (!metric_def_applies(def, layout->types[type]) ||
+		    bind_link(&expr, def, def->formula, layout, binding->defs, type, &ignored))
+			continue;
+
+		struct variant *last = list->n ? &list->at[list->n - 1] : NULL;
+
+		if (last && last->def == def && !bind_needs_packing(&expr) && is_same_expr(&last->expr, &expr)) {
+			last->types |= 1U << type;
+			expr_free(&expr);
+		} else {
+			*vec_push(list) = (struct variant){ def, expr, 1U << type };
+		}
+	}
+}
+
+/* With its inputs in this group, or ANY_GROUP, or where they were packed. */
+static void add_variant(const struct binding *binding, struct metric *metric, const struct variant *variant, int group)
+{
+	const struct layout *layout = binding->layout;
+	struct bound_expr bound = { .expr = expr_copy(&variant->expr) };
+	bool is_packed = bind_needs_packing(&bound.expr);
+	int under = is_packed ? bind_to_fewest(&bound, layout, __builtin_ctz(variant->types))
+	                      : bind_to_group(&bound, layout, group);
+
+	if (under < 0) {
+		bound_free(&bound);
+		return;
+	}
+	bound.types = variant->types;
+	bind_describe(&bound, variant->def, layout, binding->defs);
+	/* What is counted for the whole machine is of no core type, whichever the tables list it under. */
+	if (is_packed && layout->groups.at[under].kind == GROUP_UNCORE)
+		bound.types = ~0U;
+	bound.types &= bound_supported_types(&bound, layout);
+	/* Each core type has the first so many of the packed groups, so the lowest is on all that have the metric. */
+	if (!metric->exprs.n || (is_packed && under < metric->group))
+		metric->group = under;
+	*vec_push(&metric->exprs) = bound;
 }
 
 /*
  * Under the first group that holds its inputs, and under later ones that bring it to further core types. Only if no
- * group does, across groups.
+ * group does, across groups. Packed inputs are wherever each core type has them, and make one metric.
  */
-static void bind_defined(const struct binding *binding, const char *name)
+static void place_variants(const struct binding *binding, const variants *list, const char *name)
 {
 	int n_groups = (int)binding->layout->groups.n;
 	unsigned covered = 0;
-	bool placed = false;
+	bool placed = false, is_packed = list->n && bind_needs_packing(&list->at->expr);
 
-	for (int g = 0; n_groups && g < n_groups + !placed; g++) {
-		struct metric metric = { .group = g, .crosses_groups = g == n_groups };
-		struct bound_expr bound;
+	for (int g = is_packed ? n_groups : 0; n_groups && g < n_groups + !placed; g++) {
+		struct metric metric = { 0 };
 
-		vec_each(def, binding->defs)
-			if (def->formula && strcasecmp(def->name, name) == 0 &&
-			    bind_expr(&bound, binding->layout, metric.crosses_groups ? ANY_GROUP : g, def))
-				*vec_push(&metric.exprs) = bound;
+		vec_each(variant, list)
+			if (is_packed || !bind_needs_packing(&variant->expr))
+				add_variant(binding, &metric, variant, g == n_groups ? ANY_GROUP : g);
 
 		unsigned types = assign_types(&metric);
 
@@ -227,12 +235,23 @@ static void bind_defined(const struct binding *binding, const char *name)
 			metric_free(&metric);
 			continue;
 		}
-		if (metric.crosses_groups)
-			metric.group = first_input_group(binding->layout, metric.exprs.at);
 		add_metric(binding, metric, name);
 		covered |= types;
 		placed = true;
 	}
+}
+
+static void bind_defined(const struct binding *binding, const char *name)
+{
+	variants list = { 0 };
+
+	vec_each(def, binding->defs)
+		if (def->formula && !def->is_helper && strcasecmp(def->name, name) == 0)
+			add_variants(&list, binding, def);
+	place_variants(binding, &list, name);
+	vec_each(variant, &list)
+		expr_free(&variant->expr);
+	vec_free(&list);
 }
 
 /* Both inputs must count the same modes: instructions:u over cycles:k is no IPC. */
@@ -255,31 +274,26 @@ static bool find_pair(const struct layout *layout, const struct layout_group *gr
 	return false;
 }
 
-/* Where the divisor counts only the hits, the accesses are the two together. */
-static char *known_formula(const struct known_metric *known, const char *dividend, const char *divisor, bool hits_only)
-{
-	return hits_only ? mem_printf("%d*%s/(%s + %s)", known->factor, dividend, dividend, divisor)
-	                 : mem_printf("%d*%s/%s", known->factor, dividend, divisor);
-}
-
 static bool bind_known(const struct binding *binding, const struct known_metric *known)
 {
 	const struct layout *layout = binding->layout;
 	bool placed = false;
 
 	for (size_t g = 0; g < layout->groups.n; g++) {
-		struct bound_expr bound = { 0 };
 		struct error ignored;
+		int pair[2];
 
-		if (!find_pair(layout, &layout->groups.at[g], known, bound.members))
+		if (!find_pair(layout, &layout->groups.at[g], known, pair))
 			continue;
 
 		struct metric metric = { .group = (int)g };
-		char *text = known_formula(known, "a", "b", layout->members.at[bound.members[1]].hits_only);
+		struct bound_expr bound = { .members = memcpy(mem_alloc(1, sizeof(pair)), pair, sizeof(pair)) };
+		char *text = known_metric_formula(known, "a", "b", layout->members.at[pair[1]].hits_only);
 
-		expr_parse(&bound.expr, text, NULL, NULL, &ignored);
+		expr_parse(&bound.expr, text, false, NULL, NULL, &ignored);
 		free(text);
-		bound.types = supported_types(layout, bound.members[0]) & supported_types(layout, bound.members[1]);
+		bound.types = bound_supported_types(&bound, layout);
+		bind_describe(&bound, &(struct metric_def){ 0 }, layout, binding->defs);
 		*vec_push(&metric.exprs) = bound;
 		assign_types(&metric);
 		add_metric(binding, metric, known->name);
@@ -297,26 +311,37 @@ static void bind_known_across(const struct binding *binding, const struct known_
 
 		struct metric_def spelled = *def;
 		metric_defs only = { &spelled, 1, 1 };
-		int divisor = find_input(binding->layout, ANY_GROUP, known->divisor);
+		int divisor = layout_find_member(binding->layout, 0, (int)binding->layout->members.n, known->divisor);
 
-		spelled.formula = known_formula(known, known->dividend, known->divisor,
-		                                divisor >= 0 && binding->layout->members.at[divisor].hits_only);
+		spelled.formula = known_metric_formula(known, known->dividend, known->divisor,
+		                                       divisor >= 0 && binding->layout->members.at[divisor].hits_only);
 		bind_defined(&(struct binding){ binding->layout, &only, binding->bound }, known->name);
 		free(spelled.formula);
 		return;
 	}
 }
 
-static int check_def(const struct binding *binding, const struct metric_def *def, struct error *error)
+/* It is enough that it makes sense on one core type. */
+static int check_formula(const struct binding *binding, const struct metric_def *def, const char *text,
+                         struct error *error)
 {
 	struct expr formula;
+	int status = 0;
 
-	if (def->formula) {
-		if (expr_parse(&formula, def->formula, layout_knows, binding->layout, error) < 0)
-			return error_set(error, EINVAL, "formula '%s': %s", def->name, error->text);
+	for (int type = binding->layout->n_types - 1; text && type >= 0; type--) {
+		status = bind_link(&formula, def, text, binding->layout, binding->defs, type, error);
 		expr_free(&formula);
-		return 0;
+		if (!status)
+			break;
 	}
+	return status ? error_set(error, EINVAL, "formula '%s': %s", def->name, error->text) : 0;
+}
+
+static int check_def(const struct binding *binding, const struct metric_def *def, struct error *error)
+{
+	if (def->formula)
+		return check_formula(binding, def, def->formula, error)
+		               ?: check_formula(binding, def, def->threshold, error);
 	vec_each(metric, binding->bound)
 		if (strcasecmp(metric->name, def->name) == 0)
 			return 0;
@@ -360,6 +385,25 @@ int metrics_check(const metric_defs *defs, const struct layout *layout, struct e
 	int status = metrics_bind(&bound, defs, layout, false, error);
 
 	metrics_free(&bound);
+	return status;
+}
+
+int metric_check(const struct metric_def *def, const metric_defs *others, const struct layout *layout,
+                 struct error *error)
+{
+	metric_defs defs = { 0 };
+	metrics bound = { 0 };
+
+	metric_defs_add(&defs, def);
+	metric_defs_extend(&defs, others);
+	defs.at[0].optional = false;
+	if (!def->formula)
+		metrics_bind(&bound, &defs, layout, true, error);
+
+	int status = check_def(&(struct binding){ layout, &defs, &bound }, defs.at, error);
+
+	metrics_free(&bound);
+	metric_defs_free(&defs);
 	return status;
 }
 

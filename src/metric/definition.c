@@ -5,7 +5,8 @@
 #include <errno.h>
 #include <strings.h>
 
-#define NAME_LENGTH_MAX 64
+#define NAME_LENGTH_MAX 128
+#define UNIT_LENGTH_MAX 64
 
 const struct known_metric known_metrics[] = {
 	{ "ipc", "IPC", "instructions", "cycles", 1, "{cycles,instructions}" },
@@ -27,9 +28,15 @@ const struct known_metric *known_metric_find(const char *name)
 	return NULL;
 }
 
-int metric_tool_input(const char *name)
+char *known_metric_formula(const struct known_metric *known, const char *dividend, const char *divisor, bool hits_only)
 {
-	if (strcasecmp(name, "elapsed") == 0)
+	return hits_only ? mem_printf("%d*%s/(%s + %s)", known->factor, dividend, dividend, divisor)
+	                 : mem_printf("%d*%s/%s", known->factor, dividend, divisor);
+}
+
+int metric_tool_input(const char *name, bool is_vendor)
+{
+	if (strcasecmp(name, is_vendor ? "duration_time" : "elapsed") == 0)
 		return INPUT_ELAPSED;
 	return strcasecmp(name, "cpu_time") == 0 ? INPUT_CPU_TIME : INPUT_MISSING;
 }
@@ -57,35 +64,98 @@ static int check_name(const char *name, struct error *error)
 	return 0;
 }
 
-static int check_formula(const struct metric_def *def, struct error *error)
+static int check_formula(const char *name, const char *text, struct error *error)
 {
 	struct expr formula;
 
-	if (!def->formula)
+	if (!text)
 		return 0;
-	if (expr_parse(&formula, def->formula, NULL, NULL, error) < 0)
-		return error_set(error, EINVAL, "formula '%s': %s", def->name, error->text);
+	if (expr_parse(&formula, text, false, NULL, NULL, error) < 0)
+		return error_set(error, EINVAL, "formula '%s': %s", name, error->text);
 	expr_free(&formula);
 	return 0;
 }
 
-static void metric_def_free(struct metric_def *def)
+void metric_def_free(struct metric_def *def)
 {
 	free(def->name);
 	free(def->formula);
 	free(def->only_type);
+	free(def->threshold);
+	free(def->scale_unit);
+	free(def->description);
+	free(def->parent);
+	free(def->sample_with);
 }
 
-int metric_defs_parse(metric_defs *defs, const char *text, struct error *error)
+/* Up to a semicolon outside quotes. */
+static size_t clause_length(const char *text)
 {
-	const char *equals = strchrnul(text, '=');
-	struct metric_def def = { .name = trimmed(text, (size_t)(equals - text)) };
+	const char *end = text;
 
-	if (*equals)
-		def.formula = trimmed(equals + 1, strlen(equals + 1));
+	while (*(end += strcspn(end, ";'\"")) && *end != ';')
+		end = strchr(end + 1, *end) ? strchr(end + 1, *end) + 1 : end + strlen(end);
+	return (size_t)(end - text);
+}
 
-	int status = check_name(def.name, error) ?: check_formula(&def, error);
+static int take_unit(struct metric_def *def, const char *text, struct error *error)
+{
+	double scale;
 
+	free(def->scale_unit);
+	def->scale_unit = mem_printf("%s%s", *text && strchr("0123456789.-", *text) ? "" : "1 ", text);
+	if (strlen(text) <= UNIT_LENGTH_MAX && catalog_split_unit(def->scale_unit, &scale))
+		return 0;
+	return error_set(error, EINVAL,
+	                 "formula '%s': a unit is up to %d bytes, and may start with a factor above 0: 100%%",
+	                 def->name, UNIT_LENGTH_MAX);
+}
+
+static int take_clause(struct metric_def *def, const char *text, size_t length, struct error *error)
+{
+	size_t key_length = MIN(strcspn(text, "="), length), skipped = MIN(key_length + 1, length);
+	char *key = trimmed(text, key_length), *value = trimmed(text + skipped, length - skipped);
+	int status = 0;
+
+	if (strcasecmp(key, "unit") == 0) {
+		status = take_unit(def, value, error);
+	} else if (strcasecmp(key, "threshold") == 0) {
+		free(def->threshold);
+		def->threshold = mem_strdup(value);
+		status = check_formula(def->name, value, error);
+	} else if (*key || *value) {
+		status = error_set(error, EINVAL,
+		                   "formula '%s': after ';' comes unit=UNIT or threshold=FORMULA, not '%.40s'",
+		                   def->name, key);
+	}
+	free(key);
+	free(value);
+	return status;
+}
+
+static int take_formula(struct metric_def *def, const char *text, struct error *error)
+{
+	size_t length = clause_length(text);
+
+	def->formula = trimmed(text, length);
+
+	int status = check_formula(def->name, def->formula, error);
+
+	while (!status && text[length]) {
+		text += length + 1;
+		length = clause_length(text);
+		status = take_clause(def, text, length, error);
+	}
+	return status;
+}
+
+static int parse_one(metric_defs *defs, const char *text, size_t name_length, struct error *error)
+{
+	struct metric_def def = { .name = trimmed(text, name_length) };
+	int status = check_name(def.name, error);
+
+	if (!status && text[name_length] == '=')
+		status = take_formula(&def, text + name_length + 1, error);
 	if (!status && defs->n >= METRICS_MAX)
 		status = error_set(error, EINVAL, "there may be %d metrics at most", METRICS_MAX);
 	if (status)
@@ -95,14 +165,58 @@ int metric_defs_parse(metric_defs *defs, const char *text, struct error *error)
 	return status;
 }
 
+int metric_defs_parse(metric_defs *defs, const char *text, struct error *error)
+{
+	const char *ends = strchr(text, '=') ? "=" : ",";
+	size_t had = defs->n, length = strcspn(text, ends);
+	int status = parse_one(defs, text, length, error);
+
+	while (!status && text[length] == ',') {
+		text += length + 1;
+		length = strcspn(text, ends);
+		status = parse_one(defs, text, length, error);
+	}
+	while (status && defs->n > had)
+		metric_def_free(&defs->at[--defs->n]);
+	return status;
+}
+
+char *metric_def_text(const struct metric_def *def)
+{
+	char *text = mem_printf("%s%s%s", def->name, def->formula ? "=" : "", def->formula ?: "");
+
+	if (def->scale_unit)
+		mem_append(&text, "; unit=%s", def->scale_unit);
+	if (def->threshold)
+		mem_append(&text, "; threshold=%s", def->threshold);
+	return text;
+}
+
+struct metric_def metric_def_copy(const struct metric_def *def)
+{
+	struct metric_def copy = *def;
+
+	copy.name = mem_strdup(def->name);
+	copy.formula = mem_strdup(def->formula);
+	copy.only_type = mem_strdup(def->only_type);
+	copy.threshold = mem_strdup(def->threshold);
+	copy.scale_unit = mem_strdup(def->scale_unit);
+	copy.description = mem_strdup(def->description);
+	copy.parent = mem_strdup(def->parent);
+	copy.sample_with = mem_strdup(def->sample_with);
+	return copy;
+}
+
+bool metric_def_applies(const struct metric_def *def, const char *type)
+{
+	return !def->only_type || strcasecmp(def->only_type, type) == 0;
+}
+
 void metric_defs_add(metric_defs *defs, const struct metric_def *def)
 {
-	struct metric_def *copy = vec_push(defs);
+	struct metric_def copy = metric_def_copy(def);
 
-	*copy = *def;
-	copy->name = mem_strdup(def->name);
-	copy->formula = mem_strdup(def->formula);
-	copy->only_type = mem_strdup(def->only_type);
+	*vec_push(defs) = copy;
 }
 
 void metric_defs_extend(metric_defs *defs, const metric_defs *more)
@@ -114,7 +228,16 @@ void metric_defs_extend(metric_defs *defs, const metric_defs *more)
 const struct metric_def *metric_defs_find(const metric_defs *defs, const char *name)
 {
 	vec_each(def, defs)
-		if (def->formula && strcasecmp(def->name, name) == 0)
+		if (def->formula && !def->is_helper && strcasecmp(def->name, name) == 0)
+			return def;
+	return NULL;
+}
+
+const struct metric_def *metric_defs_refer(const metric_defs *defs, const char *name, const char *type, bool is_vendor)
+{
+	vec_each(def, defs)
+		if (def->formula && (def->is_vendor || !is_vendor) && strcasecmp(def->name, name) == 0 &&
+		    metric_def_applies(def, type))
 			return def;
 	return NULL;
 }

@@ -4,22 +4,34 @@
 
 #include <math.h>
 
+/* Intel's top-down register has steps of 0.4 points. */
+#define SHARE_SLACK 0.5
+
 struct inputs {
 	double values[EXPR_INPUTS_MAX];
 	enum count_state state;
 	bool uneven; /* some cover less of the time than others, so their ratio would mean nothing */
 };
 
-/* Adds what the row has on one core type, or on TYPE_ALL. */
+static void inputs_start(struct inputs *inputs, size_t n)
+{
+	memset(inputs->values, 0, n * sizeof(double));
+	inputs->state = COUNT_IDLE;
+	inputs->uneven = false;
+}
+
+/* Adds what the row has on one core type, or on TYPE_ALL. What has no value is NaN. */
 static void inputs_add(struct inputs *inputs, const struct report *report, const struct row *row,
-                       const struct bound_expr *bound, int type)
+                       const struct expr *expr, const int *members, int type)
 {
 	bool partial = false, whole = false, is_rate = false;
 
-	for (size_t i = 0; i < bound->expr.inputs.n; i++) {
-		int m = bound->members[i];
+	for (size_t i = 0; i < expr->inputs.n; i++) {
+		int m = members[i];
 
-		if (m == INPUT_ELAPSED) {
+		if (m == INPUT_MISSING) {
+			inputs->values[i] = NAN;
+		} else if (m == INPUT_ELAPSED) {
 			inputs->values[i] = (double)report->interval_ns / NS_PER_SECOND;
 			is_rate = true;
 		} else if (m == INPUT_CPU_TIME) {
@@ -31,8 +43,9 @@ static void inputs_add(struct inputs *inputs, const struct report *report, const
 			is_rate = true;
 		} else {
 			const struct count *count = report_count(report, row, m, type);
+			double scale = expr->inputs.at[i].is_vendor ? 1 : report->layout->members.at[m].scale;
 
-			inputs->values[i] += (double)count->value * report->layout->members.at[m].scale;
+			inputs->values[i] += count_has_value(count->state) ? (double)count->value * scale : NAN;
 			inputs->state = MAX(inputs->state, count->state);
 			partial |= count->state == COUNT_PARTIAL;
 			whole |= count->state == COUNT_COUNTED || count->state == COUNT_SCALED;
@@ -43,37 +56,47 @@ static void inputs_add(struct inputs *inputs, const struct report *report, const
 	inputs->uneven |= partial && whole;
 }
 
-static struct inputs inputs_on(const struct report *report, const struct row *row, const struct bound_expr *bound,
-                               int type)
+static void inputs_on(struct inputs *inputs, const struct report *report, const struct row *row,
+                      const struct bound_expr *bound, int type)
+{
+	inputs_start(inputs, bound->expr.inputs.n);
+	inputs_add(inputs, report, row, &bound->expr, bound->members, type);
+	if (bound->def.only_total && (row != &report->total || report->within.kind != ROW_TOTAL))
+		inputs->state = MAX(inputs->state, COUNT_UNSUPPORTED);
+	/* A constant is as sure as can be. */
+	if (!bound->expr.inputs.n && bound->def.is_vendor)
+		inputs->state = MAX(inputs->state, COUNT_COUNTED);
+}
+
+static bool is_usable(const struct inputs *inputs, const struct bound_expr *bound)
+{
+	return count_has_value(inputs->state) && !inputs->uneven &&
+	       !(bound->crosses_groups && inputs->state == COUNT_PARTIAL);
+}
+
+static double work_out(const struct bound_expr *bound, const struct inputs *inputs)
+{
+	double value = expr_evaluate(&bound->expr, inputs->values) * bound->scale;
+
+	return isfinite(value) ? value : NAN;
+}
+
+static struct metric_value value_on(const struct report *report, const struct row *row, const struct bound_expr *bound,
+                                    int type)
 {
 	struct inputs inputs;
 
-	memset(inputs.values, 0, bound->expr.inputs.n * sizeof(double));
-	inputs.state = COUNT_IDLE;
-	inputs.uneven = false;
-	inputs_add(&inputs, report, row, bound, type);
-	return inputs;
-}
+	inputs_on(&inputs, report, row, bound, type);
 
-static bool is_usable(const struct inputs *inputs, const struct metric *metric)
-{
-	return count_has_value(inputs->state) && !inputs->uneven &&
-	       !(metric->crosses_groups && inputs->state == COUNT_PARTIAL);
-}
-
-static struct metric_value value_on(const struct report *report, const struct row *row, const struct metric *metric,
-                                    const struct bound_expr *bound, int type)
-{
-	struct inputs inputs = inputs_on(report, row, bound, type);
 	/* Inputs that name different core types, as "cpu_core/cycles/" + "cpu_atom/cycles/", are meant to differ. */
-	bool usable = bound->types ? is_usable(&inputs, metric) : count_has_value(inputs.state);
+	bool usable = bound->types ? is_usable(&inputs, bound) : count_has_value(inputs.state);
 
-	return (struct metric_value){ usable ? expr_evaluate(&bound->expr, inputs.values) : NAN, inputs.state };
+	return (struct metric_value){ usable ? work_out(bound, &inputs) : NAN, inputs.state };
 }
 
 static bool is_same_formula(const struct bound_expr *a, const struct bound_expr *b)
 {
-	return expr_same_steps(&a->expr, &b->expr) &&
+	return expr_same_steps(&a->expr, &b->expr) && a->scale == b->scale &&
 	       memcmp(a->members, b->members, a->expr.inputs.n * sizeof(int)) == 0;
 }
 
@@ -94,7 +117,7 @@ static uint64_t weight_on(const struct report *report, const struct row *row, co
 static struct metric_value merge_types(const struct report *report, const struct row *row, const struct metric *metric)
 {
 	const struct bound_expr *first = NULL;
-	struct inputs summed = { 0 };
+	struct inputs summed, inputs;
 	double weighted = 0, weights = 0;
 	unsigned states = 0;
 	bool differ = false;
@@ -107,23 +130,26 @@ static struct metric_value merge_types(const struct report *report, const struct
 		}
 
 		const struct bound_expr *bound = &metric->exprs.at[metric->by_type[type]];
-		struct inputs inputs = inputs_on(report, row, bound, type);
 
+		inputs_on(&inputs, report, row, bound, type);
 		states |= COUNT_BIT(inputs.state);
-		if (!is_usable(&inputs, metric) || inputs.state < COUNT_COUNTED)
+		if (!is_usable(&inputs, bound) || inputs.state < COUNT_COUNTED)
 			continue;
 		states |= COUNT_BIT(COUNT_COUNTED);
+		if (!first)
+			inputs_start(&summed, bound->expr.inputs.n);
 		first = first ?: bound;
 		differ |= !is_same_formula(first, bound);
-		inputs_add(&summed, report, row, bound, type);
+		if (!differ)
+			inputs_add(&summed, report, row, &bound->expr, bound->members, type);
 
 		uint64_t weight = weight_on(report, row, metric, type);
 
-		weighted += weight ? (double)weight * expr_evaluate(&bound->expr, inputs.values) : 0;
+		weighted += weight ? (double)weight * work_out(bound, &inputs) : 0;
 		weights += (double)weight;
 	}
 
-	double value = !first ? NAN : differ ? weighted / weights : expr_evaluate(&first->expr, summed.values);
+	double value = !first ? NAN : differ ? weighted / weights : work_out(first, &summed);
 
 	return (struct metric_value){ isfinite(value) ? value : NAN, count_state_merge(states) };
 }
@@ -139,5 +165,46 @@ struct metric_value metric_evaluate(const struct report *report, const struct ro
 	for (int other = 1; type == TYPE_ALL && other < report->layout->n_types; other++)
 		if (metric->by_type[other] != chosen)
 			return merge_types(report, row, metric);
-	return value_on(report, row, metric, &metric->exprs.at[MAX(chosen, 0)], type);
+	return value_on(report, row, &metric->exprs.at[MAX(chosen, 0)], type);
+}
+
+static int busiest_type(const struct report *report, const struct row *row, const struct metric *metric)
+{
+	int busiest = 0;
+
+	for (int type = 1; type < report->layout->n_types; type++)
+		if (metric->by_type[type] >= 0 &&
+		    (metric->by_type[busiest] < 0 || row->type_ns[type] > row->type_ns[busiest]))
+			busiest = type;
+	return busiest;
+}
+
+const struct bound_expr *metric_on(const struct report *report, const struct row *row, const struct metric *metric,
+                                   int type)
+{
+	int chosen = metric->by_type[type == TYPE_ALL ? busiest_type(report, row, metric) : type];
+
+	return chosen < 0 ? NULL : &metric->exprs.at[chosen];
+}
+
+bool metric_is_over(const struct report *report, const struct row *row, const struct metric *metric, int type)
+{
+	const struct bound_expr *bound = metric_on(report, row, metric, type);
+	struct inputs inputs;
+
+	if (!bound || !bound->threshold.nodes.n)
+		return false;
+	if (type == TYPE_ALL && bound->types != (1U << report->layout->n_types) - 1)
+		type = busiest_type(report, row, metric);
+	inputs_start(&inputs, bound->threshold.inputs.n);
+	inputs_add(&inputs, report, row, &bound->threshold, bound->threshold_members, type);
+
+	double holds = expr_evaluate(&bound->threshold, inputs.values);
+
+	return inputs.state >= COUNT_COUNTED && !isnan(holds) && holds != 0;
+}
+
+bool metric_is_impossible(const struct metric *metric, double value)
+{
+	return metric->exprs.at->def.level && (value < -SHARE_SLACK || value > 100 + SHARE_SLACK);
 }

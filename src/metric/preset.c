@@ -149,17 +149,22 @@ static int read_events(struct preset_section *section, const struct ini_entry *e
 	if (spec_parse(&groups, entry->value, false, error))
 		return -EINVAL;
 	spec_free(&groups);
-	*vec_push(&section->events) = (struct preset_events){ mem_strdup(entry->value), entry->line };
+	*vec_push(&section->events) =
+		(struct preset_events){ mem_strdup(entry->value), entry->line, strcasecmp(entry->key, "events") != 0 };
 	return 0;
 }
 
 static struct metric_def *read_metric(struct preset_section *section, const char *text, int line, struct error *error)
 {
+	size_t first = section->metrics.n;
+
 	if (metric_defs_parse(&section->metrics, text, error))
 		return NULL;
-	*vec_push(&section->metric_lines) = line;
-	section->metrics.at[section->metrics.n - 1].optional = true;
-	return &section->metrics.at[section->metrics.n - 1];
+	for (size_t i = first; i < section->metrics.n; i++) {
+		*vec_push(&section->metric_lines) = line;
+		section->metrics.at[i].optional = true;
+	}
+	return &section->metrics.at[first];
 }
 
 static int read_thresholds(struct preset_section *section, const struct ini_entry *entry, struct error *error)
@@ -170,7 +175,7 @@ static int read_thresholds(struct preset_section *section, const struct ini_entr
 	struct metric_def *def = NULL;
 	double warn = 0, bad = 0;
 
-	if (bad_text && !strtok_r(NULL, BLANK, &rest) && !strchr(name, '=') && text_to_double(warn_text, &warn) &&
+	if (bad_text && !strtok_r(NULL, BLANK, &rest) && !strpbrk(name, "=,") && text_to_double(warn_text, &warn) &&
 	    text_to_double(bad_text, &bad))
 		def = read_metric(section, name, entry->line, error);
 	else
@@ -190,7 +195,8 @@ static int read_hidden(struct preset_section *section, const struct ini_entry *e
 
 	if (!def)
 		return -EINVAL;
-	def->hidden = true;
+	for (; def < section->metrics.at + section->metrics.n; def++)
+		def->hidden = true;
 	return 0;
 }
 
@@ -201,7 +207,7 @@ static int read_bare_entry(void *context, const struct ini_entry *entry, struct 
 
 	if (!section)
 		return -EINVAL;
-	if (strcasecmp(entry->key, "events") == 0)
+	if (strcasecmp(entry->key, "events") == 0 || strcasecmp(entry->key, "optional-events") == 0)
 		return read_events(section, entry, error);
 	if (strcasecmp(entry->key, "metric") == 0)
 		return read_metric(section, entry->value, entry->line, error) ? 0 : -EINVAL;
@@ -218,10 +224,10 @@ static int read_bare_entry(void *context, const struct ini_entry *entry, struct 
 		free(preset->title);
 		preset->title = mem_strdup(entry->value);
 	} else {
-		return error_set(
-			error, EINVAL,
-			"unknown key '%.80s': there are title, help, events, metric, thresholds, hide and reason",
-			entry->key);
+		return error_set(error, EINVAL,
+		                 "unknown key '%.80s': there are title, help, events, optional-events, metric, "
+		                 "thresholds, hide and reason",
+		                 entry->key);
 	}
 	return 0;
 }
@@ -296,8 +302,12 @@ int preset_load(struct preset *preset, const char *name, struct error *error)
 	int status = read_preset(preset, name, error);
 	size_t n_lists = 0;
 
-	vec_each(section, &preset->body->sections)
+	/* A vendor's metric brings its own. */
+	vec_each(section, &preset->body->sections) {
 		n_lists += section->events.n;
+		vec_each(def, &section->metrics)
+			n_lists += !def->formula;
+	}
 	if (!status && !n_lists)
 		status = error_set(error, EINVAL, "%s: has no line 'events = ...'", preset->body->file);
 	if (status)
@@ -329,6 +339,15 @@ char *preset_with_metric(const char *metric)
 		preset_free(&preset);
 	}
 	strings_free(&names);
+	return found;
+}
+
+bool preset_has_metric(const char *metric)
+{
+	char *preset = preset_with_metric(metric);
+	bool found = preset;
+
+	free(preset);
 	return found;
 }
 

@@ -16,6 +16,7 @@ enum section_kind {
 struct preset_events {
 	char *text;
 	int line;
+	bool is_optional; /* passed over, without a word, where the machine does not know them */
 };
 
 struct preset_section {
@@ -46,11 +47,15 @@ struct preset {
 strings preset_names(void);
 /* By name, or by path if it has a slash. */
 int preset_load(struct preset *preset, const char *name, struct error *error);
-/* Appends the groups and metrics of those sections that fit this machine. A mistake names the file and line. */
+/*
+ * Appends the groups and metrics of those sections that fit this machine, and to `wanted` the vendors' metrics that
+ * they name. A mistake names the file and line.
+ */
 int preset_apply(const struct preset *preset, const struct machine *machine, struct plan *plan, metric_defs *defs,
-                 struct error *error);
+                 strings *wanted, struct error *error);
 /* A few lines on how to read it on this machine, to be freed. With no machine, those that hold everywhere. */
 char *preset_help(const struct preset *preset, const struct machine *machine);
 /* The name of a preset that gives a formula for this metric, to be freed; or NULL. */
 char *preset_with_metric(const char *metric);
+bool preset_has_metric(const char *metric);
 void preset_free(struct preset *preset);

@@ -1,18 +1,19 @@
 /* Fits a preset to a machine: each core type takes the common lines, and the first section that is meant for it. */
 #include "machine/cpuid.h"
 #include "machine/pmu.h"
-#include "metric/expr.h"
+#include "metric/constants.h"
+#include "metric/import.h"
+#include "metric/link.h"
 #include "metric/preset.h"
 
 #include <errno.h>
-
-#define SLOTS "#slots"
 
 struct application {
 	const struct preset_body *body;
 	const struct machine *machine;
 	struct plan *plan;
 	metric_defs *defs;
+	strings *wanted;
 	struct error *error;
 };
 
@@ -62,14 +63,24 @@ static unsigned claim_types(const struct preset_section *section, const struct m
 	return types;
 }
 
+/* A copy that shares all with it. A built-in preset needs no tables, so it spares a run the reading of them. */
+static struct machine machine_for(const struct preset *preset, const struct machine *machine)
+{
+	struct machine own = *machine;
+
+	if (preset->body->is_builtin)
+		own.catalogs = NULL;
+	return own;
+}
+
 char *preset_help(const struct preset *preset, const struct machine *machine)
 {
+	struct machine own = machine ? machine_for(preset, machine) : (struct machine){ 0 };
 	unsigned open = machine ? all_types(machine) : 0;
 	char *help = mem_strdup("");
 
 	vec_each(section, &preset->body->sections)
-		if ((section->kind == SECTION_COMMON || (open && claim_types(section, machine, &open))) &&
-		    section->help)
+		if ((section->kind == SECTION_COMMON || (open && claim_types(section, &own, &open))) && section->help)
 			mem_append(&help, "%s%s", *help ? "\n" : "", section->help);
 	return help;
 }
@@ -78,44 +89,6 @@ static int fail_at(const struct application *application, int line)
 {
 	return error_set(application->error, EINVAL, "%s:%d: %s", application->body->file, line,
 	                 application->error->text);
-}
-
-static char *with_slots(const char *formula, int slots)
-{
-	char *text = NULL;
-
-	for (const char *at; (at = strcasestr(formula, SLOTS)); formula = at + strlen(SLOTS))
-		mem_append(&text, "%.*s%d", (int)(at - formula), formula, slots);
-	mem_append(&text, "%s", formula);
-	return text;
-}
-
-/* Each core type gets its own width in place of #slots, so that a recording needs nothing more to work it out. */
-static void add_metric(const struct application *application, struct metric_def def, char *only_type)
-{
-	const struct machine *machine = application->machine;
-	const char *formula = def.formula;
-
-	def.only_type = only_type;
-	if (!formula || !strcasestr(formula, SLOTS)) {
-		metric_defs_add(application->defs, &def);
-		return;
-	}
-	for (const struct core_type *type = machine->types; type < machine->types + machine->n_types; type++) {
-		if (only_type && only_type != type->name)
-			continue;
-		if (!type->slots) {
-			notices_add(&application->plan->notices, NOTICE_PROBLEM,
-			            "the slots a cycle of %s are not known, so preset '%s' lacks the metrics that need "
-			            "them",
-			            type->name, application->body->reference);
-			continue;
-		}
-		def.only_type = machine->n_types > 1 ? type->name : NULL;
-		def.formula = with_slots(formula, type->slots);
-		metric_defs_add(application->defs, &def);
-		free(def.formula);
-	}
 }
 
 static int add_section(const struct application *application, const struct preset_section *section, char *only_type)
@@ -128,11 +101,17 @@ static int add_section(const struct application *application, const struct prese
 			                        .reason = section->reason,
 			                        .weak = application->body->is_builtin };
 
+		if (events->is_optional && !plan_knows(application->machine, events->text))
+			continue;
 		if (plan_add(application->plan, application->machine, &request, application->error))
 			return fail_at(application, events->line);
 	}
-	vec_each(def, &section->metrics)
-		add_metric(application, *def, only_type);
+	vec_each(def, &section->metrics) {
+		struct metric_def own = *def;
+
+		own.only_type = only_type;
+		metric_defs_add(application->defs, &own);
+	}
 	return 0;
 }
 
@@ -148,32 +127,57 @@ static int add_for_types(const struct application *application, const struct pre
 	return 0;
 }
 
-static bool is_input(const void *context, const char *name, struct suggestion *suggestion)
+static bool is_defined(const struct application *application, const char *name)
 {
-	const struct plan *plan = context;
+	vec_each(section, &application->body->sections)
+		if (metric_defs_find(&section->metrics, name))
+			return true;
+	return known_metric_find(name);
+}
+
+static bool knows(const void *context, const char *name, struct suggestion *suggestion)
+{
+	const struct application *application = context;
+	const struct plan *plan = application->plan;
 
 	vec_each(group, &plan->groups)
 		vec_each(member, &group->members)
 			if (suggestion)
 				suggestion_offer(suggestion, member->name);
-	return plan_find_member(plan, name) || metric_tool_input(name) != INPUT_MISSING || strcasecmp(name, SLOTS) == 0;
+	if (suggestion)
+		constants_offer(suggestion);
+	return plan_find_member(plan, name) || metric_tool_input(name, false) != INPUT_MISSING ||
+	       is_defined(application, name) || constant_exists(name) ||
+	       (!strchr(name, '-') && import_knows(application->machine, name));
+}
+
+static char *define_nothing(void *context, const char *name, bool *is_vendor)
+{
+	(void)context, (void)name;
+	*is_vendor = false;
+	return NULL;
 }
 
 static int check_metric(const struct application *application, const struct metric_def *def)
 {
+	struct link_names names = { (void *)application, knows, define_nothing };
 	struct expr formula;
 
 	if (def->formula) {
-		if (expr_parse(&formula, def->formula, is_input, application->plan, application->error))
-			return -EINVAL;
+		int status = expr_link(&formula, def->formula, false, &names, application->error);
+
 		expr_free(&formula);
+		return status;
+	}
+	if (is_defined(application, def->name))
+		return 0;
+	if (import_knows(application->machine, def->name)) {
+		strings_add(application->wanted, def->name);
 		return 0;
 	}
-	vec_each(section, &application->body->sections)
-		if (metric_defs_find(&section->metrics, def->name))
-			return 0;
-	return known_metric_find(def->name) ? 0
-	                                    : error_set(application->error, EINVAL, "unknown metric '%s'", def->name);
+	error_set(application->error, EINVAL, "unknown metric '%s'", def->name);
+	machine_advise_tables(application->machine, application->error);
+	return -EINVAL;
 }
 
 /* A member that cannot be counted here is a member all the same, so a name that is none is a mistake. */
@@ -182,6 +186,8 @@ static int check_metrics(const struct application *application, const struct pre
 	/* A common formula may well be about members that only some sections bring. */
 	bool has_variants = section->kind == SECTION_COMMON && application->body->sections.n > 1;
 
+	vec_each(events, &section->events)
+		has_variants |= events->is_optional;
 	for (size_t i = 0; i < section->metrics.n; i++) {
 		const struct metric_def *def = &section->metrics.at[i];
 
@@ -192,9 +198,10 @@ static int check_metrics(const struct application *application, const struct pre
 }
 
 int preset_apply(const struct preset *preset, const struct machine *machine, struct plan *plan, metric_defs *defs,
-                 struct error *error)
+                 strings *wanted, struct error *error)
 {
-	struct application application = { preset->body, machine, plan, defs, error };
+	struct machine own = machine_for(preset, machine);
+	struct application application = { preset->body, &own, plan, defs, wanted, error };
 	unsigned open = all_types(machine);
 	size_t had = plan->groups.n;
 
@@ -203,12 +210,12 @@ int preset_apply(const struct preset *preset, const struct machine *machine, str
 		    (add_section(&application, section, NULL) || check_metrics(&application, section)))
 			return -EINVAL;
 	vec_each(section, &preset->body->sections) {
-		unsigned types = claim_types(section, machine, &open);
+		unsigned types = claim_types(section, &own, &open);
 
 		if (types && (add_for_types(&application, section, types) || check_metrics(&application, section)))
 			return -EINVAL;
 	}
-	if (plan->groups.n == had)
+	if (plan->groups.n == had && !wanted->n)
 		return error_set(error, EINVAL, "%s: no section with events fits this machine", preset->body->file);
 	return 0;
 }

@@ -1,8 +1,8 @@
 #include "metric/selection.h"
 
 #include "event/perf.h"
-#include "metric/expr.h"
-#include "metric/metric.h"
+#include "metric/import.h"
+#include "metric/listing.h"
 #include "metric/preset.h"
 
 #include <errno.h>
@@ -15,6 +15,7 @@ struct builder {
 	struct setup *setup;
 	const struct machine *machine;
 	unsigned flags;
+	struct import *import;
 	struct error *error;
 };
 
@@ -22,6 +23,7 @@ struct selection selection_copy(const struct selection *selection)
 {
 	struct selection copy = { .events = strings_copy(&selection->events),
 		                  .group_reads = selection->group_reads,
+		                  .td_level = selection->td_level,
 		                  .presets = strings_copy(&selection->presets) };
 
 	metric_defs_extend(&copy.metrics, &selection->metrics);
@@ -43,18 +45,42 @@ static bool has_preset(const struct plan *plan, const char *name)
 	return false;
 }
 
+/* Formulas that a preset gives for other machines name what this one lacks. That is no mistake. */
+static void import_for_preset(const struct builder *builder, const struct preset *preset, size_t index)
+{
+	strings plain = { 0 };
+	char *unknown;
+	int status = import_formula(builder->import, index, preset->body->is_builtin ? IMPORT_CONSTANTS : IMPORT_EVENTS,
+	                            &plain, &unknown);
+
+	if (status == -ENOENT && unknown && expr_is_constant(unknown))
+		notices_add(&builder->setup->plan.notices, NOTICE_PROBLEM,
+		            "the value of %s is not known here, so preset '%s' lacks the metrics that need it", unknown,
+		            preset->body->reference);
+	strings_free(&plain);
+	free(unknown);
+}
+
 static int add_preset(const struct builder *builder, const char *name)
 {
 	struct setup *setup = builder->setup;
+	size_t first = setup->metrics.n;
 	struct preset preset;
+	strings wanted = { 0 };
 
 	if (has_preset(&setup->plan, name))
 		return 0;
 	if (preset_load(&preset, name, builder->error))
 		return -EINVAL;
 
-	int status = preset_apply(&preset, builder->machine, &setup->plan, &setup->metrics, builder->error);
+	int status = preset_apply(&preset, builder->machine, &setup->plan, &setup->metrics, &wanted, builder->error);
 
+	for (size_t i = first, end = setup->metrics.n; i < end && !status; i++)
+		if (setup->metrics.at[i].formula)
+			import_for_preset(builder, &preset, i);
+	vec_each(metric, &wanted)
+		status = status ?: import_metrics(builder->import, *metric);
+	strings_free(&wanted);
 	preset_free(&preset);
 	return status;
 }
@@ -84,76 +110,166 @@ static int add_default(const struct builder *builder)
 	return screen ? status ?: add_preset(builder, IO_PRESET) : status;
 }
 
-static bool could_be_input(const void *context, const char *name, struct suggestion *suggestion)
+/* As one group, which is split only if it does not fit. */
+static int add_inputs(const struct builder *builder, const strings *inputs)
 {
-	(void)suggestion;
-	return metric_tool_input(name) != INPUT_MISSING || plan_knows(context, name);
-}
-
-/* A formula given with no -e brings its inputs as one group. Its mistakes are told when it is bound. */
-static int add_inputs(const struct builder *builder, const char *text)
-{
-	struct expr formula;
-	struct error ignored;
 	char *events = NULL;
 	bool lacking = false;
 
-	if (expr_parse(&formula, text, could_be_input, builder->machine, &ignored))
-		return 0;
-	vec_each(input, &formula.inputs) {
-		if (metric_tool_input(*input) != INPUT_MISSING)
-			continue;
+	vec_each(input, inputs) {
 		mem_append(&events, "%s%s", events ? "," : "", *input);
 		lacking |= !plan_find_member(&builder->setup->plan, *input);
 	}
 
-	int status = lacking ? add_events(builder, events, true) : 0;
+	struct plan_request request = { .events = events, .as_group = true, .weak = true };
+	int status = lacking ? plan_add(&builder->setup->plan, builder->machine, &request, builder->error) : 0;
 
 	free(events);
-	expr_free(&formula);
 	return status;
 }
 
-/* -M NAME: a known ratio brings its two events, and a preset's metric its preset. */
-static int add_named_metric(const struct builder *builder, const char *name)
+/*
+ * The user's standing formulas wait in silence for their events to be counted. One with an input that is no event
+ * would wait for ever. It is no error, since that may be an event of another machine, or another run's name= term.
+ */
+static void tell_of_unknown(const struct builder *builder, const char *metric, const char *unknown)
 {
+	struct plan alone = { 0 };
+	struct error why = *builder->error;
+
+	if (!expr_is_constant(unknown) &&
+	    plan_add(&alone, builder->machine, &(struct plan_request){ .events = unknown }, &why) == 0) {
+		plan_free(&alone);
+		return;
+	}
+
+	const char *hint = strstr(why.text, "did you mean") ?: "";
+
+	notices_add(&builder->setup->plan.notices, NOTICE_PROBLEM, "metric '%s' is not shown: %.*s%s%.*s", metric,
+	            (int)strcspn(why.text, "\n"), why.text, *hint ? "; " : "", (int)strcspn(hint, "\n"), hint);
+}
+
+static bool add_preset_of(const struct builder *builder, const char *metric, int *status)
+{
+	char *preset = preset_with_metric(metric);
+	bool is_new = preset && !has_preset(&builder->setup->plan, preset);
+
+	*status = is_new ? add_preset(builder, preset) : 0;
+	free(preset);
+	return is_new;
+}
+
+/* A name that means nothing is told of when the formula is bound, beside the members that there are. */
+static int add_formula(const struct builder *builder, size_t index, bool brings_inputs)
+{
+	const struct metric_def def = builder->setup->metrics.at[index];
+	strings plain = { 0 };
+	char *unknown;
+	int status = import_formula(builder->import, index, def.optional ? IMPORT_REFERENCES : IMPORT_EVENTS, &plain,
+	                            &unknown);
+	bool lacks_name = status == -ENOENT && unknown;
+
+	if (lacks_name && def.optional && !preset_has_metric(unknown))
+		tell_of_unknown(builder, def.name, unknown);
+	if (def.optional)
+		status = 0;
+	else if (lacks_name)
+		status = add_preset_of(builder, unknown, &status) && !status
+		                 ? add_formula(builder, index, brings_inputs)
+		                 : status;
+	else if (status)
+		error_set(builder->error, EINVAL, "formula '%s': %s", def.name, builder->error->text);
+	else if (brings_inputs)
+		status = add_inputs(builder, &plain);
+	strings_free(&plain);
+	free(unknown);
+	return status;
+}
+
+static int fail_unknown_metric(const struct builder *builder, const char *name)
+{
+	struct suggestion near = { .word = name };
+	listing entries = metric_listing(builder->machine);
+
+	vec_each(entry, &entries)
+		suggestion_offer(&near, entry->name);
+	error_set(builder->error, EINVAL,
+	          "unknown metric '%s'%s%s%s\n  Write NAME=FORMULA, or one of those in '--list metric'.", name,
+	          near.best[0] ? "; did you mean '" : "", near.best, near.best[0] ? "'?" : "");
+	listing_free(&entries);
+	machine_advise_tables(builder->machine, builder->error);
+	return -EINVAL;
+}
+
+/* -M NAME: a known ratio brings its two events, a preset's metric its preset, and a vendor's its inputs. */
+static int add_named_metric(const struct builder *builder, size_t index)
+{
+	const char *name = builder->setup->metrics.at[index].name;
 	const struct known_metric *known = known_metric_find(name);
 	const struct plan *plan = &builder->setup->plan;
+	const struct metric_def *defined = metric_defs_find(&builder->setup->metrics, name);
+	int status;
 
-	if (metric_defs_find(&builder->setup->metrics, name))
+	if (defined && !defined->is_vendor)
 		return 0;
 	if (known)
 		return plan_find_member(plan, known->dividend) && plan_find_member(plan, known->divisor)
 		               ? 0
 		               : add_events(builder, known->events, false);
-
-	char *preset = preset_with_metric(name);
-	int status = preset ? add_preset(builder, preset) : 0;
-
-	free(preset);
-	return status;
+	if (!defined && preset_has_metric(name)) {
+		add_preset_of(builder, name, &status);
+		return status;
+	}
+	if (!import_knows(builder->machine, name))
+		return fail_unknown_metric(builder, name);
+	/* That of a group is no metric's name. */
+	builder->setup->metrics.at[index].optional = true;
+	return import_metrics(builder->import, name);
 }
 
+/* The first level needs no tables. */
+static int add_tree(const struct builder *builder, int levels)
+{
+	if (import_has_tree(builder->machine)) {
+		import_tree(builder->import, levels);
+		return packer_is_empty(builder->import->packer) ? add_preset(builder, TOPDOWN_PRESET) : 0;
+	}
+	if (levels == 1)
+		return add_preset(builder, TOPDOWN_PRESET);
+	error_set(builder->error, EINVAL,
+	          "there is no top-down tree for this CPU; --topdown alone gives the first level");
+	if (machine_catalog(builder->machine, 0))
+		error_set(builder->error, EINVAL,
+		          "%s\n  The tables of a newer kernel may have one: see grouptop-get-tables.",
+		          builder->error->text);
+	machine_advise_tables(builder->machine, builder->error);
+	return -EINVAL;
+}
+
+/* The selection's metrics are the first of the set-up's, and stay where they are. */
 static int add_selection(const struct builder *builder, const struct selection *selection)
 {
+	const struct plan *plan = &builder->setup->plan;
+	int status = 0;
+
 	vec_each(name, &selection->presets)
-		if (add_preset(builder, *name))
-			return -EINVAL;
+		status = status ?: add_preset(builder, *name);
 	vec_each(events, &selection->events)
-		if (add_events(builder, *events, selection->group_reads))
-			return -EINVAL;
+		status = status ?: add_events(builder, *events, selection->group_reads);
 
-	bool chosen = builder->setup->plan.groups.n;
+	bool chosen = plan->groups.n;
 
-	vec_each(def, &selection->metrics)
-		if (!def->formula && !def->optional && add_named_metric(builder, def->name))
-			return -EINVAL;
-	if (!builder->setup->plan.groups.n && add_default(builder))
-		return -EINVAL;
-	vec_each(def, &selection->metrics)
-		if (!chosen && def->formula && !def->optional && add_inputs(builder, def->formula))
-			return -EINVAL;
-	return 0;
+	if (selection->td_level)
+		status = status ?: add_tree(builder, (int)selection->td_level);
+	for (size_t i = 0; i < selection->metrics.n; i++)
+		if (!selection->metrics.at[i].formula && !selection->metrics.at[i].optional)
+			status = status ?: add_named_metric(builder, i);
+	if (!plan->groups.n && packer_is_empty(builder->import->packer))
+		status = status ?: add_default(builder);
+	for (size_t i = 0; i < selection->metrics.n; i++)
+		if (selection->metrics.at[i].formula)
+			status = status ?: add_formula(builder, i, !chosen);
+	return status ?: import_pack(builder->import);
 }
 
 static bool needs_software_beside(const struct plan *plan)
@@ -172,13 +288,14 @@ static bool mixes_modes(const struct plan *plan, const struct metric_def *def)
 	struct error ignored;
 	bool user_only = false, cpu_time = false;
 
-	if (!def->optional || !def->formula || expr_parse(&formula, def->formula, NULL, NULL, &ignored))
+	if (!def->optional || !def->formula || def->is_vendor ||
+	    expr_parse(&formula, def->formula, false, NULL, NULL, &ignored))
 		return false;
 	vec_each(input, &formula.inputs) {
-		const struct member *member = plan_find_member(plan, *input);
+		const struct member *member = plan_find_member(plan, input->name);
 
 		user_only |= member && !member->kernel;
-		cpu_time |= metric_tool_input(*input) == INPUT_CPU_TIME;
+		cpu_time |= metric_tool_input(input->name, false) == INPUT_CPU_TIME;
 	}
 	expr_free(&formula);
 	return user_only && cpu_time;
@@ -201,59 +318,22 @@ static void drop_mixed_metrics(struct setup *setup)
 	setup->metrics = kept;
 }
 
-struct naming {
-	const struct plan *plan;
-	const struct machine *machine;
-	struct error *why; /* for the name at which a formula stopped */
-};
-
-static bool names_something(const void *context, const char *name, struct suggestion *suggestion)
-{
-	const struct naming *naming = context;
-	struct plan alone = { 0 };
-	struct error ignored;
-	bool known = metric_tool_input(name) != INPUT_MISSING || plan_find_member(naming->plan, name) ||
-	             plan_add(&alone, naming->machine, &(struct plan_request){ .events = name },
-	                      suggestion ? naming->why : &ignored) == 0;
-
-	plan_free(&alone);
-	return known;
-}
-
-/*
- * The user's standing formulas wait in silence for their events to be counted. One with an input that is no event
- * would wait for ever. It is no error, since that may be an event of another machine, or another run's name= term.
- */
-static void tell_of_unknown_inputs(struct plan *plan, const metric_defs *defs, const struct machine *machine)
-{
-	struct error why, ignored;
-	struct naming naming = { plan, machine, &why };
-	struct expr formula;
-
-	vec_each(def, defs) {
-		if (!def->optional || !def->formula)
-			continue;
-
-		int status = expr_parse(&formula, def->formula, names_something, &naming, &ignored);
-		const char *hint = status == -ENOENT ? strstr(why.text, "did you mean") : NULL;
-
-		if (status == 0)
-			expr_free(&formula);
-		if (status == -ENOENT)
-			notices_add(&plan->notices, NOTICE_PROBLEM, "metric '%s' is not shown: %.*s%s%s", def->name,
-			            (int)strcspn(why.text, "\n"), why.text, hint ? "; " : "", hint ?: "");
-	}
-}
-
 int setup_build(struct setup *setup, const struct selection *selection, const struct machine *machine, unsigned flags,
                 struct error *error)
 {
-	struct builder builder = { setup, machine, flags, error };
+	struct import import = { .machine = machine,
+		                 .plan = &setup->plan,
+		                 .defs = &setup->metrics,
+		                 .packer = packer_new(machine),
+		                 .keeps_upper_levels = selection->td_level && !(flags & SETUP_SAMPLING),
+		                 .error = error };
+	struct builder builder = { setup, machine, flags, &import, error };
 
 	*setup = (struct setup){ .plan.lacks_pmu = !perf_has_pmu(machine) };
 	/* First, so that the user's formula wins over a preset's of the same name. */
 	metric_defs_extend(&setup->metrics, &selection->metrics);
 	if (add_selection(&builder, selection)) {
+		import_finish(&import);
 		setup_free(setup);
 		return -EINVAL;
 	}
@@ -266,7 +346,7 @@ int setup_build(struct setup *setup, const struct selection *selection, const st
 
 	size_t added = setup->plan.groups.n - asked;
 
-	tell_of_unknown_inputs(&setup->plan, &selection->metrics, machine);
+	import_finish(&import);
 	plan_probe(&setup->plan, machine, flags & SETUP_SAMPLING);
 	setup->n_chosen = setup->plan.groups.n - added;
 	if (setup->plan.user_only)
@@ -284,32 +364,35 @@ static struct layout *remaining_layout(const struct setup *setup, int removed)
 		const struct plan_group *group = &setup->plan.groups.at[i];
 
 		if (i != removed)
-			layout_add_group(layout, group->name, group->kind, group->members.at, (int)group->members.n);
+			layout_add_planned(layout, group);
 	}
 	return layout;
 }
 
 static bool has_inputs(const struct layout *layout, const metric_defs *all, const struct metric_def *def)
 {
-	struct metric_def alone = *(def->formula ? def : metric_defs_find(all, def->name) ?: def);
+	const struct metric_def *defined = def->formula ? def : metric_defs_find(all, def->name);
+	struct metric_def alone = *(defined ?: def);
 	struct error ignored;
 
-	alone.optional = false;
+	/* A vendor's metrics, and groups of them, bring their own. */
+	if (defined ? defined->is_vendor : !known_metric_find(def->name))
+		return !def->formula;
 	alone.only_type = NULL;
-	return metrics_check(&(metric_defs){ &alone, 1, 1 }, layout, &ignored) == 0;
+	return metric_check(&alone, all, layout, &ignored) == 0;
 }
 
 struct selection setup_without_group(const struct setup *setup, const struct selection *selection, int group)
 {
 	const char *broken = setup->plan.groups.at[group].preset;
 	struct layout *layout = remaining_layout(setup, group);
-	struct selection rest = { 0 };
+	struct selection rest = { .td_level = selection->td_level };
 	const metric_defs *defs = &selection->metrics;
 
 	for (int i = 0; i < (int)setup->n_chosen; i++) {
 		const struct plan_group *kept = &setup->plan.groups.at[i];
 
-		if (i == group)
+		if (i == group || kept->is_packed)
 			continue;
 		if (kept->preset && (!broken || strcmp(kept->preset, broken) != 0)) {
 			if (!strings_has(&rest.presets, kept->preset))

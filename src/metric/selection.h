@@ -5,6 +5,7 @@
 
 #define TIMES_PRESET "times"
 #define WAITS_PRESET "waits"
+#define TOPDOWN_PRESET "topdown"
 
 /* What to count. With no events and no presets: the default preset. */
 struct selection {
@@ -12,6 +13,7 @@ struct selection {
 	bool group_reads;
 	strings presets;
 	metric_defs metrics;
+	uint64_t td_level; /* the top-down tree down to here; 0: none */
 };
 
 struct selection selection_copy(const struct selection *selection);

@@ -84,12 +84,14 @@ static int fork_command(struct monitor *monitor, struct error *error)
 	return 0;
 }
 
-int monitor_open_profile(struct monitor *monitor, const struct scope *target, struct error *error)
+int monitor_open_profile(struct monitor *monitor, const struct scope *target, const struct selection *selection,
+                         struct error *error)
 {
 	const struct settings *settings = monitor->settings;
-	struct profile_request request = { .selection = &settings->selection,
+	struct profile_request request = { .selection = selection,
 		                           .target = target,
 		                           .root = settings->root,
+		                           .tables = settings->tables,
 		                           .call_graph = settings->call_graph,
 		                           .branch_filter = settings->branch_filter,
 		                           .frequency = settings->frequency,
@@ -118,7 +120,7 @@ void monitor_close_profile(struct monitor *monitor, bool resume_counting)
 static int open_batch_profile(struct monitor *monitor, struct error *error)
 {
 	struct live *live = &monitor->live;
-	int status = monitor_open_profile(monitor, &live->counting.scope, error);
+	int status = monitor_open_profile(monitor, &live->counting.scope, &monitor->settings->selection, error);
 
 	live->counting.read_at = clock_now();
 	schedule(monitor, false);
@@ -131,7 +133,7 @@ int live_open(struct monitor *monitor, struct error *error)
 	struct live *live = &monitor->live;
 	struct counting *counting = &live->counting;
 	bool only_profiles = settings->batch && settings->profile;
-	int status = machine_open(&counting->machine, settings->root ?: "/", error);
+	int status = settings_open_machine(settings, &counting->machine, error);
 
 	counting->scope = scope_copy(&settings->scope);
 	if (!status && !only_profiles)

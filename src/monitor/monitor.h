@@ -51,7 +51,8 @@ void monitor_set_interval(struct monitor *monitor, uint64_t interval_ns);
  * Gives the counters to a profiler, which monitor_wait then drains. No frames come meanwhile. In batch mode --profile
  * does this from the start, and WAKE_FRAME stands for a tick of the profiler.
  */
-int monitor_open_profile(struct monitor *monitor, const struct scope *target, struct error *error);
+int monitor_open_profile(struct monitor *monitor, const struct scope *target, const struct selection *selection,
+                         struct error *error);
 /* NULL while there is none. */
 struct profiler *monitor_profiler(const struct monitor *monitor);
 /* Without `resume_counting` the run is over, and the slow part is left to monitor_close. */

@@ -14,15 +14,27 @@ bool replay_is_file(const struct monitor *monitor)
 	return monitor->replay.reader && record_stream_fd(monitor->replay.reader) < 0;
 }
 
-static int gather_formulas(metric_defs *formulas, const struct selection *selection, const struct layout *layout,
-                           struct error *error)
+/* A formula may refer to the user's others, and to those that were recorded. */
+static bool fits(const struct metric_def *def, const metric_defs *own, const struct record_reader *reader,
+                 const struct layout *layout, struct error *error)
+{
+	metric_defs others = { 0 };
+
+	metric_defs_extend(&others, own);
+	metric_defs_extend(&others, &record_setup(reader)->metrics);
+
+	bool fitted = def->optional || metric_check(def, &others, layout, error) == 0;
+
+	metric_defs_free(&others);
+	return fitted;
+}
+
+static int gather_formulas(metric_defs *formulas, const struct selection *selection, struct error *error)
 {
 	if (selection->events.n || selection->presets.n)
 		return error_set(error, EINVAL,
 		                 "a recording has its groups and their formulas already, so it takes no -e or -P; add "
 		                 "formulas with -M");
-	if (layout && metrics_check(&selection->metrics, layout, error))
-		return -EINVAL;
 	metric_defs_extend(formulas, &selection->metrics);
 	return 0;
 }
@@ -31,10 +43,12 @@ int replay_select(struct monitor *monitor, const struct selection *selection, st
 {
 	const struct frame *shown = timeline_frame(&monitor->timeline, 0);
 	metric_defs formulas = { 0 };
-	int status = gather_formulas(&formulas, selection, shown ? shown->layout : NULL, error);
 
-	if (status)
-		return status;
+	vec_each(def, &selection->metrics)
+		if (shown && !fits(def, &selection->metrics, monitor->replay.reader, shown->layout, error))
+			return -EINVAL;
+	if (gather_formulas(&formulas, selection, error))
+		return -EINVAL;
 	metric_defs_free(&monitor->replay.formulas);
 	monitor->replay.formulas = formulas;
 	bindings_redo(&monitor->bindings, &formulas);
@@ -51,13 +65,8 @@ static void stop(struct monitor *monitor, int code, const struct error *error)
 	monitor_end(monitor);
 }
 
-static bool fits(struct metric_def *def, const struct layout *layout, struct error *error)
-{
-	return metrics_check(&(metric_defs){ def, 1, 1 }, layout, error) == 0;
-}
-
 /* Whether groups that were added later in a recorded file give the formula its inputs. */
-static bool fits_later(struct metric_def *def, const char *path)
+static bool fits_later(const struct metric_def *def, const metric_defs *own, const char *path)
 {
 	struct record_reader *reader;
 	struct frame *frame;
@@ -69,7 +78,7 @@ static bool fits_later(struct metric_def *def, const char *path)
 		return false;
 	while (!fitted && ((status = record_read(reader, &frame, &ignored)) == 1 || status == -EBADMSG)) {
 		if (status == 1) {
-			fitted = fits(def, frame->layout, &ignored);
+			fitted = fits(def, own, reader, frame->layout, &ignored);
 			frame_unref(frame);
 		}
 	}
@@ -80,8 +89,8 @@ static bool fits_later(struct metric_def *def, const char *path)
 static int check_formulas(struct monitor *monitor, const struct layout *first, struct error *error)
 {
 	vec_each(def, &monitor->replay.formulas)
-		if (!fits(def, first, error) &&
-		    !(replay_is_file(monitor) && fits_later(def, monitor->settings->replay)))
+		if (!fits(def, &monitor->replay.formulas, monitor->replay.reader, first, error) &&
+		    !(replay_is_file(monitor) && fits_later(def, &monitor->replay.formulas, monitor->settings->replay)))
 			return -EINVAL;
 	return 0;
 }
@@ -156,7 +165,7 @@ bool replay_advance(struct monitor *monitor)
 int replay_open(struct monitor *monitor, struct error *error)
 {
 	struct replay *replay = &monitor->replay;
-	int status = gather_formulas(&replay->formulas, &monitor->settings->selection, NULL, error)
+	int status = gather_formulas(&replay->formulas, &monitor->settings->selection, error)
 	                     ?: record_open(&replay->reader, monitor->settings->replay, error);
 
 	replay->speed = 1;

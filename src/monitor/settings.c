@@ -35,8 +35,8 @@ static void add_selection(char **line, const struct selection *selection)
 	vec_each(preset, &selection->presets)
 		add_option(line, "-P", *preset);
 	vec_each(def, &selection->metrics)
-		add_owned(line, "-M",
-		          def->formula ? mem_printf("%s=%s", def->name, def->formula) : mem_strdup(def->name));
+		add_owned(line, "-M", metric_def_text(def));
+	add_owned(line, "--td-level", selection->td_level ? mem_printf("%d", (int)selection->td_level) : NULL);
 }
 
 static void add_scope(char **line, const struct scope *scope)
@@ -62,6 +62,12 @@ bool settings_sums_up(const struct settings *settings)
 	return settings->summary || settings->format == FORMAT_FOLDED;
 }
 
+int settings_open_machine(const struct settings *settings, struct machine **machine, struct error *error)
+{
+	return machine_open(machine, settings->root ?: "/", error)
+	               ?: machine_use_tables(*machine, settings->tables, error);
+}
+
 struct source_wish settings_source_wish(const struct settings *settings, const struct machine *machine)
 {
 	return (struct source_wish){
@@ -85,6 +91,7 @@ char *settings_command_line(const struct settings *settings)
 
 	add_option(&line, "--replay", settings->replay);
 	add_selection(&line, &settings->selection);
+	add_option(&line, "--tables", settings->tables);
 	add_scope(&line, &settings->scope);
 	if (settings->view != settings_default_view(settings) || settings->replay)
 		add_option(&line, "--view", view_name(settings->view));

@@ -28,6 +28,7 @@ struct settings {
 	uint64_t iterations; /* 0: no limit */
 	enum attribution attribution;
 	const char *root;     /* --sysroot: in place of "/" for CPUs and PMUs */
+	const char *tables;   /* the folder of the vendors' tables */
 	uint64_t bpf_entries; /* 0: the default */
 
 	bool batch, summary, strict;
@@ -55,6 +56,8 @@ struct settings {
 enum view settings_default_view(const struct settings *settings);
 /* Whether batch mode writes one record for the whole run. Flame graph tools read one set of stacks. */
 bool settings_sums_up(const struct settings *settings);
+/* After a failure there may still be one to close. */
+int settings_open_machine(const struct settings *settings, struct machine **machine, struct error *error);
 struct source_wish settings_source_wish(const struct settings *settings, const struct machine *machine);
 /* A command line that gives this set-up, quoted for a shell. */
 char *settings_command_line(const struct settings *settings);

@@ -1,5 +1,6 @@
 #include "output/json.h"
 
+#include "metric/topdown.h"
 #include "output/export.h"
 
 enum field {
@@ -57,6 +58,46 @@ static void put_array(struct json *json, const struct entry *entry, const char *
 	json_close(json, ']');
 }
 
+static void put_metric_units(struct json *json, const metrics *bound, int group)
+{
+	bool any = false;
+
+	vec_each(metric, bound) {
+		if (metric->group != group || !*metric->exprs.at->unit)
+			continue;
+		if (!any)
+			json_open(json, "metric_units", '{');
+		any = true;
+		json_name(json, metric->name);
+		json_text(json, NULL, metric->exprs.at->unit);
+	}
+	if (any)
+		json_close(json, '}');
+}
+
+static void put_tree(struct json *json, const struct report *report)
+{
+	topdown_nodes nodes = topdown_list(report->metrics, TOPDOWN_LEVELS_MAX, NULL);
+
+	if (nodes.n && nodes.at->metric->exprs.at->def.level) {
+		json_open(json, "tree", '[');
+		vec_each(node, &nodes) {
+			json_open(json, NULL, '{');
+			json_text(json, "name", node->metric->name);
+			json_text(json, "parent", node->parent);
+			json_uint(json, "level", (uint64_t)node->depth + 1);
+			json_open(json, "pmus", '[');
+			for (int type = 0; type < report->layout->n_types; type++)
+				if (node->types >> type & 1)
+					json_text(json, NULL, report->layout->types[type]);
+			json_close(json, ']');
+			json_close(json, '}');
+		}
+		json_close(json, ']');
+	}
+	vec_free(&nodes);
+}
+
 void json_put_groups(struct json *json, const struct layout *layout, const metrics *bound)
 {
 	json_open(json, "groups", '[');
@@ -75,27 +116,48 @@ void json_put_groups(struct json *json, const struct layout *layout, const metri
 		if (crossing.n)
 			json_texts(json, "crossing_metrics", &crossing);
 		strings_free(&crossing);
+		put_metric_units(json, bound, entry.group);
 		json_close(json, '}');
 	}
 	json_close(json, ']');
 }
 
-static void put_metrics(struct json *json, const struct entry *entry, const char *key, enum field field)
+static void put_metrics(struct json *json, const struct entry *entry)
 {
-	json_open(json, key, '{');
-	vec_each(metric, entry->report->metrics) {
-		if (metric->group != entry->group)
-			continue;
+	const metrics *bound = entry->report->metrics;
+	VEC(struct metric_value) results = { 0 };
+	strings over = { 0 }, impossible = { 0 };
+	const struct metric *first = bound->at;
 
-		struct metric_value result = metric_evaluate(entry->report, entry->row, metric, entry->type);
+	while (first && first < bound->at + bound->n && first->group < entry->group)
+		first++;
+	json_open(json, "metrics", '{');
+	for (const struct metric *metric = first;
+	     first && metric < bound->at + bound->n && metric->group == entry->group; metric++) {
+		struct metric_value result = *vec_push(&results) =
+			metric_evaluate(entry->report, entry->row, metric, entry->type);
 
 		json_name(json, metric->name);
-		if (field == FIELD_VALUE)
-			export_put_real(json_key(json, NULL), result.value, "null");
-		else
-			json_text(json, NULL, count_state_name(result.state));
+		export_put_real(json_key(json, NULL), result.value, "null");
+		if (metric_is_over(entry->report, entry->row, metric, entry->type))
+			strings_add(&over, metric->name);
+		if (metric_is_impossible(metric, result.value))
+			strings_add(&impossible, metric->name);
 	}
 	json_close(json, '}');
+	json_open(json, "metric_states", '{');
+	for (size_t i = 0; i < results.n; i++) {
+		json_name(json, first[i].name);
+		json_text(json, NULL, count_state_name(results.at[i].state));
+	}
+	json_close(json, '}');
+	if (over.n)
+		json_texts(json, "over_threshold", &over);
+	if (impossible.n)
+		json_texts(json, "impossible", &impossible);
+	strings_free(&over);
+	strings_free(&impossible);
+	vec_free(&results);
 }
 
 static void put_entry(struct json *json, const struct entry *entry)
@@ -113,8 +175,7 @@ static void put_entry(struct json *json, const struct entry *entry)
 	put_array(json, entry, "value", FIELD_VALUE);
 	put_array(json, entry, "states", FIELD_STATE);
 	put_array(json, entry, "error", FIELD_ERROR);
-	put_metrics(json, entry, "metrics", FIELD_VALUE);
-	put_metrics(json, entry, "metric_states", FIELD_STATE);
+	put_metrics(json, entry);
 	json_close(json, '}');
 }
 
@@ -235,6 +296,7 @@ void json_print(FILE *out, const struct report *report)
 	if (frame->breakdown_ns)
 		json_uint(&json, "breakdown_ns", frame->breakdown_ns);
 	json_put_groups(&json, report->layout, report->metrics);
+	put_tree(&json, report);
 	json_open(&json, "total", '{');
 	put_numbers(&json, report, &report->total);
 	json_close(&json, '}');

@@ -2,12 +2,13 @@
 
 #include "base/clock.h"
 #include "frame/breakdown.h"
-#include "table/table.h"
+#include "table/topdown_tree.h"
 
 #include <inttypes.h>
 
 /* More events than this, as a wildcard gives, go down the page. No preset has so many. */
 #define MEMBERS_ACROSS_MAX 24
+#define TREE_WIDTH 80
 
 static void put_line(FILE *out, struct line *line)
 {
@@ -49,6 +50,52 @@ static void print_down(FILE *out, const struct table *table, struct line *line)
 			if (table_list_line(table, entry, column, line))
 				put_line(out, line);
 	}
+}
+
+static void print_tree(FILE *out, const struct table *table, const struct row *row, const topdown_nodes *nodes,
+                       struct line *line)
+{
+	struct table_options options = table->options;
+	strings paths[TYPES_MAX] = { 0 };
+	char *title = row_title(row);
+
+	options.width = TREE_WIDTH;
+	for (int type = 0; type < table->report->layout->n_types; type++)
+		topdown_follow(&paths[type], table->report, row, type);
+
+	struct topdown_sheet sheet = topdown_sheet_new(table->report, row, &options, paths);
+
+	putc('\n', out);
+	topdown_sheet_header(&sheet, title, line);
+	put_line(out, line);
+	vec_each(node, nodes) {
+		topdown_sheet_node(&sheet, node, line);
+		line_add(line, STYLE_PLAIN, node->metric->name);
+		put_line(out, line);
+	}
+	for (int type = 0; type < TYPES_MAX; type++)
+		strings_free(&paths[type]);
+	free(title);
+}
+
+/* A lone row would only repeat the total. */
+static void print_trees(FILE *out, const struct table *table, const topdown_nodes *nodes, struct line *line)
+{
+	vec_each(entry, &table->entries)
+		if (entry->row->key.kind != ROW_TOTAL || table->entries.n != 2 || table->report->sorted_by)
+			print_tree(out, table, entry->row, nodes, line);
+}
+
+/* Whether the trees say all that was asked for. */
+static bool has_only_tree(const struct report *report)
+{
+	vec_each(group, &report->layout->groups)
+		if (group->origin != GROUP_OF_METRICS)
+			return false;
+	vec_each(metric, report->metrics)
+		if (!metric->exprs.at->def.level)
+			return false;
+	return true;
 }
 
 static void print_syscalls(FILE *out, const struct report *report, struct line *line)
@@ -95,10 +142,15 @@ void plain_print(FILE *out, const struct report *report, const struct plain_opti
 		add_title(&line, report, options->totals);
 		put_line(out, &line);
 	}
-	if (report->frame && report->layout->members.n > MEMBERS_ACROSS_MAX)
-		print_down(out, &table, &line);
-	else
-		print_across(out, &table, &line);
+
+	topdown_nodes nodes = topdown_list(report->metrics, options->td_level, NULL);
+
+	if (!options->td_level || !nodes.n || !has_only_tree(report))
+		(report->frame && report->layout->members.n > MEMBERS_ACROSS_MAX ? print_down
+		                                                                 : print_across)(out, &table, &line);
+	if (options->td_level && nodes.n)
+		print_trees(out, &table, &nodes, &line);
+	vec_free(&nodes);
 	if (report->frame)
 		print_syscalls(out, report, &line);
 	line_free(&line);

@@ -7,6 +7,7 @@
 
 struct plain_options {
 	const char *hybrid;    /* "split", "merge", a core PMU's name; NULL is split */
+	int td_level;          /* each row's top-down tree, down to here; 0: none */
 	bool totals;           /* what was counted in the whole report, to the last digit, rather than per second */
 	const bool *estimates; /* of a profile, by member within the group: marked with ~; or NULL */
 };

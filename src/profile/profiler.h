@@ -13,7 +13,7 @@ struct profiler;
 struct profile_request {
 	const struct selection *selection;
 	const struct scope *target;
-	const char *root, *call_graph, *branch_filter;
+	const char *root, *tables, *call_graph, *branch_filter;
 	uint64_t frequency;
 	bool debuginfod, avoid_inheritance;
 };

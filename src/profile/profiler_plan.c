@@ -48,7 +48,7 @@ static int build_setup(struct profiler *profiler, const struct selection *asked,
 	struct selection selection = selection_copy(asked);
 	bool has_pmu = perf_has_pmu(profiler->machine);
 
-	if (!has_pmu && !asked->events.n && !asked->presets.n && !asked->metrics.n) {
+	if (!has_pmu && !asked->events.n && !asked->presets.n && !asked->metrics.n && !asked->td_level) {
 		strings_add(&selection.events, WITHOUT_PMU);
 		selection.group_reads = false;
 	}
@@ -155,6 +155,7 @@ int profiler_plan(struct profiler *profiler, const struct profile_request *reque
 	/* Counting that is under way has taken in the children of -p. */
 	profiler->scope.childless |= !profiler->scope.origin;
 	status = status ?: machine_open(&profiler->machine, request->root ?: "/", error);
+	status = status ?: machine_use_tables(profiler->machine, request->tables, error);
 	status = status ?: targets_check(request->target, profiler->machine, error);
 	status = status ?: build_setup(profiler, request->selection, error);
 	status = status ?: settle_scope(profiler, error);

@@ -79,6 +79,40 @@ static void get_metric(struct cursor *in, struct metric_def *def)
 	wire_check(in, !def->has_thresholds || (isfinite(def->warn) && isfinite(def->bad)));
 }
 
+static void put_definition(bytes *out, const struct metric_def *def)
+{
+	wire_put_text(out, def->threshold);
+	wire_put_text(out, def->scale_unit);
+	wire_put_text(out, def->description);
+	wire_put_text(out, def->parent);
+	wire_put_text(out, def->sample_with);
+	wire_put(out, def->is_vendor);
+	wire_put(out, def->is_helper);
+	wire_put(out, def->only_total);
+	wire_put(out, def->has_children);
+	wire_put(out, (uint64_t)def->level);
+}
+
+static void replace_optional_text(char **text, struct cursor *in)
+{
+	free(*text);
+	*text = wire_get_optional_text(in);
+}
+
+static void get_definition(struct cursor *in, struct metric_def *def)
+{
+	replace_optional_text(&def->threshold, in);
+	replace_optional_text(&def->scale_unit, in);
+	replace_optional_text(&def->description, in);
+	replace_optional_text(&def->parent, in);
+	replace_optional_text(&def->sample_with, in);
+	def->is_vendor = wire_get(in, 1);
+	def->is_helper = wire_get(in, 1);
+	def->only_total = wire_get(in, 1);
+	def->has_children = wire_get(in, 1);
+	def->level = (int)wire_get(in, TOPDOWN_LEVELS_MAX);
+}
+
 void description_put(bytes *out, const struct layout *layout, const struct record_setup *setup)
 {
 	wire_put_text(out, layout->host);
@@ -143,6 +177,9 @@ void description_put_parts(bytes *out, const struct layout *layout, const struct
 	vec_each(group, &layout->groups)
 		wire_put(&part, group->origin);
 	wire_put_part(out, PART_GROUPS, &part);
+	vec_each(def, &setup->metrics)
+		put_definition(&part, def);
+	wire_put_part(out, PART_DEFINITIONS, &part);
 }
 
 void description_get_part(struct cursor *in, uint64_t tag, struct layout *layout, struct record_setup *setup)
@@ -150,17 +187,17 @@ void description_get_part(struct cursor *in, uint64_t tag, struct layout *layout
 	if (tag == PART_GROUPS) {
 		layout->lacks_pmu = wire_get(in, 1);
 		vec_each(group, &layout->groups)
-			group->origin = (enum group_origin)wire_get(in, GROUP_OF_PRESET);
+			group->origin = (enum group_origin)wire_get(in, GROUP_OF_METRICS);
 	}
 	for (size_t i = 0; tag == PART_METRICS && i < setup->metrics.n; i++)
 		setup->metrics.at[i].hidden = wire_get(in, 1);
+	for (size_t i = 0; tag == PART_DEFINITIONS && i < setup->metrics.n; i++)
+		get_definition(in, &setup->metrics.at[i]);
 	for (size_t i = 0; tag == PART_MEMBERS && i < layout->members.n; i++) {
 		struct member *member = &layout->members.at[i];
 
-		free(member->meaning);
-		free(member->qualifier);
-		member->meaning = wire_get_optional_text(in);
-		member->qualifier = wire_get_optional_text(in);
+		replace_optional_text(&member->meaning, in);
+		replace_optional_text(&member->qualifier, in);
 		member->hits_only = wire_get(in, 1);
 		member->snapshot = wire_get(in, 1);
 	}
@@ -191,6 +228,7 @@ uint64_t description_hash_metrics(const struct record_setup *setup)
 	vec_each(def, &setup->metrics) {
 		put_metric(&all, def);
 		wire_put(&all, def->hidden);
+		put_definition(&all, def);
 	}
 
 	uint64_t hash = hash_bytes(all.at, all.n);

@@ -15,6 +15,7 @@ enum part {
 	PART_GAUGES,
 	PART_BREAKDOWNS,
 	PART_GROUPS,
+	PART_DEFINITIONS,
 };
 
 void description_put(bytes *out, const struct layout *layout, const struct record_setup *setup);

@@ -15,26 +15,31 @@
 /* Reading a name for each would hold up the first table. Further threads are listed once they run. */
 #define IDLE_THREADS_LISTED 4096
 
-static bool needs_reading(const struct plan_group *group, int member)
+static bool needs_reading(const struct plan_group *group, int type, int member)
 {
-	vec_each(instance, &group->instances)
-		vec_each(slot, &instance->slots)
-			if (slot->member == member && group->kind != GROUP_UNCORE && !is_sum(instance, member))
-				return true;
+	const struct plan_instance *instance = group->kind == GROUP_UNCORE ? NULL : plan_instance_on(group, type);
+
+	for (size_t i = 0; instance && i < instance->slots.n; i++)
+		if (instance->slots.at[i].member == member)
+			return !is_sum(instance, member);
 	return false;
 }
 
+/* Each core type numbers its own from 0, so that none reads what only another has. */
 static void number_counters(struct bpf_source *source)
 {
 	const struct layout *layout = source->context->setup.layout;
-	size_t m = 0;
 
-	source->of_member = mem_alloc(layout->members.n, sizeof(int));
+	source->of_member = mem_alloc((size_t)layout->n_types * layout->members.n, sizeof(int));
 	source->of_clock = mem_alloc(layout->groups.n, sizeof(int));
-	vec_each(group, &source->context->setup.plan->groups)
-		for (int member = 0; member < (int)group->members.n; member++)
-			source->of_member[m++] = needs_reading(group, member) ? (int)source->n_counters++ : -1;
-	source->n_members = source->n_counters;
+	for (int type = 0; type < layout->n_types; type++) {
+		int *number = counters_on(source, type), n = 0;
+
+		vec_each(group, &source->context->setup.plan->groups)
+			for (int member = 0; member < (int)group->members.n; member++)
+				*number++ = needs_reading(group, type, member) ? n++ : -1;
+		source->n_counters = source->n_members = MAX(source->n_members, (unsigned)n);
+	}
 	for (size_t g = 0; g < layout->groups.n; g++)
 		source->of_clock[g] = layout->groups.at[g].kind == GROUP_CORE ? (int)source->n_counters++ : -1;
 }
@@ -42,12 +47,14 @@ static void number_counters(struct bpf_source *source)
 static int hand_over(const struct bpf_source *source, int cpu, size_t g)
 {
 	const struct counter *counter = &source->percpu.cpus[cpu].counters[g];
-	int first = source->context->setup.layout->groups.at[g].first, status = 0;
+	const struct source_setup *setup = &source->context->setup;
+	const int *numbers = counters_on(source, setup->machine->cpus[cpu].type) + setup->layout->groups.at[g].first;
+	int status = 0;
 
 	for (int i = 0; i < (int)counter->fds.n && !status; i++) {
 		bool is_clock = i == (int)counter->instance->slots.n;
 		int member = is_clock ? -1 : counter->instance->slots.at[i].member;
-		int number = is_clock ? source->of_clock[g] : member < 0 ? -1 : source->of_member[first + member];
+		int number = is_clock ? source->of_clock[g] : member < 0 ? -1 : numbers[member];
 
 		if (number >= 0)
 			status = bpf_load_set_counter(source->load, cpu, (unsigned)number, counter->fds.at[i]);

@@ -19,6 +19,7 @@
 #define ENTRIES_PER_CPU 2048
 #define ENTRIES_LEAST 16384
 #define ENTRIES_MOST 262144
+#define WIDE_SUM 129 /* counters. The tables are allocated whole, so wider sums get fewer entries */
 #define BATCH_BYTES 65536
 #define BATCH_KEYS 256
 #define EXECS_SHARE 16 /* of the entries, for command lines */
@@ -245,7 +246,8 @@ int bpf_load_open(struct bpf_load **result, const struct source_setup *setup, co
 	load->config.by_cgroup = scope->cgroup != NULL;
 	load->config.follows_cgroups |= scope->cgroup != NULL;
 	load->boottime_offset = procfs_boottime_offset();
-	load->entries = setup->map_entries ?: MIN(MAX(by_cpus, ENTRIES_LEAST), ENTRIES_MOST);
+	load->entries = setup->map_entries
+	                        ?: MIN(MAX(by_cpus, ENTRIES_LEAST), ENTRIES_MOST) / (1 + config->n_counters / WIDE_SUM);
 	load->keys = mem_alloc(BATCH_KEYS, sizeof(struct task_counts_key));
 	/* A sum is stored shorter than its structure. */
 	load->values = mem_alloc(1, BATCH_BYTES + sizeof(struct task_counts_sum));

@@ -25,7 +25,7 @@ struct bpf_source {
 	struct bpf_load *load;
 	struct bpf_waits *waits; /* NULL unless a member needs them */
 	unsigned n_members, n_counters;
-	int *of_member; /* each member's counter, or -1 */
+	int *of_member; /* by core type, each member's counter there, or -1 */
 	int *of_clock;  /* the same for each group's hidden clock */
 	struct bpf_cpu *cpus;
 	VEC(struct task_id) family; /* the descendants of -p that were known at the start */
@@ -41,6 +41,11 @@ struct bpf_source {
 static inline bool is_sum(const struct plan_instance *instance, int member)
 {
 	return instance->slots_is_sum && instance->slots.at[0].member == member;
+}
+
+static inline int *counters_on(const struct bpf_source *source, int type)
+{
+	return source->of_member + (size_t)type * source->context->setup.layout->members.n;
 }
 
 /* From the ids and starts that the programs have. */

@@ -33,7 +33,7 @@ static void add_counts(const struct bpf_source *source, const struct slice *slic
 	const struct plan_instance *instance =
 		plan_instance_on(&source->context->setup.plan->groups.at[g], slice->key.type);
 	uint64_t *counts = slice_counts(source->frame, slice) + group->first;
-	const int *numbers = source->of_member + group->first;
+	const int *numbers = counters_on(source, MAX(slice->key.type, 0)) + group->first;
 
 	for (int m = 0; m < group->n_members && instance; m++) {
 		if (is_sum(instance, m)) {

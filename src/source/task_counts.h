@@ -3,7 +3,7 @@
 
 #include "source/task_waits.h"
 
-#define TASK_COUNTS_COUNTERS_MAX 128
+#define TASK_COUNTS_COUNTERS_MAX 512
 #define TASK_COUNTS_VERDICTS 4096  /* a power of two */
 #define TASK_COUNTS_TIMED_EVERY 61 /* a prime, so as not to fall into step with a few tasks that alternate */
 #define TASK_COUNTS_NAME_SIZE 16

@@ -221,6 +221,7 @@ static bool read_cpumaps(struct pass *pass)
 	struct counters_plan *plan = pass->plan;
 	/* Each of a command's tasks that runs meanwhile adds to the skew. */
 	uint64_t tasks = counters->target.inherit ? (uint64_t)cpuset_count(&plan->setup->machine->online) : 1;
+	bool has_seen_it_run = false;
 
 	for (size_t cpumap = 0; cpumap < plan->cpumaps.n; cpumap++) {
 		uint64_t start = plan->cpumaps.n > 1 || plan->by_cpu ? clock_now() : 0;
@@ -232,8 +233,9 @@ static bool read_cpumaps(struct pass *pass)
 			/* A pinned group's enabled time stands still while it is thrown off. */
 			if (plan->statuses[i] == 0 && !counters->groups[i].instance->slots.at[0].attr.pinned)
 				note_time(pass, plan->readings[i].time.enabled);
-			if (pass->ran_least == 0 && !counters->target.inherit && i == 0)
+			if (pass->ran_least == 0 && !counters->target.inherit && !has_seen_it_run)
 				return false;
+			has_seen_it_run |= plan->readings[i].time.running || pass->ran_least != UINT64_MAX;
 		}
 		plan->cpumap_times[cpumap] = (struct cpumap_time){
 			.resident = counters->dummies ? read_dummies(pass, &plan->cpumaps.at[cpumap]) : 0

@@ -172,6 +172,10 @@ static struct number metric_number(const struct metric *metric, double value, in
 {
 	if (metric->unit_ns && value >= 0)
 		return number_time(value * metric->unit_ns);
+	if (metric_is_impossible(metric, value))
+		return fabs(value) < 999.5 ? spell("%.0f?", value) : spell("%s", value > 0 ? ">999?" : "<0?");
+	if (metric->exprs.at->def.level)
+		return spell("%.1f", fabs(value) < 0.05 ? 0 : value);
 	/* IPC is compared by eye down its column, so it keeps one form. */
 	if (strcmp(metric->name, "ipc") == 0 && value >= 0 && value < 9.995)
 		return spell("%.2f", value);
@@ -228,8 +232,14 @@ static enum style threshold_style(const struct metric *metric, double value)
 	return sign * value >= sign * metric->warn ? STYLE_WARN : STYLE_GOOD;
 }
 
-static enum style style_of(const struct report *report, struct column_id column, struct metric_value value)
+static enum style style_of(const struct report *report, const struct row *row, struct column_id column,
+                           struct metric_value value)
 {
+	if (column.kind == COLUMN_METRIC && metric_is_impossible(&report->metrics->at[column.index], value.value))
+		return STYLE_BAD;
+	if (column.kind == COLUMN_METRIC &&
+	    metric_is_over(report, row, &report->metrics->at[column.index], column.type))
+		return STYLE_WARN;
 	if (column.kind == COLUMN_METRIC && report->metrics->at[column.index].is_time_share && value.value < 0.5)
 		return STYLE_DIM;
 	if (column.kind == COLUMN_METRIC && report->metrics->at[column.index].has_thresholds)
@@ -273,7 +283,7 @@ struct cell cell_text(const struct report *report, const struct row *row, struct
 	if (!isfinite(value.value))
 		return (struct cell){ .style = STYLE_PLAIN };
 	return (struct cell){ spell("%s%s", mark, number_of(report, column, value.value, format, width, *mark).text),
-		              style_of(report, column, value) };
+		              style_of(report, row, column, value) };
 }
 
 const char *cell_words(const struct report *report, const struct row *row, enum column_kind kind)

@@ -183,6 +183,8 @@ static bool is_answer(const struct table *table, int group, int member)
 	const struct layout *layout = table->report->layout;
 	const char *name = layout->members.at[member].canonical;
 
+	if (layout->groups.at[group].origin == GROUP_OF_METRICS)
+		return false;
 	vec_each(metric, table->report->metrics)
 		if (metric->group == group && !metric->hidden && layout->groups.at[group].kind == GROUP_CORE)
 			return false;
@@ -196,12 +198,13 @@ bool table_leads_with_answers(const struct table *table, int group)
 	const struct layout *layout = table->report->layout;
 	enum group_origin origin = layout->groups.at[group].origin;
 
-	if (!table_is_for_screen(table) || !group_is_countable(layout, group, TYPE_ALL))
+	if ((!table_is_for_screen(table) && (origin != GROUP_OF_METRICS || !table->report->frame)) ||
+	    !group_is_countable(layout, group, TYPE_ALL))
 		return false;
 	vec_each(metric, table->report->metrics)
 		if (origin == GROUP_ORIGIN_UNKNOWN && metric->group == group && metric->is_optional)
 			return true;
-	return origin == GROUP_OF_PRESET;
+	return origin == GROUP_OF_PRESET || origin == GROUP_OF_METRICS;
 }
 
 /* `beside_others`: its title must say that it is a share, since its band's does not. */
@@ -211,12 +214,15 @@ static void add_metric(struct table *table, const struct metric *metric, int typ
 	const struct cell_format *format = &table->options.format;
 	int share = table_is_for_screen(table) ? topdown_share_of(table->report->metrics, metric) : -1;
 	bool is_time = metric->unit_ns || metric_shows_time(metric, format);
+	const struct bound_expr *on_type =
+		type >= 0 && metric->by_type[type] >= 0 ? &metric->exprs.at[metric->by_type[type]] : NULL;
+	bool is_foreign = type >= 0 && !on_type && metric->exprs.at->def.is_vendor;
 	char *header = mem_printf("%s%s%s%s", share >= 0 ? format->glyphs->shades[share] : "", metric->title,
 	                          metric->is_time_share && beside_others && !is_time ? "%" : "",
-	                          metric->crosses_groups ? "!" : "");
+	                          (on_type ? on_type->crosses_groups : metric->crosses_groups) ? "!" : "");
 	bool is_whole = metric->is_time_share && format->whole_shares;
 
-	if (!metric->hidden && !has_column(table, id))
+	if (!metric->hidden && !is_foreign && !has_column(table, id))
 		table_add_column(table, id, header,
 		                 is_time          ? MEMBER_WIDTH
 		                 : is_ipc(metric) ? IPC_WIDTH
@@ -265,6 +271,10 @@ static void add_members(struct table *table, int group, int type, enum portion p
 	for (int index = members->first; index < members->first + members->n_members; index++) {
 		const struct member *member = &layout->members.at[index];
 
+		/* A packed group has each core type's members, one after the other. */
+		if (members->origin == GROUP_OF_METRICS && member->names_pmu &&
+		    !member_is_countable(layout, index, type))
+			continue;
 		if (portion != PORTION_ALL && (is_answer(table, group, index) != (portion == PORTION_ANSWERS) ||
 		                               (member_is_task_stat(member) && !has_values(table, index))))
 			continue;

@@ -16,6 +16,8 @@ const struct glyphs glyphs_unicode = {
 	.fork = "├",
 	.corner = "└",
 	.rail = "┆",
+	.opened = "▾",
+	.closed = "▸",
 	.shades = { "█", "▓", "▒", "░" },
 	.levels = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" },
 };
@@ -32,6 +34,8 @@ const struct glyphs glyphs_ascii = {
 	.fork = "+",
 	.corner = "`",
 	.rail = ":",
+	.opened = "-",
+	.closed = "+",
 	.shades = { "#", "x", "=", "." },
 	.levels = { "_", ".", ":", "-", "=", "+", "*", "#" },
 };

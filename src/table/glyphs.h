@@ -8,6 +8,7 @@ struct glyphs {
 	const char *bar, *rule, *dot, *cut;
 	const char *down, *up, *left, *right;
 	const char *fork, *corner, *rail; /* of trees; none is the bar, which always opens a group */
+	const char *opened, *closed;      /* a node of the top-down tree */
 	const char *shades[4];            /* of a stacked bar */
 	const char *levels[GLYPH_LEVELS]; /* from low to high */
 };

@@ -100,7 +100,7 @@ char *table_answer_title(const struct table *table, int index, int type, const s
 	char *title = mem_strdup(type >= 0 ? layout->types[type] : "");
 
 	/* A list of members would only mislead above their metrics. */
-	if (kind || *group->name != '{')
+	if (kind || (*group->name != '{' && group->origin != GROUP_OF_METRICS))
 		mem_append(&title, "%s%s", *title ? " " : "", kind ?: group->name);
 	if (group_needs_user_label(layout, group))
 		mem_append(&title, *title ? ":u" : "user mode");

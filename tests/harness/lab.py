@@ -50,7 +50,8 @@ def lab(machine, script, *, user=False, paranoid=None, timeout=90, needs=()):
     user      run as `user`, not root. A root script can say `as-user COMMAND...`
     paranoid  the perf_event_paranoid level, in place of Debian's 3
     timeout   in guest seconds, after which the status is 137. It is there to end a hang
-    needs     more for the guest's PATH and /lab/bin: programs by name ("setcap", "perf"), or Paths of files and folders
+    needs     more for the guest's PATH and /lab/bin: programs by name ("setcap", "perf"), or Paths of files and folders.
+              "tables" is the machine's part of Linux's event tables, as /lab/bin/tables
 
     The script starts in an empty folder, with grouptop and the workloads on its PATH. What it leaves in $OUT comes
     back. Afterwards its processes are killed; sysctls, stolen counters, CPUs and cgroups are put back.
@@ -95,9 +96,25 @@ def _ask_lab(what):
     return Path(subprocess.run([LAB / "lab", what], stdout=subprocess.PIPE, text=True, check=True).stdout.strip())
 
 
-def _locate(need, machine):
+def linux_tables():
+    """The `arch` folder of Linux 6.12's pmu-events."""
+    return _ask_lab("tables")
+
+
+def _tables_for(machine, folder):
+    """Only this machine's, since all of them would slow the boot."""
+    arch, own = linux_tables(), folder / "tables"
+    part = "arm64" if machine == "arm" else "x86/" + re.sub("^zen", "amdzen", machine.partition("-")[0])
+    shutil.copytree(arch / part, own / part, dirs_exist_ok=True)
+    shutil.copy(arch / part.partition("/")[0] / "mapfile.csv", own / part.partition("/")[0])
+    return own
+
+
+def _locate(need, machine, folder):
     if isinstance(need, Path):
         return need
+    if need == "tables":
+        return _tables_for(machine, folder)
     if need == "perf" and not is_stock(machine):
         return _ask_lab("perf")
     path = os.environ["PATH"] + ":/usr/sbin:/sbin"
@@ -113,7 +130,7 @@ def _stage(machine, cases, folder):
     """Lays out what goes into the guest's /lab, and gives its parts."""
     build = BUILD / "arm64" if machine == "arm" else BUILD
     (folder / "bin").mkdir()
-    needs = {_locate(need, machine) for case in cases for need in case.needs}
+    needs = {_locate(need, machine, folder) for need in {need for case in cases for need in case.needs}}
     for path in {build / "grouptop", LAB / "as-user", *needs}:
         assert path.exists(), f"{path} is not built: see `make test-lab`"
         (folder / "bin" / path.name).symlink_to(path)

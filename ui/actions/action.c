@@ -3,21 +3,22 @@
 #include <strings.h>
 
 #define ROWS (ON_BOTH | NEEDS_TABLE)
+#define ALL_ROWS (ON_ALL | NEEDS_TABLE)
 #define COUNT_ROWS (ON_COUNTS | NEEDS_TABLE)
 #define EDITS (ON_COUNTS | LIVE_ONLY)
 
 const struct action actions[] = {
 	{ .help = "Moving" },
-	{ "up", "Select the row above", move_cursor, MOTION_UP, ROWS },
-	{ "down", "Select the row below", move_cursor, MOTION_DOWN, ROWS },
-	{ "page-up", "Go up a page, in the details if they are cut off", move_cursor, MOTION_PAGE_UP, ROWS },
-	{ "page-down", "Go down a page, in the details if they are cut off", move_cursor, MOTION_PAGE_DOWN, ROWS },
-	{ "first", "Select the total row", move_cursor, MOTION_FIRST, ROWS },
-	{ "last", "Select the last row", move_cursor, MOTION_LAST, ROWS },
-	{ "left", "Scroll the columns left", move_sideways, -1, ROWS },
-	{ "right", "Scroll the columns right", move_sideways, 1, ROWS },
-	{ "open", "Go down to a row's threads, tasks or calls; else details", open_row, 0, ROWS },
-	{ "back", "Close the details, clear the filter, or go back up", go_back, 0, ON_BOTH },
+	{ "up", "Select the row above", move_cursor, MOTION_UP, ALL_ROWS },
+	{ "down", "Select the row below", move_cursor, MOTION_DOWN, ALL_ROWS },
+	{ "page-up", "Go up a page, in the details if they are cut off", move_cursor, MOTION_PAGE_UP, ALL_ROWS },
+	{ "page-down", "Go down a page, in the details if they are cut off", move_cursor, MOTION_PAGE_DOWN, ALL_ROWS },
+	{ "first", "Select the total row", move_cursor, MOTION_FIRST, ALL_ROWS },
+	{ "last", "Select the last row", move_cursor, MOTION_LAST, ALL_ROWS },
+	{ "left", "Scroll the columns left", move_sideways, -1, ALL_ROWS },
+	{ "right", "Scroll the columns right", move_sideways, 1, ALL_ROWS },
+	{ "open", "Go down to a row's threads, tasks or calls; else details", open_row, 0, ALL_ROWS },
+	{ "back", "Close the details, clear the filter, or go back up", go_back, 0, ON_ALL },
 	{ "details", "Show or hide the selected row's details", toggle_details, 0, ROWS },
 
 	{ .help = "Views" },
@@ -29,6 +30,8 @@ const struct action actions[] = {
 	{ "view-cgroup", "Show cgroups", show_view, VIEW_CGROUP, ON_COUNTS },
 	{ "next-rollup", "Add CPUs up by core, last-level cache, node or socket", next_rollup, 0, ON_COUNTS },
 	{ "heat-map", "Show CPUs as a heat map; the sort keys choose its column", toggle_heat_map, 0, ON_COUNTS },
+	{ "top-down", "Show the selected row's top-down tree, or leave it", toggle_topdown, 0,
+	  COUNT_ROWS | ON_TOPDOWN },
 
 	{ .help = "Rows" },
 	{ "sort", "Choose the column to sort by", choose_sort, 0, ROWS },
@@ -37,7 +40,7 @@ const struct action actions[] = {
 	{ "reverse-sort", "Reverse the order", reverse_sort, 0, ROWS },
 	{ "filter", "Keep the rows with some text in a name, id, path, user or command", edit_filter, 0, ON_BOTH },
 	{ "toggle-tree", "Show tasks or cgroups as a tree, or as a list", toggle_tree, 0, ON_COUNTS },
-	{ "toggle-branch", "Hide or show what is below a row of a tree", toggle_branch, 0, ROWS },
+	{ "toggle-branch", "Hide or show what is below a row of a tree", toggle_branch, 0, ALL_ROWS },
 	{ "toggle-fold", "Make one row of tasks whose names differ only in digits", toggle_fold, 0, ON_COUNTS },
 	{ "toggle-kernel-threads", "Show or hide kernel threads that did next to nothing", toggle_kernel_threads, 0,
 	  ON_COUNTS },
@@ -45,10 +48,10 @@ const struct action actions[] = {
 
 	{ .help = "Numbers" },
 	{ "columns", "Choose the columns", choose_columns, 0, COUNT_ROWS },
-	{ "toggle-split", "Show core types apart, or merged", toggle_split, 0, ROWS },
+	{ "toggle-split", "Show core types apart, or merged", toggle_split, 0, ALL_ROWS },
 	{ "toggle-stack", "Give each core type a line of its own", toggle_stack, 0, ROWS },
-	{ "next-type", "Show one core type alone, each in turn", next_type, 0, ROWS },
-	{ "next-unit", "Show rates, the interval's counts, or cumulative ones", next_unit, 0, ON_BOTH },
+	{ "next-type", "Show one core type alone, each in turn", next_type, 0, ALL_ROWS },
+	{ "next-unit", "Show rates, the interval's counts, or cumulative ones", next_unit, 0, ON_ALL },
 	{ "toggle-raw", "Show raw counts, in place of scaled ones or shares", toggle_raw, 0, ON_BOTH },
 
 	{ .help = "What is counted" },
@@ -58,33 +61,33 @@ const struct action actions[] = {
 	{ "remove", "Remove a group or a formula", remove_group, 0, ON_COUNTS },
 	{ "presets", "Switch to a preset", pick_preset, 0, EDITS },
 	{ "toggle-waits", "Count why threads wait, or stop doing so", toggle_waits, 0, EDITS },
-	{ "command-line", "Show the command line that gives this set-up", show_command_line, 0, ON_BOTH },
+	{ "command-line", "Show the command line that gives this set-up", show_command_line, 0, ON_ALL },
 
 	{ .help = "Time" },
-	{ "pause", "Hold the screen, or go on; counting never stops", toggle_pause, 0, ON_BOTH },
-	{ "step-back", "Show the interval before", step_time, -1, ON_COUNTS },
-	{ "step-forward", "Show the interval after", step_time, 1, ON_COUNTS },
-	{ "jump-back", "Go back ten intervals", step_time, -10, ON_COUNTS },
-	{ "jump-forward", "Go forward ten intervals", step_time, 10, ON_COUNTS },
-	{ "seek", "Go to a time", seek_time, 0, COUNT_ROWS },
-	{ "slower", "Halve the speed of a replay", change_speed, -1, ON_COUNTS },
-	{ "faster", "Double the speed of a replay", change_speed, 1, ON_COUNTS },
-	{ "shorter-interval", "Shorten the interval", step_interval, -1, ON_BOTH | LIVE_ONLY },
-	{ "longer-interval", "Lengthen the interval", step_interval, 1, ON_BOTH | LIVE_ONLY },
-	{ "set-interval", "Type the interval", edit_interval, 0, ON_BOTH | LIVE_ONLY },
+	{ "pause", "Hold the screen, or go on; counting never stops", toggle_pause, 0, ON_ALL },
+	{ "step-back", "Show the interval before", step_time, -1, ON_COUNTS | ON_TOPDOWN },
+	{ "step-forward", "Show the interval after", step_time, 1, ON_COUNTS | ON_TOPDOWN },
+	{ "jump-back", "Go back ten intervals", step_time, -10, ON_COUNTS | ON_TOPDOWN },
+	{ "jump-forward", "Go forward ten intervals", step_time, 10, ON_COUNTS | ON_TOPDOWN },
+	{ "seek", "Go to a time", seek_time, 0, COUNT_ROWS | ON_TOPDOWN },
+	{ "slower", "Halve the speed of a replay", change_speed, -1, ON_COUNTS | ON_TOPDOWN },
+	{ "faster", "Double the speed of a replay", change_speed, 1, ON_COUNTS | ON_TOPDOWN },
+	{ "shorter-interval", "Shorten the interval", step_interval, -1, ON_ALL | LIVE_ONLY },
+	{ "longer-interval", "Lengthen the interval", step_interval, 1, ON_ALL | LIVE_ONLY },
+	{ "set-interval", "Type the interval", edit_interval, 0, ON_ALL | LIVE_ONLY },
 
 	{ .help = "Profile" },
-	{ "profile", "Profile the selected row, or leave the profile", toggle_profile, 0, ON_BOTH | LIVE_ONLY },
+	{ "profile", "Profile the selected row, or leave the profile", toggle_profile, 0, ON_ALL | LIVE_ONLY },
 	{ "leader", "Choose the member that samples", pick_leader, 0, ON_PROFILE },
 	{ "next-group", "Show the profile of the next group", next_group, 0, ON_PROFILE },
 
 	{ .help = "General" },
-	{ "help", "Show keys and marks", show_help, 0, ON_BOTH },
-	{ "notices", "Show all notices", show_notices, 0, ON_BOTH },
-	{ "toggle-banner", "Hide or show the banner of problems", toggle_banner, 0, ON_BOTH },
-	{ "toggle-theme", "Use the colours for a light terminal, or a dark one", toggle_theme, 0, ON_BOTH },
-	{ "redraw", "Draw the whole screen again", redraw_screen, 0, ON_BOTH },
-	{ "quit", "Quit", quit_program, 0, ON_BOTH },
+	{ "help", "Show keys and marks", show_help, 0, ON_ALL },
+	{ "notices", "Show all notices", show_notices, 0, ON_ALL },
+	{ "toggle-banner", "Hide or show the banner of problems", toggle_banner, 0, ON_ALL },
+	{ "toggle-theme", "Use the colours for a light terminal, or a dark one", toggle_theme, 0, ON_ALL },
+	{ "redraw", "Draw the whole screen again", redraw_screen, 0, ON_ALL },
+	{ "quit", "Quit", quit_program, 0, ON_ALL },
 	{ 0 },
 };
 
@@ -98,6 +101,8 @@ const struct action *action_find(const char *name)
 
 enum redo action_perform(struct ui *ui, const struct action *action)
 {
+	if (!ui->profile && ui->topdown && !(action->flags & ON_TOPDOWN) && (action->flags & ON_COUNTS))
+		return ui_say(ui, "'%s' works outside the top-down tree.", action->name);
 	if (!(action->flags & (ui->profile ? ON_PROFILE : ON_COUNTS)))
 		return ui_say(ui, "'%s' works %s a profile.", action->name, ui->profile ? "outside" : "in");
 	if (action->flags & LIVE_ONLY && ui->settings->replay)

@@ -16,9 +16,11 @@ enum redo {
 enum action_flag {
 	ON_COUNTS = 1,
 	ON_PROFILE = 2,
+	ON_TOPDOWN = 4,
 	ON_BOTH = ON_COUNTS | ON_PROFILE,
-	LIVE_ONLY = 4,   /* not in a replay */
-	NEEDS_TABLE = 8, /* not before the first interval */
+	ON_ALL = ON_BOTH | ON_TOPDOWN,
+	LIVE_ONLY = 8,    /* not in a replay */
+	NEEDS_TABLE = 16, /* not before the first interval */
 };
 
 typedef enum redo action_run(struct ui *ui, int argument);
@@ -67,3 +69,5 @@ action_run pick_events, add_events, add_formula, remove_group, pick_preset, togg
 action_run show_help, show_notices, show_command_line;
 /* profile.c */
 action_run toggle_profile, pick_leader, next_group;
+/* topdown.c */
+action_run toggle_topdown;

@@ -1,4 +1,5 @@
 /* Actions that change what is counted. Each builds a new selection; the monitor keeps the old one if it is refused. */
+#include "metric/listing.h"
 #include "metric/preset.h"
 #include "ui/state.h"
 
@@ -14,8 +15,7 @@ static void forget_metric_sort(struct sort *sort)
 		*sort = (struct sort){ 0 };
 }
 
-/* Frees the selection. */
-static int apply(struct ui *ui, struct selection *selection, struct error *error)
+int ui_select(struct ui *ui, struct selection *selection, struct error *error)
 {
 	/* The report borrows metrics that are about to go. */
 	pane_load(&ui->counts, NULL);
@@ -42,14 +42,14 @@ static struct selection current_selection(const struct ui *ui)
 	const struct setup *setup = monitor_setup(ui->monitor);
 	struct selection selection = selection_copy(&ui->settings->selection);
 
-	if (selection.events.n || selection.presets.n)
+	if (selection.events.n || selection.presets.n || selection.td_level)
 		return selection;
 	for (size_t i = 0; i < setup->n_chosen; i++) {
 		const struct plan_group *group = &setup->plan.groups.at[i];
 
 		if (group->preset && !strings_has(&selection.presets, group->preset))
 			strings_add(&selection.presets, group->preset);
-		else if (!group->preset && *group->text)
+		else if (!group->preset && !group->is_packed && *group->text)
 			strings_add(&selection.events, group->text);
 	}
 	return selection;
@@ -67,12 +67,14 @@ static int take_events(struct ui *ui, const char *text, struct error *error)
 
 	strings_add(&selection.events, text);
 
-	int status = apply(ui, &selection, error);
+	int status = ui_select(ui, &selection, error);
 	const struct setup *setup = monitor_setup(ui->monitor);
 
 	if (status == 0 && setup->n_chosen) {
 		const struct plan_group *last = &setup->plan.groups.at[setup->n_chosen - 1];
 
+		while (last->is_packed && last > setup->plan.groups.at)
+			last--;
 		note_added(ui, last->members.at[last->members.n - 1].name);
 	}
 	return status;
@@ -88,6 +90,13 @@ enum redo add_events(struct ui *ui, int unused)
 	                   NULL);
 }
 
+static int take_formula(struct ui *ui, const char *text, struct error *error);
+
+static bool is_metric(const struct ui *ui, const struct menu_item *item)
+{
+	return strncmp(ui->listing.at[item->tag].kind, METRIC_KIND, strlen(METRIC_KIND)) == 0;
+}
+
 static int take_picked(struct ui *ui, const struct menu *menu, const struct menu_item *item, struct error *error)
 {
 	const char *search = field_text(&menu->search);
@@ -95,7 +104,7 @@ static int take_picked(struct ui *ui, const struct menu *menu, const struct menu
 	char *text = NULL;
 
 	if (!menu->marked.n)
-		return take_events(ui, last, error);
+		return (item && is_metric(ui, item) ? take_formula : take_events)(ui, last, error);
 	vec_each(name, &menu->marked)
 		mem_append(&text, "%s%s", text ? "," : "{", *name);
 	/* What was searched for after the last mark belongs to the group too. */
@@ -111,7 +120,20 @@ static int take_picked(struct ui *ui, const struct menu *menu, const struct menu
 
 static bool can_open(struct ui *ui, const struct menu_item *item)
 {
-	return catalog_can_open(&ui->catalog.at[item->tag], monitor_machine(ui->monitor));
+	return is_metric(ui, item) ? !monitor_setup(ui->monitor)->plan.lacks_pmu
+	                           : listing_can_open(&ui->listing.at[item->tag], monitor_machine(ui->monitor));
+}
+
+/* The events, and then the vendors' metrics. */
+static listing load_choices(const struct machine *machine)
+{
+	listing entries = listing_load(machine), more = metric_listing(machine), own = { 0 };
+
+	vec_each(entry, &more)
+		*vec_push(entry->pmus.n ? &entries : &own) = *entry;
+	vec_free(&more);
+	listing_free(&own);
+	return entries;
 }
 
 enum redo pick_events(struct ui *ui, int unused)
@@ -124,13 +146,15 @@ enum redo pick_events(struct ui *ui, int unused)
 	                                                 .takes_text = true });
 
 	(void)unused;
-	if (!ui->catalog.n)
-		ui->catalog = catalog_load(monitor_machine(ui->monitor));
-	for (size_t i = 0; i < ui->catalog.n; i++) {
-		const struct catalog_entry *entry = &ui->catalog.at[i];
-		char *note = mem_printf("%s%s%s", entry->kind, *entry->description ? ": " : "", entry->description);
+	if (!ui->listing.n)
+		ui->listing = load_choices(monitor_machine(ui->monitor));
+	for (size_t i = 0; i < ui->listing.n; i++) {
+		const struct listing_entry *entry = &ui->listing.at[i];
+		char *described = listing_describe(entry, monitor_machine(ui->monitor));
+		char *note = mem_printf("%s%s%s", entry->kind, *described ? ": " : "", described);
 
-		menu_add(menu, entry->name, note, i);
+		menu_add(menu, entry->name, note, i)->help = mem_strdup(entry->details);
+		free(described);
 		free(note);
 	}
 	return REDO_DRAW;
@@ -162,7 +186,7 @@ static int take_formula(struct ui *ui, const char *text, struct error *error)
 
 	replace_formula(&selection, added.at[0].name, &added);
 
-	int status = apply(ui, &selection, error);
+	int status = ui_select(ui, &selection, error);
 
 	if (status == 0)
 		note_added(ui, added.at[0].name);
@@ -195,7 +219,7 @@ static int take_removal(struct ui *ui, const struct menu *menu, const struct men
 	} else {
 		return error_set(error, EINVAL, "This is the only group: add another first, or switch to a preset.");
 	}
-	return apply(ui, &selection, error);
+	return ui_select(ui, &selection, error);
 }
 
 enum redo remove_group(struct ui *ui, int unused)
@@ -209,9 +233,10 @@ enum redo remove_group(struct ui *ui, int unused)
 	struct menu *menu = menu_open(ui, (struct menu){ .title = "Remove", .verb = "remove", .take = take_removal });
 
 	for (size_t i = 0; setup && i < setup->n_chosen; i++)
-		menu_add(menu, setup->plan.groups.at[i].name, "", i);
+		if (!setup->plan.groups.at[i].is_packed)
+			menu_add(menu, setup->plan.groups.at[i].name, "", i);
 	vec_each(def, &ui->settings->selection.metrics)
-		menu_add(menu, def->name, def->formula ? def->formula : "formula", EXPR_TAG);
+		menu_add(menu, def->name, def->formula ? def->formula : "metric", EXPR_TAG);
 	return REDO_DRAW;
 }
 
@@ -227,7 +252,7 @@ static int take_preset(struct ui *ui, const struct menu *menu, const struct menu
 			metric_defs_add(&selection.metrics, def);
 	vec_each(def, &selection.metrics)
 		def->optional = true;
-	return apply(ui, &selection, error);
+	return ui_select(ui, &selection, error);
 }
 
 /* `waits` has all that `times` has, and stands in for it. */
@@ -255,7 +280,7 @@ enum redo toggle_waits(struct ui *ui, int unused)
 		strings_add(&presets, TIMES_PRESET);
 	strings_free(&selection.presets);
 	selection.presets = presets;
-	if (apply(ui, &selection, &error) < 0)
+	if (ui_select(ui, &selection, &error) < 0)
 		ui_complain(ui, &error);
 	return REDO_REPORT;
 }

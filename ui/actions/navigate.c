@@ -1,5 +1,6 @@
 /* Actions that move about: among rows, among views, and down into a row and back. */
 #include "ui/views/profile.h"
+#include "ui/views/topdown.h"
 
 #define NO_VIEW VIEW_SYMBOL
 
@@ -10,6 +11,8 @@ enum redo move_cursor(struct ui *ui, int argument)
 	bool by_page = motion == MOTION_PAGE_UP || motion == MOTION_PAGE_DOWN;
 	size_t position = pane_position(pane);
 
+	if (ui_in_topdown(ui))
+		return topdown_move(ui, motion);
 	if (ui->profile && ui->profile->tab == TAB_BRANCHES) {
 		ui->profile->branches_top =
 			motion_apply(motion, ui->profile->branches_top, ui->profile->branches.branches.n, pane->page);
@@ -32,6 +35,8 @@ enum redo move_sideways(struct ui *ui, int step)
 {
 	struct pane *pane = ui_pane(ui);
 
+	if (ui_in_topdown(ui))
+		return topdown_toggle(ui, step);
 	if (!ui->profile && ui->heat_map)
 		pane_select(pane, motion_apply(step < 0 ? MOTION_UP : MOTION_DOWN, pane_position(pane),
 		                               pane->table.entries.n, 1));
@@ -136,7 +141,7 @@ const char *ui_open_verb(struct ui *ui)
 
 enum redo open_row(struct ui *ui, int unused)
 {
-	if (ui->profile)
+	if (ui->profile || ui->topdown)
 		return toggle_branch(ui, unused);
 
 	struct pane *pane = &ui->counts;
@@ -146,7 +151,7 @@ enum redo open_row(struct ui *ui, int unused)
 	if (below == NO_VIEW)
 		return toggle_details(ui, unused);
 	*vec_push(&ui->levels) =
-		(struct level){ ui->query, row->key, pane->filter, ui_row_title(row), pane->top, ui->heat_map };
+		(struct level){ ui->query, row->key, pane->filter, row_title(row), pane->top, ui->heat_map };
 	pane->filter = NULL;
 	return enter_view(ui, (struct query){ .view = below, .has_within = true, .within = row->key });
 }
@@ -168,6 +173,8 @@ static enum redo leave_level(struct ui *ui)
 
 enum redo go_back(struct ui *ui, int unused)
 {
+	if (ui_in_topdown(ui))
+		return toggle_topdown(ui, unused);
 	if (!ui->profile && ui->details)
 		return toggle_details(ui, unused);
 	if (ui_pane(ui)->filter) {
@@ -215,6 +222,8 @@ enum redo toggle_branch(struct ui *ui, int unused)
 	const struct entry *entry = pane_entry(pane);
 
 	(void)unused;
+	if (ui_in_topdown(ui))
+		return topdown_toggle(ui, 0);
 	if (ui->profile && ui->profile->tab == TAB_BRANCHES)
 		return REDO_DRAW;
 	if (!entry->has_children)

@@ -8,6 +8,7 @@ enum match {
 	MATCH_WHOLE,
 	MATCH_TEXT,
 	MATCH_NOTE,
+	MATCH_WORDS, /* each somewhere, as in "cpu_atom miss" */
 	MATCH_NONE,
 };
 
@@ -17,7 +18,16 @@ static enum match match_of(const struct menu_item *item, const char *search)
 		return MATCH_WHOLE;
 	if (strcasestr(item->text, search))
 		return MATCH_TEXT;
-	return strcasestr(item->note, search) ? MATCH_NOTE : MATCH_NONE;
+	if (strcasestr(item->note, search))
+		return MATCH_NOTE;
+
+	char *words = mem_strdup(search), *rest = words;
+	bool has_all = true;
+
+	for (const char *word; has_all && (word = strtok_r(NULL, " ", &rest));)
+		has_all = strcasestr(item->text, word) || strcasestr(item->note, word);
+	free(words);
+	return has_all ? MATCH_WORDS : MATCH_NONE;
 }
 
 static void search(struct menu *menu)

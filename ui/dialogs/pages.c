@@ -55,6 +55,7 @@ static void add_marks(const struct ui *ui, lines *text)
 	add_definition(ui, text, "TIME%", NULL, "share of the row's CPU time spent on this core type");
 	add_definition(ui, text, "name:u", NULL, "counted in user mode only");
 	add_definition(ui, text, "name!", NULL, "a formula whose inputs come from different groups");
+	add_definition(ui, text, "104?", NULL, "a top-down share that cannot be: its formula does not hold here");
 	add_definition(ui, text, "overhead", NULL,
 	               "grouptop's own share of the machine, once above 2%: count less, or less often");
 }

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "ui/terminal/escape.h"
 #include "ui/views/profile.h"
+#include "ui/views/topdown.h"
 
 #define WHEEL_ROWS 3
 #define SEQUENCE_GAP_NS (500 * NS_PER_MS) /* a slow link may cut an escape sequence in two */
@@ -32,6 +33,8 @@ static enum redo click(struct ui *ui, int x, int y)
 			return action_perform(ui, target->action);
 		if (ui->profile)
 			return profile_show_tab(ui, target->argument);
+		if (ui->topdown)
+			return topdown_click(ui, (size_t)target->argument);
 		if (pane->report)
 			pane_select(pane, (size_t)target->argument);
 		return REDO_DRAW;
@@ -53,7 +56,8 @@ static enum redo turn_wheel(struct ui *ui, enum motion motion)
 
 	for (int i = 0; pane->report && i < WHEEL_ROWS; i++) {
 		move_cursor(ui, motion);
-		pane->top = motion_apply(motion, pane->top, pane->table.entries.n, 1);
+		if (!ui_in_topdown(ui))
+			pane->top = motion_apply(motion, pane->top, pane->table.entries.n, 1);
 	}
 	return REDO_DRAW;
 }

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "ui/views/phrases.h"
 #include "ui/views/profile.h"
+#include "ui/views/topdown.h"
 
 void ui_add_key_hint(const struct ui *ui, struct line *line, const char *action, const char *label)
 {
@@ -50,12 +51,14 @@ static void describe_rows(struct ui *ui, phrases *list)
 	const struct table *table = &pane->table;
 	const notices *said = ui_notices(ui);
 	struct key_label key = keymap_key(&ui->keymap, "notices");
-	bool tasks = !ui->profile && ui->query.view <= VIEW_THREAD;
-	bool has_columns = ui->profile ? ui->profile->tab != TAB_BRANCHES : !ui->heat_map;
+	bool tasks = !ui->profile && !ui->topdown && ui->query.view <= VIEW_THREAD;
+	bool has_columns = ui->profile ? ui->profile->tab != TAB_BRANCHES : !ui->heat_map && !ui->topdown;
 
+	if (ui_in_topdown(ui) && ui->topdown->follows)
+		phrases_add(list, 2, STYLE_ACCENT, "following the bottleneck");
 	if (!ui->profile && ui->levels.n)
 		phrases_add(list, 3, STYLE_WARN, "in %.60s", ui->levels.at[ui->levels.n - 1].name);
-	if (pane->filter)
+	if (pane->filter && !ui_in_topdown(ui))
 		phrases_add(list, 3, STYLE_WARN, "filter: %.40s", pane->filter);
 	if (tasks && ui->query.fold)
 		phrases_add(list, 1, STYLE_ACCENT, "folded");
@@ -82,6 +85,8 @@ void tabs_line(struct ui *ui, int y, struct line *line)
 
 	if (ui->profile)
 		add_profile_tabs(ui, y, line);
+	else if (ui->topdown)
+		add_tab(ui, "Top-down", true, (struct target){ .y = y, .action = action_find("top-down") }, line);
 	else
 		add_view_tabs(ui, y, line);
 	line_add(line, STYLE_PLAIN, " ");
@@ -121,6 +126,8 @@ static void offer_for_table(struct ui *ui, phrases *list)
 		offer(ui, list, 3, "events", "events");
 		offer(ui, list, 1, "presets", "presets");
 	}
+	if (counts && pane->report && (ui->settings->selection.td_level || (live && !pane->report->layout->lacks_pmu)))
+		offer(ui, list, ui->settings->selection.td_level ? 8 : 3, "top-down", "top-down");
 	if (counts || ui->profile->tab != TAB_BRANCHES)
 		offer(ui, list, 6, "open", verb);
 	if (counts && strcmp(verb, "details") != 0)
@@ -138,6 +145,21 @@ static void offer_for_table(struct ui *ui, phrases *list)
 		offer(ui, list, 3, "seek", "seek");
 	if (!counts || ui->levels.n || ui->details || ui->heat_map || pane->filter)
 		offer(ui, list, 6, "back", "back");
+	offer(ui, list, 8, "quit", "quit");
+}
+
+static void offer_for_topdown(const struct ui *ui, phrases *list)
+{
+	bool live = !ui->settings->replay && !ui->ended;
+
+	offer(ui, list, 9, "help", "help");
+	offer(ui, list, 6, "open", "open/close");
+	if (live)
+		offer(ui, list, 5, "profile", "profile");
+	if (ui->counts.report && ui->counts.report->layout->n_types > 1)
+		offer(ui, list, 2, "toggle-split", "split/merge");
+	offer(ui, list, 1, "pause", "pause");
+	offer(ui, list, 7, "back", "back");
 	offer(ui, list, 8, "quit", "quit");
 }
 
@@ -162,6 +184,8 @@ void key_bar_line(struct ui *ui, int y, struct line *line)
 
 	if (ui->menu.title || ui->page.fill)
 		offer_for_dialog(ui, &list);
+	else if (ui_in_topdown(ui))
+		offer_for_topdown(ui, &list);
 	else
 		offer_for_table(ui, &list);
 	phrases_fit(&list, ui->terminal.width);

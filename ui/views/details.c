@@ -167,7 +167,7 @@ static void add_heading(const struct sheet *sheet, struct line *line)
 {
 	const struct ui *ui = sheet->ui;
 	const struct row *row = sheet->row;
-	char *title = ui_row_title(row);
+	char *title = row_title(row);
 
 	line_addf(line, STYLE_DIM, "%s%s ", ui->glyphs->rule, ui->glyphs->rule);
 	line_add(line, STYLE_STRONG, title);

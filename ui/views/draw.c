@@ -1,5 +1,6 @@
 /* Shares the terminal's lines out, and draws the table. */
 #include "ui/views/profile.h"
+#include "ui/views/topdown.h"
 
 #define GAUGES_FROM_HEIGHT 20
 #define METERS_FROM_HEIGHT 14
@@ -118,6 +119,10 @@ static void draw_body(struct ui *ui, int y, int end)
 	if (!pane->report) {
 		line_add(&ui->line, STYLE_DIM, ui->settings->replay ? "Waiting for the recording..." : "");
 		terminal_put(&ui->terminal, y < end ? y : -1, &ui->line);
+		return;
+	}
+	if (ui_in_topdown(ui)) {
+		topdown_draw(ui, y, end);
 		return;
 	}
 	/* A third of the table stays, and at least the headers, the total and two rows. */

@@ -100,7 +100,7 @@ static void add_cell(const struct map *map, size_t position, struct line *line)
 static void add_legend(const struct map *map, size_t hottest, struct line *line)
 {
 	const struct pane *pane = &map->ui->counts;
-	char *column = table_describe(map->table, map->column), *selected = ui_row_title(pane_entry(pane)->row);
+	char *column = table_describe(map->table, map->column), *selected = row_title(pane_entry(pane)->row);
 
 	line_add(line, STYLE_STRONG, selected);
 	line_addf(line, STYLE_PLAIN, " %s   0 ", text_at(map, pane_position(pane)).shown.text);

@@ -74,15 +74,52 @@ static double share_of_interval(const struct frame *frame, enum gauge gauge, siz
 	            100);
 }
 
-/* Any that /proc does not have is left out. */
-static void add_gauges(const struct frame *frame, struct line *line, int width)
+/* Metrics of the whole machine, which stand among the gauges while they are counted. */
+static const struct {
+	const char *name, *label, *unit;
+} headline[] = {
+	{ "package_watts", "pkg", "W" },
+	{ "dram_watts", "dram", "W" },
+	{ "read_gb_per_s", "read", "GB/s" },
+	{ "write_gb_per_s", "write", "GB/s" },
+};
+
+/* Gives the width that they may take. `list` may be NULL. */
+static int add_headline(const struct ui *ui, phrases *list)
 {
+	const struct report *report = ui->counts.report;
+	int width = 0;
+
+	for (size_t i = 0; report && !ui->query.has_within && i < ARRAY_SIZE(headline); i++) {
+		vec_each(metric, report->metrics) {
+			struct column_id id = { COLUMN_METRIC, (int)(metric - report->metrics->at), TYPE_ALL };
+			const struct cell_format format = { .glyphs = ui->glyphs };
+
+			if (strcmp(metric->name, headline[i].name) != 0 ||
+			    !isfinite(cell_value(report, &report->total, id, &format).value))
+				continue;
+			width += (int)(strlen(headline[i].label) + strlen(" ~12.3 ") + strlen(headline[i].unit)) +
+			         PHRASE_GAP;
+			if (list)
+				phrases_add(list, 5, STYLE_STRONG, "%s %s %s", headline[i].label,
+				            cell_text(report, &report->total, id, &format, 6).shown.text,
+				            headline[i].unit);
+		}
+	}
+	return width;
+}
+
+/* Any that /proc does not have is left out. */
+static void add_gauges(const struct ui *ui, struct line *line, int width)
+{
+	const struct frame *frame = ui->shown;
 	static const char *const resources[] = { "cpu", "io", "mem" };
 	const uint64_t *gauges = frame->gauges;
 	double steal = share_of_interval(frame, GAUGE_STEAL, frame->cpus.n), highest = 0;
 	char *pressure = NULL;
 	phrases list = { 0 };
 
+	add_headline(ui, &list);
 	if (gauges[GAUGE_STEAL] != COUNT_UNKNOWN)
 		phrases_add(&list, steal >= 1 ? 3 : 0, steal >= 5 ? STYLE_WARN : STYLE_PLAIN, "steal %.0f%%", steal);
 	if (gauges[GAUGE_LOAD] != COUNT_UNKNOWN)
@@ -127,12 +164,13 @@ static int meters_width(const struct ui *ui)
 
 bool gauges_need_a_line(const struct ui *ui)
 {
-	return ui->shown && ui->shown->has_gauges && meters_width(ui) + GAUGES_WIDTH > ui->terminal.width + PHRASE_GAP;
+	return ui->shown && ui->shown->has_gauges &&
+	       meters_width(ui) + add_headline(ui, NULL) + GAUGES_WIDTH > ui->terminal.width + PHRASE_GAP;
 }
 
 void gauges_line(const struct ui *ui, struct line *line)
 {
-	add_gauges(ui->shown, line, ui->terminal.width);
+	add_gauges(ui, line, ui->terminal.width);
 }
 
 void meters_line(const struct ui *ui, struct line *line)
@@ -150,5 +188,5 @@ void meters_line(const struct ui *ui, struct line *line)
 	if (!n_types || !ui->shown->has_gauges || gauges_need_a_line(ui))
 		return;
 	line_pad(line, STYLE_PLAIN, MAX(start - 1, line->width + 1));
-	add_gauges(ui->shown, line, ui->terminal.width);
+	add_gauges(ui, line, ui->terminal.width);
 }

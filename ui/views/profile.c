@@ -1,6 +1,7 @@
 #include "ui/views/profile.h"
 
 #include "base/clock.h"
+#include "ui/views/topdown.h"
 
 #define FIRST_TICK_NS (200 * NS_PER_MS)
 #define BRANCHES_SHOWN 1000
@@ -30,9 +31,9 @@ static void start_afresh(struct ui *ui, int group)
 	profile_show_tab(ui, (int)profile->tab < profile_tabs(profile) ? (int)profile->tab : TAB_CALLEES);
 }
 
-int profile_open(struct ui *ui, const struct scope *target, struct error *error)
+int profile_open(struct ui *ui, const struct scope *target, const struct selection *selection, struct error *error)
 {
-	int status = monitor_open_profile(ui->monitor, target, error);
+	int status = monitor_open_profile(ui->monitor, target, selection, error);
 
 	if (status < 0)
 		return status;
@@ -127,6 +128,18 @@ enum redo profile_show_tab(struct ui *ui, int tab)
 	return REDO_REPORT;
 }
 
+/* From the tree: the event that locates its node, as precisely as can be; or else the default group. */
+static struct selection choose_sampled(const struct ui *ui)
+{
+	struct selection selection = ui->topdown ? (struct selection){ 0 } : selection_copy(&ui->settings->selection);
+	char *event = ui->topdown ? topdown_sampled_event(ui) : NULL;
+
+	if (event)
+		*vec_push(&selection.events) = mem_printf("%s%sP", event, strchr(event, '/') ? "" : ":");
+	free(event);
+	return selection;
+}
+
 enum redo toggle_profile(struct ui *ui, int unused)
 {
 	struct scope target = { 0 };
@@ -140,16 +153,25 @@ enum redo toggle_profile(struct ui *ui, int unused)
 	}
 	if (!ui->counts.report)
 		return REDO_DRAW;
-	pane_select(&ui->counts, pane_position(&ui->counts));
-	if (scope_of_row(&target, monitor_scope(ui->monitor), ui->counts.report, pane_entry(&ui->counts)->row, &error) <
-	    0)
+	if (!ui->topdown)
+		pane_select(&ui->counts, pane_position(&ui->counts));
+
+	const struct row *row = ui->topdown ? topdown_row(ui) : pane_entry(&ui->counts)->row;
+
+	if (!row)
+		return ui_say(ui, "This row did not run in the interval on show.");
+	if (scope_of_row(&target, monitor_scope(ui->monitor), ui->counts.report, row, &error) < 0)
 		return ui_complain(ui, &error);
 	/* Reading symbols and opening events on many threads can take a moment. */
 	ui_say(ui, "Starting the profile...");
 	ui_draw(ui);
 	ui_unsay(ui);
-	if (profile_open(ui, &target, &error) < 0)
+
+	struct selection selection = choose_sampled(ui);
+
+	if (profile_open(ui, &target, &selection, &error) < 0)
 		ui_complain(ui, &error);
+	selection_free(&selection);
 	scope_free(&target);
 	return REDO_REPORT;
 }

@@ -23,7 +23,7 @@ struct profile {
 	bool paused;
 };
 
-int profile_open(struct ui *ui, const struct scope *target, struct error *error);
+int profile_open(struct ui *ui, const struct scope *target, const struct selection *selection, struct error *error);
 /* The monitor has its counters back only if `resume` is set. */
 void profile_close(struct ui *ui, bool resume);
 /* When profile_poll is next due. */

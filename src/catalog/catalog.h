@@ -1,0 +1,65 @@
+/* Linux's pmu-events tables: the vendors' own events and metrics. Nothing is read until a CPU's are asked for. */
+#pragma once
+
+#include "base/notice.h"
+
+#define CATALOG_FILE_MAX ((size_t)16 << 20)
+#define CATALOG_RECORD_MAX 65536
+#define CATALOG_DEPTH_MAX 8
+#define CATALOG_ENTRIES_MAX 65536 /* for one CPU */
+#define CATALOG_REMEDY "run grouptop-get-tables, or 'make tables' in the source"
+
+/* In both, `pmu` is NULL for any core PMU, and else a PMU's name without its number, which may have wildcards. */
+struct catalog_event {
+	char *name; /* in lower case */
+	char *pmu;
+	char *terms; /* as in an alias file of sysfs */
+	char *summary, *description;
+	char *scale_unit; /* or NULL */
+};
+
+struct catalog_metric {
+	char *name, *pmu, *formula;
+	char *summary, *description;
+	strings groups;
+	char *threshold, *scale_unit; /* or NULL */
+	strings sample_with;          /* events that locate it */
+	const char *file;
+};
+
+/* One CPU's tables. */
+struct catalog {
+	char *folder;
+	VEC(struct catalog_event) events;
+	VEC(struct catalog_metric) metrics;
+	strings files;
+};
+
+struct catalog_of_cpu {
+	char *cpuid;
+	struct catalog *catalog; /* NULL if the map has no row for it */
+};
+
+/* All tables of one `arch` folder. Zeroed, it is the first that is there of the usual folders. */
+struct catalogs {
+	char *folder;
+	bool is_searched;
+	VEC(struct catalog_of_cpu) cpus;
+	VEC(struct catalog *) loaded;
+	notices faults; /* of all that was read so far */
+};
+
+/* Whether it is laid out as an `arch` folder is. */
+bool catalogs_are_in(const char *folder);
+/* NULL where there are none. */
+const char *catalogs_folder(struct catalogs *catalogs);
+/* For "GenuineIntel-6-55-4", or Arm's MIDR. NULL where there is none. */
+const struct catalog *catalogs_for_cpu(struct catalogs *catalogs, const char *cpuid);
+void catalogs_free(struct catalogs *catalogs);
+
+/* Whether a row of mapfile.csv stands for this CPU. */
+bool catalog_cpuid_matches(const char *pattern, const char *cpuid);
+/* Whether an entry's `pmu` is a core PMU. */
+bool catalog_is_core(const char *pmu);
+/* Splits "100%" or "64Bytes": gives the unit, which is a part of the text, or NULL if there is no factor. */
+const char *catalog_split_unit(const char *scale_unit, double *scale);

@@ -1,0 +1,17 @@
+/* The metrics of the vendors' tables as they are on this machine: for which core type, and where in the tree. */
+#pragma once
+
+#include "metric/metric.h"
+
+bool vendor_metric_is_for(const struct machine *machine, int type, const struct catalog_metric *metric);
+/* The first of that name, in any letter case; or NULL. */
+const struct catalog_metric *vendor_metric_find(const struct machine *machine, int type, const char *name);
+/* By its own name, or by that of one of its groups. */
+bool vendor_metric_is_called(const struct catalog_metric *metric, const char *name);
+/* Whether it is in the top-down tree, and no deeper than this. */
+bool vendor_metric_is_within(const struct machine *machine, int type, const struct catalog_metric *metric, int levels);
+/* All but what takes linking. To be freed. */
+struct metric_def vendor_metric_define(const struct machine *machine, int type, const struct catalog_metric *metric);
+/* The first event that the tables name for locating it, to be freed; or NULL. */
+char *vendor_metric_sampled(const struct machine *machine, int type, const struct catalog_metric *metric);
+bool vendor_event_can_sample(const struct machine *machine, int type, const char *name);

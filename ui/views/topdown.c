@@ -1,0 +1,275 @@
+#include "ui/views/topdown.h"
+
+#include <ctype.h>
+
+const struct row *topdown_row(const struct ui *ui)
+{
+	return ui->counts.report ? report_find(ui->counts.report, ui->topdown->row) : NULL;
+}
+
+topdown_nodes topdown_shown(const struct ui *ui, size_t *cursor)
+{
+	const struct topdown *tree = ui->topdown;
+	topdown_nodes nodes = { 0 };
+
+	if (ui->counts.report)
+		nodes = topdown_list(ui->counts.report->metrics, TOPDOWN_LEVELS_MAX, &tree->open);
+	*cursor = 0;
+	for (size_t i = 0; i < nodes.n && tree->selected; i++) {
+		const struct topdown_node *node = &nodes.at[i];
+
+		if (strcmp(node->metric->name, tree->selected) == 0 &&
+		    strcmp(node->parent ?: "", tree->selected_parent) == 0)
+			*cursor = i;
+	}
+	return nodes;
+}
+
+const struct metric_def *topdown_definition(const struct ui *ui, const struct topdown_node *node, int *type)
+{
+	const struct row *row = topdown_row(ui);
+
+	*type = __builtin_ctz(node->types);
+	for (int other = *type; row && other < TYPES_MAX; other++)
+		if (node->types >> other & 1 && row->type_ns[other] > row->type_ns[*type])
+			*type = other;
+	return &node->metric->exprs.at[node->metric->by_type[*type]].def;
+}
+
+static void select_named(struct topdown *tree, const char *name, const char *parent)
+{
+	char *copy = mem_strdup(name), *parent_copy = mem_strdup(parent ?: "");
+
+	free(tree->selected);
+	free(tree->selected_parent);
+	tree->selected = copy;
+	tree->selected_parent = parent_copy;
+}
+
+/* The tables have a group for each node's children. */
+static int count_open_nodes(struct ui *ui, struct error *error)
+{
+	struct selection selection = { .td_level = 1 };
+
+	vec_each(name, &ui->topdown->open)
+		*vec_push(&selection.metrics) = (struct metric_def){ .name = mem_printf("%s_group", *name) };
+	return ui_select(ui, &selection, error);
+}
+
+/* Takes over the list. Returns whether the report is gone. */
+static bool set_open(struct ui *ui, strings open)
+{
+	struct topdown *tree = ui->topdown;
+	strings before = tree->open;
+	bool differs = open.n != before.n;
+	struct error error;
+
+	vec_each(name, &open)
+		differs |= !strings_has(&before, *name);
+	tree->open = open;
+	differs &= tree->counts && !ui->ended;
+	if (differs && count_open_nodes(ui, &error) < 0) {
+		ui_complain(ui, &error);
+		tree->follows = false;
+		tree->open = before;
+		before = open;
+	}
+	strings_free(&before);
+	return differs;
+}
+
+/* Those among `names` that can be seen and have children, down to so many levels. NULL names them all. */
+static strings open_among(const struct ui *ui, const strings *names, int levels)
+{
+	topdown_nodes nodes = topdown_list(ui->counts.report->metrics, levels, names);
+	strings open = { 0 };
+
+	vec_each(node, &nodes)
+		if (node->is_open && !strings_has(&open, node->metric->name))
+			strings_add(&open, node->metric->name);
+	vec_free(&nodes);
+	return open;
+}
+
+bool topdown_update(struct ui *ui)
+{
+	struct topdown *tree = ui->topdown;
+	const struct report *report = ui->counts.report;
+	const struct row *row = topdown_row(ui);
+	strings wanted = { 0 };
+	int busiest = 0;
+
+	if (!row)
+		return false;
+	for (int type = 0; type < report->layout->n_types; type++) {
+		topdown_follow(&tree->paths[type], report, row, type);
+		vec_each(name, &tree->paths[type])
+			strings_add(&wanted, *name);
+		busiest = row->type_ns[type] > row->type_ns[busiest] ? type : busiest;
+	}
+
+	const strings *path = &tree->paths[busiest];
+	/* A frame from the past, or from before the last change, must not choose what is counted now. */
+	bool is_current = !tree->counts || ui->ended ||
+	                  (!monitor_position(ui->monitor).paused && report->layout == monitor_layout(ui->monitor));
+
+	if (tree->follows && tree->follows_with_cursor && path->n)
+		select_named(tree, path->at[path->n - 1], path->n > 1 ? path->at[path->n - 2] : NULL);
+
+	bool changed = tree->follows && is_current && set_open(ui, open_among(ui, &wanted, TOPDOWN_LEVELS_MAX));
+
+	strings_free(&wanted);
+	return changed;
+}
+
+enum redo topdown_move(struct ui *ui, enum motion motion)
+{
+	size_t cursor;
+	topdown_nodes nodes = topdown_shown(ui, &cursor);
+
+	cursor = motion_apply(motion, cursor, nodes.n, ui->topdown->page);
+	if (nodes.n)
+		select_named(ui->topdown, nodes.at[cursor].metric->name, nodes.at[cursor].parent);
+	ui->topdown->follows_with_cursor = false;
+	vec_free(&nodes);
+	return REDO_DRAW;
+}
+
+/* A second click opens what the first selected. */
+enum redo topdown_click(struct ui *ui, size_t position)
+{
+	size_t cursor;
+	topdown_nodes nodes = topdown_shown(ui, &cursor);
+
+	if (position < nodes.n)
+		select_named(ui->topdown, nodes.at[position].metric->name, nodes.at[position].parent);
+	ui->topdown->follows_with_cursor = false;
+	vec_free(&nodes);
+	return position == cursor ? topdown_toggle(ui, 0) : REDO_DRAW;
+}
+
+static enum redo toggle_node(struct ui *ui, const struct topdown_node *node)
+{
+	struct topdown *tree = ui->topdown;
+	strings names = { 0 };
+
+	vec_each(name, &tree->open)
+		if (strcmp(*name, node->metric->name) != 0)
+			strings_add(&names, *name);
+	if (!node->is_open)
+		strings_add(&names, node->metric->name);
+	select_named(tree, node->metric->name, node->parent);
+	tree->follows = false;
+	set_open(ui, open_among(ui, &names, TOPDOWN_LEVELS_MAX));
+	strings_free(&names);
+	return REDO_REPORT;
+}
+
+enum redo topdown_toggle(struct ui *ui, int wanted)
+{
+	size_t cursor;
+	topdown_nodes nodes = topdown_shown(ui, &cursor);
+	const struct topdown_node *node = nodes.n ? &nodes.at[cursor] : NULL;
+	enum redo redo = REDO_DRAW;
+
+	ui->topdown->follows_with_cursor = false;
+	if (node && node->has_children && wanted != (node->is_open ? 1 : -1)) {
+		redo = toggle_node(ui, node);
+	} else if (node && wanted < 0) {
+		while (cursor > 0 && node->depth && nodes.at[cursor].depth >= node->depth)
+			cursor--;
+		select_named(ui->topdown, nodes.at[cursor].metric->name, nodes.at[cursor].parent);
+	} else if (node && !node->has_children) {
+		ui_say(ui, "There is nothing below this node.");
+	}
+	vec_free(&nodes);
+	return redo;
+}
+
+char *topdown_sampled_event(const struct ui *ui)
+{
+	size_t cursor;
+	int type;
+	topdown_nodes nodes = topdown_shown(ui, &cursor);
+	const char *event = nodes.n ? topdown_definition(ui, &nodes.at[cursor], &type)->sample_with : NULL;
+	char *text = NULL;
+
+	if (event && ui->counts.report->layout->n_types > 1)
+		text = mem_printf("%s/%s/", ui->counts.report->layout->types[type], event);
+	else if (event)
+		text = mem_strdup(event);
+	for (char *c = text; c && *c; c++)
+		*c = (char)tolower((unsigned char)*c);
+	vec_free(&nodes);
+	return text;
+}
+
+void topdown_free(struct ui *ui)
+{
+	struct topdown *tree = ui->topdown;
+
+	for (int type = 0; type < TYPES_MAX; type++)
+		strings_free(&tree->paths[type]);
+	strings_free(&tree->open);
+	selection_free(&tree->before);
+	free(tree->title);
+	free(tree->selected);
+	free(tree->selected_parent);
+	free(tree);
+	ui->topdown = NULL;
+}
+
+static enum redo leave(struct ui *ui)
+{
+	struct selection before = selection_copy(&ui->topdown->before);
+	struct error error;
+
+	if (!ui->topdown->counts || ui->ended)
+		selection_free(&before);
+	else if (ui_select(ui, &before, &error) < 0)
+		ui_complain(ui, &error);
+	topdown_free(ui);
+	return REDO_REPORT;
+}
+
+static bool has_nodes(const struct report *report)
+{
+	topdown_nodes nodes = topdown_list(report->metrics, 1, NULL);
+	bool any = nodes.n;
+
+	vec_free(&nodes);
+	return any;
+}
+
+enum redo toggle_topdown(struct ui *ui, int unused)
+{
+	bool counts = !ui->settings->replay && !ui->ended;
+	int levels = (int)ui->settings->selection.td_level;
+	struct error error;
+
+	(void)unused;
+	if (ui->topdown)
+		return leave(ui);
+	if (!counts && !has_nodes(ui->counts.report))
+		return ui_say(ui, "This interval has no top-down metrics. --td-level N counts them from the start.");
+	if (counts && ui->counts.report->layout->lacks_pmu)
+		return ui_say(
+			ui, "The top-down tree needs a hardware PMU. Without one, the waits say where the time goes.");
+	pane_select(&ui->counts, pane_position(&ui->counts));
+
+	const struct row *row = pane_entry(&ui->counts)->row;
+
+	ui->topdown = mem_alloc(1, sizeof(*ui->topdown));
+	*ui->topdown = (struct topdown){ .row = row->key,
+		                         .title = row_title(row),
+		                         .before = selection_copy(&ui->settings->selection),
+		                         .counts = counts,
+		                         .open = open_among(ui, NULL, MAX(levels, 1)),
+		                         .follows = levels <= 1,
+		                         .follows_with_cursor = true };
+	if (counts && count_open_nodes(ui, &error) < 0) {
+		topdown_free(ui);
+		ui_complain(ui, &error);
+	}
+	return REDO_REPORT;
+}
