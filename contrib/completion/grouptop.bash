@@ -1,9 +1,9 @@
 # bash completion for grouptop. Events and presets come from the program, so they are this machine's.
 # shellcheck shell=bash
 
-# _grouptop_names PROGRAM PATTERN
+# _grouptop_names PROGRAM PATTERN [KIND-TO-LEAVE-OUT]
 _grouptop_names() {
-	"${1/#\~/$HOME}" --format csv --list "$2" 2>/dev/null | sed '1d; s/,.*//'
+	"${1/#\~/$HOME}" --format csv --list "$2" 2>/dev/null | sed "1d; /^[^,]*,${3:-none},/d; s/,.*//"
 }
 
 # _grouptop_offer STEM WORD NAME...: readline replaces WORD, which may start before the stem or, past a colon, in it.
@@ -35,7 +35,8 @@ _grouptop() {
 		-a --all --attribution --view --hybrid -d --delay -I -n --iterations --keymap -b --batch --format -o --output
 		--summary --strict --record --overwrite --replay --profile -F --freq --call-graph -j --branch-filter --member
 		--debuginfod --explain --list --sysroot -h --help -V --version -x --field-separator -A --no-aggr --per-thread
-		--per-core --per-node --per-socket --topdown --interval-print --bpf-entries --filter --sort --top --fold'
+		--per-core --per-node --per-socket --topdown --interval-print --bpf-entries --filter --sort --top --fold
+		--td-level --tables'
 	local line=${COMP_LINE:0:COMP_POINT} words option value names='' file
 	COMPREPLY=()
 
@@ -54,11 +55,12 @@ _grouptop() {
 	case $option in
 	-e | --event | --list | --member)
 		value=${value##*[\{<,\'\"]}
-		names=$(_grouptop_names "$1" "$value*")
+		names=$(_grouptop_names "$1" "$value*" metric)
 		compopt -o nospace 2>/dev/null
 		;;
 	-P | --preset) names=$(_grouptop_names "$1" preset) ;;
-	-M | --metric) names='ipc branch_miss_pct cache_miss_pct l1d_miss_pct llc_miss_pct dtlb_miss_pct itlb_miss_pct' ;;
+	-M | --metric) value=${value##*,} names=$(_grouptop_names "$1" "metric:$value*") ;;
+	--td-level) names='1 2 3 4 5 6' ;;
 	--view) names='process thread cpu cgroup core llc node socket' ;;
 	--format) names='text csv json prometheus folded' ;;
 	--attribution) names='auto thread bpf' ;;
@@ -79,7 +81,7 @@ _grouptop() {
 		compopt -o nospace 2>/dev/null
 		return 0
 		;;
-	-o | --output | --record | --replay | --sysroot) ;;
+	-o | --output | --record | --replay | --sysroot | --tables) ;;
 	-t | --tid | -C | --cpu | -d | --delay | -I | --interval-print | -n | --iterations | -F | --freq | \
 		-j | --branch-filter | -x | --field-separator | --bpf-entries)
 		return
@@ -90,7 +92,7 @@ _grouptop() {
 	_grouptop_offer "$value" "$2" "${words[@]}"
 
 	case $option in
-	-o | --output | --record | --replay | --sysroot | --keymap | -P | --preset) compopt -o default 2>/dev/null ;;
+	-o | --output | --record | --replay | --sysroot | --tables | --keymap | -P | --preset) compopt -o default 2>/dev/null ;;
 	esac
 	return 0
 }

@@ -381,29 +381,26 @@ int metrics_bind(metrics *bound, const metric_defs *defs, const struct layout *l
 
 int metrics_check(const metric_defs *defs, const struct layout *layout, struct error *error)
 {
-	metrics bound;
-	int status = metrics_bind(&bound, defs, layout, false, error);
-
-	metrics_free(&bound);
-	return status;
+	vec_each(def, defs)
+		if (!def->optional && metric_check(def, defs, layout, error))
+			return -EINVAL;
+	return 0;
 }
 
-int metric_check(const struct metric_def *def, const metric_defs *others, const struct layout *layout,
-                 struct error *error)
+int metric_check(const struct metric_def *def, const metric_defs *all, const struct layout *layout, struct error *error)
 {
-	metric_defs defs = { 0 };
+	const struct known_metric *known = known_metric_find(def->name);
 	metrics bound = { 0 };
+	struct binding binding = { layout, all, &bound };
 
-	metric_defs_add(&defs, def);
-	metric_defs_extend(&defs, others);
-	defs.at[0].optional = false;
-	if (!def->formula)
-		metrics_bind(&bound, &defs, layout, true, error);
+	if (!def->formula && metric_defs_find(all, def->name))
+		bind_defined(&binding, def->name);
+	else if (!def->formula && known && !bind_known(&binding, known))
+		bind_known_across(&binding, known);
 
-	int status = check_def(&(struct binding){ layout, &defs, &bound }, defs.at, error);
+	int status = check_def(&binding, def, error);
 
 	metrics_free(&bound);
-	metric_defs_free(&defs);
 	return status;
 }
 

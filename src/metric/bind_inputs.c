@@ -133,43 +133,37 @@ static int find_on_type(const struct layout *layout, int group, int type, const 
 	return members->origin == GROUP_OF_METRICS ? -1 : find_in_group(layout, group, input);
 }
 
-/* Takes what is still missing from a group, or with `tries` only counts it. */
-static size_t take_from(int *members, const struct expr *expr, const struct layout *layout, int group, int type,
-                        bool tries)
-{
-	size_t n = 0;
-
-	for (size_t i = 0; i < expr->inputs.n; i++) {
-		int member = members[i] == INPUT_MISSING ? find_on_type(layout, group, type, &expr->inputs.at[i]) : -1;
-
-		n += member >= 0;
-		if (member >= 0 && !tries)
-			members[i] = member;
-	}
-	return n;
-}
-
 /* The group with the most first. Gives how many it took from, and in *under the first of them. */
 static int cover(int *members, const struct expr *expr, const struct layout *layout, int type, bool is_system_wide,
                  int *under)
 {
-	for (int n_groups = 0;; n_groups++) {
-		size_t most = 0;
-		int best = 0;
+	size_t n = expr->inputs.n;
+	int *found = mem_alloc(layout->groups.n * n + 1, sizeof(int)), n_groups = 0;
 
-		for (int g = 0; g < (int)layout->groups.n; g++) {
-			size_t n = (layout->groups.at[g].kind == GROUP_UNCORE) == is_system_wide
-			                   ? take_from(members, expr, layout, g, type, true)
-			                   : 0;
+	for (size_t i = 0; i < layout->groups.n * n; i++)
+		found[i] = (layout->groups.at[i / n].kind == GROUP_UNCORE) == is_system_wide
+		                   ? find_on_type(layout, (int)(i / n), type, &expr->inputs.at[i % n])
+		                   : -1;
+	for (;; n_groups++) {
+		size_t most = 0, best = 0;
 
-			best = n > most ? g : best;
-			most = MAX(n, most);
+		for (size_t g = 0; g < layout->groups.n; g++) {
+			size_t has = 0;
+
+			for (size_t i = 0; i < n; i++)
+				has += members[i] == INPUT_MISSING && found[g * n + i] >= 0;
+			best = has > most ? g : best;
+			most = MAX(has, most);
 		}
 		if (!most)
-			return n_groups;
-		take_from(members, expr, layout, best, type, false);
-		*under = n_groups ? *under : best;
+			break;
+		for (size_t i = 0; i < n; i++)
+			if (members[i] == INPUT_MISSING && found[best * n + i] >= 0)
+				members[i] = found[best * n + i];
+		*under = n_groups ? *under : (int)best;
 	}
+	free(found);
+	return n_groups;
 }
 
 /* A count of the whole machine over a count of some tasks would mean nothing, so all inputs are of one sort. */

@@ -1,20 +1,31 @@
 #include "metric/bindings.h"
 
-static void bind(struct layout_binding *binding, const metric_defs *first)
+static void put_first(struct layout_binding *binding, const metric_defs *first)
 {
-	metric_defs defs = { 0 };
+	metric_defs_free(&binding->first);
+	metric_defs_extend(&binding->first, first);
+	metrics_free(&binding->bound);
+	binding->is_bound = false;
+}
+
+/* When first wanted: hundreds of metrics take a while, which would else fall in the interval that has just begun. */
+static const metrics *bind(struct layout_binding *binding)
+{
 	struct error ignored;
 
-	metric_defs_extend(&defs, first);
-	metric_defs_extend(&defs, &binding->defs);
-	metrics_free(&binding->bound);
-	metrics_bind(&binding->bound, &defs, binding->layout, true, &ignored);
-	metric_defs_free(&defs);
+	if (!binding->is_bound) {
+		metric_defs_extend(&binding->first, &binding->defs);
+		metrics_bind(&binding->bound, &binding->first, binding->layout, true, &ignored);
+		metric_defs_free(&binding->first);
+	}
+	binding->is_bound = true;
+	return &binding->bound;
 }
 
 static void binding_free(struct layout_binding *binding)
 {
 	metrics_free(&binding->bound);
+	metric_defs_free(&binding->first);
 	metric_defs_free(&binding->defs);
 	layout_unref(binding->layout);
 	free(binding);
@@ -38,20 +49,20 @@ void bindings_set(bindings *all, struct layout *layout, const metric_defs *first
 	}
 	metric_defs_free(&binding->defs);
 	metric_defs_extend(&binding->defs, defs);
-	bind(binding, first);
+	put_first(binding, first);
 }
 
 void bindings_redo(bindings *all, const metric_defs *first)
 {
 	vec_each(binding, all)
-		bind(*binding, first);
+		put_first(*binding, first);
 }
 
 const metrics *bindings_find(const bindings *all, const struct layout *layout)
 {
 	vec_each(binding, all)
 		if ((*binding)->layout == layout)
-			return &(*binding)->bound;
+			return bind(*binding);
 	return NULL;
 }
 

@@ -5,7 +5,9 @@
 
 struct layout_binding {
 	struct layout *layout;
-	metric_defs defs; /* that came with the layout */
+	metric_defs defs;  /* that came with the layout */
+	metric_defs first; /* that go before those, until it is bound */
+	bool is_bound;
 	metrics bound;
 };
 

@@ -177,7 +177,7 @@ static char *choose_sampled(const struct linking *linking, const struct catalog_
                             const struct expr *linked)
 {
 	const struct machine *machine = linking->import->machine;
-	char *named = vendor_metric_sampled(machine, linking->type, metric);
+	char *named = vendor_metric_sampled(machine, linking->type, metric, false);
 
 	vec_each(input, &linked->inputs) {
 		const char *slash = strchr(input->name, '/'), *bare = slash ? slash + 1 : input->name;
@@ -187,7 +187,7 @@ static char *choose_sampled(const struct linking *linking, const struct catalog_
 			named = mem_strdup(name);
 		free(name);
 	}
-	return named;
+	return named ?: vendor_metric_sampled(machine, linking->type, metric, true);
 }
 
 static void replace_helper(metric_defs *defs, struct metric_def def, const char *type)

@@ -116,8 +116,8 @@ int metrics_bind(metrics *bound, const metric_defs *defs, const struct layout *l
                  struct error *error);
 /* Fails where metrics_bind would. */
 int metrics_check(const metric_defs *defs, const struct layout *layout, struct error *error);
-/* The same for one definition, which may refer to the others. */
-int metric_check(const struct metric_def *def, const metric_defs *others, const struct layout *layout,
+/* The same for one definition, among all that there are. */
+int metric_check(const struct metric_def *def, const metric_defs *all, const struct layout *layout,
                  struct error *error);
 void metrics_free(metrics *bound);
 

@@ -123,8 +123,10 @@ bool vendor_event_can_sample(const struct machine *machine, int type, const char
 }
 
 /* Intel writes _PS after an event that is to be sampled precisely. */
-char *vendor_metric_sampled(const struct machine *machine, int type, const struct catalog_metric *metric)
+char *vendor_metric_sampled(const struct machine *machine, int type, const struct catalog_metric *metric, bool inherits)
 {
+	const struct catalog_metric *parent = inherits ? find_parent(machine, type, metric) : NULL;
+
 	vec_each(name, &metric->sample_with) {
 		size_t length = strlen(*name) - MIN(strlen(*name), strlen(PRECISE));
 		bool is_whole = strcmp(*name + length, PRECISE) != 0 || vendor_event_can_sample(machine, type, *name);
@@ -134,5 +136,5 @@ char *vendor_metric_sampled(const struct machine *machine, int type, const struc
 			return event;
 		free(event);
 	}
-	return NULL;
+	return parent ? vendor_metric_sampled(machine, type, parent, true) : NULL;
 }

@@ -12,6 +12,7 @@ bool vendor_metric_is_called(const struct catalog_metric *metric, const char *na
 bool vendor_metric_is_within(const struct machine *machine, int type, const struct catalog_metric *metric, int levels);
 /* All but what takes linking. To be freed. */
 struct metric_def vendor_metric_define(const struct machine *machine, int type, const struct catalog_metric *metric);
-/* The first event that the tables name for locating it, to be freed; or NULL. */
-char *vendor_metric_sampled(const struct machine *machine, int type, const struct catalog_metric *metric);
+/* The first event that the tables name for locating it, or with `inherits` a node above it. To be freed; or NULL. */
+char *vendor_metric_sampled(const struct machine *machine, int type, const struct catalog_metric *metric,
+                            bool inherits);
 bool vendor_event_can_sample(const struct machine *machine, int type, const char *name);

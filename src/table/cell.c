@@ -173,7 +173,7 @@ static struct number metric_number(const struct metric *metric, double value, in
 	if (metric->unit_ns && value >= 0)
 		return number_time(value * metric->unit_ns);
 	if (metric_is_impossible(metric, value))
-		return fabs(value) < 999.5 ? spell("%.0f?", value) : spell("%s", value > 0 ? ">999?" : "<0?");
+		return spell("%s?", fabs(value) < 1e8 ? whole_share(value, 4).text : "");
 	if (metric->exprs.at->def.level)
 		return spell("%.1f", fabs(value) < 0.05 ? 0 : value);
 	/* IPC is compared by eye down its column, so it keeps one form. */

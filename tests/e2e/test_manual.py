@@ -4,6 +4,7 @@ import re
 import pytest
 
 from harness import BUILD, ROOT, wait_until
+from own_tables import for_this_machine
 
 COMPLETION = ROOT / "contrib/completion"
 
@@ -26,7 +27,7 @@ def test_the_options_of_help_are_those_of_the_man_page_and_the_completions(group
     assert options_in(" ".join(specs)) == known
 
 
-@pytest.mark.parametrize("page", ["grouptop.1", "grouptop.5"])
+@pytest.mark.parametrize("page", ["grouptop.1", "grouptop.5", "grouptop-get-tables.1"])
 def test_a_man_page_renders_without_warnings(processes, page):
     shown = processes.run("groff", "-man", "-Tutf8", "-ww", "-P-cbou", ROOT / "docs" / page).check()
     assert shown.stderr == "" and "SEE ALSO" in shown.stdout
@@ -54,7 +55,7 @@ def shell(request, terminal, processes, tmp_path):
     else:
         (tmp_path / ".zshrc").write_text(f"PS1='ready '; fpath=({COMPLETION} $fpath); autoload compinit; compinit -uD")
         args = ("-d", "-i")
-    env = {"PATH": f"{BUILD}:{processes.env['PATH']}", "ZDOTDIR": tmp_path}
+    env = {"PATH": f"{BUILD}:{processes.env['PATH']}", "ZDOTDIR": tmp_path, "XDG_DATA_HOME": tmp_path / "data"}
     shown = terminal(*args, program=request.param, env=env)
     shown.wait("ready")
     return shown
@@ -62,11 +63,13 @@ def shell(request, terminal, processes, tmp_path):
 
 def test_a_real_shell_completes(shell, tmp_path):
     (tmp_path / "night.rec").touch()
+    for_this_machine(tmp_path / "data/grouptop/pmu-events", more=[{"EventName": "GADGET.SPINS", "EventCode": "0x1"}])
     for typed, completed in [
         ("--attr", "--attribution"), ("--view so", "--view socket"), ("--format=pro", "--format=prometheus"),
         ("-P topd", "-P topdown"), ("--replay ni", "--replay night.rec"), ("-e task-cl", "-e task-clock"),
         ("-e cycles,page-f", "-e cycles,page-faults"), ("-e '{cycles,context-s", "-e '{cycles,context-switches"),
         ("--event=cpu-mig", "--event=cpu-migrations"), ("-e '<cs,minor-f", "-e '<cs,minor-faults"),
+        ("-e gadget.s", "-e gadget.spins"), ("-M ipc,tma_deepe", "-M ipc,tma_deepest"), ("-M llc_mp", "-M llc_mpki"),
     ]:
         shell.press("Ctrl-u", "grouptop " + typed, "Tab")
         shell.wait("ready grouptop " + completed)

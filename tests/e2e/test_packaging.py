@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 from harness import BUILD, ROOT
+from own_tables import for_this_machine
 
 pytestmark = pytest.mark.packaging
 # The optimiser takes most of a build's time, and is not what is tested here.
@@ -38,6 +39,7 @@ def files_below(folder):
 def test_from_the_deb(make, works, processes, tmp_path):
     (tmp_path / "out").mkdir()
     shutil.copy(BUILD / "grouptop", tmp_path / "out")
+    make(*AS_BUILT, f"BUILD={tmp_path}/out", "tables", f"FROM={for_this_machine(tmp_path / 'arch')}")
     make(*AS_BUILT, f"BUILD={tmp_path}/out", "deb")
     [deb] = (tmp_path / "out").glob("grouptop_*.deb")
     assert "libpfm4" in processes.run("dpkg-deb", "--field", deb, "Depends").check().stdout
@@ -49,6 +51,8 @@ def test_from_the_deb(make, works, processes, tmp_path):
     unit = tmp_path / "root/usr/share/doc/grouptop/examples/grouptop.service"
     assert "ExecStart=/usr/bin/grouptop " in unit.read_text()
     works(tmp_path / "root/usr/bin/grouptop")
+    assert "tma_busy" in processes.run("root/usr/bin/grouptop", "--list", "metric").check().stdout
+    assert "usage:" in processes.run("root/usr/bin/grouptop-get-tables", "-h").check().stdout
 
 
 def test_from_the_tarball(make, works, processes, tmp_path):

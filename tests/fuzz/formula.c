@@ -44,6 +44,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
 		metric_defs_parse(&defs, line, &error);
+	/* Those with an odd length are read as the vendors' are. */
+	vec_each(def, &defs)
+		def->is_vendor = def->formula && strlen(def->formula) % 2;
 	if (metrics_bind(&bound, &defs, frame->layout, false, &error) < 0)
 		metrics_bind(&bound, &defs, frame->layout, true, &error);
 
@@ -51,7 +54,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	vec_each(metric, &bound)
 		for (int type = TYPE_ALL; type < 2; type++)
-			if (isinf(metric_evaluate(report, &report->total, metric, type).value))
+			if (isinf(metric_evaluate(report, &report->total, metric, type).value) ||
+			    (metric_is_over(report, &report->total, metric, type) &&
+			     !metric_on(report, &report->total, metric, type)->def.threshold))
 				abort();
 	report_free(report);
 	metrics_free(&bound);

@@ -50,8 +50,9 @@ def lab(machine, script, *, user=False, paranoid=None, timeout=90, needs=()):
     user      run as `user`, not root. A root script can say `as-user COMMAND...`
     paranoid  the perf_event_paranoid level, in place of Debian's 3
     timeout   in guest seconds, after which the status is 137. It is there to end a hang
-    needs     more for the guest's PATH and /lab/bin: programs by name ("setcap", "perf"), or Paths of files and folders.
-              "tables" is the machine's part of Linux's event tables, as /lab/bin/tables
+    needs     more for the guest's /lab/bin: programs by name ("setcap", "perf"), or Paths of files and folders.
+              "tables" is the machine's part of Linux's event tables, as /lab/bin/tables. A function of the
+              machine's name and a scratch folder gives a Path
 
     The script starts in an empty folder, with grouptop and the workloads on its PATH. What it leaves in $OUT comes
     back. Afterwards its processes are killed; sysctls, stolen counters, CPUs and cgroups are put back.
@@ -101,10 +102,16 @@ def linux_tables():
     return _ask_lab("tables")
 
 
+def tables_of(machine):
+    """A machine's folder among them."""
+    name = machine.partition("-")[0]
+    return "arm64" if name == "arm" else "x86/" + re.sub("^zen", "amdzen", name).replace("skylake", "skylakex")
+
+
 def _tables_for(machine, folder):
     """Only this machine's, since all of them would slow the boot."""
     arch, own = linux_tables(), folder / "tables"
-    part = "arm64" if machine == "arm" else "x86/" + re.sub("^zen", "amdzen", machine.partition("-")[0])
+    part = tables_of(machine)
     shutil.copytree(arch / part, own / part, dirs_exist_ok=True)
     shutil.copy(arch / part.partition("/")[0] / "mapfile.csv", own / part.partition("/")[0])
     return own
@@ -113,6 +120,8 @@ def _tables_for(machine, folder):
 def _locate(need, machine, folder):
     if isinstance(need, Path):
         return need
+    if callable(need):
+        return need(machine, folder)
     if need == "tables":
         return _tables_for(machine, folder)
     if need == "perf" and not is_stock(machine):

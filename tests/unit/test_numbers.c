@@ -207,6 +207,19 @@ static void formulas_are_arithmetic(void **unused)
 		{ " x = \"cycles\" / elapsed ", 200 },
 		{ "x=CYCLES/cpu_time/1e3", 4 },
 		{ "x=max(min(cycles, 7), round(2.6))", 7 },
+		{ "x=1 + 2 if cycles > 399 else 4", 3 },
+		{ "x=1 if 0 else 2 if cycles < 1 else 3", 3 },
+		{ "x=1 | 1 ^ 1", 1 },
+		{ "x=1 ^ 1 & 0", 1 },
+		{ "x=0 & 0 < 1", 0 },
+		{ "x=3 > 1 + 1", 1 },
+		{ "x=2 + 7.9 % 4 * 2", 8 },
+		{ "x=d_ratio(cycles, 0) + D_RATIO(6, 3)", 2 },
+		{ "x=no.such.event if 0 else cycles", 400 },
+		{ "x=cycles/0 if cycles < 1 else 5", 5 },
+		{ "x=cycles/0 > 1 | cycles > 1", 1 },
+		{ "x=ipc-1", 1 },
+		{ "x=cycles; unit=0.5 halves", 200 },
 	};
 	struct frame *frame = new_frame(SUPPORT_YES);
 

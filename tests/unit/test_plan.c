@@ -270,7 +270,7 @@ static void limits_are_stated(void **state)
 
 	assert_int_equal(plan.groups.at[0].members.n, GROUP_MEMBERS_MAX);
 	assert_refused(machine, texts[1], "at most 256 members");
-	assert_refused(machine, texts[2], "at most 512 events"); /* the plan holds one already */
+	assert_refused(machine, texts[2], "at most 512 groups"); /* the plan holds one already */
 	assert_refused(machine, texts[3], "at most 16384 bytes");
 	plan_free(&plan);
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)

@@ -59,7 +59,7 @@ static void assert_selection(const struct machine *machine, struct selection sel
 	vec_each(group, &setup.plan.groups)
 		mem_append(&found, "%s%s", found ? " " : "", group->text);
 	vec_each(def, &setup.metrics)
-		if (def->formula)
+		if (def->formula && !def->is_helper)
 			mem_append(&found, " #%s%s%s", def->name, def->only_type ? "@" : "", def->only_type ?: "");
 	assert_string_equal(found, expected);
 	free(found);
@@ -102,7 +102,7 @@ static void every_built_in_preset_loads_and_says_how_to_read_it(void **state)
 	const struct machine *machine = alder_lake(state);
 	strings names = preset_names();
 
-	assert_int_equal(names.n, 13);
+	assert_int_equal(names.n, 15);
 	vec_each(name, &names) {
 		struct selection selection = select_from((struct choice){ .presets = { *name } });
 		struct setup setup = build(machine, &selection);
@@ -205,9 +205,13 @@ static void assert_topdown(const struct machine *machine, const double *counts, 
 
 		vec_each(def, &setup.metrics)
 			text = strcmp(def->name, names[i]) == 0 ? def->formula : text;
-		assert_int_equal(expr_parse(&formula, text, NULL, NULL, &error), 0);
+		assert_int_equal(expr_parse(&formula, text, false, NULL, NULL, &error), 0);
 		for (size_t at = 0; at < formula.inputs.n; at++)
-			values[at] = counts[plan_find_member(&setup.plan, formula.inputs.at[at]) - group->members.at];
+			values[at] =
+				expr_is_constant(formula.inputs.at[at].name)
+					? strtod(metric_defs_refer(&setup.metrics, "#slots", "", false)->formula, NULL)
+					: counts[plan_find_member(&setup.plan, formula.inputs.at[at].name) -
+			                         group->members.at];
 		assert_true(fabs(expr_evaluate(&formula, values) - expected[i]) < 1e-9);
 		expr_free(&formula);
 	}
@@ -302,7 +306,7 @@ static void the_users_preset_hides_a_built_in_one(void **state)
 
 	strings names = preset_names();
 
-	assert_int_equal(names.n, 13);
+	assert_int_equal(names.n, 15);
 	assert_setup(alder_lake(state), (struct choice){ .presets = { "ipc", "ipc" } }, "cs");
 	strings_free(&names);
 }

@@ -37,11 +37,14 @@ WORKLOAD(plain, 0)
 WORKLOAD(memory, 1)
 WORKLOAD(branchy, 2)
 WORKLOAD(compute, 3)
+WORKLOAD(exact, 4)
 
 static const struct {
 	const char *name;
 	void (*spin)(double until);
-} workloads[] = { { "plain", plain }, { "memory", memory }, { "branchy", branchy }, { "compute", compute } };
+} workloads[] = {
+	{ "plain", plain }, { "memory", memory }, { "branchy", branchy }, { "compute", compute }, { "exact", exact }
+};
 
 static int move_to(int cpu)
 {
@@ -55,7 +58,7 @@ static int move_to(int cpu)
 int main(int argc, char **argv)
 {
 	if (argc < 3)
-		return fputs("usage: work SECONDS plain|memory|branchy|compute[@CPU][:MS]...\n", stderr), 2;
+		return fputs("usage: work SECONDS plain|memory|branchy|compute|exact[@CPU][:MS]...\n", stderr), 2;
 	double at = now(), end = at + atof(argv[1]);
 
 	for (int turn = 0; at < end; turn++) {

@@ -57,7 +57,8 @@ static double counter_rate(const struct cpu_pmu *pmu, uint64_t select)
 		break;
 	case 0x1bb:
 	case 0x2b7:
-		config1 = pmu->offcore[1], config = 0x1b7;
+		if (pmu->kind->dialect != COVE || config == 0x1bb) /* Sapphire Rapids has EXE.AMX_BUSY there */
+			config1 = pmu->offcore[1], config = 0x1b7;
 		break;
 	case 0x12b:
 		config1 = pmu->offcore[1], config = 0x12a;

@@ -7,6 +7,8 @@ static const double workloads[][BE_BOUND + 1] = {
 	{ 2000, 200, 200, 1000, 160, 2, 80, 300, 64, 40, 1, 10, 4, 6, 80 }, /* memory */
 	{ 4000, 1200, 8, 800, 8, 120, 2, 10, 1, 2, 4, 20, 50, 20, 10 },     /* branchy */
 	{ 16000, 800, 8, 4000, 8, 2, 1, 10, 1, 1, 1, 80, 2, 8, 10 },        /* compute */
+	/* exact: as plain, but each share is a whole number of PERF_METRICS' steps, so no reading rounds it */
+	{ 8000, 1600, 80, 2000, 40, 16, 8, 100, 4, 8, 2, 100 / 2.55, 25 / 2.55, 50 / 2.55, 80 / 2.55 },
 };
 
 static bool shares_core(const struct cpu_pmu *pmu)
