@@ -33,6 +33,7 @@ _grouptop_cgroups() {
 _grouptop() {
 	local options='-e --event --group-reads -P --preset -M --metric -p --pid -t --tid -u --user -G --cgroup -C --cpu
 		-a --all --attribution --view --hybrid -d --delay -I -n --iterations --keymap -b --batch --format -o --output
+		--rotation
 		--summary --strict --record --overwrite --replay --profile -F --freq --call-graph -j --branch-filter --member
 		--debuginfod --explain --list --sysroot -h --help -V --version -x --field-separator -A --no-aggr --per-thread
 		--per-core --per-node --per-socket --topdown --interval-print --bpf-entries --filter --sort --top --fold
@@ -63,6 +64,7 @@ _grouptop() {
 	--td-level) names='1 2 3 4 5 6' ;;
 	--view) names='process thread cpu cgroup core llc node socket' ;;
 	--format) names='text csv json prometheus folded' ;;
+	--rotation) names='random kernel' ;;
 	--attribution) names='auto thread bpf' ;;
 	--sort) names='cpu name id' ;;
 	--call-graph) names='fp dwarf none' ;;

@@ -189,8 +189,10 @@ static const char *add_event(struct catalog *catalog, struct json_object *record
 	                            ? "this cannot name an event"
 	                            : read_terms(record, &event.terms);
 
-	if (!record_field(record, "EventCode") && !record_field(record, "ConfigCode") &&
-	    !record_field(record, "UMask") && !record_field(record, "EventidCode"))
+	/* An uncore box's clock often has code 0, which is not written. */
+	if (!record_field(record, "Unit") && !record_field(record, "EventCode") &&
+	    !record_field(record, "ConfigCode") && !record_field(record, "UMask") &&
+	    !record_field(record, "EventidCode"))
 		fault = "an event has no code";
 	if (fault) {
 		event_free(&event);

@@ -261,6 +261,10 @@ static int take_value(struct options *options, int id, const char *argument, str
 		return take_format(options, argument, error);
 	case OPTION_VIEW:
 		return take_view(settings, argument, error);
+	case OPTION_ROTATION:
+		place = take_word("--rotation", argument, "random, kernel", error);
+		settings->rotation = (enum rotation_choice)MAX(place, 0);
+		return MIN(place, 0);
 	case OPTION_ATTRIBUTION:
 		place = take_word("--attribution", argument, "auto, thread, bpf", error);
 		settings->attribution = (enum attribution)MAX(place, 0);

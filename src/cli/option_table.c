@@ -10,6 +10,7 @@ const struct option_entry option_table[] = {
 	{ 'M', "metrics", "NAME=EXPR", NULL },
 	{ OPTION_TD_LEVEL, "td-level", "N", "the top-down tree, from level 1 to N" },
 	{ OPTION_TABLES, "tables", "DIR", "the vendors' tables: Linux's pmu-events/arch" },
+	{ OPTION_ROTATION, "rotation", "HOW", "of groups that do not fit together: random, kernel" },
 	{ 0, NULL, NULL, "Where (default: all that you may see, or the command)" },
 	{ 'p', "pid", "LIST", "these processes, by id or name, and their new children" },
 	{ 't', "tid", "LIST", "these threads" },

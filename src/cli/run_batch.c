@@ -103,6 +103,12 @@ static void print(struct batch *batch, const struct report *report)
 		            &(struct plain_options){ .hybrid = settings->hybrid,
 		                                     .td_level = (int)settings->selection.td_level,
 		                                     .totals = settings->summary });
+
+		char *errors = settings->summary ? plain_describe_errors(report) : NULL;
+
+		if (errors && fflush(batch->out) == 0)
+			run_tell(errors);
+		free(errors);
 	}
 	batch->printed = true;
 }

@@ -39,7 +39,8 @@ static void put_entry(FILE *out, const struct settings *settings, const struct l
 		json_text(&json, "kind", entry->kind);
 		json_bool(&json, "opens", opens);
 		json_text(&json, "description", entry->description);
-		json_texts(&json, "pmus", &entry->pmus);
+		if (entry->pmus.n)
+			json_texts(&json, "pmus", &entry->pmus);
 		json_close(&json, '}');
 	} else if (settings->format == FORMAT_CSV) {
 		text_put_csv(out, entry->name, separator);

@@ -156,7 +156,10 @@ static void add_system_wide(struct packer *packer, const event_ids *ids, int unc
 		                                                                                          : &rest) =
 			*id;
 	}
-	*vec_push(&find_domain(packer, GROUP_UNCORE, TYPE_ALL, first)->sets) = set;
+
+	struct domain *domain = find_domain(packer, GROUP_UNCORE, TYPE_ALL, first);
+
+	*vec_push(&domain->sets) = set;
 	if (rest.n)
 		add_system_wide(packer, &rest, uncore);
 	vec_free(&rest);

@@ -70,12 +70,11 @@ int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader
 	return open_event(attr, pid, cpu, leader, 0);
 }
 
-int perf_group_add(perf_group *group, const struct perf_event_attr *attr, struct perf_target target)
+static int add_member(perf_group *group, const struct perf_event_attr *attr, struct perf_target target, bool disabled)
 {
 	struct perf_event_attr own = *attr;
 
-	/* Members that are added to a running leader read 0, though the group seems to run. */
-	own.disabled = !group->n;
+	own.disabled = disabled;
 	own.enable_on_exec = !group->n && target.on_exec;
 	own.inherit = target.inherit;
 	own.inherit_thread = target.inherit_thread;
@@ -86,6 +85,17 @@ int perf_group_add(perf_group *group, const struct perf_event_attr *attr, struct
 	if (fd >= 0)
 		*vec_push(group) = fd;
 	return MIN(fd, 0);
+}
+
+int perf_group_add(perf_group *group, const struct perf_event_attr *attr, struct perf_target target)
+{
+	/* Members that are added to a running leader read 0, though the group seems to run. */
+	return add_member(group, attr, target, !group->n);
+}
+
+int perf_group_add_disabled(perf_group *group, const struct perf_event_attr *attr, struct perf_target target)
+{
+	return add_member(group, attr, target, true);
 }
 
 void perf_group_enable(const perf_group *group, bool enable)

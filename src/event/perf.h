@@ -33,6 +33,8 @@ typedef VEC(int) perf_group;
 
 /* Opens one more member; the first leads. 0, or negative errno with the group as it was. */
 int perf_group_add(perf_group *group, const struct perf_event_attr *attr, struct perf_target target);
+/* The same for a member that stays disabled: it takes no counter, but puts the group on its PMU. */
+int perf_group_add_disabled(perf_group *group, const struct perf_event_attr *attr, struct perf_target target);
 /* Once it is whole. A group that is closed is left alone. */
 void perf_group_enable(const perf_group *group, bool enable);
 void perf_group_close(perf_group *group);

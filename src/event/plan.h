@@ -65,6 +65,7 @@ struct plan_slot {
 	int member;                  /* within the group; -1 for a helper such as an added `slots` */
 	char *event;
 	bool is_level_1;   /* one of the four top-down metrics that share out `slots` */
+	bool is_witness;   /* other groups count the same, so that their estimates can be held against each other */
 	bool most_precise; /* :P, so precise_ip is only an upper bound */
 };
 
@@ -94,6 +95,7 @@ struct plan_group {
 
 struct plan {
 	VEC(struct plan_group) groups;
+	int multiplexed[TYPES_MAX]; /* by core type: how many groups the kernel must rotate; 0 if they fit together */
 	notices notices;
 	bool lacks_pmu; /* the machine does; set by whoever has asked */
 	bool user_only; /* the probe had to leave out kernel mode */
@@ -124,6 +126,8 @@ void plan_probe(struct plan *plan, const struct machine *machine, bool sampling)
 bool plan_knows(const struct machine *machine, const char *events);
 /* The instance that counts on CPUs of this core type, or NULL if there is none with slots. Not for GROUP_UNCORE. */
 const struct plan_instance *plan_instance_on(const struct plan_group *group, int type);
+/* The instance's first member that is on a core PMU, or NULL. */
+const struct plan_slot *plan_hardware_slot(const struct plan_group *group, const struct plan_instance *instance);
 /* The first member with this name or canonical name, in any letter case; or NULL. */
 const struct member *plan_find_member(const struct plan *plan, const char *name);
 size_t plan_count_members(const struct plan *plan);

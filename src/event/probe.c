@@ -18,12 +18,12 @@ bool probe_lacks_pmu(struct probe *probe, const struct resolved *event)
 	return !probe->has_pmu;
 }
 
-static bool has_hardware(const struct plan_group *group, const struct plan_instance *instance)
+const struct plan_slot *plan_hardware_slot(const struct plan_group *group, const struct plan_instance *instance)
 {
 	vec_each(slot, &instance->slots)
 		if (slot->member >= 0 && group->origin->events.at[slot->member].kind == GROUP_CORE)
-			return true;
-	return false;
+			return slot;
+	return NULL;
 }
 
 /* Each piece is probed, and split again if need be. */
@@ -68,7 +68,7 @@ static void settle_slots(struct plan_group *group, const struct open_result *tri
 	bool hardware = false, rest = false;
 
 	for (size_t i = 0; i < group->instances.n; i++) {
-		hardware |= tried_all[i].misfit >= 0 || has_hardware(group, &group->instances.at[i]);
+		hardware |= tried_all[i].misfit >= 0 || plan_hardware_slot(group, &group->instances.at[i]);
 		if (tried_all[i].misfit >= 0)
 			plan_slots_free(&group->instances.at[i].slots);
 	}
@@ -82,7 +82,7 @@ static void settle_slots(struct plan_group *group, const struct open_result *tri
 		return;
 	}
 	vec_each(instance, &group->instances)
-		if (!has_hardware(group, instance))
+		if (!plan_hardware_slot(group, instance))
 			plan_slots_free(&instance->slots);
 }
 
@@ -240,6 +240,8 @@ void plan_probe(struct plan *plan, const struct machine *machine, bool sampling)
 	probe.denial = perf_is_denial(status) && needs_perf(plan) ? status : 0;
 	for (size_t index = 0; index < plan->groups.n;)
 		index += probe_group(&probe, index);
+	if (!sampling)
+		probe_multiplexing(&probe);
 	privilege_lower();
 	probe_add_notices(&probe);
 	vec_each(fd, &probe.breakpoints)

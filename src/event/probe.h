@@ -26,6 +26,9 @@ struct probe {
 /* Whether it is a hardware event on a machine where no core PMU works. */
 bool probe_lacks_pmu(struct probe *probe, const struct resolved *event);
 
+/* Once the groups are settled: finds whether they fit together, and gives those that do not a witness. */
+void probe_multiplexing(struct probe *probe);
+
 /* For member m, which is a hardware event. `tried_all` follows the group's instances. */
 void probe_complain_of_hardware(struct probe *probe, const struct plan_group *group,
                                 const struct open_result *tried_all, size_t m);

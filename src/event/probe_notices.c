@@ -165,7 +165,7 @@ static bool is_expected(const struct plan_group *group, const struct resolved *e
 {
 	if (group->origin->only_type != TYPE_ALL)
 		return group->origin->only_type == type;
-	return !event->member.names_pmu || resolved_on(event, pmu);
+	return !event->member.names_pmu || !event->on.n || resolved_on(event, pmu);
 }
 
 static void complain(struct probe *probe, const struct plan_group *group, size_t m, struct verdict verdict,
@@ -188,7 +188,7 @@ void probe_complain_of_hardware(struct probe *probe, const struct plan_group *gr
 {
 	const struct machine *machine = probe->machine;
 	const struct verdict *first = verdict_on(group, tried_all, 0, m);
-	bool shared = machine->n_types == 1 || !group->members.at[m].names_pmu;
+	bool shared = machine->n_types == 1 || !group->members.at[m].names_pmu || !group->origin->events.at[m].on.n;
 
 	for (int type = 1; type < machine->n_types; type++)
 		shared = shared && verdict_on(group, tried_all, type, m)->fault == first->fault;

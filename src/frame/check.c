@@ -1,6 +1,7 @@
 #include "frame/check.h"
 
 #include "base/clock.h"
+#include "frame/report.h"
 
 /* The scheduler's clocks lag by a tick, which is this long at the slowest rate. */
 #define TICK_NS (10 * NS_PER_MS)
@@ -114,6 +115,18 @@ static void check_time(struct check *check, size_t at, size_t m)
 	            frame->layout->members.at[m].name);
 }
 
+static void check_witnesses(struct frame *frame)
+{
+	struct report *report = report_build(frame, NULL, &(struct query){ .view = VIEW_SOCKET });
+
+	for (int m = 0; m < (int)frame->layout->members.n; m++)
+		if (report_count(report, &report->total, m, TYPE_ALL)->evidence == EVIDENCE_BIASED)
+			notices_add(&frame->notices, NOTICE_PROBLEM,
+			            "the estimates are biased: groups that count the same event disagree by more than "
+			            "their errors, so the work may be in step with the multiplexing");
+	report_free(report);
+}
+
 void frame_check(struct frame *frame, bool is_sum)
 {
 	struct check check = { .frame = frame,
@@ -124,6 +137,8 @@ void frame_check(struct frame *frame, bool is_sum)
 	for (size_t m = 0; m < frame->layout->members.n; m++)
 		for (size_t at = 0; member_is_task_time(&frame->layout->members.at[m]) && at < frame->slices.n; at++)
 			check_time(&check, at, m);
+	if (frame->subintervals.n)
+		check_witnesses(frame);
 	if (check.skewed)
 		notices_add(&frame->notices, NOTICE_INFO,
 		            "a slow reading made some rows' time longer or shorter than the interval, so their rates "

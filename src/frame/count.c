@@ -15,6 +15,14 @@ static const struct {
 	[COUNT_DENIED] = { "denied", "no permission to count it" },
 };
 
+static const struct {
+	const char *name, *meaning;
+} evidences[] = {
+	[EVIDENCE_ENOUGH] = { "enough", "enough evidence" },
+	[EVIDENCE_TOO_LITTLE] = { "too_little", "too little evidence" },
+	[EVIDENCE_BIASED] = { "biased", "biased" },
+};
+
 enum count_state count_state_merge(unsigned parts)
 {
 	/* Where no part was counted, the reason that the user can do most about. */
@@ -39,6 +47,16 @@ const char *count_state_name(enum count_state state)
 const char *count_state_meaning(enum count_state state)
 {
 	return states[state].meaning;
+}
+
+const char *evidence_name(enum evidence evidence)
+{
+	return evidences[evidence].name;
+}
+
+const char *evidence_meaning(enum evidence evidence)
+{
+	return evidences[evidence].meaning;
 }
 
 double coverage_ratio(const struct coverage *coverage)

@@ -15,12 +15,20 @@ enum count_state {
 	COUNT_DENIED,
 };
 
+/* What the error of a scaled value rests on. The later, the less it can be trusted. */
+enum evidence {
+	EVIDENCE_ENOUGH,
+	EVIDENCE_TOO_LITTLE, /* so the error is all that was not counted, or more */
+	EVIDENCE_BIASED,     /* the groups' witnesses disagree by more than their errors */
+};
+
 /* One member, on one row and core type. Neither number has the member's sysfs scale applied. */
 struct count {
 	uint64_t raw;
 	uint64_t value; /* scaled for multiplexing */
 	enum count_state state;
-	uint64_t error; /* of a scaled value: as much of it as was not counted in this interval; or COUNT_UNKNOWN */
+	uint64_t error; /* of a scaled value: half of its 95% interval; or COUNT_UNKNOWN */
+	enum evidence evidence;
 };
 
 /* One group, on one row and core type. */
@@ -43,5 +51,8 @@ enum count_state count_state_merge(unsigned parts);
 const char *count_state_name(enum count_state state);
 /* The state in a few words, for help and the details pane. */
 const char *count_state_meaning(enum count_state state);
+/* "enough", "too_little", "biased" */
+const char *evidence_name(enum evidence evidence);
+const char *evidence_meaning(enum evidence evidence);
 /* MUX, from 0 to 1; NaN where the group had no time to run in, or that time is not known. */
 double coverage_ratio(const struct coverage *coverage);

@@ -36,6 +36,8 @@ void frame_unref(struct frame *frame)
 	index_free(&frame->task_index);
 	index_free(&frame->cgroup_index);
 	layout_unref(frame->layout);
+	vec_free(&frame->subintervals);
+	free(frame->subinterval_words);
 	free(frame->words);
 	free(frame);
 }
@@ -44,6 +46,8 @@ size_t frame_bytes(const struct frame *frame)
 {
 	size_t bytes = sizeof(*frame) + frame->cpus.room * sizeof(struct frame_cpu) +
 	               frame->slices.room * (sizeof(struct slice) + layout_words(frame->layout) * sizeof(uint64_t)) +
+	               frame->subintervals.room *
+	                       (sizeof(struct subinterval) + layout_words(frame->layout) * sizeof(uint64_t)) +
 	               frame->tasks.room * sizeof(struct task) + frame->cgroups.room * sizeof(struct frame_cgroup) +
 	               frame->slice_index.room * (sizeof(size_t) + sizeof(struct slice_key)) +
 	               frame->task_index.room * (sizeof(size_t) + sizeof(struct task_id)) +
@@ -76,25 +80,43 @@ struct slice *frame_add_slice(struct frame *frame, struct slice_key key)
 	return &frame->slices.at[at];
 }
 
+struct subinterval *frame_add_subinterval(struct frame *frame, struct slice *slice, unsigned number)
+{
+	size_t room = frame->subintervals.room, size = layout_words(frame->layout) * sizeof(uint64_t);
+	struct subinterval *found = frame_subinterval(frame, slice->subinterval);
+
+	while (found && found->number != number)
+		found = frame_subinterval(frame, found->next);
+	if (found)
+		return found;
+	found = vec_push(&frame->subintervals);
+	*found = (struct subinterval){ number, slice->subinterval };
+	slice->subinterval = (uint32_t)frame->subintervals.n;
+	if (frame->subintervals.room != room)
+		frame->subinterval_words = mem_resize(frame->subinterval_words, frame->subintervals.room, size);
+	memset(subinterval_samples(frame, found), 0, size);
+	return found;
+}
+
+static void add_words(const struct layout *layout, uint64_t *words, const uint64_t *more)
+{
+	for (size_t i = 0, first = 2 * layout->groups.n; i < layout_words(layout); i++)
+		words[i] = i < first ? words[i] + MIN(more[i], UINT64_MAX - words[i])
+		                     : member_combine(&layout->members.at[i - first], words[i], more[i]);
+}
+
 void frame_merge_slice(struct frame *frame, struct slice_key key, const struct frame *from, size_t at)
 {
 	struct slice *into = frame_add_slice(frame, key);
-	uint64_t *words = (uint64_t *)slice_times(frame, into);
-	const uint64_t *more = (const uint64_t *)slice_times(from, &from->slices.at[at]);
+	const struct slice *slice = &from->slices.at[at];
 
-	into->cpu_ns += from->slices.at[at].cpu_ns;
-	for (size_t i = 0, first = 2 * frame->layout->groups.n; i < layout_words(frame->layout); i++)
-		words[i] = i < first ? words[i] + MIN(more[i], UINT64_MAX - words[i])
-		                     : member_combine(&frame->layout->members.at[i - first], words[i], more[i]);
-}
-
-void frame_move_slice(struct frame *frame, struct slice_key key, size_t at)
-{
-	if (memcmp(&key, &frame->slices.at[at].key, sizeof(key)) == 0)
-		return;
-	frame_merge_slice(frame, key, frame, at);
-	frame->slices.at[at].cpu_ns = 0;
-	memset(slice_times(frame, &frame->slices.at[at]), 0, layout_words(frame->layout) * sizeof(uint64_t));
+	into->cpu_ns += slice->cpu_ns;
+	add_words(frame->layout, (uint64_t *)slice_times(frame, into), (const uint64_t *)slice_times(from, slice));
+	for (const struct subinterval *each = frame_subinterval(from, slice->subinterval); each;
+	     each = frame_subinterval(from, each->next))
+		add_words(frame->layout,
+		          (uint64_t *)subinterval_samples(frame, frame_add_subinterval(frame, into, each->number)),
+		          (const uint64_t *)subinterval_samples(from, each));
 }
 
 struct task *frame_add_task(struct frame *frame, struct task_id id)

@@ -8,6 +8,7 @@
 #define BREAKDOWN_NAME_SIZE 24
 #define BUCKETS_PER_DOUBLING 4
 #define BREAKDOWN_BUCKETS (64 * BUCKETS_PER_DOUBLING)
+#define SUBINTERVALS 10
 #define PREEMPTORS_OF_A_NAME 0x80000000U /* in a sum, in place of a tid */
 #define COMMAND_LINE_MAX 2044
 #define COUNT_UNKNOWN UINT64_MAX /* in place of a count that the kernel's accounting of tasks does not give */
@@ -60,7 +61,8 @@ struct slice_key {
 
 struct slice {
 	struct slice_key key;
-	uint64_t cpu_ns; /* time spent running tasks */
+	uint64_t cpu_ns;      /* time spent running tasks */
+	uint32_t subinterval; /* the first of its list, counted from 1; or 0 */
 	/* Set by frame_check: */
 	float excess;   /* the share of its counts that cannot be this interval's */
 	bool is_skewed; /* they are exact for its own time, which the reading made longer or shorter than the interval
@@ -70,6 +72,22 @@ struct slice {
 /* A group with no enabled time has no part in the slice. */
 struct group_time {
 	uint64_t enabled; /* it could have run: residency, not the kernel's time_enabled */
+	uint64_t running;
+};
+
+/*
+ * While groups are multiplexed they are also read within the interval. The stretches between those readings take the
+ * numbers below SUBINTERVALS in turn, and one of these holds what a slice counted in all that have its number. How
+ * they differ gives the error. They need not hold all that the slice does.
+ */
+struct subinterval {
+	uint32_t number;
+	uint32_t next; /* of the same slice, counted from 1; or 0 */
+};
+
+/* One group in a subinterval. */
+struct group_sample {
+	uint64_t witness; /* the count of an event that other groups have too; 0 if it has none */
 	uint64_t running;
 };
 
@@ -150,6 +168,8 @@ struct frame {
 	uint64_t wall_ns; /* the same end, from the epoch */
 	VEC(struct slice) slices;
 	uint64_t *words; /* layout_words() for each slice */
+	VEC(struct subinterval) subintervals;
+	uint64_t *subinterval_words; /* as many for each of those */
 	VEC(struct task) tasks;
 	VEC(struct frame_cgroup) cgroups;
 	VEC(struct frame_cpu) cpus; /* ascending */
@@ -174,13 +194,12 @@ struct slice *frame_add_slice(struct frame *frame, struct slice_key key);
 struct task *frame_add_task(struct frame *frame, struct task_id id);
 struct frame_cgroup *frame_add_cgroup(struct frame *frame, uint64_t id, const char *path);
 struct breakdown *frame_add_breakdown(struct frame *frame, struct breakdown_key key);
+struct subinterval *frame_add_subinterval(struct frame *frame, struct slice *slice, unsigned number);
 /* Adds a copy, or replaces the task with that id. */
 void frame_put_task(struct frame *frame, const struct task *task);
 
-/* Adds a slice's numbers, which may be of another frame with the same layout, to those under this key. */
+/* Adds a slice's numbers, which are of another frame with the same layout, to those under this key. */
 void frame_merge_slice(struct frame *frame, struct slice_key key, const struct frame *from, size_t at);
-/* Puts a slice's numbers under another key, and leaves it empty. */
-void frame_move_slice(struct frame *frame, struct slice_key key, size_t at);
 /* Adds time that no group watched. The key's flags say why; with none, there was nothing to open. */
 void frame_add_unwatched(struct frame *frame, struct slice_key key, uint64_t ns);
 
@@ -224,4 +243,23 @@ static inline struct group_time *slice_times(const struct frame *frame, const st
 static inline uint64_t *slice_counts(const struct frame *frame, const struct slice *slice)
 {
 	return (uint64_t *)(slice_times(frame, slice) + frame->layout->groups.n);
+}
+
+/* From a slice's `subinterval`, or a subinterval's `next`. NULL ends the list. */
+static inline struct subinterval *frame_subinterval(const struct frame *frame, uint32_t link)
+{
+	return link ? &frame->subintervals.at[link - 1] : NULL;
+}
+
+/* By group. */
+static inline struct group_sample *subinterval_samples(const struct frame *frame, const struct subinterval *subinterval)
+{
+	return (struct group_sample *)(frame->subinterval_words +
+	                               (size_t)(subinterval - frame->subintervals.at) * layout_words(frame->layout));
+}
+
+/* By member of the layout. */
+static inline uint64_t *subinterval_counts(const struct frame *frame, const struct subinterval *subinterval)
+{
+	return (uint64_t *)(subinterval_samples(frame, subinterval) + frame->layout->groups.n);
 }

@@ -1,6 +1,7 @@
 #include "frame/report.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <strings.h>
 
 static const char *const view_names[] = { "process", "thread", "cpu",    "cgroup", "core",
@@ -21,6 +22,7 @@ static void row_free(struct row *row)
 	free(row->detail);
 	free(row->coverages);
 	free(row->counts);
+	free(row->residuals);
 }
 
 struct report *report_new(struct layout *layout, const struct metrics *bound, enum view view, uint64_t interval_ns)
@@ -65,6 +67,15 @@ void report_keep_rows(struct report *report, const size_t *places, size_t n)
 	vec_free(&report->rows);
 	report->rows.at = kept;
 	report->rows.n = report->rows.room = n;
+}
+
+double residuals_size(const struct residuals *residuals)
+{
+	double squares = 0;
+
+	for (int i = 0; residuals && i < RESIDUALS; i++)
+		squares += (double)residuals->of[i] * residuals->of[i];
+	return sqrt(squares);
 }
 
 char *row_title(const struct row *row)

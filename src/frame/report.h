@@ -33,6 +33,17 @@ struct row_key {
 	uint64_t start; /* of a task */
 };
 
+/*
+ * The part of a count's error that the variation between subintervals gives is the root of the sum of their squares.
+ * Those of a sum, or of a formula, follow from those of its terms, however these move together. The last is for what
+ * no subinterval holds.
+ */
+#define RESIDUALS (SUBINTERVALS + 1)
+
+struct residuals {
+	float of[RESIDUALS];
+};
+
 struct row {
 	struct row_key key;
 	char *name;            /* any bytes. A cgroup's is its last part, shortened for containers and pods */
@@ -56,6 +67,7 @@ struct row {
 	uint64_t throttled_ns;
 	struct coverage *coverages; /* use the accessors below */
 	struct count *counts;
+	struct residuals *residuals; /* by count; NULL unless any has them */
 };
 
 struct query {
@@ -96,6 +108,15 @@ static inline struct count *report_count(const struct report *report, const stru
 {
 	return &row->counts[(size_t)(type + 1) * report->layout->members.n + (size_t)member];
 }
+
+/* NULL where the row has none. */
+static inline struct residuals *report_residuals(const struct report *report, const struct row *row, int member,
+                                                 int type)
+{
+	return row->residuals ? &row->residuals[report_count(report, row, member, type) - row->counts] : NULL;
+}
+
+double residuals_size(const struct residuals *residuals);
 
 static inline bool row_key_equal(struct row_key a, struct row_key b)
 {

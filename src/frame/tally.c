@@ -1,6 +1,7 @@
 #include "frame/tally.h"
 
 #include "base/clock.h"
+#include "frame/variation.h"
 
 #include <math.h>
 
@@ -21,6 +22,8 @@ struct tally {
 	const struct frame *frame;
 	struct fate *fates;
 	struct amount *amounts;
+	struct variation **variations; /* as the fates; NULL where there are no subintervals to go by */
+	double bias[TYPES_MAX + 1];
 	struct member *groups; /* each group as if it were a member, supported wherever any of its members is */
 	uint64_t cpu_ns[TYPES_MAX + 1];
 	bool ran, gap, is_skewed, has_cpus;
@@ -30,6 +33,8 @@ struct tally {
 struct blend {
 	uint64_t raw, value, excess;
 	unsigned states;
+	struct error_bar bar;
+	double doubted; /* as much of the value as has too little evidence */
 };
 
 static struct member group_as_member(const struct layout *layout, const struct layout_group *group)
@@ -58,6 +63,10 @@ struct tally *tally_new(const struct frame *frame)
 	tally->frame = frame;
 	tally->fates = mem_alloc(parts * layout->groups.n, sizeof(struct fate));
 	tally->amounts = mem_alloc(parts * layout->members.n, sizeof(struct amount));
+	tally->variations = mem_alloc(parts * layout->groups.n, sizeof(struct variation *));
+	for (size_t i = 0; frame->subintervals.n && i < parts * layout->groups.n; i++)
+		if (layout->groups.at[i % layout->groups.n].kind == GROUP_CORE)
+			tally->variations[i] = variation_new(frame, (int)(i % layout->groups.n));
 	tally->groups = mem_alloc(layout->groups.n, sizeof(struct member));
 	for (size_t i = 0; i < layout->groups.n; i++)
 		tally->groups[i] = group_as_member(layout, &layout->groups.at[i]);
@@ -67,6 +76,11 @@ struct tally *tally_new(const struct frame *frame)
 static struct fate *fate_of(const struct tally *tally, int group, int type)
 {
 	return &tally->fates[(size_t)(type + 1) * tally->frame->layout->groups.n + (size_t)group];
+}
+
+static struct variation *variation_of(const struct tally *tally, int group, int type)
+{
+	return tally->variations[fate_of(tally, group, type) - tally->fates];
 }
 
 static struct amount *amount_of(const struct tally *tally, int member, int type)
@@ -117,6 +131,10 @@ void tally_add(struct tally *tally, const struct slice *slice)
 
 		tally->ran |= times[g].enabled > 0;
 		fate_of(tally, g, type)->has_excess |= watched && slice->excess > 0;
+		if (variation_of(tally, g, type) && watched)
+			variation_add(variation_of(tally, g, type), slice);
+		else if (variation_of(tally, g, type) && !slice->key.flags)
+			variation_add_starved(variation_of(tally, g, type), times[g].enabled);
 		for (int m = group->first; m < group->first + group->n_members; m++) {
 			if (layout->members.at[m].kind != MEMBER_COUNTER) {
 				struct amount *amount = amount_of(tally, m, TYPE_ALL);
@@ -158,31 +176,62 @@ static uint64_t fate_time(const struct fate *fate)
 	return fate->watched.enabled + fate->starved + fate->missed + fate->denied;
 }
 
-static void blend_in(struct blend *blend, const struct fate *fate, const struct amount *amount, enum support support)
+static void blend_error(struct blend *blend, const struct tally *tally, int g, int m, int type, uint64_t value)
 {
+	const struct variation *variation = variation_of(tally, g, type);
+	double bias = tally->bias[type + 1];
+	struct error_bar bar = { .margin = (double)since(value, amount_of(tally, m, type)->raw),
+		                 .evidence = EVIDENCE_TOO_LITTLE };
+
+	if (variation)
+		bar = variation_error(variation, m, (double)value);
+	for (int i = 0; i < RESIDUALS; i++)
+		blend->bar.residuals.of[i] += bar.residuals.of[i];
+	blend->bar.margin += fmax(bar.margin, bias * (double)value);
+	blend->bar.evidence = MAX(blend->bar.evidence, bias ? EVIDENCE_BIASED : 0);
+	blend->doubted += bar.evidence ? (double)value : 0;
+}
+
+static void blend_in(struct blend *blend, const struct tally *tally, int g, int m, int type, enum support support)
+{
+	static const struct amount nothing;
+	const struct fate *fate = fate_of(tally, g, type);
+	const struct amount *amount = m < 0 ? &nothing : amount_of(tally, m, type);
+
 	if (support != SUPPORT_YES) {
 		blend->states |= fate_time(fate) ? COUNT_BIT(refusal(support)) : 0;
 		return;
 	}
 	if (fate->watched.running) {
 		/* Starved slices are estimated from the others of their own core type, never from another's. */
+		uint64_t value = scale(amount->scaled, fate->watched.enabled + fate->starved, fate->watched.enabled);
+		bool is_multiplexed = fate->starved || fate->watched.running < fate->watched.enabled;
+
 		blend->raw += amount->raw;
 		blend->excess += amount->excess;
-		blend->value += scale(amount->scaled, fate->watched.enabled + fate->starved, fate->watched.enabled);
-		blend->states |=
-			COUNT_BIT(fate->starved || fate->has_excess || fate->watched.running < fate->watched.enabled
-		                          ? COUNT_SCALED
-		                          : COUNT_COUNTED);
+		blend->value += value;
+		blend->states |= COUNT_BIT(is_multiplexed || fate->has_excess ? COUNT_SCALED : COUNT_COUNTED);
+		if (is_multiplexed && m >= 0)
+			blend_error(blend, tally, g, m, type, value);
 	} else if (fate->starved) {
 		blend->states |= COUNT_BIT(COUNT_STARVED);
 	}
 	blend->states |= (fate->missed ? COUNT_BIT(COUNT_PARTIAL) : 0) | (fate->denied ? COUNT_BIT(COUNT_DENIED) : 0);
 }
 
-/* With m of -1, the state of the group as a whole. */
-static struct count counter_count(const struct tally *tally, int g, int m, int type)
+/* Events that were never seen may have come in any number while the group was off. */
+static struct count with_error(struct count count, const struct blend *blend)
 {
-	static const struct amount nothing;
+	double error = ceil(residuals_size(&blend->bar.residuals) + blend->bar.margin) + (double)blend->excess;
+
+	count.error = count.raw ? (uint64_t)fmin(error, 0x1p62) : COUNT_UNKNOWN;
+	count.evidence = blend->bar.evidence ?: 2 * blend->doubted >= (double)count.value ? EVIDENCE_TOO_LITTLE : 0;
+	return count;
+}
+
+/* With m of -1, the state of the group as a whole. `residuals` may be NULL. */
+static struct count counter_count(const struct tally *tally, int g, int m, int type, struct residuals *residuals)
+{
 	const struct layout *layout = tally->frame->layout;
 	const struct member *member = m < 0 ? &tally->groups[g] : &layout->members.at[m];
 	const struct fate *untyped = fate_of(tally, g, TYPE_ALL);
@@ -196,24 +245,32 @@ static struct count counter_count(const struct tally *tally, int g, int m, int t
 		return (struct count){ .state = COUNT_UNSUPPORTED };
 	if (layout->groups.at[g].kind == GROUP_UNCORE && (type != TYPE_ALL || !fate_time(untyped)))
 		return (struct count){ .state = COUNT_UNSUPPORTED };
-	/* cpu_core/cycles/ is truly 0 for a task on cpu_atom; a generic event that cpu_atom lacks is not known. */
+	/* Metrics' inputs are packed for one core type at a time, and the others have groups of their own. */
 	for (int part = TYPE_ALL; part < layout->n_types; part++)
 		if ((type == TYPE_ALL || part == TYPE_ALL || part == type) &&
-		    !(member->names_pmu && support_of(layout, member, part) == SUPPORT_NO))
-			blend_in(&blend, fate_of(tally, g, part), m < 0 ? &nothing : amount_of(tally, m, part),
-			         support_of(layout, member, part));
+		    !(member->names_pmu && layout->groups.at[g].origin == GROUP_OF_METRICS &&
+		      support_of(layout, member, part) == SUPPORT_NO))
+			blend_in(&blend, tally, g, m, part, support_of(layout, member, part));
 
 	enum count_state state = count_state_merge(blend.states | (tally->gap ? COUNT_BIT(COUNT_PARTIAL) : 0));
 
+	/* cpu_core/cycles/ is truly 0 for a task on cpu_atom; a generic event that cpu_atom lacks is not known. */
+	state = state == COUNT_UNSUPPORTED && member->names_pmu ? COUNT_ELSEWHERE : state;
+
 	/* An estimate is no lower bound. */
-	blend.value = state == COUNT_PARTIAL ? blend.raw : blend.value;
-	return (struct count){ blend.raw, blend.value, state, since(blend.value, blend.raw) + blend.excess };
+	struct count count = { blend.raw, state == COUNT_PARTIAL ? blend.raw : blend.value, .state = state };
+
+	if (state != COUNT_SCALED)
+		return count;
+	if (residuals)
+		*residuals = blend.bar.residuals;
+	return with_error(count, &blend);
 }
 
 /* The mean over CPUs and intervals. Of some of them only, it is an estimate and no lower bound. */
 static struct count snapshot_count(const struct tally *tally, int g, int m, int type)
 {
-	struct count count = counter_count(tally, g, m, type);
+	struct count count = counter_count(tally, g, m, type, NULL);
 	uint64_t us = fate_of(tally, g, TYPE_ALL)->watched.running / NS_PER_US;
 
 	if (count.state < COUNT_COUNTED || !count_has_value(count.state) || !us)
@@ -221,6 +278,7 @@ static struct count snapshot_count(const struct tally *tally, int g, int m, int 
 	count.value = count.raw = (count.raw + us / 2) / us;
 	count.state = MIN(count.state, COUNT_SCALED);
 	count.error = COUNT_UNKNOWN;
+	count.evidence = count.state == COUNT_SCALED ? EVIDENCE_TOO_LITTLE : EVIDENCE_ENOUGH;
 	return count;
 }
 
@@ -241,22 +299,22 @@ static struct count tool_count(const struct tally *tally, int m, int type)
 		               amount->unknown || (tally->gap && member_is_task_stat(member)) ? COUNT_PARTIAL
 		               : value || tally->ran                                          ? COUNT_COUNTED
 		                                                                              : COUNT_IDLE,
-		               0 };
+		               0, EVIDENCE_ENOUGH };
 }
 
-static struct count member_count(const struct tally *tally, int g, int m, int type)
+static struct count member_count(const struct tally *tally, int g, int m, int type, struct residuals *residuals)
 {
 	const struct member *member = &tally->frame->layout->members.at[m];
 
 	if (member->kind != MEMBER_COUNTER)
 		return tool_count(tally, m, type);
-	return member->snapshot ? snapshot_count(tally, g, m, type) : counter_count(tally, g, m, type);
+	return member->snapshot ? snapshot_count(tally, g, m, type) : counter_count(tally, g, m, type, residuals);
 }
 
 static struct coverage group_coverage(const struct tally *tally, int g, int type)
 {
 	const struct layout *layout = tally->frame->layout;
-	struct coverage coverage = { .state = counter_count(tally, g, -1, type).state };
+	struct coverage coverage = { .state = counter_count(tally, g, -1, type, NULL).state };
 
 	if (coverage.state > COUNT_STARVED)
 		return coverage;
@@ -277,6 +335,13 @@ void tally_finish(struct tally *tally, const struct report *report, struct row *
 
 	tally->gap = gap;
 	row->is_skewed = tally->is_skewed;
+	if (tally->frame->subintervals.n && tally->ran && !row->residuals)
+		row->residuals = mem_alloc(parts * layout->members.n, sizeof(struct residuals));
+	for (size_t part = 0; part < parts; part++)
+		tally->bias[part] =
+			tally->frame->subintervals.n && tally->ran
+				? variation_bias(tally->variations + part * layout->groups.n, layout->groups.n)
+				: 0;
 	for (int type = TYPE_ALL; type < layout->n_types; type++) {
 		row->cpu_ns += tally->cpu_ns[type + 1];
 		if (type != TYPE_ALL)
@@ -288,7 +353,8 @@ void tally_finish(struct tally *tally, const struct report *report, struct row *
 
 			*report_coverage(report, row, g, type) = group_coverage(tally, g, type);
 			for (int m = group->first; m < group->first + group->n_members; m++) {
-				*report_count(report, row, m, type) = member_count(tally, g, m, type);
+				*report_count(report, row, m, type) =
+					member_count(tally, g, m, type, report_residuals(report, row, m, type));
 				states |= COUNT_BIT(report_count(report, row, m, type)->state);
 				has_counters |= layout->members.at[m].kind == MEMBER_COUNTER;
 			}
@@ -297,6 +363,8 @@ void tally_finish(struct tally *tally, const struct report *report, struct row *
 				report_coverage(report, row, g, type)->state = count_state_merge(states);
 		}
 	}
+	for (size_t i = 0; i < parts * layout->groups.n; i++)
+		variation_clear(tally->variations[i]);
 	memset(tally->fates, 0, parts * layout->groups.n * sizeof(struct fate));
 	memset(tally->amounts, 0, parts * layout->members.n * sizeof(struct amount));
 	memset(tally->cpu_ns, 0, sizeof(tally->cpu_ns));
@@ -305,6 +373,9 @@ void tally_finish(struct tally *tally, const struct report *report, struct row *
 
 void tally_free(struct tally *tally)
 {
+	for (size_t i = 0; i < ((size_t)tally->frame->layout->n_types + 1) * tally->frame->layout->groups.n; i++)
+		free(tally->variations[i]);
+	free(tally->variations);
 	free(tally->fates);
 	free(tally->amounts);
 	free(tally->groups);

@@ -1,5 +1,6 @@
 #include "machine/pmu.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -8,6 +9,7 @@
 #include <fnmatch.h>
 
 #define DEVICES "sys/bus/event_source/devices"
+#define USUAL_MUX_INTERVAL_MS 4
 
 strings pmu_names(const struct machine *machine)
 {
@@ -31,6 +33,15 @@ bool pmu_read_cpus(const struct machine *machine, const char *pmu, const char *f
 	*cpus = (struct cpuset){ 0 };
 	return file_read(machine->root, list, sizeof(list), DEVICES "/%s/%s", pmu, file) >= 0 &&
 	       cpuset_parse(cpus, list);
+}
+
+uint64_t pmu_read_mux_interval(const struct machine *machine, const char *pmu)
+{
+	long ms;
+
+	if (file_read_long(machine->root, &ms, DEVICES "/%s/perf_event_mux_interval_ms", pmu) || ms < 1)
+		ms = USUAL_MUX_INTERVAL_MS;
+	return (uint64_t)ms * NS_PER_MS;
 }
 
 long pmu_read_cap(const struct machine *machine, const char *pmu, const char *cap)

@@ -21,6 +21,8 @@ strings pmu_names(const struct machine *machine);
 bool pmu_read_type(const struct machine *machine, const char *pmu, uint32_t *type);
 /* `file` is "cpus", which core PMUs have, or "cpumask", which those have that cannot follow a task. */
 bool pmu_read_cpus(const struct machine *machine, const char *pmu, const char *file, struct cpuset *cpus);
+/* How often the kernel rotates its groups. */
+uint64_t pmu_read_mux_interval(const struct machine *machine, const char *pmu);
 /* A number under caps/, or 0. */
 long pmu_read_cap(const struct machine *machine, const char *pmu, const char *cap);
 

@@ -7,6 +7,16 @@
 /* Intel's top-down register has steps of 0.4 points. */
 #define SHARE_SLACK 0.5
 
+/* For a derivative: the step, as a share of the error. */
+#define STEP 1e-3
+
+/* The row, perhaps with its counts moved a step: all along one residual, or one member along the rest of its error. */
+struct point {
+	const struct report *report;
+	const struct row *row;
+	int residual, member; /* or -1 */
+};
+
 struct inputs {
 	double values[EXPR_INPUTS_MAX];
 	enum count_state state;
@@ -20,10 +30,23 @@ static void inputs_start(struct inputs *inputs, size_t n)
 	inputs->uneven = false;
 }
 
-/* Adds what the row has on one core type, or on TYPE_ALL. What has no value is NaN. */
-static void inputs_add(struct inputs *inputs, const struct report *report, const struct row *row,
-                       const struct expr *expr, const int *members, int type)
+static double count_at(const struct point *point, int m, int type)
 {
+	const struct count *count = report_count(point->report, point->row, m, type);
+	const struct residuals *residuals = report_residuals(point->report, point->row, m, type);
+	double step = residuals && point->residual >= 0 ? residuals->of[point->residual] : 0;
+
+	if (m == point->member && count->state == COUNT_SCALED && count->error != COUNT_UNKNOWN)
+		step = (double)count->error - residuals_size(residuals);
+	return (double)count->value + STEP * step;
+}
+
+/* Adds what the row has on one core type, or on TYPE_ALL. What has no value is NaN. */
+static void inputs_add(struct inputs *inputs, const struct point *point, const struct expr *expr, const int *members,
+                       int type)
+{
+	const struct report *report = point->report;
+	const struct row *row = point->row;
 	bool partial = false, whole = false, is_rate = false;
 
 	for (size_t i = 0; i < expr->inputs.n; i++) {
@@ -45,7 +68,7 @@ static void inputs_add(struct inputs *inputs, const struct report *report, const
 			const struct count *count = report_count(report, row, m, type);
 			double scale = expr->inputs.at[i].is_vendor ? 1 : report->layout->members.at[m].scale;
 
-			inputs->values[i] += count_has_value(count->state) ? (double)count->value * scale : NAN;
+			inputs->values[i] += count_has_value(count->state) ? count_at(point, m, type) * scale : NAN;
 			inputs->state = MAX(inputs->state, count->state);
 			partial |= count->state == COUNT_PARTIAL;
 			whole |= count->state == COUNT_COUNTED || count->state == COUNT_SCALED;
@@ -56,12 +79,11 @@ static void inputs_add(struct inputs *inputs, const struct report *report, const
 	inputs->uneven |= partial && whole;
 }
 
-static void inputs_on(struct inputs *inputs, const struct report *report, const struct row *row,
-                      const struct bound_expr *bound, int type)
+static void inputs_on(struct inputs *inputs, const struct point *point, const struct bound_expr *bound, int type)
 {
 	inputs_start(inputs, bound->expr.inputs.n);
-	inputs_add(inputs, report, row, &bound->expr, bound->members, type);
-	if (bound->def.only_total && (row != &report->total || report->within.kind != ROW_TOTAL))
+	inputs_add(inputs, point, &bound->expr, bound->members, type);
+	if (bound->def.only_total && (point->row != &point->report->total || point->report->within.kind != ROW_TOTAL))
 		inputs->state = MAX(inputs->state, COUNT_UNSUPPORTED);
 	/* A constant is as sure as can be. */
 	if (!bound->expr.inputs.n && bound->def.is_vendor)
@@ -81,12 +103,11 @@ static double work_out(const struct bound_expr *bound, const struct inputs *inpu
 	return isfinite(value) ? value : NAN;
 }
 
-static struct metric_value value_on(const struct report *report, const struct row *row, const struct bound_expr *bound,
-                                    int type)
+static struct metric_value value_on(const struct point *point, const struct bound_expr *bound, int type)
 {
 	struct inputs inputs;
 
-	inputs_on(&inputs, report, row, bound, type);
+	inputs_on(&inputs, point, bound, type);
 
 	/* Inputs that name different core types, as "cpu_core/cycles/" + "cpu_atom/cycles/", are meant to differ. */
 	bool usable = bound->types ? is_usable(&inputs, bound) : count_has_value(inputs.state);
@@ -114,8 +135,10 @@ static uint64_t weight_on(const struct report *report, const struct row *row, co
  * of the inputs. Else it is the mean of their values, weighted by each type's share of the row's CPU time. A type on
  * which it cannot be worked out is left out, and makes the result partial.
  */
-static struct metric_value merge_types(const struct report *report, const struct row *row, const struct metric *metric)
+static struct metric_value merge_types(const struct point *point, const struct metric *metric)
 {
+	const struct report *report = point->report;
+	const struct row *row = point->row;
 	const struct bound_expr *first = NULL;
 	struct inputs summed, inputs;
 	double weighted = 0, weights = 0;
@@ -131,7 +154,7 @@ static struct metric_value merge_types(const struct report *report, const struct
 
 		const struct bound_expr *bound = &metric->exprs.at[metric->by_type[type]];
 
-		inputs_on(&inputs, report, row, bound, type);
+		inputs_on(&inputs, point, bound, type);
 		states |= COUNT_BIT(inputs.state);
 		if (!is_usable(&inputs, bound) || inputs.state < COUNT_COUNTED)
 			continue;
@@ -141,7 +164,7 @@ static struct metric_value merge_types(const struct report *report, const struct
 		first = first ?: bound;
 		differ |= !is_same_formula(first, bound);
 		if (!differ)
-			inputs_add(&summed, report, row, &bound->expr, bound->members, type);
+			inputs_add(&summed, point, &bound->expr, bound->members, type);
 
 		uint64_t weight = weight_on(report, row, metric, type);
 
@@ -154,18 +177,74 @@ static struct metric_value merge_types(const struct report *report, const struct
 	return (struct metric_value){ isfinite(value) ? value : NAN, count_state_merge(states) };
 }
 
-struct metric_value metric_evaluate(const struct report *report, const struct row *row, const struct metric *metric,
-                                    int type)
+static struct metric_value evaluate_at(const struct point *point, const struct metric *metric, int type)
 {
+	const struct report *report = point->report;
 	int chosen = metric->by_type[MAX(type, 0)];
 
 	if (type != TYPE_ALL && chosen < 0)
-		return (struct metric_value){ NAN, MAX(COUNT_UNSUPPORTED,
-			                               report_coverage(report, row, metric->group, type)->state) };
+		return (struct metric_value){
+			NAN, MAX(COUNT_UNSUPPORTED, report_coverage(report, point->row, metric->group, type)->state)
+		};
 	for (int other = 1; type == TYPE_ALL && other < report->layout->n_types; other++)
 		if (metric->by_type[other] != chosen)
-			return merge_types(report, row, metric);
-	return value_on(report, row, &metric->exprs.at[MAX(chosen, 0)], type);
+			return merge_types(point, metric);
+	return value_on(point, &metric->exprs.at[MAX(chosen, 0)], type);
+}
+
+struct metric_value metric_evaluate(const struct report *report, const struct row *row, const struct metric *metric,
+                                    int type)
+{
+	return evaluate_at(&(struct point){ report, row, -1, -1 }, metric, type);
+}
+
+static bool comes_earlier(const struct metric *metric, const struct bound_expr *bound, size_t input)
+{
+	for (const struct bound_expr *other = metric->exprs.at; other <= bound; other++)
+		for (size_t i = 0; i < (other == bound ? input : other->expr.inputs.n); i++)
+			if (other->members[i] == bound->members[input])
+				return true;
+	return false;
+}
+
+/* To the first order. Inputs that move together, as those of one group do, cancel in a ratio. */
+struct metric_error metric_error(const struct report *report, const struct row *row, const struct metric *metric,
+                                 int type)
+{
+	struct metric_value at = metric_evaluate(report, row, metric, type);
+	enum evidence worst = EVIDENCE_ENOUGH;
+	double squares = 0, margin = 0, doubted = 0;
+	bool is_known = false;
+
+	if (at.state != COUNT_SCALED || isnan(at.value))
+		return (struct metric_error){ NAN, EVIDENCE_ENOUGH };
+	for (int i = 0; row->residuals && i < RESIDUALS; i++)
+		squares += pow(
+			(evaluate_at(&(struct point){ report, row, i, -1 }, metric, type).value - at.value) / STEP, 2);
+	vec_each(bound, &metric->exprs) {
+		for (size_t i = 0; i < bound->expr.inputs.n; i++) {
+			int m = bound->members[i];
+			const struct count *count = m < 0 ? NULL : report_count(report, row, m, type);
+
+			if (!count || count->state != COUNT_SCALED || comes_earlier(metric, bound, i))
+				continue;
+
+			double part = fabs(evaluate_at(&(struct point){ report, row, -1, m }, metric, type).value -
+			                   at.value) /
+			              STEP;
+
+			margin += part;
+			doubted += count->evidence ? part : 0;
+			worst = MAX(worst, count->evidence);
+			is_known |= count->error != COUNT_UNKNOWN;
+		}
+	}
+
+	double error = sqrt(squares) + margin;
+
+	/* A doubtful input that hardly moves the result leaves it alone. */
+	return (struct metric_error){ is_known && isfinite(error) && (error > 0 || !worst) ? error : NAN,
+		                      2 * doubted < error && worst != EVIDENCE_BIASED ? EVIDENCE_ENOUGH : worst };
 }
 
 static int busiest_type(const struct report *report, const struct row *row, const struct metric *metric)
@@ -197,7 +276,7 @@ bool metric_is_over(const struct report *report, const struct row *row, const st
 	if (type == TYPE_ALL && bound->types != (1U << report->layout->n_types) - 1)
 		type = busiest_type(report, row, metric);
 	inputs_start(&inputs, bound->threshold.inputs.n);
-	inputs_add(&inputs, report, row, &bound->threshold, bound->threshold_members, type);
+	inputs_add(&inputs, &(struct point){ report, row, -1, -1 }, &bound->threshold, bound->threshold_members, type);
 
 	double holds = expr_evaluate(&bound->threshold, inputs.values);
 

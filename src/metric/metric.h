@@ -129,6 +129,15 @@ struct metric_value {
 /* On a core type, or on TYPE_ALL. Worked out on each call. */
 struct metric_value metric_evaluate(const struct report *report, const struct row *row, const struct metric *metric,
                                     int type);
+
+struct metric_error {
+	double error; /* half of the 95% interval; NaN unless it is scaled for multiplexing */
+	enum evidence evidence;
+};
+
+/* It takes some evaluations. */
+struct metric_error metric_error(const struct report *report, const struct row *row, const struct metric *metric,
+                                 int type);
 /* The definition that holds on a core type, or NULL. For TYPE_ALL, that of the type on which the row ran most. */
 const struct bound_expr *metric_on(const struct report *report, const struct row *row, const struct metric *metric,
                                    int type);

@@ -81,6 +81,7 @@ struct source_wish settings_source_wish(const struct settings *settings, const s
 		.screen = !settings->batch,
 		.detailed = !settings->batch || settings->record,
 		.attribution = settings->attribution,
+		.delays_rotation = settings->rotation == ROTATION_RANDOM,
 		.map_entries = settings->bpf_entries,
 	};
 }
@@ -100,6 +101,7 @@ char *settings_command_line(const struct settings *settings)
 		add_owned(&line, "-d", mem_printf("%.9g", (double)settings->interval_ns / NS_PER_SECOND));
 	if (settings->attribution != ATTRIBUTION_AUTO)
 		add_option(&line, "--attribution", settings->attribution == ATTRIBUTION_BPF ? "bpf" : "thread");
+	add_option(&line, "--rotation", settings->rotation == ROTATION_KERNEL ? "kernel" : NULL);
 	add_option(&line, "--keymap", settings->keymap);
 	if (settings->command)
 		text_append_shell(&line, "--");

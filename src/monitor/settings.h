@@ -15,6 +15,11 @@ enum format {
 	FORMAT_FOLDED,
 };
 
+enum rotation_choice {
+	ROTATION_RANDOM,
+	ROTATION_KERNEL,
+};
+
 /* Plain pointers are borrowed, from argv or from whoever read the configuration, and are NULL when not given. */
 struct settings {
 	struct selection selection;
@@ -27,6 +32,7 @@ struct settings {
 	bool interval_given;
 	uint64_t iterations; /* 0: no limit */
 	enum attribution attribution;
+	enum rotation_choice rotation;
 	const char *root;     /* --sysroot: in place of "/" for CPUs and PMUs */
 	const char *tables;   /* the folder of the vendors' tables */
 	uint64_t bpf_entries; /* 0: the default */

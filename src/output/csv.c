@@ -19,7 +19,7 @@ void csv_print_header(FILE *out, const char *separator)
 		"time_ns", "interval_ns", "view",    "kind",          "pid",          "tid",        "cpu",
 		"cgroup",  "id",          "name",    "cpu_ns",        "throttled_ns", "group",      "pmu",
 		"member",  "modes",       "state",   "coverage",      "enabled_ns",   "running_ns", "raw",
-		"value",   "unit",        "metrics", "metric_states", "error",
+		"value",   "unit",        "metrics", "metric_states", "error",        "evidence",   "metric_errors",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
@@ -65,8 +65,8 @@ static void put_row(const struct line *line)
 	put_number(line, keyed && view == VIEW_CGROUP, row->throttled_ns);
 }
 
-/* "ipc=1.85 miss=0.3" and "ipc=counted miss=scaled": the group's, on each of its members' lines. */
-static void describe_metrics(const struct line *line, int group, int type, char **values, char **states)
+/* "ipc=1.85 miss=0.3", "ipc=counted miss=scaled" and "miss=0.01": the group's, on each of its members' lines. */
+static void describe_metrics(const struct line *line, int group, int type, char **values, char **states, char **errors)
 {
 	vec_each(metric, line->report->metrics) {
 		if (metric->group != group)
@@ -78,6 +78,12 @@ static void describe_metrics(const struct line *line, int group, int type, char 
 			mem_append(values, "%s%s%s=%.12g", *values ? " " : "", metric->name,
 			           metric->crosses_groups ? "*" : "", result.value);
 		mem_append(states, "%s%s=%s", *states ? " " : "", metric->name, count_state_name(result.state));
+
+		double error =
+			result.state == COUNT_SCALED ? metric_error(line->report, line->row, metric, type).error : NAN;
+
+		if (!isnan(error))
+			mem_append(errors, "%s%s=%.12g", *errors ? " " : "", metric->name, error);
 	}
 }
 
@@ -86,9 +92,9 @@ static void put_entry(const struct line *line, int g, int type)
 	const struct layout *layout = line->report->layout;
 	const struct coverage *coverage = report_coverage(line->report, line->row, g, type);
 	const struct layout_group *group = &layout->groups.at[g];
-	char *formulas = NULL, *states = NULL;
+	char *formulas = NULL, *states = NULL, *errors = NULL;
 
-	describe_metrics(line, g, type, &formulas, &states);
+	describe_metrics(line, g, type, &formulas, &states, &errors);
 	for (int m = group->first; m < group->first + group->n_members; m++) {
 		const struct member *member = &layout->members.at[m];
 		const struct count *count = report_count(line->report, line->row, m, type);
@@ -111,10 +117,14 @@ static void put_entry(const struct line *line, int g, int type)
 		put_text(line, formulas);
 		put_text(line, states);
 		export_put_error(line->out, count, member, "");
+		fputs(line->separator, line->out);
+		put_text(line, count->state == COUNT_SCALED ? evidence_name(count->evidence) : NULL);
+		text_put_csv(line->out, errors ?: "", line->separator);
 		putc('\n', line->out);
 	}
 	free(formulas);
 	free(states);
+	free(errors);
 }
 
 void csv_print(FILE *out, const struct report *report, const char *separator)

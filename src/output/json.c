@@ -11,6 +11,7 @@ enum field {
 	FIELD_RAW,
 	FIELD_VALUE,
 	FIELD_ERROR,
+	FIELD_EVIDENCE,
 	FIELD_STATE
 };
 
@@ -44,6 +45,10 @@ static void put_field(struct json *json, const struct entry *entry, int m, enum 
 		export_put_value(out, count, member, "null");
 	else if (field == FIELD_ERROR)
 		export_put_error(out, count, member, "null");
+	else if (field == FIELD_EVIDENCE && count->state != COUNT_SCALED)
+		fputs("null", out);
+	else if (field == FIELD_EVIDENCE)
+		fprintf(out, "\"%s\"", evidence_name(count->evidence));
 	else
 		fprintf(out, "\"%s\"", count_state_name(count->state));
 }
@@ -122,6 +127,35 @@ void json_put_groups(struct json *json, const struct layout *layout, const metri
 	json_close(json, ']');
 }
 
+/* Of those that are scaled, if any is. */
+static void put_metric_errors(struct json *json, const struct entry *entry, const struct metric *first,
+                              const struct metric_value *results, size_t n)
+{
+	VEC(struct metric_error) errors = { 0 };
+
+	for (size_t i = 0; i < n; i++) {
+		if (results[i].state != COUNT_SCALED)
+			continue;
+		if (!errors.n)
+			json_open(json, "metric_errors", '{');
+		*vec_push(&errors) = metric_error(entry->report, entry->row, &first[i], entry->type);
+		json_name(json, first[i].name);
+		export_put_real(json_key(json, NULL), errors.at[errors.n - 1].error, "null");
+	}
+	if (!errors.n)
+		return;
+	json_close(json, '}');
+	json_open(json, "metric_evidence", '{');
+	for (size_t i = 0, at = 0; i < n; i++) {
+		if (results[i].state != COUNT_SCALED)
+			continue;
+		json_name(json, first[i].name);
+		json_text(json, NULL, evidence_name(errors.at[at++].evidence));
+	}
+	json_close(json, '}');
+	vec_free(&errors);
+}
+
 static void put_metrics(struct json *json, const struct entry *entry)
 {
 	const metrics *bound = entry->report->metrics;
@@ -151,6 +185,7 @@ static void put_metrics(struct json *json, const struct entry *entry)
 		json_text(json, NULL, count_state_name(results.at[i].state));
 	}
 	json_close(json, '}');
+	put_metric_errors(json, entry, first, results.at, results.n);
 	if (over.n)
 		json_texts(json, "over_threshold", &over);
 	if (impossible.n)
@@ -175,6 +210,8 @@ static void put_entry(struct json *json, const struct entry *entry)
 	put_array(json, entry, "value", FIELD_VALUE);
 	put_array(json, entry, "states", FIELD_STATE);
 	put_array(json, entry, "error", FIELD_ERROR);
+	if (coverage->state == COUNT_SCALED)
+		put_array(json, entry, "evidence", FIELD_EVIDENCE);
 	put_metrics(json, entry);
 	json_close(json, '}');
 }

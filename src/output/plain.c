@@ -5,6 +5,7 @@
 #include "table/topdown_tree.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 /* More events than this, as a wildcard gives, go down the page. No preset has so many. */
 #define MEMBERS_ACROSS_MAX 24
@@ -110,6 +111,32 @@ static void print_syscalls(FILE *out, const struct report *report, struct line *
 		put_line(out, line);
 	}
 	vec_free(&calls);
+}
+
+char *plain_describe_errors(const struct report *report)
+{
+	const struct cell_format format = { .glyphs = glyphs_for_locale() };
+	bool of_metrics = report->layout->members.n > MEMBERS_ACROSS_MAX && report->metrics->n;
+	char *text = NULL;
+
+	for (int i = 0, n = 0; i < (int)(of_metrics ? report->metrics->n : report->layout->members.n); i++) {
+		struct column_id column = { of_metrics ? COLUMN_METRIC : COLUMN_MEMBER, i, TYPE_ALL };
+		struct metric_error error = cell_error(report, &report->total, column, &format);
+
+		if (!isfinite(error.error) && !error.evidence)
+			continue;
+		if (n++ == MEMBERS_ACROSS_MAX) {
+			mem_append(&text, "; --format json has the rest");
+			break;
+		}
+		mem_append(&text, "%s%s",
+		           text ? ", " : "the total's errors, 19 times in 20: ", table_column_name(report, column));
+		if (isfinite(error.error))
+			mem_append(&text, " %s%s", format.glyphs->plus_minus, number_error(error.error).text);
+		if (error.evidence)
+			mem_append(&text, " (%s)", evidence_meaning(error.evidence));
+	}
+	return text;
 }
 
 void plain_print(FILE *out, const struct report *report, const struct plain_options *options)

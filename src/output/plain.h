@@ -13,4 +13,6 @@ struct plain_options {
 };
 
 /* A title, headers and the rows, less tasks and cgroups that did nothing. Many events get a line each. */
+/* The errors of the total row, in a sentence to be freed; NULL if nothing there is scaled. */
+char *plain_describe_errors(const struct report *report);
 void plain_print(FILE *out, const struct report *report, const struct plain_options *options);

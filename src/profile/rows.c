@@ -102,7 +102,8 @@ static void fill_member(const struct filling *filling, enum profile_half half, i
 		double raw = tree_values(filling->tree, filling->node, half, type)[STACK_COUNTS + index];
 		bool supported = member->support[type] == SUPPORT_YES;
 
-		*count = (struct count){ whole(raw), scaled(filling, raw, type), state, COUNT_UNKNOWN };
+		*count =
+			(struct count){ whole(raw), scaled(filling, raw, type), state, COUNT_UNKNOWN, EVIDENCE_ENOUGH };
 		if (!supported)
 			count->state = member->support[type] == SUPPORT_DENIED ? COUNT_DENIED : COUNT_UNSUPPORTED;
 		count->value = count->state == COUNT_PARTIAL ? count->raw : count->value;

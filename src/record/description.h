@@ -16,6 +16,7 @@ enum part {
 	PART_BREAKDOWNS,
 	PART_GROUPS,
 	PART_DEFINITIONS,
+	PART_SUBINTERVALS,
 };
 
 void description_put(bytes *out, const struct layout *layout, const struct record_setup *setup);

@@ -1,6 +1,7 @@
 #include "record/details.h"
 
 #include "record/description.h"
+#include "record/subintervals.h"
 
 #define NAME_MAX_BYTES 1024 /* of a user or a container */
 
@@ -226,6 +227,7 @@ void details_put(bytes *out, const struct frame *frame, const struct matrix *mod
 	put_cgroups(out, frame);
 	put_gauges(out, frame);
 	put_breakdowns(out, frame);
+	subintervals_put(out, frame);
 }
 
 void details_get_part(struct cursor *in, uint64_t tag, struct frame *frame, const struct key_details *key)
@@ -236,6 +238,8 @@ void details_get_part(struct cursor *in, uint64_t tag, struct frame *frame, cons
 		get_cgroups(in, frame);
 	else if (tag == PART_BREAKDOWNS)
 		get_breakdowns(in, frame);
+	else if (tag == PART_SUBINTERVALS)
+		subintervals_get(in, frame);
 	for (int gauge = 0; tag == PART_GAUGES && gauge < GAUGES; gauge++)
 		frame->gauges[gauge] = wire_get(in, UINT64_MAX);
 	frame->has_gauges |= tag == PART_GAUGES;

@@ -14,6 +14,8 @@
 
 /* Reading a name for each would hold up the first table. Further threads are listed once they run. */
 #define IDLE_THREADS_LISTED 4096
+/* Of the table, which subintervals may fill. The rest is kept for rows. */
+#define SUBINTERVALS_SHARE 4
 
 static bool needs_reading(const struct plan_group *group, int type, int member)
 {
@@ -25,12 +27,24 @@ static bool needs_reading(const struct plan_group *group, int type, int member)
 	return false;
 }
 
+/* One that is no member takes the next number. */
+static int number_witness(const struct plan_group *group, int type, const int *members, int *next)
+{
+	const struct plan_instance *instance = group->kind == GROUP_CORE ? plan_instance_on(group, type) : NULL;
+
+	for (size_t i = 0; instance && i < instance->slots.n; i++)
+		if (instance->slots.at[i].is_witness)
+			return instance->slots.at[i].member < 0 ? (*next)++ : members[instance->slots.at[i].member];
+	return -1;
+}
+
 /* Each core type numbers its own from 0, so that none reads what only another has. */
 static void number_counters(struct bpf_source *source)
 {
 	const struct layout *layout = source->context->setup.layout;
 
 	source->of_member = mem_alloc((size_t)layout->n_types * layout->members.n, sizeof(int));
+	source->of_witness = mem_alloc((size_t)layout->n_types * layout->groups.n, sizeof(int));
 	source->of_clock = mem_alloc(layout->groups.n, sizeof(int));
 	for (int type = 0; type < layout->n_types; type++) {
 		int *number = counters_on(source, type), n = 0;
@@ -38,6 +52,10 @@ static void number_counters(struct bpf_source *source)
 		vec_each(group, &source->context->setup.plan->groups)
 			for (int member = 0; member < (int)group->members.n; member++)
 				*number++ = needs_reading(group, type, member) ? n++ : -1;
+		for (size_t g = 0; g < layout->groups.n; g++)
+			*witness_on(source, type, g) =
+				number_witness(&source->context->setup.plan->groups.at[g], type,
+			                       counters_on(source, type) + layout->groups.at[g].first, &n);
 		source->n_counters = source->n_members = MAX(source->n_members, (unsigned)n);
 	}
 	for (size_t g = 0; g < layout->groups.n; g++)
@@ -56,6 +74,8 @@ static int hand_over(const struct bpf_source *source, int cpu, size_t g)
 		int member = is_clock ? -1 : counter->instance->slots.at[i].member;
 		int number = is_clock ? source->of_clock[g] : member < 0 ? -1 : numbers[member];
 
+		if (!is_clock && counter->instance->slots.at[i].is_witness)
+			number = *witness_on(source, setup->machine->cpus[cpu].type, g);
 		if (number >= 0)
 			status = bpf_load_set_counter(source->load, cpu, (unsigned)number, counter->fds.at[i]);
 	}
@@ -109,10 +129,44 @@ static void rest_clocks(struct bpf_source *source, int cpu)
 {
 	const struct percpu_cpu *state = &source->percpu.cpus[cpu];
 
+	if (state->counters)
+		source->cpus[cpu].multiplexed |=
+			source->context->setup.plan->multiplexed[source->context->setup.machine->cpus[cpu].type] > 0;
 	for (size_t g = 0; state->counters && g < source->frame->layout->groups.n; g++)
 		source->cpus[cpu].multiplexed |= state->times[g].running < state->times[g].enabled;
 	if (!source->cpus[cpu].multiplexed)
 		bpf_load_cpu(source->load, cpu)->clocks = 0;
+}
+
+static void bpf_rotate(void *state, const struct rotation_step *step)
+{
+	struct bpf_source *source = state;
+
+	source->subinterval = step->subinterval + 1;
+	cpuset_each(cpu, &source->context->setup.machine->online) {
+		struct task_counts_cpu *shared = bpf_load_cpu(source->load, cpu);
+
+		/* Where no task of the scope is running, the next switch will do. A flush would wake clocks that rest.
+		 */
+		if (step->splits && source->percpu.cpus[cpu].counters) {
+			if (shared->watching && shared->clocks)
+				bpf_load_flush(source->load, cpu, TASK_COUNTS_SPLIT);
+			shared->subinterval = shared->room > 0 ? source->subinterval : 0;
+			source->cpus[cpu].is_busy = __atomic_exchange_n(&shared->worked, 0, __ATOMIC_RELAXED);
+		}
+		if (source->cpus[cpu].is_busy)
+			percpu_rotate(&source->percpu, cpu, step);
+	}
+}
+
+/* For the table that the flush has begun. */
+static void make_room(const struct bpf_source *source, int cpu)
+{
+	struct task_counts_cpu *shared = bpf_load_cpu(source->load, cpu);
+
+	shared->room = (int)bpf_load_entries(source->load) / SUBINTERVALS_SHARE /
+	               cpuset_count(&source->context->setup.machine->online);
+	shared->subinterval = source->subinterval;
 }
 
 static void bpf_read(void *state, struct frame *frame)
@@ -140,6 +194,7 @@ static void bpf_read(void *state, struct frame *frame)
 		memset(&source->cpus[cpu].all, 0, sizeof(struct task_counts_sum));
 		percpu_read(&source->percpu, frame, cpu, whole);
 		rest_clocks(source, cpu);
+		make_room(source, cpu);
 	}
 	percpu_open_missing(&source->percpu);
 	start_fresh_cpus(source);
@@ -190,6 +245,8 @@ static int bpf_open(void **state, struct source_context *context, struct error *
 	vec_each(id, &setup->scope->descendants)
 		*vec_push(&source->family) = *id;
 	number_counters(source);
+	for (int type = 0; type < setup->machine->n_types; type++)
+		source->subinterval |= setup->plan->multiplexed[type] > 0;
 	if (source->n_counters > TASK_COUNTS_COUNTERS_MAX)
 		return error_set(error, E2BIG, "the BPF program reads %d counters at most", TASK_COUNTS_COUNTERS_MAX);
 	if (load_programs(source, error) < 0)
@@ -265,12 +322,14 @@ static void bpf_close(void *state)
 	index_free(&source->run_times_by_id);
 	free(source->of_member);
 	free(source->of_clock);
+	free(source->of_witness);
 	free(source->cpus);
 	free(source);
 }
 
 const struct driver bpf_driver = { .open = bpf_open,
 	                           .read = bpf_read,
+	                           .rotate = bpf_rotate,
 	                           .cost = bpf_cost,
 	                           .add_descendants = bpf_add_descendants,
 	                           .want_breakdown = bpf_want_breakdown,

@@ -9,6 +9,7 @@
 struct bpf_cpu {
 	bool multiplexed;           /* its groups have been, so the hidden clocks stay on */
 	bool clocked;               /* they were on in the interval that is being read */
+	bool is_busy;               /* a task in the scope ran there in the last subinterval */
 	struct task_counts_sum all; /* of that interval */
 };
 
@@ -25,8 +26,10 @@ struct bpf_source {
 	struct bpf_load *load;
 	struct bpf_waits *waits; /* NULL unless a member needs them */
 	unsigned n_members, n_counters;
-	int *of_member; /* by core type, each member's counter there, or -1 */
-	int *of_clock;  /* the same for each group's hidden clock */
+	int *of_member;       /* by core type, each member's counter there, or -1 */
+	int *of_clock;        /* the same for each group's hidden clock */
+	int *of_witness;      /* by core type, the counter of each group's witness, or -1 */
+	unsigned subinterval; /* as in the keys */
 	struct bpf_cpu *cpus;
 	VEC(struct task_id) family; /* the descendants of -p that were known at the start */
 	VEC(struct run_time) run_times;
@@ -46,6 +49,11 @@ static inline bool is_sum(const struct plan_instance *instance, int member)
 static inline int *counters_on(const struct bpf_source *source, int type)
 {
 	return source->of_member + (size_t)type * source->context->setup.layout->members.n;
+}
+
+static inline int *witness_on(const struct bpf_source *source, int type, size_t g)
+{
+	return source->of_witness + (size_t)type * source->context->setup.layout->groups.n + g;
 }
 
 /* From the ids and starts that the programs have. */

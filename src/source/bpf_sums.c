@@ -26,15 +26,15 @@ static struct group_time task_time(const struct bpf_source *source, int cpu, siz
 	return (struct group_time){ likely, likely };
 }
 
-static void add_counts(const struct bpf_source *source, const struct slice *slice, size_t g,
+/* `counts` is by member of the layout. */
+static void add_counts(const struct bpf_source *source, uint64_t *counts, int type, size_t g,
                        const struct task_counts_sum *sum)
 {
 	const struct layout_group *group = &source->frame->layout->groups.at[g];
-	const struct plan_instance *instance =
-		plan_instance_on(&source->context->setup.plan->groups.at[g], slice->key.type);
-	uint64_t *counts = slice_counts(source->frame, slice) + group->first;
-	const int *numbers = counters_on(source, MAX(slice->key.type, 0)) + group->first;
+	const struct plan_instance *instance = plan_instance_on(&source->context->setup.plan->groups.at[g], type);
+	const int *numbers = counters_on(source, MAX(type, 0)) + group->first;
 
+	counts += group->first;
 	for (int m = 0; m < group->n_members && instance; m++) {
 		if (is_sum(instance, m)) {
 			vec_each(slot, &instance->slots)
@@ -43,6 +43,40 @@ static void add_counts(const struct bpf_source *source, const struct slice *slic
 			counts[m] += sum->counts[numbers[m]];
 		}
 	}
+}
+
+static void add_subinterval(const struct bpf_source *source, struct slice_key key, unsigned number,
+                            const struct task_counts_sum *sum)
+{
+	struct frame *frame = source->frame;
+	const struct subinterval *subinterval = frame_add_subinterval(frame, frame_add_slice(frame, key), number);
+
+	for (size_t g = 0; g < frame->layout->groups.n; g++) {
+		struct group_sample *sample = &subinterval_samples(frame, subinterval)[g];
+		int witness = *witness_on(source, key.type, g);
+		uint64_t unsure;
+
+		if (frame->layout->groups.at[g].kind != GROUP_CORE)
+			continue;
+		sample->running += task_time(source, key.cpu, g, sum, &unsure).running;
+		sample->witness += witness < 0 ? 0 : sum->counts[witness];
+		add_counts(source, subinterval_counts(frame, subinterval), key.type, g, sum);
+	}
+}
+
+/* To the task's slice, and to its CPU's. */
+static void add_subintervals(const struct bpf_source *source, struct slice_key key, unsigned number,
+                             const struct task_counts_sum *sum)
+{
+	const struct percpu_cpu *cpu = &source->percpu.cpus[key.cpu];
+
+	if (key.flags || cpu->missed || !cpu->counters || !source->cpus[key.cpu].clocked)
+		return;
+	key.type = (int8_t)source->context->setup.machine->cpus[key.cpu].type;
+	add_subinterval(source, key, number, sum);
+	if (scope_is_whole_cpus(source->context->setup.scope))
+		add_subinterval(source, (struct slice_key){ .cpu = key.cpu, .type = key.type, .kind = SLICE_CPU },
+		                number, sum);
 }
 
 static void add_sum(const struct bpf_source *source, struct slice_key key, const struct task_counts_sum *sum)
@@ -81,7 +115,7 @@ static void add_sum(const struct bpf_source *source, struct slice_key key, const
 		slice_times(frame, slice)[g].enabled += time.enabled;
 		slice_times(frame, slice)[g].running += time.running;
 		if (!key.flags)
-			add_counts(source, slice, g, sum);
+			add_counts(source, slice_counts(frame, slice), key.type, g, sum);
 		if (!unsure)
 			continue;
 		gap.flags = SLICE_UNSURE;
@@ -247,6 +281,8 @@ static void take_entry(void *context, const struct task_counts_key *key, const s
 	if (key->epoch != (uint8_t)bpf_load_cpu(source->load, slice.cpu)->epoch)
 		slice.flags = SLICE_MISSED;
 	add_sum_and_gap(source, slice, sum);
+	if (key->subinterval)
+		add_subintervals(source, slice, key->subinterval - 1U, sum);
 	add_fields(source, slice, sum);
 	memcpy(task.name, sum->name, TASK_NAME_SIZE - 1);
 	if (key->tid)
@@ -328,7 +364,7 @@ static void recount_cpus(const struct bpf_source *source, struct frame *frame)
 				continue;
 			slice_times(frame, slice)[g] = task_time(source, slice->key.cpu, g, all, &unsure);
 			slice_times(frame, slice)[g].enabled += unsure;
-			add_counts(source, slice, g, all);
+			add_counts(source, slice_counts(frame, slice), slice->key.type, g, all);
 		}
 	}
 }

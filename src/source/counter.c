@@ -17,6 +17,12 @@ enum {
 	READ_VALUES
 };
 
+struct split {
+	unsigned subinterval; /* under way */
+	bool is_read;         /* the changes have been handed over with an interval's reading */
+	uint64_t words[]; /* as `last` at the latest reading of any kind, and then each subinterval's changes to that */
+};
+
 /*
  * A thread's task-clock is its group's running time, which every read brings anyway. Leaving it out of a software
  * group saves opening an event on each of thousands of threads. A leader with flags for the whole group has to stay.
@@ -69,19 +75,71 @@ int counter_open(struct counter *counter, const struct plan_instance *instance, 
 	return 0;
 }
 
-static int read_change(struct counter *counter, struct reading *reading)
+static int read_group(const struct counter *counter, uint64_t now[READ_VALUES + COUNTER_SLOTS_MAX])
 {
-	uint64_t now[READ_VALUES + COUNTER_SLOTS_MAX];
 	ssize_t got;
 
 	/* An inherited group cannot be read while a child's copy is being built or taken apart. */
 	for (int tries = 0;
-	     (got = read(counter->fds.at[0], now, sizeof(now))) < 0 && errno == ECHILD && tries < READ_TRIES; tries++)
+	     (got = read(counter->fds.at[0], now, (READ_VALUES + COUNTER_SLOTS_MAX) * sizeof(*now))) < 0 &&
+	     errno == ECHILD && tries < READ_TRIES;
+	     tries++)
 		usleep(100);
 	if (got <= 0)
 		return got ? -errno : -EBUSY;
-	if (now[READ_NR] != counter->fds.n)
-		return -ENODEV;
+	return now[READ_NR] == counter->fds.n ? 0 : -ENODEV;
+}
+
+static uint64_t *changes_in(const struct counter *counter, unsigned subinterval)
+{
+	return counter->split->words + (1 + subinterval) * (counter->fds.n + 2);
+}
+
+static struct group_time add_to_subinterval(const struct counter *counter, const uint64_t *now)
+{
+	struct split *split = counter->split;
+	struct group_time change = { since(now[0], split->words[0]), since(now[1], split->words[1]) };
+	size_t n = counter->fds.n + 2;
+
+	if (split->is_read)
+		memset(changes_in(counter, 0), 0, SUBINTERVALS * n * sizeof(*now));
+	split->is_read = false;
+	for (size_t i = 0; i < n; i++)
+		changes_in(counter, split->subinterval)[i] += since(now[i], split->words[i]);
+	memcpy(split->words, now, n * sizeof(*now));
+	return change;
+}
+
+struct group_time counter_split(struct counter *counter, unsigned subinterval)
+{
+	uint64_t now[READ_VALUES + COUNTER_SLOTS_MAX];
+	size_t size = (counter->fds.n + 2) * sizeof(*now);
+
+	if (!counter->fds.n || counter->instance->type == TYPE_ALL || read_group(counter, now))
+		return (struct group_time){ 0 };
+	if (!counter->split) {
+		counter->split = mem_alloc(1, sizeof(struct split) + (1 + SUBINTERVALS) * size);
+		counter->split->subinterval = (subinterval + SUBINTERVALS - 1) % SUBINTERVALS;
+		memcpy(counter->split->words, counter->last, size);
+	}
+
+	struct group_time change = add_to_subinterval(counter, &now[READ_ENABLED]);
+
+	counter->split->subinterval = subinterval;
+	return change;
+}
+
+static int read_change(struct counter *counter, struct reading *reading)
+{
+	uint64_t now[READ_VALUES + COUNTER_SLOTS_MAX];
+	int status = read_group(counter, now);
+
+	if (status)
+		return status;
+	if (counter->split) {
+		add_to_subinterval(counter, &now[READ_ENABLED]);
+		counter->split->is_read = true;
+	}
 	reading->time.enabled = since(now[READ_ENABLED], counter->last[0]);
 	reading->time.running = since(now[READ_RUNNING], counter->last[1]);
 	for (int i = 0; i < (int)counter->fds.n; i++)
@@ -143,8 +201,32 @@ void counter_credit(const struct counter *counter, const struct reading *reading
 			members[counter->instance->slots.at[i].member] += reading->values[i];
 }
 
+/* A hardware group has no implied slot. */
+void counter_credit_subintervals(const struct counter *counter, struct frame *frame, struct slice *slice, size_t g)
+{
+	for (unsigned number = 0; counter->split && number < SUBINTERVALS; number++) {
+		const uint64_t *change = changes_in(counter, number), *value = change + 2;
+
+		if (!change[1])
+			continue;
+
+		const struct subinterval *subinterval = frame_add_subinterval(frame, slice, number);
+		struct group_sample *sample = &subinterval_samples(frame, subinterval)[g];
+
+		sample->running += change[1];
+		vec_each(slot, &counter->instance->slots) {
+			if (slot->member >= 0)
+				subinterval_counts(
+					frame, subinterval)[frame->layout->groups.at[g].first + slot->member] += *value;
+			sample->witness += slot->is_witness ? *value : 0;
+			value++;
+		}
+	}
+}
+
 void counter_close(struct counter *counter)
 {
+	free(counter->split);
 	perf_group_close(&counter->fds);
 	free(counter->last);
 	*counter = (struct counter){ 0 };

@@ -13,8 +13,9 @@
 struct counter {
 	const struct plan_instance *instance; /* NULL for a dummy */
 	perf_group fds;
-	int implied;    /* the slot that has no descriptor, since it is the running time; or -1 */
-	uint64_t *last; /* enabled, running, values */
+	int implied;         /* the slot that has no descriptor, since it is the running time; or -1 */
+	uint64_t *last;      /* enabled, running, values */
+	struct split *split; /* NULL until it is first read within an interval */
 };
 
 /* The change since the last read. */
@@ -36,6 +37,8 @@ int counter_cost(const struct plan_instance *instance);
  * -ENODEV: its CPU went offline, and it will never count again.
  */
 int counter_read(struct counter *counter, struct reading *reading);
+/* Reads it within the interval, for the subintervals alone; the one with this number begins. Returns the change. */
+struct group_time counter_split(struct counter *counter, unsigned subinterval);
 /*
  * For a thread's own group: true only if the thread has not run since the last read. One member's enabled time tells
  * that, and costs less to read than the whole group.
@@ -47,4 +50,6 @@ bool counter_has_hung_up(const struct counter *counter);
 uint64_t counter_total(const struct counter *counter, int slot);
 /* Adds the reading's values to the members of its group. */
 void counter_credit(const struct counter *counter, const struct reading *reading, uint64_t *members);
+/* Adds the subintervals of the last reading to the slice, where it is group g. */
+void counter_credit_subintervals(const struct counter *counter, struct frame *frame, struct slice *slice, size_t g);
 void counter_close(struct counter *counter);

@@ -121,6 +121,7 @@ static int open_kind(struct counting *counting, const struct source_wish *wish, 
 		.view = wish->view,
 		.detailed = wish->detailed,
 		.wants_breakdown = wish->wants_breakdown,
+		.delays_rotation = wish->delays_rotation,
 		.map_entries = wish->map_entries,
 	};
 

@@ -54,6 +54,18 @@ static void cpu_read(void *state, struct frame *frame)
 			            strerror(-source->percpu.cpus[cpu].failure));
 }
 
+static void cpu_rotate(void *state, const struct rotation_step *step)
+{
+	struct cpu_source *source = state;
+	const struct source_setup *setup = &source->context->setup;
+
+	cpuset_each(cpu, &setup->machine->online) {
+		for (size_t g = 0; step->splits && source->percpu.cpus[cpu].counters && g < setup->plan->groups.n; g++)
+			counter_split(&source->percpu.cpus[cpu].counters[g], step->subinterval);
+		percpu_rotate(&source->percpu, cpu, step);
+	}
+}
+
 static void cpu_close(void *state)
 {
 	struct cpu_source *source = state;
@@ -62,4 +74,4 @@ static void cpu_close(void *state)
 	free(source);
 }
 
-const struct driver cpu_driver = { .open = cpu_open, .read = cpu_read, .close = cpu_close };
+const struct driver cpu_driver = { .open = cpu_open, .read = cpu_read, .rotate = cpu_rotate, .close = cpu_close };

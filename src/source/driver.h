@@ -5,6 +5,7 @@
 #include "scope/cgroup_table.h"
 #include "scope/task_names.h"
 #include "source/inherited_clock.h"
+#include "source/rotation.h"
 #include "source/source.h"
 
 struct source_context {
@@ -24,6 +25,7 @@ struct driver {
 	/* The frame has its interval and CPUs already. */
 	void (*read)(void *state, struct frame *frame);
 	uint64_t (*tend)(void *state); /* may be NULL */
+	void (*rotate)(void *state, const struct rotation_step *step);
 	void (*close)(void *state);
 	uint64_t (*cost)(const void *state);                       /* may be NULL */
 	void (*add_descendants)(void *state, struct scope *scope); /* may be NULL */

@@ -105,6 +105,15 @@ static void launch_read(void *state, struct frame *frame)
 			"the command ran without being counted: the kernel ends counting when a setuid program starts");
 }
 
+static void launch_rotate(void *state, const struct rotation_step *step)
+{
+	struct launch *launch = state;
+
+	/* There is only one to look at. */
+	launch->counters.idle_splits = 0;
+	thread_counters_rotate(&launch->counters, &launch->plan, step);
+}
+
 static void launch_close(void *state)
 {
 	struct launch *launch = state;
@@ -114,4 +123,6 @@ static void launch_close(void *state)
 	free(launch);
 }
 
-const struct driver launch_driver = { .open = launch_open, .read = launch_read, .close = launch_close };
+const struct driver launch_driver = {
+	.open = launch_open, .read = launch_read, .rotate = launch_rotate, .close = launch_close
+};

@@ -11,6 +11,7 @@ static void close_cpu(struct percpu_cpu *state, size_t n_groups)
 		perf_group_enable(&state->counters[g].fds, false);
 		counter_close(&state->counters[g]);
 	}
+	dummy_groups_close(&state->dummies);
 	free(state->counters);
 	state->counters = NULL;
 }
@@ -120,8 +121,12 @@ static void add_slice(const struct percpu *percpu, struct frame *frame, int cpu)
 		if (frame->layout->groups.at[g].kind != GROUP_UNCORE)
 			slice_times(frame, slice)[g] =
 				key.flags ? (struct group_time){ frame->interval_ns, 0 } : state->times[g];
-	if (!key.flags)
-		memcpy(slice_counts(frame, slice), percpu->counts, frame->layout->members.n * sizeof(*percpu->counts));
+	if (key.flags)
+		return;
+	memcpy(slice_counts(frame, slice), percpu->counts, frame->layout->members.n * sizeof(*percpu->counts));
+	for (size_t g = 0; g < frame->layout->groups.n; g++)
+		if (state->times[g].running)
+			counter_credit_subintervals(&state->counters[g], frame, slice, g);
 }
 
 void percpu_read(struct percpu *percpu, struct frame *frame, int cpu, bool slice)
@@ -145,6 +150,13 @@ void percpu_read(struct percpu *percpu, struct frame *frame, int cpu, bool slice
 		notices_add(&frame->notices, NOTICE_INFO, "CPU %d came online; it counts from the next interval", cpu);
 	else if ((was_open || returned) && !online)
 		notices_add(&frame->notices, NOTICE_INFO, "CPU %d went offline", cpu);
+}
+
+void percpu_rotate(struct percpu *percpu, int cpu, const struct rotation_step *step)
+{
+	if (percpu->cpus[cpu].counters)
+		dummy_groups_step(&percpu->cpus[cpu].dummies, percpu->setup, percpu->setup->machine->cpus[cpu].type,
+		                  (struct perf_target){ .pid = -1, .cpu = cpu }, step);
 }
 
 void percpu_close(struct percpu *percpu)

@@ -3,15 +3,16 @@
 
 #include "base/clock.h"
 #include "source/counter.h"
-#include "source/source.h"
+#include "source/rotation.h"
 
 struct percpu_cpu {
 	struct counter *counters; /* by group; NULL while nothing is open there */
 	struct group_time *times; /* by group, over the last interval */
-	int failure;              /* of the last attempt to open them */
-	bool missed;              /* it was online for some of the last interval with no groups on it */
-	bool has_left;            /* its groups died in that interval, and it may have been back since for a while */
-	bool fresh;               /* opened by the last call */
+	struct dummy_groups dummies;
+	int failure;   /* of the last attempt to open them */
+	bool missed;   /* it was online for some of the last interval with no groups on it */
+	bool has_left; /* its groups died in that interval, and it may have been back since for a while */
+	bool fresh;    /* opened by the last call */
 };
 
 struct percpu {
@@ -26,6 +27,8 @@ struct percpu {
 int percpu_open(struct percpu *percpu, const struct source_setup *setup, bool clocks);
 /* For each CPU number in each interval, online or not. Adds a SLICE_CPU if `slice` is set. */
 void percpu_read(struct percpu *percpu, struct frame *frame, int cpu, bool slice);
+/* On one CPU. It does not split the groups. */
+void percpu_rotate(struct percpu *percpu, int cpu, const struct rotation_step *step);
 /* After the readings: starts the CPUs that came online. Returns as percpu_open does. */
 int percpu_open_missing(struct percpu *percpu);
 void percpu_close(struct percpu *percpu);

@@ -26,6 +26,7 @@ struct source {
 	void *state;
 	uncore_counters uncore;
 	struct times *times;
+	struct rotation rotation;
 	struct proc_cpu *cpus, *cpus_before;
 	struct gauges gauges;
 	bool working[CPUS_MAX];
@@ -191,6 +192,7 @@ int source_open(struct source **result, enum source_kind kind, const struct sour
 	for (int readings = 1; held_up && readings < READINGS_MAX; readings++)
 		frame_unref(read_counters(source, &held_up));
 	source->times = times_new(context, kind);
+	rotation_init(&source->rotation, &context->setup);
 	if (setup->detailed)
 		source->gauges = gauges_read();
 	*result = source;
@@ -228,6 +230,7 @@ struct frame *source_read(struct source *source)
 	explain_cgroups(&context->setup, frame);
 	if (plan_counts_anything(context->setup.plan) && !source_counts_anything(source, &refusal))
 		notices_add(&frame->notices, NOTICE_PROBLEM, "%s", refusal.text);
+	rotation_review(&source->rotation, frame);
 	sanity_checks_add(frame, context->setup.machine);
 	return frame;
 }
@@ -251,7 +254,13 @@ uint64_t source_read_at(const struct source *source)
 
 uint64_t source_tend(struct source *source)
 {
-	return source && source->driver->tend ? source->driver->tend(source->state) : UINT64_MAX;
+	if (!source)
+		return UINT64_MAX;
+
+	uint64_t rotates_at = rotation_tend(&source->rotation, source->driver->rotate, source->state);
+	uint64_t tends_at = source->driver->tend ? source->driver->tend(source->state) : UINT64_MAX;
+
+	return MIN(rotates_at, tends_at);
 }
 
 uint64_t source_cost(const struct source *source)

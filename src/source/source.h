@@ -23,6 +23,7 @@ struct source_wish {
 	bool wants_rows; /* of a command's processes; or its children could not inherit the groups */
 	bool wants_breakdown;
 	enum attribution attribution;
+	bool delays_rotation;
 	size_t map_entries;
 };
 
@@ -43,7 +44,8 @@ struct source_setup {
 	enum view view;
 	bool detailed; /* for the screen or a recording: idle tasks, parents and cgroups are wanted in any view */
 	bool wants_breakdown;
-	size_t map_entries; /* of the BPF source's tables; 0: the default */
+	bool delays_rotation; /* see rotation.h */
+	size_t map_entries;   /* of the BPF source's tables; 0: the default */
 };
 
 struct source;
@@ -56,7 +58,10 @@ struct frame *source_read(struct source *source);
 void source_want_breakdown(struct source *source, bool wanted);
 /* When the interval under way began, on the monotonic clock. */
 uint64_t source_read_at(const struct source *source);
-/* The per-thread source looks for new tasks between intervals. Returns when to call again; UINT64_MAX for never. */
+/*
+ * Between intervals: the per-thread source looks for new tasks, and any tends multiplexed groups. Returns when to call
+ * again; UINT64_MAX for never.
+ */
 uint64_t source_tend(struct source *source);
 /* CPU time that it has spent so far inside other tasks, at their context switches. */
 uint64_t source_cost(const struct source *source);

@@ -40,8 +40,9 @@ struct {
 	__uint(value_size, sizeof(struct task_counts_arguments));
 } arguments SEC(".maps");
 
-static __always_inline struct task_counts_sum *add_sum(void *table, const struct task_counts_key *key)
+static __always_inline struct task_counts_sum *add_sum(void *table, struct task_counts_cpu *state)
 {
+	const struct task_counts_key *key = &state->key;
 	__u64 task = bpf_get_current_task();
 	struct task_counts_cpu *zeros = after_last_cpu();
 	struct task_counts_task *known = bpf_map_lookup_elem(&tasks, &task);
@@ -49,6 +50,8 @@ static __always_inline struct task_counts_sum *add_sum(void *table, const struct
 
 	if (!zeros)
 		return NULL;
+	if (--state->room <= 0)
+		state->subinterval = 0;
 	bpf_map_update_elem(table, key, &zeros->overflow[0], BPF_NOEXIST);
 	sum = bpf_map_lookup_elem(table, key);
 	if (sum && known) {
@@ -65,9 +68,9 @@ static __always_inline struct task_counts_sum *find_sum(struct task_counts_cpu *
 	struct task_counts_sum *sum;
 
 	if (state->side)
-		sum = bpf_map_lookup_elem(&sums_1, &state->key) ?: add_sum(&sums_1, &state->key);
+		sum = bpf_map_lookup_elem(&sums_1, &state->key) ?: add_sum(&sums_1, state);
 	else
-		sum = bpf_map_lookup_elem(&sums_0, &state->key) ?: add_sum(&sums_0, &state->key);
+		sum = bpf_map_lookup_elem(&sums_0, &state->key) ?: add_sum(&sums_0, state);
 	if (!sum) {
 		state->cut |= state->key.in_top ? 0 : TASK_COUNTS_MOVED;
 		return state->side ? &state->overflow[1] : &state->overflow[0];
@@ -200,6 +203,7 @@ static __always_inline void end_timeslice(struct task_counts_cpu *state, __u32 c
 	if (!state->owed)
 		return;
 	sum = find_sum(state);
+	state->worked |= state->key.tid;
 	sum->cut |= state->cut;
 	add_change(state, state->cut ? unreported_sum(state) : sum);
 	if (reads_fields() && !state->cut)
@@ -255,7 +259,7 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
 	start_timeslice(state, bpf_get_current_task());
 	if (order == TASK_COUNTS_RESTART)
 		state->epoch++;
-	else
+	else if (order != TASK_COUNTS_SPLIT)
 		state->side = order - TASK_COUNTS_SIDE_0;
 	state->counted = 1;
 	return 0;

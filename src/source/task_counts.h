@@ -72,8 +72,9 @@ struct task_counts_key {
 	__u32 birth; /* differs for tasks that have the same ids one after the other */
 	__u16 cpu;
 	__u8 epoch;
-	__u8 in_top;  /* else it is in the scope only if the scope's cgroup turns out to have been made again */
-	__u64 cgroup; /* 0: it changed during the time slice. Stored only where cgroups are followed */
+	__u8 subinterval : 7; /* its number plus one, or 0 */
+	__u8 in_top : 1;      /* else it is in the scope only if the scope's cgroup turns out to have been made again */
+	__u64 cgroup;         /* 0: it changed during the time slice. Stored only where cgroups are followed */
 };
 
 /* Why a time slice is left out. */
@@ -108,9 +109,12 @@ struct task_counts_cpu {
 	__u64 moves;                /* the machine's, when it began */
 	__u32 busy;                 /* a program that a flush can interrupt is taking a reading */
 	__u32 clocks; /* the hidden clocks are read. Each flush sets it, and the loader clears it where they can rest */
-	__u32 untimed;  /* switches until the program next times itself */
-	__u64 timed_at; /* the start of this run, if it is timed */
-	__u64 cost_ns;  /* of all runs, as estimated from those */
+	__u32 untimed;     /* switches until the program next times itself */
+	__u64 timed_at;    /* the start of this run, if it is timed */
+	__u64 cost_ns;     /* of all runs, as estimated from those */
+	__u32 subinterval; /* for keys */
+	__s32 room;        /* for so many more sums; then subintervals are no longer told apart */
+	__u32 worked;      /* a task in the scope has run since the loader cleared this */
 	__u64 lost_children;
 	__u64 since, change_ns;
 	__u64 last[TASK_COUNTS_COUNTERS_MAX], change[TASK_COUNTS_COUNTERS_MAX];
@@ -127,5 +131,6 @@ struct task_counts_cpu {
 enum {
 	TASK_COUNTS_SIDE_0 = 2,
 	TASK_COUNTS_SIDE_1,
-	TASK_COUNTS_RESTART
+	TASK_COUNTS_RESTART,
+	TASK_COUNTS_SPLIT, /* just ends the time slice */
 };

@@ -212,6 +212,7 @@ static __always_inline int find_key(struct task_counts_cpu *state, __u32 cpu, __
 	state->key.birth = hash_address(task) + (born ? *born : 0);
 	state->key.cpu = cpu;
 	state->key.epoch = state->epoch;
+	state->key.subinterval = state->subinterval;
 	state->key.in_top = 1;
 	if (config.follows_cgroups)
 		state->key.cgroup = 0;

@@ -5,6 +5,8 @@
 
 #include <errno.h>
 
+#define BUSY_NS NS_PER_MS
+
 static const struct plan_instance *instance_in(const struct plan_group *group, const struct cpumap *cpumap)
 {
 	bool belongs = group->kind == GROUP_CORE ? cpumap->core : group->kind == GROUP_SOFTWARE && cpumap->software;
@@ -104,6 +106,28 @@ static int open_dummies(struct thread_counters *counters, struct counters_plan *
 	return status;
 }
 
+/* With no step, it opens all that the plan needs. */
+static void delay_rotation(struct thread_counters *counters, struct counters_plan *plan, int type,
+                           const struct rotation_step *step)
+{
+	struct perf_target target = counters->target;
+
+	if (!counters->delays)
+		counters->delays = mem_alloc(TYPES_MAX, sizeof(struct dummy_groups));
+
+	struct dummy_groups *dummies = &counters->delays[type];
+	long had = dummy_groups_descriptors(dummies);
+
+	target.cpu = -1;
+	dummies->refused |= plan->budget < (long)DUMMY_GROUPS_MAX * DUMMY_GROUP_DESCRIPTORS;
+	if (step)
+		dummy_groups_step(dummies, plan->setup, type, target, step);
+	else
+		dummy_groups_open(dummies, plan->setup, type, target);
+	counters->descriptors += dummy_groups_descriptors(dummies) - had;
+	plan->budget -= dummy_groups_descriptors(dummies) - had;
+}
+
 int thread_counters_open(struct thread_counters *counters, struct counters_plan *plan, struct perf_target target)
 {
 	size_t n_groups = plan->setup->plan->groups.n;
@@ -125,6 +149,8 @@ int thread_counters_open(struct thread_counters *counters, struct counters_plan 
 		status = open_counter(counters, plan, &counters->clock, NULL, -1);
 	if (!status && plan->by_cpu)
 		status = open_dummies(counters, plan);
+	for (int type = 0; !status && target.inherit && type < plan->setup->machine->n_types; type++)
+		delay_rotation(counters, plan, type, NULL);
 	if (status)
 		thread_counters_close(counters, plan);
 	return status;
@@ -154,6 +180,45 @@ void thread_counters_enable(const struct thread_counters *counters, const struct
 		counters->spans[cpumap] += span;
 }
 
+/* A thread that sleeps is looked at less and less often. */
+static void split(struct thread_counters *counters, const struct counters_plan *plan, unsigned subinterval)
+{
+	size_t n_groups = plan->setup->plan->groups.n;
+	unsigned idle = counters->idle_splits++;
+	uint64_t running[TYPES_MAX] = { 0 };
+
+	counters->busy_types = 0;
+	for (size_t i = 0; !(idle & (idle - 1)) && i < plan->cpumaps.n * n_groups; i++) {
+		struct counter *counter = &counters->groups[i];
+
+		if (!counter->fds.n || counter->instance->type == TYPE_ALL)
+			continue;
+
+		struct group_time change = counter_split(counter, subinterval);
+
+		if (change.enabled)
+			counters->idle_splits = 0;
+		else if (counters->idle_splits && !counters->target.inherit &&
+		         !counter->instance->slots.at[0].attr.pinned)
+			return;
+		running[counter->instance->type] += change.running;
+		counters->busy_types |= (unsigned)(running[counter->instance->type] >= BUSY_NS)
+		                        << counter->instance->type;
+	}
+}
+
+void thread_counters_rotate(struct thread_counters *counters, struct counters_plan *plan,
+                            const struct rotation_step *step)
+{
+	if (!counters->groups)
+		return;
+	if (step->splits)
+		split(counters, plan, step->subinterval);
+	for (int type = 0; type < plan->setup->machine->n_types; type++)
+		if (counters->busy_types >> type & 1)
+			delay_rotation(counters, plan, type, step);
+}
+
 bool thread_counters_have_hung_up(const struct thread_counters *counters, const struct counters_plan *plan)
 {
 	for (size_t i = 0; counters->groups && i < plan->cpumaps.n * plan->setup->plan->groups.n; i++)
@@ -168,6 +233,9 @@ void thread_counters_close(struct thread_counters *counters, struct counters_pla
 		counter_close(&counters->groups[i]);
 	for (int cpu = 0; counters->dummies && cpu < plan->setup->machine->cpu_limit; cpu++)
 		counter_close(&counters->dummies[cpu]);
+	for (int type = 0; counters->delays && type < TYPES_MAX; type++)
+		dummy_groups_close(&counters->delays[type]);
+	free(counters->delays);
 	counter_close(&counters->clock);
 	plan->budget += counters->descriptors;
 	free(counters->groups);
@@ -307,6 +375,8 @@ static void add_group(const struct pass *pass, size_t cpumap, size_t g, struct g
 	if (counter->fds.n)
 		counter_credit(counter, reading_of(pass, cpumap, g),
 		               slice_counts(pass->frame, slice) + pass->frame->layout->groups.at[g].first);
+	if (reading_of(pass, cpumap, g)->time.running)
+		counter_credit_subintervals(counter, pass->frame, slice, g);
 }
 
 static void add_cpumap(const struct pass *pass, size_t cpumap, bool with_cpu_time)
@@ -429,6 +499,7 @@ uint64_t thread_counters_read(struct thread_counters *counters, struct counters_
 	}
 	if (!pass.ran)
 		return 0;
+	counters->idle_splits = 0;
 	if (plan->by_cpu) {
 		add_by_cpu(&pass);
 	} else if (plan->cpumaps.n > 1) {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "source/counter.h"
-#include "source/source.h"
+#include "source/rotation.h"
 
 /* Where a set of groups counts: on a core type, on one CPU, or anywhere. */
 struct cpumap {
@@ -33,6 +33,9 @@ struct thread_counters {
 	struct counter *dummies; /* by CPU; NULL until residency is needed */
 	uint64_t *spans;         /* by CPU map: how long the last reading took */
 	long descriptors;
+	struct dummy_groups *delays; /* by core type; NULL until the rotation is delayed on it */
+	unsigned busy_types;         /* a bit for each on which it ran for a tick or so in the last subinterval */
+	unsigned idle_splits;        /* how many have come since it was last seen to run */
 };
 
 void counters_plan_init(struct counters_plan *plan, const struct source_setup *setup);
@@ -45,6 +48,8 @@ int thread_counters_open(struct thread_counters *counters, struct counters_plan 
 /* Adds a dummy event on each CPU, where residency matters and the budget allows. Disabled too. */
 void thread_counters_add_dummies(struct thread_counters *counters, struct counters_plan *plan);
 void thread_counters_enable(const struct thread_counters *counters, const struct counters_plan *plan);
+void thread_counters_rotate(struct thread_counters *counters, struct counters_plan *plan,
+                            const struct rotation_step *step);
 bool thread_counters_have_hung_up(const struct thread_counters *counters, const struct counters_plan *plan);
 void thread_counters_close(struct thread_counters *counters, struct counters_plan *plan);
 

@@ -172,6 +172,15 @@ static void thread_read(void *state, struct frame *frame)
 	add_notices(source, frame);
 }
 
+static void thread_rotate(void *state, const struct rotation_step *step)
+{
+	struct thread_source *source = state;
+
+	vec_each(process, &source->task_list.processes)
+		vec_each(thread, &process->threads)
+			thread_counters_rotate(&thread->counters, &source->plan, step);
+}
+
 static void thread_close(void *state)
 {
 	struct thread_source *source = state;
@@ -184,5 +193,5 @@ static void thread_close(void *state)
 }
 
 const struct driver thread_driver = {
-	.open = thread_open, .read = thread_read, .tend = thread_tend, .close = thread_close
+	.open = thread_open, .read = thread_read, .tend = thread_tend, .rotate = thread_rotate, .close = thread_close
 };

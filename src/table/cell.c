@@ -134,6 +134,26 @@ struct metric_value cell_value(const struct report *report, const struct row *ro
 	}
 }
 
+struct metric_error cell_error(const struct report *report, const struct row *row, struct column_id column,
+                               const struct cell_format *format)
+{
+	if (column.kind == COLUMN_METRIC) {
+		const struct metric *metric = &report->metrics->at[column.index];
+		struct metric_error result = metric_error(report, row, metric, column.type);
+
+		result.error /= fabs(metric_evaluate(report, row, metric, column.type).value);
+		return result;
+	}
+
+	const struct count *count =
+		column.kind == COLUMN_MEMBER ? report_count(report, row, column.index, column.type) : NULL;
+
+	if (!count || count->state != COUNT_SCALED || format->raw)
+		return (struct metric_error){ NAN, EVIDENCE_ENOUGH };
+	return (struct metric_error){ count->error == COUNT_UNKNOWN ? NAN : (double)count->error / (double)count->value,
+		                      count->evidence };
+}
+
 static PRINTF(1) struct number spell(const char *format, ...)
 {
 	struct number number;
@@ -282,8 +302,17 @@ struct cell cell_text(const struct report *report, const struct row *row, struct
 			              value.state == COUNT_UNSUPPORTED ? STYLE_DIM : STYLE_BAD };
 	if (!isfinite(value.value))
 		return (struct cell){ .style = STYLE_PLAIN };
-	return (struct cell){ spell("%s%s", mark, number_of(report, column, value.value, format, width, *mark).text),
-		              style_of(report, row, column, value) };
+
+	struct number number = number_of(report, column, value.value, format, width, *mark);
+
+	if (value.state == COUNT_SCALED && !format->exact) {
+		struct metric_error error = cell_error(report, row, column, format);
+
+		number = number_within(number, error.error);
+		if (error.evidence && (int)strlen(number.text) + 2 <= width && !strchr(number.text, '?'))
+			number = spell("%s?", number.text);
+	}
+	return (struct cell){ spell("%s%s", mark, number.text), style_of(report, row, column, value) };
 }
 
 const char *cell_words(const struct report *report, const struct row *row, enum column_kind kind)

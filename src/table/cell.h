@@ -53,6 +53,9 @@ struct cell {
 /* The value is NaN where there is none, and for columns of text. */
 struct metric_value cell_value(const struct report *report, const struct row *row, struct column_id column,
                                const struct cell_format *format);
+/* The error of that value, as a share of it; NaN where it has none. */
+struct metric_error cell_error(const struct report *report, const struct row *row, struct column_id column,
+                               const struct cell_format *format);
 /* For columns of numbers. A state's word becomes "?" where it is wider than `width`. */
 struct cell cell_text(const struct report *report, const struct row *row, struct column_id column,
                       const struct cell_format *format, int width);

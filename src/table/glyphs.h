@@ -3,9 +3,9 @@
 
 #define GLYPH_LEVELS 8
 
-/* Each takes one column. */
+/* Each takes one column, but ASCII's plus_minus. */
 struct glyphs {
-	const char *bar, *rule, *dot, *cut;
+	const char *bar, *rule, *dot, *cut, *plus_minus;
 	const char *down, *up, *left, *right;
 	const char *fork, *corner, *rail; /* of trees; none is the bar, which always opens a group */
 	const char *opened, *closed;      /* a node of the top-down tree */

@@ -99,6 +99,37 @@ struct number number_percent(double percent)
 	return number;
 }
 
+struct number number_within(struct number number, double error)
+{
+	size_t length = strspn(number.text, "-0123456789."), point = strcspn(number.text, ".");
+	const char *suffix = number.text + length;
+	struct number digits = number;
+
+	digits.text[length] = '\0';
+
+	double value = strtod(digits.text, NULL);
+
+	if (!value || !(error > 0) || *suffix == 'e')
+		return number;
+
+	int place = (int)floor(log10(fabs(value) * fmin(error, 1)));
+
+	if (place <= (point < length ? (int)(point + 1 - length) : 0))
+		return number;
+	snprintf(digits.text, sizeof(digits.text), "%.*f%.8s", MAX(-place, 0),
+	         round(value / pow(10, place)) * pow(10, place), suffix);
+	return digits;
+}
+
+struct number number_error(double error)
+{
+	struct number number;
+
+	snprintf(number.text, sizeof(number.text), "%.*f%%", error < 0.00995 ? 2 : error < 0.0995,
+	         fmin(fmax(100 * error, 0.01), 999));
+	return number;
+}
+
 int number_share(double share)
 {
 	if (share <= 0 || share >= 1)

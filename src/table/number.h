@@ -18,6 +18,10 @@ struct number number_time(double ns);
 struct number number_bytes(double bytes);
 /* "0.0", "412.0", "1600". At most 5 columns. */
 struct number number_percent(double percent);
+/* Any of those, with no figure after the first that so large an error, as a share of it, moves. */
+struct number number_within(struct number number, double error);
+/* An error that is a share of its value, in percent and with two figures: "0.52%", "13%". */
+struct number number_error(double error);
 /* A share from 0 to 1 in whole percent, which is 0 or 100 only when it is exactly that. */
 int number_share(double share);
 /* "1:05", "2:01:05" */

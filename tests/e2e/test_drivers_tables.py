@@ -69,26 +69,38 @@ def test_every_formula_parses(grouptop):
 CORES = {"alderlake": {"cpu_core": 0, "cpu_atom": 2}, "sapphirerapids": {"cpu": 0}, "zen4": {"cpu": 0}}
 
 
+# A small difference of large terms, which perf gets right only while it need not multiplex them.
+ALONE = "tma_info_bottleneck_useful_work"
+
+
 def metric_lists(machine, folder):
     (folder / "metrics").mkdir()
     for pmu, cpu in CORES[machine].items():
-        (folder / f"metrics/{pmu}-{cpu}").write_text(
-            as_lines(batches(list(linux_tables.core_metrics(machine, pmu)), METRICS_AT_ONCE)))
+        names = list(linux_tables.core_metrics(machine, pmu))
+        lists = batches([name for name in names if name != ALONE], METRICS_AT_ONCE)
+        (folder / f"metrics/{pmu}-{cpu}").write_text(as_lines([*lists, *[[ALONE]] * (ALONE in names)]))
     return folder / "metrics"
 
 
-# Both count from the exec of `work`, alone on its core. grouptop takes all the metrics at once.
+# Both count from the exec of `work`, alone on its core, and take the same metrics at a time: the kernel's own work
+# grows with the number of events, and is counted too.
 METRICS = lab(list(CORES), f"""
     for list in /lab/bin/metrics/*; do
         cpu=${{list##*-}} pmu=$(basename ${{list%-*}})
         [ $pmu = cpu ] || only="--cputype ${{pmu#cpu_}}"
-        taskset -c $cpu grouptop {TABLES} --format json --summary -M $(paste -sd, $list) \\
-            -- work 0.7 exact >$OUT/ours-$pmu
+        count() {{ taskset -c $cpu grouptop {TABLES} --format json --summary -M "$1" -- work "$2" exact; }}
+        count $(paste -sd, $list) 0.7 >$OUT/all-$pmu
         while read -r metrics; do
+            count $metrics 0.3 >>$OUT/ours-$pmu
             taskset -c $cpu perf stat -j $only --metric-no-threshold -M $metrics work 0.7 exact 2>>$OUT/perf-$pmu
         done <$list
     done
 """, needs=["perf", "tables", metric_lists], timeout=600)
+
+
+def our_values(frames, pmu):
+    return {name: value for frame in frames for entry in frame["total"]["counts"]
+            if entry["pmu"] == (pmu if pmu != "cpu" else "all") for name, value in entry["metrics"].items()}
 
 
 def perf_values(text):
@@ -103,13 +115,12 @@ def perf_values(text):
 @METRICS
 def test_every_core_metric_agrees_with_perf(guest):
     for pmu in CORES[guest.check().machine]:
-        [frame] = guest.json(f"ours-{pmu}")
+        [frame] = guest.json(f"all-{pmu}")
         formulas = linux_tables.core_metrics(guest.machine, pmu)
-        ours = {name: value for entry in frame["total"]["counts"] if entry["pmu"] == (pmu if pmu != "cpu" else "all")
-                for name, value in entry["metrics"].items()}
+        at_once, ours = our_values([frame], pmu), our_values(guest.json(f"ours-{pmu}"), pmu)
         theirs = perf_values(guest.text(f"perf-{pmu}"))
         assert frame["notices"] == [] and len(formulas) > 40
-        assert [name for name in formulas if ours.get(name) is None] == []
+        assert [name for name in formulas if at_once.get(name) is None] == []
         assert len(formulas.keys() - theirs.keys()) <= 6, "perf has a value for nearly all"
         assert not [f"{name}: {ours[name]}, perf {value}" for name, value in theirs.items()
                     if name in formulas and ours[name] != pytest.approx(value, rel=0.03, abs=0.3)]

@@ -20,8 +20,11 @@ def states(of_row, pmu):
             for name, state in entry["metric_states"].items()}
 
 
+MOVING = "work 1.2 memory@0:300 memory@2:300"
+# An idle CPU's counts are the kernel's, so those of whole CPUs are known only while they are busy.
+BOTH = "sh -c 'work 1 memory@0 & work 1 memory@2; wait'"
 WHOLE = lab("alderlake", GROUPTOP + "".join(f"""
-    g --topdown --td-level 6 {flags} -- work 1.2 memory@0:300 memory@2:300 >$OUT/{source} || exit"""
+    g --topdown --td-level 6 {flags} -- {BOTH if source == "cpu" else MOVING} >$OUT/{source} || exit"""
                                             for source, flags in SOURCES.items()), needs=["tables"], timeout=300)
 
 
@@ -148,7 +151,7 @@ def test_a_node_is_opened_by_hand_and_profiled_on_its_own_event(guest, size):
     assert "▾ Retiring" in opened and "following" not in opened and "Memory" in opened
     [event] = re.findall(r"p:profile on (\S+)", "\n".join(opened.lines))
     assert "retir" in event and event in profile
-    assert "Top-down" not in back and "cache_mpki" in back
+    assert "[Top-down]" in opened and "[Top-down]" not in back and "cache_mpki" in back
 
 
 POWER = lab(["lunarlake", "zen4", "sapphirerapids"], """

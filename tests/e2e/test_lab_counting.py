@@ -341,9 +341,14 @@ def test_four_busy_cpus_have_the_known_rate_in_every_interval(guest):
 
 @lab("none", """
     ulimit -n 4096
-    grouptop -e 'syscalls:sys_enter_*' -a --summary -- tasks calls 1000
+    grouptop -e 'syscalls:sys_enter_*' -a --summary --format json -o $OUT/bpf -- tasks calls 1000
+    grouptop -e 'syscalls:sys_enter_*,syscalls:sys_exit_*' -a --summary -- tasks calls 1000
 """)
-def test_hundreds_of_events_on_the_whole_machine_are_counted_by_cpu(guest):
+def test_hundreds_of_events_on_the_whole_machine_are_counted_by_bpf_and_more_by_cpu(guest):
+    [frame] = guest.check().json("bpf")
+    [group] = [at for at, group in enumerate(frame["groups"]) if group["name"].endswith("sys_enter_getppid")]
+    [caller] = [row for row in frame["rows"] if row["name"] == "tasks"]
+    assert frame["attribution"] == "bpf" and counts(caller, group)["value"] == [1000]
     lines = guest.check().stdout.splitlines()
     [line] = [line for line in lines if "sys_enter_getppid" in line]
     assert "1000" in line.split() and max(map(len, lines)) < 120 and "counting whole CPUs" in guest.stderr

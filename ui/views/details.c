@@ -41,6 +41,19 @@ static void add_sparkline(const struct sheet *sheet, struct column_id column, st
 	}
 }
 
+/* "± 2.1%", and why that is a guess. */
+static void add_error(const struct sheet *sheet, struct column_id column, struct line *line)
+{
+	struct metric_error error =
+		cell_error(sheet->report, sheet->row, column, &sheet->ui->counts.table.options.format);
+
+	if (isfinite(error.error))
+		line_addf(line, STYLE_ESTIMATE, "%s%s  ", sheet->ui->glyphs->plus_minus,
+		          number_error(error.error).text);
+	if (error.evidence)
+		line_addf(line, STYLE_WARN, "%s  ", evidence_meaning(error.evidence));
+}
+
 static void add_trend(struct sheet *sheet, const char *label, struct column_id column)
 {
 	struct line *line = add_label(sheet, label);
@@ -51,6 +64,7 @@ static void add_trend(struct sheet *sheet, const char *label, struct column_id c
 
 	line_add_field(line, cell.style, cell.shown.text, VALUE_WIDTH, ALIGN_RIGHT, sheet->ui->glyphs);
 	line_add(line, STYLE_DIM, is_rate && strpbrk(cell.shown.text, "0123456789") ? "/s  " : "    ");
+	add_error(sheet, column, line);
 	add_sparkline(sheet, column, line);
 }
 
@@ -61,6 +75,8 @@ static void add_count(struct sheet *sheet, int index, int type, enum count_state
 
 	if (count_has_value(count->state))
 		line_addf(line, STYLE_PLAIN, "  raw %-14" PRIu64 " scaled %-14" PRIu64, count->raw, count->value);
+	if (count->state == COUNT_SCALED && count->error != COUNT_UNKNOWN)
+		line_addf(line, STYLE_ESTIMATE, "%s%" PRIu64, sheet->ui->glyphs->plus_minus, count->error);
 	if (count->state != group_state)
 		line_addf(line, STYLE_WARN, "  %s: %s", count_state_name(count->state),
 		          count_state_meaning(count->state));
