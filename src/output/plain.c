@@ -9,6 +9,7 @@
 
 /* More events than this, as a wildcard gives, go down the page. No preset has so many. */
 #define MEMBERS_ACROSS_MAX 24
+#define ERRORS_TOLD_MAX 12
 #define TREE_WIDTH 80
 
 static void put_line(FILE *out, struct line *line)
@@ -116,7 +117,7 @@ static void print_syscalls(FILE *out, const struct report *report, struct line *
 char *plain_describe_errors(const struct report *report)
 {
 	const struct cell_format format = { .glyphs = glyphs_for_locale() };
-	bool of_metrics = report->layout->members.n > MEMBERS_ACROSS_MAX && report->metrics->n;
+	bool of_metrics = report->layout->groups.n && report->layout->groups.at->origin == GROUP_OF_METRICS;
 	char *text = NULL;
 
 	for (int i = 0, n = 0; i < (int)(of_metrics ? report->metrics->n : report->layout->members.n); i++) {
@@ -125,7 +126,7 @@ char *plain_describe_errors(const struct report *report)
 
 		if (!isfinite(error.error) && !error.evidence)
 			continue;
-		if (n++ == MEMBERS_ACROSS_MAX) {
+		if (n++ == ERRORS_TOLD_MAX) {
 			mem_append(&text, "; --format json has the rest");
 			break;
 		}

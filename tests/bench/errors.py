@@ -54,7 +54,8 @@ def judge_accuracy():
     ours = {case: [each for results in machines for each in results[case][0]] for case in machines[0]}
     print(f"  {'% off':<24} median worst  bar  inside |  perf: median worst")
     for case, found in ours.items():
-        off, theirs = [100 * each.off for each in found], [100 * each for results in machines for each in results[case][1]]
+        off = [100 * each.off for each in found]
+        theirs = [100 * each for results in machines for each in results[case][1]]
         print(f"  {case[0]} groups, {case[1]:<14} {median(off):6.1f} {max(off):5.1f} "
               f"{100 * median(each.error for each in found):5.1f} {sum(each.off <= each.error for each in found):3}/"
               f"{len(found)} | {median(theirs):13.1f} {max(theirs):5.1f}")

@@ -105,7 +105,7 @@ TEXT = lab("alderlake", """
 def test_batch_mode_prints_the_tree_and_a_recording_has_it_with_no_tables(guest, grouptop):
     text = guest.check().text("tree")
     assert re.search(r"\d+ work +cpu_core (49|5[01])% +cpu_atom (49|5[01])%\n", text)
-    assert re.search(r"\n▾ Back end +(79|80)\.\d █+ +~8[45]\.\d █+ +tma_backend_bound\n", text)
+    assert re.search(r"\n▾ Back end +(79|80)\.\d █+ +~8[45](\.\d)? █+ +tma_backend_bound\n", text)
     assert re.search(r"\n  ▸ Memory +(59|60)\.\d █+ ◂ +tma_memory_bound\n", text)
     assert "tma_dram_bound" not in text
     replayed = grouptop("--replay", "-", "--summary", "--topdown", "--td-level", 2, input=guest.files["run.rec"])
@@ -127,8 +127,8 @@ SCREEN = lab("alderlake", r"""
     for size in 80x24 160x40; do
         drive $size wait:COMMAND keys:D wait:DRAM sleep:1.3 snap:$size keys:c sleep:0.1 snap:counted-$size keys:q \
             keys:k keys:k keys:k sleep:0.1 keys:$'\033[H' keys:$'\r' wait:Heavy snap:opened-$size \
-            keys:p wait:samples snap:profile-$size keys:p wait:Top-down keys:D wait:IPC snap:back-$size keys:q -- \
-            taskset -c 1 grouptop --tables /lab/bin/tables -d 0.6 -p $! || exit
+            keys:p wait:samples snap:profile-$size keys:p wait:Top-down keys:D wait:cache_mpki \
+            snap:back-$size keys:q -- taskset -c 1 grouptop --tables /lab/bin/tables -d 0.6 -p $! || exit
     done
 """, needs=["tables"], timeout=200)
 
@@ -137,7 +137,7 @@ SCREEN = lab("alderlake", r"""
 @pytest.mark.parametrize("size", ["80x24", "160x40"])
 def test_the_screen_opens_along_the_bottleneck_and_counts_only_that(guest, size):
     text = "\n".join(guest.check().screens[size].lines)
-    assert re.search(r"\n▾ Back end +(7[89]|80)\.\d █+ +~?8[345]\.\d █", text)
+    assert re.search(r"\n▾ Back end +(7[89]|80)\.\d █+ +~?8[345](\.\d)? █", text)
     assert re.search(r"\n  ▾ Memory +(5[89]|60)\.\d █", text)
     assert "▸ Front end" in text and "Fetch latency" not in text and "following the bottleneck" in text
     counted = " ".join(guest.screens[f"counted-{size}"].lines)

@@ -94,7 +94,7 @@ def test_exports_have_the_states_of_metrics_and_the_errors_of_estimates(grouptop
     assert [entry["metric_states"] for entry in entries] == [{"ipc": "counted"}, {"ipc": "scaled"}, {"ipc": "partial"}]
     assert [entry["error"] for entry in entries] == [[None, None], [10**9, 2 * 10**9], [None, None]]
     lines = list(csv.DictReader(grouptop("--replay", path, "--format", "csv").check().stdout.splitlines()))
-    assert list(lines[0])[-3:] == ["metrics", "metric_states", "error"]
+    assert list(lines[0])[23:] == ["metrics", "metric_states", "error", "evidence", "metric_errors"]
     assert [(line["metric_states"], line["error"]) for line in lines
             if (line["kind"], line["member"]) == ("total", "cycles")] == [
         ("ipc=counted", ""), ("ipc=scaled", "1000000000"), ("ipc=partial", "")]
