@@ -166,6 +166,11 @@ uint64_t quit_requested_at(void)
 	return state.requested_at;
 }
 
+int quit_signal(void)
+{
+	return state.number;
+}
+
 void quit_set_rescue(enum rescue which, void (*rescue)(void))
 {
 	state.rescues[which] = rescue;

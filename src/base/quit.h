@@ -22,6 +22,8 @@ int quit_catch(void);
 void quit_request(int number);
 /* When the first one came, on the monotonic clock; 0 until then. */
 uint64_t quit_requested_at(void);
+/* The signal that came first; 0 until then. */
+int quit_signal(void);
 /* A rescue runs in a signal handler, where a call that blocks soon fails with EINTR. NULL takes it back. */
 void quit_set_rescue(enum rescue which, void (*rescue)(void));
 /* For rescues: a line on stderr. */

@@ -165,6 +165,22 @@ void text_put_csv(FILE *out, const char *text, const char *separator)
 	free(valid);
 }
 
+void text_put_markdown(FILE *out, const char *text)
+{
+	char *valid = text_utf8(text);
+
+	for (const char *at = valid; *at; at++) {
+		unsigned control = text_control_at(at);
+
+		/* Between letters, an underscore is no emphasis. */
+		if (strchr("\\`*[]<>|&~$@#!", *at) || (*at == '_' && (at == valid || !isalnum((unsigned char)at[-1]))))
+			putc('\\', out);
+		putc(control ? '?' : *at, out);
+		at += control >= 0x80;
+	}
+	free(valid);
+}
+
 void text_append_shell(char **line, const char *word)
 {
 	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:=@%";

@@ -22,6 +22,8 @@ unsigned text_control_at(const char *text);
 void text_put_json(FILE *out, const char *text);
 /* One CSV field: quoted where needed, and led by ' where a spreadsheet would see a formula. */
 void text_put_csv(FILE *out, const char *text, const char *separator);
+/* For a cell of a Markdown table: on one line, and with nothing that marks it up. */
+void text_put_markdown(FILE *out, const char *text);
 /* Appends the word as a POSIX shell would need it typed. */
 void text_append_shell(char **line, const char *word);
 

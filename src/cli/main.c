@@ -42,8 +42,8 @@ static int run(struct options *options)
 
 	vec_each(remark, &options->remarks)
 		run_tell(remark->text);
-	/* With a command, child_fork does so. */
-	if (!settings->command || options->mode != MODE_COUNT)
+	/* With a command, the monitor does so. */
+	if ((!settings->command && !settings->repeats) || options->mode != MODE_COUNT)
 		privilege_let_go();
 	switch (options->mode) {
 	case MODE_HELP:
@@ -57,7 +57,11 @@ static int run(struct options *options)
 		return run_explain(settings);
 	case MODE_LIST:
 		return run_list(settings, options->pattern);
+	case MODE_DIFF:
+		return run_diff(options);
 	default:
+		if (settings->repeats)
+			return run_repeated(options);
 		return settings->batch ? run_batch(settings, options->format_given) : run_screen(settings);
 	}
 }

@@ -13,6 +13,7 @@
 #include <pwd.h>
 #include <strings.h>
 
+#define RUNS_MOST 1000000
 #define PID_MOST 4194304
 #define BPF_ENTRIES_MOST 4194304
 #define FREQUENCY_MOST 1000000
@@ -103,7 +104,7 @@ static int take_view(struct settings *settings, const char *name, struct error *
 
 static int take_format(struct options *options, const char *name, struct error *error)
 {
-	int place = take_word("--format", name, "text, csv, json, prometheus, folded", error);
+	int place = take_word("--format", name, "text, csv, json, prometheus, folded, markdown", error);
 
 	options->settings.format = (enum format)MAX(place, 0);
 	options->settings.batch = options->format_given = true;
@@ -189,6 +190,10 @@ static const char **text_setting(struct settings *settings, int id)
 		return &settings->keymap;
 	case OPTION_TABLES:
 		return &settings->tables;
+	case OPTION_CORE_TYPE:
+		return &settings->core_type;
+	case OPTION_CONTROL:
+		return &settings->control;
 	case OPTION_SYSROOT:
 		return &settings->root;
 	default:
@@ -222,6 +227,60 @@ static bool *switch_setting(struct settings *settings, int id)
 	}
 }
 
+static int take_delay(struct settings *settings, const char *text, struct error *error)
+{
+	uint64_t ms = 0;
+
+	if (strcmp(text, "-1") != 0 && (!text_to_u64(text, 10, &ms) || ms > INTERVAL_MAX_NS / NS_PER_MS))
+		return error_set(error, EINVAL,
+		                 "-D takes milliseconds, up to a day's, or -1 to wait for --control; not '%.40s'",
+		                 text);
+	settings->initial_delay_ms = *text == '-' ? -1 : (int64_t)ms;
+	return 0;
+}
+
+/* Each of these makes the runs repeated ones. 1 for any other option. */
+static int take_repetition(struct options *options, int id, const char *argument, struct error *error)
+{
+	struct repetition *repetition = &options->repetition;
+	double seconds;
+
+	switch (id) {
+	case 'r':
+		return take_number(&repetition->runs, "-r", argument, RUNS_MOST, error);
+	case OPTION_WARMUP:
+		return strcmp(argument, "0") == 0
+		               ? 0
+		               : take_number(&repetition->warmup, "--warmup", argument, RUNS_MOST, error);
+	case OPTION_MAX_TIME:
+		if (!text_to_double(argument, &seconds) || seconds <= 0 ||
+		    seconds > (double)INTERVAL_MAX_NS / NS_PER_SECOND)
+			return error_set(error, EINVAL, "--max-time takes seconds, up to a day's; not '%.40s'",
+			                 argument);
+		repetition->max_ns = (uint64_t)ceil(seconds * NS_PER_SECOND);
+		return 0;
+	case OPTION_FAIL_IF:
+		return budgets_parse(&repetition->budgets, argument, error);
+	case OPTION_BASELINE:
+		repetition->baseline = argument;
+		return 0;
+	case OPTION_COMPARE:
+		repetition->compares = true;
+		return 0;
+	case OPTION_IGNORE_FAILURE:
+		repetition->ignores_failure = true;
+		return 0;
+	case OPTION_NO_MULTIPLEX:
+		repetition->avoids_multiplexing = true;
+		return 0;
+	case OPTION_SHOW_OUTPUT:
+		options->settings.shows_output = true;
+		return 0;
+	default:
+		return 1;
+	}
+}
+
 static int take_value(struct options *options, int id, const char *argument, struct error *error)
 {
 	struct settings *settings = &options->settings;
@@ -244,6 +303,8 @@ static int take_value(struct options *options, int id, const char *argument, str
 	case 'd':
 	case 'I':
 		return take_interval(settings, id, argument, error);
+	case 'D':
+		return take_delay(settings, argument, error);
 	case 'n':
 		return take_number(&settings->iterations, "-n", argument, UINT32_MAX, error);
 	case OPTION_TOP:
@@ -289,7 +350,11 @@ int option_apply(struct options *options, int id, const char *argument, struct e
 	};
 	const char **text = text_setting(&options->settings, id);
 	bool *flag = switch_setting(&options->settings, id);
+	int status = take_repetition(options, id, argument, error);
 
+	options->settings.repeats |= status <= 0;
+	if (status <= 0)
+		return status;
 	for (size_t i = 0; i < ARRAY_SIZE(aliases); i++)
 		if (aliases[i].id == id)
 			return take_value(options, aliases[i].means, aliases[i].argument, error);
@@ -299,6 +364,8 @@ int option_apply(struct options *options, int id, const char *argument, struct e
 		*flag = true;
 	else if (id == OPTION_LIST)
 		options->mode = MODE_LIST, options->pattern = argument;
+	else if (id == OPTION_DIFF)
+		options->mode = options->mode == MODE_COUNT ? MODE_DIFF : options->mode;
 	else if (id == OPTION_EXPLAIN || id == 'h' || id == 'V')
 		options->mode = id == 'h' ? MODE_HELP : id == 'V' ? MODE_VERSION : MODE_EXPLAIN;
 	else

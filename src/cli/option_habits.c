@@ -46,8 +46,8 @@ int habits_check_option(struct options *options, option_arguments given, int id,
 	if (id == 'd' && flag[1] == '-' && text_to_u64(given[id], 10, &number) && number >= DELAY_SUSPECT)
 		notices_add(&options->remarks, NOTICE_PROBLEM,
 		            "--delay %s is an interval of %s seconds, and is better written -d\n"
-		            "  For milliseconds use -I %s. For perf stat's --delay, %s.",
-		            argument, argument, argument, option_equivalent("-D", false));
+		            "  For milliseconds use -I %s. For perf stat's --delay, use -D %s.",
+		            argument, argument, argument, argument);
 	return 0;
 }
 
@@ -98,6 +98,11 @@ void habits_note_ignored(struct options *options, const option_arguments given)
 		note_ignored(options, given, (int[]){ OPTION_ATTRIBUTION, OPTION_BPF_ENTRIES, 0 },
 		             "it applies when recording, beside --record");
 	}
+	if (settings->repeats)
+		note_ignored(options, given, (int[]){ 'd', 'I', OPTION_VIEW, OPTION_HYBRID, 0 },
+		             "repeated runs show totals");
+	if (options->repetition.runs)
+		note_ignored(options, given, (int[]){ OPTION_MAX_TIME, 0 }, "-r gives the number of runs");
 	/* On the screen, a key opens the profile. */
 	if (settings->batch && !settings->profile && options->mode == MODE_COUNT)
 		note_ignored(options, given, (int[]){ 'F', OPTION_CALL_GRAPH, OPTION_MEMBER, OPTION_DEBUGINFOD, 0 },

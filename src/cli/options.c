@@ -8,10 +8,62 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static int option_takes(const struct option_entry *entry)
+{
+	return !entry->argument ? no_argument : *entry->argument == '[' ? optional_argument : required_argument;
+}
+
 struct grammar {
 	char *letters;
 	VEC(struct option) words;
+	strings abbreviations;
 };
+
+/* Options that came after the first release, oldest first. An abbreviation keeps the meaning that it had before them.
+ */
+static const char *const later_options[] = { "filter",         "fold",        "top",     "repeat",
+	                                     "initial-delay",  "core-type",   "control", "compare",
+	                                     "max-time",       "baseline",    "fail-if", "no-multiplex",
+	                                     "ignore-failure", "show-output", "diff" };
+
+static size_t age_of(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(later_options); i++)
+		if (strcmp(name, later_options[i]) == 0)
+			return i + 1;
+	return 0;
+}
+
+/* The one that was there before `name`, and alone began with so much of it; or NULL. */
+static const struct option_entry *earlier_meaning(const char *name, size_t length)
+{
+	const struct option_entry *found = NULL;
+
+	for (const struct option_entry *entry = option_table; entry < option_table + option_count; entry++) {
+		if (!entry->id || strncmp(entry->name, name, length) != 0 || age_of(entry->name) >= age_of(name))
+			continue;
+		if (found && found->id != entry->id)
+			return NULL;
+		found = entry;
+	}
+	return found;
+}
+
+static void keep_abbreviations(struct grammar *grammar)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(later_options); i++) {
+		for (size_t length = 1; length < strlen(later_options[i]); length++) {
+			const struct option_entry *meant = earlier_meaning(later_options[i], length);
+
+			if (!meant)
+				continue;
+
+			char *word = *vec_push(&grammar->abbreviations) = mem_strndup(later_options[i], length);
+
+			*vec_push(&grammar->words) = (struct option){ word, option_takes(meant), NULL, meant->id };
+		}
+	}
+}
 
 static struct grammar grammar_new(void)
 {
@@ -19,19 +71,14 @@ static struct grammar grammar_new(void)
 	struct grammar grammar = { .letters = mem_strdup("+:") };
 
 	for (const struct option_entry *entry = option_table; entry < option_table + option_count; entry++) {
-		int takes = !entry->argument          ? no_argument
-		            : *entry->argument == '[' ? optional_argument
-		                                      : required_argument;
+		int takes = option_takes(entry);
 
 		if (entry->id)
 			*vec_push(&grammar.words) = (struct option){ entry->name, takes, NULL, entry->id };
 		if (entry->id && entry->id < OPTION_GROUP_READS)
 			mem_append(&grammar.letters, "%c%s", entry->id, takes ? ":" : "");
 	}
-	/* Scripts have these from before other options began the same way. */
-	*vec_push(&grammar.words) = (struct option){ "fi", required_argument, NULL, 'x' };
-	*vec_push(&grammar.words) = (struct option){ "fo", required_argument, NULL, OPTION_FORMAT };
-	*vec_push(&grammar.words) = (struct option){ "to", no_argument, NULL, OPTION_TOPDOWN };
+	keep_abbreviations(&grammar);
 	(void)vec_push(&grammar.words);
 	return grammar;
 }
@@ -108,6 +155,11 @@ static bool is_event(const char *word, const struct settings *settings)
 	return known;
 }
 
+static bool takes_operands(const struct options *options)
+{
+	return options->mode == MODE_DIFF || options->repetition.compares;
+}
+
 /* Takes options up to the command, and returns where that starts. */
 static int take_options(struct options *options, int argc, char **argv, const struct grammar *grammar,
                         option_arguments given, struct error *error)
@@ -122,6 +174,10 @@ static int take_options(struct options *options, int argc, char **argv, const st
 
 		if (at_bare_word && options->mode == MODE_LIST && !options->pattern) {
 			options->pattern = argv[optind++];
+			continue;
+		}
+		if (at_bare_word && takes_operands(options)) {
+			*vec_push(&options->operands) = argv[optind++];
 			continue;
 		}
 		if (at_bare_word && events && is_event(argv[optind], &options->settings))
@@ -154,6 +210,58 @@ static bool is_same_file(const char *a, const char *b)
 	return S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
+static const char *find_conflict_of_runs(const struct options *options)
+{
+	const struct settings *settings = &options->settings;
+
+	if (options->repetition.compares && options->operands.n < 2)
+		return "--compare takes two or more commands, each in quotes: --compare './old in.txt' './new in.txt'";
+	if (!options->repetition.compares && !settings->command)
+		return "repeated runs need a command: -r 10 -- ./app";
+	if (settings->replay || settings->record || settings->profile)
+		return "repeated runs cannot go with --replay, --record or --profile";
+	if (settings->iterations || settings->sort || settings->top || settings->fold)
+		return "repeated runs show the totals of whole runs, so they take no -n, --sort, --top or --fold";
+	return NULL;
+}
+
+static const char *find_conflict_of_diff(const struct options *options)
+{
+	const struct settings *settings = &options->settings;
+
+	if (options->operands.n != 2)
+		return "--diff takes two recordings: --diff before.rec after.rec";
+	if (settings->replay || settings->record || settings->profile || settings->repeats || settings->fold ||
+	    scope_is_given(&settings->scope))
+		return "--diff cannot go with a scope, repeated runs, --replay, --record, --profile or --fold";
+	if (is_same_file(settings->output, options->operands.at[0]) ||
+	    is_same_file(settings->output, options->operands.at[1]))
+		return "-o names the recording itself, and would destroy it";
+	return NULL;
+}
+
+static const char *find_conflict_of_comparison(const struct options *options)
+{
+	const struct settings *settings = &options->settings;
+	bool repeats = settings->repeats && options->mode == MODE_COUNT;
+	bool is_delayed = settings->initial_delay_ms || settings->control;
+
+	if ((repeats || options->mode == MODE_DIFF) && settings->format > FORMAT_JSON &&
+	    settings->format != FORMAT_MARKDOWN)
+		return "a comparison is written with --format text, json, csv or markdown";
+	if (!settings->repeats && options->mode != MODE_DIFF && settings->format == FORMAT_MARKDOWN)
+		return "--format markdown is for -r, --compare and --diff";
+	if (is_delayed && (settings->replay || settings->profile || options->mode == MODE_DIFF))
+		return "-D and --control are for live counts, and not for a recording or a profile";
+	if (settings->initial_delay_ms < 0 && !settings->control)
+		return "-D -1 waits to be enabled, and so needs --control";
+	if (settings->core_type && !settings->command && !options->operands.n)
+		return "--core-type holds a command on a core type\n  To show just one, use --hybrid PMU.";
+	return repeats                      ? find_conflict_of_runs(options)
+	       : options->mode == MODE_DIFF ? find_conflict_of_diff(options)
+	                                    : NULL;
+}
+
 static const char *find_conflict(const struct options *options)
 {
 	const struct settings *settings = &options->settings;
@@ -184,7 +292,7 @@ static const char *find_conflict(const struct options *options)
 		return "--fold joins processes or threads: use it with --view process or --view thread";
 	if (options->mode == MODE_LIST && settings->command)
 		return "--list takes one pattern; quote it if it has wildcards";
-	return NULL;
+	return find_conflict_of_comparison(options);
 }
 
 int options_parse(struct options *options, int argc, char **argv, struct error *error)
@@ -198,9 +306,13 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 	int command = take_options(options, argc, argv, &grammar, given, error);
 
 	free(grammar.letters);
+	strings_free(&grammar.abbreviations);
 	vec_free(&grammar.words);
 	if (command < 0)
 		return command;
+	while (takes_operands(options) && command < argc)
+		*vec_push(&options->operands) = argv[command++];
+	settings->summary |= settings->repeats;
 	settings->command = command < argc ? argv + command : NULL;
 	settings->batch |= settings->output || settings->summary || settings->strict || settings->sort ||
 	                   settings->top || !isatty(STDOUT_FILENO) ||
@@ -225,4 +337,6 @@ void options_free(struct options *options)
 {
 	settings_free(&options->settings);
 	notices_free(&options->remarks);
+	budgets_free(&options->repetition.budgets);
+	vec_free(&options->operands);
 }

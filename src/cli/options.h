@@ -1,6 +1,7 @@
 /* The command line. */
 #pragma once
 
+#include "compare/budget.h"
 #include "monitor/settings.h"
 
 #include <stdio.h>
@@ -11,10 +12,22 @@ enum mode {
 	MODE_LIST,
 	MODE_HELP,
 	MODE_VERSION,
+	MODE_DIFF,
+};
+
+/* Of repeated runs. */
+struct repetition {
+	uint64_t runs; /* 0: until the intervals are tight, or the time is spent */
+	uint64_t warmup, max_ns;
+	bool compares, ignores_failure, avoids_multiplexing;
+	const char *baseline;
+	budgets budgets;
 };
 
 struct options {
 	struct settings settings;
+	struct repetition repetition;
+	VEC(const char *) operands; /* the commands of --compare, or the recordings of --diff */
 	enum mode mode;
 	const char *pattern; /* of --list */
 	bool format_given;

@@ -1,7 +1,7 @@
 /* The program's modes. Each prints its own errors and returns the exit status. */
 #pragma once
 
-#include "monitor/settings.h"
+#include "cli/options.h"
 
 #include <stdio.h>
 
@@ -9,10 +9,13 @@ enum exit_status {
 	EXIT_FAILED = 1,
 	EXIT_USAGE = 2,
 	EXIT_NOT_STRICT = 3,
+	EXIT_OVER_BUDGET = 4,
 };
 
 int run_batch(struct settings *settings, bool format_given);
 int run_screen(struct settings *settings);
+int run_repeated(struct options *options);
+int run_diff(struct options *options);
 int run_explain(struct settings *settings);
 int run_list(struct settings *settings, const char *pattern);
 

@@ -135,7 +135,7 @@ bool plan_knows(const struct machine *machine, const char *events)
 const struct plan_instance *plan_instance_on(const struct plan_group *group, int type)
 {
 	vec_each(instance, &group->instances)
-		if (instance->slots.n && (instance->type == type || instance->type == TYPE_ALL))
+		if (instance->slots.n && !group->is_resting && (instance->type == type || instance->type == TYPE_ALL))
 			return instance;
 	return NULL;
 }

@@ -90,6 +90,8 @@ struct plan_group {
 	VEC(struct plan_instance) instances;
 	const char *preset;            /* as in the request that added it */
 	bool is_packed;                /* from the inputs of metrics: see pack.h */
+	int pass;                      /* from 1, see plan_share_out; 0: all */
+	bool is_resting;               /* it is left out of this pass */
 	struct resolved_group *origin; /* private to src/event */
 };
 
@@ -122,9 +124,16 @@ int plan_add(struct plan *plan, const struct machine *machine, const struct plan
  */
 void plan_probe(struct plan *plan, const struct machine *machine, bool sampling);
 
+/*
+ * For a command that can be run again: gives each hardware group a pass, in which it has to share the PMU only with
+ * groups that fit beside it. Returns how many there are. Other groups, and pinned ones, are in every pass.
+ */
+int plan_share_out(struct plan *plan, const struct machine *machine);
+void plan_choose_pass(struct plan *plan, int pass);
+
 /* Whether the text is -e text for which this machine has an encoding. Opens nothing. */
 bool plan_knows(const struct machine *machine, const char *events);
-/* The instance that counts on CPUs of this core type, or NULL if there is none with slots. Not for GROUP_UNCORE. */
+/* The instance that counts on CPUs of this core type, or NULL if none has slots or it rests. Not for GROUP_UNCORE. */
 const struct plan_instance *plan_instance_on(const struct plan_group *group, int type);
 /* The instance's first member that is on a core PMU, or NULL. */
 const struct plan_slot *plan_hardware_slot(const struct plan_group *group, const struct plan_instance *instance);

@@ -1,6 +1,8 @@
-/* Whether the groups of a core type fit on its PMU together, and a witness in each of those that do not. */
+/* Whether the groups of a core type fit on its PMU together. Those that do not get a witness, or passes of their own.
+ */
 #include "event/encode.h"
 #include "event/probe.h"
+#include "machine/privilege.h"
 
 #define COUNTERS_MAX 64
 
@@ -159,11 +161,11 @@ static void choose_witness(struct occupancy *occupancy)
 		mark_members(occupancy, "cycles", true);
 }
 
-static void probe_type(struct probe *probe, int type)
+static struct occupancy occupancy_of(const struct plan *plan, int type)
 {
 	struct occupancy occupancy = { 0 };
 
-	vec_each(group, &probe->plan->groups) {
+	vec_each(group, &plan->groups) {
 		vec_each(instance, &group->instances) {
 			if (group->kind != GROUP_CORE || instance->type != type || !instance->slots.n)
 				continue;
@@ -174,20 +176,94 @@ static void probe_type(struct probe *probe, int type)
 			occupancy.is_exclusive |= instance->slots.at[0].attr.exclusive;
 		}
 	}
+	return occupancy;
+}
+
+static void occupancy_free(struct occupancy *occupancy)
+{
+	probe_fit_free(&occupancy->fit);
+	vec_free(&occupancy->pinned);
+	vec_free(&occupancy->flexible);
+}
+
+static void probe_type(struct probe *probe, int type)
+{
+	struct occupancy occupancy = occupancy_of(probe->plan, type);
+
 	if (occupancy.flexible.n > 1) {
 		occupancy.fit = probe_fit_new(probe->machine, probe->machine->types[type].name);
 		if (occupancy.is_exclusive || !fit_together(&occupancy, occupancy.flexible.at, occupancy.flexible.n)) {
 			probe->plan->multiplexed[type] = (int)occupancy.flexible.n;
 			choose_witness(&occupancy);
 		}
-		probe_fit_free(&occupancy.fit);
 	}
-	vec_free(&occupancy.pinned);
-	vec_free(&occupancy.flexible);
+	occupancy_free(&occupancy);
 }
 
 void probe_multiplexing(struct probe *probe)
 {
 	for (int type = 0; type < probe->machine->n_types; type++)
 		probe_type(probe, type);
+}
+
+/* Whether the group, which has its pass on trial, fits beside the others that have that one. */
+static bool fits_pass(struct occupancy *occupancy, const struct plan_group *group)
+{
+	VEC(struct occupant) sharing = { 0 };
+	bool is_among = false, is_exclusive = false;
+
+	vec_each(occupant, &occupancy->flexible) {
+		if (occupant->group->pass != group->pass)
+			continue;
+		*vec_push(&sharing) = *occupant;
+		is_among |= occupant->group == group;
+		is_exclusive |= occupant->instance->slots.at[0].attr.exclusive;
+	}
+
+	bool fits = !is_among || sharing.n == 1 || (!is_exclusive && fit_together(occupancy, sharing.at, sharing.n));
+
+	vec_free(&sharing);
+	return fits;
+}
+
+int plan_share_out(struct plan *plan, const struct machine *machine)
+{
+	struct occupancy types[TYPES_MAX];
+	int latest[TYPES_MAX] = { 0 }, passes = 1;
+
+	privilege_raise();
+	for (int type = 0; type < machine->n_types; type++) {
+		types[type] = occupancy_of(plan, type);
+		types[type].fit = probe_fit_new(machine, machine->types[type].name);
+	}
+	vec_each(group, &plan->groups) {
+		unsigned crowded = 0;
+		bool fits = true;
+
+		for (int type = 0; group->kind == GROUP_CORE && type < machine->n_types; type++) {
+			const struct plan_instance *instance = plan_instance_on(group, type);
+
+			if (plan->multiplexed[type] && instance && !instance->slots.at[0].attr.pinned) {
+				crowded |= 1U << type;
+				group->pass = MAX(group->pass, MAX(latest[type], 1));
+			}
+		}
+		for (int type = 0; type < machine->n_types; type++)
+			fits = fits && (!(crowded >> type & 1) || fits_pass(&types[type], group));
+		group->pass += !fits;
+		for (int type = 0; type < machine->n_types; type++)
+			latest[type] = crowded >> type & 1 ? group->pass : latest[type];
+		passes = MAX(passes, group->pass);
+	}
+	for (int type = 0; type < machine->n_types; type++)
+		occupancy_free(&types[type]);
+	privilege_lower();
+	memset(plan->multiplexed, 0, sizeof(plan->multiplexed));
+	return passes;
+}
+
+void plan_choose_pass(struct plan *plan, int pass)
+{
+	vec_each(group, &plan->groups)
+		group->is_resting = group->pass && group->pass != pass;
 }

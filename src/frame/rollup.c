@@ -57,6 +57,11 @@ static void describe_task(struct row *row, const struct task *task, const struct
 	row->parent = (uint32_t)(task->id.tid == task->id.pid ? task->ppid : task->id.pid);
 }
 
+static uint64_t fold_id(const struct rollup *rollup, const struct task *task)
+{
+	return rollup->query->folds_by_name ? hash_bytes(task->name, strlen(task->name)) : aggr_fold_id(task->name);
+}
+
 static unsigned fold_size(const struct rollup *rollup, uint64_t id)
 {
 	size_t at = index_find(&rollup->folds, &id, sizeof(id));
@@ -92,8 +97,8 @@ static struct row_key fold_key(const struct rollup *rollup, struct row_key key, 
 	const struct task *task =
 		rollup->folds.n && key.kind == ROW_PLAIN ? aggr_task(rollup->frame, slice, key.view) : NULL;
 
-	if (task && fold_size(rollup, aggr_fold_id(task->name)) > 1)
-		return (struct row_key){ aggr_fold_id(task->name), key.view, ROW_FOLDED, 0 };
+	if (task && fold_size(rollup, fold_id(rollup, task)) > !rollup->query->folds_by_name)
+		return (struct row_key){ fold_id(rollup, task), key.view, ROW_FOLDED, 0 };
 	return key;
 }
 
@@ -152,7 +157,7 @@ static void count_fold(struct rollup *rollup, struct index *seen, const struct s
 	if (!task || key.kind != ROW_PLAIN || index_add(seen, &key, sizeof(key), before) != before)
 		return;
 
-	uint64_t id = aggr_fold_id(task->name);
+	uint64_t id = fold_id(rollup, task);
 	size_t at = index_add(&rollup->folds, &id, sizeof(id), rollup->fold_sizes.n);
 
 	if (at == rollup->fold_sizes.n)

@@ -7,8 +7,8 @@
 /* First thing in main. Refuses to run setuid or setgid, and takes capabilities out of effect. */
 int privilege_init(struct error *error);
 /*
- * Gives up for good those that grouptop has no use for. Call it once the command is forked, or at once if there is
- * none: a child of root that had lost any would regain them at exec, and the kernel then ends its perf events.
+ * Gives up for good those that grouptop has no use for. Call it once the last command is forked, or at once if there
+ * is none: a child of root that had lost any would regain them at exec, and the kernel then ends its perf events.
  */
 void privilege_let_go(void);
 /* Round perf_event_open, bpf and the like. They nest, and keep errno. */

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <strings.h>
 
 /* So that the screen has a table at once, whatever the interval. */
 #define BRIEF_INTERVAL_NS (100 * NS_PER_MS)
@@ -45,7 +46,8 @@ static void announce(struct monitor *monitor)
 {
 	const struct counting *counting = &monitor->live.counting;
 
-	if (counting->layout)
+	/* Repeated runs have the same groups. */
+	if (counting->layout && !(monitor->settings->repeats && monitor->bindings.n))
 		bindings_set(&monitor->bindings, counting->layout, &no_defs, &counting->setup.metrics);
 	record_setup_changed(monitor);
 }
@@ -63,19 +65,42 @@ static int reopen(struct monitor *monitor, struct error *error)
 	return status;
 }
 
+static int find_core_type(const struct settings *settings, const struct machine *machine, struct error *error)
+{
+	char *types = NULL;
+
+	for (int type = 0; type < machine->n_types; type++)
+		if (strcasecmp(settings->core_type, machine->types[type].name) == 0)
+			return type;
+	for (int type = 0; type < machine->n_types; type++)
+		mem_append(&types, "%s%s", type ? ", " : "", machine->types[type].name);
+	error_set(error, EINVAL, "--core-type takes one of this machine's (%s), not '%.40s'", types,
+	          settings->core_type);
+	free(types);
+	return -EINVAL;
+}
+
 static int fork_command(struct monitor *monitor, struct error *error)
 {
 	const struct settings *settings = monitor->settings;
 	struct live *live = &monitor->live;
 	bool owns_stdout = !settings->output || strcmp(settings->output, "-") == 0 ||
 	                   (settings->record && strcmp(settings->record, "-") == 0);
+	int type = settings->core_type ? find_core_type(settings, live->counting.machine, error) : 0;
 
+	if (type < 0)
+		return type;
 	if (child_fork(&live->child, settings->command,
-	               !settings->batch ? CHILD_CAPTURED
-	               : owns_stdout    ? CHILD_TO_STDERR
-	                                : CHILD_INHERITS,
+	               settings->repeats && !settings->shows_output ? CHILD_QUIET
+	               : !settings->batch                           ? CHILD_CAPTURED
+	               : owns_stdout                                ? CHILD_TO_STDERR
+	                                                            : CHILD_INHERITS,
 	               error) < 0)
 		return -EIO;
+	if (!settings->repeats)
+		privilege_let_go();
+	if (settings->core_type && child_confine(&live->child, &live->counting.machine->types[type].cpus))
+		return error_set(error, EIO, "the command may run on none of the CPUs of %s", settings->core_type);
 	pid_list_extend(&live->counting.scope.strangers, &live->child.strangers);
 	privilege_explain_exec(&monitor->command_notices);
 	targets_add(&live->targets, live->child.pid, false);
@@ -135,13 +160,24 @@ int live_open(struct monitor *monitor, struct error *error)
 	bool only_profiles = settings->batch && settings->profile;
 	int status = settings_open_machine(settings, &counting->machine, error);
 
-	counting->scope = scope_copy(&settings->scope);
 	if (!status && !only_profiles)
 		status = counting_prepare(counting, &settings->selection, setup_flags(settings), &counting->setup,
 		                          error);
 	status = status ?: targets_check(&settings->scope, counting->machine, error);
-	if (!status && settings->command)
-		status = fork_command(monitor, error);
+	status = status ?: control_open(&live->control, settings->control, error);
+	return status || settings->repeats ? status : live_begin(monitor, error);
+}
+
+int live_begin(struct monitor *monitor, struct error *error)
+{
+	const struct settings *settings = monitor->settings;
+	struct live *live = &monitor->live;
+	struct counting *counting = &live->counting;
+
+	counting->scope = scope_copy(&settings->scope);
+
+	int status = settings->command ? fork_command(monitor, error) : 0;
+
 	if (!status && settings->record)
 		status = record_create(&live->writer, settings->record, settings->overwrite, error);
 	if (status)
@@ -150,7 +186,7 @@ int live_open(struct monitor *monitor, struct error *error)
 		targets_add(&live->targets, *pid, false);
 	vec_each(tid, &settings->scope.tids)
 		targets_add(&live->targets, *tid, true);
-	if (only_profiles)
+	if (settings->batch && settings->profile)
 		return open_batch_profile(monitor, error);
 	status = reopen(monitor, error) ?: monitor_check_hybrid(settings, counting->layout, error);
 	return !status && settings->batch ? counting_check(counting, error) : status;
@@ -161,6 +197,7 @@ int live_start(struct monitor *monitor, struct error *error)
 	struct live *live = &monitor->live;
 
 	live->counting.scope.before_exec = false;
+	control_start(&live->control, monitor->settings->initial_delay_ms);
 	if (!live->child.pid || child_release(&live->child, error) == 0)
 		return 0;
 	monitor->status = live->child.status;
@@ -225,8 +262,57 @@ static void take_frame(struct monitor *monitor)
 
 	struct frame *frame = counting_read(&monitor->live.counting);
 
+	/* The groups count on while it is disabled, and that is left out, time and all. */
+	if (monitor->live.control.is_disabled) {
+		monitor->live.counting.time_ns -= frame->interval_ns;
+		frame_unref(frame);
+		return;
+	}
+	monitor->live.has_counted = true;
 	record(monitor, frame);
 	monitor_take(monitor, frame);
+}
+
+static void enable(struct monitor *monitor, bool enabled)
+{
+	struct control *control = &monitor->live.control;
+
+	control->enable_at = 0;
+	if (control->is_disabled != enabled)
+		return;
+	take_frame(monitor);
+	control->is_disabled = !enabled;
+	schedule(monitor, false);
+}
+
+/* One command at a time, since each may give a frame. Returns whether the run is to stop. */
+static bool obey_control(struct monitor *monitor, bool *obeyed)
+{
+	struct control *control = &monitor->live.control;
+	bool is_due = control->enable_at && clock_now() >= control->enable_at;
+	enum control_command command = is_due ? CONTROL_ENABLE : control_read(control, &monitor->command_notices);
+
+	*obeyed = command == CONTROL_ENABLE || command == CONTROL_DISABLE;
+	if (*obeyed)
+		enable(monitor, command == CONTROL_ENABLE);
+	if (command && !is_due)
+		control_acknowledge(control);
+	return command == CONTROL_STOP;
+}
+
+static unsigned wait_for_targets(struct monitor *monitor, int keyboard, uint64_t deadline_ns)
+{
+	struct live *live = &monitor->live;
+	bool listens = live->control.is_open;
+
+	if (listens)
+		*vec_push(&live->targets.fds) = live->control.commands;
+
+	unsigned wake = waiter_wait(&monitor->waiter, deadline_ns, keyboard, live->targets.fds.at,
+	                            monitor->ended ? 0 : live->targets.fds.n);
+
+	live->targets.fds.n -= listens;
+	return wake;
 }
 
 /* Somebody may have lowered perf_event_paranoid meanwhile. */
@@ -244,7 +330,7 @@ static void tick(struct monitor *monitor)
 	uint64_t was_due = monitor->due, interval_ns = monitor->settings->interval_ns;
 
 	take_frame(monitor);
-	monitor->intervals += !live->brief;
+	monitor->intervals += !live->brief && !live->control.is_disabled;
 	schedule(monitor, false);
 	/* Keeps to the beat, unless this reading was so late that the next interval would be a scrap. */
 	if (live->counting.read_at < was_due + interval_ns / 2)
@@ -307,19 +393,26 @@ unsigned live_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns)
 		deadline_ns = MIN(MIN(deadline_ns, monitor->due), source_tend(live->counting.source));
 	if (live->profiler)
 		deadline_ns = MIN(deadline_ns, profiler_deadline(live->profiler));
+	if (live->control.enable_at && !monitor->ended)
+		deadline_ns = MIN(deadline_ns, live->control.enable_at);
 
-	unsigned wake = waiter_wait(&monitor->waiter, deadline_ns, keyboard, live->targets.fds.at,
-	                            monitor->ended ? 0 : live->targets.fds.n);
-	bool due = ticks && clock_now() >= monitor->due, quits = (wake & WAKE_QUIT) && batch;
+	unsigned wake = wait_for_targets(monitor, keyboard, deadline_ns);
+	bool obeyed = false,
+	     quits = ((wake & WAKE_QUIT) && batch) || (!monitor->ended && obey_control(monitor, &obeyed));
+	bool due = ticks && clock_now() >= monitor->due;
 	bool drains = live->profiler && clock_now() >= profiler_deadline(live->profiler);
 
 	if (drains)
 		profiler_drain(live->profiler);
-	if (monitor->ended)
+	/* A target that has ended meanwhile wakes the next wait too. */
+	if (monitor->ended || obeyed)
 		return wake;
 	/* The command is reaped only after the last reading, so that /proc still has its times. */
 	if (quits || ((due || (drains && batch) || (wake & (WAKE_DATA | WAKE_CHILD))) && is_over(live, batch))) {
 		take_frame(monitor);
+		if (!live->has_counted && live->control.is_disabled)
+			notices_add(&monitor->command_notices, NOTICE_PROBLEM,
+			            "nothing was counted: the run ended before counting was enabled");
 		if (quit_requested_at())
 			child_stop(&live->child);
 		if (child_has_ended(&live->child) && !monitor->status)
@@ -409,5 +502,6 @@ void live_close(struct monitor *monitor)
 	counting_free(&live->counting);
 	profiler_close(live->profiler);
 	targets_free(&live->targets);
+	control_close(&live->control);
 	machine_close(live->counting.machine);
 }

@@ -20,6 +20,21 @@ int monitor_start(struct monitor *monitor, struct error *error);
  * WAKE_TIME is for the caller's own deadline, which may be WAIT_FOREVER. WAKE_ENDED is given once.
  */
 unsigned monitor_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns);
+
+struct run {
+	struct frame *sum; /* of all that was counted; or NULL */
+	int status;        /* the command's */
+};
+
+/* Where the settings repeat: lets groups that do not fit together count in passes of their own. Returns how many. */
+int monitor_share_out(struct monitor *monitor);
+/* Runs a command from start to end, for one pass. The sum is the caller's, whatever this returns. */
+int monitor_run(struct monitor *monitor, char *const *command, int pass, struct run *run, struct error *error);
+/* The end of what that command wrote to stderr; to be freed. */
+char *monitor_last_output(const struct monitor *monitor);
+/* A report with the members and metrics of such runs, and no counts. */
+struct report *monitor_blank_report(struct monitor *monitor);
+
 /* Closing tracepoints is slow: restore the terminal first. */
 void monitor_close(struct monitor *monitor);
 

@@ -82,6 +82,7 @@ struct source_wish settings_source_wish(const struct settings *settings, const s
 		.detailed = !settings->batch || settings->record,
 		.attribution = settings->attribution,
 		.delays_rotation = settings->rotation == ROTATION_RANDOM,
+		.wants_residency = settings->repeats,
 		.map_entries = settings->bpf_entries,
 	};
 }
@@ -102,6 +103,7 @@ char *settings_command_line(const struct settings *settings)
 	if (settings->attribution != ATTRIBUTION_AUTO)
 		add_option(&line, "--attribution", settings->attribution == ATTRIBUTION_BPF ? "bpf" : "thread");
 	add_option(&line, "--rotation", settings->rotation == ROTATION_KERNEL ? "kernel" : NULL);
+	add_option(&line, "--core-type", settings->core_type);
 	add_option(&line, "--keymap", settings->keymap);
 	if (settings->command)
 		text_append_shell(&line, "--");

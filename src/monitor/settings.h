@@ -13,6 +13,7 @@ enum format {
 	FORMAT_JSON,
 	FORMAT_PROMETHEUS,
 	FORMAT_FOLDED,
+	FORMAT_MARKDOWN,
 };
 
 enum rotation_choice {
@@ -36,6 +37,12 @@ struct settings {
 	const char *root;     /* --sysroot: in place of "/" for CPUs and PMUs */
 	const char *tables;   /* the folder of the vendors' tables */
 	uint64_t bpf_entries; /* 0: the default */
+
+	const char *core_type;    /* that the command is held on */
+	const char *control;      /* perf's --control */
+	int64_t initial_delay_ms; /* -1: until it is enabled */
+	bool repeats;             /* the command is given anew for each monitor_run */
+	bool shows_output;        /* of those runs */
 
 	bool batch, summary, strict;
 	enum format format;

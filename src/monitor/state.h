@@ -2,6 +2,7 @@
 #pragma once
 
 #include "metric/bindings.h"
+#include "monitor/control.h"
 #include "monitor/monitor.h"
 #include "monitor/timeline.h"
 #include "record/record.h"
@@ -13,6 +14,8 @@ struct live {
 	struct counting counting;
 	struct child child;
 	struct targets targets; /* the command, if there is one, comes first */
+	struct control control;
+	bool has_counted; /* the run has had a frame */
 	struct record_writer *writer;
 	bool brief; /* the interval under way is a short one, which -n does not count */
 	struct profiler *profiler;
@@ -51,6 +54,8 @@ void monitor_take(struct monitor *monitor, struct frame *frame);
 void monitor_end(struct monitor *monitor);
 
 int live_open(struct monitor *monitor, struct error *error);
+/* Forks the command, if there is one, and opens the counters. live_open has done so, unless the settings repeat. */
+int live_begin(struct monitor *monitor, struct error *error);
 int live_start(struct monitor *monitor, struct error *error);
 /* Both wait once, until the deadline at most, and return what woke them. */
 unsigned live_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns);

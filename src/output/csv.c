@@ -15,16 +15,12 @@ struct line {
 
 void csv_print_header(FILE *out, const char *separator)
 {
-	static const char *const columns[] = {
-		"time_ns", "interval_ns", "view",    "kind",          "pid",          "tid",        "cpu",
-		"cgroup",  "id",          "name",    "cpu_ns",        "throttled_ns", "group",      "pmu",
-		"member",  "modes",       "state",   "coverage",      "enabled_ns",   "running_ns", "raw",
-		"value",   "unit",        "metrics", "metric_states", "error",        "evidence",   "metric_errors",
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
-		fprintf(out, "%s%s", i ? separator : "", columns[i]);
-	putc('\n', out);
+	export_put_header(
+		out,
+		"time_ns interval_ns view kind pid tid cpu cgroup id name cpu_ns throttled_ns group pmu member modes "
+		"state coverage enabled_ns running_ns raw value unit metrics metric_states error evidence "
+	        "metric_errors",
+		separator);
 }
 
 static void put_number(const struct line *line, bool applies, uint64_t number)

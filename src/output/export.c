@@ -80,3 +80,18 @@ void export_put_real(FILE *out, double number, const char *null)
 	else
 		fputs(null, out);
 }
+
+void export_put_header(FILE *out, const char *names, const char *separator)
+{
+	for (; *names; names++)
+		fprintf(out, "%.*s", *names == ' ' ? INT_MAX : 1, *names == ' ' ? separator : names);
+	putc('\n', out);
+}
+
+void export_put_notices(struct json *json, const notices *list)
+{
+	json_open(json, "notices", '[');
+	vec_each(notice, list)
+		json_text(json, NULL, notice->text);
+	json_close(json, ']');
+}

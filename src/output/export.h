@@ -1,6 +1,7 @@
 /* What JSON and CSV have in common: which rows they hold, in what order, and how numbers are written. */
 #pragma once
 
+#include "base/json.h"
 #include "metric/metric.h"
 
 #include <stdio.h>
@@ -23,3 +24,7 @@ void export_put_raw(FILE *out, const struct count *count, const char *null);
 void export_put_value(FILE *out, const struct count *count, const struct member *member, const char *null);
 void export_put_error(FILE *out, const struct count *count, const struct member *member, const char *null);
 void export_put_real(FILE *out, double number, const char *null);
+/* A CSV header, from names with spaces between them. */
+void export_put_header(FILE *out, const char *names, const char *separator);
+/* Their texts, under "notices". */
+void export_put_notices(struct json *json, const notices *list);

@@ -6,17 +6,42 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <unistd.h>
 
 /* More events than this, as a wildcard gives, go down the page. No preset has so many. */
 #define MEMBERS_ACROSS_MAX 24
 #define ERRORS_TOLD_MAX 12
 #define TREE_WIDTH 80
 
-static void put_line(FILE *out, struct line *line)
+void plain_put_line(FILE *out, struct line *line)
 {
 	while (line->length && line->text[line->length - 1] == ' ')
 		line->length--;
 	fprintf(out, "%.*s\n", (int)line->length, line_text(line));
+	line_clear(line);
+}
+
+void plain_put_coloured(FILE *out, struct line *line)
+{
+	static const char *const colours[STYLE_COUNT] = {
+		[STYLE_GOOD] = "32", [STYLE_WARN] = "33", [STYLE_BAD] = "31"
+	};
+	const char *unwanted = getenv("NO_COLOR");
+	size_t start = 0;
+
+	if (!isatty(fileno(out)) || (unwanted && *unwanted)) {
+		plain_put_line(out, line);
+		return;
+	}
+	vec_each(span, &line->spans) {
+		if (colours[span->style])
+			fprintf(out, "\033[%sm%.*s\033[m", colours[span->style], (int)(span->end - start),
+			        line->text + start);
+		else
+			fprintf(out, "%.*s", (int)(span->end - start), line->text + start);
+		start = span->end;
+	}
+	putc('\n', out);
 	line_clear(line);
 }
 
@@ -31,26 +56,26 @@ static void add_title(struct line *line, const struct report *report, bool total
 static void print_across(FILE *out, const struct table *table, struct line *line)
 {
 	table_group_line(table, line);
-	put_line(out, line);
+	plain_put_line(out, line);
 	table_member_line(table, line);
-	put_line(out, line);
+	plain_put_line(out, line);
 	vec_each(entry, &table->entries) {
 		table_row_line(table, entry, 0, line);
-		put_line(out, line);
+		plain_put_line(out, line);
 	}
 }
 
 static void print_down(FILE *out, const struct table *table, struct line *line)
 {
 	table_list_header(table, line);
-	put_line(out, line);
+	plain_put_line(out, line);
 	vec_each(entry, &table->entries) {
 		/* Where nothing is put on tasks, "(other)" would only repeat the total. */
 		if (entry->row->key.kind == ROW_OTHER && table->entries.n == 2)
 			continue;
 		vec_each(column, &table->columns)
 			if (table_list_line(table, entry, column, line))
-				put_line(out, line);
+				plain_put_line(out, line);
 	}
 }
 
@@ -69,11 +94,11 @@ static void print_tree(FILE *out, const struct table *table, const struct row *r
 
 	putc('\n', out);
 	topdown_sheet_header(&sheet, title, line);
-	put_line(out, line);
+	plain_put_line(out, line);
 	vec_each(node, nodes) {
 		topdown_sheet_node(&sheet, node, line);
 		line_add(line, STYLE_PLAIN, node->metric->name);
-		put_line(out, line);
+		plain_put_line(out, line);
 	}
 	for (int type = 0; type < TYPES_MAX; type++)
 		strings_free(&paths[type]);
@@ -109,7 +134,7 @@ static void print_syscalls(FILE *out, const struct report *report, struct line *
 	vec_each(call, &calls) {
 		line_addf(line, STYLE_PLAIN, "%12" PRIu64 " %7s  %s", call->count, number_time((double)call->ns).text,
 		          call->name);
-		put_line(out, line);
+		plain_put_line(out, line);
 	}
 	vec_free(&calls);
 }
@@ -168,7 +193,7 @@ void plain_print(FILE *out, const struct report *report, const struct plain_opti
 	}
 	if (report->frame) {
 		add_title(&line, report, options->totals);
-		put_line(out, &line);
+		plain_put_line(out, &line);
 	}
 
 	topdown_nodes nodes = topdown_list(report->metrics, options->td_level, NULL);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "metric/metric.h"
+#include "table/line.h"
 
 #include <stdio.h>
 
@@ -13,6 +14,10 @@ struct plain_options {
 };
 
 /* A title, headers and the rows, less tasks and cgroups that did nothing. Many events get a line each. */
+/* Writes a line less its last spaces, and empties it. */
+void plain_put_line(FILE *out, struct line *line);
+/* The same, but on a terminal what is good or bad has its colour, unless NO_COLOR is set. */
+void plain_put_coloured(FILE *out, struct line *line);
 /* The errors of the total row, in a sentence to be freed; NULL if nothing there is scaled. */
 char *plain_describe_errors(const struct report *report);
 void plain_print(FILE *out, const struct report *report, const struct plain_options *options);

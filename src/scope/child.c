@@ -9,11 +9,13 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -22,6 +24,7 @@
 #define HURRIED_GRACE_NS (500 * NS_PER_MS)
 #define LEAST_GRACE_NS (100 * NS_PER_MS)
 #define LOOK_AGAIN_NS (25 * NS_PER_MS)
+#define LAST_OUTPUT_MAX 16384
 #define FAMILY_MAX 32768 /* at one look; any more are found once these have gone */
 
 /* The process's own state at start, so there is just one of it. */
@@ -64,6 +67,13 @@ static void redirect(enum child_output output, int captured)
 {
 	if (output == CHILD_TO_STDERR)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
+	if (output == CHILD_QUIET) {
+		int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+		dup2(null, STDIN_FILENO);
+		dup2(null, STDOUT_FILENO);
+		dup2(captured, STDERR_FILENO);
+	}
 	if (output != CHILD_CAPTURED)
 		return;
 	if (isatty(STDIN_FILENO))
@@ -221,7 +231,7 @@ int child_fork(struct child *child, char *const *argv, enum child_output output,
 	*child = (struct child){ .gate = -1, .captured = -1 };
 	snprintf(child->name, sizeof(child->name), "%s", name);
 	free(name);
-	if ((output == CHILD_CAPTURED && (child->captured = open_capture()) < 0) ||
+	if ((output >= CHILD_CAPTURED && (child->captured = open_capture()) < 0) ||
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate))
 		return error_set(error, EIO, "cannot start '%s': %s", argv[0], strerror(errno));
 	prepare_to_adopt(child);
@@ -233,13 +243,22 @@ int child_fork(struct child *child, char *const *argv, enum child_output output,
 		redirect(output, child->captured);
 		run_child(gate[1], argv);
 	}
-	privilege_let_go();
 	close(gate[1]);
 	child->gate = gate[0];
 	child->pid = MAX(pid, 0);
 	if (pid < 0 || read(child->gate, &ready, 1) != 1)
 		return error_set(error, EIO, "cannot start '%s': %s", argv[0], strerror(errno));
 	return 0;
+}
+
+int child_confine(const struct child *child, const struct cpuset *cpus)
+{
+	struct cpuset allowed = { 0 };
+
+	sched_getaffinity(child->pid, sizeof(allowed), (cpu_set_t *)&allowed);
+	for (size_t i = 0; i < ARRAY_SIZE(allowed.words); i++)
+		allowed.words[i] &= cpus->words[i];
+	return sched_setaffinity(child->pid, sizeof(allowed), (cpu_set_t *)&allowed) ? -errno : 0;
 }
 
 static bool reap(struct child *child, int options)
@@ -393,8 +412,23 @@ void child_replay_output(struct child *child, int fd)
 	file_close(&child->captured);
 }
 
+char *child_last_output(const struct child *child)
+{
+	char *text = mem_alloc(LAST_OUTPUT_MAX + 1, 1);
+	struct stat file;
+	ssize_t got = child->pid && fstat(child->captured, &file) == 0
+	                      ? pread(child->captured, text, LAST_OUTPUT_MAX, MAX(file.st_size - LAST_OUTPUT_MAX, 0))
+	                      : 0;
+
+	for (ssize_t i = 0; i < got; i++)
+		text[i] = (char)(text[i] ?: '?');
+	return text;
+}
+
 void child_close(struct child *child)
 {
+	if (child->pid)
+		file_close(&child->captured);
 	quit_set_rescue(RESCUE_COMMAND, NULL);
 	vec_free(&child->strangers);
 }

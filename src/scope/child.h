@@ -1,6 +1,7 @@
 /* A launched command: forked first, and held before exec until its counters are ready. */
 #pragma once
 
+#include "base/cpuset.h"
 #include "base/error.h"
 #include "machine/procfs.h"
 
@@ -11,6 +12,7 @@ enum child_output {
 	CHILD_INHERITS,
 	CHILD_TO_STDERR, /* stdout is taken by grouptop's own output */
 	CHILD_CAPTURED,  /* the terminal is taken: no input, and output is kept for child_replay_output */
+	CHILD_QUIET,     /* no input and no output, and stderr is kept for child_last_output */
 };
 
 struct child {
@@ -30,6 +32,8 @@ struct child {
 void child_remember_origin(void);
 /* From here on its orphans become our children. The struct must stay where it is until child_close. */
 int child_fork(struct child *child, char *const *argv, enum child_output output, struct error *error);
+/* Before it is released: it may run only on those of these CPUs that it had. */
+int child_confine(const struct child *child, const struct cpuset *cpus);
 /* Lets it exec. If that fails the child has ended, with status 126 or 127. */
 int child_release(struct child *child, struct error *error);
 /* Reaps it if it has exited. */
@@ -42,4 +46,6 @@ void child_reap_orphans(struct child *child);
  */
 void child_stop(struct child *child);
 void child_replay_output(struct child *child, int fd);
+/* The end of what was kept, to be freed. */
+char *child_last_output(const struct child *child);
 void child_close(struct child *child);

@@ -94,7 +94,7 @@ static struct row *add_process(struct report *report, uint64_t pid, uint64_t cyc
 {
 	struct row *row = report_add_row(report, (struct row_key){ pid, VIEW_PROCESS, ROW_PLAIN, 0 }, "task");
 
-	*report_count(report, row, 0, TYPE_ALL) = (struct count){ cycles, cycles, state, 0 };
+	*report_count(report, row, 0, TYPE_ALL) = (struct count){ cycles, cycles, state, 0, EVIDENCE_ENOUGH };
 	return row;
 }
 
@@ -179,7 +179,7 @@ static void fill_randomly(const struct report *report, struct row *row, unsigned
 
 			*report_count(report, row, member, type) =
 				(struct count){ value, value, countable ? pick(seed, COUNT_DENIED + 1) : COUNT_DENIED,
-				                0 };
+				                0, EVIDENCE_ENOUGH };
 		}
 		if (type >= 0)
 			row->cpu_ns += row->type_ns[type] = (uint64_t)pow(2, 40 * erand48(seed));

@@ -1,0 +1,128 @@
+/* --diff: two recordings, each added up, on the screen or in batch. */
+#include "base/quit.h"
+#include "cli/run.h"
+#include "frame/check.h"
+#include "frame/sum.h"
+#include "output/comparison.h"
+#include "ui/ui.h"
+
+#include <errno.h>
+
+#define EXITED_KEPT 100000
+
+struct input_file {
+	struct settings settings;
+	struct monitor *monitor;
+};
+
+static void keep_longer(struct frame **longest, struct frame **sum)
+{
+	bool is_longer = !*longest || (*sum && (*sum)->interval_ns > (*longest)->interval_ns);
+
+	frame_unref(is_longer ? *longest : *sum);
+	*longest = is_longer ? *sum : *longest;
+	*sum = NULL;
+}
+
+/* Where the groups were edited, the longest stretch stands for the recording. */
+static int add_up(struct input_file *input, struct diff_side *side, notices *remarks, struct error *error)
+{
+	struct frame *sum = NULL;
+	int status = monitor_open(&input->monitor, &input->settings, error);
+
+	for (unsigned wake = 0; !status && !(wake & WAKE_ENDED);) {
+		wake = monitor_wait(input->monitor, -1, WAIT_FOREVER);
+		if ((wake & WAKE_FRAME) && sum && !frame_sum_continues(sum, monitor_frame(input->monitor, 0))) {
+			notices_add(remarks, NOTICE_PROBLEM,
+			            "counting was changed in %s, so only its longest stretch is compared", side->path);
+			keep_longer(&side->sum, &sum);
+		}
+		if (wake & WAKE_FRAME)
+			frame_sum_add(&sum, monitor_frame(input->monitor, 0), EXITED_KEPT);
+	}
+	keep_longer(&side->sum, &sum);
+	if (status || quit_requested_at())
+		return status ?: error_set(error, EINTR, "interrupted");
+	if (monitor_status(input->monitor, error) && side->sum)
+		notices_add(remarks, NOTICE_PROBLEM, "%s: %s", side->path, error->text);
+	if (!side->sum)
+		return error_set(error, EIO, "%s: %s", side->path,
+		                 *error->text ? error->text : "the recording has no frames");
+
+	struct report *report = monitor_report(input->monitor, side->sum, &(struct query){ .view = VIEW_SOCKET });
+
+	frame_check(side->sum, true);
+	side->metrics = report->metrics;
+	report_free(report);
+	return 0;
+}
+
+static int print(struct diff *diff, const struct settings *settings)
+{
+	struct error error;
+	FILE *out = run_open_output(settings, &error);
+	struct diff shown = *diff;
+
+	if (!out)
+		return run_fail(-EIO, &error);
+	shown.rows.n = settings->top ? MIN(diff->rows.n, settings->top + 1) : diff->rows.n;
+	if (settings->format == FORMAT_JSON)
+		diff_print_json(out, &shown);
+	else if (settings->format == FORMAT_CSV)
+		diff_print_csv(out, &shown, settings->separator ?: ",");
+	else
+		(settings->format == FORMAT_MARKDOWN ? diff_print_markdown : diff_print_text)(out, &shown);
+
+	int status = run_flush_output(out, settings);
+
+	if (out != stdout)
+		fclose(out);
+	return status;
+}
+
+static int show(struct diff *diff, struct settings *settings, struct monitor *monitor)
+{
+	struct ui *ui = NULL;
+	struct error error;
+	int status = ui_open(&ui, settings, &error) ?: ui_run_diff(ui, monitor, diff, &error);
+
+	ui_close(ui);
+	return status ? run_fail(status, &error) : 0;
+}
+
+int run_diff(struct options *options)
+{
+	struct settings *settings = &options->settings;
+	struct input_file inputs[2] = { 0 };
+	struct diff_side sides[2] = { 0 };
+	struct diff diff = { 0 };
+	struct error error;
+	notices remarks = { 0 }, said = { 0 };
+	int status = 0;
+
+	for (int at = 0; at < 2 && !status; at++) {
+		inputs[at].settings = *settings;
+		inputs[at].settings.replay = sides[at].path = options->operands.at[at];
+		inputs[at].settings.batch = true;
+		status = add_up(&inputs[at], &sides[at], &remarks, &error);
+	}
+	status = status ?: diff_build(&diff, sides, inputs[0].settings.view, &error);
+	if (!status && settings->sort)
+		status = diff_sort_by(&diff, settings->sort, &error);
+	notices_extend(&diff.notices, &remarks);
+	if (status) {
+		status = run_fail(status, &error);
+	} else {
+		status = settings->batch ? print(&diff, settings) : show(&diff, settings, inputs[1].monitor);
+		run_say(&diff.notices, &said);
+	}
+	diff_free(&diff);
+	for (int at = 0; at < 2; at++) {
+		status = status ?: monitor_status(inputs[at].monitor, &error);
+		frame_unref(sides[at].sum);
+		monitor_close(inputs[at].monitor);
+	}
+	notices_free(&remarks);
+	notices_free(&said);
+	return quit_settle(status);
+}

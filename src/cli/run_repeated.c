@@ -1,0 +1,351 @@
+/* Repeated runs of one command or several, in rounds that each have them all in a new order. */
+#include "base/clock.h"
+#include "base/quit.h"
+#include "base/text.h"
+#include "cli/progress.h"
+#include "cli/run.h"
+#include "compare/baseline.h"
+#include "monitor/monitor.h"
+#include "output/comparison.h"
+
+#include <errno.h>
+#include <math.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <wordexp.h>
+
+#define DEFAULT_MAX_NS (10 * NS_PER_SECOND)
+/* Without -r: so many whatever they take, and so many before the intervals are believed. */
+#define ROUNDS_LEAST 3
+#define ROUNDS_TRUSTED 10
+#define NOTICES_KEPT 32 /* those that carry a figure differ from run to run */
+
+struct runner {
+	struct settings *settings;
+	const struct repetition *repetition;
+	struct monitor *monitor;
+	struct comparison comparison;
+	VEC(strings) argvs; /* by command; each ends with NULL */
+	const metrics *metrics;
+	int passes;
+	uint64_t runs;
+	struct progress progress;
+	notices said;
+	FILE *out;
+};
+
+/* False for what takes a shell: a pipe, a redirection, an assignment. */
+static bool split_words(const char *text, strings *argv)
+{
+	wordexp_t words;
+
+	if (strpbrk(text, "`#") || wordexp(text, &words, WRDE_NOCMD))
+		return false;
+	for (size_t i = 0; i < words.we_wordc; i++)
+		strings_add(argv, words.we_wordv[i]);
+	wordfree(&words);
+	return argv->n && !strchr(argv->at[0], '=');
+}
+
+/* A shell would be counted too, so there is none unless a command needs it. Then all get one, to be fair. */
+static void take_commands(struct runner *runner, const struct options *options)
+{
+	bool needs_shell = false;
+
+	vec_each(text, &options->operands) {
+		vec_push(&runner->comparison.commands)->text = mem_strdup(*text);
+		needs_shell |= !split_words(*text, vec_push(&runner->argvs));
+	}
+	for (size_t i = 0; needs_shell && i < options->operands.n; i++) {
+		strings_free(&runner->argvs.at[i]);
+		strings_add(&runner->argvs.at[i], "/bin/sh");
+		strings_add(&runner->argvs.at[i], "-c");
+		strings_add(&runner->argvs.at[i], options->operands.at[i]);
+	}
+	if (needs_shell)
+		notices_add(&runner->comparison.notices, NOTICE_INFO,
+		            "a command needs a shell, so all run in one, and that is counted too");
+	if (!options->operands.n) {
+		struct command_runs *command = vec_push(&runner->comparison.commands);
+		strings *argv = vec_push(&runner->argvs);
+
+		for (char *const *word = options->settings.command; *word; word++) {
+			text_append_shell(&command->text, *word);
+			strings_add(argv, *word);
+		}
+	}
+	vec_each(argv, &runner->argvs)
+		(void)vec_push(argv);
+}
+
+static int report_failure(struct runner *runner, size_t command, int status)
+{
+	char *output = monitor_last_output(runner->monitor);
+	char *message = mem_printf("%s failed with status %d%s\n  --ignore-failure counts such runs too.",
+	                           runner->comparison.commands.at[command].text, status,
+	                           *output ? ", after writing the above" : "");
+	size_t length = strlen(output);
+
+	if (length && output[length - 1] == '\n')
+		output[length - 1] = '\0';
+	if (length)
+		text_put_lines(stderr, output);
+	run_tell(message);
+	free(message);
+	free(output);
+	return status;
+}
+
+/* Gives the exit status, if the comparison cannot go on. */
+static int run_pass(struct runner *runner, size_t command, int pass, struct run *run)
+{
+	struct error error;
+	int status = monitor_run(runner->monitor, runner->argvs.at[command].at, pass, run, &error);
+	bool fails = run->status && !runner->repetition->ignores_failure;
+
+	if (quit_requested_at())
+		return 128 + quit_signal();
+	if (!status && !fails && run->sum)
+		return 0;
+	progress_clear(&runner->progress);
+	if (status) {
+		status = run_fail(status, &error);
+		return run->status ?: status;
+	}
+	if (fails)
+		return report_failure(runner, command, run->status);
+	run_say(monitor_command_notices(runner->monitor), &runner->said);
+	return EXIT_FAILED;
+}
+
+/* Takes the groups of a later pass into the report of the first. */
+static void take_pass(const struct runner *runner, struct report *into, const struct report *from, int pass)
+{
+	const struct layout *layout = into->layout;
+
+	for (int g = 0; g < (int)layout->groups.n; g++) {
+		for (int type = TYPE_ALL;
+		     monitor_setup(runner->monitor)->plan.groups.at[g].pass == pass && type < layout->n_types; type++) {
+			*report_coverage(into, &into->total, g, type) = *report_coverage(from, &from->total, g, type);
+			for (int m = layout->groups.at[g].first;
+			     m < layout->groups.at[g].first + layout->groups.at[g].n_members; m++)
+				*report_count(into, &into->total, m, type) = *report_count(from, &from->total, m, type);
+		}
+	}
+}
+
+static int run_command(struct runner *runner, size_t command, bool is_warmup)
+{
+	struct report *whole = NULL;
+	bool failed = false;
+	int status = 0;
+
+	for (int pass = 1; !status && pass <= (is_warmup ? 1 : runner->passes); pass++) {
+		struct run run;
+
+		status = run_pass(runner, command, pass, &run);
+		failed |= run.status;
+		if (!status && !is_warmup) {
+			struct report *report = report_build(run.sum, runner->metrics,
+			                                     &(struct query){ .view = runner->settings->view });
+
+			if (runner->comparison.notices.n < NOTICES_KEPT)
+				notices_extend(&runner->comparison.notices, &run.sum->notices);
+			comparison_note_core_types(&runner->comparison, report);
+			if (whole)
+				take_pass(runner, whole, report, pass);
+			report_free(whole ? report : NULL);
+			whole = whole ?: report;
+		}
+		frame_unref(run.sum);
+	}
+	if (!status && whole) {
+		command_add_run(&runner->comparison.commands.at[command], whole);
+		runner->comparison.commands.at[command].failed += failed;
+	}
+	report_free(whole);
+	return status;
+}
+
+static uint64_t time_allowed(const struct runner *runner)
+{
+	return runner->repetition->max_ns ?: DEFAULT_MAX_NS;
+}
+
+static void show_progress(struct runner *runner)
+{
+	const struct repetition *repetition = runner->repetition;
+	double rounds = (double)runner->runs / (double)runner->argvs.n;
+	double share = rounds / (double)(repetition->warmup + (repetition->runs ?: ROUNDS_LEAST));
+
+	if (!repetition->runs)
+		share = fmin(share, (double)(clock_now() - runner->progress.began) / (double)time_allowed(runner));
+	progress_show(&runner->progress, share, runner->runs, !repetition->runs);
+}
+
+static int run_round(struct runner *runner, bool is_warmup)
+{
+	size_t *order = mem_alloc(runner->argvs.n, sizeof(*order));
+	int status = 0;
+
+	for (size_t i = 1; i < runner->argvs.n; i++) {
+		size_t other = (size_t)lrand48() % (i + 1);
+
+		order[i] = order[other];
+		order[other] = i;
+	}
+	for (size_t i = 0; i < runner->argvs.n && !status; i++, runner->runs++) {
+		show_progress(runner);
+		status = run_command(runner, order[i], is_warmup);
+	}
+	free(order);
+	return status;
+}
+
+/* Looking less and less often keeps it cheap, and keeps chance from ending it early. */
+static bool is_enough(const struct runner *runner, uint64_t rounds, uint64_t began, uint64_t *next_look)
+{
+	if (runner->repetition->runs)
+		return rounds == runner->repetition->runs;
+	if (rounds >= ROUNDS_LEAST && clock_now() - began >= time_allowed(runner))
+		return true;
+	if (rounds < *next_look)
+		return false;
+	*next_look += *next_look / 2;
+	return comparison_is_tight(&runner->comparison);
+}
+
+static int run_rounds(struct runner *runner)
+{
+	uint64_t next_look = ROUNDS_TRUSTED;
+	int status = 0;
+
+	srand48((long)clock_now());
+	runner->progress = progress_start(!runner->settings->shows_output);
+	for (uint64_t round = 0; round < runner->repetition->warmup && !status; round++)
+		status = run_round(runner, true);
+	for (uint64_t rounds = 0, began = clock_now(); !status && !is_enough(runner, rounds, began, &next_look);
+	     rounds++)
+		status = run_round(runner, false);
+	progress_clear(&runner->progress);
+	return status;
+}
+
+/* The file may be the baseline, so it is emptied only now. */
+static int print(struct runner *runner)
+{
+	const struct settings *settings = runner->settings;
+	struct stat file;
+
+	if (runner->out != stdout && fstat(fileno(runner->out), &file) == 0 && S_ISREG(file.st_mode))
+		(void)!ftruncate(fileno(runner->out), 0);
+	if (settings->format == FORMAT_JSON)
+		comparison_print_json(runner->out, &runner->comparison);
+	else if (settings->format == FORMAT_CSV)
+		comparison_print_csv(runner->out, &runner->comparison, settings->separator ?: ",");
+	else if (settings->format == FORMAT_MARKDOWN)
+		comparison_print_markdown(runner->out, &runner->comparison);
+	else
+		comparison_print_text(runner->out, &runner->comparison);
+	return run_flush_output(runner->out, settings);
+}
+
+static int judge(struct runner *runner)
+{
+	struct verdicts verdicts = budgets_judge(&runner->repetition->budgets, &runner->comparison);
+	notices inexact = { 0 };
+
+	vec_each(command, &runner->comparison.commands)
+		vec_each(result, &command->results)
+			if (runner->settings->strict && !result->is_metric && result->state != COUNT_COUNTED)
+				notices_add(&inexact, NOTICE_PROBLEM, "--strict: %s is %s (%s)", result->name,
+				            count_state_name(result->state), count_state_meaning(result->state));
+
+	int status = verdicts.broken.n    ? EXIT_OVER_BUDGET
+	             : verdicts.unknown.n ? EXIT_FAILED
+	             : inexact.n          ? EXIT_NOT_STRICT
+	                                  : 0;
+
+	notices_extend(&inexact, &verdicts.unknown);
+	notices_extend(&inexact, &verdicts.broken);
+	run_say(&inexact, &runner->said);
+	notices_free(&verdicts.broken);
+	notices_free(&verdicts.unknown);
+	notices_free(&inexact);
+	return status;
+}
+
+static int measure(struct runner *runner)
+{
+	struct comparison *comparison = &runner->comparison;
+	size_t runs = 0;
+
+	notices_extend(&comparison->notices, &monitor_setup(runner->monitor)->plan.notices);
+	runner->passes = runner->repetition->avoids_multiplexing ? monitor_share_out(runner->monitor) : 1;
+	if (runner->passes > 1)
+		notices_add(&comparison->notices, NOTICE_INFO,
+		            "the groups do not fit together, so each run is %d runs of the command", runner->passes);
+	run_say(&comparison->notices, &runner->said);
+
+	int status = run_rounds(runner);
+
+	comparison->is_interrupted = status && quit_requested_at();
+	vec_each(command, &comparison->commands)
+		runs += command->runs;
+	if (comparison->is_interrupted)
+		notices_add(&comparison->notices, NOTICE_PROBLEM, "interrupted after %zu whole runs%s", runs,
+		            runner->repetition->budgets.n ? "; no budget is judged" : "");
+	if (status && !(comparison->is_interrupted && runs)) {
+		run_say(&comparison->notices, &runner->said);
+		return status;
+	}
+	notices_extend(&comparison->notices, monitor_command_notices(runner->monitor));
+	comparison_settle(comparison);
+	run_say(&comparison->notices, &runner->said);
+	return print(runner) ?: status ?: judge(runner);
+}
+
+static int prepare(struct runner *runner, struct error *error)
+{
+	const struct settings *settings = runner->settings;
+	const char *baseline = runner->repetition->baseline;
+
+	runner->settings->command = runner->argvs.at->at;
+
+	int status = (baseline ? baseline_read(&runner->comparison, baseline, error) : 0)
+	                     ?: monitor_open(&runner->monitor, runner->settings, error);
+
+	if (status)
+		return status;
+
+	struct report *blank = monitor_blank_report(runner->monitor);
+
+	runner->metrics = blank->metrics;
+	comparison_start(&runner->comparison, blank);
+	report_free(blank);
+	if (budgets_check(&runner->repetition->budgets, &runner->comparison, error))
+		return -EINVAL;
+	runner->out = run_writes_file(settings) ? fopen(settings->output, "ae") : stdout;
+	return runner->out ? 0 : error_set(error, EIO, "cannot write %s: %s", settings->output, strerror(errno));
+}
+
+int run_repeated(struct options *options)
+{
+	struct runner runner = { &options->settings, .repetition = &options->repetition };
+	struct error error;
+
+	take_commands(&runner, options);
+
+	int status = prepare(&runner, &error);
+
+	status = quit_settle(status ? run_fail(status, &error) : measure(&runner));
+	if (runner.out && runner.out != stdout)
+		fclose(runner.out);
+	monitor_close(runner.monitor);
+	comparison_free(&runner.comparison);
+	vec_each(argv, &runner.argvs)
+		strings_free(argv);
+	vec_free(&runner.argvs);
+	notices_free(&runner.said);
+	return status;
+}

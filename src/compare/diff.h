@@ -1,0 +1,48 @@
+/* Two recordings side by side: rows matched by name and columns by member, as rates. */
+#pragma once
+
+#include "metric/metric.h"
+
+#define DIFF_CPU_NAME "cpu"
+
+/* All of it is borrowed. */
+struct diff_side {
+	const char *path;
+	struct frame *sum;
+	const metrics *metrics;
+};
+
+struct diff_column {
+	char *name, *unit;
+	bool is_rate;
+	int sense; /* see columns.h */
+};
+
+/* A member of a row that one side lacks is `idle` there. */
+struct diff_cell {
+	struct metric_value of[2];
+	double difference, percent; /* NaN unless both are known, and neither is only a lower bound */
+};
+
+struct diff_row {
+	char *name;
+	bool is_in[2];
+	struct diff_cell *cells; /* by column */
+	double key;
+};
+
+struct diff {
+	const struct diff_side *sides; /* before and after */
+	enum view view;
+	VEC(struct diff_column) columns; /* CPU%, and then those that both have */
+	size_t sorted;
+	VEC(struct diff_row) rows; /* the total is the first */
+	notices notices;
+};
+
+/* Sorted by the first member that has values. */
+int diff_build(struct diff *diff, const struct diff_side sides[2], enum view view, struct error *error);
+/* By the size of a column's difference, whichever way it goes. */
+void diff_sort(struct diff *diff, size_t column);
+int diff_sort_by(struct diff *diff, const char *name, struct error *error);
+void diff_free(struct diff *diff);
