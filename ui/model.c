@@ -13,7 +13,8 @@ struct pane *ui_pane(struct ui *ui)
 
 struct table_options ui_table_options(const struct ui *ui, const struct layout *layout)
 {
-	struct table_options options = { .format.glyphs = ui->glyphs, .width = MAX(ui->terminal.width, 1) };
+	struct table_options options = { .format = { .glyphs = ui->glyphs, .within_error = true },
+		                         .width = MAX(ui->terminal.width, 1) };
 
 	table_options_set_hybrid(&options, layout, ui->settings->hybrid);
 	if (ui->config.stack)

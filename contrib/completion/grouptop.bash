@@ -33,7 +33,8 @@ _grouptop_cgroups() {
 _grouptop() {
 	local options='-e --event --group-reads -P --preset -M --metric -p --pid -t --tid -u --user -G --cgroup -C --cpu
 		-a --all --attribution --view --hybrid -d --delay -I -n --iterations --keymap -b --batch --format -o --output
-		--rotation
+		--rotation -r --repeat --warmup --compare --max-time --baseline --fail-if --no-multiplex --ignore-failure
+		--show-output --core-type -D --initial-delay --control --diff
 		--summary --strict --record --overwrite --replay --profile -F --freq --call-graph -j --branch-filter --member
 		--debuginfod --explain --list --sysroot -h --help -V --version -x --field-separator -A --no-aggr --per-thread
 		--per-core --per-node --per-socket --topdown --interval-print --bpf-entries --filter --sort --top --fold
@@ -52,6 +53,7 @@ _grouptop() {
 		return
 	fi
 	[[ $line != *' -- '* ]] || option=--output
+	((${#words[@]} < 3)) || [[ ${words[-3]} != --diff ]] || option=--diff
 
 	case $option in
 	-e | --event | --list | --member)
@@ -63,7 +65,7 @@ _grouptop() {
 	-M | --metric) value=${value##*,} names=$(_grouptop_names "$1" "metric:$value*") ;;
 	--td-level) names='1 2 3 4 5 6' ;;
 	--view) names='process thread cpu cgroup core llc node socket' ;;
-	--format) names='text csv json prometheus folded' ;;
+	--format) names='text csv json prometheus markdown folded' ;;
 	--rotation) names='random kernel' ;;
 	--attribution) names='auto thread bpf' ;;
 	--sort) names='cpu name id' ;;
@@ -71,8 +73,8 @@ _grouptop() {
 	--keymap) names='default vi emacs htop' ;;
 	-u | --user) names=$(compgen -u) ;;
 	-p | --pid) value=${value##*,} names=$(cd /proc && compgen -G '[0-9]*') ;;
-	--hybrid)
-		names='split merge'
+	--hybrid | --core-type)
+		[[ $option != --hybrid ]] || names='split merge'
 		for file in /sys/bus/event_source/devices/*/cpus; do
 			[[ ! -e $file ]] || names+=" $(basename "${file%/cpus}")"
 		done
@@ -83,9 +85,10 @@ _grouptop() {
 		compopt -o nospace 2>/dev/null
 		return 0
 		;;
-	-o | --output | --record | --replay | --sysroot | --tables) ;;
+	-o | --output | --record | --replay | --sysroot | --tables | --baseline | --diff) ;;
 	-t | --tid | -C | --cpu | -d | --delay | -I | --interval-print | -n | --iterations | -F | --freq | \
-		-j | --branch-filter | -x | --field-separator | --bpf-entries)
+		-j | --branch-filter | -x | --field-separator | --bpf-entries | -r | --repeat | --warmup | --max-time | \
+		--fail-if | -D | --initial-delay | --control)
 		return
 		;;
 	*) names=$options ;;
@@ -94,7 +97,9 @@ _grouptop() {
 	_grouptop_offer "$value" "$2" "${words[@]}"
 
 	case $option in
-	-o | --output | --record | --replay | --sysroot | --tables | --keymap | -P | --preset) compopt -o default 2>/dev/null ;;
+	-o | --output | --record | --replay | --sysroot | --tables | --keymap | -P | --preset | --baseline | --diff)
+		compopt -o default 2>/dev/null
+		;;
 	esac
 	return 0
 }

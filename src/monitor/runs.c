@@ -48,7 +48,7 @@ int monitor_run(struct monitor *monitor, char *const *command, int pass, struct 
 	for (unsigned wake = 0; !status && !(wake & WAKE_ENDED);) {
 		wake = monitor_wait(monitor, -1, WAIT_FOREVER);
 		if (wake & WAKE_FRAME)
-			frame_sum_add(&run->sum, monitor_frame(monitor, 0), 0);
+			frame_sum_add(&run->sum, monitor_frame(monitor, 0), SIZE_MAX);
 		if (wake & WAKE_STOP)
 			waiter_suspend();
 	}

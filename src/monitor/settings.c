@@ -82,7 +82,7 @@ struct source_wish settings_source_wish(const struct settings *settings, const s
 		.detailed = !settings->batch || settings->record,
 		.attribution = settings->attribution,
 		.delays_rotation = settings->rotation == ROTATION_RANDOM,
-		.wants_residency = settings->repeats,
+		.only_total = settings->repeats,
 		.map_entries = settings->bpf_entries,
 	};
 }

@@ -19,7 +19,7 @@ void csv_print_header(FILE *out, const char *separator)
 		out,
 		"time_ns interval_ns view kind pid tid cpu cgroup id name cpu_ns throttled_ns group pmu member modes "
 		"state coverage enabled_ns running_ns raw value unit metrics metric_states error evidence "
-	        "metric_errors",
+		"metric_errors",
 		separator);
 }
 

@@ -108,6 +108,15 @@ static int open_capture(void)
 	return fd >= 0 ? fd : memfd_create("output", MFD_CLOEXEC);
 }
 
+/* Making a file takes longer than a short run does, so they all have one. */
+static int reuse_capture(void)
+{
+	static int kept = -1;
+
+	kept = kept < 0 ? open_capture() : kept;
+	return kept < 0 || (lseek(kept, 0, SEEK_END) && ftruncate(kept, 0)) ? -1 : fcntl(kept, F_DUPFD_CLOEXEC, 0);
+}
+
 static void family_add_listed(int tasks, const char *tid, const pid_list *strangers)
 {
 	char text[1024];
@@ -231,7 +240,8 @@ int child_fork(struct child *child, char *const *argv, enum child_output output,
 	*child = (struct child){ .gate = -1, .captured = -1 };
 	snprintf(child->name, sizeof(child->name), "%s", name);
 	free(name);
-	if ((output >= CHILD_CAPTURED && (child->captured = open_capture()) < 0) ||
+	if ((output >= CHILD_CAPTURED &&
+	     (child->captured = output == CHILD_QUIET ? reuse_capture() : open_capture()) < 0) ||
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate))
 		return error_set(error, EIO, "cannot start '%s': %s", argv[0], strerror(errno));
 	prepare_to_adopt(child);

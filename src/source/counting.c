@@ -122,7 +122,7 @@ static int open_kind(struct counting *counting, const struct source_wish *wish, 
 		.detailed = wish->detailed,
 		.wants_breakdown = wish->wants_breakdown,
 		.delays_rotation = wish->delays_rotation,
-		.wants_residency = wish->wants_residency,
+		.only_total = wish->only_total,
 		.map_entries = wish->map_entries,
 	};
 

@@ -42,6 +42,18 @@ static const struct driver *const drivers[] = {
 	[SOURCE_LAUNCH] = &launch_driver,
 };
 
+/* On a large machine /proc/stat takes milliseconds, which would be part of every run's duration. */
+static bool is_lean(const struct source *source)
+{
+	return source->context.setup.only_total && source->kind == SOURCE_LAUNCH;
+}
+
+static bool read_cpus(struct source *source, struct proc_cpu *cpus)
+{
+	return !is_lean(source) &&
+	       procfs_cpus(cpus, source->context.setup.machine->cpu_limit, &source->context.forks) == 0;
+}
+
 static void add_cpus(struct source *source, struct frame *frame)
 {
 	const struct machine *machine = source->context.setup.machine;
@@ -50,7 +62,7 @@ static void add_cpus(struct source *source, struct frame *frame)
 	source->cpus = now;
 	source->cpus_before = before;
 
-	bool known = procfs_cpus(now, machine->cpu_limit, &source->context.forks) == 0;
+	bool known = read_cpus(source, now);
 
 	cpuset_each(cpu, &machine->online) {
 		/* /proc/stat moves in ticks. An interval that holds none goes as the one before it did. */
@@ -176,7 +188,7 @@ int source_open(struct source **result, enum source_kind kind, const struct sour
 	source->driver = drivers[kind];
 	source->cpus = mem_alloc((size_t)setup->machine->cpu_limit, sizeof(struct proc_cpu));
 	source->cpus_before = mem_alloc((size_t)setup->machine->cpu_limit, sizeof(struct proc_cpu));
-	procfs_cpus(source->cpus, setup->machine->cpu_limit, &context->forks);
+	read_cpus(source, source->cpus);
 	if (source->driver->open(&source->state, context, error) < 0) {
 		source_close(source);
 		return -EIO;
@@ -188,7 +200,7 @@ int source_open(struct source **result, enum source_kind kind, const struct sour
 	source->reading_ns = clock_now() - source->read_at;
 	inherited_clock_rebase(setup->inherited);
 	uncore_open(&source->uncore, setup->plan);
-	procfs_cpus(source->cpus, setup->machine->cpu_limit, &context->forks);
+	read_cpus(source, source->cpus);
 	for (int readings = 1; held_up && readings < READINGS_MAX; readings++)
 		frame_unref(read_counters(source, &held_up));
 	source->times = times_new(context, kind);
@@ -221,7 +233,8 @@ struct frame *source_read(struct source *source)
 
 	if (source->times)
 		times_fill(source->times, frame);
-	task_names_fill(context->task_names, frame, context->setup.detailed && add_gauges(source, frame));
+	if (!is_lean(source))
+		task_names_fill(context->task_names, frame, context->setup.detailed && add_gauges(source, frame));
 	if (context->cgroups)
 		cgroup_table_fill(context->cgroups, frame);
 	else if (context->setup.view == VIEW_CGROUP)

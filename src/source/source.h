@@ -24,7 +24,7 @@ struct source_wish {
 	bool wants_breakdown;
 	enum attribution attribution;
 	bool delays_rotation;
-	bool wants_residency;
+	bool only_total;
 	size_t map_entries;
 };
 
@@ -45,7 +45,7 @@ struct source_setup {
 	enum view view;
 	bool detailed; /* for the screen or a recording: idle tasks, parents and cgroups are wanted in any view */
 	bool wants_breakdown;
-	bool wants_residency; /* on a hybrid CPU, even with no hardware group */
+	bool only_total; /* of a repeated run: no rows are shown, but its core types are wanted whatever the groups */
 	bool delays_rotation; /* see rotation.h */
 	size_t map_entries;   /* of the BPF source's tables; 0: the default */
 };

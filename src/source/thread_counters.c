@@ -55,7 +55,7 @@ void counters_plan_init(struct counters_plan *plan, const struct source_setup *s
 			plan->by_type |= !cpumap->software;
 		}
 	}
-	plan->by_type |= setup->wants_residency && plan->cpumaps.n > 1 && !plan->by_cpu;
+	plan->by_type |= setup->only_total && plan->cpumaps.n > 1 && !plan->by_cpu;
 	plan->cost += plan->clock + (plan->by_cpu ? (long)plan->cpumaps.n : 0);
 	plan->readings = mem_alloc(plan->cpumaps.n * setup->plan->groups.n, sizeof(struct reading));
 	plan->statuses = mem_alloc(plan->cpumaps.n * setup->plan->groups.n, sizeof(int));

@@ -305,7 +305,7 @@ struct cell cell_text(const struct report *report, const struct row *row, struct
 
 	struct number number = number_of(report, column, value.value, format, width, *mark);
 
-	if (value.state == COUNT_SCALED && !format->exact) {
+	if (value.state == COUNT_SCALED && format->within_error) {
 		struct metric_error error = cell_error(report, row, column, format);
 
 		number = number_within(number, error.error);

@@ -38,6 +38,7 @@ struct cell_format {
 	const struct glyphs *glyphs;
 	bool totals;           /* what was counted in the report, rather than per second */
 	bool exact;            /* every digit */
+	bool within_error;     /* no digit after the first that its error moves; "?" where that is a guess */
 	bool raw;              /* not scaled for multiplexing */
 	bool inner_ids;        /* ids as a nested PID namespace sees them */
 	bool whole_shares;     /* shares of time in whole percent, or with `totals` as times */

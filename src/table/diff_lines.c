@@ -23,11 +23,15 @@ struct diff_sheet diff_sheet_new(const struct diff *diff, const struct glyphs *g
 
 void diff_sheet_title(const struct diff_sheet *sheet, struct line *line)
 {
+	const struct diff_side *sides = sheet->diff->sides;
+	bool needs_folders = strcmp(basename(sides[0].path), basename(sides[1].path)) == 0;
+
 	line_add(line, STYLE_STRONG, "grouptop");
 	line_addf(line, STYLE_PLAIN, "  %s view  per second", view_name(sheet->diff->view));
 	for (int at = 0; at < 2; at++)
-		line_addf(line, STYLE_PLAIN, "  %s %s (%s)", at ? "after" : "before", sheet->diff->sides[at].path,
-		          number_time((double)sheet->diff->sides[at].sum->interval_ns).text);
+		line_addf(line, STYLE_PLAIN, "  %s %s (%s)", at ? "after" : "before",
+		          needs_folders ? sides[at].path : basename(sides[at].path),
+		          number_time((double)sides[at].sum->interval_ns).text);
 }
 
 static void add_bar(const struct diff_sheet *sheet, enum style style, struct line *line)

@@ -26,7 +26,7 @@ NO_SUCH_EVENT = "software/config=99/"
     (["-C", "3-1"], "0-3,8"),
     (["-C", "8000"], "not online"),
     (["-u", "no such user"], "no user"),
-    (["-r", "5"], "shell loop"),
+    (["-r", "5"], "need a command"),
     (["--json-output"], "--format json"),
     (["--no-inherit"], "--view thread"),
     (["--sumary"], "did you mean --summary?"),

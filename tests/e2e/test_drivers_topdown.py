@@ -105,7 +105,7 @@ TEXT = lab("alderlake", """
 def test_batch_mode_prints_the_tree_and_a_recording_has_it_with_no_tables(guest, grouptop):
     text = guest.check().text("tree")
     assert re.search(r"\d+ work +cpu_core (49|5[01])% +cpu_atom (49|5[01])%\n", text)
-    assert re.search(r"\n▾ Back end +(79|80)\.\d █+ +~8[45](\.\d)? █+ +tma_backend_bound\n", text)
+    assert re.search(r"\n▾ Back end +(79|80)\.\d █+ +~8[45]\.\d █+ +tma_backend_bound\n", text)
     assert re.search(r"\n  ▸ Memory +(59|60)\.\d █+ ◂ +tma_memory_bound\n", text)
     assert "tma_dram_bound" not in text
     replayed = grouptop("--replay", "-", "--summary", "--topdown", "--td-level", 2, input=guest.files["run.rec"])

@@ -53,6 +53,8 @@ def test_mistakes(grouptop, tmp_path, args, message):
 
 
 def test_abbreviations_that_were_unique_still_work(grouptop):
+    assert grouptop("--ba", "--cp", "0", "--no", "-n", "1", "-d", "0.01").check().stdout
+    assert "cannot" in grouptop("--rep", "absent.rec").check(1).stderr
     assert grouptop("--fo", "json", "-n", "1", "-d", "0.01").check().frames
     assert grouptop("--fi", ";", "-n", "1", "-d", "0.01").check().stdout.startswith("time_ns;")
     assert "topdown" in grouptop("--to", "--explain").check().stdout

@@ -58,6 +58,12 @@ static void draw_keys(struct ui *ui, const struct diff_sheet *sheet, int y)
 static void draw(struct diff_view *view)
 {
 	struct ui *ui = view->ui;
+
+	/* The terminal may have grown. */
+	while (view->first &&
+	       diff_sheet_new(view->diff, ui->glyphs, ui->terminal.width, view->first - 1).end == view->diff->columns.n)
+		view->first--;
+
 	struct diff_sheet sheet = sheet_of(view);
 	size_t n = view->diff->rows.n;
 
