@@ -152,9 +152,9 @@ def test_units_and_raw_counts(terminal, tmp_path):
     term = terminal("--replay", scene.write(tmp_path), size=(132, 24))
     term.wait("replay")
     do(term, "jump-forward", "replay 0:02/0:02")
-    assert cells(term.screen, "cc1") == [["~160M", "50%"]] and "per second" in term.screen
+    assert cells(term.screen, "cc1") == [["~160M?", "50%"]] and "per second" in term.screen
     do(term, "next-unit", "per interval")
-    assert cells(do(term, "next-unit", "cumulative 0:02"), "cc1") == [["~320M", "50%"]]
+    assert cells(do(term, "next-unit", "cumulative 0:02"), "cc1") == [["~300M?", "50%"]]  # give or take 160M
     assert cells(do(term, "toggle-raw", " raw "), "cc1") == [[">160M", "50%"]]
     do(term, "toggle-split", "All these CPUs are of one type")
 
@@ -167,7 +167,7 @@ def test_details(terminal, tmp_path):
     do(term, "jump-forward", "replay 0:04")
     screen = do(term, "details", "── 5 growing")
     assert screen.line("  CPU%  ").split() == ["CPU%", "90.0", "▂▃▅█"]
-    assert screen.line("  IPC   ").split() == ["IPC", "~1.94", "▇███"]
+    assert screen.line("  IPC   ").split() == ["IPC", "~1.94", "±4.5%", "▇███"]
     assert "800ms on cpu_core (89%), 100ms on cpu_atom (11%)" in screen
     assert "cpu_core  enabled 800ms  running 800ms  counted all the time" in screen
     screen = do(term, "page-down", "PgUp:more")
