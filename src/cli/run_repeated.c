@@ -52,9 +52,9 @@ static void take_commands(struct runner *runner, const struct options *options)
 {
 	bool needs_shell = false;
 
-	vec_each(text, &options->operands) {
-		vec_push(&runner->comparison.commands)->text = mem_strdup(*text);
-		needs_shell |= !split_words(*text, vec_push(&runner->argvs));
+	for (size_t i = 0; i < options->operands.n; i++) {
+		vec_push(&runner->comparison.commands)->text = mem_strdup(options->operands.at[i]);
+		needs_shell |= !split_words(options->operands.at[i], vec_push(&runner->argvs));
 	}
 	for (size_t i = 0; needs_shell && i < options->operands.n; i++) {
 		strings_free(&runner->argvs.at[i]);
@@ -74,8 +74,9 @@ static void take_commands(struct runner *runner, const struct options *options)
 			strings_add(argv, *word);
 		}
 	}
-	vec_each(argv, &runner->argvs)
-		(void)vec_push(argv);
+	for (size_t i = 0; i < runner->argvs.n; i++)
+		(void)vec_push(&runner->argvs.at[i]);
+	runner->settings->command = runner->argvs.at->at;
 }
 
 static int report_failure(struct runner *runner, size_t command, int status)
@@ -309,9 +310,6 @@ static int prepare(struct runner *runner, struct error *error)
 {
 	const struct settings *settings = runner->settings;
 	const char *baseline = runner->repetition->baseline;
-
-	runner->settings->command = runner->argvs.at->at;
-
 	int status = (baseline ? baseline_read(&runner->comparison, baseline, error) : 0)
 	                     ?: monitor_open(&runner->monitor, runner->settings, error);
 

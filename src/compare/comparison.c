@@ -138,8 +138,10 @@ static void tell_of_baseline(struct comparison *comparison)
 		notices_add(&comparison->notices, NOTICE_PROBLEM,
 		            "%s is from another CPU model: %.100s, where this is %.100s", comparison->baseline_path,
 		            comparison->baseline_cpu, comparison->cpu);
-	tell_of_unmatched(comparison, &comparison->baseline, comparison->commands.at, "there");
-	tell_of_unmatched(comparison, comparison->commands.at, &comparison->baseline, "here");
+	vec_each(command, &comparison->commands) {
+		tell_of_unmatched(comparison, &comparison->baseline, command, "there");
+		tell_of_unmatched(comparison, command, &comparison->baseline, "here");
+	}
 }
 
 static void tell_of_core_types(struct comparison *comparison)

@@ -152,9 +152,11 @@ static void add_system_wide(struct packer *packer, const event_ids *ids, int unc
 		bool joins = event->kind == GROUP_SOFTWARE && packer->events.at[uncore].on.n == 1;
 
 		first = set.events.n ? first : joins ? uncore : *id;
-		*vec_push(share_pmus(&packer->events.at[joins ? uncore : *id], &packer->events.at[first]) ? &set.events
-		                                                                                          : &rest) =
-			*id;
+
+		bool shares = share_pmus(&packer->events.at[joins ? uncore : *id], &packer->events.at[first]);
+		event_ids *list = shares ? &set.events : &rest;
+
+		*vec_push(list) = *id;
 	}
 
 	struct domain *domain = find_domain(packer, GROUP_UNCORE, TYPE_ALL, first);
