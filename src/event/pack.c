@@ -144,7 +144,7 @@ static int first_of_kind(const struct packer *packer, const event_ids *ids, enum
 static void add_system_wide(struct packer *packer, const event_ids *ids, int uncore)
 {
 	event_ids rest = { 0 };
-	int first = ids->at[0];
+	int first = uncore;
 	struct event_set set = { 0 };
 
 	vec_each(id, ids) {

@@ -342,7 +342,7 @@ def test_four_busy_cpus_have_the_known_rate_in_every_interval(guest):
 @lab("none", """
     ulimit -n 4096
     grouptop -e 'syscalls:sys_enter_*' -a --summary --format json -o $OUT/bpf -- tasks calls 1000
-    grouptop -e 'syscalls:sys_enter_*,syscalls:sys_exit_*' -a --summary -- tasks calls 1000
+    grouptop -e 'syscalls:sys_enter_*,{syscalls:sys_exit_[a-r]*}' -a --summary -- tasks calls 1000
 """)
 def test_hundreds_of_events_on_the_whole_machine_are_counted_by_bpf_and_more_by_cpu(guest):
     [frame] = guest.check().json("bpf")
