@@ -82,16 +82,16 @@ def metric_lists(machine, folder):
     return folder / "metrics"
 
 
-# Both count from the exec of `work`, alone on its core, and take the same metrics at a time: the kernel's own work
+# Both count from the exec of `work`, on its CPU, and take the same metrics at a time: the kernel's own work
 # grows with the number of events, and is counted too.
 METRICS = lab(list(CORES), f"""
     for list in /lab/bin/metrics/*; do
         cpu=${{list##*-}} pmu=$(basename ${{list%-*}})
         [ $pmu = cpu ] || only="--cputype ${{pmu#cpu_}}"
-        count() {{ taskset -c $cpu grouptop {TABLES} --format json --summary -M "$1" -- work "$2" exact; }}
-        count $(paste -sd, $list) 0.7 >$OUT/all-$pmu
+        count() {{ taskset -c $cpu grouptop {TABLES} --format json --summary -M "$1" -- work 0.7 exact; }}
+        count $(paste -sd, $list) >$OUT/all-$pmu
         while read -r metrics; do
-            count $metrics 0.3 >>$OUT/ours-$pmu
+            count $metrics >>$OUT/ours-$pmu
             taskset -c $cpu perf stat -j $only --metric-no-threshold -M $metrics work 0.7 exact 2>>$OUT/perf-$pmu
         done <$list
     done

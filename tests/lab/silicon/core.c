@@ -231,6 +231,12 @@ G_NORETURN void helper_lab_hlt(CPUX86State *env, int length)
 	helper_hlt(env, length);
 }
 
+/* Halfway goes up, whichever side of it floating point has left the share. */
+static uint64_t in_steps(double share)
+{
+	return llround(255 * share + 1e-6);
+}
+
 /* Each share is a byte, and the first four add up to 255. */
 static uint64_t perf_metrics(const struct cpu_pmu *pmu)
 {
@@ -238,11 +244,11 @@ static uint64_t perf_metrics(const struct cpu_pmu *pmu)
 	uint64_t packed = 0, given = 0;
 
 	for (int i = 0; slots && i < pmu->kind->perf_metrics; i++) {
-		uint64_t share = llround(255 * pmu->topdown[i] / slots);
+		uint64_t share = in_steps(pmu->topdown[i] / slots);
 
 		if (i < 4) {
 			sum += pmu->topdown[i];
-			share = llround(255 * sum / slots) - given;
+			share = in_steps(sum / slots) - given;
 			given += share;
 		}
 		packed |= share << 8 * i;

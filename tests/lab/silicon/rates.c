@@ -7,9 +7,11 @@ static const double workloads[][BE_BOUND + 1] = {
 	{ 2000, 200, 200, 1000, 160, 2, 80, 300, 64, 40, 1, 10, 4, 6, 80 }, /* memory */
 	{ 4000, 1200, 8, 800, 8, 120, 2, 10, 1, 2, 4, 20, 50, 20, 10 },     /* branchy */
 	{ 16000, 800, 8, 4000, 8, 2, 1, 10, 1, 1, 1, 80, 2, 8, 10 },        /* compute */
-	/* exact: as plain, but each share is a whole number of PERF_METRICS' steps, so no reading rounds it */
-	{ 8000, 1600, 80, 2000, 40, 16, 8, 100, 4, 8, 2, 100 / 2.55, 25 / 2.55, 50 / 2.55, 80 / 2.55 },
 };
+
+/* The next number is `exact`: plain, with the shares that PERF_METRICS rounds plain's to. */
+#define EXACT ARRAY_SIZE(workloads)
+static const double exact_steps[] = { 102, 26, 51, 76, 26, 20, 31, 57 };
 
 static bool shares_core(const struct cpu_pmu *pmu)
 {
@@ -23,6 +25,8 @@ double quantity_rate(const struct cpu_pmu *pmu, enum quantity quantity)
 	double cycles = kind->small ? 2 : 4, slots = cycles * kind->width / (shares_core(pmu) ? 2 : 1);
 	double lost = kind->small ? row[RETIRING] / 2 : 0;
 
+	if (pmu->workload == EXACT && kind->perf_metrics && quantity >= RETIRING && quantity <= MEM_BOUND)
+		return slots * exact_steps[quantity - RETIRING] / 255;
 	switch (quantity) {
 	case INSTRUCTIONS ... LLC_LOADS:
 		return row[quantity] / (kind->small ? 4000 : 1000);
