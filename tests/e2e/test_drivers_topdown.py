@@ -64,7 +64,8 @@ PACKED = lab(["alderlake", "sapphirerapids", "skylake", "zen4"], GROUPTOP + """
     g -M ${prefix}L1,${prefix}L2 -- work 0.4 memory@0 >$OUT/level-2
     grouptop --tables /lab/bin/tables --explain --format json --td-level 6 >$OUT/explained
     sysctl -q kernel.perf_event_paranoid=2
-    as-user grouptop --tables /lab/bin/tables --format json --summary --td-level 2 -- work 0.4 memory@0 >$OUT/user
+    taskset -c 1 as-user grouptop --tables /lab/bin/tables --format json --summary --td-level 2 -- \\
+        work 0.4 memory@0 >$OUT/user
 """, needs=["tables"])
 
 

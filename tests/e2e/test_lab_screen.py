@@ -38,7 +38,7 @@ def test_ipc_stands_under_its_core_type_in_every_view(guest):
 
 
 @lab("hybrid", SPINNERS + """
-    drive 80x24 wait:COMMAND sleep:0.6 snap:denied keys:q -- grouptop -d 0.2 -e '<cycles,instructions>'""", user=True)
+    drive 80x24 wait:COMMAND sleep:2.5 snap:denied keys:q -- grouptop -d 1 -e '<cycles,instructions>'""", user=True)
 def test_with_everything_denied_it_shows_cpu_time_and_the_remedy(guest):
     screen = guest.check().screens["denied"]
     assert "perf_event_paranoid" in screen and "CPU%▼" in screen and "read all" not in screen
