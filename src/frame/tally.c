@@ -5,6 +5,13 @@
 
 #include <math.h>
 
+/*
+ * A group's counters and its running time start and stop up to 3 us apart. Scaling multiplies that, so a slice in which
+ * the group ran for next to no time is taken as starved.
+ */
+#define RUNNING_MIN_NS (50 * NS_PER_US)
+#define SCALE_OF_ANY_TIME 10
+
 /* Where one group's enabled time went, on one core type. */
 struct fate {
 	struct group_time watched; /* slices in which it ran at all */
@@ -105,7 +112,8 @@ static bool fate_add(struct fate *fate, struct group_time time, unsigned flags)
 		fate->denied += time.enabled;
 	} else if (flags & (SLICE_MISSED | SLICE_UNSURE)) {
 		fate->missed += time.enabled;
-	} else if (!time.running) {
+	} else if (!time.running ||
+	           (time.running < RUNNING_MIN_NS && time.running * SCALE_OF_ANY_TIME < time.enabled)) {
 		fate->starved += time.enabled;
 	} else {
 		fate->watched.enabled += MAX(time.enabled, time.running);

@@ -357,8 +357,11 @@ int on_rename(struct bpf_raw_tracepoint_args *context __attribute__((unused)))
 SEC("raw_tp/sched_process_free")
 int on_free(struct bpf_raw_tracepoint_args *context)
 {
-	__u64 task = context->args[0];
+	__u64 task = context->args[0], *slot = slot_in(&verdicts, task);
 
+	/* The next task at this address may be born unreported. */
+	if (slot && *slot == (task | IS_FAMILY))
+		*slot = 0;
 	bpf_map_delete_elem(&tasks, &task);
 	if (config.follows_waits)
 		bpf_map_delete_elem(&waits, &task);

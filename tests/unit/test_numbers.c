@@ -110,6 +110,19 @@ static void each_type_is_scaled_by_itself_and_then_added(void **unused)
 	frame_unref(frame);
 }
 
+static void a_moment_on_the_counters_is_not_scaled_up(void **unused)
+{
+	struct frame *frame = new_frame(SUPPORT_YES);
+
+	(void)unused;
+	add(frame, 1, BIG, 2, 0, 12000, 0);
+	slice_times(frame, &frame->slices.at[0])->running = 300;
+	expect(frame, 0, TYPE_ALL, COUNT_STARVED, 0);
+	add(frame, 2, BIG, 100, 50, 200 * MS, 0);
+	expect(frame, 0, TYPE_ALL, COUNT_SCALED, 408 * MS);
+	frame_unref(frame);
+}
+
 static void a_starved_part_is_estimated_from_its_own_type_only(void **unused)
 {
 	struct frame *frame = new_frame(SUPPORT_YES);
@@ -344,6 +357,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_type_is_scaled_by_itself_and_then_added),
+		cmocka_unit_test(a_moment_on_the_counters_is_not_scaled_up),
 		cmocka_unit_test(a_starved_part_is_estimated_from_its_own_type_only),
 		cmocka_unit_test(missed_time_is_never_scaled_over),
 		cmocka_unit_test(a_type_that_lacks_a_member_stays_out_of_its_ratios),
