@@ -499,6 +499,7 @@ void live_close(struct monitor *monitor)
 
 	live_finish(monitor, -1);
 	child_close(&live->child);
+	perf_group_close(&live->held);
 	counting_free(&live->counting);
 	profiler_close(live->profiler);
 	targets_free(&live->targets);

@@ -21,6 +21,24 @@ struct report *monitor_blank_report(struct monitor *monitor)
 	return report;
 }
 
+/* The kernel rewrites its own code when the first event of a kind opens and the last one closes, so one stays open. */
+static void hold_events(struct live *live)
+{
+	vec_each(group, &live->counting.setup.plan.groups) {
+		vec_each(instance, &group->instances) {
+			vec_each(slot, &instance->slots) {
+				struct perf_event_attr attr = slot->attr;
+				int fd;
+
+				attr.disabled = true;
+				if ((attr.type == PERF_TYPE_SOFTWARE || attr.type == PERF_TYPE_TRACEPOINT) &&
+				    (fd = perf_open(&attr, 0, -1, -1)) >= 0)
+					*vec_push(&live->held) = fd;
+			}
+		}
+	}
+}
+
 static void forget_run(struct monitor *monitor)
 {
 	struct live *live = &monitor->live;
@@ -38,6 +56,8 @@ static void forget_run(struct monitor *monitor)
 
 int monitor_run(struct monitor *monitor, char *const *command, int pass, struct run *run, struct error *error)
 {
+	if (!monitor->live.held.n)
+		hold_events(&monitor->live);
 	forget_run(monitor);
 	monitor->settings->command = command;
 	plan_choose_pass(&monitor->live.counting.setup.plan, pass);

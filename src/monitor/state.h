@@ -1,6 +1,7 @@
 /* The monitor's insides, shared by monitor.c, live.c and replay.c. */
 #pragma once
 
+#include "event/perf.h"
 #include "metric/bindings.h"
 #include "monitor/control.h"
 #include "monitor/monitor.h"
@@ -17,7 +18,8 @@ struct live {
 	struct control control;
 	bool has_counted; /* the run has had a frame */
 	struct record_writer *writer;
-	bool brief; /* the interval under way is a short one, which -n does not count */
+	perf_group held; /* lone events that never count: see runs.c */
+	bool brief;      /* the interval under way is a short one, which -n does not count */
 	struct profiler *profiler;
 	uint64_t measured_at, cost_ns; /* grouptop's own CPU time until then */
 	double overhead;

@@ -206,8 +206,9 @@ static void rescue(void)
 
 static void prepare_to_adopt(struct child *child)
 {
-	family_list_heads(child);
-	for (size_t i = 0; i < family.n; i++)
+	bool has_children = waitid(P_ALL, 0, &(siginfo_t){ 0 }, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
+
+	for (size_t i = 0, n = has_children ? family_list_heads(child) : 0; i < n; i++)
 		*vec_push(&child->strangers) = family.at[i];
 	/* A daemon whose parent has exited could not be told from a stranger, unless it comes to us. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1);

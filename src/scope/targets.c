@@ -68,7 +68,9 @@ void targets_add(struct targets *targets, pid_t id, bool is_thread)
 	int fd = (int)syscall(SYS_pidfd_open, id, is_thread ? PIDFD_OF_THREAD : 0);
 	struct proc_stat stat = { 0 };
 
-	procfs_stat(id, id, &stat);
+	/* A pidfd stands for one task only. Without one, its start has to. */
+	if (fd < 0 || is_thread)
+		procfs_stat(id, id, &stat);
 	*vec_push(&targets->all) = (struct target){ .id = id, .is_thread = is_thread, .start_ticks = stat.start_ticks };
 	*vec_push(&targets->fds) = fd;
 }

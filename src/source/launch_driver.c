@@ -65,7 +65,7 @@ static int launch_open(void **state, struct source_context *context, struct erro
 
 	(void)error;
 	launch->context = context;
-	launch->before_ns = family_time(pid);
+	launch->before_ns = context->setup.scope->before_exec ? procfs_cpu_time(pid) : family_time(pid);
 	counters_plan_init(&launch->plan, &context->setup);
 	context->by_cpu = launch->plan.by_cpu;
 	if (launch->plan.has_slots)
