@@ -1,5 +1,5 @@
 # make              build/grouptop
-# make BPF=0 DW=0   without libbpf, without libdw; each is used when found
+# make BPF=0 DW=0   without libbpf, without libdw; each is used when found, and so is libiberty (IBERTY=0)
 # Tests and benchmarks: tests/tests.mk. Installing and packages: contrib/packaging.mk.
 
 VERSION := 0.1.0
@@ -15,20 +15,23 @@ endif
 ifndef DW
 DW := $(call found,libdw)
 endif
+ifndef IBERTY
+IBERTY := $(shell $(CC) $(CPPFLAGS) -E -include libiberty/demangle.h -xc /dev/null >/dev/null 2>&1 && echo $(DW) || echo 0)
+endif
 PACKAGES := ncursesw libcap inih zlib mount json-c $(if $(filter 1,$(BPF)),libbpf) $(if $(filter 1,$(DW)),libdw)
 
 # The user's CFLAGS and LDFLAGS come last, so they win.
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
 FORTIFY := $(if $(findstring FORTIFY,$(CPPFLAGS) $(CFLAGS)),,$(if $(filter -O -O1 -O2 -O3 -Os,$(CFLAGS)),-D_FORTIFY_SOURCE=2))
-ALL_CPPFLAGS := -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -DHAVE_BPF=$(BPF) -DHAVE_DW=$(DW) -Isrc -I. $(FORTIFY) \
-	$(filter-out -D_XOPEN_SOURCE%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))) $(CPPFLAGS)
+ALL_CPPFLAGS := -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -DHAVE_BPF=$(BPF) -DHAVE_DW=$(DW) -DHAVE_IBERTY=$(IBERTY) \
+	-Isrc -I. $(FORTIFY) $(filter-out -D_XOPEN_SOURCE%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))) $(CPPFLAGS)
 ALL_CFLAGS := -std=gnu11 $(WARNINGS) -fPIE -fstack-protector-strong -fstack-clash-protection $(CFLAGS)
 ALL_LDFLAGS := -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
-ALL_LDLIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lpfm -lm $(LDLIBS)
+ALL_LDLIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(if $(filter 1,$(IBERTY)),-liberty) -lpfm -lm $(LDLIBS)
 
 SOURCES := $(filter-out %.bpf.c,$(sort $(wildcard src/*/*.c ui/*.c ui/*/*.c)))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/builtin.o $(BUILD)/syscall_names.o
-BUILTIN := $(sort $(wildcard keymaps/* src/metric/presets/*.ini)) \
+BUILTIN := $(sort $(wildcard keymaps/* src/metric/presets/*.ini src/output/*.css)) \
 	$(if $(filter 1,$(BPF)),$(patsubst src/source/%.c,$(BUILD)/bpf/%.o,$(wildcard src/source/*.bpf.c)))
 COMPILE = $(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS)
 

@@ -8,7 +8,9 @@
 
 struct pane *ui_pane(struct ui *ui)
 {
-	return ui->profile ? &ui->profile->pane : &ui->counts;
+	return !ui->profile                   ? &ui->counts
+	       : ui->profile->source.function ? &ui->profile->source.pane
+	                                      : &ui->profile->pane;
 }
 
 struct table_options ui_table_options(const struct ui *ui, const struct layout *layout)
@@ -66,7 +68,7 @@ static void load_counts(struct ui *ui)
 	ui->query.fold = ui->config.fold && !(ui->query.has_within && ui->query.within.kind == ROW_FOLDED &&
 	                                      ui->query.within.view == ui->query.view);
 
-	struct frame *total = ui->config.unit == UNIT_CUMULATIVE ? monitor_total(ui->monitor) : NULL;
+	struct frame *total = ui->range.sum ?: ui->config.unit == UNIT_CUMULATIVE ? monitor_total(ui->monitor) : NULL;
 
 	pane_load(&ui->counts, monitor_report(ui->monitor, total ? total : ui->shown, &ui->query));
 }
@@ -97,7 +99,7 @@ static void arrange_counts(struct ui *ui)
 	struct table_options options = ui_table_options(ui, ui->counts.report->layout);
 	enum view view = ui->query.view;
 
-	options.format.totals = ui->config.unit != UNIT_RATE;
+	options.format.totals = ui_shows_totals(ui);
 	options.format.raw = ui->config.raw;
 	options.format.inner_ids = ui->inner_ids;
 	options.tree = view == VIEW_CGROUP ? !ui->cgroup_list : ui->config.tree && view <= VIEW_THREAD;
@@ -114,25 +116,26 @@ static void arrange_counts(struct ui *ui)
 	reveal_added(ui);
 }
 
+/* Behind a recorded profile the counts move on too, for the title and the timeline. */
 void ui_redo(struct ui *ui, enum redo redo)
 {
-	if (ui->profile) {
-		profile_redo(ui, redo);
-		return;
-	}
-	if (redo >= REDO_REPORT)
+	enum redo of_counts = ui->profile && !ui->settings->replay ? REDO_DRAW : redo;
+
+	if (of_counts >= REDO_REPORT)
 		load_counts(ui);
-	if (redo >= REDO_REPORT && ui->topdown && topdown_update(ui))
+	if (of_counts >= REDO_REPORT && ui->topdown && topdown_update(ui))
 		load_counts(ui);
-	if (redo >= REDO_TABLE)
+	if (of_counts >= REDO_TABLE)
 		arrange_counts(ui);
+	if (ui->profile)
+		profile_redo(ui, redo);
 }
 
 const notices *ui_notices(const struct ui *ui)
 {
 	if (ui->profile)
 		return profiler_notices(ui->profile->profiler);
-	if (ui->ended && ui->counts.report)
+	if ((ui->ended || ui->range.sum) && ui->counts.report)
 		return &ui->counts.report->frame->notices;
 	return ui->shown ? &ui->shown->notices : NULL;
 }

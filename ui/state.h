@@ -23,7 +23,15 @@ struct level {
 struct target {
 	int y, start, end;
 	const struct action *action;
-	int argument; /* without an action: a tab of the profile, an entry of the heat map, or a node */
+	int argument; /* for `run`; or with neither that nor an action, an entry of the heat map or a node */
+	action_run *run;
+};
+
+/* A stretch of a recorded file that the user has marked. */
+struct marked_range {
+	bool is_open;           /* it has a start, and reaches to the interval on show */
+	struct time_range time; /* the first interval while it is open */
+	struct frame *sum;      /* once it has an end: on show in place of an interval */
 };
 
 typedef VEC(struct column_id) choices;
@@ -48,6 +56,10 @@ struct ui {
 	bool cgroup_list, inner_ids, banner_hidden;
 	struct profile *profile; /* NULL outside the profile */
 	struct topdown *topdown; /* NULL outside the top-down tree; it stays behind a profile */
+
+	struct overview overview;
+	struct marked_range range;
+	bool awaits_profile; /* --profile, in a stream that has had none yet */
 
 	bool details;
 	size_t details_top, details_positions;
@@ -78,6 +90,12 @@ static inline bool ui_in_topdown(const struct ui *ui)
 	return ui->topdown && !ui->profile;
 }
 
+/* Rather than rates. */
+static inline bool ui_shows_totals(const struct ui *ui)
+{
+	return ui->config.unit != UNIT_RATE || ui->range.sum;
+}
+
 /* model.c */
 struct pane *ui_pane(struct ui *ui);
 void ui_redo(struct ui *ui, enum redo redo);
@@ -98,6 +116,14 @@ const char *ui_open_verb(struct ui *ui);
 /* arrange.c */
 /* Sorts by a column, or turns the order round if it is sorted by that already. */
 enum redo ui_sort_by(struct ui *ui, struct column_id column);
+
+/* timing.c */
+/* Before another interval is shown: ends whatever shows a sum in its place. */
+void ui_leave_sums(struct ui *ui);
+
+/* incident.c */
+/* False where none is marked. */
+bool ui_range(const struct ui *ui, struct time_range *range);
 
 /* edit.c */
 /* Counts something else from now on. Frees the selection, and drops the report. */
@@ -129,3 +155,10 @@ int details_draw(struct ui *ui, int end, int room);
 /* heat_map.c */
 struct column_id heat_map_column(const struct ui *ui);
 void heat_map_draw(struct ui *ui, int first, int end);
+/* timeline.c */
+/* Reads on in a recorded file, for the column that the rows are sorted by. */
+void timeline_work(struct ui *ui, uint64_t deadline_ns);
+/* Whether it is on the screen, and has more to read. */
+bool timeline_is_pending(const struct ui *ui);
+/* Upwards from `end`. Returns how many lines it took. */
+int timeline_draw(struct ui *ui, int end);

@@ -32,6 +32,21 @@ static int open_first_profile(struct ui *ui, struct error *error)
 	return status == -EINVAL ? status : 0;
 }
 
+/* That of a whole file stands still until a key moves in time. */
+static void open_recorded_profile(struct ui *ui)
+{
+	struct row_key all = { .kind = ROW_TOTAL };
+	bool is_file = monitor_position(ui->monitor).is_file;
+	struct error error;
+
+	ui->awaits_profile = false;
+	if (profile_open_recorded(ui, all, NULL, is_file, &error) < 0)
+		ui_complain(ui, &error);
+	else if (is_file)
+		monitor_pause(ui->monitor, true);
+	ui_redo(ui, REDO_REPORT);
+}
+
 /* With -n it is a script that runs the screen. */
 static bool stays_for_totals(struct ui *ui)
 {
@@ -42,7 +57,7 @@ static void take_end(struct ui *ui)
 {
 	struct error error;
 
-	if (ui->profile) {
+	if (ui->profile && !ui->settings->replay) {
 		ui->ended = true;
 		ui->profile->next_tick = 0;
 	} else if (stays_for_totals(ui)) {
@@ -62,15 +77,18 @@ static void take_end(struct ui *ui)
 
 static uint64_t next_deadline(const struct ui *ui)
 {
+	if (timeline_is_pending(ui))
+		return 0;
 	if (ui->profile)
-		return profile_deadline(ui->profile);
+		return profile_deadline(ui);
 	return ui->history.unfinished ? 0 : WAIT_FOREVER;
 }
 
 /* Returns whether there is anything new to draw. */
 static bool take_wake(struct ui *ui, unsigned wake)
 {
-	bool changed = wake & (WAKE_FRAME | WAKE_ENDED | WAKE_INPUT) || ui->history.unfinished;
+	bool changed =
+		wake & (WAKE_FRAME | WAKE_ENDED | WAKE_INPUT) || ui->history.unfinished || timeline_is_pending(ui);
 
 	ui->history.unfinished = false;
 	if (wake & WAKE_STOP)
@@ -81,11 +99,13 @@ static bool take_wake(struct ui *ui, unsigned wake)
 		ui_redo(ui, redraw_screen(ui, 0));
 		changed = true;
 	}
-	if (wake & WAKE_FRAME && !ui->profile && monitor_frame(ui->monitor, 0) != ui->shown)
+	if (wake & WAKE_FRAME && (!ui->profile || ui->settings->replay) && monitor_frame(ui->monitor, 0) != ui->shown)
 		ui_redo(ui, REDO_REPORT);
+	if (ui->awaits_profile && ui->shown && ui->shown->profiles.n)
+		open_recorded_profile(ui);
 	if (wake & WAKE_ENDED)
 		take_end(ui);
-	if (ui->profile && profile_poll(ui)) {
+	if (ui->profile && profile_poll(ui, wake & WAKE_FRAME)) {
 		ui_redo(ui, REDO_REPORT);
 		changed = true;
 		ui->quit |= ui->settings->iterations && ui->profile->ticks > ui->settings->iterations;
@@ -101,6 +121,9 @@ static void run_loop(struct ui *ui)
 
 	ui->query.view = ui->settings->view;
 	ui_redo(ui, REDO_REPORT);
+	ui->awaits_profile = ui->settings->profile && ui->settings->replay;
+	if (ui->awaits_profile && monitor_position(ui->monitor).is_file)
+		open_recorded_profile(ui);
 	while (!ui->quit && !quit_requested_at()) {
 		if (changed)
 			ui_draw(ui);
@@ -141,6 +164,8 @@ void ui_close(struct ui *ui)
 		topdown_free(ui);
 	pane_free(&ui->counts);
 	history_clear(&ui->history);
+	overview_free(&ui->overview);
+	frame_unref(ui->range.sum);
 	listing_free(&ui->listing);
 	keymap_free(&ui->keymap);
 	config_free(&ui->config);

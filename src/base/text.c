@@ -165,6 +165,19 @@ void text_put_csv(FILE *out, const char *text, const char *separator)
 	free(valid);
 }
 
+void text_put_html(FILE *out, const char *text)
+{
+	char *printable = text_printable(text, SIZE_MAX);
+
+	for (const char *at = printable; *at; at++) {
+		if (strchr("<>&\"'", *at))
+			fprintf(out, "&#%d;", *at);
+		else
+			putc(*at, out);
+	}
+	free(printable);
+}
+
 void text_put_markdown(FILE *out, const char *text)
 {
 	char *valid = text_utf8(text);

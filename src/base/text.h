@@ -24,6 +24,8 @@ void text_put_json(FILE *out, const char *text);
 void text_put_csv(FILE *out, const char *text, const char *separator);
 /* For a cell of a Markdown table: on one line, and with nothing that marks it up. */
 void text_put_markdown(FILE *out, const char *text);
+/* For an element or a quoted attribute of HTML or SVG: printable in the locale, and with nothing that marks it up. */
+void text_put_html(FILE *out, const char *text);
 /* Appends the word as a POSIX shell would need it typed. */
 void text_append_shell(char **line, const char *word);
 

@@ -42,6 +42,9 @@ static int run(struct options *options)
 
 	vec_each(remark, &options->remarks)
 		run_tell(remark->text);
+	/* These are for other programs, whatever the terminal can show. */
+	if (settings->format == FORMAT_FOLDED || settings->format == FORMAT_HTML)
+		setlocale(LC_CTYPE, "C.UTF-8");
 	/* With a command, the monitor does so. */
 	if ((!settings->command && !settings->repeats) || options->mode != MODE_COUNT)
 		privilege_let_go();
@@ -50,8 +53,8 @@ static int run(struct options *options)
 		options_print_help(stdout);
 		return run_flush_output(stdout, settings);
 	case MODE_VERSION:
-		printf("grouptop %s\nbuilt with: ncursesw libpfm4 libcap inih zlib libmount json-c%s%s\n", VERSION,
-		       HAVE_BPF ? " libbpf" : "", HAVE_DW ? " libdw" : "");
+		printf("grouptop %s\nbuilt with: ncursesw libpfm4 libcap inih zlib libmount json-c%s%s%s\n", VERSION,
+		       HAVE_BPF ? " libbpf" : "", HAVE_DW ? " libdw" : "", HAVE_IBERTY ? " libiberty" : "");
 		return run_flush_output(stdout, settings);
 	case MODE_EXPLAIN:
 		return run_explain(settings);

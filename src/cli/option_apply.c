@@ -5,6 +5,7 @@
 #include "cli/option_table.h"
 #include "event/spec.h"
 #include "machine/cgroups.h"
+#include "monitor/time_spec.h"
 #include "scope/targets.h"
 
 #include <errno.h>
@@ -40,8 +41,9 @@ static int take_word(const char *flag, const char *text, const char *words, stru
 	return error_set(error, EINVAL, "%s takes one of %s; not '%.40s'", flag, words, text);
 }
 
-static int take_ids(struct scope *scope, int letter, const char *list, struct error *error)
+static int take_ids(struct options *options, int letter, const char *list, struct error *error)
 {
+	struct scope *scope = &options->settings.scope;
 	char *copy = mem_strdup(list), *rest;
 	bool any = false;
 	int status = 0;
@@ -51,7 +53,7 @@ static int take_ids(struct scope *scope, int letter, const char *list, struct er
 	for (char *word = strtok_r(copy, ", \r\n", &rest); word && !status; word = strtok_r(NULL, ", \r\n", &rest)) {
 		any = true;
 		if (letter == 'p' && *word != '-' && word[strspn(word, "0123456789")]) {
-			status = targets_find_named(&scope->pids, word, error);
+			strings_add(&options->settings.process_names, word);
 			continue;
 		}
 		status = take_number(&id, letter == 'p' ? "-p" : "-t", word, PID_MOST, error);
@@ -104,7 +106,7 @@ static int take_view(struct settings *settings, const char *name, struct error *
 
 static int take_format(struct options *options, const char *name, struct error *error)
 {
-	int place = take_word("--format", name, "text, csv, json, prometheus, folded, markdown", error);
+	int place = take_word("--format", name, "text, csv, json, prometheus, folded, markdown, html", error);
 
 	options->settings.format = (enum format)MAX(place, 0);
 	options->settings.batch = options->format_given = true;
@@ -149,11 +151,25 @@ static int take_cgroup(struct scope *scope, const char *typed, struct error *err
 	return error_set(error, EINVAL, "-G takes one cgroup: name a common parent, and use --view cgroup");
 }
 
-static int take_scope(struct scope *scope, int letter, const char *argument, struct error *error)
+static int take_time(const char **setting, const char *flag, const char *text, struct error *error)
 {
+	*setting = text;
+	if (!isnan(time_spec_parse(text, (struct run_span){ 0 }).ns))
+		return 0;
+	return error_set(error, EINVAL,
+	                 "%s takes seconds from the start, m:ss or a time of day, not '%.40s'\n"
+	                 "  For example: 90, 1:30, 14:05:30 or '2026-12-30 14:05'.",
+	                 flag, text);
+}
+
+static int take_scope(struct options *options, int letter, const char *argument, struct error *error)
+{
+	struct scope *scope = &options->settings.scope;
+
 	switch (letter) {
 	case 'u':
-		return take_user(scope, argument, error);
+		options->settings.user_name = argument;
+		return 0;
 	case 'G':
 		return take_cgroup(scope, argument, error);
 	case 'C':
@@ -162,7 +178,7 @@ static int take_scope(struct scope *scope, int letter, const char *argument, str
 			return 0;
 		return error_set(error, EINVAL, "-C takes CPUs such as 0-3,8, not '%.40s'", argument);
 	default:
-		return take_ids(scope, letter, argument, error);
+		return take_ids(options, letter, argument, error);
 	}
 }
 
@@ -220,6 +236,12 @@ static bool *switch_setting(struct settings *settings, int id)
 		return &settings->overwrite;
 	case OPTION_PROFILE:
 		return &settings->profile;
+	case OPTION_LINES:
+		return &settings->lines;
+	case OPTION_OFF_CPU:
+		return &settings->off_cpu;
+	case OPTION_COMM:
+		return &settings->comm;
 	case OPTION_DEBUGINFOD:
 		return &settings->debuginfod;
 	default:
@@ -303,6 +325,10 @@ static int take_value(struct options *options, int id, const char *argument, str
 	case 'd':
 	case 'I':
 		return take_interval(settings, id, argument, error);
+	case OPTION_FROM:
+		return take_time(&settings->from, "--from", argument, error);
+	case OPTION_TO:
+		return take_time(&settings->to, "--to", argument, error);
 	case 'D':
 		return take_delay(settings, argument, error);
 	case 'n':
@@ -331,7 +357,7 @@ static int take_value(struct options *options, int id, const char *argument, str
 		settings->attribution = (enum attribution)MAX(place, 0);
 		return MIN(place, 0);
 	default:
-		return take_scope(&settings->scope, id, argument, error);
+		return take_scope(options, id, argument, error);
 	}
 }
 
@@ -371,4 +397,15 @@ int option_apply(struct options *options, int id, const char *argument, struct e
 	else
 		return take_value(options, id, argument, error);
 	return 0;
+}
+
+int option_find_names(struct settings *settings, struct error *error)
+{
+	int status = settings->user_name ? take_user(&settings->scope, settings->user_name, error) : 0;
+
+	vec_each(name, &settings->process_names)
+		status = status ?: targets_find_named(&settings->scope.pids, *name, error);
+	strings_free(&settings->process_names);
+	settings->user_name = NULL;
+	return status;
 }

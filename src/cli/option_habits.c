@@ -58,7 +58,7 @@ int habits_check_command(const char *word, const char *flag, struct error *error
 	} subcommands[] = {
 		{ "stat", "use --summary in its place" },
 		{ "top", "leave it out, or use --profile to see functions" },
-		{ "record", "use --record FILE for counts, or --profile for functions" },
+		{ "record", "use --record FILE, with --profile for functions" },
 		{ "report", "use --replay FILE" },
 		{ "list", "use --list" },
 	};
@@ -91,13 +91,15 @@ void habits_note_ignored(struct options *options, const option_arguments given)
 {
 	const struct settings *settings = &options->settings;
 
-	if (settings->replay) {
-		note_ignored(options, given, (int[]){ 'd', 'I', 0 },
-		             "a recording keeps its own intervals\n"
-		             "  --summary adds them up, and on the screen ( and ) change the speed.");
+	if (settings->replay)
 		note_ignored(options, given, (int[]){ OPTION_ATTRIBUTION, OPTION_BPF_ENTRIES, 0 },
 		             "it applies when recording, beside --record");
-	}
+	if (settings->replay && settings->profile)
+		note_ignored(options, given, (int[]){ 'F', 'j', OPTION_CALL_GRAPH, OPTION_DEBUGINFOD, 0 },
+		             "it applies when recording, beside --record");
+	if (settings->off_cpu && settings->batch && !settings->replay && !settings_stores_profile(settings))
+		note_ignored(options, given, (int[]){ 'e', 'P', 'M', 'F', 'j', 0 },
+		             "--off-cpu times every wait, and counts nothing else");
 	if (settings->repeats)
 		note_ignored(options, given, (int[]){ 'd', 'I', OPTION_VIEW, OPTION_HYBRID, 0 },
 		             "repeated runs show totals");
@@ -105,6 +107,7 @@ void habits_note_ignored(struct options *options, const option_arguments given)
 		note_ignored(options, given, (int[]){ OPTION_MAX_TIME, 0 }, "-r gives the number of runs");
 	/* On the screen, a key opens the profile. */
 	if (settings->batch && !settings->profile && options->mode == MODE_COUNT)
-		note_ignored(options, given, (int[]){ 'F', OPTION_CALL_GRAPH, OPTION_MEMBER, OPTION_DEBUGINFOD, 0 },
+		note_ignored(options, given,
+		             (int[]){ 'F', OPTION_CALL_GRAPH, OPTION_MEMBER, OPTION_COMM, OPTION_DEBUGINFOD, 0 },
 		             "it needs --profile");
 }

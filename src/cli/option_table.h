@@ -47,6 +47,11 @@ enum {
 	OPTION_CORE_TYPE,
 	OPTION_CONTROL,
 	OPTION_DIFF,
+	OPTION_FROM,
+	OPTION_TO,
+	OPTION_LINES,
+	OPTION_OFF_CPU,
+	OPTION_COMM,
 	OPTION_IDS,
 };
 
@@ -66,3 +71,5 @@ const char *option_equivalent(const char *flag, bool for_profile);
 
 /* Takes one option's argument into the settings. */
 int option_apply(struct options *options, int id, const char *argument, struct error *error);
+/* Looks up the names after -p and -u on this machine. In a replay they speak of the one that was recorded. */
+int option_find_names(struct settings *settings, struct error *error);

@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "cli/option_habits.h"
 
 #include <errno.h>
@@ -21,10 +22,11 @@ struct grammar {
 
 /* Options that came after the first release, oldest first. An abbreviation keeps the meaning that it had before them.
  */
-static const char *const later_options[] = { "filter",         "fold",        "top",     "repeat",
-	                                     "initial-delay",  "core-type",   "control", "compare",
-	                                     "max-time",       "baseline",    "fail-if", "no-multiplex",
-	                                     "ignore-failure", "show-output", "diff" };
+static const char *const later_options[] = {
+	"filter",   "fold",     "top",     "repeat",       "initial-delay",  "core-type",   "control", "compare",
+	"max-time", "baseline", "fail-if", "no-multiplex", "ignore-failure", "show-output", "diff",    "from",
+	"to",       "lines",    "off-cpu", "comm"
+};
 
 static size_t age_of(const char *name)
 {
@@ -65,7 +67,8 @@ static void keep_abbreviations(struct grammar *grammar)
 	}
 }
 
-static struct grammar grammar_new(void)
+/* Without a replay, --to is still short for --topdown. */
+static struct grammar grammar_new(bool has_times)
 {
 	/* The first word that is no option starts the command. */
 	struct grammar grammar = { .letters = mem_strdup("+:") };
@@ -73,7 +76,7 @@ static struct grammar grammar_new(void)
 	for (const struct option_entry *entry = option_table; entry < option_table + option_count; entry++) {
 		int takes = option_takes(entry);
 
-		if (entry->id)
+		if (entry->id && (entry->id != OPTION_TO || has_times))
 			*vec_push(&grammar.words) = (struct option){ entry->name, takes, NULL, entry->id };
 		if (entry->id && entry->id < OPTION_GROUP_READS)
 			mem_append(&grammar.letters, "%c%s", entry->id, takes ? ":" : "");
@@ -97,12 +100,15 @@ static struct flag flag_in(const char *word, int letter)
 	return flag;
 }
 
-/* Even if that comes after the option at which parsing stopped. */
-static bool asks_for_profile(char *const *words)
+/* Before they are parsed: whether an option is there, cut to no fewer than `least` characters. */
+static bool mentions(char *const *words, const char *flag, size_t least)
 {
-	for (; *words && strcmp(*words, "--") != 0; words++)
-		if (strncmp(*words, "--pro", 5) == 0)
+	for (; *words && strcmp(*words, "--") != 0; words++) {
+		size_t length = strcspn(*words, "=");
+
+		if (length >= least && strncmp(*words, flag, length) == 0)
 			return true;
+	}
 	return false;
 }
 
@@ -191,7 +197,7 @@ static int take_options(struct options *options, int argc, char **argv, const st
 			return optind;
 		flag = flag_in(argv[before], id == '?' || id == ':' ? optopt : id);
 		if (id == '?' || id == ':')
-			return refuse(flag.text, optopt, id == ':', asks_for_profile(argv), error);
+			return refuse(flag.text, optopt, id == ':', mentions(argv, "--profile", 5), error);
 		if (habits_check_option(options, given, id, flag.text, optarg, error) < 0 ||
 		    option_apply(options, id, optarg, error) < 0)
 			return -EINVAL;
@@ -267,10 +273,14 @@ static const char *find_conflict(const struct options *options)
 	const struct settings *settings = &options->settings;
 	bool streams = settings->record && strcmp(settings->record, "-") == 0;
 
-	if (settings->replay && (scope_is_given(&settings->scope) || settings->command))
-		return "--replay shows what was recorded, so it takes no scope and no command";
-	if (settings->replay && (settings->record || settings->profile || options->mode == MODE_EXPLAIN))
-		return "--replay cannot go with --record, --profile or --explain";
+	if (settings->replay && settings->command)
+		return "--replay shows what was recorded, so it takes no command";
+	if (settings->replay && options->mode == MODE_EXPLAIN)
+		return "--replay cannot go with --explain";
+	if (!settings->replay && (settings->from || settings->to))
+		return "--from and --to pick a part of a recording, and need --replay";
+	if (is_same_file(settings->record, settings->replay))
+		return "--record names the recording that is replayed, and would destroy it";
 	if (is_same_file(settings->output, settings->record) || is_same_file(settings->output, settings->replay))
 		return "-o names the recording itself, and would destroy it";
 	if (streams && options->format_given && (!settings->output || strcmp(settings->output, "-") == 0))
@@ -282,12 +292,10 @@ static const char *find_conflict(const struct options *options)
 		return "-j records branches, and needs --profile\n  For perf stat's -j, use --format json.";
 	if (settings->profile && settings->batch && options->mode == MODE_COUNT &&
 	    (settings->format == FORMAT_CSV || settings->format == FORMAT_PROMETHEUS))
-		return "a profile is written with --format text, json or folded";
-	if (settings->profile && settings->batch && settings->record)
-		return "a profile cannot be recorded; use --format json or --format folded";
+		return "a profile is written with --format text, json, folded or html";
 	if ((settings->sort || settings->top || settings->fold) && settings->batch &&
-	    (settings->profile || settings->format == FORMAT_PROMETHEUS))
-		return "--sort, --top and --fold are for counts, as text, CSV or JSON";
+	    ((settings->profile && settings->format != FORMAT_HTML) || settings->format == FORMAT_PROMETHEUS))
+		return "--sort, --top and --fold are for counts, as text, CSV, JSON or HTML";
 	if (settings->fold && settings->view > VIEW_THREAD)
 		return "--fold joins processes or threads: use it with --view process or --view thread";
 	if (options->mode == MODE_LIST && settings->command)
@@ -298,10 +306,12 @@ static const char *find_conflict(const struct options *options)
 int options_parse(struct options *options, int argc, char **argv, struct error *error)
 {
 	struct settings *settings = &options->settings;
-	struct grammar grammar = grammar_new();
+	struct grammar grammar = grammar_new(mentions(argv, "--replay", 5) || mentions(argv, "--from", 5));
 	option_arguments given = { 0 };
 
 	*options = (struct options){ .settings.interval_ns = NS_PER_SECOND };
+	for (int i = 0; i < argc; i++)
+		text_append_shell(&settings->typed, i ? argv[i] : "grouptop");
 
 	int command = take_options(options, argc, argv, &grammar, given, error);
 
@@ -310,13 +320,16 @@ int options_parse(struct options *options, int argc, char **argv, struct error *
 	vec_free(&grammar.words);
 	if (command < 0)
 		return command;
+	if (!settings->replay && option_find_names(settings, error) < 0)
+		return -EINVAL;
 	while (takes_operands(options) && command < argc)
 		*vec_push(&options->operands) = argv[command++];
 	settings->summary |= settings->repeats;
+	settings->profile |= settings->off_cpu || settings->lines;
 	settings->command = command < argc ? argv + command : NULL;
 	settings->batch |= settings->output || settings->summary || settings->strict || settings->sort ||
 	                   settings->top || !isatty(STDOUT_FILENO) ||
-	                   (settings->record && strcmp(settings->record, "-") == 0);
+	                   (settings->record && (settings->replay || strcmp(settings->record, "-") == 0));
 	/* With --topdown before it, as perf has it, the tree stands for the preset. */
 	for (size_t i = settings->selection.presets.n; settings->selection.td_level && given[OPTION_TOPDOWN] && i--;) {
 		if (strcmp(settings->selection.presets.at[i], TOPDOWN_PRESET) == 0) {

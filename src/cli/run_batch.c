@@ -1,14 +1,12 @@
 /* Batch mode, of counts or of a profile: one record an interval, or one for the whole run. */
-#include "cli/run.h"
+#include "cli/batch.h"
 
 #include "base/quit.h"
 #include "frame/check.h"
 #include "frame/sum.h"
-#include "monitor/monitor.h"
 #include "output/csv.h"
 #include "output/json.h"
 #include "output/plain.h"
-#include "output/profile.h"
 #include "output/prometheus.h"
 #include "output/ranking.h"
 
@@ -18,21 +16,6 @@
 
 /* Rows that a summary keeps for tasks that have exited. */
 #define EXITED_KEPT 100000
-
-struct batch {
-	struct settings *settings;
-	struct monitor *monitor;
-	FILE *out; /* NULL when stdout carries the recording, or the file is replaced each time */
-	struct prometheus *prometheus;
-	bool unpublished; /* the exporter's file is behind its counters */
-	struct frame *sum;
-	int folded_member;
-	unsigned profile_states[MEMBERS_MAX]; /* of all intervals so far */
-	notices said;
-	notices inexact; /* for --strict */
-	bool printed, format_given;
-	int status; /* of a failure to write */
-};
 
 static void publish(struct batch *batch)
 {
@@ -79,6 +62,8 @@ static void warn_of_output(const struct batch *batch)
 	if (batch->prometheus && batch->out && !ends_by_itself(settings))
 		run_tell("each interval prints an exposition of its own\n"
 		         "  -n 1 gives just one, and -o FILE keeps a file up to date.");
+	if (batch->html && !ends_by_itself(settings))
+		run_tell("the report is written when the run ends: press Ctrl-C, or give -n");
 	/* Nobody keeps what goes to a terminal or to /dev/null. */
 	if (settings->command && batch->out && !settings->output && !batch->format_given &&
 	    fstat(STDOUT_FILENO, &file) == 0 && !S_ISCHR(file.st_mode))
@@ -122,16 +107,21 @@ static void emit(struct batch *batch, struct frame *frame)
 	struct report *report = monitor_report(batch->monitor, frame,
 	                                       &(struct query){ .view = settings->view, .fold = settings->fold });
 
-	if (settings->sort || settings->top)
-		ranking_apply(report, settings->sort, settings->top);
-	(batch->prometheus ? export : print)(batch, report);
+	if (batch->html && frame == batch->sum) {
+		html_add_totals(batch->html, report);
+	} else if (batch->html) {
+		html_add_interval(batch->html, report);
+	} else {
+		if (settings->sort || settings->top)
+			ranking_apply(report, settings->sort, settings->top);
+		(batch->prometheus ? export : print)(batch, report);
+	}
 	report_free(report);
 	if (batch->out)
 		batch->status = run_flush_output(batch->out, batch->settings);
 }
 
-/* For --strict: a member's state over the whole run. */
-static void judge(struct batch *batch, const struct member *member, enum count_state state)
+void batch_judge(struct batch *batch, const struct member *member, enum count_state state)
 {
 	if (batch->settings->strict && state != COUNT_COUNTED)
 		notices_add(&batch->inexact, NOTICE_PROBLEM, "--strict: %s is %s (%s)", member->name,
@@ -144,15 +134,15 @@ static void close_sum(struct batch *batch)
 		frame_check(batch->sum, true);
 		run_say(&batch->sum->notices, &batch->said);
 	}
-	if (batch->sum && batch->settings->summary)
+	if (batch->sum && settings_sums_up(batch->settings))
 		emit(batch, batch->sum);
 	if (batch->sum && batch->settings->strict) {
 		struct report *report =
 			monitor_report(batch->monitor, batch->sum, &(struct query){ .view = batch->settings->view });
 
 		for (int m = 0; m < (int)report->layout->members.n; m++)
-			judge(batch, &report->layout->members.at[m],
-			      report_count(report, &report->total, m, TYPE_ALL)->state);
+			batch_judge(batch, &report->layout->members.at[m],
+			            report_count(report, &report->total, m, TYPE_ALL)->state);
 		report_free(report);
 	}
 	frame_unref(batch->sum);
@@ -182,55 +172,28 @@ static void take_frame(struct batch *batch, struct frame *frame)
 		batch->status = run_fail(-EINVAL, &error);
 	run_say(&frame->notices, &batch->said);
 	/* A recording whose groups were edited has a summary for each stretch. */
-	if (batch->sum && !frame_sum_continues(batch->sum, frame))
+	if (batch->sum &&
+	    (!frame_sum_continues(batch->sum, frame) || (batch->html && batch->sum->layout != frame->layout)))
 		close_sum(batch);
-	if (batch->settings->summary || batch->settings->strict)
-		frame_sum_add(&batch->sum, frame, batch->settings->summary ? EXITED_KEPT : 0);
-	if (!batch->settings->summary)
+	if (settings_sums_up(batch->settings) || batch->settings->strict)
+		frame_sum_add(&batch->sum, frame, settings_sums_up(batch->settings) ? EXITED_KEPT : 0);
+	if (!batch->settings->summary || batch->html)
 		emit(batch, frame);
-}
-
-static void take_profile(struct batch *batch, struct profiler *profiler, bool is_last)
-{
-	run_say(profiler_notices(profiler), &batch->said);
-	if (batch->status || (settings_sums_up(batch->settings) && !is_last))
-		return;
-
-	struct profile_snapshot snapshot = profiler_snapshot(profiler);
-	const struct layout *layout = snapshot.layout;
-	int group = layout_group_of(layout, batch->folded_member);
-	folded_stacks stacks = { 0 };
-
-	for (int m = 0; m < (int)layout->members.n; m++) {
-		int g = layout_group_of(layout, m);
-		const struct report *report = snapshot.groups[g].report;
-
-		batch->profile_states[m] |= COUNT_BIT(
-			report_count(report, &report->total, m - layout->groups.at[g].first, TYPE_ALL)->state);
-		if (is_last)
-			judge(batch, &layout->members.at[m], count_state_merge(batch->profile_states[m]));
-	}
-	if (batch->settings->format == FORMAT_JSON) {
-		profile_print_json(batch->out, &snapshot);
-	} else if (batch->settings->format == FORMAT_FOLDED) {
-		profiler_each_stack(profiler, group, batch->folded_member - layout->groups.at[group].first, folded_add,
-		                    &stacks);
-		folded_print(batch->out, &stacks);
-	} else {
-		profile_print_text(batch->out, &snapshot, batch->settings->hybrid);
-	}
-	profile_snapshot_free(&snapshot);
-	batch->status = run_flush_output(batch->out, batch->settings);
 }
 
 static int open_output(struct batch *batch, struct error *error)
 {
 	const struct settings *settings = batch->settings;
 	bool stdout_is_taken = settings->record && strcmp(settings->record, "-") == 0;
+	bool only_saves =
+		settings->record && settings->replay && !batch->format_given && !settings->output && !settings->summary;
 
+	if (settings->format == FORMAT_HTML)
+		batch->html = html_new((struct html_options){ settings->hybrid, settings->sort, settings->top });
 	if (settings->format == FORMAT_PROMETHEUS)
 		batch->prometheus = prometheus_new();
-	if (run_writes_file(settings) ? batch->prometheus && prometheus_can_replace(settings->output) : stdout_is_taken)
+	if (run_writes_file(settings) ? batch->prometheus && prometheus_can_replace(settings->output)
+	                              : stdout_is_taken || only_saves)
 		return 0;
 	batch->out = run_open_output(settings, error);
 	return batch->out ? 0 : -EIO;
@@ -245,15 +208,32 @@ static bool goes_on(struct batch *batch)
 	return wanted;
 }
 
+static void finish_report(struct batch *batch)
+{
+	notices remarks = { 0 };
+	struct error error;
+
+	if (!batch->html || batch->status)
+		return;
+	if (monitor_status(batch->monitor, &error) && *error.text)
+		notices_add(&remarks, NOTICE_PROBLEM, "%.*s", (int)strcspn(error.text, "\n"), error.text);
+	html_print(batch->html, batch->out, monitor_recorded_command(batch->monitor), batch->settings->typed, &remarks);
+	notices_free(&remarks);
+	batch->status = run_flush_output(batch->out, batch->settings);
+}
+
 static int run(struct batch *batch)
 {
 	const struct setup *setup = monitor_setup(batch->monitor);
-	struct profiler *profiler = monitor_profiler(batch->monitor);
+	const struct settings *settings = batch->settings;
 	struct error error;
 
-	batch->folded_member = profiler ? profiler_find_member(profiler, batch->settings->member, &error) : 0;
+	if (settings->replay && (settings->profile || settings->format == FORMAT_HTML))
+		monitor_open_profile(batch->monitor, NULL, NULL, &error);
 
-	int status = MIN(batch->folded_member, 0) ?: check_sort(batch, monitor_layout(batch->monitor), &error) ?: open_output(batch, &error);
+	struct profiler *profiler = monitor_profiler(batch->monitor);
+	int member = profiler && !settings->replay ? profiler_find_member(profiler, settings->member, &error) : 0;
+	int status = MIN(member, 0) ?: check_sort(batch, monitor_layout(batch->monitor), &error) ?: open_output(batch, &error);
 
 	if (status)
 		return run_fail(status, &error);
@@ -267,15 +247,18 @@ static int run(struct batch *batch)
 	for (unsigned wake = 0; !(wake & WAKE_ENDED) && goes_on(batch);) {
 		wake = monitor_wait(batch->monitor, -1, batch->unpublished ? 0 : WAIT_FOREVER);
 		if ((wake & WAKE_FRAME) && profiler)
-			take_profile(batch, profiler, wake & WAKE_ENDED);
-		else if (wake & WAKE_FRAME)
+			batch_take_profile(batch);
+		if ((wake & WAKE_FRAME) && (!profiler || batch->html))
 			take_frame(batch, monitor_frame(batch->monitor, 0));
-		else
+		if (!(wake & WAKE_FRAME))
 			publish(batch);
 		if (wake & WAKE_STOP)
 			waiter_suspend();
 	}
 	close_sum(batch);
+	if (profiler)
+		batch_finish_profile(batch);
+	finish_report(batch);
 	run_say(&batch->inexact, &batch->said);
 	finish_export(batch);
 	monitor_finish(batch->monitor, -1);
@@ -299,6 +282,7 @@ int run_batch(struct settings *settings, bool format_given)
 		fclose(batch.out);
 	if (batch.prometheus)
 		prometheus_free(batch.prometheus);
+	html_free(batch.html);
 	notices_free(&batch.said);
 	notices_free(&batch.inexact);
 	monitor_close(batch.monitor);

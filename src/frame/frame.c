@@ -25,6 +25,9 @@ void frame_unref(struct frame *frame)
 	}
 	vec_each(task, &frame->tasks)
 		process_info_unref(task->info);
+	vec_each(profile, &frame->profiles)
+		free(profile->bytes);
+	vec_free(&frame->profiles);
 	vec_free(&frame->breakdowns);
 	index_free(&frame->breakdown_index);
 	vec_free(&frame->slices);
@@ -60,6 +63,8 @@ size_t frame_bytes(const struct frame *frame)
 		bytes += task->info && task->exited ? strlen(task->info->command) : 0;
 	vec_each(cgroup, &frame->cgroups)
 		bytes += strlen(cgroup->path) + 1;
+	vec_each(profile, &frame->profiles)
+		bytes += profile->size;
 	vec_each(notice, &frame->notices)
 		bytes += sizeof(*notice) + strlen(notice->text) + 1;
 	return bytes;
@@ -126,6 +131,11 @@ struct task *frame_add_task(struct frame *frame, struct task_id id)
 	if (at == frame->tasks.n)
 		vec_push(&frame->tasks)->id = id;
 	return &frame->tasks.at[at];
+}
+
+void frame_add_profile(struct frame *frame, const uint8_t *stored, size_t size)
+{
+	*vec_push(&frame->profiles) = (struct frame_profile){ memcpy(mem_alloc(size + 1, 1), stored, size), size };
 }
 
 void frame_put_task(struct frame *frame, const struct task *task)

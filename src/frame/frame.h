@@ -158,6 +158,12 @@ struct frame_cpu {
 	uint64_t busy_ns; /* or COUNT_UNKNOWN */
 };
 
+/* What was sampled in one interval, as profile/stored.c writes it. */
+struct frame_profile {
+	uint8_t *bytes;
+	size_t size;
+};
+
 struct frame {
 	int references;
 	struct layout *layout;
@@ -178,6 +184,7 @@ struct frame {
 	bool breakdown_is_short; /* there was no room for some */
 	bool has_gauges;
 	uint64_t gauges[GAUGES];
+	VEC(struct frame_profile) profiles; /* only on its way to or from a recording, or an HTML report */
 	unsigned gaps;
 	notices notices;
 	struct index slice_index, task_index, cgroup_index, breakdown_index;
@@ -195,6 +202,8 @@ struct task *frame_add_task(struct frame *frame, struct task_id id);
 struct frame_cgroup *frame_add_cgroup(struct frame *frame, uint64_t id, const char *path);
 struct breakdown *frame_add_breakdown(struct frame *frame, struct breakdown_key key);
 struct subinterval *frame_add_subinterval(struct frame *frame, struct slice *slice, unsigned number);
+/* Adds a copy. */
+void frame_add_profile(struct frame *frame, const uint8_t *stored, size_t size);
 /* Adds a copy, or replaces the task with that id. */
 void frame_put_task(struct frame *frame, const struct task *task);
 

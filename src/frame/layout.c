@@ -21,6 +21,23 @@ struct layout *layout_from_plan(const struct plan *plan, const struct machine *m
 	return layout;
 }
 
+struct layout *layout_copy(const struct layout *layout, const char *scope)
+{
+	struct layout *copy = layout_new();
+
+	copy->host = mem_strdup(layout->host);
+	copy->model = mem_strdup(layout->model);
+	copy->scope = mem_strdup(scope);
+	copy->lacks_pmu = layout->lacks_pmu;
+	for (; copy->n_types < layout->n_types; copy->n_types++)
+		copy->types[copy->n_types] = mem_strdup(layout->types[copy->n_types]);
+	vec_each(group, &layout->groups) {
+		layout_add_group(copy, group->name, group->kind, &layout->members.at[group->first], group->n_members);
+		copy->groups.at[copy->groups.n - 1].origin = group->origin;
+	}
+	return copy;
+}
+
 void layout_add_planned(struct layout *layout, const struct plan_group *group)
 {
 	layout_add_group(layout, group->name, group->kind, group->members.at, (int)group->members.n);

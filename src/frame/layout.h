@@ -30,6 +30,8 @@ struct layout {
 
 struct layout *layout_new(void);
 struct layout *layout_from_plan(const struct plan *plan, const struct machine *machine, const char *scope);
+/* The same groups, for another scope. */
+struct layout *layout_copy(const struct layout *layout, const char *scope);
 /* Appends a group and copies its members. */
 void layout_add_group(struct layout *layout, const char *name, enum group_kind kind, const struct member *members,
                       int n_members);

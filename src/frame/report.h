@@ -50,6 +50,7 @@ struct row {
 	char *detail;          /* a cgroup's path, the CPU list of a roll-up, a symbol's object; or NULL */
 	uint64_t parent;       /* id of the row above it in a tree (ppid, parent cgroup); 0 for none */
 	int32_t pid, inner_id; /* 0 where they do not apply */
+	uint64_t function;     /* of a symbol's row, wherever it stands in a tree */
 	uint64_t inode;        /* of a cgroup's latest directory */
 	int type;              /* the core type of a CPU or roll-up that has just one, else TYPE_ALL */
 	unsigned folded;       /* how many rows a ROW_FOLDED stands for */
@@ -83,6 +84,7 @@ struct report {
 	const struct metrics *metrics; /* borrowed */
 	struct frame *frame;           /* NULL for VIEW_SYMBOL */
 	enum view view;
+	bool is_of_lines;      /* with VIEW_SYMBOL: the rows are source lines */
 	struct row_key within; /* the query's; else a ROW_TOTAL */
 	uint64_t interval_ns;
 	struct row total;      /* no slice is in it twice, though a cgroup's row includes those below it */

@@ -17,6 +17,7 @@
 
 #define FIRST_PID_NAMESPACE_INODE 0xEFFFFFFC
 #define PF_EXITING 4
+#define PF_FORKNOEXEC 0x40
 #define PROC_FILE_MAX ((size_t)16 << 20)
 
 static uint64_t ticks_to_ns(uint64_t ticks)
@@ -175,6 +176,7 @@ int procfs_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 	stat->ppid = (pid_t)fields[PPID];
 	stat->is_exiting = fields[FLAGS] & PF_EXITING;
 	stat->is_kernel = fields[FLAGS] & PF_NO_USER_MODE;
+	stat->is_forked = fields[FLAGS] & PF_FORKNOEXEC;
 	stat->rss_bytes = fields[RSS] * (uint64_t)getpagesize();
 	stat->cpu = (int)fields[PROCESSOR];
 	stat->start_ticks = fields[STARTTIME];
@@ -383,14 +385,14 @@ uint64_t procfs_ticks_now(void)
 	return procfs_ticks(clock_read(CLOCK_BOOTTIME));
 }
 
-int64_t procfs_boottime_offset(void)
+int64_t procfs_clock_offset(const char *clock)
 {
 	char text[128];
 
 	file_read(AT_FDCWD, text, sizeof(text), "/proc/self/timens_offsets");
 
-	char *at = strstr(text, "boottime");
-	int64_t seconds = at ? strtoll(at + strlen("boottime"), &at, 10) : 0;
+	char *at = strstr(text, clock);
+	int64_t seconds = at ? strtoll(at + strlen(clock), &at, 10) : 0;
 
 	return at ? seconds * (int64_t)NS_PER_SECOND + strtoll(at, NULL, 10) : 0;
 }

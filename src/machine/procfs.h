@@ -20,6 +20,7 @@ struct proc_stat {
 	char state;
 	bool is_exiting;
 	bool is_kernel; /* it never runs in user mode */
+	bool is_forked; /* and has made no exec since */
 	pid_t ppid;
 	int cpu;              /* where it last ran */
 	uint64_t start_ticks; /* since boot */
@@ -95,8 +96,8 @@ void procfs_softirqs(uint64_t *counts, int limit);
 uint64_t procfs_ticks(uint64_t boot_ns);
 uint64_t procfs_ticks_now(void);
 uint64_t procfs_tick_ns(void);
-/* What our time namespace adds to the kernel's time since boot. */
-int64_t procfs_boottime_offset(void);
+/* What our time namespace adds to one of the kernel's clocks: "boottime" or "monotonic". */
+int64_t procfs_clock_offset(const char *clock);
 /* Whether /proc is mounted, and for our own PID namespace: any other's has strangers under our ids. */
 bool procfs_is_ours(void);
 /* Whether it is mounted with hidepid, so that other users' processes are hidden from us. */

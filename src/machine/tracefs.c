@@ -121,3 +121,17 @@ char *tracefs_read_fields(int events, const char *tracepoint)
 	}
 	return fields;
 }
+
+long tracefs_field_offset(int events, const char *tracepoint, const char *field)
+{
+	int colon = (int)strcspn(tracepoint, ":");
+	char format[4096], *label = mem_printf(" %s;\toffset:", field);
+
+	file_read(events, format, sizeof(format), "%.*s/%s/format", colon, tracepoint, tracepoint + colon + 1);
+
+	const char *at = strstr(format, label);
+	long offset = at ? strtol(at + strlen(label), NULL, 10) : -ENOENT;
+
+	free(label);
+	return offset;
+}

@@ -13,3 +13,5 @@ strings tracefs_match(int events, const char *system, const char *name);
 int tracefs_read_id(int events, const char *tracepoint, uint64_t *id);
 /* Those that a filter can name, with commas between them; to be freed. */
 char *tracefs_read_fields(int events, const char *tracepoint);
+/* Where a field is in a sample's raw data; or -ENOENT. */
+long tracefs_field_offset(int events, const char *tracepoint, const char *field);

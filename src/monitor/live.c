@@ -19,7 +19,7 @@ static unsigned setup_flags(const struct settings *settings)
 	       (settings->command && !scope_is_given(&settings->scope) ? SETUP_COMMAND : 0);
 }
 
-static void schedule(struct monitor *monitor, bool brief)
+void live_schedule(struct monitor *monitor, bool brief)
 {
 	struct live *live = &monitor->live;
 	uint64_t interval_ns = monitor->settings->interval_ns;
@@ -28,17 +28,17 @@ static void schedule(struct monitor *monitor, bool brief)
 	monitor->due = live->counting.read_at + (live->brief ? BRIEF_INTERVAL_NS : interval_ns);
 	/* One reading at the end has no skew between the groups, and costs the command least. */
 	if (monitor->settings->summary && live->counting.kind == SOURCE_LAUNCH && !monitor->settings->iterations &&
-	    !live->writer)
+	    !settings_stores_profile(monitor->settings))
 		monitor->due = WAIT_FOREVER;
 }
 
 static void record_setup_changed(const struct monitor *monitor)
 {
 	struct record_setup setup = { monitor->settings->view, monitor->settings->interval_ns,
-		                      monitor->live.counting.setup.metrics };
+		                      monitor->live.counting.setup.metrics, monitor->settings->typed };
 
-	if (monitor->live.writer)
-		record_set_setup(monitor->live.writer, &setup);
+	if (monitor->writer)
+		record_set_setup(monitor->writer, &setup);
 }
 
 /* Tells the bindings and the recording what is counted now. */
@@ -56,12 +56,12 @@ static int reopen(struct monitor *monitor, struct error *error)
 {
 	struct counting *counting = &monitor->live.counting;
 	int status =
-		monitor->live.profiler
+		monitor->profiler && !monitor_frames_have_profile(monitor)
 			? 0
 			: counting_open(counting, settings_source_wish(monitor->settings, counting->machine), error);
 
 	announce(monitor);
-	schedule(monitor, !monitor->settings->batch);
+	live_schedule(monitor, !monitor->settings->batch);
 	return status;
 }
 
@@ -109,47 +109,9 @@ static int fork_command(struct monitor *monitor, struct error *error)
 	return 0;
 }
 
-int monitor_open_profile(struct monitor *monitor, const struct scope *target, const struct selection *selection,
-                         struct error *error)
+static bool only_profiles(const struct settings *settings)
 {
-	const struct settings *settings = monitor->settings;
-	struct profile_request request = { .selection = selection,
-		                           .target = target,
-		                           .root = settings->root,
-		                           .tables = settings->tables,
-		                           .call_graph = settings->call_graph,
-		                           .branch_filter = settings->branch_filter,
-		                           .frequency = settings->frequency,
-		                           .debuginfod = settings->debuginfod,
-		                           .avoid_inheritance = settings->attribution == ATTRIBUTION_THREAD };
-
-	/* Only one copy of a group can have the counters. */
-	counting_close_source(&monitor->live.counting);
-
-	int status = profiler_open(&monitor->live.profiler, &request, error);
-
-	if (status && !settings->batch)
-		live_adjust(monitor);
-	return status;
-}
-
-void monitor_close_profile(struct monitor *monitor, bool resume_counting)
-{
-	if (!resume_counting)
-		return;
-	profiler_close(monitor->live.profiler);
-	monitor->live.profiler = NULL;
-	live_adjust(monitor);
-}
-
-static int open_batch_profile(struct monitor *monitor, struct error *error)
-{
-	struct live *live = &monitor->live;
-	int status = monitor_open_profile(monitor, &live->counting.scope, &monitor->settings->selection, error);
-
-	live->counting.read_at = clock_now();
-	schedule(monitor, false);
-	return status ?: monitor_check_hybrid(monitor->settings, profiler_layout(live->profiler), error);
+	return settings->batch && settings->profile && !settings_stores_profile(settings);
 }
 
 int live_open(struct monitor *monitor, struct error *error)
@@ -157,10 +119,9 @@ int live_open(struct monitor *monitor, struct error *error)
 	const struct settings *settings = monitor->settings;
 	struct live *live = &monitor->live;
 	struct counting *counting = &live->counting;
-	bool only_profiles = settings->batch && settings->profile;
 	int status = settings_open_machine(settings, &counting->machine, error);
 
-	if (!status && !only_profiles)
+	if (!status && !only_profiles(settings))
 		status = counting_prepare(counting, &settings->selection, setup_flags(settings), &counting->setup,
 		                          error);
 	status = status ?: targets_check(&settings->scope, counting->machine, error);
@@ -179,17 +140,19 @@ int live_begin(struct monitor *monitor, struct error *error)
 	int status = settings->command ? fork_command(monitor, error) : 0;
 
 	if (!status && settings->record)
-		status = record_create(&live->writer, settings->record, settings->overwrite, error);
+		status = record_create(&monitor->writer, settings->record, settings->overwrite, error);
 	if (status)
 		return status;
 	vec_each(pid, &settings->scope.pids)
 		targets_add(&live->targets, *pid, false);
 	vec_each(tid, &settings->scope.tids)
 		targets_add(&live->targets, *tid, true);
-	if (settings->batch && settings->profile)
-		return open_batch_profile(monitor, error);
+	if (only_profiles(settings))
+		return profiling_begin(monitor, error);
 	status = reopen(monitor, error) ?: monitor_check_hybrid(settings, counting->layout, error);
-	return !status && settings->batch ? counting_check(counting, error) : status;
+	if (status || !settings->batch)
+		return status;
+	return settings->profile ? profiling_begin(monitor, error) : counting_check(counting, error);
 }
 
 int live_start(struct monitor *monitor, struct error *error)
@@ -233,13 +196,12 @@ static void fail_in_batch(struct monitor *monitor, int status)
 
 static void record(struct monitor *monitor, struct frame *frame)
 {
-	struct live *live = &monitor->live;
 	struct error ignored;
-	int status = live->writer ? record_write(live->writer, frame, &monitor->failure) : 0;
+	int status = monitor->writer ? record_write(monitor->writer, frame, &monitor->failure) : 0;
 
 	if (status) {
-		record_finish(live->writer, &ignored);
-		live->writer = NULL;
+		record_finish(monitor->writer, &ignored);
+		monitor->writer = NULL;
 		monitor->status = status == -EPIPE ? 128 + SIGPIPE : 1;
 		if (status == -EPIPE)
 			monitor->failure.text[0] = '\0';
@@ -252,16 +214,11 @@ static void record(struct monitor *monitor, struct frame *frame)
 
 static void take_frame(struct monitor *monitor)
 {
-	if (monitor->live.profiler && monitor->settings->batch) {
-		monitor->live.counting.read_at = clock_now();
-		profiler_tick(monitor->live.profiler, settings_sums_up(monitor->settings) ? AGEING_KEEP : AGEING_DROP);
-		monitor->pending |= WAKE_FRAME;
-	}
-	if (!monitor->live.counting.source)
+	struct frame *frame = monitor->live.counting.source ? counting_read(&monitor->live.counting) : NULL;
+
+	profiling_take(monitor, frame);
+	if (!frame)
 		return;
-
-	struct frame *frame = counting_read(&monitor->live.counting);
-
 	/* The groups count on while it is disabled, and that is left out, time and all. */
 	if (monitor->live.control.is_disabled) {
 		monitor->live.counting.time_ns -= frame->interval_ns;
@@ -282,7 +239,7 @@ static void enable(struct monitor *monitor, bool enabled)
 		return;
 	take_frame(monitor);
 	control->is_disabled = !enabled;
-	schedule(monitor, false);
+	live_schedule(monitor, false);
 }
 
 /* One command at a time, since each may give a frame. Returns whether the run is to stop. */
@@ -331,7 +288,7 @@ static void tick(struct monitor *monitor)
 
 	take_frame(monitor);
 	monitor->intervals += !live->brief && !live->control.is_disabled;
-	schedule(monitor, false);
+	live_schedule(monitor, false);
 	/* Keeps to the beat, unless this reading was so late that the next interval would be a scrap. */
 	if (live->counting.read_at < was_due + interval_ns / 2)
 		monitor->due = was_due + interval_ns;
@@ -341,15 +298,17 @@ static void tick(struct monitor *monitor)
 		try_again(monitor);
 }
 
-static bool is_over(struct live *live, bool batch)
+static bool is_over(struct monitor *monitor, bool batch)
 {
+	struct live *live = &monitor->live;
 	size_t first = live->child.pid ? 1 : 0;
 	bool all_gone = live->targets.all.n > first;
 
 	for (size_t at = first; at < live->targets.all.n; at++)
 		all_gone &= targets_is_gone(&live->targets, at);
 	/* A command that is itself the target lets go of its events early if it execs a setuid program. */
-	all_gone |= live->profiler && profiler_has_ended(live->profiler) && !live->counting.scope.command && batch;
+	all_gone |=
+		monitor->profiler && profiler_has_ended(monitor->profiler) && !live->counting.scope.command && batch;
 	return all_gone || (first && targets_is_gone(&live->targets, 0));
 }
 
@@ -391,8 +350,8 @@ unsigned live_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns)
 	reap_orphans(monitor);
 	if (ticks)
 		deadline_ns = MIN(MIN(deadline_ns, monitor->due), source_tend(live->counting.source));
-	if (live->profiler)
-		deadline_ns = MIN(deadline_ns, profiler_deadline(live->profiler));
+	if (monitor->profiler)
+		deadline_ns = MIN(deadline_ns, profiler_deadline(monitor->profiler));
 	if (live->control.enable_at && !monitor->ended)
 		deadline_ns = MIN(deadline_ns, live->control.enable_at);
 
@@ -400,15 +359,15 @@ unsigned live_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns)
 	bool obeyed = false,
 	     quits = ((wake & WAKE_QUIT) && batch) || (!monitor->ended && obey_control(monitor, &obeyed));
 	bool due = ticks && clock_now() >= monitor->due;
-	bool drains = live->profiler && clock_now() >= profiler_deadline(live->profiler);
+	bool drains = monitor->profiler && clock_now() >= profiler_deadline(monitor->profiler);
 
 	if (drains)
-		profiler_drain(live->profiler);
+		profiler_drain(monitor->profiler);
 	/* A target that has ended meanwhile wakes the next wait too. */
 	if (monitor->ended || obeyed)
 		return wake;
 	/* The command is reaped only after the last reading, so that /proc still has its times. */
-	if (quits || ((due || (drains && batch) || (wake & (WAKE_DATA | WAKE_CHILD))) && is_over(live, batch))) {
+	if (quits || ((due || (drains && batch) || (wake & (WAKE_DATA | WAKE_CHILD))) && is_over(monitor, batch))) {
 		take_frame(monitor);
 		if (!live->has_counted && live->control.is_disabled)
 			notices_add(&monitor->command_notices, NOTICE_PROBLEM,
@@ -470,13 +429,13 @@ void live_adjust(struct monitor *monitor)
 	struct live *live = &monitor->live;
 	struct error ignored;
 
-	if (live->profiler || monitor->ended)
+	if ((monitor->profiler && !monitor_frames_have_profile(monitor)) || monitor->ended)
 		return;
 	if (!live->counting.source || !source_serves(live->counting.source, monitor->settings->view)) {
 		reopen(monitor, &ignored);
 	} else {
 		record_setup_changed(monitor);
-		schedule(monitor, live->brief);
+		live_schedule(monitor, live->brief);
 	}
 }
 
@@ -488,20 +447,15 @@ void live_finish(struct monitor *monitor, int fd)
 	if (live->child.fate[0])
 		notices_add(&monitor->command_notices, NOTICE_INFO, "%s", live->child.fate);
 	child_replay_output(&live->child, fd);
-	if (live->writer && record_finish(live->writer, &monitor->failure) < 0)
-		monitor->status = 1;
-	live->writer = NULL;
 }
 
 void live_close(struct monitor *monitor)
 {
 	struct live *live = &monitor->live;
 
-	live_finish(monitor, -1);
 	child_close(&live->child);
 	perf_group_close(&live->held);
 	counting_free(&live->counting);
-	profiler_close(live->profiler);
 	targets_free(&live->targets);
 	control_close(&live->control);
 	machine_close(live->counting.machine);

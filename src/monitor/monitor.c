@@ -55,7 +55,7 @@ int monitor_start(struct monitor *monitor, struct error *error)
 
 void monitor_take(struct monitor *monitor, struct frame *frame)
 {
-	frame_check(frame, false);
+	frame_check(frame, monitor->replay.excerpt.step_ns > 0);
 	if (!monitor->settings->batch)
 		frame_sum_add(&monitor->total, frame, EXITED_KEPT);
 	timeline_push(&monitor->timeline, frame, monitor->paused);
@@ -86,7 +86,9 @@ void monitor_close(struct monitor *monitor)
 {
 	if (!monitor)
 		return;
+	monitor_finish(monitor, -1);
 	(monitor->settings->replay ? replay_close : live_close)(monitor);
+	profiler_close(monitor->profiler);
 	timeline_clear(&monitor->timeline);
 	frame_unref(monitor->total);
 	bindings_free(&monitor->bindings);
@@ -183,11 +185,6 @@ void monitor_set_interval(struct monitor *monitor, uint64_t interval_ns)
 	live_adjust(monitor);
 }
 
-struct profiler *monitor_profiler(const struct monitor *monitor)
-{
-	return monitor->live.profiler;
-}
-
 struct position monitor_position(const struct monitor *monitor)
 {
 	const struct frame *newest = timeline_newest(&monitor->timeline);
@@ -195,6 +192,8 @@ struct position monitor_position(const struct monitor *monitor)
 	return (struct position){
 		.paused = monitor->paused,
 		.replay = monitor->settings->replay,
+		.is_file = replay_is_file(monitor),
+		.start_ns = monitor->replay.excerpt.range.from_ns,
 		.ended = monitor->ended && (!replay_is_file(monitor) || !monitor->timeline.behind),
 		.behind = monitor->timeline.behind,
 		.end_ns = MAX(monitor->replay.duration_ns, newest ? newest->time_ns : 0),
@@ -254,6 +253,9 @@ void monitor_finish(struct monitor *monitor, int fd)
 {
 	if (!monitor->settings->replay)
 		live_finish(monitor, fd);
+	if (monitor->writer && record_finish(monitor->writer, &monitor->failure) < 0)
+		monitor->status = 1;
+	monitor->writer = NULL;
 }
 
 int monitor_status(const struct monitor *monitor, struct error *error)

@@ -3,7 +3,7 @@
 
 #include "base/waiter.h"
 #include "metric/selection.h"
-#include "monitor/settings.h"
+#include "monitor/overview.h"
 #include "profile/profiler.h"
 
 struct monitor;
@@ -63,11 +63,14 @@ void monitor_set_view(struct monitor *monitor, enum view view);
 void monitor_show_details(struct monitor *monitor, bool shown);
 void monitor_set_interval(struct monitor *monitor, uint64_t interval_ns);
 /*
- * Gives the counters to a profiler, which monitor_wait then drains. No frames come meanwhile. In batch mode --profile
- * does this from the start, and WAKE_FRAME stands for a tick of the profiler.
+ * Opens a profiler, which monitor_wait then drains. It has the counters, and no frames come meanwhile, unless it is to
+ * be stored in those. In batch mode --profile does this from the start, and WAKE_FRAME stands for a tick of the
+ * profiler. In a replay it takes no target and no selection, and whoever opens it loads it.
  */
 int monitor_open_profile(struct monitor *monitor, const struct scope *target, const struct selection *selection,
                          struct error *error);
+/* Whether its costs come with the frames, so that a tick is due after each. */
+bool monitor_frames_have_profile(const struct monitor *monitor);
 /* NULL while there is none. */
 struct profiler *monitor_profiler(const struct monitor *monitor);
 /* Without `resume_counting` the run is over, and the slow part is left to monitor_close. */
@@ -80,11 +83,12 @@ double monitor_overhead(const struct monitor *monitor);
 
 struct position {
 	bool paused; /* the frame on show stays; live counting goes on */
-	bool replay;
+	bool replay, is_file;
 	bool ended;
-	size_t behind;   /* intervals from the frame on show to the newest kept */
-	uint64_t end_ns; /* time_ns of the newest frame, or of a recorded file's last */
-	double speed;    /* of a replay */
+	size_t behind;     /* intervals from the frame on show to the newest kept */
+	uint64_t start_ns; /* of a replay: its --from */
+	uint64_t end_ns;   /* time_ns of the newest frame, or of a recorded file's last */
+	double speed;      /* of a replay */
 };
 
 struct position monitor_position(const struct monitor *monitor);
@@ -95,6 +99,21 @@ void monitor_step(struct monitor *monitor, int intervals);
 /* Shows the frame at this time_ns, or the nearest there is. */
 void monitor_seek(struct monitor *monitor, uint64_t time_ns);
 void monitor_set_speed(struct monitor *monitor, double speed);
+
+/* The recorder's command line; or NULL. */
+const char *monitor_recorded_command(const struct monitor *monitor);
+/* The rest of this paragraph is for recorded files only. */
+void monitor_choose_overview(struct monitor *monitor, struct overview *overview, const struct report *report,
+                             struct column_id column);
+/* The sum of the range's intervals, from the last change of groups in it; the caller's. NULL after an error. */
+struct frame *monitor_sum_range(struct monitor *monitor, struct time_range range, struct error *error);
+int monitor_save_range(struct monitor *monitor, struct time_range range, const char *path, struct error *error);
+/*
+ * Makes the profile that of a row, within another: in a range, or with NULL in the frame on show, of a stream too. Free
+ * its reports first. -ENOENT if nothing was sampled then; -EAGAIN if it is only of the last of several profiles.
+ */
+int monitor_load_profile(struct monitor *monitor, const struct time_range *range, struct row_key row,
+                         struct row_key within);
 
 /* Whether a launched command is running. */
 bool monitor_command_runs(struct monitor *monitor);

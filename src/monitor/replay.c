@@ -11,17 +11,17 @@
 
 bool replay_is_file(const struct monitor *monitor)
 {
-	return monitor->replay.reader && record_stream_fd(monitor->replay.reader) < 0;
+	return monitor->replay.excerpt.reader && record_stream_fd(monitor->replay.excerpt.reader) < 0;
 }
 
 /* A formula may refer to the user's others, and to those that were recorded. */
-static bool fits(const struct metric_def *def, const metric_defs *own, const struct record_reader *reader,
+static bool fits(const struct metric_def *def, const metric_defs *own, const struct record_setup *setup,
                  const struct layout *layout, struct error *error)
 {
 	metric_defs others = { 0 };
 
 	metric_defs_extend(&others, own);
-	metric_defs_extend(&others, &record_setup(reader)->metrics);
+	metric_defs_extend(&others, &setup->metrics);
 
 	bool fitted = def->optional || metric_check(def, &others, layout, error) == 0;
 
@@ -45,7 +45,7 @@ int replay_select(struct monitor *monitor, const struct selection *selection, st
 	metric_defs formulas = { 0 };
 
 	vec_each(def, &selection->metrics)
-		if (shown && !fits(def, &selection->metrics, monitor->replay.reader, shown->layout, error))
+		if (shown && !fits(def, &selection->metrics, &monitor->replay.excerpt.setup, shown->layout, error))
 			return -EINVAL;
 	if (gather_formulas(&formulas, selection, error))
 		return -EINVAL;
@@ -78,7 +78,7 @@ static bool fits_later(const struct metric_def *def, const metric_defs *own, con
 		return false;
 	while (!fitted && ((status = record_read(reader, &frame, &ignored)) == 1 || status == -EBADMSG)) {
 		if (status == 1) {
-			fitted = fits(def, own, reader, frame->layout, &ignored);
+			fitted = fits(def, own, record_setup(reader), frame->layout, &ignored);
 			frame_unref(frame);
 		}
 	}
@@ -89,7 +89,7 @@ static bool fits_later(const struct metric_def *def, const metric_defs *own, con
 static int check_formulas(struct monitor *monitor, const struct layout *first, struct error *error)
 {
 	vec_each(def, &monitor->replay.formulas)
-		if (!fits(def, &monitor->replay.formulas, monitor->replay.reader, first, error) &&
+		if (!fits(def, &monitor->replay.formulas, &monitor->replay.excerpt.setup, first, error) &&
 		    !(replay_is_file(monitor) && fits_later(def, &monitor->replay.formulas, monitor->settings->replay)))
 			return -EINVAL;
 	return 0;
@@ -101,12 +101,12 @@ static int begin(struct monitor *monitor, const struct frame *frame, struct erro
 	struct settings *settings = monitor->settings;
 
 	if (!settings->view_given)
-		settings->view = record_setup(monitor->replay.reader)->view;
+		settings->view = monitor->replay.excerpt.setup.view;
 	else if (!aggr_can_show(frame, settings->view))
 		return error_set(error, EINVAL,
 		                 "this recording has no %s view: it was made with the %s source, in the %s view",
 		                 view_name(settings->view), source_kind_name(frame->source),
-		                 view_name(record_setup(monitor->replay.reader)->view));
+		                 view_name(monitor->replay.excerpt.setup.view));
 
 	return check_formulas(monitor, frame->layout, error) ?: monitor_check_hybrid(settings, frame->layout, error);
 }
@@ -125,6 +125,30 @@ static void note_damage(struct monitor *monitor, const struct error *error)
 		          notice->text);
 }
 
+/* At the end. On the screen, the table says that it is empty. */
+static int check_found(const struct monitor *monitor, struct error *error)
+{
+	const struct settings *settings = monitor->settings;
+
+	if (!monitor->intervals && !monitor->status && (settings->from || settings->to))
+		return error_set(error, EINVAL, "no interval of the recording has its middle between --from and --to");
+	if (monitor->intervals && settings->batch && settings_has_scope(settings) && !monitor->replay.excerpt.found)
+		return error_set(error, EINVAL, "the recording has nothing in the scope: %s",
+		                 monitor->replay.excerpt.narrowed->scope);
+	return 0;
+}
+
+void replay_bind(struct monitor *monitor, const struct excerpt *excerpt, struct frame *frame)
+{
+	if (!bindings_find(&monitor->bindings, frame->layout))
+		bindings_set(&monitor->bindings, frame->layout, &monitor->replay.formulas, &excerpt->setup.metrics);
+}
+
+const char *monitor_recorded_command(const struct monitor *monitor)
+{
+	return monitor->replay.excerpt.setup.command_line;
+}
+
 bool replay_advance(struct monitor *monitor)
 {
 	struct replay *replay = &monitor->replay;
@@ -132,23 +156,30 @@ bool replay_advance(struct monitor *monitor)
 	struct error error;
 	int status = 0;
 
-	while (!replay->at_end && (status = record_read(replay->reader, &frame, &error)) == -EBADMSG)
+	while (!replay->at_end && (status = excerpt_read(&replay->excerpt, &frame, &error)) == -EBADMSG)
 		note_damage(monitor, &error);
 	if (status == 1 && !monitor->intervals && begin(monitor, frame, &error) < 0) {
 		frame_unref(frame);
 		status = -EINVAL;
 	}
+	if (status == 1 && monitor->writer &&
+	    excerpt_write(&replay->excerpt, monitor->writer, frame, &replay->saved_from_ns, &error) < 0) {
+		frame_unref(frame);
+		status = -EIO;
+	}
+	if (status == 0 && !replay->at_end)
+		status = check_found(monitor, &error);
 	if (status != 1) {
 		if (status != -EAGAIN)
 			stop(monitor, status, &error);
 		return false;
 	}
-
-	const struct record_setup *setup = record_setup(replay->reader);
-
-	monitor->settings->interval_ns = MIN(MAX(setup->interval_ns, INTERVAL_MIN_NS), INTERVAL_MAX_NS);
-	if (!bindings_find(&monitor->bindings, frame->layout))
-		bindings_set(&monitor->bindings, frame->layout, &replay->formulas, &setup->metrics);
+	monitor->settings->interval_ns = MIN(MAX(replay->excerpt.setup.interval_ns, INTERVAL_MIN_NS), INTERVAL_MAX_NS);
+	replay_bind(monitor, &replay->excerpt, frame);
+	if (replay->excerpt.step_ns && replay->excerpt.step_ns < replay->excerpt.setup.interval_ns)
+		notices_add(&frame->notices, NOTICE_INFO,
+		            "-d cannot cut intervals up: these were recorded every %.9g s",
+		            (double)replay->excerpt.setup.interval_ns / NS_PER_SECOND);
 	if (!aggr_can_show(frame, monitor->settings->view))
 		notices_add(&frame->notices, NOTICE_INFO, "this part of the recording has no %s view",
 		            view_name(monitor->settings->view));
@@ -166,13 +197,17 @@ int replay_open(struct monitor *monitor, struct error *error)
 {
 	struct replay *replay = &monitor->replay;
 	int status = gather_formulas(&replay->formulas, &monitor->settings->selection, error)
-	                     ?: record_open(&replay->reader, monitor->settings->replay, error);
+	                     ?: excerpt_open(&replay->excerpt, monitor->settings, error);
 
 	replay->speed = 1;
+	replay->saved_from_ns = UINT64_MAX;
+	if (!status && monitor->settings->record)
+		status =
+			record_create(&monitor->writer, monitor->settings->record, monitor->settings->overwrite, error);
 	if (status || !replay_is_file(monitor))
 		return status;
 	if (!monitor->settings->batch)
-		replay->duration_ns = record_duration(replay->reader);
+		replay->duration_ns = MIN(record_duration(replay->excerpt.reader), replay->excerpt.range.to_ns);
 	if (replay_advance(monitor)) {
 		replay_schedule(monitor);
 		return 0;
@@ -196,7 +231,7 @@ void replay_load(struct monitor *monitor, uint64_t time_ns)
 	/* A recording has gaps where the profiler had the counters, so the lead-in may have to reach further. */
 	for (uint64_t lead_ns = LEAD_IN_FRAMES * monitor->settings->interval_ns;;
 	     lead_ns = MIN(lead_ns, UINT64_MAX / 2) * 2) {
-		if (record_seek(replay->reader, since(time_ns, lead_ns), &error) < 0)
+		if (excerpt_seek(&replay->excerpt, since(time_ns, lead_ns), &error) < 0)
 			break;
 
 		struct timeline before = monitor->timeline;
@@ -231,7 +266,7 @@ static void play_next(struct monitor *monitor)
 unsigned replay_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns)
 {
 	struct replay *replay = &monitor->replay;
-	int stream = replay->at_end ? -1 : record_stream_fd(replay->reader);
+	int stream = replay->at_end ? -1 : record_stream_fd(replay->excerpt.reader);
 	bool paced = replay_is_file(monitor) && !monitor->settings->batch;
 	bool plays = paced && !monitor->paused && (monitor->timeline.behind || !replay->at_end);
 
@@ -251,8 +286,7 @@ unsigned replay_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns
 
 void replay_close(struct monitor *monitor)
 {
-	if (monitor->replay.reader)
-		record_close(monitor->replay.reader);
+	excerpt_close(&monitor->replay.excerpt);
 	metric_defs_free(&monitor->replay.formulas);
 	notices_free(&monitor->replay.damage);
 }

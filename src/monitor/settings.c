@@ -59,7 +59,18 @@ enum view settings_default_view(const struct settings *settings)
 
 bool settings_sums_up(const struct settings *settings)
 {
-	return settings->summary || settings->format == FORMAT_FOLDED;
+	return settings->summary || settings->format == FORMAT_FOLDED || settings->format == FORMAT_HTML;
+}
+
+bool settings_has_scope(const struct settings *settings)
+{
+	return !scope_is_whole_cpus(&settings->scope) || settings->scope.has_cpus || settings->process_names.n ||
+	       settings->user_name;
+}
+
+bool settings_stores_profile(const struct settings *settings)
+{
+	return settings->record || settings->format == FORMAT_HTML;
 }
 
 int settings_open_machine(const struct settings *settings, struct machine **machine, struct error *error)
@@ -70,16 +81,19 @@ int settings_open_machine(const struct settings *settings, struct machine **mach
 
 struct source_wish settings_source_wish(const struct settings *settings, const struct machine *machine)
 {
+	bool is_html = settings->format == FORMAT_HTML;
+
 	return (struct source_wish){
 		.machine = machine,
 		.scope = &settings->scope,
 		.view = settings->view,
 		.command = settings->command && !scope_is_given(&settings->scope) ? settings->command[0] : NULL,
-		.summary = settings->summary,
-		.wants_rows = settings->fold || settings->sort || settings->top,
-		.wants_breakdown = settings->shows_details || settings->record,
+		.summary = settings->summary && !is_html,
+		.wants_rows = settings->fold || settings->sort || settings->top || is_html ||
+		              (settings->profile && settings->record),
+		.wants_breakdown = settings->shows_details || settings->record || is_html,
 		.screen = !settings->batch,
-		.detailed = !settings->batch || settings->record,
+		.detailed = !settings->batch || settings->record || is_html,
 		.attribution = settings->attribution,
 		.delays_rotation = settings->rotation == ROTATION_RANDOM,
 		.only_total = settings->repeats,
@@ -92,13 +106,18 @@ char *settings_command_line(const struct settings *settings)
 	char *line = mem_strdup("grouptop");
 
 	add_option(&line, "--replay", settings->replay);
+	add_option(&line, "--from", settings->from);
+	add_option(&line, "--to", settings->to);
 	add_selection(&line, &settings->selection);
 	add_option(&line, "--tables", settings->tables);
 	add_scope(&line, &settings->scope);
+	vec_each(name, &settings->process_names)
+		add_option(&line, "-p", *name);
+	add_option(&line, "-u", settings->user_name);
 	if (settings->view != settings_default_view(settings) || settings->replay)
 		add_option(&line, "--view", view_name(settings->view));
 	add_option(&line, "--hybrid", settings->hybrid);
-	if (settings->interval_ns != NS_PER_SECOND && !settings->replay)
+	if (settings->replay ? settings->interval_given : settings->interval_ns != NS_PER_SECOND)
 		add_owned(&line, "-d", mem_printf("%.9g", (double)settings->interval_ns / NS_PER_SECOND));
 	if (settings->attribution != ATTRIBUTION_AUTO)
 		add_option(&line, "--attribution", settings->attribution == ATTRIBUTION_BPF ? "bpf" : "thread");
@@ -116,4 +135,6 @@ void settings_free(struct settings *settings)
 {
 	selection_free(&settings->selection);
 	scope_free(&settings->scope);
+	strings_free(&settings->process_names);
+	free(settings->typed);
 }

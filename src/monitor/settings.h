@@ -14,6 +14,7 @@ enum format {
 	FORMAT_PROMETHEUS,
 	FORMAT_FOLDED,
 	FORMAT_MARKDOWN,
+	FORMAT_HTML,
 };
 
 enum rotation_choice {
@@ -54,8 +55,13 @@ struct settings {
 
 	const char *record, *replay;
 	bool overwrite;
+	const char *from, *to; /* of a replay */
+	strings process_names; /* of its -p; owned */
+	const char *user_name; /* its -u */
+	char *typed;           /* the whole command line, quoted for a shell; owned */
 
-	bool profile;
+	bool profile, off_cpu;
+	bool lines, comm;
 	const char *call_graph;    /* --call-graph */
 	const char *branch_filter; /* -j */
 	const char *member;        /* --member: the one that folded stacks carry */
@@ -69,6 +75,10 @@ struct settings {
 enum view settings_default_view(const struct settings *settings);
 /* Whether batch mode writes one record for the whole run. Flame graph tools read one set of stacks. */
 bool settings_sums_up(const struct settings *settings);
+/* Whether its scope narrows a replay. */
+bool settings_has_scope(const struct settings *settings);
+/* Whether a live profile is to be put in the frames, and so has counting go on beside it. */
+bool settings_stores_profile(const struct settings *settings);
 /* After a failure there may still be one to close. */
 int settings_open_machine(const struct settings *settings, struct machine **machine, struct error *error);
 struct source_wish settings_source_wish(const struct settings *settings, const struct machine *machine);

@@ -1,4 +1,4 @@
-/* The monitor's insides, shared by monitor.c, live.c and replay.c. */
+/* The monitor's insides, shared by the files of this folder. */
 #pragma once
 
 #include "event/perf.h"
@@ -16,18 +16,17 @@ struct live {
 	struct child child;
 	struct targets targets; /* the command, if there is one, comes first */
 	struct control control;
-	bool has_counted; /* the run has had a frame */
-	struct record_writer *writer;
-	perf_group held; /* lone events that never count: see runs.c */
-	bool brief;      /* the interval under way is a short one, which -n does not count */
-	struct profiler *profiler;
+	bool has_counted;              /* the run has had a frame */
+	perf_group held;               /* lone events that never count: see runs.c */
+	bool brief;                    /* the interval under way is a short one, which -n does not count */
 	uint64_t measured_at, cost_ns; /* grouptop's own CPU time until then */
 	double overhead;
 };
 
 struct replay {
-	struct record_reader *reader;
-	metric_defs formulas; /* the user's, laid over the recorded ones */
+	struct excerpt excerpt;
+	uint64_t saved_from_ns; /* for excerpt_write */
+	metric_defs formulas;   /* the user's, laid over the recorded ones */
 	notices damage;
 	uint64_t duration_ns;
 	double speed;
@@ -47,7 +46,9 @@ struct monitor {
 	int status;
 	struct error failure;
 	notices command_notices;
-	struct live live; /* one of the two is in use */
+	struct record_writer *writer; /* or NULL */
+	struct profiler *profiler;    /* or NULL */
+	struct live live;             /* one of the two is in use */
 	struct replay replay;
 };
 
@@ -65,12 +66,21 @@ unsigned replay_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns
 int live_select(struct monitor *monitor, const struct selection *selection, struct error *error);
 /* Follows a change of view or interval in the settings. */
 void live_adjust(struct monitor *monitor);
+/* From the last reading. A brief interval is for a table to appear at once, and -n does not count it. */
+void live_schedule(struct monitor *monitor, bool brief);
 void live_finish(struct monitor *monitor, int fd);
 void live_close(struct monitor *monitor);
+
+/* --profile in batch mode. */
+int profiling_begin(struct monitor *monitor, struct error *error);
+/* At each reading; `frame` is NULL where nothing counts. */
+void profiling_take(struct monitor *monitor, struct frame *frame);
 
 int replay_open(struct monitor *monitor, struct error *error);
 int replay_select(struct monitor *monitor, const struct selection *selection, struct error *error);
 bool replay_is_file(const struct monitor *monitor);
+/* Gives a frame's layout its metrics, unless it has them. */
+void replay_bind(struct monitor *monitor, const struct excerpt *excerpt, struct frame *frame);
 /* Reads one more frame into the timeline. False if there is none. */
 bool replay_advance(struct monitor *monitor);
 /* Files only: refills the timeline with the frames that lead up to this time. */

@@ -191,6 +191,8 @@ void plain_print(FILE *out, const struct report *report, const struct plain_opti
 		table_free(&table);
 		table_build(&table, report, &wanted);
 	}
+	if (options->rows_max)
+		table.entries.n = MIN(table.entries.n, options->rows_max + 1);
 	if (report->frame) {
 		add_title(&line, report, options->totals);
 		plain_put_line(out, &line);

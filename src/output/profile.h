@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-/* Shortens long names in the reports. */
+/* Shortens long names in the reports, and leaves lines out. */
 void profile_print_text(FILE *out, const struct profile_snapshot *snapshot, const char *hybrid);
 void profile_print_json(FILE *out, const struct profile_snapshot *snapshot);
 
@@ -21,3 +21,5 @@ typedef VEC(struct folded_stack) folded_stacks;
 void folded_add(void *context, const char *const *names, size_t depth, uint64_t cost);
 /* One line for each different stack, in order. Empties the list. */
 void folded_print(FILE *out, folded_stacks *stacks);
+/* For people: the stacks that were blocked longest, each with its share of this time. Empties the list. */
+void folded_print_blocked(FILE *out, folded_stacks *stacks, uint64_t elapsed_ns, const char *mark);

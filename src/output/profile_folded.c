@@ -2,8 +2,11 @@
 #include "output/profile.h"
 
 #include "base/text.h"
+#include "table/number.h"
 
 #include <inttypes.h>
+
+#define BLOCKED_SHOWN 10
 
 void folded_add(void *context, const char *const *names, size_t depth, uint64_t cost)
 {
@@ -29,15 +32,51 @@ static int by_line(const void *a, const void *b)
 	return strcmp(((const struct folded_stack *)a)->line, ((const struct folded_stack *)b)->line);
 }
 
-void folded_print(FILE *out, folded_stacks *stacks)
+static int by_cost(const void *a, const void *b)
 {
+	return COMPARE(((const struct folded_stack *)b)->cost, ((const struct folded_stack *)a)->cost) ?: by_line(a, b);
+}
+
+static void merge(folded_stacks *stacks)
+{
+	size_t n = 0;
+
 	vec_sort(stacks, by_line);
 	vec_each(stack, stacks) {
-		if (stack + 1 < stacks->at + stacks->n && by_line(stack, stack + 1) == 0)
-			stack[1].cost += stack->cost;
-		else
-			fprintf(out, "%s %" PRIu64 "\n", stack->line, stack->cost);
+		if (n && by_line(&stacks->at[n - 1], stack) == 0) {
+			stacks->at[n - 1].cost += stack->cost;
+			free(stack->line);
+		} else {
+			stacks->at[n++] = *stack;
+		}
+	}
+	stacks->n = n;
+}
+
+void folded_print(FILE *out, folded_stacks *stacks)
+{
+	merge(stacks);
+	vec_each(stack, stacks) {
+		fprintf(out, "%s %" PRIu64 "\n", stack->line, stack->cost);
 		free(stack->line);
 	}
+	vec_free(stacks);
+}
+
+void folded_print_blocked(FILE *out, folded_stacks *stacks, uint64_t elapsed_ns, const char *mark)
+{
+	merge(stacks);
+	vec_sort(stacks, by_cost);
+	if (stacks->n)
+		fputs("Stacks blocked longest; a thread that never runs is at 100%\n BLOCKED     TIME  STACK\n", out);
+	vec_each(stack, stacks) {
+		char *share = mem_printf("%s%.1f%%", mark, 100 * (double)stack->cost / (double)MAX(elapsed_ns, 1));
+
+		if (stack < stacks->at + BLOCKED_SHOWN)
+			fprintf(out, "%8s %8s  %s\n", share, number_time((double)stack->cost).text, stack->line);
+		free(share);
+		free(stack->line);
+	}
+	fputs(stacks->n ? "\n" : "", out);
 	vec_free(stacks);
 }

@@ -6,14 +6,14 @@
 
 #include <math.h>
 
-/* A function, with its row in each group's report, or NULL. */
-struct line {
+/* A function or a source line, with its row in each group's report, or NULL. */
+struct joined {
 	const struct row *any;
 	const struct row **rows;
 	size_t first_group;
 };
 
-typedef VEC(struct line) lines;
+typedef VEC(struct joined) joined_rows;
 
 static void put_number(struct json *json, const char *key, double value)
 {
@@ -108,55 +108,93 @@ static void put_rows(struct json *json, const struct profile_snapshot *snapshot,
 	json_close(json, ']');
 }
 
+/* Lines stand together by function. */
 static int by_time(const void *a, const void *b)
 {
-	const struct line *x = a, *y = b;
+	const struct joined *x = a, *y = b;
 
-	return COMPARE(x->first_group, y->first_group) ?: COMPARE(y->any->cpu_ns, x->any->cpu_ns) ?: strcmp(x->any->name, y->any->name);
+	return COMPARE(x->any->parent, y->any->parent) ?: COMPARE(x->first_group, y->first_group) ?: COMPARE(y->any->cpu_ns, x->any->cpu_ns) ?: strcmp(x->any->name, y->any->name);
 }
 
-static lines join_groups(const struct profile_snapshot *snapshot)
+static joined_rows join_groups(const struct profile_snapshot *snapshot, bool of_lines)
 {
 	size_t n_groups = snapshot->layout->groups.n;
 	struct index index = { 0 };
-	lines joined = { 0 };
+	joined_rows all = { 0 };
 
 	for (size_t g = 0; g < n_groups; g++) {
-		vec_each(row, &snapshot->groups[g].report->rows) {
-			size_t at = index_add(&index, &row->key.id, sizeof(row->key.id), joined.n);
-			struct line *line = at < joined.n ? &joined.at[at] : vec_push(&joined);
+		const struct report *report = of_lines ? snapshot->groups[g].lines.report : snapshot->groups[g].report;
 
-			if (!line->rows)
-				*line = (struct line){ row, mem_alloc(n_groups, sizeof(struct row *)), g };
-			line->rows[g] = row;
+		vec_each(row, &report->rows) {
+			size_t at = index_add(&index, &row->key.id, sizeof(row->key.id), all.n);
+			struct joined *joined = at < all.n ? &all.at[at] : vec_push(&all);
+
+			if (!joined->rows)
+				*joined = (struct joined){ row, mem_alloc(n_groups, sizeof(struct row *)), g };
+			joined->rows[g] = row;
 		}
 	}
 	index_free(&index);
-	vec_sort(&joined, by_time);
-	return joined;
+	vec_sort(&all, by_time);
+	return all;
+}
+
+static void joined_free(joined_rows *all)
+{
+	vec_each(joined, all)
+		free(joined->rows);
+	vec_free(all);
+}
+
+static void put_line(struct json *json, const struct profile_snapshot *snapshot, const struct joined *joined)
+{
+	const struct line_report *report = &snapshot->groups[joined->first_group].lines;
+	const struct source_line *line = &report->lines.at[joined->any - report->report->rows.at];
+
+	json_open(json, NULL, '{');
+	json_text(json, "file", line->file);
+	json_int_or_null(json, "line", line->file, (int64_t)line->number);
+	json_text(json, "function", joined->any->detail);
+	if (line->range)
+		json_text(json, "range", line->range);
+	put_rows(json, snapshot, joined->rows);
+	json_close(json, '}');
 }
 
 static void put_symbols(struct json *json, const struct profile_snapshot *snapshot)
 {
 	const struct row *totals[GROUPS_MAX];
-	lines joined = join_groups(snapshot);
+	joined_rows functions = join_groups(snapshot, false), lines = join_groups(snapshot, true);
+	struct index first_line = { 0 };
 
+	for (size_t i = 0; i < lines.n; i++)
+		index_add(&first_line, &lines.at[i].any->parent, sizeof(uint64_t), i);
 	for (size_t g = 0; g < snapshot->layout->groups.n; g++)
 		totals[g] = &snapshot->groups[g].report->total;
 	json_open(json, "total", '{');
 	put_rows(json, snapshot, totals);
 	json_close(json, '}');
 	json_open(json, "symbols", '[');
-	vec_each(line, &joined) {
+	vec_each(function, &functions) {
+		uint64_t id = function->any->key.id;
+		size_t at = index_find(&first_line, &id, sizeof(id));
+
 		json_open(json, NULL, '{');
-		json_text(json, "name", line->any->name);
-		json_text(json, "object", line->any->detail);
-		put_rows(json, snapshot, line->rows);
+		json_text(json, "name", function->any->name);
+		json_text(json, "object", function->any->detail);
+		put_rows(json, snapshot, function->rows);
+		if (snapshot->has_all_lines || at != INDEX_NONE) {
+			json_open(json, "lines", '[');
+			for (; at < lines.n && lines.at[at].any->parent == id; at++)
+				put_line(json, snapshot, &lines.at[at]);
+			json_close(json, ']');
+		}
 		json_close(json, '}');
-		free(line->rows);
 	}
 	json_close(json, ']');
-	vec_free(&joined);
+	index_free(&first_line);
+	joined_free(&functions);
+	joined_free(&lines);
 }
 
 static void put_branch(struct json *json, size_t group, const struct hot_branch *branch, size_t n_logged)

@@ -1,14 +1,17 @@
-/* For each group a heading, the function table, and the hot branches. */
+/* For each group a heading, the function table, the lines and the hot branches. */
 #include "output/profile.h"
 
 #include "base/clock.h"
 #include "base/text.h"
 #include "output/plain.h"
+#include "table/function_name.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 #define BRANCHES_SHOWN 30
+#define RANGES_SHOWN 10
+#define RANGE_SHARE_LEAST 0.01
 #define COUNTER_WIDTH 6
 #define NAME_WIDTH 60
 
@@ -60,17 +63,46 @@ static void print_branches(FILE *out, const struct branch_report *report, const 
 }
 
 /* One C++ template would push every number off the page. */
-static void shorten_names(struct report *report)
+static void shorten(char **text)
 {
-	vec_each(row, &report->rows) {
-		char *name = printable(row->name);
+	char *name = function_name_shorten(*text, NAME_WIDTH, "...");
 
-		if (text_width(name) > NAME_WIDTH) {
-			free(row->name);
-			row->name = mem_printf("%.*s...", (int)text_fit(name, NAME_WIDTH - 3), name);
-		}
-		free(name);
+	free(*text);
+	*text = text_width(name) > NAME_WIDTH ? mem_printf("%.*s...", (int)text_fit(name, NAME_WIDTH - 3), name)
+	                                      : mem_strdup(name);
+	free(name);
+}
+
+static void print_table(FILE *out, struct report *report, struct plain_options options)
+{
+	vec_each(row, &report->rows)
+		shorten(report->is_of_lines ? &row->detail : &row->name);
+	plain_print(out, report, &options);
+}
+
+/* Without --lines they are ranges in code that has no symbols, and only the hot ones are worth the room. */
+static void print_lines(FILE *out, const struct profile_group *group, bool has_all, struct plain_options options)
+{
+	struct report *report = group->lines.report;
+	VEC(size_t) kept = { 0 };
+
+	vec_each(row, &report->rows) {
+		struct row_key key = { row->parent, VIEW_SYMBOL, ROW_PLAIN, 0 };
+		const struct row *unknown =
+			strcmp(row->detail, "[unknown]") == 0 ? report_find(group->report, key) : NULL;
+
+		if (has_all || (double)row->cpu_ns >= RANGE_SHARE_LEAST * (double)MAX(report->total.cpu_ns, 1))
+			*vec_push(&kept) = (size_t)(row - report->rows.at);
+		if (unknown)
+			mem_append(&row->detail, " in %s", unknown->detail);
 	}
+	report_keep_rows(report, kept.at, kept.n);
+	options.rows_max = has_all ? 0 : RANGES_SHOWN;
+	if (kept.n) {
+		fputs(has_all ? "\nSource lines\n" : "\nHot addresses in code without symbols\n", out);
+		print_table(out, report, options);
+	}
+	vec_free(&kept);
 }
 
 static void print_group(FILE *out, const struct profile_snapshot *snapshot, size_t index, const char *hybrid)
@@ -78,16 +110,19 @@ static void print_group(FILE *out, const struct profile_snapshot *snapshot, size
 	const struct layout_group *names = &snapshot->layout->groups.at[index];
 	const struct member *members = &snapshot->layout->members.at[names->first];
 	const struct profile_group *group = &snapshot->groups[index];
+	struct plain_options options = { .hybrid = hybrid, .totals = true, .estimates = group->estimates };
 	bool estimates = false;
 
 	for (int i = 0; i < names->n_members; i++)
 		estimates |= group->estimates[i];
 	put(out, "", names->name);
-	put(out, "  sampled by ", group->leader < 0 ? "cpu-clock" : members[group->leader].name);
+	if (snapshot->is_off_cpu)
+		fputs("  off-CPU", out);
+	else
+		put(out, "  sampled by ", group->leader < 0 ? "cpu-clock" : members[group->leader].name);
 	fputs(estimates ? "; ~ marks estimates\n" : "\n", out);
-	shorten_names(group->report);
-	plain_print(out, group->report,
-	            &(struct plain_options){ .hybrid = hybrid, .totals = true, .estimates = group->estimates });
+	print_table(out, group->report, options);
+	print_lines(out, group, snapshot->has_all_lines, options);
 	if (group->has_branches)
 		print_branches(out, &group->branches, members);
 	fputc('\n', out);

@@ -51,10 +51,15 @@ int ranking_check(const struct report *report, const char *name, struct error *e
 	return !name || find_column(report, name, error).kind ? 0 : -EINVAL;
 }
 
+struct column_id ranking_column(const struct report *report, const char *name)
+{
+	return name ? find_column(report, name, NULL) : (struct column_id){ 0 };
+}
+
 void ranking_apply(struct report *report, const char *name, uint64_t top)
 {
 	struct table_options options = options_for(report);
-	struct column_id by = name ? find_column(report, name, NULL) : (struct column_id){ 0 };
+	struct column_id by = ranking_column(report, name);
 	VEC(size_t) order = { 0 };
 	struct table table;
 

@@ -3,8 +3,6 @@
 #include <inttypes.h>
 #include <math.h>
 
-#define BRANCHES_MAX 100000
-
 /* After the number of records, an entry has these for each member. A core type may lack a member, hence LOG_RECORDS. */
 enum log_value {
 	LOG_RECORDS,
@@ -12,6 +10,11 @@ enum log_value {
 	LOG_SATURATED,
 	LOG_VALUES,
 };
+
+size_t branch_values(int n_members)
+{
+	return 1 + (size_t)n_members * LOG_VALUES;
+}
 
 static bool slot_logs(const struct sample_slot *slot)
 {
@@ -46,7 +49,7 @@ bool branches_charge(struct hist *hist, struct resolver *resolver, const struct 
 		struct location to = resolver_locate(resolver, sample->head->pid, sample->branches[i].to);
 		uint64_t words[BRANCH_WORDS] = { from.function, from.offset, to.function, to.offset };
 		double *values = hist_account(hist, (struct hist_key){ charge->config->group, 0, words, BRANCH_WORDS },
-		                              1 + (size_t)n_members * LOG_VALUES, BRANCHES_MAX);
+		                              branch_values(n_members), BRANCHES_MAX);
 
 		if (!values) {
 			fitted = false;
@@ -59,34 +62,28 @@ bool branches_charge(struct hist *hist, struct resolver *resolver, const struct 
 	return fitted;
 }
 
-static void list_logged(struct branch_report *report, const struct sample_configs *configs, int group)
+static void list_logged(struct branch_report *report, const struct group_sampling *sampling)
 {
-	bool logs[GROUP_MEMBERS_MAX] = { false };
-
-	for (int type = 0; type < configs->n_types; type++)
-		vec_each(slot, &sample_configs_get(configs, group, type)->slots)
-			if (slot_logs(slot))
-				logs[slot->member] = true;
 	for (int member = 0; member < GROUP_MEMBERS_MAX && report->n_logged < LOGGED_MAX; member++)
-		if (logs[member])
+		if (sampling->members[member].logs)
 			report->logged[report->n_logged++] = member;
 }
 
-static char *describe(const struct functions *functions, const uint64_t *words)
+static char *describe(const struct resolver *resolver, const uint64_t *words)
 {
-	const char *name = functions_find(functions, words[0])->name;
+	const char *name = resolver_function(resolver, words[0])->name;
 
 	return words[1] ? mem_printf("%s+0x%" PRIx64, name, words[1]) : mem_strdup(name);
 }
 
-static void add_branch(struct branch_report *report, const struct functions *functions, const struct hist_entry *entry,
+static void add_branch(struct branch_report *report, const struct resolver *resolver, const struct hist_entry *entry,
                        double total)
 {
 	struct hot_branch *branch = vec_push(&report->branches);
 
-	branch->from = describe(functions, &entry->words[BRANCH_FROM]);
-	branch->to = describe(functions, &entry->words[BRANCH_TO]);
-	branch->object = mem_strdup(functions_find(functions, entry->words[BRANCH_FROM])->object);
+	branch->from = describe(resolver, &entry->words[BRANCH_FROM]);
+	branch->to = describe(resolver, &entry->words[BRANCH_TO]);
+	branch->object = mem_strdup(resolver_function(resolver, entry->words[BRANCH_FROM])->object);
 	branch->records = entry->values[0];
 	branch->share = entry->values[0] / total;
 	for (int i = 0; i < report->n_logged; i++) {
@@ -104,14 +101,14 @@ static int by_records(const void *a, const void *b)
 	return COMPARE(y->values[0], x->values[0]) ?: memcmp(x->words, y->words, BRANCH_WORDS * sizeof(x->words[0]));
 }
 
-struct branch_report branches_report(const struct hist *hist, const struct functions *functions,
-                                     const struct sample_configs *configs, int group, size_t limit)
+struct branch_report branches_report(const struct hist *hist, const struct resolver *resolver,
+                                     const struct group_sampling *sampling, int group, size_t limit)
 {
 	struct branch_report report = { 0 };
 	VEC(const struct hist_entry *) hottest = { 0 };
 	double total = 0;
 
-	list_logged(&report, configs, group);
+	list_logged(&report, sampling);
 	vec_each(entry, &hist->entries) {
 		if ((*entry)->group == group && (*entry)->values[0] > 0) {
 			*vec_push(&hottest) = *entry;
@@ -120,7 +117,7 @@ struct branch_report branches_report(const struct hist *hist, const struct funct
 	}
 	vec_sort(&hottest, by_records);
 	for (size_t i = 0; i < MIN(hottest.n, limit); i++)
-		add_branch(&report, functions, hottest.at[i], total);
+		add_branch(&report, resolver, hottest.at[i], total);
 	vec_free(&hottest);
 	return report;
 }

@@ -1,6 +1,7 @@
 /* Hot branches, and how often each logged member occurred on the way to them. */
 #pragma once
 
+#include "profile/header.h"
 #include "profile/hist.h"
 #include "profile/results.h"
 #include "sample/streams.h"
@@ -15,7 +16,11 @@ enum branch_word {
 	BRANCH_WORDS,
 };
 
+#define BRANCHES_MAX 100000
+
+/* How many values an entry has. */
+size_t branch_values(int n_members);
 /* False if the hist had no room for some. */
 bool branches_charge(struct hist *hist, struct resolver *resolver, const struct charge *charge, int n_members);
-struct branch_report branches_report(const struct hist *hist, const struct functions *functions,
-                                     const struct sample_configs *configs, int group, size_t limit);
+struct branch_report branches_report(const struct hist *hist, const struct resolver *resolver,
+                                     const struct group_sampling *sampling, int group, size_t limit);

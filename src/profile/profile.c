@@ -5,30 +5,95 @@
 
 #include <math.h>
 
-#define SWEEP_FLOOR 1024
+#define ADDRESSES_MAX 400000
 #define GAP_FADED 0.01
 #define WHOLE 0.999 /* a group and its tracker are not switched in at the very same instant */
 
-static double *account_for_stack(struct profile *profile, const struct charge *charge, size_t n_values)
+#define WORDS(bytes) ((bytes) / sizeof(uint64_t))
+
+static double *account(struct profile *profile, const struct sample_origin *origin, const struct location *frames,
+                       size_t depth, size_t limit)
 {
-	struct functions *functions = &profile->resolver.functions;
-	uint64_t stack[STACK_DEPTH_MAX];
-	struct hist_key key = { charge->config->group, charge->config->type, stack, 1 };
+	union {
+		struct task_stack whole;
+		uint64_t words[WORDS(sizeof(struct task_stack))];
+	} stack;
+	struct hist_key key = { origin->group, origin->type, stack.words, 0 };
 
-	if (charge->spans_gap)
-		stack[0] = functions_add(functions, "[lost]", "[lost]");
-	else
-		key.n_words = resolver_stack(&profile->resolver, charge->sample, stack);
+	if (profile->by_task) {
+		stack.whole.origin = *origin;
+		memcpy(stack.whole.frames, frames, depth * sizeof(*frames));
+		key.n_words = WORDS(sizeof(*origin) + depth * sizeof(*frames));
+	} else {
+		for (; key.n_words < depth; key.n_words++)
+			stack.words[key.n_words] = frames[key.n_words].function;
+		if (profile->adds_comm && origin->program)
+			stack.words[key.n_words++] = origin->program;
+	}
+	return hist_account(&profile->stacks, key, profile_values(profile, origin->group), limit);
+}
 
-	double *values = hist_account(&profile->stacks, key, n_values, STACKS_MAX);
+static void add_values(double *sums, const double *values, size_t n)
+{
+	for (size_t i = 0; i < n; i++)
+		sums[i] += values[i];
+}
 
-	if (values)
-		return values;
+static void add_addresses(struct profile *profile, const struct sample_origin *origin, const struct location *frames,
+                          size_t depth, const double *values)
+{
+	size_t n_values = profile_values(profile, origin->group);
+
+	for (size_t at = 0, inner; at < depth; at++) {
+		for (inner = 0; frames[inner].function != frames[at].function;)
+			inner++;
+		if (inner < at)
+			continue;
+
+		union {
+			struct address_key whole;
+			uint64_t words[WORDS(sizeof(struct address_key))];
+		} key = { { frames[at], at == 0 } };
+		double *sums =
+			hist_account(&profile->addresses,
+		                     (struct hist_key){ origin->group, origin->type, key.words, ARRAY_SIZE(key.words) },
+		                     n_values, ADDRESSES_MAX);
+
+		if (sums)
+			add_values(sums, values, n_values);
+		profile->overflowed |= !sums;
+	}
+}
+
+void profile_add(struct profile *profile, const struct sample_origin *origin, const struct location *frames,
+                 size_t depth, const double *values)
+{
+	double *sums = account(profile, origin, frames, depth, STACKS_MAX);
+
 	/* Self stays right, and there are far fewer functions than stacks. */
-	profile->overflowed = true;
-	stack[1] = functions_add(functions, "[truncated]", "[truncated]");
-	key.n_words = 2;
-	return hist_account(&profile->stacks, key, n_values, SIZE_MAX);
+	if (!sums) {
+		struct location cut[] = { frames[0], resolver_label(&profile->resolver, "[truncated]") };
+
+		profile->overflowed = true;
+		sums = account(profile, origin, cut, ARRAY_SIZE(cut), SIZE_MAX);
+	}
+	add_values(sums, values, profile_values(profile, origin->group));
+	if (!profile->by_task)
+		add_addresses(profile, origin, frames, depth, values);
+}
+
+struct sample_origin profile_origin(struct profile *profile, const struct charge *charge)
+{
+	const struct sample_head *head = charge->sample->head;
+
+	return (struct sample_origin){ charge->config->group,
+		                       charge->config->type,
+		                       head->pid,
+		                       head->tid,
+		                       charge->cpu,
+		                       profile->by_task || profile->adds_comm
+		                               ? resolver_program(&profile->resolver, head->pid)
+		                               : 0 };
 }
 
 /* Indexed as a stack's values are. */
@@ -60,7 +125,7 @@ void profile_count(void *context, const struct charge *total)
 
 static void add_charge(double *value, struct balance *balance, const struct charge *charge, uint64_t count)
 {
-	*value += (double)count;
+	*value = (double)count;
 	balance->charged += (double)count;
 	balance->lost += charge->spans_gap ? (double)count : 0;
 }
@@ -69,51 +134,111 @@ void profile_charge(void *context, const struct charge *charge)
 {
 	struct profile *profile = context;
 	int n_members = profile->layout->groups.at[charge->config->group].n_members;
-	double *values = account_for_stack(profile, charge, STACK_COUNTS + (size_t)n_members);
+	struct sample_origin origin = profile_origin(profile, charge);
+	struct location frames[STACK_DEPTH_MAX];
+	double values[STACK_COUNTS + GROUP_MEMBERS_MAX];
 	struct balance *balances = balances_of(profile, charge->config->group, charge->config->type);
+	size_t depth = 1;
 
-	values[STACK_SAMPLES]++;
+	if (charge->spans_gap)
+		frames[0] = resolver_label(&profile->resolver, "[lost]");
+	else
+		depth = resolver_stack(&profile->resolver, charge->sample, frames);
+	memset(values, 0, profile_values(profile, origin.group) * sizeof(*values));
+	values[STACK_SAMPLES] = 1;
 	add_charge(&values[STACK_NS], &balances[STACK_NS], charge, charge->ns);
 	vec_each(slot, &charge->config->slots)
 		if (slot->member >= 0)
 			add_charge(&values[STACK_COUNTS + slot->member], &balances[STACK_COUNTS + slot->member], charge,
 			           charge->counts[slot->member]);
+	profile_add(profile, &origin, frames, depth, values);
 	if (!branches_charge(&profile->branches, &profile->resolver, charge, n_members))
 		profile->overflowed = true;
 }
 
-static void keep_functions(struct functions *functions, const struct hist *hist, size_t stride)
+void profile_follow(void *context, const struct perf_event_header *record)
+{
+	resolver_follow(&((struct profile *)context)->resolver, record);
+}
+
+/* Until the main thread has events, the process's mappings may have changed unrecorded. */
+void profile_attach(void *context, pid_t pid, pid_t tid)
+{
+	struct maps_table *maps_table = &((struct profile *)context)->resolver.maps_table;
+
+	if (tid == pid)
+		maps_table_reread(maps_table, pid);
+	else
+		maps_table_get(maps_table, pid);
+}
+
+static void keep_functions(struct resolver *resolver, const struct hist *hist, size_t stride)
 {
 	vec_each(entry, &hist->entries)
 		for (size_t i = 0; i < (*entry)->n_words; i += stride)
-			functions_find(functions, (*entry)->words[i])->kept = true;
+			resolver_keep(resolver, (*entry)->words[i], 0);
 }
 
-static void sweep_functions(struct profile *profile)
+static void keep_stacks_of_tasks(struct resolver *resolver, const struct hist *hist)
 {
-	struct functions *functions = &profile->resolver.functions;
+	vec_each(entry, &hist->entries) {
+		const struct task_stack *stack = (const void *)(*entry)->words;
 
-	if (functions->all.n < SWEEP_FLOOR + 2 * profile->functions_after_sweep)
+		if (stack->origin.program)
+			resolver_keep(resolver, stack->origin.program, 0);
+		for (size_t i = 0; i < task_stack_depth(*entry); i++)
+			resolver_keep(resolver, stack->frames[i].function, stack->frames[i].line);
+	}
+}
+
+static void sweep_names(struct profile *profile)
+{
+	struct resolver *resolver = &profile->resolver;
+
+	if (!resolver_needs_sweep(resolver))
 		return;
-	keep_functions(functions, &profile->stacks, 1);
-	keep_functions(functions, &profile->branches, BRANCH_TO - BRANCH_FROM);
-	functions_sweep(functions);
-	profile->functions_after_sweep = functions->all.n;
+	if (profile->by_task)
+		keep_stacks_of_tasks(resolver, &profile->stacks);
+	else
+		keep_functions(resolver, &profile->stacks, 1);
+	keep_functions(resolver, &profile->branches, BRANCH_TO - BRANCH_FROM);
+	vec_each(entry, &profile->addresses.entries) {
+		const struct address_key *key = (const void *)(*entry)->words;
+
+		resolver_keep(resolver, key->location.function, key->location.line);
+	}
+	resolver_forget(resolver);
 }
 
-static void shrink_pending(struct profile *profile, int group, int type, size_t value, double share)
+static void hold_files(const struct location *locations, size_t n)
 {
+	for (size_t i = 0; i < n; i++)
+		if (locations[i].dso)
+			locations[i].dso->idle = 0;
+}
+
+void profile_sweep(struct profile *profile)
+{
+	vec_each(entry, &profile->addresses.entries)
+		hold_files(&((const struct address_key *)(*entry)->words)->location, 1);
 	vec_each(entry, &profile->stacks.entries)
+		if (profile->by_task)
+			hold_files(((const struct task_stack *)(*entry)->words)->frames, task_stack_depth(*entry));
+	resolver_sweep(&profile->resolver);
+}
+
+static void shrink_pending(struct hist *hist, int group, int type, size_t value, double share)
+{
+	vec_each(entry, &hist->entries)
 		if ((*entry)->group == group && (*entry)->type == type)
 			(*entry)->pending[value] *= share;
 }
 
 static double *pending_of(struct profile *profile, const char *name, int group, int type)
 {
-	uint64_t function = functions_add(&profile->resolver.functions, name, name);
+	struct location label = resolver_label(&profile->resolver, name);
 
-	return hist_account(&profile->stacks, (struct hist_key){ group, type, &function, 1 },
-	                    STACK_COUNTS + (size_t)profile->layout->groups.at[group].n_members, SIZE_MAX);
+	return account(profile, &(struct sample_origin){ group, type, .cpu = -1 }, &label, 1, SIZE_MAX);
 }
 
 /* The sample after a loss may come only in the next interval, or never. Returns what is left of `rest`. */
@@ -141,7 +266,7 @@ static double settle_lost(struct profile *profile, int group, int type, size_t v
 static void settle_group(struct profile *profile, int group, int type, double factor, const struct sample_times *times)
 {
 	struct balance *balances = balances_of(profile, group, type);
-	size_t n_values = STACK_COUNTS + (size_t)profile->layout->groups.at[group].n_members;
+	size_t n_values = profile_values(profile, group);
 	double changes[STACK_COUNTS + GROUP_MEMBERS_MAX] = { 0 }, left = 0;
 	bool was_read = times->was_read && !times->lacks_counts;
 
@@ -154,8 +279,12 @@ static void settle_group(struct profile *profile, int group, int type, double fa
 		/* This interval's samples may carry some of it again, and that cannot be told. */
 		rest = times->lacks_counts ? -aged : rest;
 		changes[i] = MAX(rest, -aged);
-		if (rest < changes[i])
-			shrink_pending(profile, group, type, i, 1 - (changes[i] - rest) / balance->charged);
+		if (rest < changes[i]) {
+			double share = 1 - (changes[i] - rest) / balance->charged;
+
+			shrink_pending(&profile->stacks, group, type, i, share);
+			shrink_pending(&profile->addresses, group, type, i, share);
+		}
 		*balance = (struct balance){ .unsampled = aged + changes[i] };
 		left += i == STACK_NS ? balance->unsampled / NS_PER_US : balance->unsampled;
 	}
@@ -178,8 +307,10 @@ void profile_settle(struct profile *profile, double factor, uint64_t elapsed_ns,
 			settle_group(profile, group, type, factor, times);
 	profile->gaps = profile->gaps * factor + (times->has_gap || times->lacks_counts);
 	hist_settle(&profile->stacks, factor);
+	hist_settle(&profile->addresses, factor);
 	hist_settle(&profile->branches, factor);
-	sweep_functions(profile);
+	resolver_name_late(&profile->resolver);
+	sweep_names(profile);
 	profile->elapsed_ns = profile->elapsed_ns * factor + (double)elapsed_ns;
 	for (int type = 0; type < profile->layout->n_types; type++) {
 		profile->resident_ns[type] = profile->resident_ns[type] * factor + (double)times->resident[type];
@@ -210,9 +341,13 @@ uint64_t cost_scaled(double cost, double coverage)
 void profile_clear(struct profile *profile)
 {
 	hist_free(&profile->stacks);
+	hist_free(&profile->addresses);
 	hist_free(&profile->branches);
 	free(profile->balances);
-	*profile = (struct profile){ .layout = profile->layout, .resolver = profile->resolver };
+	*profile = (struct profile){ .layout = profile->layout,
+		                     .by_task = profile->by_task,
+		                     .adds_comm = profile->adds_comm,
+		                     .resolver = profile->resolver };
 }
 
 void profile_free(struct profile *profile)

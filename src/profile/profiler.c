@@ -9,22 +9,6 @@
 #define FOLLOW_EVERY_NS (20 * NS_PER_MS)
 #define HALF_LIFE_NS (3.0 * NS_PER_SECOND)
 
-static void follow_record(void *context, const struct perf_event_header *record)
-{
-	resolver_follow(&((struct profile *)context)->resolver, record);
-}
-
-/* Until the main thread has events, the process's mappings may have changed unrecorded. */
-static void follow_attach(void *context, pid_t pid, pid_t tid)
-{
-	struct maps_table *maps_table = &((struct profile *)context)->resolver.maps_table;
-
-	if (tid == pid)
-		maps_table_reread(maps_table, pid);
-	else
-		maps_table_get(maps_table, pid);
-}
-
 static bool samples_kernel(const struct sample_configs *configs)
 {
 	for (int i = 0; i < configs->n_groups * configs->n_types; i++)
@@ -41,15 +25,19 @@ static int start_sampler(struct profiler *profiler, struct error *error)
 		                           .stats = &profiler->stats,
 		                           .times = &profiler->times,
 		                           .notices = &profiler->choices,
-		                           .hooks = { &profiler->profile, profile_charge, profile_count, follow_record,
-		                                      follow_attach },
+		                           .hooks = { profiler->sampled, profile_charge, profile_count, profile_follow,
+		                                      profile_attach, NULL },
 		                           .avoid_inheritance = profiler->avoid_inheritance };
 
-	if (samples_kernel(&profiler->configs))
-		resolver_load_kernel(&profiler->profile.resolver);
+	if (profiler->off_cpu)
+		request.hooks = off_cpu_hooks(profiler->off_cpu);
+	if (samples_kernel(&profiler->configs) && !profiler->sampled->resolver.kallsyms.sought)
+		kallsyms_load(&profiler->sampled->resolver.kallsyms);
 
 	int status = sampler_open(&profiler->sampler, &request, error);
 
+	if (status == 0 && profiler->off_cpu)
+		off_cpu_start(profiler->off_cpu);
 	profiler->scope.before_exec = false;
 	scope_begin(&profiler->scope);
 	return status;
@@ -60,7 +48,7 @@ static int restart_sampler(struct profiler *profiler, struct error *error)
 {
 	sampler_close(profiler->sampler);
 	profiler->sampler = NULL;
-	maps_table_free(&profiler->profile.resolver.maps_table);
+	maps_table_free(&profiler->sampled->resolver.maps_table);
 	return start_sampler(profiler, error);
 }
 
@@ -75,16 +63,21 @@ int profiler_open(struct profiler **opened, const struct profile_request *reques
 	int status = profiler_plan(profiler, request, error);
 
 	profiler->avoid_inheritance = request->avoid_inheritance || plan_has_uprobe(&profiler->setup.plan);
-	profiler->profile.layout = profiler->layout;
-	profiler->profile.resolver.dsos.wants_cfi = profiler->options.call_graph == CALL_GRAPH_DWARF;
-	profiler->profile.resolver.dsos.debuginfod = request->debuginfod;
+	profiler->sampled = request->is_stored ? mem_alloc(1, sizeof(struct profile)) : &profiler->profile;
+	profiler->sampled->layout = profiler->profile.layout = profiler->header.layout;
+	profiler->sampled->by_task = request->is_stored;
+	profiler->sampled->resolver.dsos.wants_cfi = profiler->options.call_graph == CALL_GRAPH_DWARF;
+	profiler->sampled->resolver.dsos.debuginfod = request->debuginfod;
+	profiler->profile.adds_comm = request->adds_comm;
+	if (request->off_cpu)
+		profiler->off_cpu = off_cpu_new(profiler->sampled, &profiler->times, &profiler->scope);
 	status = status ?: start_sampler(profiler, error);
 	if (status < 0) {
 		profiler_close(profiler);
 		return status;
 	}
-	profiler->opened_at = profiler->snapshot_at = profiler->last_tick = clock_now();
-	profiler_explain(profiler);
+	profiler->opened_at = profiler->interval_start = clock_now();
+	profiler_explain(profiler, &profiler->profile, &profiler->notices);
 	*opened = profiler;
 	return 0;
 }
@@ -94,14 +87,19 @@ void profiler_close(struct profiler *profiler)
 	if (!profiler)
 		return;
 	sampler_close(profiler->sampler);
-	profile_free(&profiler->profile);
-	for (size_t group = 0; profiler->groups && group < profiler->layout->groups.n; group++) {
-		metrics_free(&profiler->groups[group].metrics);
-		layout_unref(profiler->groups[group].layout);
+	off_cpu_free(profiler->off_cpu);
+	if (profiler->sampled && profiler->sampled->by_task) {
+		profile_free(profiler->sampled);
+		free(profiler->sampled);
 	}
-	free(profiler->groups);
+	profile_free(&profiler->profile);
+	profiler_unbind(profiler);
+	profile_header_free(&profiler->header);
+	notices_free(&profiler->loaded.notices);
+	vec_free(&profiler->loaded_header);
+	metric_defs_free(&profiler->formulas);
+	free(profiler->wanted);
 	sample_configs_free(&profiler->configs);
-	layout_unref(profiler->layout);
 	setup_free(&profiler->setup);
 	scope_free(&profiler->scope);
 	if (profiler->machine)
@@ -119,17 +117,17 @@ uint64_t profiler_deadline(const struct profiler *profiler)
 
 static void drain_rings(struct profiler *profiler)
 {
-	profiler->profile.resolver.round++;
+	profiler->sampled->resolver.round++;
 	sampler_drain(profiler->sampler);
 	if (clock_now() >= profiler->sweep_due) {
-		resolver_sweep(&profiler->profile.resolver);
+		profile_sweep(profiler->sampled);
 		profiler->sweep_due = clock_now() + NS_PER_SECOND;
 	}
 }
 
 bool profiler_has_ended(const struct profiler *profiler)
 {
-	return !profiler->sampler || sampler_has_ended(profiler->sampler);
+	return profiler->sampled && (!profiler->sampler || sampler_has_ended(profiler->sampler));
 }
 
 static void start_again(struct profiler *profiler)
@@ -161,62 +159,70 @@ void profiler_drain(struct profiler *profiler)
 	start_again(profiler);
 }
 
-void profiler_tick(struct profiler *profiler, enum ageing ageing)
+double ageing_factor(enum ageing ageing, uint64_t elapsed_ns)
 {
-	bool stays = profiler->is_final && ageing == AGEING_FADE;
+	return ageing == AGEING_FADE ? exp2(-(double)elapsed_ns / HALF_LIFE_NS) : ageing == AGEING_KEEP;
+}
 
+void profiler_end_interval(struct profiler *profiler, enum ageing ageing)
+{
 	profiler->follow_due = 0;
-	if (!stays)
-		profiler_drain(profiler);
+	profiler_drain(profiler);
 
 	/* After the drain, which may have had symbols to load: the interval ends when the groups are read. */
-	uint64_t now = clock_now(), elapsed = now - profiler->last_tick;
-	double factor = ageing == AGEING_FADE ? exp2(-(double)elapsed / HALF_LIFE_NS) : ageing == AGEING_KEEP;
-
-	profiler->last_tick = now;
-	if (stays)
-		return;
-
+	uint64_t now = clock_now(), elapsed = now - profiler->interval_start, end = sample_clock_now();
 	bool is_whole = !profiler->sampler || sampler_measure(profiler->sampler);
 
+	profiler->interval_start = now;
 	profiler->reading_ns = clock_now() - now;
+	profiler->snapshot_ns += elapsed;
+	profiler->time_ns = now - profiler->opened_at;
+	profiler->wall_ns = clock_read(CLOCK_REALTIME) - (clock_now() - now);
 	profiler->times.has_gap |= !profiler->sampler;
-	profile_settle(&profiler->profile, factor, elapsed, &profiler->times);
+	if (profiler->off_cpu && profiler->sampler) {
+		off_cpu_flush(profiler->off_cpu, end);
+		profiler_describe_sampling(profiler);
+	}
+	profile_settle(profiler->sampled, ageing_factor(ageing, elapsed), elapsed, &profiler->times);
 	memset(&profiler->times, 0, sizeof(profiler->times));
 	if (!is_whole)
 		start_again(profiler);
-	profiler->is_final = profiler_has_ended(profiler);
-	profiler_explain(profiler);
 }
 
-bool configs_sample_with(const struct sample_configs *configs, int group, int member)
+void profiler_tick(struct profiler *profiler, enum ageing ageing)
 {
-	for (int type = 0; type < configs->n_types; type++) {
-		const struct sample_config *config = sample_configs_get(configs, group, type);
-
-		if (config->slots.n && config->slots.at[config->sampler].member == member)
-			return true;
+	if (profiler->is_final && ageing == AGEING_FADE) {
+		profiler->interval_start = clock_now();
+		return;
 	}
-	return false;
+	if (profiler->sampled == &profiler->profile)
+		profiler_end_interval(profiler, ageing);
+	else
+		profiler_settle_loaded(profiler, ageing);
+	profiler->is_final = profiler_has_ended(profiler);
+	if (profiler->sampled)
+		profiler_explain(profiler, &profiler->profile, &profiler->notices);
 }
 
 int profiler_set_leader(struct profiler *profiler, int group, int member, struct error *error)
 {
 	const struct plan_group *planned = &profiler->setup.plan.groups.at[group];
-	int before = profiler->groups[group].wanted;
+	int before = profiler->wanted[group];
 	struct sample_configs configs;
 	notices choices = { 0 };
 
 	if (profiler_has_ended(profiler))
 		return error_set(error, ESRCH, "the target has exited");
-	profiler->groups[group].wanted = member;
+	if (profiler->off_cpu)
+		return error_set(error, EOPNOTSUPP, "every wait is timed, so no member samples");
+	profiler->wanted[group] = member;
 
 	int status = profiler_make_configs(profiler, &configs, &choices, error);
 
 	if (status == 0 && !configs_sample_with(&configs, group, member))
 		status = error_set(error, EOPNOTSUPP, "%s cannot sample here", planned->members.at[member].name);
 	if (status < 0) {
-		profiler->groups[group].wanted = before;
+		profiler->wanted[group] = before;
 		sample_configs_free(&configs);
 		notices_free(&choices);
 		return status;
@@ -227,11 +233,12 @@ int profiler_set_leader(struct profiler *profiler, int group, int member, struct
 	notices_free(&profiler->choices);
 	profiler->configs = configs;
 	profiler->choices = choices;
-	profiler->stats = (struct sample_stats){ 0 };
+	profiler_describe_sampling(profiler);
 	memset(&profiler->times, 0, sizeof(profiler->times));
-	profile_clear(&profiler->profile);
+	profile_clear(profiler->sampled);
+	profiler_unload(profiler);
 	status = restart_sampler(profiler, error);
-	profiler->last_tick = clock_now();
-	profiler_explain(profiler);
+	profiler->interval_start = clock_now();
+	profiler_explain(profiler, &profiler->profile, &profiler->notices);
 	return status;
 }

@@ -1,6 +1,6 @@
 /*
- * A live profile. Whoever opens it calls profiler_drain at each profiler_deadline, and once an interval profiler_tick.
- * It needs the counters, so nothing else may count meanwhile.
+ * A profile, live or from a recording. Whoever opens a live one calls profiler_drain at each profiler_deadline, and
+ * once an interval profiler_tick. Groups that count meanwhile compete with it for the counters.
  */
 #pragma once
 
@@ -8,6 +8,7 @@
 #include "profile/results.h"
 
 struct profiler;
+struct sample_filter;
 
 /* Borrowed for the call. The texts are as the user typed them, or NULL. */
 struct profile_request {
@@ -16,6 +17,9 @@ struct profile_request {
 	const char *root, *tables, *call_graph, *branch_filter;
 	uint64_t frequency;
 	bool debuginfod, avoid_inheritance;
+	bool off_cpu;   /* blocked time in place of the selection */
+	bool adds_comm; /* a stack's outermost frame is the name of its process */
+	bool is_stored; /* intervals end at profiler_store, and a tick only shows them */
 };
 
 /* What becomes of earlier intervals' costs. */
@@ -27,6 +31,8 @@ enum ageing {
 
 /* -EINVAL is the user's mistake. */
 int profiler_open(struct profiler **opened, const struct profile_request *request, struct error *error);
+/* For a replay: it samples nothing, and has no layout until something is loaded. Copies the formulas. */
+struct profiler *profiler_new(const metric_defs *formulas, bool adds_comm);
 void profiler_close(struct profiler *profiler);
 
 /* When profiler_drain is next due, on the monotonic clock. */
@@ -38,8 +44,22 @@ void profiler_tick(struct profiler *profiler, enum ageing ageing);
 /* Whether all the target's tasks have exited. Ticks then age nothing with AGEING_FADE, so the last profile stays. */
 bool profiler_has_ended(const struct profiler *profiler);
 
+/* With is_stored: ends an interval, and puts it in the frame. */
+void profiler_store(struct profiler *profiler, struct frame *frame);
+/* Whether a frame's profile would add to what is there, rather than replace it. */
+bool profiler_continues(const struct profiler *profiler, const struct frame_profile *stored);
+/* Adds it for the next tick; filter may be NULL. Free all reports first. False if it makes no sense. */
+bool profiler_load(struct profiler *profiler, const struct frame *frame, const struct frame_profile *stored,
+                   const struct sample_filter *filter);
+/* Forgets all that was loaded, but for its layout. */
+void profiler_unload(struct profiler *profiler);
+/* Adds to a frame what passes the filter of another's profile. */
+void profile_copy_part(struct frame *to, const struct frame_profile *stored, const struct sample_filter *filter,
+                       const char *scope);
+
 /* The groups and members as typed, and in ->scope the target in words. Every group is sampled all the time. */
 const struct layout *profiler_layout(const struct profiler *profiler);
+bool profiler_is_off_cpu(const struct profiler *profiler);
 /* False for a group that cannot be sampled here; a notice says why. At least one can. */
 bool profiler_has_group(const struct profiler *profiler, int group);
 /* The member within the group that samples; -1 where a hidden cpu-clock does. */
@@ -60,6 +80,9 @@ int profiler_set_leader(struct profiler *profiler, int group, int member, struct
  */
 struct report *profiler_report(const struct profiler *profiler, int group, const struct tree_query *query);
 
+/* The same for the lines of a function, or as for LINES_OF_ALL. Only this reads debug data. */
+struct line_report profiler_lines(struct profiler *profiler, int group, uint64_t function);
+
 /* Whether the group records branches (-j). */
 bool profiler_has_branches(const struct profiler *profiler, int group);
 /* At most `limit` of them; to be freed. */
@@ -72,9 +95,13 @@ void profiler_each_stack(const struct profiler *profiler, int group, int member,
 /* The member of this name, through the whole layout; with NULL, the first group's leader. Else negative errno. */
 int profiler_find_member(const struct profiler *profiler, const char *name, struct error *error);
 /* Every group's results as of the last tick. Its interval and its tally start with the snapshot before. */
-struct profile_snapshot profiler_snapshot(struct profiler *profiler);
+struct profile_snapshot profiler_snapshot(struct profiler *profiler, bool all_lines);
 void profile_snapshot_free(struct profile_snapshot *snapshot);
 
+/* The time that its costs are of, aged as they are. */
+uint64_t profiler_elapsed(const struct profiler *profiler);
 struct sample_stats profiler_stats(const struct profiler *profiler);
+/* Adds advice on code that has no names. A snapshot does so by itself. */
+void profiler_advise(struct profiler *profiler);
 /* Good until the next drain, tick or change of leader. */
 const notices *profiler_notices(const struct profiler *profiler);

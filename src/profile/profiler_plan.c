@@ -2,7 +2,6 @@
 #include "profile/profiler_state.h"
 
 #include "event/perf.h"
-#include "profile/rows.h"
 #include "scope/targets.h"
 
 #include <errno.h>
@@ -78,7 +77,8 @@ int profiler_make_configs(const struct profiler *profiler, struct sample_configs
 {
 	const struct plan *plan = &profiler->setup.plan;
 
-	*configs = (struct sample_configs){ (int)plan->groups.n, profiler->machine->n_types, NULL };
+	*configs = (struct sample_configs){ (int)plan->groups.n, profiler->machine->n_types, NULL,
+		                            profiler->header.is_off_cpu };
 	configs->all = mem_alloc(plan->groups.n * (size_t)configs->n_types, sizeof(struct sample_config));
 	for (int i = 0; i < configs->n_groups * configs->n_types; i++) {
 		struct sample_config *config = &configs->all[i];
@@ -86,7 +86,7 @@ int profiler_make_configs(const struct profiler *profiler, struct sample_configs
 		*config = (struct sample_config){ .group = i / configs->n_types, .type = i % configs->n_types };
 
 		struct sample_config_request request = { profiler->machine, &plan->groups.at[config->group],
-			                                 &profiler->options, profiler->groups[config->group].wanted };
+			                                 &profiler->options, profiler->wanted[config->group] };
 
 		if (sample_config_make(config, &request, said, error) < 0) {
 			sample_configs_free(configs);
@@ -108,8 +108,10 @@ static int check_configs(const struct profiler *profiler, struct error *error)
 	bool samples = false, branches = false;
 
 	for (int group = 0; group < profiler->configs.n_groups; group++) {
-		samples |= profiler_has_group(profiler, group);
-		branches |= profiler_has_branches(profiler, group);
+		struct group_sampling sampling = group_sampling_of(&profiler->configs, group, 0);
+
+		samples |= sampling.is_sampled;
+		branches |= sampling.has_branches;
 	}
 	if (!samples)
 		error_set(error, ENODEV, "nothing that was asked for can be sampled");
@@ -123,18 +125,41 @@ static int check_configs(const struct profiler *profiler, struct error *error)
 	return -ENODEV;
 }
 
-static int make_layout(struct profiler *profiler, struct error *error)
+/* The kernel counts a switch as its own work, so in user mode there are none. */
+static int check_off_cpu(const struct profiler *profiler, struct error *error)
 {
+	const struct sample_config *config = profiler->configs.all;
+
+	if (profiler->scope.has_cpus)
+		return error_set(error, EINVAL, "a thread that is blocked is on no CPU, so --off-cpu takes no CPUs");
+	if (!config->slots.n || !sample_config_attr(config)->exclude_kernel)
+		return 0;
+
+	struct advice advice = perf_advise_user_mode(profiler->machine);
+
+	error_set(error, EACCES, "the off-CPU profile needs kernel mode: %s\n  %s", advice.cause, advice.remedy ?: "");
+	advice_free(&advice);
+	return -EACCES;
+}
+
+static int make_header(struct profiler *profiler, bool off_cpu, struct error *error)
+{
+	struct profile_header *header = &profiler->header;
+	const struct plan *plan = &profiler->setup.plan;
 	char *scope = scope_describe(&profiler->scope);
 	metrics bound;
 
-	profiler->layout = layout_from_plan(&profiler->setup.plan, profiler->machine, scope);
+	header->layout = layout_from_plan(plan, profiler->machine, scope);
 	free(scope);
-	profiler->groups = mem_alloc(profiler->layout->groups.n, sizeof(*profiler->groups));
-	for (size_t group = 0; group < profiler->layout->groups.n; group++)
-		profiler->groups[group].wanted = profiler->setup.plan.groups.at[group].sampler;
+	metric_defs_extend(&header->metrics, &profiler->setup.metrics);
+	header->groups = mem_alloc(plan->groups.n, sizeof(*header->groups));
+	profiler->wanted = mem_alloc(plan->groups.n, sizeof(*profiler->wanted));
+	for (size_t group = 0; group < plan->groups.n; group++)
+		profiler->wanted[group] = plan->groups.at[group].sampler;
+	if (off_cpu)
+		off_cpu_describe(header);
 
-	int status = metrics_bind(&bound, &profiler->setup.metrics, profiler->layout, false, error);
+	int status = metrics_bind(&bound, &header->metrics, header->layout, false, error);
 
 	if (status < 0)
 		return status;
@@ -146,27 +171,47 @@ static int make_layout(struct profiler *profiler, struct error *error)
 	return 0;
 }
 
+void profiler_describe_sampling(struct profiler *profiler)
+{
+	struct group_sampling *groups = profiler->header.groups;
+
+	if (profiler->off_cpu)
+		groups->members[0].is_estimate = off_cpu_lacks_wakeups(profiler->off_cpu);
+	for (int group = 0; group < profiler->configs.n_groups && !profiler->header.is_off_cpu; group++)
+		groups[group] = group_sampling_of(&profiler->configs, group, profiler->wanted[group]);
+}
+
 int profiler_plan(struct profiler *profiler, const struct profile_request *request, struct error *error)
 {
-	int status = sampling_options_parse(&profiler->options, request->call_graph, request->branch_filter, error);
+	char *event = OFF_CPU_EVENT;
+	const struct selection switches = { .events = { &event, 1, 1 } };
+	/* Waits end in libraries, which seldom have frame pointers. */
+	const char *call_graph = request->call_graph ?: request->off_cpu && SAMPLE_REGS_MASK ? "dwarf" : NULL;
+	int status = sampling_options_parse(&profiler->options, call_graph,
+	                                    request->off_cpu ? NULL : request->branch_filter, error);
 
 	profiler->options.frequency = request->frequency;
 	profiler->scope = scope_copy(request->target);
 	/* Counting that is under way has taken in the children of -p. */
 	profiler->scope.childless |= !profiler->scope.origin;
+	if (request->debuginfod && !*(getenv("DEBUGINFOD_URLS") ?: ""))
+		notices_add(&profiler->standing, NOTICE_PROBLEM,
+		            "--debuginfod has no server to ask: put its URL in DEBUGINFOD_URLS");
 	status = status ?: machine_open(&profiler->machine, request->root ?: "/", error);
 	status = status ?: machine_use_tables(profiler->machine, request->tables, error);
-	status = status ?: targets_check(request->target, profiler->machine, error);
-	status = status ?: build_setup(profiler, request->selection, error);
+	/* Of the tasks that have been counted, any may have exited since. */
+	if (status == 0 && !request->target->origin)
+		status = targets_check(request->target, profiler->machine, error);
+	status = status ?: build_setup(profiler, request->off_cpu ? &switches : request->selection, error);
 	status = status ?: settle_scope(profiler, error);
-	status = status ?: make_layout(profiler, error);
+	status = status ?: make_header(profiler, request->off_cpu, error);
 	status = status ?: profiler_make_configs(profiler, &profiler->configs, &profiler->choices, error);
 	status = status ?: check_configs(profiler, error);
-	for (int i = 0; status == 0 && i < profiler->configs.n_groups; i++) {
-		struct profiled_group *group = &profiler->groups[i];
-
-		group->layout = rows_layout(profiler->layout, &profiler->configs, i);
-		status = metrics_bind(&group->metrics, &profiler->setup.metrics, group->layout, true, error);
+	if (status == 0 && request->off_cpu)
+		status = check_off_cpu(profiler, error);
+	if (status == 0) {
+		profiler_describe_sampling(profiler);
+		profiler_bind(profiler);
 	}
 	return status;
 }

@@ -3,18 +3,21 @@
 
 #include "metric/metric.h"
 #include "sample/sampler.h"
+#include "symbol/source_lines.h"
 
 enum tree_direction {
 	TREE_CALLEES,
 	TREE_CALLERS,
+	TREE_FLAME, /* every path from the outermost functions, but for those too narrow to draw */
 };
 
 /* Zeroed, it asks for the plain function table. */
 struct tree_query {
 	enum tree_direction direction;
-	uint64_t root;            /* the id of the only function to have at the top; 0 for all */
+	uint64_t root;            /* the id of the only function to have at the top, or of a flame graph's zoom; or 0 */
 	const uint64_t *expanded; /* ids of the rows whose callers or callees are wanted too; borrowed */
 	size_t n_expanded;
+	int member; /* that gives a flame graph its widths */
 };
 
 /* The two groups of a profile's report. Each holds every member of the sampled group, in typed order. */
@@ -22,6 +25,20 @@ enum profile_half {
 	PROFILE_SELF,
 	PROFILE_CHILDREN, /* includes Self */
 };
+
+/* Whose lines are wanted, in place of a function's id. */
+enum {
+	LINES_OF_ALL = 0,
+	LINES_OF_UNKNOWN = 2, /* code without a symbol, which takes no debug data */
+};
+
+/* A row's parent is its function, its name is like "parse.c:12", and its detail is the innermost inlined function. */
+struct line_report {
+	struct report *report;
+	VEC(struct source_line) lines; /* by row */
+};
+
+void line_report_free(struct line_report *report);
 
 struct branch_counter {
 	double mean;    /* occurrences since the branch before; NaN where the member was not logged */
@@ -46,6 +63,7 @@ void branch_report_free(struct branch_report *report);
 
 struct profile_group {
 	struct report *report; /* the function table */
+	struct line_report lines;
 	bool is_sampled;
 	int leader; /* -1: a hidden cpu-clock */
 	bool estimates[GROUP_MEMBERS_MAX];
@@ -58,5 +76,7 @@ struct profile_snapshot {
 	struct profile_group *groups; /* as in the layout */
 	uint64_t time_ns, interval_ns, wall_ns, skew_ns;
 	struct sample_stats stats; /* in this interval */
+	bool has_all_lines;        /* else only those of LINES_OF_UNKNOWN */
+	bool is_off_cpu;
 	const notices *notices;
 };

@@ -2,24 +2,19 @@
 
 #include "profile/tree.h"
 
+#include <inttypes.h>
+
 struct filling {
 	const struct profile *profile;
 	const struct tree *tree;
 	struct report *report;
 	double coverage[TYPES_MAX];
 	size_t node;
+	struct line_report *lines; /* or NULL */
 	struct row *row;
 };
 
-static bool sample_config_has(const struct sample_config *config, int member)
-{
-	vec_each(slot, &config->slots)
-		if (slot->member == member)
-			return true;
-	return false;
-}
-
-struct layout *rows_layout(const struct layout *sampled, const struct sample_configs *configs, int group)
+struct layout *rows_layout(const struct layout *sampled, const struct group_sampling *sampling, int group)
 {
 	const struct layout_group *from = &sampled->groups.at[group];
 	struct layout *layout = layout_new();
@@ -38,10 +33,34 @@ struct layout *rows_layout(const struct layout *sampled, const struct sample_con
 		member->kind = MEMBER_COUNTER;
 		for (int type = 0; type < layout->n_types; type++)
 			if (member->support[type] == SUPPORT_YES &&
-			    !sample_config_has(sample_configs_get(configs, group, type), i % from->n_members))
+			    !(sampling->members[i % from->n_members].types >> type & 1))
 				member->support[type] = SUPPORT_NO;
 	}
 	return layout;
+}
+
+/* A formula goes under the first group that has its inputs, so for Children the names of Self's are taken away. */
+metrics rows_bind(const metric_defs *defs, const struct layout *layout)
+{
+	struct layout *children = layout_copy(layout, "");
+	metrics halves[2] = { 0 }, bound = { 0 };
+	struct error ignored;
+
+	for (int i = 0; i < layout->groups.at[PROFILE_SELF].n_members; i++)
+		*children->members.at[i].name = *children->members.at[i].canonical = '\0';
+	metrics_bind(&halves[PROFILE_SELF], defs, layout, true, &ignored);
+	metrics_bind(&halves[PROFILE_CHILDREN], defs, children, true, &ignored);
+	for (int half = PROFILE_SELF; half <= PROFILE_CHILDREN; half++) {
+		vec_each(metric, &halves[half]) {
+			if (metric->group == half) {
+				*vec_push(&bound) = *metric;
+				*metric = (struct metric){ 0 };
+			}
+		}
+		metrics_free(&halves[half]);
+	}
+	layout_unref(children);
+	return bound;
 }
 
 static uint64_t whole(double value)
@@ -138,26 +157,44 @@ static void fill_half(const struct filling *filling, enum profile_half half)
 		fill_member(filling, half, index);
 }
 
+static void name_line(struct row *row, const struct source_line *line, const struct function *function)
+{
+	free(row->name);
+	row->name =
+		line->file ? mem_printf("%s:%" PRIu64, basename(line->file), line->number) : mem_strdup(line->range);
+	row->detail = mem_strdup(line->function ?: function->name);
+}
+
 static struct row *add_row(const struct filling *filling)
 {
+	const struct resolver *resolver = &filling->profile->resolver;
 	const struct tree_node *node = &filling->tree->nodes.at[filling->node];
-	const struct function *function = functions_find(&filling->profile->resolver.functions, node->function);
+	const struct function *function = resolver_function(resolver, node->function);
 	struct row *row = report_add_row(filling->report, (struct row_key){ node->id, VIEW_SYMBOL, ROW_PLAIN, 0 },
 	                                 function->name);
 
-	row->detail = mem_strdup(function->object);
 	row->parent = node->parent;
+	row->function = node->function;
 	row->folded = node->has_below;
+	if (filling->lines) {
+		const struct source_line *line = source_lines_find(&resolver->lines, node->line);
+
+		*vec_push(&filling->lines->lines) = source_line_copy(line);
+		name_line(row, line, function);
+	} else {
+		row->detail = mem_strdup(function->object);
+	}
 	return row;
 }
 
-struct report *rows_report(const struct profile *profile, int group, struct layout *layout, const metrics *bound,
-                           const struct tree_query *query)
+/* Frees the tree. */
+static struct report *fill(const struct profile *profile, int group, struct layout *layout, const metrics *bound,
+                           struct tree tree, struct line_report *lines)
 {
-	struct tree tree = tree_build(profile, group, query);
 	struct filling filling = { .profile = profile,
 		                   .tree = &tree,
-		                   .report = report_new(layout, bound, VIEW_SYMBOL, whole(profile->elapsed_ns)) };
+		                   .report = report_new(layout, bound, VIEW_SYMBOL, whole(profile->elapsed_ns)),
+		                   .lines = lines };
 
 	for (int type = 0; type < layout->n_types; type++)
 		filling.coverage[type] = profile_coverage(profile, group, type);
@@ -168,4 +205,30 @@ struct report *rows_report(const struct profile *profile, int group, struct layo
 	}
 	tree_free(&tree);
 	return filling.report;
+}
+
+struct report *rows_report(const struct profile *profile, int group, struct layout *layout, const metrics *bound,
+                           const struct tree_query *query)
+{
+	return fill(profile, group, layout, bound, tree_build(profile, group, query), NULL);
+}
+
+struct line_report rows_of_lines(struct profile *profile, int group, struct layout *layout, const metrics *bound,
+                                 uint64_t function)
+{
+	struct line_report lines = { 0 };
+	struct report *report = fill(profile, group, layout, bound, tree_of_lines(profile, group, function), &lines);
+
+	lines.report = report;
+	report->is_of_lines = true;
+	return lines;
+}
+
+void line_report_free(struct line_report *report)
+{
+	report_free(report->report);
+	vec_each(line, &report->lines)
+		source_line_free(line);
+	vec_free(&report->lines);
+	report->report = NULL;
 }

@@ -1,4 +1,4 @@
-/* Adds stacks up by function, and by path of callers or callees where those are asked for. */
+/* Adds costs up by function, by path of callers or callees, or by source line. */
 #pragma once
 
 #include "profile/profile.h"
@@ -6,6 +6,7 @@
 
 struct tree_node {
 	uint64_t id, parent, function;
+	uint64_t line; /* in a tree of lines */
 	bool has_below, expanded;
 	size_t counted[2]; /* by half: the last stack that was added, so that recursion adds it once */
 };
@@ -19,6 +20,8 @@ struct tree {
 };
 
 struct tree tree_build(const struct profile *profile, int group, const struct tree_query *query);
+/* Of one function, or as for LINES_OF_ALL. Debug data is read as it is needed. */
+struct tree tree_of_lines(struct profile *profile, int group, uint64_t function);
 void tree_free(struct tree *tree);
 
 /* By enum stack_value. */

@@ -14,6 +14,8 @@ enum {
 	AT_HEADER_CHECKSUM = 36,
 };
 
+#define TRAILER_END_SIZE 6 /* its checksum, and its size in two bytes */
+
 /* Whatever treats a recording as text changes one of the bytes round the name. */
 const uint8_t record_magic[RECORD_MAGIC_SIZE] = { 0x89, 'g', 'r', 'o', 'u', 'p', 't', 'o', 'p', '\r', '\n', 0x1a };
 
@@ -31,14 +33,27 @@ void preamble_put(bytes *out)
 	out->n += PREAMBLE_SIZE;
 }
 
-void block_put(bytes *out, struct block *block, const bytes *payload)
+static size_t packed_size_max(size_t plain_size)
+{
+	return 2 * plain_size + 64;
+}
+
+void block_put(bytes *out, struct block *block, const bytes *payload, const bytes *trailer)
 {
 	uLongf packed_size = compressBound(payload->n);
-	uint8_t *header = bytes_reserve(out, BLOCK_HEADER_SIZE + packed_size);
+	uint8_t *header = bytes_reserve(out, BLOCK_HEADER_SIZE + packed_size + trailer->n + TRAILER_END_SIZE);
 
 	/* With this much room it fails only when memory has run out. */
 	if (compress(header + BLOCK_HEADER_SIZE, &packed_size, payload->at, payload->n) != Z_OK)
 		abort();
+	if (trailer->n && trailer->n <= UINT16_MAX &&
+	    packed_size + trailer->n + TRAILER_END_SIZE <= packed_size_max(payload->n)) {
+		uint8_t *end = mempcpy(header + BLOCK_HEADER_SIZE + packed_size, trailer->at, trailer->n);
+
+		wire_store(end, checksum(trailer->at, trailer->n), 4);
+		wire_store(end + 4, trailer->n, 2);
+		packed_size += trailer->n + TRAILER_END_SIZE;
+	}
 	block->plain_size = (uint32_t)payload->n;
 	block->packed_size = (uint32_t)packed_size;
 	block->checksum = checksum(header + BLOCK_HEADER_SIZE, packed_size);
@@ -73,7 +88,7 @@ bool block_get_header(struct block *block, const uint8_t *header)
 	};
 	return (block->kind == BLOCK_KEY || block->kind == BLOCK_DELTA || block->kind == BLOCK_END) &&
 	       block->time_ns <= INT64_MAX && block->plain_size <= BLOCK_PLAIN_MAX &&
-	       block->packed_size <= 2 * block->plain_size + 64;
+	       block->packed_size <= packed_size_max(block->plain_size);
 }
 
 bool block_unpack(const struct block *block, const uint8_t *packed, bytes *payload)
@@ -86,4 +101,15 @@ bool block_unpack(const struct block *block, const uint8_t *packed, bytes *paylo
 		return false;
 	payload->n = size;
 	return size == block->plain_size;
+}
+
+struct cursor block_trailer(const struct block *block, const uint8_t *packed)
+{
+	size_t room = block->packed_size - MIN(block->packed_size, TRAILER_END_SIZE);
+	const uint8_t *end = packed + room;
+	size_t size = room ? wire_load(end + 4, 2) : 0;
+
+	if (!size || size > room || wire_load(end, 4) != checksum(end - size, size))
+		return (struct cursor){ end, end, true };
+	return (struct cursor){ end - size, end, false };
 }

@@ -30,9 +30,11 @@ struct block {
 extern const uint8_t record_magic[RECORD_MAGIC_SIZE];
 
 void preamble_put(bytes *out);
-/* Appends the header and the packed payload, and fills in the block's sizes and checksum. */
-void block_put(bytes *out, struct block *block, const bytes *payload);
+/* Appends the header, the packed payload and, if it fits, the trailer. Fills in the block's sizes and checksum. */
+void block_put(bytes *out, struct block *block, const bytes *payload, const bytes *trailer);
 /* Whether these BLOCK_HEADER_SIZE bytes are a sound header. */
 bool block_get_header(struct block *block, const uint8_t *header);
 /* Whether the packed bytes are sound. */
 bool block_unpack(const struct block *block, const uint8_t *packed, bytes *payload);
+/* What follows the packed payload, which has a checksum of its own. It has failed where there is none. */
+struct cursor block_trailer(const struct block *block, const uint8_t *packed);

@@ -180,10 +180,16 @@ void description_put_parts(bytes *out, const struct layout *layout, const struct
 	vec_each(def, &setup->metrics)
 		put_definition(&part, def);
 	wire_put_part(out, PART_DEFINITIONS, &part);
+	if (setup->command_line) {
+		wire_put_text(&part, setup->command_line);
+		wire_put_part(out, PART_COMMAND_LINE, &part);
+	}
 }
 
 void description_get_part(struct cursor *in, uint64_t tag, struct layout *layout, struct record_setup *setup)
 {
+	if (tag == PART_COMMAND_LINE)
+		replace_text(&setup->command_line, in);
 	if (tag == PART_GROUPS) {
 		layout->lacks_pmu = wire_get(in, 1);
 		vec_each(group, &layout->groups)
@@ -201,6 +207,13 @@ void description_get_part(struct cursor *in, uint64_t tag, struct layout *layout
 		member->hits_only = wire_get(in, 1);
 		member->snapshot = wire_get(in, 1);
 	}
+}
+
+void record_setup_free(struct record_setup *setup)
+{
+	metric_defs_free(&setup->metrics);
+	free(setup->command_line);
+	*setup = (struct record_setup){ 0 };
 }
 
 bool description_same(const struct layout *a, const struct layout *b)
@@ -230,6 +243,19 @@ uint64_t description_hash_metrics(const struct record_setup *setup)
 		wire_put(&all, def->hidden);
 		put_definition(&all, def);
 	}
+
+	uint64_t hash = hash_bytes(all.at, all.n);
+
+	vec_free(&all);
+	return hash;
+}
+
+uint64_t description_hash(const struct layout *layout, const struct record_setup *setup)
+{
+	bytes all = { 0 };
+
+	description_put(&all, layout, setup);
+	description_put_parts(&all, layout, setup);
 
 	uint64_t hash = hash_bytes(all.at, all.n);
 

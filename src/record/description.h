@@ -17,6 +17,8 @@ enum part {
 	PART_GROUPS,
 	PART_DEFINITIONS,
 	PART_SUBINTERVALS,
+	PART_PROFILE,
+	PART_COMMAND_LINE,
 };
 
 void description_put(bytes *out, const struct layout *layout, const struct record_setup *setup);
@@ -28,3 +30,4 @@ void description_get_part(struct cursor *in, uint64_t tag, struct layout *layout
 /* Whether the two would be recorded alike. */
 bool description_same(const struct layout *a, const struct layout *b);
 uint64_t description_hash_metrics(const struct record_setup *setup);
+uint64_t description_hash(const struct layout *layout, const struct record_setup *setup);

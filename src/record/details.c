@@ -228,6 +228,8 @@ void details_put(bytes *out, const struct frame *frame, const struct matrix *mod
 	put_gauges(out, frame);
 	put_breakdowns(out, frame);
 	subintervals_put(out, frame);
+	vec_each(profile, &frame->profiles)
+		wire_put_bytes(out, PART_PROFILE, profile->bytes, profile->size);
 }
 
 void details_get_part(struct cursor *in, uint64_t tag, struct frame *frame, const struct key_details *key)
@@ -240,6 +242,8 @@ void details_get_part(struct cursor *in, uint64_t tag, struct frame *frame, cons
 		get_breakdowns(in, frame);
 	else if (tag == PART_SUBINTERVALS)
 		subintervals_get(in, frame);
+	else if (tag == PART_PROFILE)
+		frame_add_profile(frame, in->at, (size_t)(in->end - in->at));
 	for (int gauge = 0; tag == PART_GAUGES && gauge < GAUGES; gauge++)
 		frame->gauges[gauge] = wire_get(in, UINT64_MAX);
 	frame->has_gauges |= tag == PART_GAUGES;

@@ -1,4 +1,4 @@
-/* The parts of a payload that hold what is no count: tasks' details, cgroups' names, gauges and breakdowns. */
+/* The parts of a payload that are no counts: tasks' details, cgroups' names, gauges, breakdowns and profiles. */
 #pragma once
 
 #include "frame/frame.h"

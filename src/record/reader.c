@@ -1,6 +1,8 @@
 /* Reading a recording: frames in order, a report for each stretch of damage, and seeking by bisection. */
+#include "frame/check.h"
 #include "record/input.h"
 #include "record/payload.h"
+#include "record/total.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -24,6 +26,7 @@ struct record_reader {
 	uint32_t key_checksum;
 	struct record_setup setup;
 	bytes payload;
+	uint64_t total_description; /* plus one: that of the totals which go with the key frame; 0 if unknown */
 	uint64_t duration_ns;
 };
 
@@ -89,7 +92,7 @@ void record_close(struct record_reader *reader)
 		frame_unref(reader->held);
 	input_close(&reader->input);
 	key_frame_free(&reader->key);
-	metric_defs_free(&reader->setup.metrics);
+	record_setup_free(&reader->setup);
 	vec_free(&reader->payload);
 	free(reader);
 }
@@ -132,11 +135,12 @@ static struct frame *decode(struct record_reader *reader, const struct block *bl
 	if (frame)
 		frame->time_ns = block->time_ns;
 	if (frame && is_key) {
-		metric_defs_free(&reader->setup.metrics);
+		record_setup_free(&reader->setup);
 		reader->setup = setup;
 		reader->key_checksum = block->checksum;
+		reader->total_description = 0;
 	} else {
-		metric_defs_free(&setup.metrics);
+		record_setup_free(&setup);
 	}
 	return frame;
 }
@@ -316,4 +320,45 @@ int record_seek(struct record_reader *reader, uint64_t time_ns, struct error *er
 	if (offset)
 		load_key(reader, &before, offset);
 	return 0;
+}
+
+static struct report *work_out_total(struct record_reader *reader, const struct block *block, uint64_t offset)
+{
+	if (block->kind == BLOCK_DELTA)
+		load_key(reader, block, offset);
+
+	struct frame *frame = unpack(reader, block, offset) > 0 ? decode(reader, block) : NULL;
+
+	if (!frame)
+		return NULL;
+	frame_check(frame, false);
+
+	struct report *report = total_report(frame);
+
+	frame_unref(frame);
+	return report;
+}
+
+struct report *record_read_total(struct record_reader *reader, uint64_t *time_ns)
+{
+	struct report *report = NULL;
+	const uint8_t *data;
+	struct block block;
+
+	while (!report && input_find_block(&reader->input, &reader->offset, UINT64_MAX, &block) > 0 &&
+	       input_peek(&reader->input, reader->offset, BLOCK_HEADER_SIZE + block.packed_size, &data) > 0) {
+		struct cursor total = block_trailer(&block, data + BLOCK_HEADER_SIZE);
+		uint64_t description = (uint64_t)total_get_description(&total) + 1;
+
+		if (!total.failed && description == reader->total_description)
+			report = total_get(&total, reader->key.layout);
+		else if (block.kind != BLOCK_END && (report = work_out_total(reader, &block, reader->offset)))
+			reader->total_description = total.failed ? 0 : description;
+		*time_ns = block.time_ns;
+		if (report)
+			reader->offset = block_end(&block, reader->offset);
+		else
+			pass_damaged(reader, &block);
+	}
+	return report;
 }

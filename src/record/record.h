@@ -8,7 +8,10 @@ struct record_setup {
 	enum view view;
 	uint64_t interval_ns;
 	metric_defs metrics;
+	char *command_line; /* the recorder's; or NULL */
 };
+
+void record_setup_free(struct record_setup *setup);
 
 struct record_writer;
 
@@ -16,6 +19,8 @@ struct record_writer;
 int record_create(struct record_writer **writer, const char *path, bool overwrite, struct error *error);
 /* Takes effect with the next frame. Copies it. */
 void record_set_setup(struct record_writer *writer, const struct record_setup *setup);
+/* The same for a frame from another recording, whose formulas change only with its layout. */
+void record_follow_setup(struct record_writer *writer, const struct record_setup *setup, const struct frame *frame);
 /* The frame is in the file when this returns. Its layout goes before it where that is new. */
 int record_write(struct record_writer *writer, const struct frame *frame, struct error *error);
 /* Frees the writer, whatever it returns. */
@@ -32,6 +37,11 @@ int record_stream_fd(const struct record_reader *reader);
  * damage or a cut, described in `error`, after which reading may go on; any other negative errno is final.
  */
 int record_read(struct record_reader *reader, struct frame **frame, struct error *error);
+/*
+ * Files only, and far quicker: the next interval's total row, with no metrics, and its time_ns. It passes over damage
+ * in silence, and is NULL at the end. Seek before the next record_read.
+ */
+struct report *record_read_total(struct record_reader *reader, uint64_t *time_ns);
 /* The set-up in force at the frame last read. */
 const struct record_setup *record_setup(const struct record_reader *reader);
 /* Files only. The next frame read is the first whose time_ns is at least this, or else the last. */

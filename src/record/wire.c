@@ -58,13 +58,18 @@ void wire_put_text(bytes *out, const char *text)
 	out->n += length;
 }
 
-void wire_put_part(bytes *out, uint64_t tag, bytes *part)
+void wire_put_bytes(bytes *out, uint64_t tag, const uint8_t *data, size_t size)
 {
 	wire_put(out, tag);
-	wire_put(out, part->n);
-	if (part->n)
-		memcpy(bytes_reserve(out, part->n), part->at, part->n);
-	out->n += part->n;
+	wire_put(out, size);
+	if (size)
+		memcpy(bytes_reserve(out, size), data, size);
+	out->n += size;
+}
+
+void wire_put_part(bytes *out, uint64_t tag, bytes *part)
+{
+	wire_put_bytes(out, tag, part->at, part->n);
 	vec_free(part);
 }
 

@@ -19,7 +19,9 @@ void wire_put_double(bytes *out, double value);
 /* NULL is kept. Text is cut at WIRE_TEXT_MAX. */
 void wire_put_text(bytes *out, const char *text);
 
-/* A tag, a size and the bytes, so that a reader that does not know the tag can skip them. Frees the part. */
+/* A tag, a size and the bytes, so that a reader that does not know the tag can skip them. */
+void wire_put_bytes(bytes *out, uint64_t tag, const uint8_t *data, size_t size);
+/* The same, and frees the part. */
 void wire_put_part(bytes *out, uint64_t tag, bytes *part);
 
 /* Bytes that nothing is known about. After one failure every read gives zero, so one check at the end is enough. */

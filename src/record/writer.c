@@ -1,6 +1,8 @@
 /* Writing a recording: one write for each frame, and nothing held back, so a kill loses no frame. */
 #include "record/block.h"
+#include "record/description.h"
 #include "record/payload.h"
+#include "record/total.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,7 +26,8 @@ struct record_writer {
 	struct key_frame key;
 	struct block key_block;
 	uint64_t key_offset;
-	bytes payload, out;
+	uint32_t description; /* a hash of the last key frame's */
+	bytes payload, total, out;
 };
 
 static int open_file(struct record_writer *writer, const char *path, bool overwrite)
@@ -73,9 +76,10 @@ static void writer_free(struct record_writer *writer)
 {
 	if (writer->fd >= 0)
 		close(writer->fd);
-	metric_defs_free(&writer->setup.metrics);
+	record_setup_free(&writer->setup);
 	key_frame_free(&writer->key);
 	vec_free(&writer->payload);
+	vec_free(&writer->total);
 	vec_free(&writer->out);
 	free(writer->name);
 	free(writer->created_path);
@@ -97,10 +101,19 @@ int record_create(struct record_writer **writer, const char *path, bool overwrit
 
 void record_set_setup(struct record_writer *writer, const struct record_setup *setup)
 {
-	metric_defs_free(&writer->setup.metrics);
-	writer->setup = (struct record_setup){ .view = setup->view, .interval_ns = setup->interval_ns };
+	record_setup_free(&writer->setup);
+	writer->setup = (struct record_setup){ .view = setup->view,
+		                               .interval_ns = setup->interval_ns,
+		                               .command_line = mem_strdup(setup->command_line) };
 	metric_defs_extend(&writer->setup.metrics, &setup->metrics);
 	writer->setup_changed = true;
+}
+
+void record_follow_setup(struct record_writer *writer, const struct record_setup *setup, const struct frame *frame)
+{
+	if (frame->layout != writer->key.layout || setup->view != writer->setup.view ||
+	    setup->interval_ns != writer->setup.interval_ns)
+		record_set_setup(writer, setup);
 }
 
 static int write_all(int fd, const uint8_t *data, size_t size)
@@ -131,7 +144,7 @@ static int write_block(struct record_writer *writer, struct block *block, struct
 	writer->out.n = 0;
 	if (!writer->size)
 		preamble_put(&writer->out);
-	block_put(&writer->out, block, &writer->payload);
+	block_put(&writer->out, block, &writer->payload, &writer->total);
 	if (writer->must_truncate && ftruncate(writer->fd, 0))
 		writer->failure = errno;
 	else
@@ -152,16 +165,20 @@ int record_write(struct record_writer *writer, const struct frame *frame, struct
 
 	if (writer->failure)
 		return failed(writer, error);
-	writer->payload.n = 0;
+	writer->payload.n = writer->total.n = 0;
 	payload_put(&writer->payload, frame, is_key ? &writer->setup : NULL, &writer->key);
 	if (writer->payload.n > BLOCK_PLAIN_MAX ||
 	    !payload_fits(frame->layout, frame->slices.n + frame->tasks.n + frame->cgroups.n + frame->cpus.n)) {
 		key_frame_free(&writer->key);
 		return error_set(error, EFBIG,
 		                 "an interval with %zu threads and %zu members is too large for a recording.\n"
-		                 "  Narrow the scope, or count fewer events.",
-		                 frame->tasks.n, frame->layout->members.n);
+		                 "  Narrow the scope, or count fewer events%s.",
+		                 frame->tasks.n, frame->layout->members.n,
+		                 frame->profiles.n ? ", or shorten the interval of a profile" : "");
 	}
+	if (is_key)
+		writer->description = (uint32_t)description_hash(frame->layout, &writer->setup);
+	total_put(&writer->total, frame, writer->description);
 	if (!is_key) {
 		block.key_distance = (uint32_t)(offset - writer->key_offset);
 		block.key_checksum = writer->key_block.checksum;
@@ -182,7 +199,7 @@ static int write_end(struct record_writer *writer, struct error *error)
 {
 	struct block end = { .kind = BLOCK_END, .number = writer->frames, .time_ns = writer->time_ns };
 
-	writer->payload.n = 0;
+	writer->payload.n = writer->total.n = 0;
 	if (write_block(writer, &end, error) < 0)
 		return -writer->failure;
 	/* Network file systems report a full disk only now. */

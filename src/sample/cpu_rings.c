@@ -7,6 +7,7 @@
 #include "sample/sample.h"
 
 #include <errno.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -197,9 +198,29 @@ int cpu_rings_open(struct cpu_rings *cpu_rings, const struct machine *machine, c
 
 		if (fd < 0)
 			return error_set(error, EIO, "cannot sample on CPU %d: %s", cpu, strerror(-fd));
-		*vec_push(&cpu_rings->all) = (struct cpu_ring){ cpu, machine->cpus[cpu].type, is_offline, fd, 0 };
+		*vec_push(&cpu_rings->all) =
+			(struct cpu_ring){ cpu, machine->cpus[cpu].type, is_offline, fd, .watcher = -1 };
 	}
 	return map_rings(cpu_rings, bytes_per_second(configs), said, error);
+}
+
+int cpu_rings_watch(struct cpu_rings *cpu_rings, const struct perf_event_attr *attr)
+{
+	vec_each(cpu_ring, &cpu_rings->all) {
+		if (cpu_ring->is_offline)
+			continue;
+
+		int fd = perf_open(attr, -1, cpu_ring->cpu, -1);
+
+		if (fd < 0)
+			return fd;
+		file_close(&cpu_ring->watcher);
+		cpu_ring->watcher = fd;
+		if (ioctl(fd, PERF_EVENT_IOC_ID, &cpu_ring->watcher_id) ||
+		    ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu_ring->fd) || ioctl(fd, PERF_EVENT_IOC_ENABLE, 0))
+			return -errno;
+	}
+	return 0;
 }
 
 void cpu_rings_drain(struct cpu_rings *cpu_rings, ring_visit *visit, void *context)
@@ -217,6 +238,7 @@ void cpu_rings_close(struct cpu_rings *cpu_rings)
 	for (size_t i = 0; i < cpu_rings->all.n; i++) {
 		if (cpu_rings->rings)
 			ring_unmap(&cpu_rings->rings[i]);
+		file_close(&cpu_rings->all.at[i].watcher);
 		file_close(&cpu_rings->all.at[i].fd);
 	}
 	vec_free(&cpu_rings->all);

@@ -32,6 +32,8 @@ struct cpu_ring {
 	bool is_offline;  /* when it was last looked at. Its type may be a guess */
 	int fd;           /* an idle event of our own, so that the ring outlives any target */
 	uint64_t lost_at; /* the time of its latest record of a loss */
+	int watcher;      /* or -1: see cpu_rings_watch */
+	uint64_t watcher_id;
 };
 
 /* Zeroed is closed. */
@@ -45,6 +47,8 @@ struct cpu_rings {
  * locked. */
 int cpu_rings_open(struct cpu_rings *cpu_rings, const struct machine *machine, const struct scope *scope,
                    bool only_online, const struct sample_configs *configs, notices *said, struct error *error);
+/* Gives each ring an event on its whole CPU, whatever the scope. Negative errno if any lacks it. */
+int cpu_rings_watch(struct cpu_rings *cpu_rings, const struct perf_event_attr *attr);
 /* Also adapts period_ns to how full the rings were. */
 void cpu_rings_drain(struct cpu_rings *cpu_rings, ring_visit *visit, void *context);
 void cpu_rings_close(struct cpu_rings *cpu_rings);

@@ -1,5 +1,17 @@
 #include "sample/sample.h"
 
+#include "base/clock.h"
+#include "machine/procfs.h"
+
+uint64_t sample_clock_now(void)
+{
+	static int64_t offset = INT64_MIN;
+
+	if (offset == INT64_MIN)
+		offset = procfs_clock_offset("monotonic");
+	return clock_now() - (uint64_t)offset;
+}
+
 struct cursor {
 	const uint64_t *at;
 	size_t left;

@@ -59,6 +59,20 @@ struct fork_record {
 	int32_t pid, parent_pid, tid, parent_tid;
 };
 
+struct comm_record {
+	struct perf_event_header header;
+	int32_t pid, tid;
+	char name[];
+};
+
+struct ksymbol_record {
+	struct perf_event_header header;
+	uint64_t start;
+	uint32_t size;
+	uint16_t type, flags;
+	char name[];
+};
+
 struct lost_record {
 	struct perf_event_header header;
 	uint64_t event, lost;
@@ -84,6 +98,9 @@ struct sample {
 	const unsigned char *stack;
 	size_t stack_size;
 };
+
+/* Records are stamped by the kernel's own monotonic clock, which no time namespace moves. */
+uint64_t sample_clock_now(void);
 
 /* Both are false for input that is shorter than it claims. */
 bool reading_parse(struct group_reading *reading, const uint64_t *words, size_t n_words, uint64_t read_format);

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <strings.h>
+#include <time.h>
 
 static const char *const call_graphs[] = { "fp", "dwarf", "none" };
 
@@ -100,13 +101,20 @@ struct attempt {
 	long rate_limit;
 };
 
+void sample_attr_prepare(struct perf_event_attr *attr)
+{
+	attr->sample_type = SAMPLE_BASICS;
+	attr->sample_id_all = attr->use_clockid = 1;
+	attr->clockid = CLOCK_MONOTONIC;
+}
+
 struct perf_event_attr sample_dummy_attr(void)
 {
 	struct perf_event_attr attr = perf_software_attr(PERF_COUNT_SW_DUMMY);
 
-	attr.sample_type = SAMPLE_BASICS;
+	sample_attr_prepare(&attr);
 	attr.read_format = READ_BASICS;
-	attr.disabled = attr.sample_id_all = 1;
+	attr.disabled = 1;
 	return attr;
 }
 
@@ -156,9 +164,9 @@ static void add_slot(struct sample_config *config, const struct attempt *attempt
 	struct perf_event_attr attr = slot->attr;
 	bool logs = (attempt->branch_filter & BRANCH_COUNTERS) && slot->member >= 0 && is_on_core(attempt, &attr);
 
+	sample_attr_prepare(&attr);
 	/* Intel's driver wants PERF_SAMPLE_READ on a member that logs at branches without sampling. */
-	attr.sample_type = SAMPLE_BASICS | PERF_SAMPLE_READ;
-	attr.sample_id_all = 1;
+	attr.sample_type |= PERF_SAMPLE_READ;
 	attr.branch_sample_type = samples || logs ? attempt->branch_filter : 0;
 	if (attr.branch_sample_type)
 		attr.sample_type |= PERF_SAMPLE_BRANCH_STACK;

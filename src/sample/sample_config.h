@@ -51,6 +51,8 @@ int sample_config_make(struct sample_config *config, const struct sample_config_
                        struct error *error);
 void sample_config_free(struct sample_config *config);
 
+/* Sets what all the events in a ring must have alike. */
+void sample_attr_prepare(struct perf_event_attr *attr);
 /* What every event of the profiler starts from: one that counts nothing, and is allowed wherever any is. */
 struct perf_event_attr sample_dummy_attr(void);
 

@@ -69,7 +69,8 @@ static int tracker_open(struct sample_events *events, const struct sample_events
 	struct perf_event_attr attr = sample_dummy_attr();
 	struct perf_event_attr second = attr;
 
-	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
+	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.ksymbol = 1;
+	attr.context_switch = request->configs->follows_switches;
 
 	int status = perf_group_add(&events->tracker, &attr, target_of(events, request));
 

@@ -9,6 +9,7 @@
 struct sample_configs {
 	int n_groups, n_types;
 	struct sample_config *all; /* by group, then by type */
+	bool follows_switches;     /* records of context switches are wanted, and those of wake-ups */
 };
 
 static inline struct sample_config *sample_configs_get(const struct sample_configs *configs, int group, int type)
@@ -20,6 +21,7 @@ static inline struct sample_config *sample_configs_get(const struct sample_confi
 struct charge {
 	const struct sample_config *config;
 	const struct sample *sample;
+	int cpu;
 	bool spans_gap; /* samples were lost or throttled since the last, so this place did not cause it all */
 	uint64_t ns;
 	uint64_t counts[GROUP_MEMBERS_MAX]; /* by member; set for those that the config has */
@@ -32,10 +34,12 @@ struct sample_hooks {
 	/* With no sample: what a group has counted since it was last read. COUNT_UNKNOWN where samples get less on
 	 * purpose. */
 	void (*count)(void *context, const struct charge *total);
-	/* Any record but a sample: mappings, forks and execs. */
+	/* Any record but a sample: mappings, forks, execs and switches. */
 	void (*record)(void *context, const struct perf_event_header *record);
 	/* Records of this thread's process come from now on. */
 	void (*attached)(void *context, pid_t pid, pid_t tid);
+	/* Where switches are followed: any thread of the machine has become runnable. */
+	void (*wakeup)(void *context, pid_t tid, uint64_t time);
 };
 
 /* Adds up across CPUs and threads. */

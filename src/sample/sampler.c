@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "event/perf.h"
 #include "machine/cgroups.h"
+#include "machine/tracefs.h"
 #include "sample/attach.h"
 #include "scope/cgroup_moves.h"
 
@@ -11,6 +12,7 @@
 
 #define CHORES_NS NS_PER_SECOND
 #define FOLLOW_NS (10 * NS_PER_MS) /* how soon a new thread is attached to, where it inherits nothing */
+#define WAKEUP "sched:sched_wakeup"
 
 struct sampler {
 	struct sampler_request request;
@@ -23,6 +25,7 @@ struct sampler {
 	struct cgroup_moves *moves; /* where a cgroup is sampled thread by thread */
 	bool has_moves;             /* since the last drain, so that it is not known where its samples were taken */
 	bool saw_new_leader;        /* a thread took that id, and may be in another cgroup than the leader was */
+	size_t woken_at;            /* where a sample of WAKEUP has the thread's id; 0 without those */
 	bool saw_birth;
 	bool was_shaken_off; /* the events have hung up, and the target runs on */
 	int exit_checks;     /* an exit is recorded a moment before the thread's events hang up, so look twice */
@@ -52,6 +55,16 @@ static void take_sample(struct sampler *sampler, const struct cpu_ring *cpu_ring
 	}
 	sampler->request.stats->samples++;
 	sampler->request.hooks.charge(sampler->request.hooks.context, &charge);
+}
+
+static void take_wakeup(struct sampler *sampler, const struct perf_event_header *record)
+{
+	int32_t tid;
+
+	if (!sampler->woken_at || sampler->woken_at + sizeof(tid) > record->size)
+		return;
+	memcpy(&tid, (const char *)record + sampler->woken_at, sizeof(tid));
+	sampler->request.hooks.wakeup(sampler->request.hooks.context, tid, ((const struct sample_head *)record)->time);
 }
 
 static void take_birth(struct sampler *sampler, const struct fork_record *birth)
@@ -84,7 +97,10 @@ static void take_record(void *context, size_t ring, const struct perf_event_head
 
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
-		take_sample(sampler, cpu_ring, record);
+		if (((const struct sample_head *)record)->event == cpu_ring->watcher_id)
+			take_wakeup(sampler, record);
+		else
+			take_sample(sampler, cpu_ring, record);
 		return;
 	case PERF_RECORD_LOST:
 		sampler->lost_by_records += ((const struct lost_record *)record)->lost;
@@ -316,6 +332,37 @@ static int explain_failure(const struct sampler_request *request, int code, stru
 	return code == -EINVAL ? -EIO : code;
 }
 
+/* The ids in a tracepoint's data are those of the first PID namespace. */
+static bool watch_wakeups(struct sampler *sampler)
+{
+	struct perf_event_attr attr = sample_dummy_attr();
+	int events = procfs_in_first_pid_namespace() ? tracefs_open(sampler->request.machine) : -1;
+	long offset = events < 0 ? -1 : tracefs_field_offset(events, WAKEUP, "pid");
+	uint64_t id = 0;
+	bool is_there = offset >= 0 && tracefs_read_id(events, WAKEUP, &id) == 0;
+
+	file_close(&events);
+	attr.type = PERF_TYPE_TRACEPOINT;
+	attr.config = id;
+	attr.sample_period = attr.ksymbol = 1;
+	attr.exclude_kernel = 0;
+	attr.sample_type |= PERF_SAMPLE_RAW;
+	if (is_there && cpu_rings_watch(&sampler->cpu_rings, &attr) == 0)
+		sampler->woken_at = sizeof(struct sample_head) + sizeof(uint32_t) + (size_t)offset;
+	return sampler->woken_at;
+}
+
+/* Others wake the scope's threads, and load BPF programs that run in them. Both are seen only where that is allowed. */
+static void watch_others(struct sampler *sampler)
+{
+	struct perf_event_attr attr = sample_dummy_attr();
+
+	attr.ksymbol = 1;
+	if (!(sampler->request.configs->follows_switches && watch_wakeups(sampler)) &&
+	    !scope_is_whole_cpus(sampler->request.scope))
+		cpu_rings_watch(&sampler->cpu_rings, &attr);
+}
+
 int sampler_open(struct sampler **opened, const struct sampler_request *request, struct error *error)
 {
 	struct sampler *sampler = mem_alloc(1, sizeof(*sampler));
@@ -333,6 +380,8 @@ int sampler_open(struct sampler **opened, const struct sampler_request *request,
 	int status = cpu_rings_open(&sampler->cpu_rings, request->machine, scope, !sampler->attach.by_thread,
 	                            request->configs, request->notices, error);
 
+	if (status == 0)
+		watch_others(sampler);
 	if (status == 0 && (status = attach_open(&sampler->attach)) < 0)
 		status = explain_failure(request, status, error);
 	if (status < 0) {

@@ -55,6 +55,7 @@ bool streams_charge(struct streams *streams, struct charge *charge, const struct
 			                                   attr_is_clock(&slot->attr) ? most_ns : UINT64_MAX);
 		stream->counts[i] = *count;
 	}
+	charge->cpu = events->cpu;
 	charge->ns = MIN(since(sample->reading.running, stream->running), most_ns);
 	charge->spans_gap = stream->throttled || lost_at > stream->time;
 	stream->running = sample->reading.running;

@@ -245,7 +245,7 @@ int bpf_load_open(struct bpf_load **result, const struct source_setup *setup, co
 	load->config.uid = scope->user;
 	load->config.by_cgroup = scope->cgroup != NULL;
 	load->config.follows_cgroups |= scope->cgroup != NULL;
-	load->boottime_offset = procfs_boottime_offset();
+	load->boottime_offset = procfs_clock_offset("boottime");
 	load->entries = setup->map_entries
 	                        ?: MIN(MAX(by_cpus, ENTRIES_LEAST), ENTRIES_MOST) / (1 + config->n_counters / WIDE_SUM);
 	load->keys = mem_alloc(BATCH_KEYS, sizeof(struct task_counts_key));

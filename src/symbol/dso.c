@@ -1,23 +1,38 @@
 #include "symbol/dso.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "symbol/files.h"
 
 #include <inttypes.h>
 #include <link.h>
+#include <linux/magic.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #define IDLE_SWEEPS 10 /* a compiler that runs again and again is loaded once */
 #define VDSO "[vdso]"
+
+/*
+ * Once overlayfs has copied a file up, stat gives the lower inode and a mapping may have the upper. It is the same file
+ * all the same if it has not changed, or taken that name, since the path led to it.
+ */
+static bool is_copied_up(int fd, const struct stat *status, const struct mapping *mapping)
+{
+	struct statfs system;
+
+	return fstatfs(fd, &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC &&
+	       (uint64_t)status->st_ctim.tv_sec * NS_PER_SECOND + (uint64_t)status->st_ctim.tv_nsec < mapping->named_at;
+}
 
 static int open_if_mapped(int root, const char *path, const struct mapping *mapping, struct stat *status)
 {
 	int fd = file_open_regular(root, path, 0, status);
 
 	/* The device is no help: btrfs and overlayfs give stat another than they give the mapping. */
-	if (fd >= 0 && status->st_ino != mapping->inode)
+	if (fd >= 0 && status->st_ino != mapping->inode && !(root >= 0 && is_copied_up(fd, status, mapping)))
 		file_close(&fd);
 	return fd;
 }
@@ -61,20 +76,22 @@ static struct dso *find_loaded(const struct dsos *dsos, const struct mapping *ma
 	for (size_t i = dsos->all.n; i-- > 0;) {
 		struct dso *dso = dsos->all.at[i];
 
-		if (dso->status.st_ino == mapping->inode && strcmp(dso->path, mapping->path) == 0 &&
+		if (dso->inode == mapping->inode && strcmp(dso->path, mapping->path) == 0 &&
 		    (!status || same_version(status, &dso->status)))
 			return dso;
 	}
 	return NULL;
 }
 
-static struct dso *load(struct dsos *dsos, int fd, int root, const char *path, const struct stat *status)
+static struct dso *load(struct dsos *dsos, int fd, int root, const struct mapping *mapping, const struct stat *status)
 {
 	struct dso *dso = mem_alloc(1, sizeof(*dso));
 
-	dso->path = mem_strdup(path);
+	dso->path = mem_strdup(mapping->path);
+	dso->inode = mapping->inode;
 	dso->status = *status;
-	elf_file_load(&dso->elf_file, &(struct elf_file_request){ fd, root, path, dsos->wants_cfi, dsos->debuginfod });
+	elf_file_load(&dso->elf_file,
+	              &(struct elf_file_request){ fd, root, dso->path, dsos->wants_cfi, dsos->debuginfod });
 	*vec_push(&dsos->all) = dso;
 	return dso;
 }
@@ -88,7 +105,7 @@ static struct dso *find_vdso(struct dsos *dsos, const struct mapping *mapping)
 	int fd = dso ? -1 : open_vdso();
 
 	if (fd >= 0)
-		dso = load(dsos, fd, -1, VDSO, &(struct stat){ 0 });
+		dso = load(dsos, fd, -1, mapping, &(struct stat){ 0 });
 	file_close(&fd);
 	return dso;
 }
@@ -105,7 +122,7 @@ struct dso *dsos_find(struct dsos *dsos, pid_t pid, const struct mapping *mappin
 	struct dso *dso = find_loaded(dsos, mapping, fd < 0 ? NULL : &status);
 
 	if (!dso && fd >= 0)
-		dso = load(dsos, fd, root, mapping->path, &status);
+		dso = load(dsos, fd, root, mapping, &status);
 	file_close(&fd);
 	file_close(&root);
 	return dso;

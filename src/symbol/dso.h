@@ -7,6 +7,7 @@
 
 struct dso {
 	char *path;
+	uint64_t inode; /* as its mappings have it */
 	struct stat status;
 	struct elf_file elf_file;
 	unsigned idle; /* sweeps since it was last in use; its users reset this */
@@ -24,7 +25,8 @@ struct mapping {
 	uint64_t inode; /* 0: no file, as for what a JIT wrote */
 	char *path;
 	bool sought;
-	struct dso *dso; /* borrowed; NULL until it is sought, and if it cannot be found */
+	struct dso *dso;   /* borrowed; NULL until it is sought, and if it cannot be found */
+	uint64_t named_at; /* when its path led to this file, from the epoch; 0 if it was deleted by then */
 };
 
 /* The very file that the process mapped: never another that has the same path now, or here. NULL if there is none. */

@@ -3,10 +3,14 @@
 #include "symbol/unwind.h"
 
 #if HAVE_DW
+#include "base/file.h"
 #include "base/quit.h"
+#include "event/perf.h"
 #include "symbol/debugfile.h"
 
+#include <fcntl.h>
 #include <gelf.h>
+#include <sys/stat.h>
 
 #define SEGMENTS_MAX 256
 
@@ -18,6 +22,8 @@ enum rank {
 struct loading {
 	const struct elf_file_request *request;
 	Elf *elf;
+	bool has_dwarf, sought_debug_file;
+	int debug_file; /* or -1 */
 };
 
 static int lend_elf(Dwfl_Module *module, void **context, const char *name, Dwarf_Addr base, char **file, Elf **elf)
@@ -29,18 +35,30 @@ static int lend_elf(Dwfl_Module *module, void **context, const char *name, Dwarf
 	return -1;
 }
 
-static int find_debug_file(Dwfl_Module *module, void **context, const char *name, Dwarf_Addr base, const char *file,
+static void seek_debug_file(struct loading *loading, Dwfl_Module *module)
+{
+	char *found = NULL;
+	Dwarf_Addr bias;
+
+	if (loading->sought_debug_file)
+		return;
+	loading->sought_debug_file = true;
+	loading->debug_file = debugfile_open(loading->elf, loading->request->root, loading->request->path);
+	/* libdw's own search ends by asking the servers in DEBUGINFOD_URLS. After a signal there is no time for it. */
+	if (loading->debug_file < 0 && loading->request->debuginfod && !quit_requested_at() &&
+	    dwfl_module_getelf(module, &bias))
+		loading->debug_file = dwfl_standard_find_debuginfo(module, NULL, NULL, 0, NULL, NULL, 0, &found);
+	free(found);
+}
+
+static int lend_debug_file(Dwfl_Module *module, void **context, const char *name, Dwarf_Addr base, const char *file,
                            const char *link, GElf_Word crc, char **found)
 {
-	const struct loading *loading = *context;
-	int fd = debugfile_open(loading->elf, loading->request->root, loading->request->path);
+	struct loading *loading = *context;
 
-	(void)file, (void)link, (void)crc;
-	/* libdw's own search ends by asking the servers in DEBUGINFOD_URLS. After a signal there is no time for that.
-	 */
-	if (fd < 0 && loading->request->debuginfod && !quit_requested_at())
-		fd = dwfl_standard_find_debuginfo(module, context, name, base, NULL, NULL, 0, found);
-	return fd;
+	(void)name, (void)base, (void)file, (void)link, (void)crc, (void)found;
+	seek_debug_file(loading, module);
+	return fcntl(loading->debug_file, F_DUPFD_CLOEXEC, 0);
 }
 
 static void read_segments(struct elf_file *elf_file, Elf *elf)
@@ -108,28 +126,41 @@ static void read_symbols(struct symtab *table, Dwfl_Module *module)
 	}
 }
 
-/* Returns whether there is a .debug_frame. */
-static bool read_sections(struct symtab *table, Elf *elf)
+/* The next section after *section whose name starts so. */
+static bool find_section(Elf *elf, const char *start, Elf_Scn **section, GElf_Shdr *header)
 {
-	bool has_debug_frame = false;
-	GElf_Shdr header;
 	size_t names;
 
-	if (elf_getshdrstrndx(elf, &names))
-		return false;
-	for (Elf_Scn *section = elf_nextscn(elf, NULL); section; section = elf_nextscn(elf, section)) {
-		const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+	while (elf_getshdrstrndx(elf, &names) == 0 && (*section = elf_nextscn(elf, *section))) {
+		const char *name = gelf_getshdr(*section, header) ? elf_strptr(elf, names, header->sh_name) : NULL;
 
-		if (name && strncmp(name, ".plt", 4) == 0)
-			symtab_add(table, header.sh_addr, header.sh_size, "[plt]", RANK_SIZED);
-		has_debug_frame |= name && strcmp(name, ".debug_frame") == 0;
+		if (name && strncmp(name, start, strlen(start)) == 0)
+			return true;
 	}
-	return has_debug_frame;
+	return false;
+}
+
+static bool has_section(int fd, const char *name)
+{
+	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
+	GElf_Shdr header;
+	bool has = find_section(elf, name, &(Elf_Scn *){ NULL }, &header);
+
+	elf_end(elf);
+	return has;
+}
+
+static void read_stubs(struct symtab *table, Elf *elf)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; find_section(elf, ".plt", &section, &header);)
+		symtab_add(table, header.sh_addr, header.sh_size, "[plt]", RANK_SIZED);
 }
 
 static void read_functions(struct symtab *table, struct loading *loading)
 {
-	static const Dwfl_Callbacks callbacks = { .find_elf = lend_elf, .find_debuginfo = find_debug_file };
+	static const Dwfl_Callbacks callbacks = { .find_elf = lend_elf, .find_debuginfo = lend_debug_file };
 	Dwfl *session = dwfl_begin(&callbacks);
 	Dwfl_Module *module = dwfl_report_module(session, loading->request->path, 0, UINT64_MAX);
 	void **context;
@@ -139,8 +170,27 @@ static void read_functions(struct symtab *table, struct loading *loading)
 		*context = loading;
 		dwfl_report_end(session, NULL, NULL);
 		read_symbols(table, module);
+		if (!loading->has_dwarf)
+			seek_debug_file(loading, module);
 	}
 	dwfl_end(session);
+}
+
+static void read_cfi(struct elf_file *elf_file, const struct loading *loading)
+{
+	int own = loading->request->fd, fd = has_section(own, ".debug_frame") ? own : loading->debug_file;
+
+	elf_file->cfi = cfi_open(own, has_section(fd, ".debug_frame") ? fd : -1);
+}
+
+/* The file is held open, since by the time that a line is wanted it may have been replaced. */
+static void keep_dwarf(struct elf_file *elf_file, const struct loading *loading)
+{
+	int fd = loading->has_dwarf ? loading->request->fd : loading->debug_file;
+	struct stat status;
+
+	if (fd >= 0 && fstat(loading->request->fd, &status) == 0 && perf_fd_budget() > 0)
+		elf_file->debuginfo = debuginfo_open(fcntl(fd, F_DUPFD_CLOEXEC, 0), (uint64_t)MAX(status.st_mtime, 0));
 }
 
 void elf_file_load(struct elf_file *elf_file, const struct elf_file_request *request)
@@ -148,17 +198,19 @@ void elf_file_load(struct elf_file *elf_file, const struct elf_file_request *req
 	elf_version(EV_CURRENT);
 
 	/* Read rather than mapped: a file that is rebuilt meanwhile would raise SIGBUS. */
-	struct loading loading = { request, elf_begin(request->fd, ELF_C_READ, NULL) };
+	struct loading loading = { request, elf_begin(request->fd, ELF_C_READ, NULL), .debug_file = -1 };
 
 	if (elf_kind(loading.elf) == ELF_K_ELF) {
-		bool has_debug_frame = read_sections(&elf_file->symtab, loading.elf);
-
+		loading.has_dwarf = has_section(request->fd, ".debug_info");
+		read_stubs(&elf_file->symtab, loading.elf);
 		read_segments(elf_file, loading.elf);
 		read_functions(&elf_file->symtab, &loading);
 		symtab_sort(&elf_file->symtab);
+		keep_dwarf(elf_file, &loading);
 		if (request->wants_cfi)
-			elf_file->cfi = cfi_open(request->fd, has_debug_frame);
+			read_cfi(elf_file, &loading);
 	}
+	file_close(&loading.debug_file);
 	elf_end(loading.elf);
 }
 #else
@@ -184,4 +236,5 @@ void elf_file_free(struct elf_file *elf_file)
 	vec_free(&elf_file->segments);
 	symtab_free(&elf_file->symtab);
 	cfi_close(elf_file->cfi);
+	debuginfo_close(elf_file->debuginfo);
 }

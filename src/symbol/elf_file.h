@@ -1,6 +1,7 @@
-/* What an ELF file says about its code: where it is loaded, its functions, and how to unwind through them. */
+/* What an ELF file says about its code: where it is loaded, its functions and lines, and how to unwind. */
 #pragma once
 
+#include "symbol/debuginfo.h"
 #include "symbol/symtab.h"
 
 struct segment {
@@ -11,7 +12,8 @@ struct segment {
 struct elf_file {
 	VEC(struct segment) segments;
 	struct symtab symtab;
-	struct cfi *cfi; /* or NULL */
+	struct cfi *cfi;             /* or NULL */
+	struct debuginfo *debuginfo; /* or NULL */
 };
 
 struct elf_file_request {

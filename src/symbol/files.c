@@ -6,6 +6,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define FILE_SIZE_MAX (INT64_C(4) << 30)
@@ -59,11 +61,17 @@ FILE *process_open_proc(pid_t pid, const char *name)
 	return as_stream(open_proc(pid, name, O_RDONLY));
 }
 
+int file_locate(int root, const char *path, int flags)
+{
+	struct open_how how = { .flags = (unsigned)(O_PATH | O_CLOEXEC | flags), .resolve = RESOLVE_IN_ROOT };
+
+	return root < 0 ? open(path, (int)how.flags) : (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+}
+
 int file_open_regular(int root, const char *path, int flags, struct stat *status)
 {
 	/* Opening a device has effects, so look before opening. */
-	int handle = root < 0 ? open(path, O_PATH | O_CLOEXEC | flags)
-	                      : openat(root, path + strspn(path, "/"), O_PATH | O_CLOEXEC | flags);
+	int handle = file_locate(root, path, flags);
 	int fd = -1;
 
 	if (handle >= 0 && fstat(handle, status) == 0 && S_ISREG(status->st_mode) && status->st_size <= FILE_SIZE_MAX) {
@@ -86,43 +94,4 @@ bool process_file_is_denied(pid_t pid, const char *path)
 	denied |= faccessat(root, root < 0 ? path : path + strspn(path, "/"), R_OK, AT_EACCESS) && errno == EACCES;
 	file_close(&root);
 	return denied;
-}
-
-/* Leaves both as they are once the process has gone. */
-static void read_identity(pid_t pid, long *inner_pid, uid_t *user)
-{
-	FILE *in = process_open_proc(pid, "status");
-	char line[512];
-
-	if (!in)
-		return;
-	while (fgets(line, sizeof(line), in)) {
-		const char *last = strrchr(line, '\t');
-
-		if (last && strncmp(line, "Uid:", 4) == 0)
-			*user = (uid_t)strtoul(last, NULL, 10);
-		if (last && strncmp(line, "NStgid:", 7) == 0)
-			*inner_pid = strtol(last, NULL, 10);
-	}
-	fclose(in);
-}
-
-FILE *process_open_jit_map(pid_t pid)
-{
-	long inner_pid = pid;
-	uid_t user = getuid();
-	struct stat status;
-	char path[48];
-
-	read_identity(pid, &inner_pid, &user);
-	snprintf(path, sizeof(path), "/tmp/perf-%ld.map", inner_pid);
-
-	int root = process_open_root(process_living_id(pid));
-	int fd = file_open_regular(root, path, O_NOFOLLOW, &status);
-
-	file_close(&root);
-	/* Anyone can put a file of that name in /tmp. */
-	if (fd >= 0 && status.st_uid != user && status.st_uid != 0)
-		file_close(&fd);
-	return as_stream(fd);
 }

@@ -13,9 +13,9 @@ pid_t process_living_id(pid_t pid);
 int process_open_root(pid_t pid);
 /* /proc/PID/NAME, or NULL and errno. */
 FILE *process_open_proc(pid_t pid, const char *name);
-/* Only a regular file of bounded size: never a device or a pipe. root may be -1 for our own. A descriptor, or -1. */
+/* An O_PATH descriptor, or -1. root may be -1 for our own; below any other, absolute links stay there too. */
+int file_locate(int root, const char *path, int flags);
+/* The same for reading. Only a regular file of bounded size: never a device or a pipe. */
 int file_open_regular(int root, const char *path, int flags, struct stat *status);
 /* Whether it is for lack of rights that a file of the process cannot be opened. */
 bool process_file_is_denied(pid_t pid, const char *path);
-/* Its perf-PID.map, if that belongs to it or to root; else NULL. */
-FILE *process_open_jit_map(pid_t pid);

@@ -1,33 +1,33 @@
 #include "symbol/functions.h"
 
-#include <dlfcn.h>
+#include <ctype.h>
 
-static char *readable_name(struct functions *functions, const char *name)
+#if HAVE_IBERTY
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/demangle.h>
+#endif
+
+char *function_demangle(const char *symbol)
 {
-	/* A symbol version, as in memcpy@@GLIBC_2.14, is no part of the name. */
-	const char *version = strstr(name, "@@");
-	char *plain = mem_strndup(name, version ? (size_t)(version - name) : FUNCTION_NAME_MAX);
+	/* A version, as in memcpy@@GLIBC_2.14 or memcpy@GLIBC_2.2.5, is no part of the name. */
+	const char *at = strrchr(symbol, '@');
+	const char *version =
+		strstr(symbol, "@@")
+			?: at && at > symbol && isupper((unsigned char)at[1]) && strchr(at, '_') && !strpbrk(at, " /")
+			   ? at
+			   : NULL;
+	char *name = mem_strndup(symbol, version ? (size_t)(version - symbol) : FUNCTION_NAME_MAX);
 
-	if (strncmp(plain, "_Z", 2) != 0)
-		return plain;
-	if (!functions->sought_demangler) {
-		/* Linking it would slow down every start, for the sake of the few runs that profile C++. */
-		void *library = dlopen("libstdc++.so.6", RTLD_LAZY);
+#if HAVE_IBERTY
+	char *demangled = name[0] == '_' ? cplus_demangle(name, DMGL_AUTO | DMGL_PARAMS | DMGL_ANSI) : NULL;
 
-		functions->demangle =
-			library ? (__typeof__(functions->demangle))dlsym(library, "__cxa_demangle") : NULL;
-		functions->sought_demangler = true;
+	if (demangled) {
+		free(name);
+		name = mem_strndup(demangled, FUNCTION_NAME_MAX);
+		free(demangled);
 	}
-
-	int status;
-	char *demangled = functions->demangle ? functions->demangle(plain, NULL, NULL, &status) : NULL;
-
-	if (!demangled)
-		return plain;
-	free(plain);
-	plain = mem_strndup(demangled, FUNCTION_NAME_MAX);
-	free(demangled);
-	return plain;
+#endif
+	return name;
 }
 
 uint64_t functions_add(struct functions *functions, const char *name, const char *path)
@@ -35,9 +35,12 @@ uint64_t functions_add(struct functions *functions, const char *name, const char
 	uint64_t parts[] = { hash_bytes(name, strlen(name)), hash_bytes(path, strlen(path)) };
 	uint64_t id = hash_bytes(parts, sizeof(parts)) | 1;
 
-	if (index_add(&functions->index, &id, sizeof(id), functions->all.n) == functions->all.n)
+	if (index_add(&functions->index, &id, sizeof(id), functions->all.n) == functions->all.n) {
+		char *own_path = mem_strdup(path);
+
 		*vec_push(&functions->all) =
-			(struct function){ id, readable_name(functions, name), mem_strdup(basename(path)), false };
+			(struct function){ id, mem_strdup(name), own_path, basename(own_path), false };
+	}
 	return id;
 }
 
@@ -60,7 +63,7 @@ void functions_sweep(struct functions *functions)
 			functions->all.at[n++] = *function;
 		} else {
 			free(function->name);
-			free(function->object);
+			free(function->path);
 		}
 	}
 	functions->all.n = n;
@@ -70,7 +73,7 @@ void functions_free(struct functions *functions)
 {
 	vec_each(function, &functions->all) {
 		free(function->name);
-		free(function->object);
+		free(function->path);
 	}
 	vec_free(&functions->all);
 	index_free(&functions->index);

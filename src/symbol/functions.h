@@ -5,10 +5,16 @@
 
 #define FUNCTION_NAME_MAX 2048
 
+/* In place of a name or of a file. */
+#define UNKNOWN_NAME "[unknown]"
+#define KERNEL_OBJECT "[kernel]"
+#define JIT_OBJECT "[jit]"
+
 struct function {
-	uint64_t id; /* never 0; the same whenever the same name turns up in the same file */
+	uint64_t id; /* odd; the same whenever the same name turns up in the same file */
 	char *name;  /* demangled */
-	char *object;
+	char *path;
+	const char *object; /* the last part of that */
 	bool kept;
 };
 
@@ -16,9 +22,10 @@ struct function {
 struct functions {
 	VEC(struct function) all;
 	struct index index;
-	bool sought_demangler;
-	char *(*demangle)(const char *name, char *buffer, size_t *size, int *status);
 };
+
+/* A C++ or Rust symbol as it was written, and any other less its version. To be freed. */
+char *function_demangle(const char *symbol);
 
 uint64_t functions_add(struct functions *functions, const char *name, const char *path);
 /* NULL if it was never added, or has been swept. */

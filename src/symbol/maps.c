@@ -1,12 +1,13 @@
 #include "symbol/maps.h"
 
-#include "machine/procfs.h"
+#include "base/clock.h"
 #include "symbol/files.h"
 
 #include <errno.h>
 #include <signal.h>
 
 #define DELETED " (deleted)"
+#define FORKS_FOLLOWED 8
 
 /* The position of the first mapping that ends after the address. */
 static size_t first_after(const struct maps *maps, uint64_t address)
@@ -28,8 +29,10 @@ static void insert(struct maps *maps, size_t at, struct mapping mapping)
 {
 	size_t length = strlen(mapping.path), mark = strlen(DELETED);
 
-	if (length > mark && strcmp(mapping.path + length - mark, DELETED) == 0)
+	if (length > mark && strcmp(mapping.path + length - mark, DELETED) == 0) {
 		length -= mark;
+		mapping.named_at = 0;
+	}
 	mapping.path = mem_strndup(mapping.path, length);
 	(void)vec_push(&maps->mappings);
 	memmove(&maps->mappings.at[at + 1], &maps->mappings.at[at], (maps->mappings.n - 1 - at) * sizeof(mapping));
@@ -84,6 +87,7 @@ static void map_line(struct maps *maps, char *line)
 	mapping.end = strtoull(end + 1, NULL, 16);
 	mapping.offset = strtoull(offset, NULL, 16);
 	mapping.inode = strtoull(inode, NULL, 10);
+	mapping.named_at = clock_read(CLOCK_REALTIME);
 	mapping.path[strcspn(mapping.path, "\n")] = '\0';
 	maps_map(maps, &mapping);
 }
@@ -94,8 +98,13 @@ static void read_maps(struct maps *maps)
 	FILE *in = process_open_proc(living, "maps");
 	char *line = NULL;
 	size_t room = 0;
+	struct proc_stat stat;
 
 	maps->denied = !in && (errno == EACCES || errno == EPERM);
+	if (procfs_stat(maps->pid, maps->pid, &stat) == 0) {
+		memcpy(maps->name, stat.name, sizeof(maps->name));
+		maps->forked_from = stat.is_forked && !stat.is_kernel ? stat.ppid : 0;
+	}
 	while (in && getline(&line, &room, in) > 0)
 		map_line(maps, line);
 	free(line);
@@ -127,7 +136,8 @@ static void maps_clear(struct maps *maps)
 	vec_each(mapping, &maps->mappings)
 		free(mapping->path);
 	vec_free(&maps->mappings);
-	symtab_free(&maps->jit);
+	jit_map_unref(maps->jit);
+	jit_map_unref(maps->parent_jit);
 	*maps = (struct maps){ .pid = maps->pid, .used = true };
 }
 
@@ -157,17 +167,47 @@ void maps_table_reread(struct maps_table *maps_table, pid_t pid)
 	read_maps(maps_table_add(maps_table, pid));
 }
 
+/* Some JITs keep their code in shared memory, which looks like a file. */
+bool mapping_is_jit(const struct mapping *mapping)
+{
+	if (mapping->dso)
+		return mapping->dso->elf_file.segments.n == 0;
+	if (!mapping->inode)
+		return strcmp(mapping->path, "[vdso]") != 0 && strcmp(mapping->path, "[vsyscall]") != 0;
+	return strncmp(mapping->path, "/memfd:", 7) == 0 || strcmp(mapping->path, "/dev/zero") == 0 ||
+	       strcmp(mapping->path, "/anon_hugepage") == 0;
+}
+
+struct jit_map *maps_table_jit(struct maps_table *maps_table, struct maps *maps)
+{
+	struct maps *line[FORKS_FOLLOWED] = { maps };
+	size_t n = 1;
+
+	for (; n < FORKS_FOLLOWED && !line[n - 1]->jit && !line[n - 1]->parent_jit && line[n - 1]->forked_from; n++)
+		line[n] = maps_table_get(maps_table, line[n - 1]->forked_from);
+	for (struct jit_map *parent = NULL; n--; parent = line[n]->jit) {
+		if (!line[n]->jit)
+			line[n]->jit = jit_map_new(line[n]->pid, line[n]->parent_jit ?: jit_map_ref(parent));
+		line[n]->parent_jit = NULL;
+	}
+	return maps->jit;
+}
+
 void maps_table_fork(struct maps_table *maps_table, pid_t parent, pid_t child)
 {
 	if (parent == child)
 		return;
 
-	const struct maps *from = maps_table_get(maps_table, parent);
+	struct maps *from = maps_table_get(maps_table, parent);
 	struct maps *to = maps_table_add(maps_table, child);
 
 	maps_clear(to);
-	vec_each(mapping, &from->mappings)
+	vec_each(mapping, &from->mappings) {
 		insert(to, to->mappings.n, *mapping);
+		if (!to->parent_jit && mapping_is_jit(mapping))
+			to->parent_jit = jit_map_ref(maps_table_jit(maps_table, from));
+	}
+	memcpy(to->name, from->name, sizeof(to->name));
 	to->denied = from->denied;
 	to->may_be_stale = from->may_be_stale || from->mappings.n == 0;
 }

@@ -2,17 +2,19 @@
 #pragma once
 
 #include "base/index.h"
+#include "machine/procfs.h"
 #include "symbol/dso.h"
+#include "symbol/jit_map.h"
 
 struct maps {
 	pid_t pid;
-	VEC(struct mapping) mappings; /* ascending, and apart */
-	bool used;                    /* since the last sweep */
-	bool may_be_stale;            /* records were lost */
-	bool denied;                  /* /proc would not show what was mapped before our records began */
-	struct symtab jit;
-	long jit_offset;
-	uint64_t jit_round; /* when the map was last read */
+	VEC(struct mapping) mappings;     /* ascending, and apart */
+	bool used;                        /* since the last sweep */
+	bool may_be_stale;                /* records were lost */
+	bool denied;                      /* /proc would not show what was mapped before our records began */
+	char name[PROC_NAME_SIZE];        /* of the process; or empty */
+	pid_t forked_from;                /* before our records began, with no exec since; or 0 */
+	struct jit_map *jit, *parent_jit; /* or NULL; the second until the first is wanted */
 };
 
 /* Zeroed is empty. */
@@ -35,3 +37,7 @@ void maps_table_free(struct maps_table *maps_table);
 /* Copies the mapping, over whatever was at its addresses. */
 void maps_map(struct maps *maps, const struct mapping *mapping);
 struct mapping *maps_find(struct maps *maps, uint64_t address);
+/* Whether its code may be in a JIT's map. */
+bool mapping_is_jit(const struct mapping *mapping);
+/* That of the process, which leads on to those of the processes whose code it has by fork. */
+struct jit_map *maps_table_jit(struct maps_table *maps_table, struct maps *maps);

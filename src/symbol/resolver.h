@@ -1,36 +1,62 @@
-/* Turns the addresses in samples into functions. */
+/* Turns the addresses in samples into functions, and on request into source lines. */
 #pragma once
 
-#include "sample/sample.h"
-#include "symbol/functions.h"
+#include "symbol/jit_addresses.h"
+#include "symbol/kallsyms.h"
 #include "symbol/maps.h"
+#include "symbol/unwind.h"
 
 #define STACK_DEPTH_MAX 256
 
 /* Zeroed is ready. */
 struct resolver {
 	struct functions functions;
+	struct jit_addresses jit_addresses;
+	struct source_lines lines;
 	struct dsos dsos;
 	struct maps_table maps_table;
-	struct symtab kernel;
-	bool sought_kernel;
+	struct kallsyms kallsyms;
 	pid_t denied;   /* the first process with an address that went unnamed for lack of rights; or 0 */
-	uint64_t round; /* to be advanced whenever a JIT's map is worth another look */
+	uint64_t round; /* to be advanced whenever JITs' maps and the kernel's modules are worth another look */
+	size_t names_after_sweep;
 };
 
+/* Where an address is. It is made of whole words, so that it can be part of a key. */
 struct location {
-	uint64_t function;
-	uint64_t offset; /* from its start; 0 in an unknown function */
+	uint64_t function; /* an id for resolver_function */
+	uint64_t line;     /* where that is known already, as in a recording; else 0 */
+	union {
+		struct dso *dso; /* borrowed; or NULL */
+		uint64_t dso_word;
+	};
+	uint64_t address; /* in the file's terms; a JIT's as it is; in the kernel, the same as `offset` */
+	uint64_t offset;  /* from the function's start; 0 in an unknown one */
 };
 
-/* This takes long enough for rings to fill, so it comes before sampling starts. */
-void resolver_load_kernel(struct resolver *resolver);
-/* Follows a record of mmap, fork or exec, and ignores any other. */
+/* Follows a record of mmap, fork, exec or the kernel's own code, and ignores any other. */
 void resolver_follow(struct resolver *resolver, const struct perf_event_header *record);
 /* In the kernel or in the process, whichever has the address. */
 struct location resolver_locate(struct resolver *resolver, pid_t pid, uint64_t address);
-/* The sample's functions, innermost first. Returns how many: at least one. */
-size_t resolver_stack(struct resolver *resolver, const struct sample *sample, uint64_t stack[STACK_DEPTH_MAX]);
-/* Lets go of what belonged to processes that have gone. About once a second. */
+/* The sample's frames, innermost first. Returns how many: at least one. */
+size_t resolver_stack(struct resolver *resolver, const struct sample *sample, struct location stack[STACK_DEPTH_MAX]);
+/* Adds frames to so many, for as long as the unwinder finds them. Returns how many there are then. */
+size_t resolver_unwind(struct resolver *resolver, pid_t pid, struct unwinder *unwinder,
+                       struct location stack[STACK_DEPTH_MAX], size_t depth);
+/* A frame for what is no code, such as [lost]. */
+struct location resolver_label(struct resolver *resolver, const char *name);
+/* The process's name, as the id of a function. */
+uint64_t resolver_program(struct resolver *resolver, pid_t pid);
+
+/* For an id from a location. In a JIT's code the answer may improve after resolver_name_late. */
+const struct function *resolver_function(const struct resolver *resolver, uint64_t id);
+void resolver_name_late(struct resolver *resolver);
+/* The id of its innermost line, or else of a range of addresses; 0 where neither would say anything. */
+uint64_t resolver_line(struct resolver *resolver, const struct location *location);
+
+/* Lets go of what belonged to processes that have gone, and of files whose `idle` nobody resets. Once a second. */
 void resolver_sweep(struct resolver *resolver);
+/* Whether names have piled up. If so, keep those that are in use, and then forget the rest. */
+bool resolver_needs_sweep(const struct resolver *resolver);
+void resolver_keep(struct resolver *resolver, uint64_t function, uint64_t line);
+void resolver_forget(struct resolver *resolver);
 void resolver_free(struct resolver *resolver);

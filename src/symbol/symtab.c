@@ -1,14 +1,7 @@
 #include "symbol/symtab.h"
 
-#include "symbol/functions.h"
-
 #define SYMBOLS_MAX 4000000
 #define NAMES_MAX ((size_t)512 << 20)
-#define JIT_FILE_MAX (256L << 20)
-#define KERNEL_FUNCTION_MAX                                                                                            \
-	65536 /* kallsyms gives no sizes, and code loaded since must not take a neighbour's name                       \
-	       */
-#define LINE_SIZE (FUNCTION_NAME_MAX + 64)
 
 void symtab_add(struct symtab *table, uint64_t start, uint64_t size, const char *name, uint32_t rank)
 {
@@ -83,60 +76,14 @@ void symtab_free(struct symtab *table)
 	vec_free(&table->names);
 }
 
-void symtab_read_kallsyms(struct symtab *table, FILE *in)
+uint64_t symtab_function(const struct symtab *table, struct symbol *symbol, struct functions *functions,
+                         const char *path)
 {
-	char line[LINE_SIZE], *rest;
+	if (!functions_find(functions, symbol->function)) {
+		char *name = function_demangle(symtab_name(table, symbol));
 
-	while (fgets(line, sizeof(line), in)) {
-		uint64_t start = strtoull(line, &rest, 16);
-
-		if (!start || strlen(rest) < 4 || !strchr("tTwW", rest[1]))
-			continue;
-		rest += 3;
-		rest[strcspn(rest, "\t\n")] = '\0';
-		/* The padding before each function has a symbol too. */
-		if (strncmp(rest, "__pfx_", 6) != 0)
-			symtab_add(table, start, KERNEL_FUNCTION_MAX, rest, 0);
+		symbol->function = functions_add(functions, name, path);
+		free(name);
 	}
-	symtab_sort(table);
-}
-
-static void add_jit_line(struct symtab *table, char *line, uint32_t rank)
-{
-	char *rest;
-	uint64_t start = strtoull(line, &rest, 16);
-	uint64_t size = strtoull(rest, &rest, 16);
-
-	if (*rest != ' ' && *rest != '\t')
-		return;
-	rest[strcspn(rest, "\r")] = '\0';
-	symtab_add(table, start, size, rest + strspn(rest, " \t"), rank);
-}
-
-void symtab_read_jit(struct symtab *table, FILE *in, long *offset)
-{
-	char line[LINE_SIZE];
-	size_t length = 0;
-	int c;
-
-	if (fseek(in, 0, SEEK_END) || ftell(in) == *offset)
-		return;
-	/* Some agents write the whole map anew. */
-	if (ftell(in) < *offset) {
-		symtab_free(table);
-		*offset = 0;
-	}
-	if (*offset >= JIT_FILE_MAX || fseek(in, *offset, SEEK_SET))
-		return;
-	for (long at = *offset; at < JIT_FILE_MAX && (c = getc_unlocked(in)) != EOF; at++) {
-		if (c == '\n') {
-			line[length] = '\0';
-			add_jit_line(table, line, (uint32_t)at);
-			length = 0;
-			*offset = at + 1;
-		} else if (length < sizeof(line) - 1) {
-			line[length++] = (char)c;
-		}
-	}
-	symtab_sort(table);
+	return symbol->function;
 }

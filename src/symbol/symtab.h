@@ -1,13 +1,11 @@
-/* A table from addresses to function names, and the two text formats that fill one. */
+/* A table from addresses to function names. */
 #pragma once
 
-#include "base/mem.h"
-
-#include <stdio.h>
+#include "symbol/functions.h"
 
 struct symbol {
 	uint64_t start;
-	uint64_t function; /* for whoever looks it up, to remember its id in */
+	uint64_t function; /* its id, once it was asked for */
 	uint32_t size, name;
 	uint32_t rank;    /* a symbol hides those of lower rank that start inside it */
 	uint32_t oddness; /* among aliases, the plainest name wins */
@@ -31,7 +29,6 @@ static inline const char *symtab_name(const struct symtab *table, const struct s
 	return table->names.at + symbol->name;
 }
 
-/* Adds nothing where the kernel hides its addresses. */
-void symtab_read_kallsyms(struct symtab *table, FILE *in);
-/* Adds the lines of a JIT's perf-PID.map, later ones over earlier, from *offset to the last whole one. */
-void symtab_read_jit(struct symtab *table, FILE *in, long *offset);
+/* Adds the symbol's function, unless it is there. */
+uint64_t symtab_function(const struct symtab *table, struct symbol *symbol, struct functions *functions,
+                         const char *path);

@@ -46,7 +46,7 @@ static size_t sampled_as(size_t number)
 #endif
 
 struct cfi {
-	Elf *elf;
+	Elf *elf, *debug_elf;
 	Dwarf *dwarf;
 	Dwarf_CFI *eh_frame, *debug_frame;
 	VEC(Dwarf_Frame *) rules; /* NULL for an address that has none */
@@ -61,15 +61,17 @@ struct evaluation {
 	bool is_value; /* rather than the address of one */
 };
 
-struct cfi *cfi_open(int fd, bool has_debug_frame)
+struct cfi *cfi_open(int fd, int debug_fd)
 {
 	struct cfi *cfi = mem_alloc(1, sizeof(*cfi));
 
 	cfi->elf = elf_begin(fd, ELF_C_READ, NULL);
 	cfi->eh_frame = dwarf_getcfi_elf(cfi->elf);
-	if (has_debug_frame) {
-		cfi->dwarf = dwarf_begin_elf(cfi->elf, DWARF_C_READ, NULL);
+	if (debug_fd >= 0) {
+		cfi->debug_elf = elf_begin(debug_fd, ELF_C_READ, NULL);
+		cfi->dwarf = dwarf_begin_elf(cfi->debug_elf, DWARF_C_READ, NULL);
 		cfi->debug_frame = dwarf_getcfi(cfi->dwarf);
+		elf_cntl(cfi->debug_elf, ELF_C_FDDONE);
 	}
 	elf_cntl(cfi->elf, ELF_C_FDDONE);
 	return cfi;
@@ -90,6 +92,7 @@ void cfi_close(struct cfi *cfi)
 	forget_rules(cfi);
 	dwarf_cfi_end(cfi->eh_frame);
 	dwarf_end(cfi->dwarf);
+	elf_end(cfi->debug_elf);
 	elf_end(cfi->elf);
 	free(cfi);
 }
@@ -255,6 +258,15 @@ bool unwind_start(struct unwinder *unwinder, const struct sample *sample)
 	return true;
 }
 
+bool unwind_start_at(struct unwinder *unwinder, uint64_t sp, uint64_t pc, const unsigned char *stack, size_t size)
+{
+	uint64_t registers[UNWIND_REGISTERS + 1] = { 0 };
+
+	registers[sampled_as(STACK_POINTER)] = sp;
+	registers[SAMPLED_PC] = pc;
+	return unwind_start(unwinder, &(struct sample){ .registers = registers, .stack = stack, .stack_size = size });
+}
+
 bool unwind_step(struct unwinder *unwinder, struct cfi *cfi, uint64_t address)
 {
 	Dwarf_Frame *rules = cfi ? rules_at(cfi, address) : NULL;
@@ -273,9 +285,9 @@ bool unwind_step(struct unwinder *unwinder, struct cfi *cfi, uint64_t address)
 	return true;
 }
 #else
-struct cfi *cfi_open(int fd, bool has_debug_frame)
+struct cfi *cfi_open(int fd, int debug_fd)
 {
-	(void)fd, (void)has_debug_frame;
+	(void)fd, (void)debug_fd;
 	return NULL;
 }
 
@@ -287,6 +299,12 @@ void cfi_close(struct cfi *cfi)
 bool unwind_start(struct unwinder *unwinder, const struct sample *sample)
 {
 	(void)unwinder, (void)sample;
+	return false;
+}
+
+bool unwind_start_at(struct unwinder *unwinder, uint64_t sp, uint64_t pc, const unsigned char *stack, size_t size)
+{
+	(void)unwinder, (void)sp, (void)pc, (void)stack, (void)size;
 	return false;
 }
 

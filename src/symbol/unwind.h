@@ -17,11 +17,13 @@ struct unwinder {
 	size_t stack_size;
 };
 
-/* Keeps no hold on the descriptor. */
-struct cfi *cfi_open(int fd, bool has_debug_frame);
+/* The second file, or -1, is the one that has a .debug_frame. Keeps no hold on either descriptor. */
+struct cfi *cfi_open(int fd, int debug_fd);
 void cfi_close(struct cfi *cfi);
 
 /* False if the sample has no user stack. */
 bool unwind_start(struct unwinder *unwinder, const struct sample *sample);
+/* Where no other register is known. */
+bool unwind_start_at(struct unwinder *unwinder, uint64_t sp, uint64_t pc, const unsigned char *stack, size_t size);
 /* Moves to the caller. address is the pc in the file's terms; where cfi is NULL or silent, frame pointers are tried. */
 bool unwind_step(struct unwinder *unwinder, struct cfi *cfi, uint64_t address);

@@ -243,6 +243,12 @@ static struct number number_of(const struct report *report, struct column_id col
 	}
 }
 
+struct number cell_number(const struct report *report, struct column_id column, double value,
+                          const struct cell_format *format)
+{
+	return number_of(report, column, value, format, INT_MAX, false);
+}
+
 static enum style threshold_style(const struct metric *metric, double value)
 {
 	double sign = metric->bad < metric->warn ? -1 : 1;

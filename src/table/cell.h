@@ -60,6 +60,9 @@ struct metric_error cell_error(const struct report *report, const struct row *ro
 /* For columns of numbers. A state's word becomes "?" where it is wider than `width`. */
 struct cell cell_text(const struct report *report, const struct row *row, struct column_id column,
                       const struct cell_format *format, int width);
+/* A value of such a column, with no mark. */
+struct number cell_number(const struct report *report, struct column_id column, double value,
+                          const struct cell_format *format);
 /* For columns of text but COLUMN_TYPE: any bytes. */
 const char *cell_words(const struct report *report, const struct row *row, enum column_kind kind);
 /* Before a value, or in place of one. Empty for `counted`. */

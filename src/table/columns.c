@@ -383,12 +383,15 @@ void table_choose_columns(struct table *table)
 		add_type_bands(table);
 	for (int group = 0; group < n_groups; group++) {
 		add_group_bands(table, group, table_leads_with_answers(table, group) ? PORTION_ANSWERS : PORTION_ALL);
+		/* Beside source there is room for Self at the most. */
+		if (table->options.is_listing && !group)
+			add_type_bands(table);
 		table->n_essential = group ? table->n_essential : table->columns.n;
 	}
-	if (!types_lead)
+	if (!types_lead && !table->options.is_listing)
 		add_type_bands(table);
 	table->n_answers = table->columns.n;
-	table->n_essential = preset_leads ? table->n_essential : table->n_answers;
+	table->n_essential = preset_leads || table->options.is_listing ? table->n_essential : table->n_answers;
 	for (int group = 0; group < n_groups; group++)
 		if (table_leads_with_answers(table, group))
 			add_group_bands(table, group, PORTION_INPUTS);

@@ -143,7 +143,7 @@ static void squeeze_uncountable(struct table *table)
 static int name_width_wanted(const struct table *table)
 {
 	if (table->report->view == VIEW_SYMBOL)
-		return 56;
+		return table->options.is_listing ? 110 : 56;
 	if (table_shows_commands(table))
 		return COMMAND_WIDTH;
 	if (table->options.tree || table->report->view == VIEW_CGROUP)

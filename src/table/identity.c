@@ -2,6 +2,7 @@
 #include "table/internal.h"
 
 #define NAME_WIDTH_LEAST 12
+#define LISTING_WIDTH 56
 #define NARROW 100
 #define ROOMY 120
 
@@ -90,7 +91,12 @@ void table_choose_identity(struct table *table)
 	int room = table->options.width == TABLE_ANY_WIDTH ? INT_MAX : table->options.width;
 	enum view view = table->report->view;
 
-	if (view == VIEW_SYMBOL) {
+	if (table->options.is_listing) {
+		add_identity(table, COLUMN_NAME, "SOURCE", MIN(LISTING_WIDTH, room * 9 / 20));
+	} else if (table->report->is_of_lines) {
+		add_identity(table, COLUMN_NAME, "LINE", MIN(20, room / 3));
+		add_identity(table, COLUMN_DETAIL, "FUNCTION", MIN(18, room / 4));
+	} else if (view == VIEW_SYMBOL) {
 		add_identity(table, COLUMN_NAME, "FUNCTION", MIN(20, room / 3));
 		if (room >= 60)
 			add_identity(table, COLUMN_DETAIL, "OBJECT", room >= ROOMY ? 18 : 10);

@@ -18,8 +18,10 @@ enum style {
 	STYLE_HEADER,
 	STYLE_SORTED,
 	STYLE_SELECTED,
-	STYLE_HEAT, /* the coldest of HEAT_LEVELS */
-	STYLE_COUNT = STYLE_HEAT + HEAT_LEVELS,
+	STYLE_REVERSE,
+	STYLE_HEAT,                             /* the coldest of HEAT_LEVELS */
+	STYLE_FLAME = STYLE_HEAT + HEAT_LEVELS, /* the same, as backgrounds */
+	STYLE_COUNT = STYLE_FLAME + HEAT_LEVELS,
 };
 
 enum align {

@@ -149,3 +149,22 @@ struct number number_clock(uint64_t ns)
 		snprintf(number.text, sizeof(number.text), "%d:%02d", minute, second);
 	return number;
 }
+
+struct number number_date(uint64_t wall_ns)
+{
+	time_t seconds = (time_t)(wall_ns / NS_PER_SECOND);
+	struct number number = { "" };
+	struct tm local;
+
+	if (localtime_r(&seconds, &local))
+		strftime(number.text, sizeof(number.text), "%Y-%m-%d %H:%M:%S", &local);
+	return number;
+}
+
+struct number number_time_of_day(uint64_t wall_ns)
+{
+	struct number date = number_date(wall_ns), number = { "" };
+
+	snprintf(number.text, sizeof(number.text), "%s", strchr(date.text, ' ') ? strchr(date.text, ' ') + 1 : "");
+	return number;
+}

@@ -26,3 +26,6 @@ struct number number_error(double error);
 int number_share(double share);
 /* "1:05", "2:01:05" */
 struct number number_clock(uint64_t ns);
+/* "14:05:30", and "2026-12-30 14:05:30", in the local time zone, from a time since the epoch. */
+struct number number_time_of_day(uint64_t wall_ns);
+struct number number_date(uint64_t wall_ns);

@@ -189,8 +189,8 @@ static double tree_key(const struct table *table, const struct row *row)
 	const struct layout *layout = table->report->layout;
 	struct column_id by = table->sort.column;
 
-	if (table->report->view != VIEW_SYMBOL || !row->parent || by.kind != COLUMN_MEMBER || layout->groups.n != 2 ||
-	    by.index >= layout->groups.at[1].first)
+	if (table->report->view != VIEW_SYMBOL || !row->parent || table->report->is_of_lines ||
+	    by.kind != COLUMN_MEMBER || layout->groups.n != 2 || by.index >= layout->groups.at[1].first)
 		return sort_key(table, row);
 	by.index += layout->groups.at[1].first;
 	return cell_value(table->report, row, by, &table->options.format).value;
@@ -226,7 +226,8 @@ void table_order_rows(struct table *table)
 	struct entry *rest = table->entries.at + table->n_leading;
 	size_t n_rest = table->entries.n - table->n_leading;
 
-	qsort_r(rest, n_rest, sizeof(*rest), compare_entries, table);
+	if (!table->options.is_listing)
+		qsort_r(rest, n_rest, sizeof(*rest), compare_entries, table);
 	if (!table->options.tree)
 		return;
 

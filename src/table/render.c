@@ -1,6 +1,7 @@
 /* A table's lines. */
 #include "base/text.h"
 #include "table/command.h"
+#include "table/function_name.h"
 #include "table/internal.h"
 
 #include <math.h>
@@ -114,6 +115,8 @@ char *table_name_text(const struct table *table, const struct entry *entry, int 
 
 	char *name = row->command && table_shows_commands(table)
 	                     ? command_shorten(row->command, width - text_width(text), table->options.format.glyphs)
+	             : table->report->view == VIEW_SYMBOL && !table->report->is_of_lines
+	                     ? function_name_shorten(words, width - text_width(text), table->options.format.glyphs->cut)
 	                     : text_printable(words, SIZE_MAX);
 
 	mem_append(&text, "%s", name);
@@ -163,15 +166,21 @@ static void add_cell(const struct table *table, const struct entry *entry, const
 
 void table_row_line(const struct table *table, const struct entry *entry, int part, struct line *line)
 {
+	enum row_kind kind = table->options.is_listing ? entry->row->key.kind : ROW_PLAIN;
 	int band = -1;
 
+	if (kind == ROW_FOLDED) {
+		line_add(line, STYLE_ACCENT, part ? "" : entry->row->name);
+		return;
+	}
 	vec_each(column, &table->columns) {
 		if (column->x < 0)
 			continue;
 		reach(table, column, &band, STYLE_PLAIN, line);
-		add_cell(table, entry, column, part, line);
+		if (kind != ROW_OTHER || column->id.kind == COLUMN_NAME)
+			add_cell(table, entry, column, part, line);
 	}
-	if (entry->row->exited || entry->row->key.kind == ROW_IDLE)
+	if (entry->row->exited || entry->row->key.kind == ROW_IDLE || kind == ROW_OTHER)
 		line_restyle(line, STYLE_DIM);
 	vec_each(span, &line->spans)
 		if (entry->row->key.kind == ROW_TOTAL && span->style == STYLE_PLAIN)

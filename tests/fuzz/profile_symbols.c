@@ -1,6 +1,8 @@
 /* The files that a profiled process can put before the profiler: an ELF file, or else a JIT's map. */
 #include "symbol/elf_file.h"
+#include "symbol/jit_map.h"
 #include "symbol/unwind.h"
+#include "table/function_name.h"
 
 #include <elf.h>
 #include <sys/mman.h>
@@ -32,7 +34,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	int fd = memfd_create("target", 0);
 	FILE *in = fdopen(fd, "r");
 	struct elf_file elf_file = { 0 };
-	long offset = 0;
+	struct source_lines lines = { 0 };
 
 	if (write(fd, data, size) != (ssize_t)size)
 		abort();
@@ -40,7 +42,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		elf_file_load(&elf_file,
 		              &(struct elf_file_request){ .fd = fd, .root = -1, .path = "target", .wants_cfi = true });
 	else
-		symtab_read_jit(&elf_file.symtab, in, &offset);
+		jit_map_read(&elf_file.symtab, in, &(struct jit_reading){ 0 }, true);
 	fclose(in);
 	for (size_t i = 0; i < MIN(elf_file.symtab.symbols.n, SYMBOLS_TRIED); i++) {
 		const struct symbol *symbol = &elf_file.symtab.symbols.at[i];
@@ -48,7 +50,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		if (symtab_find(&elf_file.symtab, symbol->start) != symbol || !*symtab_name(&elf_file.symtab, symbol))
 			abort();
 		unwind_from(&elf_file, symbol->start + symbol->size / 2, data, size);
+		debuginfo_line(elf_file.debuginfo, symbol->start + symbol->size / 2, &lines);
+
+		char *name = function_demangle(symtab_name(&elf_file.symtab, symbol));
+
+		free(function_name_shorten(name, (int)i, "..."));
+		free(name);
 	}
+	source_lines_free(&lines);
 	elf_file_free(&elf_file);
 	return 0;
 }

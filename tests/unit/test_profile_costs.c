@@ -70,7 +70,8 @@ static void charge(struct probe_site *bench, int type, const char *stack, double
 
 static struct report *settle(struct probe_site *bench, double factor, struct tree_query query)
 {
-	struct layout *layout = rows_layout(bench->layout, &(struct sample_configs){ 1, 2, bench->all }, 0);
+	struct group_sampling sampling = group_sampling_of(&(struct sample_configs){ 1, 2, bench->all, false }, 0, 0);
+	struct layout *layout = rows_layout(bench->layout, &sampling, 0);
 
 	profile_settle(&bench->profile, factor, 1000, &bench->times);
 
@@ -125,18 +126,18 @@ static void trees_carry_every_member_on_every_node(void **state)
 	charge(*state, BIG, "mxfg", 40, 4);
 	charge(*state, BIG, "mx", 80, 8);
 
-	struct report *report = settle(*state, 0, (struct tree_query){ TREE_CALLEES, 0, open, 1 });
+	struct report *report = settle(*state, 0, (struct tree_query){ TREE_CALLEES, 0, open, 1, 0 });
 
 	assert_costs(report, row_at(report, "mx"), 80, 8, 130, 13);
 	assert_null(row_at(report, "mxf"));
 	open[2] = row_at(report, "mx")->key.id;
 	report_free(report);
 
-	report = settle(*state, 1, (struct tree_query){ TREE_CALLEES, 0, open, 3 });
+	report = settle(*state, 1, (struct tree_query){ TREE_CALLEES, 0, open, 3, 0 });
 	assert_costs(report, row_at(report, "mxf"), 10, 1, 50, 5);
 	report_free(report);
 
-	report = settle(*state, 1, (struct tree_query){ TREE_CALLERS, open[1], open, 3 });
+	report = settle(*state, 1, (struct tree_query){ TREE_CALLERS, open[1], open, 3, 0 });
 	assert_int_equal(report->rows.n, 3);
 	assert_costs(report, row_at(report, "fx"), 10, 1, 50, 5);
 	assert_costs(report, row_at(report, "fy"), 20, 2, 20, 2);

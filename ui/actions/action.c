@@ -5,6 +5,7 @@
 #define ROWS (ON_BOTH | NEEDS_TABLE)
 #define ALL_ROWS (ON_ALL | NEEDS_TABLE)
 #define COUNT_ROWS (ON_COUNTS | NEEDS_TABLE)
+#define IN_FILE (ON_TIME | NEEDS_TABLE | FILE_ONLY)
 #define EDITS (ON_COUNTS | LIVE_ONLY)
 
 const struct action actions[] = {
@@ -17,7 +18,7 @@ const struct action actions[] = {
 	{ "last", "Select the last row", move_cursor, MOTION_LAST, ALL_ROWS },
 	{ "left", "Scroll the columns left", move_sideways, -1, ALL_ROWS },
 	{ "right", "Scroll the columns right", move_sideways, 1, ALL_ROWS },
-	{ "open", "Go down to a row's threads, tasks or calls; else details", open_row, 0, ALL_ROWS },
+	{ "open", "Go down to a row's threads, tasks or source; else details", open_row, 0, ALL_ROWS },
 	{ "back", "Close the details, clear the filter, or go back up", go_back, 0, ON_ALL },
 	{ "details", "Show or hide the selected row's details", toggle_details, 0, ROWS },
 
@@ -65,20 +66,27 @@ const struct action actions[] = {
 
 	{ .help = "Time" },
 	{ "pause", "Hold the screen, or go on; counting never stops", toggle_pause, 0, ON_ALL },
-	{ "step-back", "Show the interval before", step_time, -1, ON_COUNTS | ON_TOPDOWN },
-	{ "step-forward", "Show the interval after", step_time, 1, ON_COUNTS | ON_TOPDOWN },
-	{ "jump-back", "Go back ten intervals", step_time, -10, ON_COUNTS | ON_TOPDOWN },
-	{ "jump-forward", "Go forward ten intervals", step_time, 10, ON_COUNTS | ON_TOPDOWN },
-	{ "seek", "Go to a time", seek_time, 0, COUNT_ROWS | ON_TOPDOWN },
-	{ "slower", "Halve the speed of a replay", change_speed, -1, ON_COUNTS | ON_TOPDOWN },
-	{ "faster", "Double the speed of a replay", change_speed, 1, ON_COUNTS | ON_TOPDOWN },
+	{ "step-back", "Show the interval before", step_time, -1, ON_TIME },
+	{ "step-forward", "Show the interval after", step_time, 1, ON_TIME },
+	{ "jump-back", "Go back ten intervals", step_time, -10, ON_TIME },
+	{ "jump-forward", "Go forward ten intervals", step_time, 10, ON_TIME },
+	{ "seek", "Go to a time", seek_time, 0, ON_TIME | NEEDS_TABLE },
+	{ "next-peak", "Go to the next peak of a recording's timeline", seek_peak, 1, IN_FILE },
+	{ "previous-peak", "Go to the peak before", seek_peak, -1, IN_FILE },
+	{ "mark-range", "Start a range; end it and show its totals; drop it", mark_range, 0, IN_FILE },
+	{ "save-range", "Save the range as a recording of its own", save_range, 0, IN_FILE },
+	{ "slower", "Halve the speed of a replay", change_speed, -1, ON_TIME },
+	{ "faster", "Double the speed of a replay", change_speed, 1, ON_TIME },
 	{ "shorter-interval", "Shorten the interval", step_interval, -1, ON_ALL | LIVE_ONLY },
 	{ "longer-interval", "Lengthen the interval", step_interval, 1, ON_ALL | LIVE_ONLY },
 	{ "set-interval", "Type the interval", edit_interval, 0, ON_ALL | LIVE_ONLY },
 
 	{ .help = "Profile" },
-	{ "profile", "Profile the selected row, or leave the profile", toggle_profile, 0, ON_ALL | LIVE_ONLY },
-	{ "leader", "Choose the member that samples", pick_leader, 0, ON_PROFILE },
+	{ "profile", "Profile the selected row, or leave the profile", toggle_profile, 0, ON_ALL },
+	{ "off-cpu", "Show the stacks in which the selected row is blocked", toggle_off_cpu, 0, ON_ALL },
+	{ "annotate", "Show the selected function's source, or leave it", toggle_source, 0, ON_PROFILE | NEEDS_TABLE },
+	{ "flame-graph", "Show the flame graph; the sort keys choose width and colour", toggle_flame, 0, ON_PROFILE },
+	{ "leader", "Choose the member that samples", pick_leader, 0, ON_PROFILE | LIVE_ONLY },
 	{ "next-group", "Show the profile of the next group", next_group, 0, ON_PROFILE },
 
 	{ .help = "General" },
@@ -103,12 +111,16 @@ enum redo action_perform(struct ui *ui, const struct action *action)
 {
 	if (!ui->profile && ui->topdown && !(action->flags & ON_TOPDOWN) && (action->flags & ON_COUNTS))
 		return ui_say(ui, "'%s' works outside the top-down tree.", action->name);
-	if (!(action->flags & (ui->profile ? ON_PROFILE : ON_COUNTS)))
+	if (!(action->flags & (!ui->profile           ? ON_COUNTS
+	                       : ui->settings->replay ? ON_PROFILE | ON_RECORDED_PROFILE
+	                                              : ON_PROFILE)))
 		return ui_say(ui, "'%s' works %s a profile.", action->name, ui->profile ? "outside" : "in");
 	if (action->flags & LIVE_ONLY && ui->settings->replay)
 		return ui_say(ui, "'%s' needs live counters, and this is a replay.", action->name);
 	if (action->flags & LIVE_ONLY && ui->ended && !ui->profile)
 		return ui_say(ui, "'%s' needs live counters, and the command has ended.", action->name);
+	if (action->flags & FILE_ONLY && !monitor_position(ui->monitor).is_file)
+		return ui_say(ui, "'%s' works in the replay of a file.", action->name);
 	if (action->flags & NEEDS_TABLE && !ui_pane(ui)->report)
 		return REDO_DRAW;
 	return action->run(ui, action->argument);

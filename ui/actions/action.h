@@ -21,6 +21,9 @@ enum action_flag {
 	ON_ALL = ON_BOTH | ON_TOPDOWN,
 	LIVE_ONLY = 8,    /* not in a replay */
 	NEEDS_TABLE = 16, /* not before the first interval */
+	ON_RECORDED_PROFILE = 32,
+	ON_TIME = ON_COUNTS | ON_TOPDOWN | ON_RECORDED_PROFILE,
+	FILE_ONLY = 64, /* in the replay of a file, and not of a stream */
 };
 
 typedef enum redo action_run(struct ui *ui, int argument);
@@ -63,11 +66,15 @@ action_run choose_sort, step_sort, reverse_sort, edit_filter, toggle_tree, toggl
 	toggle_theme, redraw_screen;
 /* timing.c */
 action_run toggle_pause, step_time, seek_time, change_speed, step_interval, edit_interval;
+/* incident.c */
+action_run seek_peak, mark_range, save_range;
 /* edit.c */
 action_run pick_events, add_events, add_formula, remove_group, pick_preset, toggle_waits;
 /* pages.c */
 action_run show_help, show_notices, show_command_line;
-/* profile.c */
-action_run toggle_profile, pick_leader, next_group;
+/* profiling.c */
+action_run toggle_profile, toggle_off_cpu, toggle_flame, pick_leader, next_group;
+/* source.c */
+action_run toggle_source;
 /* topdown.c */
 action_run toggle_topdown;

@@ -10,6 +10,8 @@ static bool in_heat_map(const struct ui *ui)
 
 static struct column_id current_column(struct ui *ui)
 {
+	if (profile_shows(ui, TAB_FLAME))
+		return ui->profile->flame.chosen;
 	return in_heat_map(ui) ? heat_map_column(ui) : ui_pane(ui)->table.sort.column;
 }
 
@@ -26,6 +28,8 @@ static void offer(struct ui *ui, choices *list, struct column_id id)
 	const struct table *table = &ui_pane(ui)->table;
 	bool is_number = id.kind != COLUMN_ID && id.kind != COLUMN_TIME && !column_is_text(id.kind);
 
+	if (profile_shows(ui, TAB_FLAME) && !flame_can_take(table->report, id))
+		return;
 	if (id.kind != COLUMN_TYPE && !has_choice(list, id) && (is_number || !in_heat_map(ui)) &&
 	    table_can_sort(table, id))
 		*vec_push(list) = id;
@@ -50,6 +54,14 @@ static void set_sort(struct ui *ui, struct sort sort)
 
 	if (in_heat_map(ui)) {
 		ui->heat_column = sort.column;
+		return;
+	}
+	if (profile_shows(ui, TAB_FLAME)) {
+		flame_take(ui, sort.column);
+		return;
+	}
+	if (pane->table.options.is_listing) {
+		ui_say(ui, "Source stays in the order of its lines.");
 		return;
 	}
 	pane->sort = sort;
@@ -83,8 +95,12 @@ static int take_sort(struct ui *ui, const struct menu *menu, const struct menu_i
 
 enum redo choose_sort(struct ui *ui, int unused)
 {
-	struct menu *menu = menu_open(
-		ui, (struct menu){ .title = in_heat_map(ui) ? "Map" : "Sort by", .verb = "choose", .take = take_sort });
+	struct menu *menu = menu_open(ui, (struct menu){ .title = in_heat_map(ui) ? "Map"
+	                                                          : profile_shows(ui, TAB_FLAME)
+	                                                                  ? "A member for width, a metric for colour"
+	                                                                  : "Sort by",
+	                                                 .verb = "choose",
+	                                                 .take = take_sort });
 
 	(void)unused;
 	vec_free(&ui->sort_choices);
@@ -118,7 +134,7 @@ enum redo reverse_sort(struct ui *ui, int unused)
 	struct sort now = ui_pane(ui)->table.sort;
 
 	(void)unused;
-	if (!in_heat_map(ui))
+	if (!in_heat_map(ui) && !profile_shows(ui, TAB_FLAME))
 		set_sort(ui, (struct sort){ now.column, !now.reversed });
 	return REDO_DRAW;
 }
@@ -127,13 +143,18 @@ static int take_filter(struct ui *ui, const char *text, struct error *error)
 {
 	(void)error;
 	pane_set_filter(ui_pane(ui), text);
+	if (profile_shows(ui, TAB_FLAME))
+		flame_select_match(ui);
 	return 0;
 }
 
 enum redo edit_filter(struct ui *ui, int unused)
 {
 	(void)unused;
-	return prompt_open(ui, (struct prompt){ .label = "Filter", .take = take_filter, .incremental = true },
+	return prompt_open(ui,
+	                   (struct prompt){ .label = profile_shows(ui, TAB_FLAME) ? "Search" : "Filter",
+	                                    .take = take_filter,
+	                                    .incremental = true },
 	                   ui_pane(ui)->filter);
 }
 
@@ -250,7 +271,12 @@ enum redo next_type(struct ui *ui, int unused)
 enum redo next_unit(struct ui *ui, int unused)
 {
 	(void)unused;
-	ui->config.unit = (ui->config.unit + 1) % UNIT_COUNT;
+	if (ui->range.sum)
+		return ui_say(ui, "A range shows its totals.");
+	if (ui->profile && ui->settings->replay)
+		ui->profile->is_of_all_time = !ui->profile->is_of_all_time && monitor_position(ui->monitor).is_file;
+	else
+		ui->config.unit = (ui->config.unit + 1) % UNIT_COUNT;
 	return REDO_REPORT;
 }
 

@@ -20,6 +20,7 @@ int ui_select(struct ui *ui, struct selection *selection, struct error *error)
 	/* The report borrows metrics that are about to go. */
 	pane_load(&ui->counts, NULL);
 	history_clear(&ui->history);
+	overview_free(&ui->overview);
 
 	int status = monitor_select(ui->monitor, selection, error);
 

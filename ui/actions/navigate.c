@@ -13,7 +13,9 @@ enum redo move_cursor(struct ui *ui, int argument)
 
 	if (ui_in_topdown(ui))
 		return topdown_move(ui, motion);
-	if (ui->profile && ui->profile->tab == TAB_BRANCHES) {
+	if (profile_shows(ui, TAB_FLAME))
+		return flame_move(ui, motion);
+	if (profile_shows(ui, TAB_BRANCHES)) {
 		ui->profile->branches_top =
 			motion_apply(motion, ui->profile->branches_top, ui->profile->branches.branches.n, pane->page);
 		return REDO_DRAW;
@@ -37,6 +39,8 @@ enum redo move_sideways(struct ui *ui, int step)
 
 	if (ui_in_topdown(ui))
 		return topdown_toggle(ui, step);
+	if (profile_shows(ui, TAB_FLAME))
+		return flame_move_sideways(ui, step);
 	if (!ui->profile && ui->heat_map)
 		pane_select(pane, motion_apply(step < 0 ? MOTION_UP : MOTION_DOWN, pane_position(pane),
 		                               pane->table.entries.n, 1));
@@ -130,7 +134,7 @@ const char *ui_open_verb(struct ui *ui)
 	if (!pane->report)
 		return "details";
 	if (ui->profile)
-		return pane_entry(pane)->has_children && !pane_entry(pane)->closed ? "close" : "expand";
+		return profile_shows(ui, TAB_FLAME) ? "zoom" : "source";
 	if (pane_entry(pane)->row->key.kind == ROW_FOLDED)
 		return "unfold";
 
@@ -141,7 +145,11 @@ const char *ui_open_verb(struct ui *ui)
 
 enum redo open_row(struct ui *ui, int unused)
 {
-	if (ui->profile || ui->topdown)
+	if (ui->profile && ui->profile->source.function)
+		return REDO_DRAW;
+	if (ui->profile)
+		return profile_shows(ui, TAB_FLAME) ? flame_zoom(ui) : toggle_source(ui, unused);
+	if (ui->topdown)
 		return toggle_branch(ui, unused);
 
 	struct pane *pane = &ui->counts;
@@ -181,6 +189,10 @@ enum redo go_back(struct ui *ui, int unused)
 		pane_set_filter(ui_pane(ui), NULL);
 		return REDO_TABLE;
 	}
+	if (ui->profile && ui->profile->source.function)
+		return toggle_source(ui, unused);
+	if (profile_shows(ui, TAB_FLAME) && ui->profile->flame.zooms.n)
+		return flame_unzoom(ui);
 	if (ui->profile)
 		return toggle_profile(ui, unused);
 	if (ui->levels.n)
@@ -196,7 +208,8 @@ enum redo toggle_details(struct ui *ui, int unused)
 	if (ui->profile) {
 		const struct row *row = pane_entry(pane)->row;
 
-		return ui_say(ui, "%s%s%s", row->name, row->detail ? " in " : "", row->detail ? row->detail : "");
+		return ui_say(ui, "%s%s%s", row->name + strspn(row->name, " "), row->detail ? " in " : "",
+		              row->detail ? row->detail : "");
 	}
 	ui->details = !ui->details;
 	ui->details_top = 0;
@@ -224,7 +237,7 @@ enum redo toggle_branch(struct ui *ui, int unused)
 	(void)unused;
 	if (ui_in_topdown(ui))
 		return topdown_toggle(ui, 0);
-	if (ui->profile && ui->profile->tab == TAB_BRANCHES)
+	if (profile_shows(ui, TAB_BRANCHES) || profile_shows(ui, TAB_FLAME))
 		return REDO_DRAW;
 	if (!entry->has_children)
 		return ui_say(ui,

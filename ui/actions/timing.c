@@ -1,5 +1,6 @@
 /* Actions on time: pausing, rewinding, the speed of a replay, and the interval. */
 #include "base/clock.h"
+#include "monitor/time_spec.h"
 #include "ui/views/profile.h"
 
 #include <errno.h>
@@ -8,56 +9,49 @@
 #define SPEED_MIN (1.0 / 16)
 #define SPEED_MAX 256.0
 
+/* The running total is always that up to the newest interval, so it cannot be rewound. */
+void ui_leave_sums(struct ui *ui)
+{
+	if (ui->config.unit == UNIT_CUMULATIVE)
+		ui->config.unit = UNIT_INTERVAL;
+	if (ui->profile)
+		ui->profile->is_of_all_time = false;
+	frame_unref(ui->range.sum);
+	ui->range.sum = NULL;
+}
+
 enum redo toggle_pause(struct ui *ui, int unused)
 {
 	(void)unused;
-	if (ui->profile) {
+	if (ui->profile && !ui->settings->replay) {
 		ui->profile->paused = !ui->profile->paused;
 		return REDO_DRAW;
 	}
+	if (ui->range.sum || ui->profile)
+		ui_leave_sums(ui);
 	monitor_pause(ui->monitor, !monitor_position(ui->monitor).paused);
 	return REDO_REPORT;
 }
 
-/* The running total is always that up to the newest interval, so it cannot be rewound. */
-static void leave_cumulative(struct ui *ui)
-{
-	if (ui->config.unit == UNIT_CUMULATIVE)
-		ui->config.unit = UNIT_INTERVAL;
-}
-
 enum redo step_time(struct ui *ui, int intervals)
 {
-	leave_cumulative(ui);
+	ui_leave_sums(ui);
 	monitor_step(ui->monitor, intervals);
 	return REDO_REPORT;
 }
 
-/* Seconds from "90", "1:30" or "0:01:30"; NaN from anything else. */
-static double parse_clock(const char *text)
-{
-	double seconds = 0;
-	char *end;
-
-	for (int part = 0; part < 3 && *text >= '0' && *text <= '9'; part++, text = end + 1) {
-		seconds = 60 * seconds + strtod(text, &end);
-		if (*end != ':')
-			return *end ? NAN : seconds;
-	}
-	return NAN;
-}
-
 static int take_time(struct ui *ui, const char *text, struct error *error)
 {
+	struct run_span run = { since(ui->shown->wall_ns, ui->shown->time_ns), monitor_position(ui->monitor).end_ns };
 	int sign = *text == '+' ? 1 : *text == '-' ? -1 : 0;
-	double ns = parse_clock(text + abs(sign)) * (double)NS_PER_SECOND;
+	double ns = sign ? (double)ui->shown->time_ns + sign * time_spec_seconds(text + 1) * (double)NS_PER_SECOND
+	                 : time_spec_parse(text, run).ns;
 
 	if (isnan(ns))
-		return error_set(error, EINVAL, "'%.80s' is no time: write 90, 1:30, or +10 and -10 to move from here",
+		return error_set(error, EINVAL,
+		                 "'%.80s' is no time: write 90, 1:30, 14:05:30, or +10 and -10 to move from here",
 		                 text);
-	if (sign)
-		ns = (double)ui->shown->time_ns + sign * ns;
-	leave_cumulative(ui);
+	ui_leave_sums(ui);
 	if (!ui->settings->replay)
 		monitor_pause(ui->monitor, true);
 	monitor_seek(ui->monitor, (uint64_t)fmin(fmax(ns, 0), 0x1p63));
@@ -67,11 +61,12 @@ static int take_time(struct ui *ui, const char *text, struct error *error)
 enum redo seek_time(struct ui *ui, int unused)
 {
 	(void)unused;
-	return prompt_open(ui,
-	                   (struct prompt){ .label = "Go to",
-	                                    .hint = "Time from the start: 90, 1:30. From here: +10, -10.",
-	                                    .take = take_time },
-	                   NULL);
+	return prompt_open(
+		ui,
+		(struct prompt){ .label = "Go to",
+	                         .hint = "Time from the start: 90, 1:30. Of day: 14:05:30. From here: +10, -10.",
+	                         .take = take_time },
+		NULL);
 }
 
 enum redo change_speed(struct ui *ui, int step)

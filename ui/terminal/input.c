@@ -31,8 +31,8 @@ static enum redo click(struct ui *ui, int x, int y)
 			continue;
 		if (target->action)
 			return action_perform(ui, target->action);
-		if (ui->profile)
-			return profile_show_tab(ui, target->argument);
+		if (target->run)
+			return target->run(ui, target->argument);
 		if (ui->topdown)
 			return topdown_click(ui, (size_t)target->argument);
 		if (pane->report)

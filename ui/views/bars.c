@@ -1,5 +1,6 @@
 /* The two lines that can be clicked: the tabs, and the key bar. */
 #include "base/text.h"
+#include "frame/task_stats.h"
 #include "ui/views/phrases.h"
 #include "ui/views/profile.h"
 #include "ui/views/topdown.h"
@@ -37,11 +38,13 @@ static void add_view_tabs(struct ui *ui, int y, struct line *line)
 
 static void add_profile_tabs(struct ui *ui, int y, struct line *line)
 {
-	static const char *const labels[] = { "Callees", "Callers", "Branches" };
+	static const char *const labels[] = { "Callees", "Callers", "Flame", "Branches" };
 
 	for (int tab = 0; tab <= TAB_BRANCHES && tab < profile_tabs(ui->profile); tab++)
-		add_tab(ui, labels[tab], tab == (int)ui->profile->tab, (struct target){ .y = y, .argument = tab },
-		        line);
+		add_tab(ui, labels[tab], profile_shows(ui, (enum profile_tab)tab),
+		        (struct target){ .y = y, .run = profile_show_tab, .argument = tab }, line);
+	if (ui->profile->source.function)
+		add_tab(ui, "Source", true, (struct target){ .y = y, .action = action_find("annotate") }, line);
 }
 
 /* What narrows or changes the rows, and what is out of sight. */
@@ -52,14 +55,18 @@ static void describe_rows(struct ui *ui, phrases *list)
 	const notices *said = ui_notices(ui);
 	struct key_label key = keymap_key(&ui->keymap, "notices");
 	bool tasks = !ui->profile && !ui->topdown && ui->query.view <= VIEW_THREAD;
-	bool has_columns = ui->profile ? ui->profile->tab != TAB_BRANCHES : !ui->heat_map && !ui->topdown;
+	bool has_columns = ui->profile ? !profile_shows(ui, TAB_BRANCHES) && !profile_shows(ui, TAB_FLAME)
+	                               : !ui->heat_map && !ui->topdown;
 
 	if (ui_in_topdown(ui) && ui->topdown->follows)
 		phrases_add(list, 2, STYLE_ACCENT, "following the bottleneck");
 	if (!ui->profile && ui->levels.n)
 		phrases_add(list, 3, STYLE_WARN, "in %.60s", ui->levels.at[ui->levels.n - 1].name);
 	if (pane->filter && !ui_in_topdown(ui))
-		phrases_add(list, 3, STYLE_WARN, "filter: %.40s", pane->filter);
+		phrases_add(list, 3, STYLE_WARN, "%s: %.40s", profile_shows(ui, TAB_FLAME) ? "search" : "filter",
+		            pane->filter);
+	if (profile_shows(ui, TAB_FLAME) && ui->profile->flame.zooms.n)
+		phrases_add(list, 3, STYLE_WARN, "zoomed");
 	if (tasks && ui->query.fold)
 		phrases_add(list, 1, STYLE_ACCENT, "folded");
 	if (tasks && table->kernel_rows_hidden) {
@@ -109,41 +116,89 @@ static void offer(const struct ui *ui, phrases *list, int need, const char *acti
 		phrases_add(list, need, STYLE_PLAIN, "%s:%s", key.text, label)->tag = action_find(action);
 }
 
+static void offer_for_time(const struct ui *ui, phrases *list)
+{
+	if (ui->profile || !ui->ended)
+		offer(ui, list, ui->settings->replay ? 3 : 0, "pause", "pause");
+	if (ui->settings->replay)
+		offer(ui, list, 3, "seek", "seek");
+	if (!monitor_position(ui->monitor).is_file)
+		return;
+	offer(ui, list, ui->profile ? 2 : 6, "next-peak", "peak");
+	offer(ui, list, ui->range.is_open || ui->range.sum ? 7 : 2, "mark-range",
+	      ui->range.sum       ? "drop range"
+	      : ui->range.is_open ? "end range"
+	                          : "range");
+	if (ui->range.is_open || ui->range.sum)
+		offer(ui, list, 6, "save-range", "save");
+}
+
+static void offer_for_profile(struct ui *ui, phrases *list)
+{
+	const struct pane *pane = ui_pane(ui);
+	bool is_flame = profile_shows(ui, TAB_FLAME),
+	     is_tree = profile_shows(ui, TAB_CALLEES) || profile_shows(ui, TAB_CALLERS);
+
+	offer(ui, list, 9, "help", "help");
+	offer(ui, list, 4, "filter", is_flame ? "search" : "filter");
+	offer(ui, list, 7, "next-view", "view");
+	if (!ui->profile->source.function)
+		offer(ui, list, is_flame ? 5 : 3, "sort", is_flame ? "width/colour" : "sort");
+	if (pane->report && pane->report->layout->n_types > 1)
+		offer(ui, list, 2, "toggle-split", "split/merge");
+	if (is_tree || is_flame)
+		offer(ui, list, 6, "open", ui_open_verb(ui));
+	if (is_flame)
+		offer(ui, list, 3, "annotate", "source");
+	if (is_tree && pane->report)
+		offer(ui, list, 5, "toggle-branch",
+		      pane_entry(pane)->has_children && !pane_entry(pane)->closed ? "close" : "expand");
+	if (!ui->settings->replay && !profiler_is_off_cpu(ui->profile->profiler))
+		offer(ui, list, 3, "leader", "leader");
+	if (!ui->settings->replay && !ui->ended)
+		offer(ui, list, 1, "off-cpu", profiler_is_off_cpu(ui->profile->profiler) ? "on-CPU" : "off-CPU");
+	if (profiler_layout(ui->profile->profiler)->groups.n > 1)
+		offer(ui, list, 3, "next-group", "group");
+	offer_for_time(ui, list);
+	offer(ui, list, 6, "back", "back");
+	offer(ui, list, 8, "quit", "quit");
+}
+
+static bool counts_waits(const struct report *report)
+{
+	return report && !view_is_of_cpus(report->view) &&
+	       (task_stats_wanted(report->layout) & MEMBER_BIT(MEMBER_BLOCKED_TIME));
+}
+
 static void offer_for_table(struct ui *ui, phrases *list)
 {
 	const struct pane *pane = ui_pane(ui);
 	const char *verb = ui_open_verb(ui);
-	bool counts = !ui->profile, live = !ui->settings->replay && !(counts && ui->ended);
+	bool live = !ui->settings->replay && !ui->ended;
 
 	offer(ui, list, 9, "help", "help");
 	offer(ui, list, 4, "filter", "filter");
 	offer(ui, list, 7, "next-view", "view");
-	offer(ui, list, 5, "sort", counts && ui->heat_map ? "column" : "sort");
+	offer(ui, list, 5, "sort", ui->heat_map ? "column" : "sort");
 	if (pane->report && pane->report->layout->n_types > 1)
 		offer(ui, list, 2, "toggle-split", "split/merge");
-	if (counts && live) {
+	if (live) {
 		offer(ui, list, 4, "toggle-waits", "waits");
 		offer(ui, list, 3, "events", "events");
 		offer(ui, list, 1, "presets", "presets");
 	}
-	if (counts && pane->report && (ui->settings->selection.td_level || (live && !pane->report->layout->lacks_pmu)))
+	if (pane->report && (ui->settings->selection.td_level || (live && !pane->report->layout->lacks_pmu)))
 		offer(ui, list, ui->settings->selection.td_level ? 8 : 3, "top-down", "top-down");
-	if (counts || ui->profile->tab != TAB_BRANCHES)
-		offer(ui, list, 6, "open", verb);
-	if (counts && strcmp(verb, "details") != 0)
+	offer(ui, list, 6, "open", verb);
+	if (strcmp(verb, "details") != 0)
 		offer(ui, list, 1, "details", "details");
-	if (live)
-		offer(ui, list, 3, counts ? "profile" : "leader", counts ? "profile" : "leader");
-	if (!counts && profiler_layout(ui->profile->profiler)->groups.n > 1)
-		offer(ui, list, 3, "next-group", "group");
-	if (counts)
-		offer(ui, list, ui->ended ? 3 : 0, ui->ended ? "toggle-fold" : "columns",
-		      ui->ended ? "fold" : "columns");
-	if (!counts || !ui->ended)
-		offer(ui, list, live ? 0 : 3, "pause", "pause");
-	if (ui->settings->replay)
-		offer(ui, list, 3, "seek", "seek");
-	if (!counts || ui->levels.n || ui->details || ui->heat_map || pane->filter)
+	if (live || (ui->shown && ui->shown->profiles.n))
+		offer(ui, list, live ? 3 : 6, "profile", "profile");
+	if (live && counts_waits(pane->report))
+		offer(ui, list, 5, "off-cpu", "off-CPU");
+	offer(ui, list, ui->ended ? 3 : 0, ui->ended ? "toggle-fold" : "columns", ui->ended ? "fold" : "columns");
+	offer_for_time(ui, list);
+	if (ui->levels.n || ui->details || ui->heat_map || pane->filter)
 		offer(ui, list, 6, "back", "back");
 	offer(ui, list, 8, "quit", "quit");
 }
@@ -186,6 +241,8 @@ void key_bar_line(struct ui *ui, int y, struct line *line)
 		offer_for_dialog(ui, &list);
 	else if (ui_in_topdown(ui))
 		offer_for_topdown(ui, &list);
+	else if (ui->profile)
+		offer_for_profile(ui, &list);
 	else
 		offer_for_table(ui, &list);
 	phrases_fit(&list, ui->terminal.width);

@@ -1,5 +1,6 @@
 /* The details pane: all that is known of the selected row, in words and whole numbers. */
-#include "ui/views/waits.h"
+#include "table/wait_lines.h"
+#include "ui/state.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -57,7 +58,7 @@ static void add_error(const struct sheet *sheet, struct column_id column, struct
 static void add_trend(struct sheet *sheet, const char *label, struct column_id column)
 {
 	struct line *line = add_label(sheet, label);
-	bool is_rate = column.kind == COLUMN_MEMBER && sheet->ui->config.unit == UNIT_RATE &&
+	bool is_rate = column.kind == COLUMN_MEMBER && !ui_shows_totals(sheet->ui) &&
 	               member_has_rate(&sheet->report->layout->members.at[column.index]);
 	struct cell cell =
 		cell_text(sheet->report, sheet->row, column, &sheet->ui->counts.table.options.format, VALUE_WIDTH - 1);
@@ -218,7 +219,8 @@ int details_draw(struct ui *ui, int end, int room)
 			MAX(sheet.label_width, (int)strlen(metric->is_time_share ? metric->name : metric->title));
 	sheet.label_width = MIN(sheet.label_width, MIN(LABEL_WIDTH_MAX, ui->terminal.width / 3));
 	add_process(&sheet);
-	waits_describe(ui, sheet.report, sheet.row, &sheet.text);
+	wait_lines_add(&sheet.text, sheet.report, sheet.row,
+	               &(struct cell_format){ ui->glyphs, .totals = ui_shows_totals(ui) }, ui->terminal.width);
 	add_trend(&sheet, "CPU%", (struct column_id){ COLUMN_CPU, 0, TYPE_ALL });
 	add_residency(&sheet);
 	add_command(&sheet);

@@ -2,6 +2,8 @@
 #include "ui/views/profile.h"
 #include "ui/views/topdown.h"
 
+#include <errno.h>
+
 #define GAUGES_FROM_HEIGHT 20
 #define METERS_FROM_HEIGHT 14
 #define TABS_FROM_HEIGHT 8
@@ -82,6 +84,10 @@ static const char *excuse(const struct ui *ui, const struct pane *pane)
 		return ui->settings->replay ? "This interval was recorded by CPU, and holds no tasks." : NULL;
 	if (frame && frame->source == SOURCE_LAUNCH && ui->ended && pane->report->view != VIEW_PROCESS)
 		return "The command was counted as one, and has ended.";
+	if (ui->profile && ui->profile->loaded == -ENOENT)
+		return "Nothing was sampled at this time.";
+	if (ui->profile && ui->profile->source.function && pane->table.entries.n == 1 && !pane->filter)
+		return "No sample has an address in this function.";
 	return pane->table.entries.n == 1 && pane->filter ? "No row matches the filter." : NULL;
 }
 
@@ -131,8 +137,10 @@ static void draw_body(struct ui *ui, int y, int end)
 			ui, end,
 			end - y -
 				(ui->heat_map ? (end - y) / 2 : MAX(2 + 3 * pane->table.lines_per_row, (end - y) / 3)));
-	if (ui->profile && ui->profile->tab == TAB_BRANCHES)
+	if (profile_shows(ui, TAB_BRANCHES))
 		profile_draw_branches(ui, y, end);
+	else if (profile_shows(ui, TAB_FLAME))
+		flame_draw(ui, y, end);
 	else if (ui->heat_map && !ui->profile)
 		heat_map_draw(ui, y, end);
 	else
@@ -164,7 +172,7 @@ void ui_draw(struct ui *ui)
 	ui->targets.n = 0;
 	ui->header_y = ui->rows_end = 0;
 
-	int y = draw_top(ui), end = draw_message(ui, bottom);
+	int y = draw_top(ui), end = draw_message(ui, bottom - timeline_draw(ui, bottom));
 
 	if (ui->menu.title) {
 		cursor_x = menu_draw(ui, y, end);

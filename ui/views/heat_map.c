@@ -163,7 +163,7 @@ void heat_map_draw(struct ui *ui, int first, int end)
 		     i < map.per_line && position < map.table->entries.n && !(i && starts_type(&map, position)); i++) {
 			if (y >= first && y < end)
 				*vec_push(&ui->targets) = (struct target){ y, line->width, line->width + map.cell_width,
-					                                   NULL, (int)position };
+					                                   .argument = (int)position };
 			add_cell(&map, position++, line);
 		}
 		put_between(ui, y, first, end);

@@ -1,7 +1,8 @@
 #include "ui/views/profile.h"
 
 #include "base/clock.h"
-#include "ui/views/topdown.h"
+
+#include <errno.h>
 
 #define FIRST_TICK_NS (200 * NS_PER_MS)
 #define BRANCHES_SHOWN 1000
@@ -11,8 +12,7 @@ static int n_groups(const struct profile *profile)
 	return (int)profiler_layout(profile->profiler)->groups.n;
 }
 
-/* The next that is sampled, round to this one again. */
-static int group_after(const struct profile *profile, int group)
+int profile_group_after(const struct profile *profile, int group)
 {
 	do
 		group = (group + 1) % n_groups(profile);
@@ -20,49 +20,129 @@ static int group_after(const struct profile *profile, int group)
 	return group;
 }
 
-static void start_afresh(struct ui *ui, int group)
+void profile_show_group(struct ui *ui, int group)
 {
 	struct profile *profile = ui->profile;
 
 	profile->group = group;
 	profile->pane.sort = (struct sort){ 0 };
 	profile->pane.hidden = 0;
+	flame_view_free(&profile->flame);
 	profile->next_tick = clock_now() + MIN(FIRST_TICK_NS, ui->settings->interval_ns);
 	profile_show_tab(ui, (int)profile->tab < profile_tabs(profile) ? (int)profile->tab : TAB_CALLEES);
 }
 
-int profile_open(struct ui *ui, const struct scope *target, const struct selection *selection, struct error *error)
+static int attach(struct ui *ui, const struct scope *target, const struct selection *selection, struct error *error)
 {
 	int status = monitor_open_profile(ui->monitor, target, selection, error);
 
+	if (status == 0) {
+		ui->profile = mem_alloc(1, sizeof(*ui->profile));
+		ui->profile->profiler = monitor_profiler(ui->monitor);
+		ui->settings->profile = true;
+	}
+	return status;
+}
+
+/* Of a wait, it is the stack that tells the story. */
+static void show_first(struct ui *ui)
+{
+	ui->profile->tab = profiler_is_off_cpu(ui->profile->profiler) ? TAB_FLAME : TAB_CALLEES;
+	profile_show_group(ui, profile_group_after(ui->profile, -1));
+}
+
+int profile_open(struct ui *ui, const struct scope *target, const struct selection *selection, struct error *error)
+{
+	int status = attach(ui, target, selection, error);
+
 	if (status < 0)
 		return status;
-	ui->profile = mem_alloc(1, sizeof(*ui->profile));
-	ui->profile->profiler = monitor_profiler(ui->monitor);
-	ui->settings->profile = true;
-	start_afresh(ui, group_after(ui->profile, -1));
+	ui->profile->target = scope_copy(target);
+	ui->profile->selection = selection_copy(selection);
+	show_first(ui);
 	return 0;
+}
+
+static void drop_reports(struct profile *profile)
+{
+	flame_free(&profile->flame.flame);
+	pane_load(&profile->pane, NULL);
+	pane_load(&profile->source.pane, NULL);
+}
+
+/* That of the marked range, of the whole file, or of the interval on show. */
+static void load_recorded(struct ui *ui)
+{
+	struct profile *profile = ui->profile;
+	bool is_range = ui->range.sum || profile->is_of_all_time;
+	struct time_range time = ui->range.sum ? ui->range.time
+	                         : is_range    ? (struct time_range){ 0, UINT64_MAX }
+	                                       : (struct time_range){ ui->shown->time_ns, 0 };
+
+	if (memcmp(&time, &profile->loaded_time, sizeof(time)) == 0)
+		return;
+	drop_reports(profile);
+	profile->loaded_time = time;
+	profile->loaded = monitor_load_profile(ui->monitor, is_range ? &time : NULL, profile->row, profile->within);
+	if (profile->loaded == -EAGAIN)
+		ui_say(ui, "Several profiles were taken in this time. This is the last: go to another's intervals to "
+		           "see that.");
+	if (!profiler_layout(profile->profiler))
+		return;
+	profiler_advise(profile->profiler);
+	if (profile->group >= n_groups(profile) || !profiler_has_group(profile->profiler, profile->group) ||
+	    (int)profile->tab >= profile_tabs(profile))
+		show_first(ui);
+}
+
+int profile_open_recorded(struct ui *ui, struct row_key row, char *title, bool of_all_time, struct error *error)
+{
+	attach(ui, NULL, NULL, error);
+	ui->profile->row = row;
+	ui->profile->within = ui->counts.report->within;
+	ui->profile->title = title;
+	ui->profile->is_of_all_time = of_all_time;
+	ui->profile->loaded_time.from_ns = UINT64_MAX;
+	load_recorded(ui);
+
+	bool has_any = ui->profile->loaded != -ENOENT, wants_off_cpu = ui->settings->off_cpu;
+
+	if (has_any && (!wants_off_cpu || profiler_is_off_cpu(ui->profile->profiler))) {
+		show_first(ui);
+		return 0;
+	}
+	profile_close(ui, true);
+	return error_set(error, ENOENT, "%s has no %sprofile: record with --profile%s --record FILE",
+	                 of_all_time     ? "the recording"
+	                 : ui->range.sum ? "this range"
+	                                 : "this interval",
+	                 wants_off_cpu ? "off-CPU " : "", wants_off_cpu ? " --off-cpu" : "");
 }
 
 void profile_close(struct ui *ui, bool resume)
 {
 	struct profile *profile = ui->profile;
 
+	flame_view_free(&profile->flame);
+	source_view_close(&profile->source);
 	pane_free(&profile->pane);
 	branch_report_free(&profile->branches);
 	vec_free(&profile->expanded);
+	scope_free(&profile->target);
+	selection_free(&profile->selection);
+	free(profile->title);
 	free(profile);
 	ui->profile = NULL;
-	ui->settings->profile = false;
+	ui->settings->profile = ui->settings->off_cpu = false;
 	monitor_close_profile(ui->monitor, resume);
 }
 
-uint64_t profile_deadline(const struct profile *profile)
+uint64_t profile_deadline(const struct ui *ui)
 {
-	return profile->paused ? WAIT_FOREVER : profile->next_tick;
+	return ui->profile->paused || monitor_frames_have_profile(ui->monitor) ? WAIT_FOREVER : ui->profile->next_tick;
 }
 
-bool profile_poll(struct ui *ui)
+bool profile_poll(struct ui *ui, bool has_new_frame)
 {
 	static const enum ageing ageings[UNIT_COUNT] = {
 		[UNIT_RATE] = AGEING_FADE, [UNIT_INTERVAL] = AGEING_DROP, [UNIT_CUMULATIVE] = AGEING_KEEP
@@ -70,9 +150,10 @@ bool profile_poll(struct ui *ui)
 	struct profile *profile = ui->profile;
 	uint64_t now = clock_now();
 
-	if (now < profile_deadline(profile))
+	if (ui->settings->replay || profile->paused || (now < profile_deadline(ui) && !has_new_frame))
 		return false;
 	profiler_tick(profile->profiler, ageings[ui->config.unit]);
+	profiler_advise(profile->profiler);
 	profile->next_tick = now + ui->settings->interval_ns;
 	profile->ticks++;
 	return true;
@@ -84,9 +165,15 @@ static void load(struct profile *profile)
 		                    .expanded = profile->expanded.at,
 		                    .n_expanded = profile->expanded.n };
 
-	pane_load(&profile->pane, profiler_report(profile->profiler, profile->group, &query));
 	for (int i = 0; i < profiler_layout(profile->profiler)->groups.at[profile->group].n_members; i++)
 		profile->estimates[i] = profiler_is_estimate(profile->profiler, profile->group, i);
+	if (profile->source.function) {
+		source_view_load(profile);
+		return;
+	}
+	query = profile->tab == TAB_FLAME ? flame_query(profile) : query;
+	flame_free(&profile->flame.flame);
+	pane_load(&profile->pane, profiler_report(profile->profiler, profile->group, &query));
 	branch_report_free(&profile->branches);
 	profile->branches = profile->tab == TAB_BRANCHES
 	                            ? profiler_branches(profile->profiler, profile->group, BRANCHES_SHOWN)
@@ -97,22 +184,31 @@ void profile_redo(struct ui *ui, enum redo redo)
 {
 	struct profile *profile = ui->profile;
 
+	if (redo >= REDO_REPORT && ui->settings->replay)
+		load_recorded(ui);
 	if (redo >= REDO_REPORT)
 		load(profile);
-	if (redo < REDO_TABLE || !profile->pane.report)
+
+	struct pane *pane = ui_pane(ui);
+
+	if (redo < REDO_TABLE || !pane->report)
 		return;
 
-	struct table_options options = ui_table_options(ui, profile->pane.report->layout);
+	struct table_options options = ui_table_options(ui, pane->report->layout);
 	int leader = profiler_leader(profile->profiler, profile->group);
 
 	options.format.totals = true;
 	options.format.shares = !ui->config.raw;
 	options.format.estimates = profile->estimates;
-	options.tree = true;
-	options.sort = profile->pane.sort;
+	options.is_listing = profile->source.function;
+	options.tree = !options.is_listing && profile->tab != TAB_FLAME;
+	options.sort = pane->sort;
 	if (options.sort.column.kind == COLUMN_NONE && leader > 0)
 		options.sort.column = (struct column_id){ COLUMN_MEMBER, leader, TYPE_ALL };
-	pane_arrange(&profile->pane, options);
+	if (profile_shows(ui, TAB_FLAME))
+		flame_arrange(ui, options);
+	else
+		pane_arrange(pane, options);
 }
 
 int profile_tabs(const struct profile *profile)
@@ -122,102 +218,15 @@ int profile_tabs(const struct profile *profile)
 
 enum redo profile_show_tab(struct ui *ui, int tab)
 {
-	ui->profile->tab = (enum profile_tab)tab;
-	ui->profile->expanded.n = 0;
-	ui->profile->branches_top = 0;
-	return REDO_REPORT;
-}
-
-/* From the tree: the event that locates its node, as precisely as can be; or else the default group. */
-static struct selection choose_sampled(const struct ui *ui)
-{
-	struct selection selection = ui->topdown ? (struct selection){ 0 } : selection_copy(&ui->settings->selection);
-	char *event = ui->topdown ? topdown_sampled_event(ui) : NULL;
-
-	if (event)
-		*vec_push(&selection.events) = mem_printf("%s%sP", event, strchr(event, '/') ? "" : ":");
-	free(event);
-	return selection;
-}
-
-enum redo toggle_profile(struct ui *ui, int unused)
-{
-	struct scope target = { 0 };
-	struct error error;
-
-	(void)unused;
-	if (ui->profile) {
-		ui->quit = ui->ended;
-		profile_close(ui, !ui->ended);
-		return REDO_REPORT;
-	}
-	if (!ui->counts.report)
-		return REDO_DRAW;
-	if (!ui->topdown)
-		pane_select(&ui->counts, pane_position(&ui->counts));
-
-	const struct row *row = ui->topdown ? topdown_row(ui) : pane_entry(&ui->counts)->row;
-
-	if (!row)
-		return ui_say(ui, "This row did not run in the interval on show.");
-	if (scope_of_row(&target, monitor_scope(ui->monitor), ui->counts.report, row, &error) < 0)
-		return ui_complain(ui, &error);
-	/* Reading symbols and opening events on many threads can take a moment. */
-	ui_say(ui, "Starting the profile...");
-	ui_draw(ui);
-	ui_unsay(ui);
-
-	struct selection selection = choose_sampled(ui);
-
-	if (profile_open(ui, &target, &selection, &error) < 0)
-		ui_complain(ui, &error);
-	selection_free(&selection);
-	scope_free(&target);
-	return REDO_REPORT;
-}
-
-static int take_leader(struct ui *ui, const struct menu *menu, const struct menu_item *item, struct error *error)
-{
 	struct profile *profile = ui->profile;
-	const struct layout *layout = profiler_layout(profile->profiler);
-	int group = layout_group_of(layout, (int)item->tag), member = (int)item->tag - layout->groups.at[group].first;
 
-	(void)menu;
-	pane_load(&profile->pane, NULL);
-
-	int status = profiler_set_leader(profile->profiler, group, member, error);
-
-	if (status == 0) {
-		profile->paused = false;
+	if ((tab == TAB_FLAME) != (profile->tab == TAB_FLAME)) {
 		pane_rewind(&profile->pane);
-		start_afresh(ui, group);
+		profile->pane.hidden = 0;
 	}
-	return status;
-}
-
-enum redo pick_leader(struct ui *ui, int unused)
-{
-	const struct profile *profile = ui->profile;
-	const struct layout *layout = profiler_layout(profile->profiler);
-	const struct layout_group *group = &layout->groups.at[profile->group];
-	struct menu *menu = menu_open(ui, (struct menu){ .title = "Sample on", .verb = "choose", .take = take_leader });
-	int leader = profiler_leader(profile->profiler, profile->group);
-
-	(void)unused;
-	for (int i = 0; i < group->n_members; i++)
-		menu_add(menu, layout->members.at[group->first + i].name, i == leader ? "samples now" : "",
-		         (size_t)group->first + (size_t)i);
-	menu->cursor = (size_t)MAX(leader, 0);
-	return REDO_DRAW;
-}
-
-enum redo next_group(struct ui *ui, int unused)
-{
-	int next = group_after(ui->profile, ui->profile->group);
-
-	(void)unused;
-	if (next == ui->profile->group)
-		return ui_say(ui, "This is the only group that is sampled.");
-	start_afresh(ui, next);
+	source_view_close(&profile->source);
+	profile->tab = (enum profile_tab)tab;
+	profile->expanded.n = 0;
+	profile->branches_top = 0;
 	return REDO_REPORT;
 }

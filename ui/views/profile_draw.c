@@ -20,8 +20,13 @@ void profile_leader_line(const struct ui *ui, struct line *line)
 	int leader = profiler_leader(profile->profiler, profile->group);
 	bool any = false;
 
-	line_add(line, STYLE_ACCENT, leader < 0 ? "cpu-clock" : member_name(profile, leader));
-	line_add(line, STYLE_PLAIN, " samples");
+	if (profiler_is_off_cpu(profile->profiler)) {
+		line_add(line, STYLE_ACCENT, "off-CPU");
+		line_add(line, STYLE_PLAIN, ": time blocked, by the stack that waits");
+	} else {
+		line_add(line, STYLE_ACCENT, leader < 0 ? "cpu-clock" : member_name(profile, leader));
+		line_add(line, STYLE_PLAIN, " samples");
+	}
 	for (int i = 0; i < group_of(profile)->n_members; i++) {
 		if (!profile->estimates[i])
 			continue;

@@ -5,7 +5,6 @@
 #include "ui/views/profile.h"
 
 #include <inttypes.h>
-#include <time.h>
 
 #define CLOCK_FROM_WIDTH 70
 #define SCOPE_COLUMNS 40
@@ -42,9 +41,19 @@ static void add_position(const struct ui *ui, phrases *list)
 	struct position position = monitor_position(ui->monitor);
 	struct number now = number_clock(ui->shown ? ui->shown->time_ns : 0);
 
+	if (ui->range.sum || (ui->profile && ui->profile->is_of_all_time)) {
+		struct time_range range =
+			ui->range.sum ? ui->range.time : (struct time_range){ position.start_ns, position.end_ns };
+
+		phrases_add(list, NEED_ALWAYS, STYLE_WARN, "totals of %s to %s", number_clock(range.from_ns).text,
+		            number_clock(range.to_ns).text);
+		return;
+	}
 	if (position.replay)
 		phrases_add(list, NEED_ALWAYS, STYLE_ACCENT, "replay %s/%s", now.text,
 		            number_clock(position.end_ns).text);
+	if (ui->range.is_open)
+		phrases_add(list, NEED_MUCH, STYLE_WARN, "range from %s", number_clock(ui->range.time.from_ns).text);
 	if (position.replay && position.speed != 1)
 		phrases_add(list, NEED_MUCH, STYLE_ACCENT, "x%g", position.speed);
 	if (position.replay && (position.paused || position.ended))
@@ -93,6 +102,19 @@ static bool is_user_mode_only(const struct layout *layout)
 	return any;
 }
 
+static void add_unit(const struct ui *ui, phrases *list)
+{
+	const struct layout *layout = ui->shown->layout;
+
+	if (ui->config.unit == UNIT_CUMULATIVE && ui->counts.report)
+		phrases_add(list, NEED_ALWAYS, STYLE_ACCENT, "cumulative %s",
+		            number_clock(ui->counts.report->interval_ns).text);
+	else if (ui->config.unit == UNIT_INTERVAL)
+		phrases_add(list, NEED_ALWAYS, STYLE_ACCENT, "per interval");
+	else if (!layout->lacks_pmu || !layout->groups.n || layout->groups.at[0].origin != GROUP_OF_PRESET)
+		phrases_add(list, NEED_SOME, STYLE_PLAIN, "per second");
+}
+
 static void describe_counts(const struct ui *ui, phrases *list)
 {
 	const struct frame *frame = ui->shown;
@@ -116,14 +138,8 @@ static void describe_counts(const struct ui *ui, phrases *list)
 		phrases_add(list, NEED_ALWAYS, STYLE_WARN, "raw");
 	else if (!frame->layout->lacks_pmu)
 		phrases_add(list, NEED_LITTLE, STYLE_PLAIN, "scaled");
-	if (ui->config.unit == UNIT_CUMULATIVE && ui->counts.report)
-		phrases_add(list, NEED_ALWAYS, STYLE_ACCENT, "cumulative %s",
-		            number_clock(ui->counts.report->interval_ns).text);
-	else if (ui->config.unit == UNIT_INTERVAL)
-		phrases_add(list, NEED_ALWAYS, STYLE_ACCENT, "per interval");
-	else if (!frame->layout->lacks_pmu || !frame->layout->groups.n ||
-	         frame->layout->groups.at[0].origin != GROUP_OF_PRESET)
-		phrases_add(list, NEED_SOME, STYLE_PLAIN, "per second");
+	if (!ui->range.sum)
+		add_unit(ui, list);
 	phrases_add(list, NEED_SOME, STYLE_PLAIN, "%s", table_source_words(frame->source));
 	if (frame->layout->lacks_pmu)
 		phrases_add(list, NEED_SOME, STYLE_PLAIN, "no PMU");
@@ -135,16 +151,20 @@ static void describe_profile(const struct ui *ui, phrases *list)
 	const struct profile *profile = ui->profile;
 	struct sample_stats stats = profiler_stats(profile->profiler);
 
+	if (ui->settings->replay)
+		add_position(ui, list);
 	if (profile->paused)
 		phrases_add(list, NEED_ALWAYS, STYLE_WARN, "PAUSED");
 	if (ui->ended || profiler_has_ended(profile->profiler))
 		phrases_add(list, NEED_ALWAYS, STYLE_WARN, "EXITED");
-	add_scope(list, "profile of ", profiler_layout(profile->profiler)->scope);
+	add_scope(list, "profile of ", profile->title ?: profiler_layout(profile->profiler)->scope);
 	if (is_user_mode_only(profiler_layout(profile->profiler)))
 		phrases_add(list, NEED_ALWAYS, STYLE_WARN, "user mode");
-	add_interval(list, ui->settings->interval_ns);
-	phrases_add(list, ui->config.unit == UNIT_RATE ? NEED_LITTLE : NEED_MUCH, STYLE_PLAIN, "%s",
-	            ageings[ui->config.unit]);
+	if (!ui->settings->replay) {
+		add_interval(list, ui->settings->interval_ns);
+		phrases_add(list, ui->config.unit == UNIT_RATE ? NEED_LITTLE : NEED_MUCH, STYLE_PLAIN, "%s",
+		            ageings[ui->config.unit]);
+	}
 	phrases_add(list, NEED_MUCH, STYLE_PLAIN, "%s samples", number_count((double)stats.samples).text);
 	phrases_add(list, stats.lost ? NEED_ALWAYS : NEED_MUCH, stats.lost ? STYLE_BAD : STYLE_PLAIN,
 	            "%" PRIu64 " lost", stats.lost);
@@ -165,12 +185,12 @@ void title_line(const struct ui *ui, struct line *line)
 		phrases_add(&list, NEED_ALWAYS, STYLE_WARN, "overhead %.1f%%", 100 * monitor_overhead(ui->monitor));
 
 	/* That of the interval on show, so also of a recorded one. */
-	time_t seconds = ui->shown ? (time_t)(ui->shown->wall_ns / NS_PER_SECOND) : 0;
-	char clock[16] = "";
-	struct tm local;
+	bool has_clock = ui->shown && ui->shown->wall_ns &&
+	                 (!ui->profile || (ui->settings->replay && !ui->profile->is_of_all_time)) && !ui->range.sum &&
+	                 ui->terminal.width >= CLOCK_FROM_WIDTH;
+	struct number time = has_clock ? number_time_of_day(ui->shown->wall_ns) : (struct number){ "" };
+	const char *clock = time.text;
 
-	if (seconds && !ui->profile && ui->terminal.width >= CLOCK_FROM_WIDTH && localtime_r(&seconds, &local))
-		strftime(clock, sizeof(clock), "%H:%M:%S", &local);
 	phrases_put(&list, line, ui->terminal.width - (*clock ? (int)strlen(clock) + PHRASE_GAP : 0));
 	line_pad(line, STYLE_PLAIN, *clock ? ui->terminal.width - (int)strlen(clock) : 0);
 	line_add(line, STYLE_PLAIN, clock);

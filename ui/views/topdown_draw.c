@@ -81,7 +81,7 @@ static void draw_nodes(struct ui *ui, const struct topdown_sheet *sheet, const t
 			line_pad(&ui->line, STYLE_PLAIN, ui->terminal.width);
 			line_restyle(&ui->line, STYLE_SELECTED);
 		}
-		*vec_push(&ui->targets) = (struct target){ y, 0, ui->terminal.width, NULL, (int)i };
+		*vec_push(&ui->targets) = (struct target){ y, 0, ui->terminal.width, .argument = (int)i };
 		terminal_put(&ui->terminal, y, &ui->line);
 	}
 }

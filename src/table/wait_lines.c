@@ -1,4 +1,4 @@
-#include "ui/views/waits.h"
+#include "table/wait_lines.h"
 
 #include "frame/breakdown.h"
 #include "frame/task_stats.h"
@@ -12,7 +12,8 @@
 #define CALL_WIDTH 18
 
 struct sheet {
-	const struct ui *ui;
+	const struct cell_format *format;
+	int width;
 	const struct report *report;
 	const struct row *row;
 	lines *text;
@@ -34,7 +35,7 @@ static void add_share(const struct sheet *sheet, char **text, enum member_kind k
 
 		if (!count_has_value(count->state) || (!always && !count->value))
 			return;
-		if (kind == MEMBER_RUNQUEUE_MAX || sheet->ui->config.unit != UNIT_RATE)
+		if (kind == MEMBER_RUNQUEUE_MAX || sheet->format->totals)
 			mem_append(text, "%s%s%s", label, mark, number_time((double)count->value).text);
 		else if (always || percent >= 0.5)
 			mem_append(text, "%s%s%.0f%%", label, mark, percent);
@@ -58,7 +59,7 @@ static void add_wall_time(const struct sheet *sheet)
 	if (reasons)
 		mem_append(&text, "%s%s", text ? ":" : " ", reasons + 1);
 	if (text)
-		lines_wrap(sheet->text, STYLE_PLAIN, text, sheet->ui->terminal.width, 4);
+		lines_wrap(sheet->text, STYLE_PLAIN, text, sheet->width, 4);
 	free(text);
 	free(reasons);
 }
@@ -109,8 +110,8 @@ static void add_histogram(const struct sheet *sheet, enum breakdown_kind kind, c
 		line_add(line, STYLE_DIM, "1us ");
 		for (int bar = 0; bar < HISTOGRAM_BARS; bar++)
 			line_add(line, bars[bar] ? STYLE_GOOD : STYLE_DIM,
-			         bars[bar] ? glyphs_level(sheet->ui->glyphs, bars[bar] / highest)
-			                   : sheet->ui->glyphs->dot);
+			         bars[bar] ? glyphs_level(sheet->format->glyphs, bars[bar] / highest)
+			                   : sheet->format->glyphs->dot);
 		line_add(line, STYLE_DIM, " 4s");
 	}
 	vec_free(&buckets);
@@ -133,7 +134,7 @@ static void add_breakdown(const struct sheet *sheet)
 		remark = mem_printf("  Preemptions and single waits are those of %s only.",
 		                    number_time((double)frame->breakdown_ns).text);
 	if (remark)
-		lines_wrap(sheet->text, STYLE_DIM, remark, sheet->ui->terminal.width, 4);
+		lines_wrap(sheet->text, STYLE_DIM, remark, sheet->width, 4);
 	free(remark);
 }
 
@@ -151,9 +152,10 @@ static void add_syscalls(const struct sheet *sheet)
 	vec_free(&calls);
 }
 
-void waits_describe(const struct ui *ui, const struct report *report, const struct row *row, lines *text)
+void wait_lines_add(lines *text, const struct report *report, const struct row *row, const struct cell_format *format,
+                    int width)
 {
-	struct sheet sheet = { ui, report, row, text };
+	struct sheet sheet = { format, width, report, row, text };
 	unsigned members = task_stats_wanted(report->layout);
 
 	if (view_is_of_cpus(report->view) || row->key.kind == ROW_IDLE)

@@ -1,0 +1,252 @@
+#include "monitor/excerpt.h"
+
+#include "base/clock.h"
+#include "frame/check.h"
+#include "frame/sum.h"
+#include "monitor/narrow.h"
+#include "monitor/time_spec.h"
+#include "table/number.h"
+
+#include <errno.h>
+#include <math.h>
+
+#define EXITED_KEPT 100000
+#define CLOCK_CORRECTIONS 4
+
+static bool is_file(const struct excerpt *excerpt)
+{
+	return record_stream_fd(excerpt->reader) < 0;
+}
+
+static uint64_t start_by_clock(const struct frame *frame)
+{
+	return since(frame->wall_ns, frame->time_ns);
+}
+
+/* That of the frame at a time in a file; or 0. */
+static uint64_t start_by_clock_at(struct excerpt *excerpt, uint64_t time_ns)
+{
+	struct frame *frame;
+	struct error ignored;
+	int status = record_seek(excerpt->reader, time_ns, &ignored);
+
+	while (status >= 0 && (status = record_read(excerpt->reader, &frame, &ignored)) == -EBADMSG)
+		status = 0;
+	if (status != 1)
+		return 0;
+
+	uint64_t start = start_by_clock(frame);
+
+	frame_unref(frame);
+	return start;
+}
+
+/* The time of day may have been set, and goes on while the machine sleeps or --control has counting disabled. */
+static double find_time(struct excerpt *excerpt, const char *text, struct run_span run)
+{
+	struct time_spec spec = time_spec_parse(text, run);
+	double wall_ns = spec.ns + (double)run.wall_ns;
+
+	for (int i = 0; spec.is_clock && is_file(excerpt) && i < CLOCK_CORRECTIONS; i++)
+		spec.ns = wall_ns -
+		          (double)(start_by_clock_at(excerpt, (uint64_t)fmin(fmax(spec.ns, 0), 0x1p62)) ?: run.wall_ns);
+	return spec.ns;
+}
+
+static int find_range(struct excerpt *excerpt, uint64_t wall_ns, struct error *error)
+{
+	const struct settings *settings = excerpt->settings;
+	struct run_span run = { wall_ns, record_duration(excerpt->reader) };
+	double from = settings->from ? find_time(excerpt, settings->from, run) : 0;
+	double to = settings->to ? find_time(excerpt, settings->to, run) : INFINITY;
+
+	excerpt->has_range = true;
+	excerpt->range =
+		(struct time_range){ (uint64_t)fmin(fmax(from, 0), 0x1p63), (uint64_t)fmin(fmax(to, 0), 0x1p63) };
+	if (to < 0 || (run.end_ns && from >= (double)run.end_ns))
+		return error_set(error, EINVAL, "%s %.40s is %s the recording, which starts at %s%s%s",
+		                 to < 0 ? "--to" : "--from", to < 0 ? settings->to : settings->from,
+		                 to < 0 ? "before" : "after", number_date(wall_ns).text,
+		                 run.end_ns ? " and lasts " : "", run.end_ns ? number_clock(run.end_ns).text : "");
+	return from < to ? 0 : error_set(error, EINVAL, "--to must be later than --from");
+}
+
+int excerpt_open(struct excerpt *excerpt, const struct settings *settings, struct error *error)
+{
+	*excerpt = (struct excerpt){ .settings = settings,
+		                     .range.to_ns = UINT64_MAX,
+		                     .has_range = !settings->from && !settings->to,
+		                     .step_ns = settings->interval_given ? settings->interval_ns : 0,
+		                     .wants_profiles = !settings->batch || settings->profile ||
+		                                       settings_stores_profile(settings) };
+
+	int status = record_open(&excerpt->reader, settings->replay, error);
+
+	if (status || excerpt->has_range || !is_file(excerpt))
+		return status;
+	return find_range(excerpt, start_by_clock_at(excerpt, 0), error) ?: excerpt_seek(excerpt, 0, error);
+}
+
+int excerpt_open_part(struct excerpt *part, const struct excerpt *whole, struct time_range range, struct error *error)
+{
+	*part = (struct excerpt){
+		.settings = whole->settings,
+		.range = { MAX(range.from_ns, whole->range.from_ns), MIN(range.to_ns, whole->range.to_ns) },
+		.has_range = true,
+		.found = true,
+		.wants_profiles = true,
+	};
+	return record_open(&part->reader, whole->settings->replay, error) ?: excerpt_seek(part, 0, error);
+}
+
+int excerpt_seek(struct excerpt *excerpt, uint64_t time_ns, struct error *error)
+{
+	uint64_t into = since(time_ns, excerpt->range.from_ns);
+
+	frame_unref(excerpt->sum);
+	frame_unref(excerpt->next);
+	excerpt->sum = excerpt->next = NULL;
+	excerpt->is_over = false;
+	/* To the start of a step, so that it is added up as it would be without the seek. */
+	into -= excerpt->step_ns ? into % excerpt->step_ns : 0;
+	time_ns = excerpt->range.from_ns + into;
+
+	int status = record_seek(excerpt->reader, time_ns, error);
+
+	excerpt->skips_until_ns = excerpt->step_ns ? time_ns : excerpt->range.from_ns;
+	return status;
+}
+
+/* Takes over the frame. */
+static struct frame *narrow(struct excerpt *excerpt, struct frame *frame)
+{
+	if (frame->layout != excerpt->recorded) {
+		layout_unref(excerpt->recorded);
+		layout_unref(excerpt->narrowed);
+		excerpt->recorded = layout_ref(frame->layout);
+		excerpt->narrowed = narrow_layout(frame, excerpt->settings);
+	}
+
+	struct frame *part =
+		narrow_frame(frame, excerpt->settings, excerpt->narrowed, excerpt->wants_profiles, &excerpt->found);
+
+	frame_unref(frame);
+	return part;
+}
+
+/* The next of the recorded intervals that are in the range. */
+static int read_interval(struct excerpt *excerpt, struct frame **frame, struct error *error)
+{
+	bool has_scope = settings_has_scope(excerpt->settings);
+
+	while (!excerpt->is_over) {
+		int status = record_read(excerpt->reader, frame, error);
+
+		if (status != 1)
+			return status;
+		status = excerpt->has_range ? 0 : find_range(excerpt, start_by_clock(*frame), error);
+		if (!status && has_scope && !excerpt->recorded && !excerpt->found)
+			status = narrow_check(*frame, excerpt->settings, error);
+
+		uint64_t middle = interval_middle((*frame)->time_ns, (*frame)->interval_ns);
+
+		excerpt->is_over = status || middle > excerpt->range.to_ns;
+		if (!excerpt->is_over && middle >= MAX(excerpt->range.from_ns, excerpt->skips_until_ns)) {
+			*frame = has_scope ? narrow(excerpt, *frame) : *frame;
+			return 1;
+		}
+		frame_unref(*frame);
+		if (status)
+			return status;
+	}
+	return 0;
+}
+
+/* For the frame that the reader gave last. Formulas are copied only when they may have changed. */
+static void take_setup(struct excerpt *excerpt, struct frame *frame)
+{
+	const struct record_setup *setup = record_setup(excerpt->reader);
+
+	if (frame->layout != excerpt->described) {
+		layout_unref(excerpt->described);
+		excerpt->described = layout_ref(frame->layout);
+		record_setup_free(&excerpt->setup);
+		metric_defs_extend(&excerpt->setup.metrics, &setup->metrics);
+		excerpt->setup.command_line = mem_strdup(setup->command_line);
+	}
+	excerpt->setup.view = setup->view;
+	excerpt->setup.interval_ns = MAX(setup->interval_ns, excerpt->step_ns);
+}
+
+static uint64_t step_at(const struct excerpt *excerpt, uint64_t time_ns)
+{
+	return since(time_ns, excerpt->range.from_ns) / excerpt->step_ns;
+}
+
+/* Takes over the frame, unless it belongs to the next step. Returns whether the step is complete. */
+static bool add_to_step(struct excerpt *excerpt, struct frame *frame)
+{
+	uint64_t step = step_at(excerpt, interval_middle(frame->time_ns, frame->interval_ns));
+	struct frame *sum = excerpt->sum;
+
+	if (sum && (sum->layout != frame->layout || sum->source != frame->source || step != excerpt->step)) {
+		excerpt->next = frame;
+		return true;
+	}
+	take_setup(excerpt, frame);
+	frame_check(frame, false);
+	frame_sum_add(&excerpt->sum, frame, EXITED_KEPT);
+	vec_each(stored, &frame->profiles)
+		if (excerpt->wants_profiles)
+			frame_add_profile(excerpt->sum, stored->bytes, stored->size);
+	excerpt->step = step;
+	frame_unref(frame);
+	/* A stream's next interval is not worth waiting for if it will be in the next step. */
+	return !is_file(excerpt) &&
+	       step_at(excerpt, excerpt->sum->time_ns + record_setup(excerpt->reader)->interval_ns / 4) > step;
+}
+
+int excerpt_read(struct excerpt *excerpt, struct frame **frame, struct error *error)
+{
+	int status;
+
+	do {
+		*frame = excerpt->next;
+		excerpt->next = NULL;
+		status = *frame ? 1 : read_interval(excerpt, frame, error);
+	} while (status == 1 && excerpt->step_ns && !add_to_step(excerpt, *frame));
+	if (status == 1 && !excerpt->step_ns)
+		take_setup(excerpt, *frame);
+	if (status < 0 || !excerpt->sum)
+		return status;
+	*frame = excerpt->sum;
+	excerpt->sum = NULL;
+	return 1;
+}
+
+int excerpt_write(const struct excerpt *excerpt, struct record_writer *writer, struct frame *frame, uint64_t *start_ns,
+                  struct error *error)
+{
+	uint64_t time_ns = frame->time_ns;
+
+	*start_ns = MIN(*start_ns, since(time_ns, frame->interval_ns));
+	frame->time_ns -= *start_ns;
+	record_follow_setup(writer, &excerpt->setup, frame);
+
+	int status = record_write(writer, frame, error);
+
+	frame->time_ns = time_ns;
+	return status;
+}
+
+void excerpt_close(struct excerpt *excerpt)
+{
+	record_close(excerpt->reader);
+	frame_unref(excerpt->sum);
+	frame_unref(excerpt->next);
+	layout_unref(excerpt->recorded);
+	layout_unref(excerpt->narrowed);
+	layout_unref(excerpt->described);
+	record_setup_free(&excerpt->setup);
+	*excerpt = (struct excerpt){ 0 };
+}

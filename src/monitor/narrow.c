@@ -1,0 +1,290 @@
+#include "monitor/narrow.h"
+
+#include "frame/aggr.h"
+#include "frame/task_stats.h"
+#include "machine/cgroups.h"
+#include "profile/stored.h"
+
+#include <errno.h>
+
+#define ANCESTORS_MAX 256
+
+struct narrowing {
+	const struct frame *frame;
+	bool (*takes)(struct narrowing *narrowing, const struct slice_key *key);
+	const struct settings *settings;
+	struct row_key rows[2];
+	struct index leaders, slices; /* by pid; by tid */
+	bool is_unsure;               /* something ran that may or may not be in the scope */
+};
+
+static struct narrowing narrowing_new(const struct frame *frame)
+{
+	struct narrowing narrowing = { .frame = frame };
+
+	vec_each(task, &frame->tasks)
+		if (task->id.pid == task->id.tid)
+			index_add(&narrowing.leaders, &task->id.pid, sizeof(int32_t), (size_t)(task - frame->tasks.at));
+	vec_each(slice, &frame->slices)
+		if (slice->key.kind == SLICE_TASK)
+			index_add(&narrowing.slices, &slice->key.tid, sizeof(int32_t),
+			          (size_t)(slice - frame->slices.at));
+	return narrowing;
+}
+
+static void narrowing_free(struct narrowing *narrowing)
+{
+	index_free(&narrowing->leaders);
+	index_free(&narrowing->slices);
+}
+
+static const struct task *leader_with(const struct narrowing *narrowing, int32_t pid)
+{
+	size_t at = index_find(&narrowing->leaders, &pid, sizeof(pid));
+
+	return at == INDEX_NONE ? NULL : &narrowing->frame->tasks.at[at];
+}
+
+/* A sample knows its ids and its CPU. The rest is in the slices. */
+static bool takes_sample(void *context, const struct sample_origin *origin)
+{
+	struct narrowing *narrowing = context;
+	size_t at = index_find(&narrowing->slices, &origin->tid, sizeof(origin->tid));
+	const struct task *leader = leader_with(narrowing, origin->pid);
+	struct slice_key key = at != INDEX_NONE ? narrowing->frame->slices.at[at].key
+	                                        : task_slice((struct task_id){ origin->pid, origin->tid,
+	                                                                       leader ? leader->id.pid_start : 0, 0 });
+
+	key.kind = origin->tid ? key.kind : SLICE_IDLE;
+	key.cpu = (int32_t)origin->cpu;
+	return origin->program && narrowing->takes(narrowing, &key);
+}
+
+/* The kernel cuts a name short, so a longer one is told by the first argument. */
+static bool is_called(const struct task *leader, const char *name)
+{
+	const char *command = leader->info ? leader->info->command : "";
+	size_t length = strlen(name), end = strcspn(command, " ");
+
+	if (length < TASK_NAME_SIZE)
+		return strcmp(leader->name, name) == 0;
+	return end >= length && memcmp(command + end - length, name, length) == 0 &&
+	       (end == length || command[end - length - 1] == '/');
+}
+
+/* As when counting, -p takes in the children that were born during the run. */
+static bool is_named(const struct narrowing *narrowing, const struct slice_key *key)
+{
+	const struct settings *settings = narrowing->settings;
+	const struct task *leader = frame_task(narrowing->frame, task_leader(slice_task(key)));
+
+	if (pid_list_has(&settings->scope.tids, key->tid) || pid_list_has(&settings->scope.pids, key->pid))
+		return true;
+	for (int n = 0; leader && n < ANCESTORS_MAX; n++) {
+		vec_each(name, &settings->process_names)
+			if (is_called(leader, *name))
+				return true;
+		if (!leader->id.pid_start)
+			break;
+		if (pid_list_has(&settings->scope.pids, leader->ppid))
+			return true;
+		leader = leader_with(narrowing, leader->ppid);
+	}
+	return false;
+}
+
+static bool names_tasks(const struct settings *settings)
+{
+	return scope_names_tasks(&settings->scope) || settings->process_names.n;
+}
+
+static bool picks_tasks(const struct settings *settings)
+{
+	return names_tasks(settings) || settings->user_name || settings->scope.cgroup;
+}
+
+/* A user is recorded by name where there is one. Root's is the same everywhere. */
+static bool is_users(struct narrowing *narrowing, const struct slice_key *key)
+{
+	const struct task *leader = frame_task(narrowing->frame, task_leader(slice_task(key)));
+	const char *user = leader && leader->info ? leader->info->user : "", *typed = narrowing->settings->user_name;
+
+	narrowing->is_unsure |= !*user;
+	return strcmp(user, typed) == 0 || (strcmp(user, "root") == 0 && strcmp(typed, "0") == 0);
+}
+
+static bool is_in_scope(struct narrowing *narrowing, const struct slice_key *key)
+{
+	const struct settings *settings = narrowing->settings;
+	const struct frame_cgroup *cgroup = frame_cgroup(narrowing->frame, key->cgroup);
+
+	if (key->kind == SLICE_UNCORE)
+		return true;
+	if (!scope_has_cpu(&settings->scope, key->cpu))
+		return false;
+	if (key->kind == SLICE_IDLE || key->kind == SLICE_CPU)
+		return !picks_tasks(settings);
+	if (names_tasks(settings) && !is_named(narrowing, key))
+		return false;
+	narrowing->is_unsure |= settings->scope.cgroup && !cgroup;
+	if (settings->scope.cgroup && !(cgroup && cgroups_contains(settings->scope.cgroup, cgroup->path)))
+		return false;
+	return !settings->user_name || is_users(narrowing, key);
+}
+
+static bool is_in_rows(struct narrowing *narrowing, const struct slice_key *key)
+{
+	return aggr_is_within(narrowing->frame, key, narrowing->rows[0]) &&
+	       aggr_is_within(narrowing->frame, key, narrowing->rows[1]);
+}
+
+/* What the frame cannot tell apart, of all that the scope goes by; or NULL. */
+static const char *find_lack(const struct frame *frame, const struct settings *settings)
+{
+	if (picks_tasks(settings) && !aggr_can_show(frame, VIEW_THREAD))
+		return "tasks";
+	if (settings->user_name && !frame->has_gauges)
+		return "users";
+	return settings->scope.has_cpus && !aggr_can_show(frame, VIEW_CPU) ? "CPUs" : NULL;
+}
+
+int narrow_check(const struct frame *frame, const struct settings *settings, struct error *error)
+{
+	const char *lack = find_lack(frame, settings);
+
+	return lack ? error_set(error, EINVAL,
+	                        "this recording does not tell %s apart, so it cannot be narrowed to that scope: it was "
+	                        "made with the %s source",
+	                        lack, source_kind_name(frame->source))
+	            : 0;
+}
+
+struct layout *narrow_layout(const struct frame *frame, const struct settings *settings)
+{
+	char *scope = scope_is_whole_cpus(&settings->scope) && !settings->scope.has_cpus
+	                      ? NULL
+	                      : scope_describe(&settings->scope);
+
+	vec_each(name, &settings->process_names)
+		mem_append(&scope, "%s%s", scope ? ", " : "", *name);
+	if (settings->user_name)
+		mem_append(&scope, "%sprocesses of %s", scope ? ", " : "", settings->user_name);
+	if (strcmp(frame->layout->scope, "all processes") != 0)
+		mem_append(&scope, " in %s", frame->layout->scope);
+
+	struct layout *layout = layout_copy(frame->layout, scope);
+
+	/* A wait is on no CPU, and only BPF knows on which a task spent its time. */
+	vec_each(member, &layout->members)
+		for (int type = 0; type < layout->n_types && settings->scope.has_cpus && member_is_task_stat(member);
+		     type++)
+			if (frame->source == SOURCE_THREAD || frame->source == SOURCE_LAUNCH ||
+			    (MEMBER_BIT(member->kind) & (MEMBERS_OF_WAITS | MEMBERS_OF_SYSCALLS)))
+				member->support[type] = SUPPORT_NO;
+	free(scope);
+	return layout;
+}
+
+static void copy_head(struct frame *to, const struct frame *from, const struct scope *scope)
+{
+	to->time_ns = from->time_ns;
+	to->interval_ns = from->interval_ns;
+	to->skew_ns = from->skew_ns;
+	to->wall_ns = from->wall_ns;
+	to->breakdown_ns = scope->has_cpus ? 0 : from->breakdown_ns;
+	to->breakdown_is_short = from->breakdown_is_short;
+	to->has_gauges = from->has_gauges;
+	memcpy(to->gauges, from->gauges, sizeof(to->gauges));
+	to->gaps = from->gaps;
+	notices_extend(&to->notices, &from->notices);
+	vec_each(cpu, &from->cpus)
+		*vec_push(&to->cpus) = *cpu;
+}
+
+static void copy_cgroups(struct frame *to, const struct frame *from, uint64_t id)
+{
+	for (const struct frame_cgroup *cgroup; (cgroup = frame_cgroup(from, id)) && !frame_cgroup(to, id);
+	     id = cgroup->parent) {
+		struct frame_cgroup *copy = frame_add_cgroup(to, id, cgroup->path);
+
+		copy->parent = cgroup->parent;
+		copy->throttled_ns = cgroup->throttled_ns;
+		copy->name = mem_strdup(cgroup->name);
+	}
+}
+
+static void copy_task(struct frame *to, const struct frame *from, struct task_id id, bool with_leader)
+{
+	const struct task *task = frame_task(from, id), *leader = frame_task(from, task_leader(id));
+
+	if (task)
+		frame_put_task(to, task);
+	if (leader && with_leader)
+		frame_put_task(to, leader);
+}
+
+struct frame *narrow_frame(const struct frame *frame, const struct settings *settings, struct layout *layout,
+                           bool with_profiles, bool *found)
+{
+	struct frame *part = frame_new(layout, frame->source);
+	struct narrowing narrowing = narrowing_new(frame);
+	const struct scope *scope = &settings->scope;
+	/* With -t the leader may be out of the scope, and would be listed as if it were idle. */
+	bool with_leaders = !scope->tids.n || settings->view != VIEW_THREAD;
+
+	narrowing.takes = is_in_scope;
+	narrowing.settings = settings;
+	copy_head(part, frame, scope);
+	vec_each(slice, &frame->slices) {
+		if (!is_in_scope(&narrowing, &slice->key))
+			continue;
+		*found |= slice->key.kind != SLICE_UNCORE;
+		frame_merge_slice(part, slice->key, frame, (size_t)(slice - frame->slices.at));
+		copy_task(part, frame, slice_task(&slice->key), with_leaders);
+		copy_cgroups(part, frame, slice->key.cgroup);
+	}
+	if (narrowing.is_unsure || find_lack(frame, settings) || (picks_tasks(settings) && (frame->gaps & GAP_TASKS)) ||
+	    (scope->cgroup && (frame->gaps & GAP_CGROUPS)) || (scope->has_cpus && aggr_has_gap(frame, VIEW_CPU)))
+		part->gaps = GAP_ALL;
+	vec_each(task, &frame->tasks) {
+		struct slice_key idle = task_slice(task->id);
+
+		if (is_in_scope(&narrowing, &idle)) {
+			*found = true;
+			copy_task(part, frame, task->id, with_leaders);
+		}
+	}
+	vec_each(breakdown, &frame->breakdowns) {
+		struct slice_key key = task_slice(breakdown->key.id);
+
+		key.cgroup = breakdown->key.cgroup;
+		if (is_in_scope(&narrowing, &key))
+			*frame_add_breakdown(part, breakdown->key) = *breakdown;
+	}
+	for (size_t i = 0; with_profiles && i < frame->profiles.n; i++)
+		profile_copy_part(part, &frame->profiles.at[i], &(struct sample_filter){ takes_sample, &narrowing },
+		                  layout->scope);
+	narrowing_free(&narrowing);
+	return part;
+}
+
+bool narrow_load_profiles(struct profiler *profiler, const struct frame *frame, struct row_key row,
+                          struct row_key within)
+{
+	/* The launch source's one row stands for a command and all its descendants. */
+	bool is_all = (row.kind == ROW_TOTAL || (frame->source == SOURCE_LAUNCH && row.view == VIEW_PROCESS)) &&
+	              within.kind == ROW_TOTAL;
+	struct narrowing narrowing = narrowing_new(frame);
+	bool continues = true;
+
+	narrowing.takes = is_in_rows;
+	narrowing.rows[0] = row;
+	narrowing.rows[1] = within;
+	vec_each(stored, &frame->profiles) {
+		continues &= profiler_continues(profiler, stored);
+		profiler_load(profiler, frame, stored,
+		              is_all ? NULL : &(struct sample_filter){ takes_sample, &narrowing });
+	}
+	narrowing_free(&narrowing);
+	return continues;
+}

@@ -1,0 +1,29 @@
+/* One column's total through the whole of a recorded file, read a little at a time so that no key has to wait. */
+#pragma once
+
+#include "metric/bindings.h"
+#include "monitor/excerpt.h"
+#include "table/cell.h"
+#include "table/series.h"
+
+/* Zeroed is none. */
+struct overview {
+	struct column_id column;
+	struct series series;
+	enum count_state state; /* the least trusted of its values */
+	bool is_done;
+
+	struct layout *layout; /* that the column is of */
+	char *formula;         /* the name of its metric */
+	struct query query;
+	struct excerpt excerpt;
+	metric_defs formulas;
+	bindings bindings;
+};
+
+/* Starts again, unless it is of this column of such a report already. `formulas` are the user's. */
+void overview_choose(struct overview *overview, const struct excerpt *whole, const metric_defs *formulas,
+                     const struct report *report, struct column_id column);
+/* Reads on until it is done, or until this time on the monotonic clock. */
+void overview_work(struct overview *overview, uint64_t deadline_ns);
+void overview_free(struct overview *overview);

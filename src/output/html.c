@@ -1,0 +1,234 @@
+/* The page. Its head says when the run ended, so the rest waits in memory. */
+#include "output/html.h"
+
+#include "base/builtin.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "output/html_parts.h"
+#include "output/plain.h"
+#include "output/ranking.h"
+#include "table/topdown_tree.h"
+#include "table/wait_lines.h"
+
+#define ROWS_SHOWN 250
+#define ROWS_DESCRIBED 4 /* beside the total, in trees and waits */
+#define TEXT_WIDTH 110
+
+struct buffer {
+	FILE *out;
+	char *text;
+	size_t size;
+};
+
+struct html {
+	struct html_options options;
+	struct charts charts;
+	struct buffer counts, profiles;
+	struct frame *last; /* the latest sum */
+	uint64_t start_wall_ns;
+};
+
+struct html *html_new(struct html_options options)
+{
+	struct html *html = mem_alloc(1, sizeof(*html));
+
+	html->options = options;
+	html->counts.out = open_memstream(&html->counts.text, &html->counts.size);
+	html->profiles.out = open_memstream(&html->profiles.text, &html->profiles.size);
+	if (!html->counts.out || !html->profiles.out)
+		abort();
+	return html;
+}
+
+void html_add_interval(struct html *html, const struct report *report)
+{
+	html->start_wall_ns = html->start_wall_ns ?: since(report->frame->wall_ns, report->interval_ns);
+	charts_add(&html->charts, report, html->options.hybrid, html->options.sort);
+}
+
+static void add_tree(lines *text, const struct table *table, const struct row *row, const topdown_nodes *nodes)
+{
+	struct table_options options = table->options;
+	strings paths[TYPES_MAX] = { 0 };
+	char *title = row_title(row);
+
+	options.width = TEXT_WIDTH;
+	for (int type = 0; type < table->report->layout->n_types; type++)
+		topdown_follow(&paths[type], table->report, row, type);
+
+	struct topdown_sheet sheet = topdown_sheet_new(table->report, row, &options, paths);
+
+	topdown_sheet_header(&sheet, title, vec_push(text));
+	vec_each(node, nodes)
+		topdown_sheet_node(&sheet, node, vec_push(text));
+	for (int type = 0; type < TYPES_MAX; type++)
+		strings_free(&paths[type]);
+	free(title);
+}
+
+/* A lone row would only repeat the total. */
+static size_t count_described(const struct table *table)
+{
+	return table->entries.n == 2 ? 1 : MIN(table->entries.n, ROWS_DESCRIBED + 1);
+}
+
+static void put_trees(FILE *out, const struct table *table)
+{
+	topdown_nodes nodes = topdown_list(table->report->metrics, TOPDOWN_LEVELS_MAX, NULL);
+
+	fputs(nodes.n ? "<h2>Top-down</h2>\n" : "", out);
+	for (size_t i = 0; nodes.n && i < count_described(table); i++) {
+		lines text = { 0 };
+
+		add_tree(&text, table, table->entries.at[i].row, &nodes);
+		html_put_lines(out, &text);
+	}
+	vec_free(&nodes);
+}
+
+static void put_waits(FILE *out, const struct table *table)
+{
+	for (size_t i = 0; i < count_described(table); i++) {
+		const struct row *row = table->entries.at[i].row;
+		char *title = row_title(row);
+		lines text = { 0 };
+
+		wait_lines_add(&text, table->report, row, &table->options.format, TEXT_WIDTH);
+		if (text.n) {
+			fputs(i ? "" : "<h2>Waits</h2>\n", out);
+			html_put_element(out, "h3", title);
+			html_put_lines(out, &text);
+		}
+		free(title);
+	}
+}
+
+void html_add_totals(struct html *html, struct report *report)
+{
+	struct table_options options = html_table_options(report->layout, html->options.hybrid);
+	char *errors = plain_describe_errors(report);
+	FILE *out = html->counts.out;
+	struct table table;
+
+	if (html->last)
+		fprintf(out, "<h1>From %s, with other groups</h1>\n",
+		        number_time_of_day(since(report->frame->wall_ns, report->interval_ns)).text);
+	frame_unref(html->last);
+	html->last = frame_ref(report->frame);
+	options.sort.column = ranking_column(report, html->options.sort);
+	options.sort.column.kind = options.sort.column.kind ?: COLUMN_CPU;
+	options.sort.column.type = TYPE_ALL;
+	ranking_apply(report, html->options.sort, 0);
+	html_put_notices(out, &report->frame->notices);
+	charts_put(out, &html->charts, report);
+	charts_free(&html->charts);
+	table_build(&table, report, &options);
+	fprintf(out, "<h2>Totals of %s, by %s</h2>\n", number_time((double)report->interval_ns).text,
+	        view_name(report->view));
+	html_put_table(out, &table, html->options.top ?: ROWS_SHOWN);
+	if (errors)
+		html_put_element(out, "p class=\"estimate\"", errors);
+	put_trees(out, &table);
+	put_waits(out, &table);
+	table_free(&table);
+	free(errors);
+}
+
+void html_add_profile(struct html *html, struct profiler *profiler, int member)
+{
+	html_put_profile(html->profiles.out, profiler, member, html->options.hybrid);
+}
+
+static void put_fact(FILE *out, const char *label, const char *tag, const char *text)
+{
+	if (!text || !*text)
+		return;
+	fprintf(out, "<dt>%s<dd>", label);
+	html_put_element(out, tag, text);
+	putc('\n', out);
+}
+
+static void put_machine(FILE *out, const struct frame *frame)
+{
+	const struct layout *layout = frame->layout;
+	char *cpus = NULL;
+
+	for (int type = 0; type < layout->n_types; type++) {
+		size_t n = 0;
+
+		vec_each(cpu, &frame->cpus)
+			n += cpu->place.type == type;
+		mem_append(&cpus, "%s%zu%s%s", type ? " + " : "", n, layout->n_types > 1 ? " " : "",
+		           layout->n_types > 1 ? layout->types[type] : "");
+	}
+	mem_append(&cpus, "%s%s%s", *layout->model ? ": " : "", layout->model,
+	           layout->lacks_pmu ? ", with no PMU" : "");
+	put_fact(out, "Host", "span", layout->host);
+	put_fact(out, "CPUs", "span", cpus);
+	free(cpus);
+}
+
+static void put_marks(FILE *out)
+{
+	fputs("<h2>Marks</h2>\n<dl>", out);
+	for (enum count_state state = COUNT_IDLE; state <= COUNT_DENIED; state++) {
+		if (state == COUNT_COUNTED)
+			continue;
+		html_put_element(out, "dt", cell_mark(state, &glyphs_unicode));
+		html_put_element(out, "dd", count_state_meaning(state));
+	}
+	fputs("<dt>?<dd>an estimate with too little evidence, or a value that is not known\n"
+	      "<dt>!<dd>a formula whose inputs come from different groups\n"
+	      "<dt>MUX<dd>share of its time that the group held counters</dl>\n",
+	      out);
+}
+
+void html_print(struct html *html, FILE *out, const char *recorded_by, const char *made_by, const notices *remarks)
+{
+	const struct frame *frame = html->last;
+
+	if (!frame)
+		return;
+
+	char *title = mem_printf("grouptop: %s on %s", frame->layout->scope, frame->layout->host);
+	char *times = mem_printf("%s to %s, counted %s", number_date(html->start_wall_ns).text,
+	                         number_date(frame->wall_ns).text, table_source_words(frame->source));
+
+	fputs("<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+	      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
+	      "'unsafe-inline'\">\n"
+	      "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+	      "<meta name=\"generator\" content=\"grouptop " VERSION "\">\n",
+	      out);
+	html_put_element(out, "title", title);
+	fprintf(out, "\n<style>\n%s</style></head>\n<body>", builtin_find("output/report.css")->data);
+	html_put_element(out, "h1", title);
+	fputs("\n<dl>", out);
+	put_machine(out, frame);
+	put_fact(out, "Time", "span", times);
+	put_fact(out, "Recorded by", "code", recorded_by);
+	put_fact(out, "Command line", "code", made_by);
+	fputs("</dl>\n", out);
+	html_put_notices(out, remarks);
+	fflush(html->counts.out);
+	fflush(html->profiles.out);
+	fputs(html->counts.text, out);
+	fputs(html->profiles.text, out);
+	put_marks(out);
+	fputs("</body></html>\n", out);
+	free(times);
+	free(title);
+}
+
+void html_free(struct html *html)
+{
+	if (!html)
+		return;
+	fclose(html->counts.out);
+	fclose(html->profiles.out);
+	free(html->counts.text);
+	free(html->profiles.text);
+	charts_free(&html->charts);
+	frame_unref(html->last);
+	free(html);
+}

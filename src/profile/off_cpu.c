@@ -1,0 +1,309 @@
+/*
+ * At a switch the kernel writes the sample, and then a record that says whether the thread was preempted. If it was
+ * not, it is blocked until its wake-up. What follows, on the run queue, is no part of that.
+ */
+#include "profile/off_cpu.h"
+
+#include "base/clock.h"
+#include "symbol/blocked.h"
+
+#define UNWOKEN_SHARE 0.01 /* of the waits: so many may end unseen before their time is an estimate */
+
+enum {
+	BLOCKED_TIME = STACK_COUNTS,
+	WAITS,
+	N_VALUES,
+};
+
+enum thread_state {
+	THREAD_RUNNABLE,
+	THREAD_LEAVING, /* it was sampled, and may only be preempted */
+	THREAD_BLOCKED,
+	THREAD_UNKNOWN, /* /proc is to be asked */
+	THREAD_EXITED,
+};
+
+struct off_cpu_thread {
+	struct sample_origin origin;
+	enum thread_state state;
+	uint64_t since; /* it is charged up to here */
+	bool is_new_wait;
+	struct location *frames;
+	size_t depth;
+};
+
+struct off_cpu {
+	struct profile *profile;
+	struct sample_times *times;
+	const struct scope *scope;
+	VEC(struct off_cpu_thread) threads;
+	struct index by_tid;
+	uint64_t start;
+	bool has_sampled_threads; /* else it is whole CPUs that are sampled */
+	bool has_lost;
+	uint64_t woken, unwoken;
+};
+
+void off_cpu_describe(struct profile_header *header)
+{
+	const struct member members[] = {
+		{ "blocked_time", "blocked_time", "ns", 1, .user = true, .kernel = true },
+		{ "waits", "waits", "", 1, .user = true, .kernel = true },
+	};
+	struct layout *layout = layout_new();
+	struct error ignored;
+
+	layout->host = mem_strdup(header->layout->host);
+	layout->model = mem_strdup(header->layout->model);
+	layout->scope = mem_strdup(header->layout->scope);
+	/* A wait is on no core type. */
+	layout->types[layout->n_types++] = mem_strdup("cpu");
+	layout_add_group(layout, "{blocked_time,waits}", GROUP_SOFTWARE, members, (int)ARRAY_SIZE(members));
+	profile_header_free(header);
+	*header =
+		(struct profile_header){ layout, .is_off_cpu = true, .groups = mem_alloc(1, sizeof(*header->groups)) };
+	*header->groups = (struct group_sampling){ .is_sampled = true, .members = { { .types = 1 }, { .types = 1 } } };
+	metric_defs_parse(&header->metrics, "blocked_pct=blocked_time/(1e7*elapsed)", &ignored);
+}
+
+struct off_cpu *off_cpu_new(struct profile *profile, struct sample_times *times, const struct scope *scope)
+{
+	struct off_cpu *off_cpu = mem_alloc(1, sizeof(*off_cpu));
+
+	*off_cpu = (struct off_cpu){ .profile = profile, .times = times, .scope = scope };
+	return off_cpu;
+}
+
+static struct off_cpu_thread *find(const struct off_cpu *off_cpu, pid_t tid)
+{
+	size_t at = index_find(&off_cpu->by_tid, &tid, sizeof(tid));
+
+	return at == INDEX_NONE ? NULL : &off_cpu->threads.at[at];
+}
+
+static struct off_cpu_thread *find_or_add(struct off_cpu *off_cpu, pid_t pid, pid_t tid)
+{
+	size_t at = index_add(&off_cpu->by_tid, &tid, sizeof(tid), off_cpu->threads.n);
+	struct off_cpu_thread *thread =
+		at == off_cpu->threads.n ? vec_push(&off_cpu->threads) : &off_cpu->threads.at[at];
+
+	thread->origin = (struct sample_origin){ .pid = pid, .tid = tid, .cpu = -1, .program = thread->origin.program };
+	return thread;
+}
+
+static bool is_scheduler(const struct resolver *resolver, const struct location *frame)
+{
+	const struct function *function = resolver_function(resolver, frame->function);
+
+	return strcmp(function->path, KERNEL_OBJECT) == 0 &&
+	       (strstr(function->name, "schedule") || strstr(function->name, "perf_event_task_sched"));
+}
+
+/* Every wait ends in the scheduler, so its frames are left out, as they are for /proc's wchan. */
+static void set_stack(struct off_cpu *off_cpu, struct off_cpu_thread *thread, const struct location *frames,
+                      size_t depth)
+{
+	struct resolver *resolver = &off_cpu->profile->resolver;
+
+	for (; depth > 1 && is_scheduler(resolver, frames); depth--)
+		frames++;
+	thread->frames = memcpy(mem_resize(thread->frames, depth, sizeof(*frames)), frames, depth * sizeof(*frames));
+	thread->depth = depth;
+	thread->origin.program = resolver_program(resolver, thread->origin.pid);
+}
+
+static void charge_until(struct off_cpu *off_cpu, struct off_cpu_thread *thread, uint64_t time)
+{
+	double ns = (double)since(time, MAX(thread->since, off_cpu->start));
+	double values[N_VALUES] = {
+		[STACK_SAMPLES] = 1, [STACK_NS] = ns, [BLOCKED_TIME] = ns, [WAITS] = thread->is_new_wait
+	};
+
+	if (ns > 0 || thread->is_new_wait)
+		profile_add(off_cpu->profile, &thread->origin, thread->frames, thread->depth, values);
+	thread->since = MAX(thread->since, time);
+	thread->is_new_wait = false;
+}
+
+static void take_sample(void *context, const struct charge *charge)
+{
+	struct off_cpu *off_cpu = context;
+	const struct sample_head *head = charge->sample->head;
+	struct location frames[STACK_DEPTH_MAX];
+
+	/* An idle CPU waits for nothing, and nor does a thread that has exited. */
+	if (head->tid <= 0 || head->pid <= 0)
+		return;
+
+	struct off_cpu_thread *thread = find_or_add(off_cpu, head->pid, head->tid);
+
+	if (thread->state == THREAD_EXITED)
+		return;
+	set_stack(off_cpu, thread, frames, resolver_stack(&off_cpu->profile->resolver, charge->sample, frames));
+	thread->state = THREAD_LEAVING;
+	thread->since = head->time;
+}
+
+static void take_wakeup(void *context, pid_t tid, uint64_t time)
+{
+	struct off_cpu *off_cpu = context;
+	struct off_cpu_thread *thread = find(off_cpu, tid);
+
+	if (!thread || thread->state != THREAD_BLOCKED)
+		return;
+	charge_until(off_cpu, thread, time);
+	thread->state = THREAD_RUNNABLE;
+	off_cpu->woken++;
+}
+
+static void take_switch(struct off_cpu *off_cpu, const struct perf_event_header *record)
+{
+	struct off_cpu_thread *thread = find(off_cpu, record_trailer(record)->tid);
+	bool is_out = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
+
+	if (thread && is_out && thread->state == THREAD_LEAVING) {
+		thread->is_new_wait = !(record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT);
+		thread->state = thread->is_new_wait ? THREAD_BLOCKED : THREAD_RUNNABLE;
+	} else if (thread && !is_out && thread->state == THREAD_BLOCKED) {
+		off_cpu->unwoken += record_trailer(record)->time > MAX(thread->since, off_cpu->start);
+		charge_until(off_cpu, thread, record_trailer(record)->time);
+		thread->state = THREAD_RUNNABLE;
+	}
+}
+
+/* Any wait may have ended unseen. */
+static void take_loss(struct off_cpu *off_cpu)
+{
+	vec_each(thread, &off_cpu->threads)
+		thread->state = THREAD_UNKNOWN;
+	off_cpu->times->has_gap = off_cpu->has_lost = true;
+}
+
+static void set_state(struct off_cpu *off_cpu, pid_t pid, pid_t tid, enum thread_state state)
+{
+	if (tid > 0)
+		find_or_add(off_cpu, pid, tid)->state = state;
+}
+
+static void take_record(void *context, const struct perf_event_header *record)
+{
+	struct off_cpu *off_cpu = context;
+	const struct fork_record *task = (const void *)record;
+
+	resolver_follow(&off_cpu->profile->resolver, record);
+	if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE)
+		take_switch(off_cpu, record);
+	else if (record->type == PERF_RECORD_LOST)
+		take_loss(off_cpu);
+	else if (record->type == PERF_RECORD_EXIT || record->type == PERF_RECORD_FORK)
+		set_state(off_cpu, task->pid, task->tid,
+		          record->type == PERF_RECORD_EXIT ? THREAD_EXITED : THREAD_RUNNABLE);
+	else if (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC))
+		set_state(off_cpu, record_trailer(record)->pid, record_trailer(record)->tid, THREAD_RUNNABLE);
+}
+
+static void take_attached(void *context, pid_t pid, pid_t tid)
+{
+	struct off_cpu *off_cpu = context;
+
+	profile_attach(off_cpu->profile, pid, tid);
+	off_cpu->has_sampled_threads = true;
+	/* A held command is blocked by us, and is not seen to run again before its exec. */
+	set_state(off_cpu, pid, tid, off_cpu->scope->before_exec ? THREAD_RUNNABLE : THREAD_UNKNOWN);
+}
+
+static void ignore_count(void *context, const struct charge *total)
+{
+	(void)context, (void)total;
+}
+
+struct sample_hooks off_cpu_hooks(struct off_cpu *off_cpu)
+{
+	return (struct sample_hooks){ off_cpu, take_sample, ignore_count, take_record, take_attached, take_wakeup };
+}
+
+/* Whatever the thread has done since its events were opened is still in the rings, and will put this right. */
+static void ask_proc(struct off_cpu *off_cpu, struct off_cpu_thread *thread, uint64_t now)
+{
+	struct location frames[STACK_DEPTH_MAX];
+	size_t depth = blocked_stack(&off_cpu->profile->resolver, thread->origin.pid, thread->origin.tid, frames);
+
+	if (depth)
+		set_stack(off_cpu, thread, frames, depth);
+	thread->state = depth ? THREAD_BLOCKED : THREAD_RUNNABLE;
+	thread->since = now;
+	thread->is_new_wait = false;
+}
+
+static void list_unknown(struct off_cpu *off_cpu)
+{
+	if (off_cpu->has_sampled_threads || scope_names_tasks(off_cpu->scope) || off_cpu->scope->has_user)
+		return;
+
+	scope_threads listed = scope_list_threads(off_cpu->scope, true);
+
+	vec_each(each, &listed)
+		if (!find(off_cpu, each->tid))
+			set_state(off_cpu, each->pid, each->tid, THREAD_UNKNOWN);
+	vec_free(&listed);
+}
+
+void off_cpu_start(struct off_cpu *off_cpu)
+{
+	list_unknown(off_cpu);
+	vec_each(thread, &off_cpu->threads)
+		if (thread->state == THREAD_UNKNOWN || off_cpu->start)
+			ask_proc(off_cpu, thread, 0);
+	off_cpu->start = sample_clock_now();
+}
+
+static void keep_names(struct resolver *resolver, const struct off_cpu_thread *thread)
+{
+	resolver_keep(resolver, thread->origin.program, 0);
+	for (size_t i = 0; i < thread->depth; i++)
+		resolver_keep(resolver, thread->frames[i].function, 0);
+}
+
+void off_cpu_flush(struct off_cpu *off_cpu, uint64_t now)
+{
+	size_t n = 0;
+
+	/* A ring that is still full has not told of its loss yet. */
+	if (off_cpu->times->has_losses && !off_cpu->has_lost)
+		take_loss(off_cpu);
+	if (off_cpu->has_lost)
+		list_unknown(off_cpu);
+	off_cpu->has_lost = false;
+	index_free(&off_cpu->by_tid);
+	vec_each(thread, &off_cpu->threads) {
+		if (!procfs_exists(thread->origin.tid)) {
+			free(thread->frames);
+			continue;
+		}
+		if (thread->state == THREAD_UNKNOWN)
+			ask_proc(off_cpu, thread, now);
+		if (thread->state == THREAD_BLOCKED)
+			charge_until(off_cpu, thread, now);
+		if (thread->state == THREAD_BLOCKED || thread->state == THREAD_LEAVING)
+			keep_names(&off_cpu->profile->resolver, thread);
+		index_add(&off_cpu->by_tid, &thread->origin.tid, sizeof(pid_t), n);
+		off_cpu->threads.at[n++] = *thread;
+	}
+	off_cpu->threads.n = n;
+}
+
+bool off_cpu_lacks_wakeups(const struct off_cpu *off_cpu)
+{
+	return (double)off_cpu->unwoken > UNWOKEN_SHARE * (double)(off_cpu->woken + off_cpu->unwoken);
+}
+
+void off_cpu_free(struct off_cpu *off_cpu)
+{
+	if (!off_cpu)
+		return;
+	vec_each(thread, &off_cpu->threads)
+		free(thread->frames);
+	vec_free(&off_cpu->threads);
+	index_free(&off_cpu->by_tid);
+	free(off_cpu);
+}

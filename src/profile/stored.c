@@ -1,0 +1,156 @@
+/* Texts, functions and lines are each written out where they first occur, and go by their number from then on. */
+#include "profile/stored.h"
+
+#include "profile/branches.h"
+
+#include <math.h>
+
+struct numbering {
+	struct index index;
+	size_t n;
+};
+
+struct storing {
+	bytes *out;
+	struct profile *profile;
+	struct numbering texts, functions, lines;
+};
+
+/* Writes its number; or 0 if it is new, and so has to follow. */
+static bool put_known(bytes *out, struct numbering *numbering, uint64_t id)
+{
+	size_t at = index_add(&numbering->index, &id, sizeof(id), numbering->n);
+	bool is_known = at < numbering->n;
+
+	numbering->n += !is_known;
+	wire_put(out, is_known ? at + 1 : 0);
+	return is_known;
+}
+
+static void put_text(struct storing *storing, const char *text)
+{
+	if (!put_known(storing->out, &storing->texts, text ? hash_bytes(text, strlen(text)) | 1 : 0))
+		wire_put_text(storing->out, text);
+}
+
+static void put_function(struct storing *storing, uint64_t id)
+{
+	const struct function *function = resolver_function(&storing->profile->resolver, id);
+
+	if (!put_known(storing->out, &storing->functions, function->id)) {
+		put_text(storing, function->name);
+		put_text(storing, function->path);
+	}
+}
+
+/* The innermost line that is known, and then those that are not, each inlined at the one before. */
+static void put_line(struct storing *storing, uint64_t id)
+{
+	const struct source_line *unknown[INLINED_DEPTH_MAX], *line;
+	size_t n = 0, known = INDEX_NONE;
+
+	while (n < INLINED_DEPTH_MAX && (line = source_lines_find(&storing->profile->resolver.lines, id)) &&
+	       (known = index_find(&storing->lines.index, &id, sizeof(id))) == INDEX_NONE) {
+		unknown[n++] = line;
+		id = line->caller;
+	}
+	wire_put(storing->out, known == INDEX_NONE ? 0 : known + 1);
+	wire_put(storing->out, n);
+	while (n--) {
+		index_add(&storing->lines.index, &unknown[n]->id, sizeof(id), storing->lines.n++);
+		put_text(storing, unknown[n]->function);
+		put_text(storing, unknown[n]->file);
+		put_text(storing, unknown[n]->range);
+		wire_put(storing->out, unknown[n]->number);
+		wire_put(storing->out, unknown[n]->built);
+	}
+}
+
+/* What rounding takes from one entry goes to the next, so that totals stay what the counters said. */
+static void put_values(bytes *out, const struct hist_entry *entry, double *carried)
+{
+	for (size_t i = 0; i < entry->n_values; i++) {
+		double value = fmin(fmax(round(entry->values[i] + carried[i]), 0), 0x1p62);
+
+		carried[i] += entry->values[i] - value;
+		wire_put(out, (uint64_t)value);
+	}
+}
+
+static void put_stack(struct storing *storing, const struct hist_entry *entry)
+{
+	const struct task_stack *stack = (const void *)entry->words;
+
+	wire_put(storing->out, (uint32_t)stack->origin.pid);
+	wire_put(storing->out, (uint32_t)stack->origin.tid);
+	wire_put(storing->out, (uint64_t)(stack->origin.cpu + 1));
+	wire_put(storing->out, stack->origin.program != 0);
+	if (stack->origin.program)
+		put_function(storing, stack->origin.program);
+	wire_put(storing->out, task_stack_depth(entry));
+	for (size_t i = task_stack_depth(entry); i--;) {
+		put_function(storing, stack->frames[i].function);
+		put_line(storing, resolver_line(&storing->profile->resolver, &stack->frames[i]));
+	}
+}
+
+static void put_branch(struct storing *storing, const struct hist_entry *entry)
+{
+	put_function(storing, entry->words[BRANCH_FROM]);
+	wire_put(storing->out, entry->words[BRANCH_FROM_OFFSET]);
+	put_function(storing, entry->words[BRANCH_TO]);
+	wire_put(storing->out, entry->words[BRANCH_TO_OFFSET]);
+}
+
+static void put_entries(struct storing *storing, const struct hist *hist, int group, int type,
+                        void (*put_key)(struct storing *storing, const struct hist_entry *entry))
+{
+	double *carried = mem_alloc(branch_values(GROUP_MEMBERS_MAX), sizeof(double));
+	size_t n = 0;
+
+	vec_each(entry, &hist->entries)
+		n += (*entry)->group == group && (*entry)->type == type;
+	wire_put(storing->out, n);
+	vec_each(entry, &hist->entries) {
+		if ((*entry)->group == group && (*entry)->type == type) {
+			put_key(storing, *entry);
+			put_values(storing->out, *entry, carried);
+		}
+	}
+	free(carried);
+}
+
+static void put_tally(bytes *out, const struct profile *profile, const struct profile_tally *tally)
+{
+	wire_put(out, (uint64_t)profile->elapsed_ns);
+	wire_put(out, tally->reading_ns);
+	wire_put(out, profile_has_gap(profile));
+	wire_put(out, tally->stats.samples);
+	wire_put(out, tally->stats.lost);
+	wire_put(out, tally->stats.throttled);
+	wire_put(out, tally->notices.n);
+	vec_each(notice, &tally->notices) {
+		wire_put(out, notice->level);
+		wire_put_text(out, notice->text);
+	}
+	for (int type = 0; type < profile->layout->n_types; type++) {
+		wire_put(out, (uint64_t)profile->resident_ns[type]);
+		for (size_t group = 0; group < profile->layout->groups.n; group++)
+			wire_put(out, (uint64_t)profile->missed_ns[group][type]);
+	}
+}
+
+void profile_store(bytes *out, struct profile *profile, const struct profile_tally *tally)
+{
+	struct storing storing = { .out = out, .profile = profile };
+
+	put_tally(out, profile, tally);
+	for (int group = 0; group < (int)profile->layout->groups.n; group++) {
+		for (int type = 0; type < profile->layout->n_types; type++)
+			put_entries(&storing, &profile->stacks, group, type, put_stack);
+		put_entries(&storing, &profile->branches, group, 0, put_branch);
+	}
+	index_free(&storing.texts.index);
+	index_free(&storing.functions.index);
+	index_free(&storing.lines.index);
+}

@@ -1,0 +1,26 @@
+/* One interval of a profile as bytes that need no other file: docs/recording.md has the format. */
+#pragma once
+
+#include "profile/profile.h"
+#include "record/wire.h"
+#include "sample/sampler.h"
+
+/* What an interval has beside its costs. */
+struct profile_tally {
+	uint64_t elapsed_ns, reading_ns;
+	struct sample_times times;
+	struct sample_stats stats;
+	notices notices;
+};
+
+/* Which samples are wanted. */
+struct sample_filter {
+	bool (*passes)(void *context, const struct sample_origin *origin);
+	void *context;
+};
+
+/* The profile is by task, and has been settled with nothing left of earlier intervals. Its lines are looked up now. */
+void profile_store(bytes *out, struct profile *profile, const struct profile_tally *tally);
+/* Adds to the interval under way, and to the tally. The profile has the layout that was stored; filter may be NULL. */
+void profile_load(struct cursor *in, struct profile *profile, struct profile_tally *tally,
+                  const struct sample_filter *filter);

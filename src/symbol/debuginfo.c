@@ -1,0 +1,279 @@
+/*
+ * libdw's own look-ups need .debug_aranges, which clang and rustc leave out, and search a whole unit for each address.
+ * Here units, and the functions of a unit once it is wanted, are listed by address.
+ */
+#include "symbol/debuginfo.h"
+
+#if HAVE_DW
+#include "symbol/functions.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define NESTING_MAX 256
+#define ADDRESSES_KEPT 262144
+
+struct pc_range {
+	uint64_t low, high;
+	size_t owner;
+};
+
+typedef VEC(struct pc_range) pc_ranges;
+
+struct unit {
+	Dwarf_Die die;
+	Dwarf_Die content; /* the same, unless it is in a .dwo file */
+	bool is_listed;
+	VEC(Dwarf_Die) functions;
+	pc_ranges ranges;
+};
+
+struct debuginfo {
+	int fd; /* until it is read */
+	struct stat status;
+	uint64_t built;
+	Elf *elf;
+	Dwarf *dwarf;
+	VEC(struct unit) units;
+	pc_ranges ranges;
+	VEC(uint64_t) found; /* lines' ids */
+	struct index by_address;
+};
+
+struct debuginfo *debuginfo_open(int fd, uint64_t built)
+{
+	struct debuginfo *debuginfo = mem_alloc(1, sizeof(*debuginfo));
+
+	debuginfo->fd = fd;
+	debuginfo->built = built;
+	fstat(fd, &debuginfo->status);
+	return debuginfo;
+}
+
+/* Code that the linker threw away is left at address 0. Returns whether there is any other. */
+static bool add_ranges(pc_ranges *list, Dwarf_Die *die, size_t owner)
+{
+	size_t before = list->n;
+	Dwarf_Addr base, low, high;
+
+	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &low, &high)) > 0;)
+		if (low && low < high)
+			*vec_push(list) = (struct pc_range){ low, high, owner };
+	return list->n > before;
+}
+
+static int by_low(const void *a, const void *b)
+{
+	const struct pc_range *x = a, *y = b;
+
+	return COMPARE(x->low, y->low) ?: COMPARE(y->owner, x->owner);
+}
+
+static const struct pc_range *range_at(const pc_ranges *list, uint64_t address)
+{
+	size_t low = 0, high = list->n;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (list->at[middle].low <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low && address < list->at[low - 1].high ? &list->at[low - 1] : NULL;
+}
+
+/* A file that was written over since it was mapped would give another program's lines. */
+static void list_units(struct debuginfo *debuginfo)
+{
+	struct unit unit = { 0 };
+	struct stat now;
+
+	if (fstat(debuginfo->fd, &now) == 0 && now.st_size == debuginfo->status.st_size &&
+	    memcmp(&now.st_mtim, &debuginfo->status.st_mtim, sizeof(now.st_mtim)) == 0) {
+		debuginfo->elf = elf_begin(debuginfo->fd, ELF_C_READ, NULL);
+		debuginfo->dwarf = dwarf_begin_elf(debuginfo->elf, DWARF_C_READ, NULL);
+		elf_cntl(debuginfo->elf, ELF_C_FDDONE);
+	}
+	close(debuginfo->fd);
+	debuginfo->fd = -1;
+	for (Dwarf_CU *cu = NULL;
+	     dwarf_get_units(debuginfo->dwarf, cu, &cu, NULL, NULL, &unit.die, &unit.content) == 0;) {
+		if (dwarf_tag(&unit.content) != DW_TAG_compile_unit)
+			unit.content = unit.die;
+		if (add_ranges(&debuginfo->ranges, &unit.die, debuginfo->units.n))
+			*vec_push(&debuginfo->units) = unit;
+	}
+	vec_sort(&debuginfo->ranges, by_low);
+}
+
+static bool may_hold_functions(int tag)
+{
+	return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_subprogram ||
+	       tag == DW_TAG_lexical_block || tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
+	       tag == DW_TAG_union_type || tag == DW_TAG_enumeration_type;
+}
+
+static void list_functions(struct unit *unit)
+{
+	Dwarf_Die path[NESTING_MAX];
+	int depth = dwarf_child(&unit->content, &path[0]) == 0 ? 0 : -1;
+
+	while (depth >= 0) {
+		int tag = dwarf_tag(&path[depth]);
+
+		if (tag == DW_TAG_subprogram && add_ranges(&unit->ranges, &path[depth], unit->functions.n))
+			*vec_push(&unit->functions) = path[depth];
+		if (may_hold_functions(tag) && depth + 1 < NESTING_MAX &&
+		    dwarf_child(&path[depth], &path[depth + 1]) == 0) {
+			depth++;
+			continue;
+		}
+		while (depth >= 0 && dwarf_siblingof(&path[depth], &path[depth]) != 0)
+			depth--;
+	}
+	vec_sort(&unit->ranges, by_low);
+	unit->is_listed = true;
+}
+
+/* Moves on to the block or the inlined call within it that has the address. */
+static bool descend(Dwarf_Die *scope, uint64_t address)
+{
+	Dwarf_Die child;
+
+	for (int status = dwarf_child(scope, &child); status == 0; status = dwarf_siblingof(&child, &child)) {
+		int tag = dwarf_tag(&child);
+
+		if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+		    dwarf_haspc(&child, address) > 0) {
+			*scope = child;
+			return true;
+		}
+	}
+	return false;
+}
+
+static const char *text_of(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+static uint64_t number_of(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Word number;
+
+	return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) == 0 ? number : 0;
+}
+
+/* Makes `line` the one with this file and number, and adds it. */
+static uint64_t add_line(struct source_lines *known, struct source_line *line, struct unit *unit, const char *file,
+                         uint64_t number)
+{
+	const char *folder = file && *file != '/' ? text_of(&unit->die, DW_AT_comp_dir) : NULL;
+	bool has_folder = folder && strncmp(file, folder, strlen(folder)) == 0 && file[strlen(folder)] == '/';
+
+	line->file = folder && !has_folder ? mem_printf("%s/%s", folder, file) : mem_strdup(file ?: "?");
+	line->number = number;
+
+	uint64_t id = source_lines_add(known, line);
+
+	source_line_free(line);
+	*line = (struct source_line){ .caller = id, .built = line->built };
+	return id;
+}
+
+/* Adds the line of each inlined call on the way to the address, and leaves `line` within the last. */
+static void add_calls(struct source_lines *known, struct source_line *line, struct unit *unit, uint64_t address)
+{
+	const struct pc_range *function = range_at(&unit->ranges, address);
+	Dwarf_Files *files = NULL;
+
+	if (!function || dwarf_getsrcfiles(&unit->content, &files, NULL) != 0)
+		return;
+
+	Dwarf_Die scope = unit->functions.at[function->owner];
+
+	for (int depth = 0, calls = 1; depth < NESTING_MAX && descend(&scope, address); depth++) {
+		if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
+			continue;
+		if (calls++ < INLINED_DEPTH_MAX)
+			add_line(known, line, unit,
+			         dwarf_filesrc(files, number_of(&scope, DW_AT_call_file), NULL, NULL),
+			         number_of(&scope, DW_AT_call_line));
+		free(line->function);
+		line->function = function_demangle(text_of(&scope, DW_AT_linkage_name) ?: text_of(&scope, DW_AT_name) ?: "?");
+	}
+}
+
+static uint64_t look_up(struct debuginfo *debuginfo, uint64_t address, struct source_lines *known)
+{
+	const struct pc_range *range = range_at(&debuginfo->ranges, address);
+	struct unit *unit = range ? &debuginfo->units.at[range->owner] : NULL;
+	Dwarf_Line *row = unit ? dwarf_getsrc_die(&unit->die, address) : NULL;
+	struct source_line line = { .built = debuginfo->built };
+	int number;
+
+	if (!row || dwarf_lineno(row, &number) != 0)
+		return 0;
+	if (!unit->is_listed)
+		list_functions(unit);
+	add_calls(known, &line, unit, address);
+	return add_line(known, &line, unit, dwarf_linesrc(row, NULL, NULL), (unsigned)number);
+}
+
+uint64_t debuginfo_line(struct debuginfo *debuginfo, uint64_t address, struct source_lines *known)
+{
+	if (!debuginfo)
+		return 0;
+	if (debuginfo->fd >= 0)
+		list_units(debuginfo);
+	if (debuginfo->found.n >= ADDRESSES_KEPT) {
+		vec_free(&debuginfo->found);
+		index_free(&debuginfo->by_address);
+	}
+
+	size_t at = index_add(&debuginfo->by_address, &address, sizeof(address), debuginfo->found.n);
+	bool is_new = at == debuginfo->found.n;
+	uint64_t *id = is_new ? vec_push(&debuginfo->found) : &debuginfo->found.at[at];
+
+	if (is_new || (*id && !source_lines_find(known, *id)))
+		*id = look_up(debuginfo, address, known);
+	return *id;
+}
+
+void debuginfo_close(struct debuginfo *debuginfo)
+{
+	if (!debuginfo)
+		return;
+	vec_each(unit, &debuginfo->units) {
+		vec_free(&unit->functions);
+		vec_free(&unit->ranges);
+	}
+	vec_free(&debuginfo->units);
+	vec_free(&debuginfo->ranges);
+	vec_free(&debuginfo->found);
+	index_free(&debuginfo->by_address);
+	dwarf_end(debuginfo->dwarf);
+	elf_end(debuginfo->elf);
+	if (debuginfo->fd >= 0)
+		close(debuginfo->fd);
+	free(debuginfo);
+}
+#else
+uint64_t debuginfo_line(struct debuginfo *debuginfo, uint64_t address, struct source_lines *known)
+{
+	(void)debuginfo, (void)address, (void)known;
+	return 0;
+}
+
+void debuginfo_close(struct debuginfo *debuginfo)
+{
+	(void)debuginfo;
+}
+#endif

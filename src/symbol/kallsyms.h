@@ -1,0 +1,31 @@
+/* The kernel's functions: those in /proc/kallsyms, and those of modules and BPF programs that come later. */
+#pragma once
+
+#include "sample/sample.h"
+#include "symbol/symtab.h"
+
+#include <stdio.h>
+
+struct ksymbol {
+	uint64_t start, size;
+	char *name;
+};
+
+/* Zeroed has none. */
+struct kallsyms {
+	bool sought;
+	struct symtab symtab;             /* empty where the kernel hides its addresses */
+	uint64_t image_first, image_last; /* the functions that are in no module */
+	uint64_t modules, round;          /* a hash of those that were loaded, and when it was last compared */
+	VEC(struct ksymbol) registered;
+};
+
+/* Replaces the table with that of a file like /proc/kallsyms. */
+void kallsyms_read(struct kallsyms *kallsyms, FILE *in);
+/* This takes long enough for rings to fill, so it comes before sampling starts. */
+void kallsyms_load(struct kallsyms *kallsyms);
+void kallsyms_follow(struct kallsyms *kallsyms, const struct ksymbol_record *record);
+/* Adds the address's function and gives its start, or is 0. Modules are looked for once in a round. */
+uint64_t kallsyms_function(struct kallsyms *kallsyms, uint64_t address, uint64_t round, struct functions *functions,
+                           uint64_t *start);
+void kallsyms_free(struct kallsyms *kallsyms);

@@ -1,0 +1,8 @@
+/* Why a row did not run, as lines: who took its CPU, how long it waited, and in which calls. */
+#pragma once
+
+#include "table/cell.h"
+
+/* Appends nothing unless waits or system calls are counted. Of the format, only the glyphs and `totals` matter. */
+void wait_lines_add(lines *text, const struct report *report, const struct row *row, const struct cell_format *format,
+                    int width);

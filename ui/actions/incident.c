@@ -1,0 +1,99 @@
+/* Actions for finding an incident in a recorded file, and for cutting it out: peaks, and the marked range. */
+#include "base/clock.h"
+#include "ui/views/profile.h"
+
+enum redo seek_peak(struct ui *ui, int step)
+{
+	timeline_work(ui, WAIT_FOREVER);
+
+	bool lows = ui->counts.table.sort.reversed;
+	series_times peaks = series_peaks(&ui->overview.series, lows);
+	uint64_t limit = step > 0 ? ui->shown->time_ns : since(ui->shown->time_ns, ui->shown->interval_ns);
+	size_t passed = 0;
+
+	if (!peaks.n)
+		return ui_say(ui, "No interval stands out from the rest.");
+	while (passed < peaks.n && peaks.at[passed] <= limit)
+		passed++;
+
+	size_t at = (step > 0 ? passed : passed + peaks.n - 1) % peaks.n;
+
+	ui_leave_sums(ui);
+	monitor_pause(ui->monitor, true);
+	monitor_seek(ui->monitor, peaks.at[at]);
+	/* On to whoever is at the top then. */
+	ui->counts.follows = false;
+	ui_say(ui, "%s %zu of %zu", lows ? "Dip" : "Peak", at + 1, peaks.n);
+	vec_free(&peaks);
+	return REDO_REPORT;
+}
+
+static struct time_range shown_interval(const struct ui *ui)
+{
+	return (struct time_range){ since(ui->shown->time_ns, ui->shown->interval_ns), ui->shown->time_ns };
+}
+
+bool ui_range(const struct ui *ui, struct time_range *range)
+{
+	*range = ui->range.time;
+	if (ui->range.is_open) {
+		range->from_ns = MIN(range->from_ns, shown_interval(ui).from_ns);
+		range->to_ns = MAX(range->to_ns, shown_interval(ui).to_ns);
+	}
+	return ui->range.is_open || ui->range.sum;
+}
+
+enum redo mark_range(struct ui *ui, int unused)
+{
+	struct key_label key = keymap_key(&ui->keymap, "mark-range");
+	bool was_closed = ui->range.sum;
+	struct time_range range;
+	struct error error;
+
+	(void)unused;
+	if (!ui_range(ui, &range) || was_closed) {
+		ui_leave_sums(ui);
+		ui->range = (struct marked_range){ !was_closed, shown_interval(ui), NULL };
+		if (!was_closed)
+			ui_say(ui, "The range starts here. Go to its other end, and press %s again.", key.text);
+		return REDO_REPORT;
+	}
+	ui_say(ui, "Adding the range up...");
+	ui_draw(ui);
+	ui_unsay(ui);
+	ui_leave_sums(ui);
+	monitor_pause(ui->monitor, true);
+	ui->range = (struct marked_range){ false, range, monitor_sum_range(ui->monitor, range, &error) };
+	if (!ui->range.sum)
+		ui_complain(ui, &error);
+	return REDO_REPORT;
+}
+
+static int take_path(struct ui *ui, const char *path, struct error *error)
+{
+	struct time_range range;
+
+	ui_range(ui, &range);
+
+	int status = monitor_save_range(ui->monitor, range, path, error);
+
+	if (status == 0)
+		ui_say(ui, "Saved %s to %s as '%s'.", number_clock(range.from_ns).text, number_clock(range.to_ns).text,
+		       path);
+	return status;
+}
+
+enum redo save_range(struct ui *ui, int unused)
+{
+	struct time_range range;
+
+	(void)unused;
+	if (!ui_range(ui, &range))
+		return ui_say(ui, "Mark a range first, with %s at each end.",
+		              keymap_key(&ui->keymap, "mark-range").text);
+	monitor_pause(ui->monitor, true);
+	return prompt_open(
+		ui,
+		(struct prompt){ .label = "Save the range as", .hint = "The name of a new file.", .take = take_path },
+		NULL);
+}

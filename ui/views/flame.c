@@ -1,0 +1,296 @@
+/* The flame graph: callees below their callers, and under it the selected box as a row of the table. */
+#include "table/function_name.h"
+#include "ui/views/profile.h"
+
+#include <math.h>
+
+#define TABLE_FROM_HEIGHT 8
+
+static int width_member(const struct profile *profile)
+{
+	int n_members = profiler_layout(profile->profiler)->groups.at[profile->group].n_members;
+	int member =
+		profile->flame.member ? profile->flame.member - 1 : profiler_leader(profile->profiler, profile->group);
+
+	return member >= 0 && member < n_members ? member : 0;
+}
+
+struct tree_query flame_query(const struct profile *profile)
+{
+	const ids *zooms = &profile->flame.zooms;
+
+	return (struct tree_query){ TREE_FLAME, zooms->n ? zooms->at[zooms->n - 1] : 0,
+		                    .member = width_member(profile) };
+}
+
+static int left_of(const struct ui *ui, const struct flame_box *box)
+{
+	return (int)lround(box->start * ui->terminal.width);
+}
+
+static int columns_of(const struct ui *ui, const struct flame_box *box)
+{
+	return (int)lround((box->start + box->width) * ui->terminal.width) - left_of(ui, box);
+}
+
+/* NULL where there are no boxes. */
+static const struct flame_box *selected_box(const struct profile *profile)
+{
+	vec_each(box, &profile->flame.flame.boxes)
+		if (box->row == pane_entry(&profile->pane)->row)
+			return box;
+	return profile->flame.flame.boxes.at;
+}
+
+static enum redo select_box(struct ui *ui, const struct flame_box *box)
+{
+	if (box)
+		pane_select(&ui->profile->pane, table_find(&ui->profile->pane.table, box->row->key));
+	return REDO_DRAW;
+}
+
+/* Of those that are drawn; or NULL. */
+static const struct flame_box *widest_child(const struct ui *ui, const struct flame_box *parent)
+{
+	const struct flame *flame = &ui->profile->flame.flame;
+	const struct flame_box *widest = NULL;
+
+	vec_each(box, &flame->boxes)
+		if (box->depth && &flame->boxes.at[box->parent] == parent && columns_of(ui, box) &&
+		    (!widest || box->width > widest->width))
+			widest = box;
+	return widest;
+}
+
+static const struct flame_box *widest_leaf(const struct ui *ui, const struct flame_box *box)
+{
+	for (const struct flame_box *child; box && (child = widest_child(ui, box));)
+		box = child;
+	return box;
+}
+
+void flame_arrange(struct ui *ui, struct table_options options)
+{
+	struct profile *profile = ui->profile;
+	struct pane *pane = &profile->pane;
+	struct flame_request request = { flame_query(profile).root, width_member(profile),
+		                         options.arrangement == ARRANGE_ONE_TYPE ? options.type : TYPE_ALL,
+		                         profile->flame.metric, profiler_is_off_cpu(profile->profiler) };
+	char *search = pane->filter;
+	bool follows = pane->follows;
+
+	/* A search hides nothing. */
+	pane->filter = NULL;
+	options.sort =
+		(struct sort){ { COLUMN_MEMBER,
+		                 pane->report->layout->groups.at[PROFILE_CHILDREN].first + request.member, TYPE_ALL },
+		               false };
+	pane_arrange(pane, options);
+	pane->filter = search;
+	vec_each(column, &pane->table.columns)
+		if (column->sorted)
+			pane_reveal_column(pane, column);
+	flame_free(&profile->flame.flame);
+	profile->flame.flame = flame_build(pane->report, &request);
+	if (!profile->flame.chosen.kind)
+		profile->flame.chosen = options.sort.column;
+	if (follows && table_find(&pane->table, pane->selected) != INDEX_NONE)
+		return;
+
+	struct row_key selected = pane->selected;
+
+	select_box(ui, request.colours_objects ? widest_leaf(ui, profile->flame.flame.boxes.at)
+	                                       : profile->flame.flame.boxes.at);
+	pane->selected = selected;
+	pane->follows = follows;
+}
+
+bool flame_can_take(const struct report *report, struct column_id column)
+{
+	int group = column.kind == COLUMN_MEMBER   ? layout_group_of(report->layout, column.index)
+	            : column.kind == COLUMN_METRIC ? report->metrics->at[column.index].group
+	                                           : -1;
+
+	return group == PROFILE_CHILDREN && column.type == TYPE_ALL;
+}
+
+void flame_take(struct ui *ui, struct column_id column)
+{
+	struct flame_view *view = &ui->profile->flame;
+	const struct report *report = ui->profile->pane.report;
+
+	if (!flame_can_take(report, column))
+		return;
+	view->chosen = column;
+	if (column.kind == COLUMN_MEMBER) {
+		view->member = 1 + column.index - report->layout->groups.at[PROFILE_CHILDREN].first;
+	} else {
+		free(view->metric);
+		view->metric = mem_strdup(report->metrics->at[column.index].name);
+	}
+	ui_redo(ui, REDO_REPORT);
+}
+
+enum redo flame_move(struct ui *ui, enum motion motion)
+{
+	const struct flame_box *boxes = ui->profile->flame.flame.boxes.at, *box = selected_box(ui->profile);
+
+	if (!box)
+		return REDO_DRAW;
+	if (motion == MOTION_UP || motion == MOTION_DOWN)
+		return select_box(ui, motion == MOTION_UP ? &boxes[box->parent] : widest_child(ui, box));
+	return select_box(ui, motion == MOTION_FIRST || motion == MOTION_PAGE_UP ? boxes : widest_leaf(ui, box));
+}
+
+enum redo flame_move_sideways(struct ui *ui, int step)
+{
+	const struct flame *flame = &ui->profile->flame.flame;
+	const struct flame_box *from = selected_box(ui->profile);
+
+	for (size_t at = from ? (size_t)(from - flame->boxes.at + step) : 0;
+	     from && at < flame->boxes.n && flame->boxes.at[at].depth == from->depth; at += (size_t)step)
+		if (columns_of(ui, &flame->boxes.at[at]))
+			return select_box(ui, &flame->boxes.at[at]);
+	return REDO_DRAW;
+}
+
+enum redo flame_zoom(struct ui *ui)
+{
+	const struct flame_box *box = selected_box(ui->profile);
+
+	if (!box || !box->depth)
+		return REDO_DRAW;
+	select_box(ui, box);
+	*vec_push(&ui->profile->flame.zooms) = box->row->key.id;
+	return REDO_REPORT;
+}
+
+enum redo flame_unzoom(struct ui *ui)
+{
+	struct profile *profile = ui->profile;
+
+	profile->pane.selected =
+		(struct row_key){ profile->flame.zooms.at[--profile->flame.zooms.n], VIEW_SYMBOL, ROW_PLAIN, 0 };
+	profile->pane.follows = true;
+	return REDO_REPORT;
+}
+
+static bool matches(const struct pane *pane, const struct flame_box *box)
+{
+	return !pane->filter || (box->row->detail && (strcasestr(box->row->name, pane->filter) ||
+	                                              strcasestr(box->row->detail, pane->filter)));
+}
+
+void flame_select_match(struct ui *ui)
+{
+	const struct flame_box *widest = NULL;
+
+	vec_each(box, &ui->profile->flame.flame.boxes)
+		if (ui->profile->pane.filter && matches(&ui->profile->pane, box) &&
+		    (!widest || box->width > widest->width))
+			widest = box;
+	select_box(ui, widest);
+}
+
+/* A second click zooms in on what the first selected. */
+static enum redo click(struct ui *ui, int at)
+{
+	const struct flame *flame = &ui->profile->flame.flame;
+	const struct flame_box *box = (size_t)at < flame->boxes.n ? &flame->boxes.at[at] : NULL;
+
+	return box == selected_box(ui->profile) ? flame_zoom(ui) : select_box(ui, box);
+}
+
+static void add_legend(const struct ui *ui, struct line *line)
+{
+	const struct profile *profile = ui->profile;
+	const struct flame *flame = &profile->flame.flame;
+	size_t found = 0;
+
+	line_add(line, STYLE_DIM, "width ");
+	line_add(line, STYLE_ACCENT, profile->pane.report->layout->members.at[width_member(profile)].name);
+	line_add(line, STYLE_DIM, "  colour ");
+	line_addf(line, STYLE_ACCENT, "%s ", flame->metric ? flame->metric->title : "object");
+	for (int heat = 0; flame->metric && heat < HEAT_LEVELS; heat++)
+		line_addf(line, STYLE_FLAME + heat, " %s ", number_ratio(flame_level_value(flame, heat)).text);
+	vec_each(box, &flame->boxes)
+		found += matches(&profile->pane, box);
+	if (profile->pane.filter)
+		line_addf(line, found ? STYLE_PLAIN : STYLE_WARN, " %zu found", found);
+	line_clip_words(line, ui->terminal.width);
+}
+
+static void add_box(struct ui *ui, const struct flame_box *box, bool is_selected, int y, struct line *line)
+{
+	int x = left_of(ui, box), columns = columns_of(ui, box);
+	enum style style = is_selected                         ? STYLE_REVERSE
+	                   : !matches(&ui->profile->pane, box) ? STYLE_DIM
+	                   : box->heat < 0                     ? STYLE_PLAIN
+	                                                       : STYLE_FLAME + box->heat;
+
+	if (columns <= 0 || x < line->width)
+		return;
+
+	char *name = function_name_shorten(box->row->name, columns - 1, ui->glyphs->cut);
+
+	line_pad(line, STYLE_PLAIN, x);
+	line_add(line, style, ui->glyphs->bar);
+	line_add_field(line, style, columns > 2 ? name : "", columns - 1, ALIGN_LEFT, ui->glyphs);
+	*vec_push(&ui->targets) = (struct target){ y, x, x + columns, .run = click,
+		                                   .argument = (int)(box - ui->profile->flame.flame.boxes.at) };
+	free(name);
+}
+
+/* Upwards from `end`. Returns the new end. */
+static int draw_selected(struct ui *ui, int end)
+{
+	const struct pane *pane = &ui->profile->pane;
+	int y = end -= 2 + pane->table.lines_per_row;
+
+	table_group_line(&pane->table, &ui->line);
+	terminal_put(&ui->terminal, y++, &ui->line);
+	table_member_line(&pane->table, &ui->line);
+	line_pad(&ui->line, STYLE_HEADER, ui->terminal.width);
+	terminal_put(&ui->terminal, y++, &ui->line);
+	for (int part = 0; part < pane->table.lines_per_row; part++) {
+		table_row_line(&pane->table, pane_entry(pane), part, &ui->line);
+		terminal_put(&ui->terminal, y++, &ui->line);
+	}
+	return end;
+}
+
+void flame_draw(struct ui *ui, int y, int end)
+{
+	struct flame_view *view = &ui->profile->flame;
+	const struct flame_box *selected = selected_box(ui->profile);
+
+	if (y >= end)
+		return;
+	if (selected)
+		add_legend(ui, &ui->line);
+	else
+		line_add(&ui->line, STYLE_DIM,
+		         view->zooms.n ? "Nothing of this member was sampled in this box."
+		                       : "Nothing of this member was sampled.");
+	terminal_put(&ui->terminal, y++, &ui->line);
+	if (!selected)
+		return;
+	if (end - y >= TABLE_FROM_HEIGHT + ui->profile->pane.table.lines_per_row - 1)
+		end = draw_selected(ui, end);
+	view->top = MAX(MIN(MIN(view->top, selected->depth), view->flame.depth - (end - y)),
+	                MAX(selected->depth + 1 - (end - y), 0));
+	for (int depth = view->top; y < end; depth++, y++) {
+		vec_each(box, &view->flame.boxes)
+			if (box->depth == depth)
+				add_box(ui, box, box == selected, y, &ui->line);
+		terminal_put(&ui->terminal, y, &ui->line);
+	}
+}
+
+void flame_view_free(struct flame_view *view)
+{
+	flame_free(&view->flame);
+	vec_free(&view->zooms);
+	free(view->metric);
+	*view = (struct flame_view){ 0 };
+}

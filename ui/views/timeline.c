@@ -1,0 +1,122 @@
+/* Below the table of a recorded file: the total of the sorted column, through the whole run. */
+#include "base/clock.h"
+#include "ui/state.h"
+#include "ui/views/phrases.h"
+
+#define FROM_HEIGHT 16
+#define WORK_NS (100 * NS_PER_MS) /* between two drawings */
+
+static bool is_on_screen(const struct ui *ui)
+{
+	struct position position = monitor_position(ui->monitor);
+
+	return position.is_file && ui->counts.report && ui->terminal.height >= FROM_HEIGHT && !ui->menu.title &&
+	       !ui->page.fill && position.end_ns > position.start_ns + 2 * ui->settings->interval_ns;
+}
+
+void timeline_work(struct ui *ui, uint64_t deadline_ns)
+{
+	struct column_id column = ui->counts.table.sort.column;
+
+	if (column.kind != COLUMN_MEMBER && column.kind != COLUMN_METRIC)
+		column = (struct column_id){ COLUMN_CPU, 0, TYPE_ALL };
+	monitor_choose_overview(ui->monitor, &ui->overview, ui->counts.report, column);
+	overview_work(&ui->overview, deadline_ns);
+}
+
+bool timeline_is_pending(const struct ui *ui)
+{
+	return is_on_screen(ui) && !ui->overview.is_done;
+}
+
+static struct time_range time_at(const struct ui *ui, int x)
+{
+	struct position position = monitor_position(ui->monitor);
+	double each = (double)(position.end_ns - position.start_ns) / ui->terminal.width;
+
+	return (struct time_range){ position.start_ns + (uint64_t)(each * x),
+		                    position.start_ns + (uint64_t)(each * (x + 1)) };
+}
+
+/* To the interval that gives the bar its height. */
+static enum redo click(struct ui *ui, int x)
+{
+	struct time_range time = time_at(ui, x);
+	struct series_bin bin = series_between(&ui->overview.series, time.from_ns, time.to_ns);
+
+	ui_leave_sums(ui);
+	monitor_pause(ui->monitor, true);
+	monitor_seek(ui->monitor, !bin.has_value                   ? time.to_ns
+	                          : ui->counts.table.sort.reversed ? bin.low_ns
+	                                                           : bin.high_ns);
+	return REDO_REPORT;
+}
+
+static void add_bars(struct ui *ui, int y, double highest, struct line *line)
+{
+	uint64_t now = interval_middle(ui->shown->time_ns, ui->shown->interval_ns);
+	struct time_range range;
+	bool has_range = ui_range(ui, &range);
+
+	for (int x = 0; x < ui->terminal.width; x++) {
+		struct time_range time = time_at(ui, x);
+		struct series_bin bin = series_between(&ui->overview.series, time.from_ns, time.to_ns);
+		double value = ui->counts.table.sort.reversed ? bin.low : bin.high;
+		enum style style = now >= time.from_ns && now < time.to_ns ? STYLE_SELECTED
+		                   : has_range && time.to_ns > range.from_ns && time.from_ns < range.to_ns
+		                           ? STYLE_WARN
+		                           : STYLE_ACCENT;
+
+		line_add(line, style,
+		         bin.has_value          ? glyphs_level(ui->glyphs, highest > 0 ? value / highest : 0)
+		         : ui->overview.is_done ? " "
+		                                : ui->glyphs->dot);
+		*vec_push(&ui->targets) = (struct target){ y, x, x + 1, .run = click, .argument = x };
+	}
+}
+
+static void add_caption(const struct ui *ui, struct series_bin all, struct line *line)
+{
+	const struct overview *overview = &ui->overview;
+	const struct report *report = ui->counts.report;
+	struct position position = monitor_position(ui->monitor);
+	uint64_t wall_start = since(ui->shown->wall_ns, ui->shown->time_ns);
+	struct number end = number_time_of_day(wall_start + position.end_ns);
+	bool lows = ui->counts.table.sort.reversed,
+	     is_rate = overview->column.kind == COLUMN_MEMBER &&
+	               member_has_rate(&report->layout->members.at[overview->column.index]);
+	int room = ui->terminal.width - (int)strlen(end.text);
+	phrases list = { 0 };
+
+	phrases_add(&list, 1, STYLE_DIM, "%s", number_time_of_day(wall_start + position.start_ns).text);
+	phrases_add(&list, 3, STYLE_PLAIN, "total %.40s%s%s",
+	            overview->column.kind == COLUMN_CPU ? "CPU%" : table_column_name(report, overview->column),
+	            overview->column.type >= 0 ? " on " : "",
+	            overview->column.type >= 0 ? report->layout->types[overview->column.type] : "");
+	if (all.has_value && overview->is_done)
+		phrases_add(&list, 2, STYLE_PLAIN, "%s %s%s%s at %s", lows ? "lowest" : "highest",
+		            overview->state > COUNT_COUNTED ? cell_mark(overview->state, ui->glyphs) : "",
+		            cell_number(report, overview->column, lows ? all.low : all.high,
+		                        &(struct cell_format){ .glyphs = ui->glyphs })
+		                    .text,
+		            is_rate ? "/s" : "",
+		            number_time_of_day(wall_start + (lows ? all.low_ns : all.high_ns)).text);
+	phrases_put(&list, line, room - PHRASE_GAP);
+	line_pad(line, STYLE_PLAIN, room);
+	line_add(line, STYLE_DIM, end.text);
+}
+
+int timeline_draw(struct ui *ui, int end)
+{
+	if (!is_on_screen(ui))
+		return 0;
+	timeline_work(ui, clock_now() + WORK_NS);
+
+	struct series_bin all = series_between(&ui->overview.series, 0, UINT64_MAX);
+
+	add_bars(ui, end - 2, all.high, &ui->line);
+	terminal_put(&ui->terminal, end - 2, &ui->line);
+	add_caption(ui, all, &ui->line);
+	terminal_put(&ui->terminal, end - 1, &ui->line);
+	return 2;
+}
