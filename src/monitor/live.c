@@ -55,10 +55,13 @@ static void announce(struct monitor *monitor)
 static int reopen(struct monitor *monitor, struct error *error)
 {
 	struct counting *counting = &monitor->live.counting;
+	struct source_wish wish = settings_source_wish(monitor->settings, counting->machine);
+
+	if (monitor->live.counts_by_thread && wish.attribution == ATTRIBUTION_AUTO)
+		wish.attribution = ATTRIBUTION_THREAD;
+
 	int status =
-		monitor->profiler && !monitor_frames_have_profile(monitor)
-			? 0
-			: counting_open(counting, settings_source_wish(monitor->settings, counting->machine), error);
+		monitor->profiler && !monitor_frames_have_profile(monitor) ? 0 : counting_open(counting, wish, error);
 
 	announce(monitor);
 	live_schedule(monitor, !monitor->settings->batch);
@@ -147,12 +150,18 @@ int live_begin(struct monitor *monitor, struct error *error)
 		targets_add(&live->targets, *pid, false);
 	vec_each(tid, &settings->scope.tids)
 		targets_add(&live->targets, *tid, true);
-	if (only_profiles(settings))
-		return profiling_begin(monitor, error);
-	status = reopen(monitor, error) ?: monitor_check_hybrid(settings, counting->layout, error);
+	status = settings->batch && settings->profile ? profiling_begin(monitor, error) : 0;
+	if (!status && only_profiles(settings)) {
+		counting->read_at = clock_now();
+		live_schedule(monitor, false);
+		return 0;
+	}
+	status = status ?: reopen(monitor, error) ?: monitor_check_hybrid(settings, counting->layout, error);
 	if (status || !settings->batch)
 		return status;
-	return settings->profile ? profiling_begin(monitor, error) : counting_check(counting, error);
+	if (monitor->profiler)
+		profiler_discard(monitor->profiler);
+	return monitor->profiler ? 0 : counting_check(counting, error);
 }
 
 int live_start(struct monitor *monitor, struct error *error)

@@ -3,6 +3,7 @@
 #include "monitor/state.h"
 
 #define FIRST_INTERVAL_NS (200 * NS_PER_MS)
+#define MEMBERS_FITTING_TWICE 2 /* on any PMU */
 
 struct profiler *monitor_profiler(const struct monitor *monitor)
 {
@@ -12,6 +13,36 @@ struct profiler *monitor_profiler(const struct monitor *monitor)
 bool monitor_frames_have_profile(const struct monitor *monitor)
 {
 	return monitor->profiler && (monitor->settings->replay || settings_stores_profile(monitor->settings));
+}
+
+/*
+ * Whether counting beside a profile of this target has to be thread by thread. The kernel serves a CPU's groups first,
+ * so they would starve the profiler's, which follow threads; a thread's own groups take turns.
+ */
+static bool needs_threads(const struct monitor *monitor, const struct scope *target)
+{
+	const struct settings *settings = monitor->settings;
+	size_t members[TYPES_MAX] = { 0 };
+
+	if (!settings_stores_profile(settings) || settings->off_cpu || !(scope_names_tasks(target) || target->has_user))
+		return false;
+	vec_each(group, &monitor->live.counting.setup.plan.groups)
+		vec_each(instance, &group->instances)
+			if (group->kind == GROUP_CORE &&
+			    (members[instance->type] += instance->slots.n) > MEMBERS_FITTING_TWICE)
+				return true;
+	return false;
+}
+
+static void count_by_thread(struct monitor *monitor, bool by_thread)
+{
+	struct live *live = &monitor->live;
+
+	if (live->counts_by_thread == by_thread || monitor->settings->attribution != ATTRIBUTION_AUTO)
+		return;
+	live->counts_by_thread = by_thread;
+	if (live->counting.source && (!by_thread || live->counting.kind != SOURCE_THREAD))
+		counting_close_source(&live->counting);
 }
 
 static int open_live(struct monitor *monitor, const struct scope *target, const struct selection *selection,
@@ -37,7 +68,9 @@ static int open_live(struct monitor *monitor, const struct scope *target, const 
 
 	int status = profiler_open(&monitor->profiler, &request, error);
 
-	if (status && !settings->batch)
+	if (!status)
+		count_by_thread(monitor, needs_threads(monitor, target));
+	if (!settings->batch && !monitor->live.counting.source)
 		live_adjust(monitor);
 	if (!status && !settings->batch && request.is_stored) {
 		monitor->due = clock_now() + MIN(FIRST_INTERVAL_NS, settings->interval_ns);
@@ -55,24 +88,41 @@ int monitor_open_profile(struct monitor *monitor, const struct scope *target, co
 	return 0;
 }
 
+/* The run ends in a profile, and has lasted longer than its totals know. */
+static void note_uncounted_end(struct monitor *monitor)
+{
+	const struct counting *counting = &monitor->live.counting;
+
+	if (monitor->total && !monitor->ended && !monitor_frames_have_profile(monitor))
+		monitor->total->time_ns = counting->time_ns + (clock_now() - counting->read_at);
+}
+
 void monitor_close_profile(struct monitor *monitor, bool resume_counting)
 {
-	if (!resume_counting)
+	if (!resume_counting) {
+		note_uncounted_end(monitor);
 		return;
+	}
 	profiler_close(monitor->profiler);
 	monitor->profiler = NULL;
-	if (!monitor->settings->replay)
-		live_adjust(monitor);
+	if (monitor->settings->replay)
+		return;
+	count_by_thread(monitor, false);
+	live_adjust(monitor);
 }
 
 int profiling_begin(struct monitor *monitor, struct error *error)
 {
 	struct counting *counting = &monitor->live.counting;
-	int status = open_live(monitor, &counting->scope, &monitor->settings->selection, error);
+	struct scope target = scope_copy(&counting->scope);
 
-	if (!counting->source)
-		counting->read_at = clock_now();
-	live_schedule(monitor, false);
+	/* As the counts beside it will, it then takes in the children of -p. */
+	if (settings_stores_profile(monitor->settings))
+		scope_begin(&target);
+
+	int status = open_live(monitor, &target, &monitor->settings->selection, error);
+
+	scope_free(&target);
 	return status ?: monitor_check_hybrid(monitor->settings, profiler_layout(monitor->profiler), error);
 }
 
@@ -80,6 +130,8 @@ void profiling_take(struct monitor *monitor, struct frame *frame)
 {
 	if (frame && monitor_frames_have_profile(monitor))
 		profiler_store(monitor->profiler, frame);
+	if (monitor->profiler && !frame)
+		note_uncounted_end(monitor);
 	if (!monitor->profiler || !monitor->settings->batch)
 		return;
 	if (!frame)

@@ -16,6 +16,7 @@ struct live {
 	struct child child;
 	struct targets targets; /* the command, if there is one, comes first */
 	struct control control;
+	bool counts_by_thread;         /* for the sake of a profile that is taken beside it */
 	bool has_counted;              /* the run has had a frame */
 	perf_group held;               /* lone events that never count: see runs.c */
 	bool brief;                    /* the interval under way is a short one, which -n does not count */

@@ -7,10 +7,11 @@
 #include <math.h>
 
 #define BINS 400
-#define TOTALS_SHOWN 12
+#define TOTALS_SHOWN 24
 #define ROWS_KEPT 1024
 #define ROWS_SHOWN 8
-#define SPIKES_SHOWN 4 /* rows that are not among those, but went highest */
+#define ROW_SHARE_LEAST 0.01 /* of the highest that a row before it went */
+#define SPIKES_SHOWN 4       /* rows that are not among those, but went highest */
 
 static const struct cell_format rates = { .glyphs = &glyphs_unicode };
 
@@ -175,17 +176,26 @@ static double highest(const struct chart *chart)
 	return high;
 }
 
+static bool is_all_zero(const struct chart *chart)
+{
+	for (int i = 0; i < chart->n_series; i++)
+		if (series_between(&chart->series[i], 0, UINT64_MAX).low != 0)
+			return false;
+	return highest(chart) == 0;
+}
+
 static void put_rows(FILE *out, const struct charts *charts, const struct report *report)
 {
 	bool *is_put = mem_alloc(charts->rows.n, sizeof(bool));
-	double least = INFINITY;
+	double least = INFINITY, most = 0;
 
 	for (size_t i = 0, n = 0; i < report->rows.n && n < ROWS_SHOWN; i++) {
 		const struct row *row = &report->rows.at[i];
 		size_t at = index_find(&charts->by_key, &row->key, sizeof(row->key));
 		char *title = at == INDEX_NONE ? NULL : row_title(row);
 
-		if (title) {
+		most = title ? fmax(most, highest(&charts->rows.at[at].chart)) : most;
+		if (title && highest(&charts->rows.at[at].chart) >= ROW_SHARE_LEAST * most) {
 			chart_put(out, charts, &charts->rows.at[at].chart, report, title);
 			least = fmin(least, highest(&charts->rows.at[at].chart));
 			is_put[at] = true;
@@ -226,7 +236,7 @@ void charts_put(FILE *out, const struct charts *charts, const struct report *rep
 	vec_each(chart, &charts->totals) {
 		char *name = title_of(report, chart->column);
 
-		if (isfinite(highest(chart)))
+		if (isfinite(highest(chart)) && (chart == charts->totals.at || !is_all_zero(chart)))
 			chart_put(out, charts, chart, report, name);
 		free(name);
 	}

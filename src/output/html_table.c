@@ -6,7 +6,7 @@
 #include "table/function_name.h"
 
 #define WIDE_ENOUGH 100000
-#define NAME_WIDTH 64
+#define NAME_WIDTH 56
 
 static const char *class_of(enum style style)
 {
@@ -22,7 +22,8 @@ static const char *class_of(enum style style)
 struct table_options html_table_options(const struct layout *layout, const char *hybrid)
 {
 	struct table_options options = { .format = { &glyphs_unicode, .totals = true, .within_error = true },
-		                         .width = WIDE_ENOUGH };
+		                         .width = WIDE_ENOUGH,
+		                         .hides_kernel = true };
 
 	table_options_set_hybrid(&options, layout, hybrid);
 	return options;
@@ -65,16 +66,27 @@ static void put_headers(FILE *out, const struct table *table)
 	fputs("</thead>\n", out);
 }
 
-static char *words_of(const struct report *report, const struct row *row, enum column_kind kind)
+static char *shorten(const struct report *report, const struct row *row, enum column_kind kind)
 {
 	const char *words = cell_words(report, row, kind);
 
 	if (kind == COLUMN_NAME && row->command && report->view == VIEW_PROCESS)
 		return command_shorten(row->command, NAME_WIDTH, &glyphs_unicode);
-	if (kind == COLUMN_NAME && row->detail && report->view == VIEW_CGROUP)
-		return mem_strdup(row->detail);
-	return report->view == VIEW_SYMBOL ? function_name_shorten(words, NAME_WIDTH, glyphs_unicode.cut)
-	                                   : mem_strdup(words);
+	if (report->view == VIEW_SYMBOL)
+		return function_name_shorten(words, NAME_WIDTH, glyphs_unicode.cut);
+	return text_printable(kind == COLUMN_NAME && row->detail && report->view == VIEW_CGROUP ? row->detail : words,
+	                      SIZE_MAX);
+}
+
+static char *words_of(const struct report *report, const struct row *row, enum column_kind kind)
+{
+	char *words = shorten(report, row, kind);
+
+	if (text_width(words) > NAME_WIDTH && report->view != VIEW_CGROUP) {
+		words[text_fit(words, NAME_WIDTH - 1)] = '\0';
+		mem_append(&words, "%s", glyphs_unicode.cut);
+	}
+	return words;
 }
 
 static void put_cell(FILE *out, const struct table *table, const struct row *row, const struct column *column)
@@ -107,8 +119,12 @@ void html_put_table(FILE *out, const struct table *table, size_t rows_max)
 		putc('\n', out);
 	}
 	fputs("</table></div>\n", out);
-	if (table->entries.n > rows_max + 1)
-		fprintf(out, "<p class=\"dim\">%zu more rows are in the total.</p>\n", table->entries.n - rows_max - 1);
+
+	size_t hidden = table->kernel_rows_hidden + table->entries.n - MIN(table->entries.n, rows_max + 1);
+
+	if (hidden)
+		fprintf(out, "<p class=\"dim\">The total includes %zu more row%s.</p>\n", hidden,
+		        hidden > 1 ? "s" : "");
 }
 
 void html_put_lines(FILE *out, lines *text)

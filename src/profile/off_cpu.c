@@ -40,7 +40,7 @@ struct off_cpu {
 	struct index by_tid;
 	uint64_t start;
 	bool has_sampled_threads; /* else it is whole CPUs that are sampled */
-	bool has_lost;
+	bool has_lost, has_newcomers;
 	uint64_t woken, unwoken;
 };
 
@@ -207,7 +207,7 @@ static void take_attached(void *context, pid_t pid, pid_t tid)
 	struct off_cpu *off_cpu = context;
 
 	profile_attach(off_cpu->profile, pid, tid);
-	off_cpu->has_sampled_threads = true;
+	off_cpu->has_sampled_threads = off_cpu->has_newcomers = true;
 	/* A held command is blocked by us, and is not seen to run again before its exec. */
 	set_state(off_cpu, pid, tid, off_cpu->scope->before_exec ? THREAD_RUNNABLE : THREAD_UNKNOWN);
 }
@@ -255,6 +255,16 @@ void off_cpu_start(struct off_cpu *off_cpu)
 		if (thread->state == THREAD_UNKNOWN || off_cpu->start)
 			ask_proc(off_cpu, thread, 0);
 	off_cpu->start = sample_clock_now();
+}
+
+void off_cpu_meet_newcomers(struct off_cpu *off_cpu)
+{
+	if (!off_cpu->has_newcomers || off_cpu->has_lost)
+		return;
+	vec_each(thread, &off_cpu->threads)
+		if (thread->state == THREAD_UNKNOWN)
+			ask_proc(off_cpu, thread, sample_clock_now());
+	off_cpu->has_newcomers = false;
 }
 
 static void keep_names(struct resolver *resolver, const struct off_cpu_thread *thread)

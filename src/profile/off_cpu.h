@@ -17,6 +17,8 @@ struct off_cpu *off_cpu_new(struct profile *profile, struct sample_times *times,
 struct sample_hooks off_cpu_hooks(struct off_cpu *off_cpu);
 /* Once a sampler is open: asks /proc who is blocked already, and charges from then on. */
 void off_cpu_start(struct off_cpu *off_cpu);
+/* After a drain: the same for threads that have been attached to since. */
+void off_cpu_meet_newcomers(struct off_cpu *off_cpu);
 /* After a drain: charges the waits that go on, up to this time on the samples' clock. */
 void off_cpu_flush(struct off_cpu *off_cpu, uint64_t now);
 /* Whether waits have had to be ended when their threads ran again, rather than when they were woken. */

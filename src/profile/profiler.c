@@ -119,6 +119,8 @@ static void drain_rings(struct profiler *profiler)
 {
 	profiler->sampled->resolver.round++;
 	sampler_drain(profiler->sampler);
+	if (profiler->off_cpu)
+		off_cpu_meet_newcomers(profiler->off_cpu);
 	if (clock_now() >= profiler->sweep_due) {
 		profile_sweep(profiler->sampled);
 		profiler->sweep_due = clock_now() + NS_PER_SECOND;

@@ -46,6 +46,8 @@ bool profiler_has_ended(const struct profiler *profiler);
 
 /* With is_stored: ends an interval, and puts it in the frame. */
 void profiler_store(struct profiler *profiler, struct frame *frame);
+/* With is_stored: ends an interval that is of no frame, as while counting was being opened. */
+void profiler_discard(struct profiler *profiler);
 /* Whether a frame's profile would add to what is there, rather than replace it. */
 bool profiler_continues(const struct profiler *profiler, const struct frame_profile *stored);
 /* Adds it for the next tick; filter may be NULL. Free all reports first. False if it makes no sense. */

@@ -56,6 +56,14 @@ void profiler_store(struct profiler *profiler, struct frame *frame)
 	profiler->wall_ns = frame->wall_ns;
 }
 
+void profiler_discard(struct profiler *profiler)
+{
+	profiler_end_interval(profiler, AGEING_DROP);
+	profiler->snapshot_stats = profiler->stored_stats = profiler->stats;
+	profiler->snapshot_reading_ns = profiler->reading_ns;
+	profiler->snapshot_ns = 0;
+}
+
 static bool is_known(const struct profiler *profiler, struct cursor header)
 {
 	const bytes *known = &profiler->loaded_header;

@@ -35,7 +35,9 @@ static void explain_starvation(const struct profiler *profiler, const struct pro
 		if (profile_coverage(profile, group, type) > 0)
 			continue;
 
-		char *advice = perf_advise_starved(profiler->machine);
+		char *advice = profiler->sampled->by_task ? mem_strdup("it shares them with the counts that are "
+		                                                       "recorded beside it. Use fewer events")
+		                                          : perf_advise_starved(profiler->machine);
 
 		notices_add(list, NOTICE_PROBLEM, "%.300s never got the counters on %s: %s",
 		            profile->layout->groups.at[group].name, profile->layout->types[type], advice);

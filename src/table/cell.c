@@ -97,12 +97,25 @@ static double shown_id(const struct row *row, const struct cell_format *format)
 	return format->inner_ids && row->inner_id ? row->inner_id : (double)row->key.id;
 }
 
+static bool has_estimated_input(const struct report *report, const struct metric *metric,
+                                const struct cell_format *format)
+{
+	vec_each(bound, &metric->exprs)
+		for (size_t i = 0; format->estimates && i < bound->expr.inputs.n; i++)
+			if (bound->members[i] >= 0 && is_estimate(report->layout, bound->members[i], format))
+				return true;
+	return false;
+}
+
 /* A formula over part of the truth may be too high as well as too low, so only a plain share is a lower bound. */
-static struct metric_value formula(const struct report *report, const struct row *row, struct column_id column)
+static struct metric_value formula(const struct report *report, const struct row *row, struct column_id column,
+                                   const struct cell_format *format)
 {
 	struct metric_value result = metric_evaluate(report, row, &report->metrics->at[column.index], column.type);
 
 	if (result.state == COUNT_PARTIAL && !report->metrics->at[column.index].is_time_share)
+		result.state = COUNT_SCALED;
+	if (result.state == COUNT_COUNTED && has_estimated_input(report, &report->metrics->at[column.index], format))
 		result.state = COUNT_SCALED;
 	return result;
 }
@@ -126,7 +139,7 @@ struct metric_value cell_value(const struct report *report, const struct row *ro
 	case COLUMN_MEMBER:
 		return member_value(report, row, column, format);
 	case COLUMN_METRIC:
-		return formula(report, row, column);
+		return formula(report, row, column, format);
 	case COLUMN_MUX:
 		return coverage(report, row, column);
 	default:

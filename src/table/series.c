@@ -5,7 +5,7 @@
 #include <math.h>
 
 /* A peak rises above the median by so much of the highest one's rise, and by so many median deviations. */
-#define PEAK_SHARE 0.25
+#define PEAK_SHARE (1.0 / 3)
 #define PEAK_DEVIATIONS 6
 
 static void merge(struct series_bin *into, const struct series_bin *bin)
@@ -87,8 +87,8 @@ static double height_of(const struct series_bin *bin, bool lows)
 	return lows ? -(double)bin->low : (double)bin->high;
 }
 
-/* Infinite where nothing stands out at all. */
-static double least_peak(const struct series *series, bool lows)
+/* Infinite where nothing stands out at all. A peak lasts until it has fallen half way back, to *foot. */
+static double least_peak(const struct series *series, bool lows, double *foot)
 {
 	VEC(double) heights = { 0 };
 
@@ -108,18 +108,19 @@ static double least_peak(const struct series *series, bool lows)
 	double rise = fmax(PEAK_SHARE * (top - median), PEAK_DEVIATIONS * heights.at[(heights.n - 1) / 2]);
 
 	vec_free(&heights);
+	*foot = median + fmin(rise, top - median) / 2;
 	return top > median ? fmin(median + rise, top) : INFINITY;
 }
 
 series_times series_peaks(const struct series *series, bool lows)
 {
-	double least = least_peak(series, lows), highest = -INFINITY;
+	double foot = 0, least = least_peak(series, lows, &foot), highest = -INFINITY;
 	series_times peaks = { 0 };
 
 	vec_each(bin, &series->bins) {
-		if (!bin->has_value || height_of(bin, lows) < least) {
-			highest = bin->has_value ? -INFINITY : highest;
-		} else if (height_of(bin, lows) > highest) {
+		if (bin->has_value && height_of(bin, lows) < foot) {
+			highest = -INFINITY;
+		} else if (bin->has_value && height_of(bin, lows) >= least && height_of(bin, lows) > highest) {
 			peaks.n -= isfinite(highest) != 0;
 			*vec_push(&peaks) = lows ? bin->low_ns : bin->high_ns;
 			highest = height_of(bin, lows);

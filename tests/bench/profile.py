@@ -1,5 +1,6 @@
 #!/usr/bin/python3
-"""The live profile's CPU time against `perf top`, and its memory over a long run. Exits 1 if a target is missed.
+"""The live profile's CPU time against `perf top`, its first source view against `perf annotate`, and its memory over
+a long run. Exits 1 if a target is missed.
 
 Both programs watch the whole machine (so run it as root) on a terminal, at the same rate, refreshing every second.
 """
@@ -15,12 +16,41 @@ import sys
 import tempfile
 import termios
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 BUILD = Path(__file__).resolve().parents[2] / os.environ.get("BUILD", "build")
 STEPS = BUILD / "workloads/profile_steps"
 RATE = ["-F", "997"]
 GROWTH_MAX = 1.10
+CPU_SHARE_MAX = 0.5
+UNITS = 12
+# Each unit has its own copy of much of the standard library.
+UNIT = """
+#include <functional>
+#include <future>
+#include <map>
+#include <regex>
+#include <sstream>
+#include <unordered_map>
+namespace NAME {
+struct Key { int value; bool operator<(const Key &other) const { return value < other.value; } };
+__attribute__((noinline)) long busiest(int size) {
+    std::map<Key, long> counts;
+    long sum = 0;
+    for (int i = 0; i < size; i++) counts[Key{i * 7919 % 4096}] += i;
+    for (const auto &[key, count] : counts) sum += key.value * count;
+    return sum;
+}
+long other(const std::string &text) {
+    std::unordered_map<std::string, std::function<long()>> table{{text, [] { return 1L; }}};
+    std::wostringstream out;
+    out << std::async(table[text]).get();
+    return std::regex_match(text, std::regex(text)) + std::regex_match(out.str(), std::wregex(out.str()));
+}
+}
+"""
+MAIN = "namespace unit0 { long busiest(int); } int main() { for (;;) unit0::busiest(1000000); }"
 
 
 @contextlib.contextmanager
@@ -70,10 +100,75 @@ def compare_cpu(seconds):
             # perf mounts tracefs and leaves it, hence the namespace. It cannot read a group with each sample.
             theirs = watch(["unshare", "-m", "perf", "top", "--stdio", "-d", "1", "-e", "cpu-clock", *RATE, *flags],
                            seconds)[-1]
-            print(f"profile, call graph {stacks}: {ours[0] / theirs[0]:.2f} of perf top's CPU (target: 1 at most); "
-                  f"{ours[0]:.2f} s against {theirs[0]:.2f} s in {seconds} s, {ours[1]:.0f} MB against {theirs[1]:.0f}")
-            met &= ours[0] <= theirs[0]
+            print(f"profile, call graph {stacks}: {ours[0] / theirs[0]:.2f} of perf top's CPU "
+                  f"(target: under {CPU_SHARE_MAX}); {ours[0]:.2f} s against {theirs[0]:.2f} s in {seconds} s, "
+                  f"{ours[1]:.0f} MB against {theirs[1]:.0f}")
+            met &= ours[0] < CPU_SHARE_MAX * theirs[0]
     return met
+
+
+def build_large_program():
+    """It is kept from one run to the next, since it takes minutes."""
+    folder = BUILD / "bench-cxx"
+    if not (folder / "large").exists():
+        folder.mkdir(exist_ok=True)
+        (folder / "unit.cc").write_text(UNIT)
+        (folder / "main.cc").write_text(MAIN)
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(pool.map(lambda n: subprocess.run(["c++", "-O2", "-g", "-c", f"-DNAME=unit{n}", "unit.cc", "-o",
+                                                    f"{n}.o"], cwd=folder, check=True), range(UNITS)))
+        subprocess.run(["c++", "-g", "main.cc", *(f"{n}.o" for n in range(UNITS)), "-o", "large"], cwd=folder,
+                       check=True)
+    return folder / "large"
+
+
+def await_text(terminal, text):
+    drawn = b""
+    while text not in drawn:
+        if not select.select([terminal], [], [], 60)[0]:
+            sys.exit(f"{text} never came")
+        drawn += os.read(terminal, 65536)
+
+
+def open_source(pid):
+    """Seconds from Enter to the source on the screen; and the bytes read before that, and for it."""
+    ours, theirs = os.openpty()
+    termios.tcsetwinsize(theirs, (50, 160))
+    env = {"PATH": os.environ["PATH"], "HOME": "/nonexistent", "TERM": "xterm", "LANG": "C.UTF-8"}
+    with running(BUILD / "grouptop", "--profile", "-e", "cpu-clock:u", "-p", str(pid), stdin=theirs, stdout=theirs,
+                 env=env) as screen:
+        def bytes_read():
+            return int(Path(f"/proc/{screen.pid}/io").read_text().split()[1])
+
+        await_text(ours, b"unit0::busiest")
+        time.sleep(2)
+        before, start = bytes_read(), time.monotonic()
+        os.write(ours, b"\r")
+        await_text(ours, b"inlined: ")
+        seconds, after = time.monotonic() - start, bytes_read()
+    os.close(ours)
+    os.close(theirs)
+    return seconds, before, after - before
+
+
+def compare_source_view():
+    program = build_large_program()
+    sections = subprocess.run(["size", "-A", program], capture_output=True, text=True, check=True).stdout
+    dwarf = sum(int(line.split()[1]) for line in sections.splitlines() if line.startswith(".debug_"))
+    with running(program) as target, tempfile.TemporaryDirectory() as home:
+        ours, unasked, asked = open_source(target.pid)
+        options = {"cwd": home, "env": {**os.environ, "HOME": home}, "check": True, "capture_output": True}
+        subprocess.run(["perf", "record", "-e", "cpu-clock:u", *RATE, "-p", str(target.pid), "sleep", "2"], **options)
+        start = time.monotonic()
+        listing = subprocess.run(["perf", "annotate", "--stdio", "-s", "unit0::busiest"], **options).stdout
+        theirs = time.monotonic() - start
+    if b"7919" not in listing:
+        sys.exit("perf annotate showed no source")
+    print(f"profile, first source view with {dwarf / 1e6:.0f} MB of DWARF: {ours / theirs:.2f} of perf annotate's time "
+          f"(target: 1 at most); {ours:.3f} s against {theirs:.3f} s")
+    print(f"profile, read until a line is asked for: {unasked / dwarf:.2f} of that DWARF's size (target: under 0.25); "
+          f"{unasked / 1e6:.1f} MB, and {asked / 1e6:.1f} MB for the source view")
+    return ours <= theirs and unasked < dwarf / 4
 
 
 def check_memory(seconds):
@@ -93,7 +188,7 @@ def main():
     options = parser.parse_args()
     if os.geteuid() != 0:
         sys.exit("profile.py watches the whole machine: run it as root")
-    return 0 if all([compare_cpu(options.seconds), check_memory(options.long)]) else 1
+    return 0 if all([compare_cpu(options.seconds), compare_source_view(), check_memory(options.long)]) else 1
 
 
 if __name__ == "__main__":

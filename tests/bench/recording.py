@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Recordings of 200 busy threads at 1 s: size against CSV, time to open, and memory against length.
+"""Recordings of 200 busy threads at 1 s: size against CSV, time to open, memory against length, and the HTML report.
 
 It records 32 real intervals on each source and repeats their blocks to make one hour and ten. Blocks are packed one
 by one, so repeating them gains nothing. A recording of tasks that come and go gives the cost of a replay to
@@ -27,13 +27,13 @@ THREADS, RECORDED, HOUR = 200, 32, 3600
 PREAMBLE, HEADER = 16, 40
 
 
-def record(path, attribution):
+def record(path, attribution, *options):
     load = subprocess.Popen([BUILD / "workloads/fixed", "threads", str(THREADS)])
     try:
         while len(os.listdir(f"/proc/{load.pid}/task")) <= THREADS:
             time.sleep(0.05)
         subprocess.run([GROUPTOP, "-p", str(load.pid), "--attribution", attribution, "-n", str(RECORDED), "-b",
-                        "--record", path], stdout=subprocess.DEVNULL, check=True)
+                        "--record", path, *options], stdout=subprocess.DEVNULL, check=True)
     finally:
         load.kill()
         load.wait()
@@ -67,20 +67,30 @@ def replay_as_csv(path, view):
     return size, lines, peak
 
 
-def seconds_to_first_table(path):
+def open_screen(path, awaited):
+    """Seconds until the text is drawn, and the peak memory by then in KiB."""
     master, slave = pty.openpty()
     termios.tcsetwinsize(master, (40, 132))
     start, drawn = time.monotonic(), b""
     screen = subprocess.Popen([GROUPTOP, "--replay", path], stdin=slave, stdout=slave, start_new_session=True,
                               env={**os.environ, "TERM": "xterm-256color"})
-    while b"fixed" not in drawn and select.select([master], [], [], 10)[0]:
+    while awaited not in drawn and time.monotonic() < start + 60 and select.select([master], [], [], 10)[0]:
         drawn += os.read(master, 1 << 16)
     elapsed = time.monotonic() - start
+    peak = int(Path(f"/proc/{screen.pid}/status").read_text().partition("VmHWM:")[2].split()[0])
     screen.kill()
     screen.wait()
     os.close(master)
     os.close(slave)
-    return elapsed
+    return elapsed, peak
+
+
+def write_report(path):
+    """Seconds, and megabytes."""
+    start = time.monotonic()
+    subprocess.run([GROUPTOP, "--replay", path, "--view", "thread", "--format", "html", "-o", f"{path}.html"],
+                   stderr=subprocess.DEVNULL, check=True)
+    return time.monotonic() - start, os.path.getsize(f"{path}.html") / 1e6
 
 
 def report(what, figure, limit):
@@ -98,10 +108,29 @@ def measure(folder, attribution):
     peak, peak_longer = (replay_as_csv(path, "process")[2] for path in (hour, longer))
     print(f"recording, {attribution}: an hour is {hour.stat().st_size / 1e6:.1f} MB; as CSV {csv_size / 1e6:.1f} MB in "
           f"{lines} lines; replayed in {peak} KiB, ten hours in {peak_longer} KiB")
+    # The timeline names its highest point once it is complete.
+    (_, screen_peak), (timeline, screen_peak_longer) = (open_screen(path, b"highest") for path in (hour, longer))
+    html_seconds, html_size = write_report(hour)
     # Where libraries land in memory moves the peak by a few percent from run to run.
     return all([report("size / CSV", hour.stat().st_size / csv_size, 0.1),
-                report("seconds to the first table", seconds_to_first_table(hour), 1),
-                report("memory, ten hours / one", peak_longer / peak, 1.05)])
+                report("seconds to the first table", open_screen(hour, b"fixed")[0], 1),
+                report("memory, ten hours / one", peak_longer / peak, 1.05),
+                report("seconds to the whole timeline of ten hours", timeline, 1),
+                report("memory with the timeline, ten hours / one", screen_peak_longer / screen_peak, 1.05),
+                report("seconds for an hour's HTML report", html_seconds, 2),
+                report("its megabytes", html_size, 2)])
+
+
+def measure_profile(folder):
+    real, hour, longer = folder / "profile.rec", folder / "hour.rec", folder / "longer.rec"
+    record(real, "auto", "--profile")
+    lengthen(real, hour, HOUR)
+    lengthen(real, longer, 10 * HOUR)
+    print(f"recording, with a profile: an hour is {hour.stat().st_size / 1e6:.1f} MB")
+    html_seconds, html_size = write_report(hour)
+    return all([report("seconds to the whole timeline of ten hours", open_screen(longer, b"highest")[0], 1),
+                report("seconds for an hour's HTML report", html_seconds, 2),
+                report("its megabytes", html_size, 2)])
 
 
 def write_turnover(path, intervals, newcomers):
@@ -135,6 +164,7 @@ def measure_export(folder, newcomers):
 def main():
     with tempfile.TemporaryDirectory() as folder:
         met = [measure(Path(folder), attribution) for attribution in ("bpf", "thread")]
+        met.append(measure_profile(Path(folder)))
         met += [measure_export(Path(folder), newcomers) for newcomers in (2, 40)]
     return 0 if all(met) else 1
 

@@ -69,6 +69,15 @@ static const struct flame_box *widest_leaf(const struct ui *ui, const struct fla
 	return box;
 }
 
+static bool is_of_children(const struct report *report, struct column_id column)
+{
+	int group = column.kind == COLUMN_MEMBER   ? layout_group_of(report->layout, column.index)
+	            : column.kind == COLUMN_METRIC ? report->metrics->at[column.index].group
+	                                           : -1;
+
+	return group == PROFILE_CHILDREN;
+}
+
 void flame_arrange(struct ui *ui, struct table_options options)
 {
 	struct profile *profile = ui->profile;
@@ -87,9 +96,9 @@ void flame_arrange(struct ui *ui, struct table_options options)
 		               false };
 	pane_arrange(pane, options);
 	pane->filter = search;
-	vec_each(column, &pane->table.columns)
-		if (column->sorted)
-			pane_reveal_column(pane, column);
+	for (size_t i = pane->table.columns.n; i-- > pane->table.n_identity;)
+		if (is_of_children(pane->report, pane->table.columns.at[i].id))
+			pane_scroll_sideways(pane, i - pane->table.n_identity);
 	flame_free(&profile->flame.flame);
 	profile->flame.flame = flame_build(pane->report, &request);
 	if (!profile->flame.chosen.kind)
@@ -107,11 +116,7 @@ void flame_arrange(struct ui *ui, struct table_options options)
 
 bool flame_can_take(const struct report *report, struct column_id column)
 {
-	int group = column.kind == COLUMN_MEMBER   ? layout_group_of(report->layout, column.index)
-	            : column.kind == COLUMN_METRIC ? report->metrics->at[column.index].group
-	                                           : -1;
-
-	return group == PROFILE_CHILDREN && column.type == TYPE_ALL;
+	return is_of_children(report, column) && column.type == TYPE_ALL;
 }
 
 void flame_take(struct ui *ui, struct column_id column)
