@@ -1,17 +1,39 @@
 #include "base/index.h"
 
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+	hash = (hash ^ word) * 0x9e3779b97f4a7c15;
+	return hash ^ hash >> 32;
+}
+
+/* A copy of a fixed size is one load, and any other a call. */
+static inline uint64_t word_at(const unsigned char *bytes, size_t left)
+{
+	uint64_t word = 0;
+
+	if (left >= sizeof(word))
+		memcpy(&word, bytes, sizeof(word));
+	else
+		for (size_t i = 0; i < left; i++)
+			word |= (uint64_t)bytes[i] << 8 * i;
+	return word;
+}
+
 uint64_t hash_bytes(const void *bytes, size_t size)
 {
 	uint64_t hash = size;
 
-	for (size_t at = 0; at < size; at += 8) {
-		uint64_t word = 0;
-
-		memcpy(&word, (const char *)bytes + at, MIN(size - at, 8));
-		hash = (hash ^ word) * 0x9e3779b97f4a7c15;
-		hash ^= hash >> 32;
-	}
+	for (size_t at = 0; at < size; at += 8)
+		hash = mix(hash, word_at((const unsigned char *)bytes + at, size - at));
 	return hash;
+}
+
+static bool is_same_key(const unsigned char *a, const unsigned char *b, size_t size)
+{
+	for (size_t at = 0; at < size; at += 8)
+		if (word_at(a + at, size - at) != word_at(b + at, size - at))
+			return false;
+	return true;
 }
 
 /* A slot is the position plus one, 0 when free, and then the key. */
@@ -25,7 +47,7 @@ static size_t *slot_for(const struct index *index, const void *key, size_t key_s
 	for (size_t at = hash_bytes(key, key_size);; at++) {
 		size_t *slot = (size_t *)(index->slots + (at & (index->room - 1)) * slot_size(key_size));
 
-		if (!*slot || memcmp(slot + 1, key, key_size) == 0)
+		if (!*slot || is_same_key((const unsigned char *)(slot + 1), key, key_size))
 			return slot;
 	}
 }

@@ -104,8 +104,11 @@ static void emit(struct batch *batch, struct frame *frame)
 		return;
 
 	const struct settings *settings = batch->settings;
-	struct report *report = monitor_report(batch->monitor, frame,
-	                                       &(struct query){ .view = settings->view, .fold = settings->fold });
+	/* Unless they are sorted by something else, the rows' charts are of their CPU time. */
+	struct query query = { .view = settings->view,
+		               .fold = settings->fold,
+		               .only_time = batch->html && frame != batch->sum && !settings->sort };
+	struct report *report = monitor_report(batch->monitor, frame, &query);
 
 	if (batch->html && frame == batch->sum) {
 		html_add_totals(batch->html, report);

@@ -117,7 +117,7 @@ static void check_time(struct check *check, size_t at, size_t m)
 
 static void check_witnesses(struct frame *frame)
 {
-	struct report *report = report_build(frame, NULL, &(struct query){ .view = VIEW_SOCKET });
+	struct report *report = report_build(frame, NULL, &(struct query){ .view = VIEW_SOCKET, .only_time = true });
 
 	for (int m = 0; m < (int)frame->layout->members.n; m++)
 		if (report_count(report, &report->total, m, TYPE_ALL)->evidence == EVIDENCE_BIASED)

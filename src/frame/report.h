@@ -75,6 +75,7 @@ struct query {
 	enum view view;
 	bool fold;             /* process and thread views */
 	bool folds_by_name;    /* with that: a ROW_FOLDED for each name as it is, even of one task */
+	bool only_time;        /* rows get their CPU time and no counts, which is far quicker */
 	bool has_within;       /* only what falls in this row of another view: a process's threads, a CPU's tasks */
 	struct row_key within; /* with the same view: this row alone */
 };

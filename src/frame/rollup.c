@@ -357,6 +357,14 @@ static void drop_unplaced_stats(const struct report *report)
 	}
 }
 
+static void add_time(struct row *row, const struct slice *slice)
+{
+	row->cpu_ns += slice->cpu_ns;
+	if (slice->key.type != TYPE_ALL)
+		row->type_ns[slice->key.type] += slice->cpu_ns;
+	row->is_skewed |= slice->is_skewed || slice->excess > 0;
+}
+
 struct report *report_build(struct frame *frame, const struct metrics *bound, const struct query *query)
 {
 	struct report *report = report_new(frame->layout, bound, query->view, frame->interval_ns);
@@ -386,9 +394,14 @@ struct report *report_build(struct frame *frame, const struct metrics *bound, co
 	tally_finish(tally, report, &report->total, gap || frame->gaps & GAP_TOTAL);
 	gap |= aggr_has_gap(frame, query->view);
 	for (size_t i = 0; i < rollup.heads.n; i++) {
-		for (size_t at = rollup.heads.at[i]; at < rollup.shares.n; at = rollup.shares.at[at].next)
-			tally_add(tally, rollup.shares.at[at].slice);
-		tally_finish(tally, report, &report->rows.at[i], gap);
+		for (size_t at = rollup.heads.at[i]; at < rollup.shares.n; at = rollup.shares.at[at].next) {
+			if (query->only_time)
+				add_time(&report->rows.at[i], rollup.shares.at[at].slice);
+			else
+				tally_add(tally, rollup.shares.at[at].slice);
+		}
+		if (!query->only_time)
+			tally_finish(tally, report, &report->rows.at[i], gap);
 	}
 	if (!whole_cpus && view_is_of_cpus(query->view))
 		drop_unplaced_stats(report);

@@ -8,7 +8,7 @@ struct report *total_report(struct frame *frame)
 {
 	enum view view = aggr_can_show(frame, VIEW_PROCESS) ? VIEW_PROCESS : VIEW_SOCKET;
 
-	return report_build(frame, NULL, &(struct query){ .view = view });
+	return report_build(frame, NULL, &(struct query){ .view = view, .only_time = true });
 }
 
 /* A core type's number is often that of all types, so it is stored as the bits in which the two differ. */

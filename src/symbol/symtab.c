@@ -41,11 +41,30 @@ static bool hides(const struct symbol *first, const struct symbol *next)
 	return next->start == first->start || (next->start - first->start < first->size && next->rank < first->rank);
 }
 
+/* The kernel's symbols, and a JIT's, mostly come in order. Only aliases, and what does not, are worth sorting. */
+static void sort_by_start(struct symbol *symbols, size_t n)
+{
+	size_t in_order = MIN(n, 1);
+
+	while (in_order < n && symbols[in_order].start >= symbols[in_order - 1].start)
+		in_order++;
+	for (size_t at = in_order; at < n; at++)
+		while (in_order && symbols[in_order - 1].start >= symbols[at].start)
+			in_order--;
+	for (size_t first = 0, end; first < n; first = end) {
+		for (end = first < in_order ? first + 1 : n;
+		     end < in_order && symbols[end].start == symbols[first].start;)
+			end++;
+		if (end - first > 1)
+			qsort(symbols + first, end - first, sizeof(*symbols), by_start);
+	}
+}
+
 void symtab_sort(struct symtab *table)
 {
 	size_t n = 0;
 
-	vec_sort(&table->symbols, by_start);
+	sort_by_start(table->symbols.at, table->symbols.n);
 	vec_each(symbol, &table->symbols)
 		if (n == 0 || !hides(&table->symbols.at[n - 1], symbol))
 			table->symbols.at[n++] = *symbol;

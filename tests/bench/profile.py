@@ -160,7 +160,8 @@ def compare_source_view():
         options = {"cwd": home, "env": {**os.environ, "HOME": home}, "check": True, "capture_output": True}
         subprocess.run(["perf", "record", "-e", "cpu-clock:u", *RATE, "-p", str(target.pid), "sleep", "2"], **options)
         start = time.monotonic()
-        listing = subprocess.run(["perf", "annotate", "--stdio", "-s", "unit0::busiest"], **options).stdout
+        listing = subprocess.run(["perf", "annotate", "-i", "perf.data", "--stdio", "-s", "unit0::busiest"],
+                                 **options).stdout
         theirs = time.monotonic() - start
     if b"7919" not in listing:
         sys.exit("perf annotate showed no source")
