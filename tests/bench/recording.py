@@ -5,26 +5,23 @@ It records 32 real intervals on each source and repeats their blocks to make one
 by one, so repeating them gains nothing. A recording of tasks that come and go gives the cost of a replay to
 Prometheus against its length. Exits 1 if a target is missed.
 """
-import itertools
 import os
 import pty
 import select
-import struct
 import subprocess
 import sys
 import tempfile
 import termios
 import time
-import zlib
 from pathlib import Path
 
 sys.path[:0] = [str(Path(__file__).resolve().parents[1] / folder) for folder in (".", "e2e")]
+from harness.recordings import splice  # noqa: E402
 from scenes import Group, Scene, Task  # noqa: E402
 
 BUILD = Path(__file__).resolve().parents[2] / os.environ.get("BUILD", "build")
 GROUPTOP = BUILD / "grouptop"
 THREADS, RECORDED, HOUR = 200, 32, 3600
-PREAMBLE, HEADER = 16, 40
 
 
 def record(path, attribution, *options):
@@ -40,16 +37,7 @@ def record(path, attribution, *options):
 
 
 def lengthen(source, path, frames):
-    """See docs/recording.md for the offsets."""
-    data, blocks, at = source.read_bytes(), [], PREAMBLE
-    while at < len(data):
-        blocks.append(data[at:at + HEADER + struct.unpack_from("<I", data, at + 28)[0]])
-        at += len(blocks[-1])
-    with path.open("wb") as out:
-        out.write(data[:PREAMBLE])
-        for number, block in enumerate([*itertools.islice(itertools.cycle(blocks[:-1]), frames), blocks[-1]]):
-            header = block[:4] + struct.pack("<IQ", number, min(number + 1, frames) * 10**9) + block[16:36]
-            out.write(header + struct.pack("<I", zlib.crc32(header)) + block[HEADER:])
+    splice(source, path, (number % RECORDED for number in range(frames)), 10**9)
 
 
 def replay_as_csv(path, view):

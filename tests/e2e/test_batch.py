@@ -35,7 +35,7 @@ NO_SUCH_EVENT = "software/config=99/"
     (["--format", "folded"], "--profile"),
     (["-x", "."], "separator"),
     (["-e", "cycles", "instructions"], "-e '{cycles,instructions}'"),
-    (["--replay", "a", "-p", "1"], "no scope"),
+    (["--replay", "a", "--", "true"], "no command"),
     (["--record", "a", "-o", "a"], "would destroy"),
     (["-e", SOFTWARE, "-M", "x=page-fault/2"], "did you mean 'page-faults'?"),
     (["-M", "x=1+"], "expected a member"),

@@ -42,7 +42,7 @@ def test_what_has_no_meaning_here_is_refused_with_its_equivalent(grouptop, args,
     (("--record", "a", "--record", "b", *QUICK), "--record a is ignored"),
     (("-o", "a", "-o", "-", *QUICK), "-o a is ignored"),
     (("--call-graph", "fp", *QUICK), "--call-graph is ignored: it needs --profile"),
-    (("--format", "json", "--replay", SAMPLE, "-d", 1), "a recording keeps its own intervals"),
+    (("--format", "json", "--replay", SAMPLE, "--attribution", "bpf"), "it applies when recording"),
 ])
 def test_what_has_another_meaning_here_keeps_it_with_a_remark(grouptop, args, remark):
     result = grouptop(*args).check()

@@ -43,7 +43,7 @@ def test_a_fold_of_equal_names_keeps_the_name(grouptop, recording):
 @pytest.mark.parametrize("args, message", [
     ("--sort nope -e cs -- touch ran", "There are: id, name, cpu, cs"), ("--top 0", "from 1 to"),
     ("--top -- true", "--topdown in full"), ("--fold --view cpu", "joins processes or threads"),
-    ("--top 3 --format prometheus", "as text, CSV or JSON"), ("-p no-such-program", "no process is called"),
+    ("--top 3 --format prometheus", "as text, CSV, JSON or HTML"), ("-p no-such-program", "no process is called"),
     ("--filter fd==1", "must follow the -e"), ("-e cs --filter fd==1", "the -e before it has none"),
     ("-e uprobe:libc", "uprobe:FILE:FUNCTION"), ("-e uprobe:/no/where:f", "no file, program or library"),
     ("-e uprobe:libc:mallo", "did you mean 'malloc'"), ("-e uprobe:/etc/passwd:f", "no ELF"),

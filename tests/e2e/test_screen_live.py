@@ -127,10 +127,10 @@ def test_the_profile(terminal, busy):
         return [re.sub(r" +profile_steps.*", "", line) for line in screen.lines if " profile_steps " in line]
 
     do(term, "filter", lambda screen: names(screen) == ["+ run_step"], "run_step", "Enter")
-    do(term, "open", lambda screen: {name[4:] for name in names(screen)[1:]} >= {"only_spins", "only_faults"})
+    do(term, "toggle-branch", lambda screen: {name[4:] for name in names(screen)[1:]} >= {"only_spins", "only_faults"})
     do(term, "toggle-branch", lambda screen: names(screen) == ["+ run_step"])
     do(term, "next-view", "[Callers]")
-    do(term, "open", lambda screen: names(screen) == ["- run_step", "└─+ main"])
+    do(term, "toggle-branch", lambda screen: names(screen) == ["- run_step", "└─+ main"])
     do(term, "details", "run_step in profile_steps")
     do(term, "back", lambda screen: "filter: " not in screen)
     do(term, "first", "only_spins")

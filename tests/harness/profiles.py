@@ -27,3 +27,15 @@ def path_share(stacks, *path):
         return any(stack[at:at + len(path)] == path for at in range(len(stack)))
 
     return 100 * sum(cost for stack, cost in stacks.items() if has_path(stack)) / sum(stacks.values())
+
+
+def line_of(source, comment):
+    """The number of the one line of a file that has this comment."""
+    [number] = [number for number, text in enumerate(source.read_text().splitlines(), 1) if f"/* {comment} */" in text]
+    return number
+
+
+def line_share(frame, function, number, half="self"):
+    """A line's part of the first member's total, in percent."""
+    cost = sum(each[half][0] for each in symbol(frame, function)["lines"] if each["line"] == number)
+    return 100 * cost / frame["total"]["self"][0]
