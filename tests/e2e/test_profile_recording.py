@@ -33,9 +33,9 @@ def test_a_replay_is_what_was_shown_though_the_program_has_gone(grouptop, tmp_pa
     assert path_share(stacks, "main", "two_lines") > 80
     assert {stack[0] for stack in stacks if "two_lines" in stack} == {"hot_lines"}
 
-    # The counts are there too, and are those of the same run.
+    # The counts are there too, and are those of the same run. With BPF they start as execve returns, after its faults.
     [counted] = grouptop.json("--replay", "run", "--summary")
-    assert row(counted, name="hot_lines")["counts"][0]["value"] == pytest.approx(whole["total"]["self"], rel=0.03)
+    assert row(counted, name="hot_lines")["counts"][0]["value"] == pytest.approx(whole["total"]["self"], rel=0.03, abs=4)
 
 
 def test_a_scope_a_time_and_a_saved_part_narrow_the_profile(grouptop, tmp_path):

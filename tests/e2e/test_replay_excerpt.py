@@ -7,7 +7,7 @@ from scenes import SECOND, Group, Scene, Task
 
 KEPT = ROOT / "tests/recordings"
 # A scene starts at the epoch, which is 23:59:50 in this time zone.
-ZONE = {"TZ": "X+00:00:10"}
+ZONE = {"TZ": "XXX+00:00:10"}
 
 
 @pytest.fixture

@@ -157,7 +157,7 @@ def test_source_and_flames_by_core_type_from_a_recording(terminal):
     term.wait("totals of 0:00 to")
     do(term, "filter", lambda screen: "compute" in selected(screen), "compute", "Enter")
     screen = do(term, "open", "work.c")
-    assert [title.strip() for title in screen.line("Self").split("│")[1:3]] == ["cpu_core Self", "cpu_atom Self"]
+    assert [title.strip() for title in screen.line("Self").split("│")[1:3]] == ["cpu_core Self:u", "cpu_atom Self:u"]
     line = next(line for line in screen.lines[screen.find("work.c")[1]:] if "%" in line)
     assert [float(band.split()[-1].lstrip("~")) for band in line.split("│")[1:3]] == pytest.approx([4, 2], rel=0.03)
     do(term, "back", "[Callees]")
@@ -193,7 +193,7 @@ def test_one_key_leads_from_a_row_that_waits_to_its_stack(terminal, spawn):
     term.wait(lambda screen: "waiter" in selected(screen) and "O:off-CPU" in screen)
     screen = do(term, "off-cpu", lambda screen: "│waits_for_lock" in screen and "blocked_pct" in screen)
     assert "│never_wakes" not in screen and "[Flame]" in screen
-    do(term, "off-cpu", lambda screen: "cpu-clock samples" in screen or "task-clock samples" in screen)
+    do(term, "off-cpu", lambda screen: re.search("(cpu-clock|cycles) samples", screen.lines[1]))
     do(term, "back", "[Thread]")
 
 

@@ -172,7 +172,7 @@ int main(int argc, char **argv)
 		record_finish(scene.writer, &scene.error);
 	}
 	free(line);
-	metric_defs_free(&scene.setup.metrics);
+	record_setup_free(&scene.setup);
 	layout_unref(scene.layout);
 	fputs(scene.error.text, stderr);
 	return *scene.error.text != '\0';

@@ -125,7 +125,7 @@ static int record_tape(void **state)
 	size_t size = (size_t)lseek(tape->fd, 0, SEEK_END);
 
 	tape->file.n = (size_t)pread(tape->fd, bytes_reserve(&tape->file, size), size, 0);
-	metric_defs_free(&setup.metrics);
+	record_setup_free(&setup);
 	layout_unref(layouts[0]);
 	layout_unref(layouts[1]);
 	return 0;
