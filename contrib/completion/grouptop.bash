@@ -38,7 +38,7 @@ _grouptop() {
 		--summary --strict --record --overwrite --replay --profile -F --freq --call-graph -j --branch-filter --member
 		--debuginfod --explain --list --sysroot -h --help -V --version -x --field-separator -A --no-aggr --per-thread
 		--per-core --per-node --per-socket --topdown --interval-print --bpf-entries --filter --sort --top --fold
-		--td-level --tables'
+		--td-level --tables --from --to --lines --off-cpu --comm'
 	local line=${COMP_LINE:0:COMP_POINT} words option value names='' file
 	COMPREPLY=()
 
@@ -65,7 +65,7 @@ _grouptop() {
 	-M | --metric) value=${value##*,} names=$(_grouptop_names "$1" "metric:$value*") ;;
 	--td-level) names='1 2 3 4 5 6' ;;
 	--view) names='process thread cpu cgroup core llc node socket' ;;
-	--format) names='text csv json prometheus markdown folded' ;;
+	--format) names='text csv json prometheus markdown folded html' ;;
 	--rotation) names='random kernel' ;;
 	--attribution) names='auto thread bpf' ;;
 	--sort) names='cpu name id' ;;
@@ -88,7 +88,7 @@ _grouptop() {
 	-o | --output | --record | --replay | --sysroot | --tables | --baseline | --diff) ;;
 	-t | --tid | -C | --cpu | -d | --delay | -I | --interval-print | -n | --iterations | -F | --freq | \
 		-j | --branch-filter | -x | --field-separator | --bpf-entries | -r | --repeat | --warmup | --max-time | \
-		--fail-if | -D | --initial-delay | --control)
+		--fail-if | -D | --initial-delay | --control | --from | --to)
 		return
 		;;
 	*) names=$options ;;

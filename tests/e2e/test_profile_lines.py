@@ -26,7 +26,7 @@ def build(path, *flags, compiler="cc"):
 
 def test_shares_agree_with_perf_on_the_same_run(grouptop, processes):
     frame = profile(grouptop, "--", "perf", "record", "-q", "-e", "cpu-clock:u", "-F", "997", "--no-buildid",
-                    workload("hot_lines"), "1000")
+                    "-o", "perf.data", workload("hot_lines"), "1000")
     report = processes.run("perf", "report", "-i", "perf.data", "--stdio", "--sort", "srcline").check().stdout
     theirs = {int(line): float(percent) for percent, line in re.findall(r"([\d.]+)%\s+hot_lines.c:(\d+)", report)}
     function = symbol(frame, "two_lines")

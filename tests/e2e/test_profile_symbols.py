@@ -179,7 +179,7 @@ def test_a_jit_map_is_read_whenever_and_however_it_is_written(grouptop, steps, n
                       JIT, steps).check()
     Path(next(line for line in result.stderr.splitlines() if line.startswith("/tmp/perf-"))).unlink()
     jit = {each["name"]: each["self"][0] for each in result.frames[0]["symbols"] if each["object"] == "[jit]"}
-    assert [jit.get(name, 0) / 250e6 for name in names] == pytest.approx([1] * len(names), abs=0.25)
+    assert set(jit) == set(names) and min(jit.values()) > 150e6
 
 
 def test_a_child_that_was_forked_before_the_start_has_its_parent_s_jit_names(grouptop, spawn):

@@ -1,9 +1,11 @@
 /*
- * mutex SECONDS: in each 100 ms the thread "waiter" waits 70 ms for one mutex, in waits_for_lock, and then spins.
- * The main thread holds that mutex and sleeps. The thread "stuck" waits for another from start to end, in never_wakes.
- * It prints a line once they are all there, and at the end the waiter's own measure of its wait, in nanoseconds.
+ * mutex SECONDS: in each 100 ms the thread "waiter" waits 70 ms for one mutex, in waits_for_lock, spins for 5 and
+ * sleeps for the rest. The main thread holds that mutex. The thread "stuck" waits for another from start to end, in
+ * never_wakes. It prints a line once they are all there, and at the end the waiter's own measure of its wait, in
+ * nanoseconds.
  */
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +16,8 @@
 #define KEEP_FRAME __asm__ volatile("") /* after a call, so that it is no jump */
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER, other = PTHREAD_MUTEX_INITIALIZER;
-static _Atomic int is_held, is_over;
+static sem_t is_held;
+static _Atomic int is_over;
 static int64_t waited;
 
 static int64_t now(void)
@@ -41,9 +44,11 @@ static OWN_FRAME void waits_for_lock(void)
 
 static void *waiter(void *unused)
 {
-	while (!is_over)
-		if (is_held)
-			waits_for_lock();
+	while (sem_wait(&is_held) == 0 && !is_over) {
+		waits_for_lock();
+		for (int64_t end = now() + 5 * MS; now() < end;)
+			continue;
+	}
 	return unused;
 }
 
@@ -64,6 +69,7 @@ int main(int argc, char **argv)
 	int64_t at = now(), end = at + (int64_t)((argc > 1 ? atof(argv[1]) : 1) * 1000) * MS;
 	pthread_t waiting, stopped;
 
+	sem_init(&is_held, 0, 0);
 	pthread_mutex_lock(&other);
 	pthread_create(&stopped, NULL, stuck, NULL);
 	pthread_setname_np(stopped, "stuck");
@@ -73,13 +79,13 @@ int main(int argc, char **argv)
 	fflush(stdout);
 	for (; at < end; at += 100 * MS) {
 		pthread_mutex_lock(&lock);
-		is_held = 1;
+		sem_post(&is_held);
 		sleep_until(at + 70 * MS);
-		is_held = 0;
 		pthread_mutex_unlock(&lock);
 		sleep_until(at + 100 * MS);
 	}
 	is_over = 1;
+	sem_post(&is_held);
 	pthread_join(waiting, NULL);
 	printf("%lld\n", (long long)waited);
 	return 0;
