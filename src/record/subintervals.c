@@ -53,8 +53,8 @@ void subintervals_get(struct cursor *in, struct frame *frame)
 	size_t words = layout_words(frame->layout);
 	struct matrix matrix = matrix_get(in, SUBINTERVAL_WORDS + words, &(struct matrix){ 0 });
 
-	for (size_t i = 0; i < matrix.rows && wire_check(in, payload_fits(frame->layout, frame->subintervals.n + 1));
-	     i++) {
+	/* From the last, since each is linked in front of its slice's others. */
+	for (size_t i = matrix.rows; i-- && wire_check(in, payload_fits(frame->layout, frame->subintervals.n + 1));) {
 		const uint64_t *row = matrix_row(&matrix, i);
 
 		if (!wire_check(in, row[SUBINTERVAL_SLICE] < frame->slices.n && row[SUBINTERVAL_NUMBER] < SUBINTERVALS))
