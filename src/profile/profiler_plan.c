@@ -157,7 +157,7 @@ static int check_off_cpu(const struct profiler *profiler, struct error *error)
 
 	if (profiler->scope.has_cpus)
 		return error_set(error, EINVAL, "a thread that is blocked is on no CPU, so --off-cpu takes no CPUs");
-	if (!config->slots.n || !sample_config_attr(config)->exclude_kernel)
+	if (config->slots.n && !sample_config_attr(config)->exclude_kernel)
 		return 0;
 
 	struct advice advice = perf_advise_user_mode(profiler->machine);
@@ -231,9 +231,9 @@ int profiler_plan(struct profiler *profiler, const struct profile_request *reque
 	status = status ?: settle_scope(profiler, error);
 	status = status ?: make_header(profiler, request->off_cpu, error);
 	status = status ?: profiler_make_configs(profiler, &profiler->configs, &profiler->choices, error);
-	status = status ?: check_configs(profiler, error);
 	if (status == 0 && request->off_cpu)
 		status = check_off_cpu(profiler, error);
+	status = status ?: check_configs(profiler, error);
 	if (status == 0) {
 		profiler_describe_sampling(profiler);
 		profiler_bind(profiler);

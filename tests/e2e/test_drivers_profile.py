@@ -48,15 +48,17 @@ def test_branches_are_recorded_too(guest):
     mutex 30 >started &
     until [ -s started ]; do sleep 0.05; done; sleep 0.2
     {PROFILE} --off-cpu -p $! -n 1 >$OUT/waits
-    echo 2 >/proc/sys/kernel/perf_event_paranoid
-    as-user grouptop --off-cpu -- true 2>$OUT/refused
 """)
 def test_blocked_time(guest):
     [frame] = guest.json("waits")
     assert [100 * symbol(frame, name)["children"][0] / frame["interval_ns"]
             for name in ("waits_for_lock", "never_wakes")] == approx([70, 100], abs=5)
     assert frame["sampling"][0]["estimated"] == [False, False] and frame["sampling"][0]["states"][0] == "counted"
-    assert "needs kernel mode" in guest.text("refused")
+
+
+@lab(["none", "zen4"], "grouptop --off-cpu -- true", user=True, paranoid=2)
+def test_blocked_time_is_refused_in_user_mode_and_no_other_event_stands_in(guest):
+    assert "needs kernel mode" in guest.check(1).stderr and not guest.stdout
 
 
 @lab(["zen4-6.1", "zen4"], f"""
