@@ -151,7 +151,7 @@ void profiler_advise(struct profiler *profiler)
 			continue;
 
 		size_t at = index_add(&by_function, &function->id, sizeof(function->id), unnamed.n);
-		struct unnamed *sum = at == unnamed.n ? vec_push(&unnamed) : &unnamed.at[at];
+		struct unnamed *sum = at < unnamed.n ? &unnamed.at[at] : vec_push(&unnamed);
 
 		*sum = (struct unnamed){ function, sum->samples + (*entry)->values[STACK_SAMPLES] };
 	}

@@ -27,7 +27,7 @@ static char *get_text(struct loading *loading)
 {
 	size_t number = wire_get(loading->in, loading->texts.n);
 
-	if (number)
+	if (number && number <= loading->texts.n)
 		return loading->texts.at[number - 1];
 
 	char *text = wire_get_optional_text(loading->in);
@@ -40,7 +40,7 @@ static uint64_t get_function(struct loading *loading)
 {
 	size_t number = wire_get(loading->in, loading->functions.n);
 
-	if (number)
+	if (number && number <= loading->functions.n)
 		return loading->functions.at[number - 1];
 
 	const char *name = get_text(loading), *path = get_text(loading);

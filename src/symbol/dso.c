@@ -1,38 +1,24 @@
 #include "symbol/dso.h"
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "symbol/files.h"
+#include "symbol/overlay.h"
 
 #include <inttypes.h>
 #include <link.h>
-#include <linux/magic.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #define IDLE_SWEEPS 10 /* a compiler that runs again and again is loaded once */
 #define VDSO "[vdso]"
-
-/*
- * Once overlayfs has copied a file up, stat gives the lower inode and a mapping may have the upper. It is the same file
- * all the same if it has not changed, or taken that name, since the path led to it.
- */
-static bool is_copied_up(int fd, const struct stat *status, const struct mapping *mapping)
-{
-	struct statfs system;
-
-	return fstatfs(fd, &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC &&
-	       (uint64_t)status->st_ctim.tv_sec * NS_PER_SECOND + (uint64_t)status->st_ctim.tv_nsec < mapping->named_at;
-}
 
 static int open_if_mapped(int root, const char *path, const struct mapping *mapping, struct stat *status)
 {
 	int fd = file_open_regular(root, path, 0, status);
 
 	/* The device is no help: btrfs and overlayfs give stat another than they give the mapping. */
-	if (fd >= 0 && status->st_ino != mapping->inode && !(root >= 0 && is_copied_up(fd, status, mapping)))
+	if (fd >= 0 && status->st_ino != mapping->inode && overlay_mapped_inode(fd) != mapping->inode)
 		file_close(&fd);
 	return fd;
 }

@@ -25,8 +25,7 @@ struct mapping {
 	uint64_t inode; /* 0: no file, as for what a JIT wrote */
 	char *path;
 	bool sought;
-	struct dso *dso;   /* borrowed; NULL until it is sought, and if it cannot be found */
-	uint64_t named_at; /* when its path led to this file, from the epoch; 0 if it was deleted by then */
+	struct dso *dso; /* borrowed; NULL until it is sought, and if it cannot be found */
 };
 
 /* The very file that the process mapped: never another that has the same path now, or here. NULL if there is none. */

@@ -1,6 +1,5 @@
 #include "symbol/maps.h"
 
-#include "base/clock.h"
 #include "symbol/files.h"
 
 #include <errno.h>
@@ -29,10 +28,8 @@ static void insert(struct maps *maps, size_t at, struct mapping mapping)
 {
 	size_t length = strlen(mapping.path), mark = strlen(DELETED);
 
-	if (length > mark && strcmp(mapping.path + length - mark, DELETED) == 0) {
+	if (length > mark && strcmp(mapping.path + length - mark, DELETED) == 0)
 		length -= mark;
-		mapping.named_at = 0;
-	}
 	mapping.path = mem_strndup(mapping.path, length);
 	(void)vec_push(&maps->mappings);
 	memmove(&maps->mappings.at[at + 1], &maps->mappings.at[at], (maps->mappings.n - 1 - at) * sizeof(mapping));
@@ -87,7 +84,6 @@ static void map_line(struct maps *maps, char *line)
 	mapping.end = strtoull(end + 1, NULL, 16);
 	mapping.offset = strtoull(offset, NULL, 16);
 	mapping.inode = strtoull(inode, NULL, 10);
-	mapping.named_at = clock_read(CLOCK_REALTIME);
 	mapping.path[strcspn(mapping.path, "\n")] = '\0';
 	maps_map(maps, &mapping);
 }

@@ -1,6 +1,5 @@
 #include "symbol/resolver.h"
 
-#include "base/clock.h"
 #include "symbol/files.h"
 
 #include <inttypes.h>
@@ -33,9 +32,7 @@ static void follow_mmap(struct resolver *resolver, const struct mmap_record *rec
 		                   .end = record->start + record->length,
 		                   .offset = record->offset,
 		                   .inode = record->inode,
-		                   .path = path,
-		                   .named_at = clock_read(CLOCK_REALTIME) -
-		                               since(sample_clock_now(), record_trailer(&record->header)->time) };
+		                   .path = path };
 
 	maps_map(maps_table_get(&resolver->maps_table, record->pid), &mapping);
 	free(path);

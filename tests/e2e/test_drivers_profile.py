@@ -67,7 +67,7 @@ def test_blocked_time_is_refused_in_user_mode_and_no_other_event_stands_in(guest
     {PROFILE} -e cpu-clock -a -- sh -ec '
         insmod /overlay.ko
         mount -t overlay -o lowerdir=layers/low,upperdir=layers/up,workdir=layers/work none merged
-        touch merged/hot_lines; sleep 0.1; merged/hot_lines 1000; for i in $(seq 60); do ls -l merged >/dev/null; done'
+        touch merged/hot_lines; merged/hot_lines 20; for i in $(seq 60); do ls -l merged >/dev/null; done'
     umount merged layers; rmmod overlay
 """)
 def test_a_module_that_is_loaded_later_and_a_file_that_was_copied_up_have_names(guest):

@@ -1,8 +1,11 @@
 """A task is its id and its start, a cgroup is its path, and whatever enters a scope is counted from then."""
+import re
+
 import pytest
 
 from counting import summed, value
 from harness import counts, lab, row
+from scenes import cells
 
 approx = pytest.approx
 MS = 1_000_000
@@ -52,11 +55,30 @@ def test_a_busy_task_that_is_moved_in_leaves_its_past_behind(guest, source):
 def test_a_child_that_ran_before_counting_was_changed_shows_one_interval(guest, source):
     frames = guest.json(source)
     edited = [frame for frame in frames if frame["groups"] != frames[0]["groups"]]
-    assert any(after["time_ns"] - after["interval_ns"] > before["time_ns"] for before, after in zip(edited, edited[1:]))
+    assert len(edited) >= 10
+    assert all(late["time_ns"] - late["interval_ns"] == early["time_ns"] for early, late in zip(edited, edited[1:]))
     for frame in edited:
         times = {member: entry["value"][at] for entry in row(frame, name="tasks")["counts"]
                  for at, member in enumerate(frame["groups"][entry["group"]]["members"])}
         assert 0 < times["user_time"] <= frame["interval_ns"] >= times["runqueue_time"]
+
+
+@lab("none", """
+    for source in bpf thread; do
+        sh -c "sleep 1.5; tasks spin; true" &
+        back=$(for n in 1 2 3 4 5 6; do echo "keys:[ sleep:0.1 snap:$source$n"; done)
+        drive 132x24 wait:tasks sleep:2 keys:p wait:Self sleep:2 keys:p keys:c wait:set-up keys:q sleep:1.2 $back \\
+            keys:q -- taskset -c 3 grouptop -p $! -P scheduler -e user_time --attribution $source -d 0.4
+        killall tasks; wait
+    done
+""")
+@SOURCES
+def test_a_child_that_ran_while_a_profile_stopped_the_counts_shows_one_interval(guest, source):
+    screens = [guest.screens[f"{source}{n}"] for n in range(1, 7)]
+    seconds = [int(re.search(r"PAUSED at 0:(\d+)", screen.lines[0])[1]) for screen in screens]
+    assert any(late - early >= 2 for late, early in zip(seconds, seconds[1:]))
+    for screen in screens:
+        assert re.fullmatch(r"~?(\d{3}ms|1\.00s)", cells(screen, " tasks ")[1][0])
 
 
 @lab("none", """

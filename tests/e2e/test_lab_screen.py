@@ -78,7 +78,7 @@ def test_with_no_pmu_the_software_group_stands_beside(guest):
 @lab("hybrid", r"""
     export LANG=C.UTF-8
     taskset -c 0 profile_steps spin:100 again &
-    drive 200x24 wait:only_spins snap:functions keys:$'\t\t' wait:SHARE sleep:0.3 snap:branches keys:q -- \
+    drive 200x24 wait:only_spins snap:functions keys:$'\t\t\t' wait:SHARE sleep:0.3 snap:branches keys:q -- \
         grouptop --profile -p $! -d 0.2 -e '{branches,branches,instructions:ppp}' -j any,counter
     drive 200x24 wait:only_spins snap:ipc keys:q -- grouptop --profile -p $! -d 0.2 -e '{cycles,instructions}'""")
 def test_the_profile_has_ipc_by_type_and_branch_counters_in_group_order(guest):

@@ -35,7 +35,8 @@ def test_a_replay_is_what_was_shown_though_the_program_has_gone(grouptop, tmp_pa
 
     # The counts are there too, and are those of the same run. With BPF they start as execve returns, after its faults.
     [counted] = grouptop.json("--replay", "run", "--summary")
-    assert row(counted, name="hot_lines")["counts"][0]["value"] == pytest.approx(whole["total"]["self"], rel=0.03, abs=4)
+    values = row(counted, name="hot_lines")["counts"][0]["value"]
+    assert values == pytest.approx(whole["total"]["self"], rel=0.03, abs=4)
 
 
 def test_a_scope_a_time_and_a_saved_part_narrow_the_profile(grouptop, tmp_path):

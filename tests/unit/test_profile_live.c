@@ -206,18 +206,19 @@ static void a_row_narrows_the_scope(void **state)
 
 	(void)state;
 	cpuset_parse(&counted.cpus, "1-2");
-	assert_scope(&counted, (struct row){ .key = { 7, VIEW_PROCESS, ROW_PLAIN } }, "pid 7, CPUs 1-2");
-	assert_scope(&counted, (struct row){ .key = { 8, VIEW_THREAD, ROW_PLAIN } }, "tid 8, CPUs 1-2");
-	assert_scope(&counted, (struct row){ .key = { 2, VIEW_CPU, ROW_PLAIN } }, "cgroup /a, CPU 2");
-	assert_scope(&counted, (struct row){ .key = { 0, VIEW_CORE, ROW_PLAIN }, .detail = "0-1" }, "cgroup /a, CPU 1");
-	assert_scope(&counted, (struct row){ .key = { 9, VIEW_CGROUP, ROW_PLAIN }, .detail = "/a/b" },
+	assert_scope(&counted, (struct row){ .key = { 7, VIEW_PROCESS, ROW_PLAIN, 0 } }, "pid 7, CPUs 1-2");
+	assert_scope(&counted, (struct row){ .key = { 8, VIEW_THREAD, ROW_PLAIN, 0 } }, "tid 8, CPUs 1-2");
+	assert_scope(&counted, (struct row){ .key = { 2, VIEW_CPU, ROW_PLAIN, 0 } }, "cgroup /a, CPU 2");
+	assert_scope(&counted, (struct row){ .key = { 0, VIEW_CORE, ROW_PLAIN, 0 }, .detail = "0-1" },
+	             "cgroup /a, CPU 1");
+	assert_scope(&counted, (struct row){ .key = { 9, VIEW_CGROUP, ROW_PLAIN, 0 }, .detail = "/a/b" },
 	             "cgroup /a/b, CPUs 1-2");
-	assert_scope(&counted, (struct row){ .key = { 9, VIEW_CGROUP, ROW_PLAIN }, .detail = "/" },
+	assert_scope(&counted, (struct row){ .key = { 9, VIEW_CGROUP, ROW_PLAIN, 0 }, .detail = "/" },
 	             "cgroup /a, CPUs 1-2");
-	assert_scope(&counted, (struct row){ .key = { 0, VIEW_PROCESS, ROW_TOTAL } }, "cgroup /a, CPUs 1-2");
-	assert_scope(&counted, (struct row){ .key = { 7, VIEW_PROCESS, ROW_PLAIN }, .exited = true },
+	assert_scope(&counted, (struct row){ .key = { 0, VIEW_PROCESS, ROW_TOTAL, 0 } }, "cgroup /a, CPUs 1-2");
+	assert_scope(&counted, (struct row){ .key = { 7, VIEW_PROCESS, ROW_PLAIN, 0 }, .exited = true },
 	             "the row has exited");
-	assert_scope(&counted, (struct row){ .key = { 0, VIEW_PROCESS, ROW_OTHER } },
+	assert_scope(&counted, (struct row){ .key = { 0, VIEW_PROCESS, ROW_OTHER, 0 } },
 	             "the row is no process, thread, CPU or cgroup");
 }
 

@@ -1,6 +1,6 @@
 /*
  * hot_lines MS: spends so much CPU time on two lines of two_lines, most of it on the one that is inlined.
- * Tests find the lines by their comments.
+ * Each takes several sampling periods, or the two would alias. Tests find the lines by their comments.
  */
 #include <stdlib.h>
 #include <time.h>
@@ -13,13 +13,13 @@
 
 static inline __attribute__((always_inline)) void helper(void)
 {
-	SPIN(200000); /* inlined line */
+	SPIN(16000000); /* inlined line */
 }
 
 __attribute__((noinline)) static void two_lines(void)
 {
-	SPIN(100000); /* own line */
-	helper();     /* call line */
+	SPIN(8000000); /* own line */
+	helper();      /* call line */
 }
 
 int main(int argc, char **argv)
