@@ -158,7 +158,8 @@ def compare_source_view():
     with running(program) as target, tempfile.TemporaryDirectory() as home:
         ours, unasked, asked = open_source(target.pid)
         options = {"cwd": home, "env": {**os.environ, "HOME": home}, "check": True, "capture_output": True}
-        subprocess.run(["perf", "record", "-e", "cpu-clock:u", *RATE, "-p", str(target.pid), "sleep", "2"], **options)
+        subprocess.run(["perf", "record", "-e", "cpu-clock:u", *RATE, "-o", "perf.data", "-p", str(target.pid),
+                        "sleep", "2"], **options)
         start = time.monotonic()
         listing = subprocess.run(["perf", "annotate", "-i", "perf.data", "--stdio", "-s", "unit0::busiest"],
                                  **options).stdout

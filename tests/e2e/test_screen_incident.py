@@ -141,7 +141,7 @@ def test_enter_shows_the_source_with_each_line_s_costs(terminal, tmp_path):
     term.wait(lambda screen: "two_lines" in selected(screen))
     screen = do(term, "open", lambda screen: "inlined: helper" in screen and source_rows(screen).get(own))
     lines = source_rows(screen)
-    assert "SPIN(100000); /* own ?[2J line */ " in screen and "changed" not in screen
+    assert "SPIN(8000000); /* own ?[2J line */ " in screen and "changed" not in screen
     assert lines[own][0].endswith("%") and lines[inlined][0].endswith("%")
     assert (lines[call], lines[call + 1]) == (["-"], [])
     do(term, "annotate", "[Callees]")
