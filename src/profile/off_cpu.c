@@ -28,6 +28,7 @@ struct off_cpu_thread {
 	enum thread_state state;
 	uint64_t since; /* it is charged up to here */
 	bool is_new_wait;
+	uint64_t switches; /* its voluntary ones, if it was /proc that told of this wait; else 0 */
 	struct location *frames;
 	size_t depth;
 };
@@ -142,6 +143,7 @@ static void take_sample(void *context, const struct charge *charge)
 	set_stack(off_cpu, thread, frames, resolver_stack(&off_cpu->profile->resolver, charge->sample, frames));
 	thread->state = THREAD_LEAVING;
 	thread->since = head->time;
+	thread->switches = 0;
 }
 
 static void take_wakeup(void *context, pid_t tid, uint64_t time)
@@ -174,15 +176,23 @@ static void take_switch(struct off_cpu *off_cpu, const struct perf_event_header 
 /* Any wait may have ended unseen. */
 static void take_loss(struct off_cpu *off_cpu)
 {
-	vec_each(thread, &off_cpu->threads)
+	vec_each(thread, &off_cpu->threads) {
+		if (thread->state != THREAD_BLOCKED && thread->state != THREAD_UNKNOWN)
+			thread->switches = 0;
 		thread->state = THREAD_UNKNOWN;
+	}
 	off_cpu->times->has_gap = off_cpu->has_lost = true;
 }
 
 static void set_state(struct off_cpu *off_cpu, pid_t pid, pid_t tid, enum thread_state state)
 {
-	if (tid > 0)
-		find_or_add(off_cpu, pid, tid)->state = state;
+	if (tid <= 0)
+		return;
+
+	struct off_cpu_thread *thread = find_or_add(off_cpu, pid, tid);
+
+	thread->state = state;
+	thread->switches = 0;
 }
 
 static void take_record(void *context, const struct perf_event_header *record)
@@ -222,12 +232,28 @@ struct sample_hooks off_cpu_hooks(struct off_cpu *off_cpu)
 	return (struct sample_hooks){ off_cpu, take_sample, ignore_count, take_record, take_attached, take_wakeup };
 }
 
+static uint64_t count_switches(const struct off_cpu_thread *thread)
+{
+	uint64_t switches;
+
+	return procfs_voluntary_switches(thread->origin.tid, &switches) < 0 ? 0 : switches;
+}
+
+/* To be in another wait by now, it would have had to leave a CPU once more. */
+static bool is_in_same_wait(const struct off_cpu_thread *thread)
+{
+	return thread->switches && thread_is_blocked(thread->origin.pid, thread->origin.tid) &&
+	       count_switches(thread) == thread->switches;
+}
+
 /* Whatever the thread has done since its events were opened is still in the rings, and will put this right. */
 static void ask_proc(struct off_cpu *off_cpu, struct off_cpu_thread *thread, uint64_t now)
 {
 	struct location frames[STACK_DEPTH_MAX];
+	uint64_t switches = count_switches(thread);
 	size_t depth = blocked_stack(&off_cpu->profile->resolver, thread->origin.pid, thread->origin.tid, frames);
 
+	thread->switches = depth ? switches : 0;
 	if (depth)
 		set_stack(off_cpu, thread, frames, depth);
 	thread->state = depth ? THREAD_BLOCKED : THREAD_RUNNABLE;
@@ -290,6 +316,8 @@ void off_cpu_flush(struct off_cpu *off_cpu, uint64_t now)
 			free(thread->frames);
 			continue;
 		}
+		if (thread->state == THREAD_UNKNOWN && is_in_same_wait(thread))
+			thread->state = THREAD_BLOCKED;
 		if (thread->state == THREAD_UNKNOWN)
 			ask_proc(off_cpu, thread, now);
 		if (thread->state == THREAD_BLOCKED)

@@ -39,15 +39,21 @@ static size_t copy_stack(pid_t tid, uint64_t sp, unsigned char copy[STACK_COPY_S
 	return (size_t)MAX(got, 0);
 }
 
+bool thread_is_blocked(pid_t pid, pid_t tid)
+{
+	struct proc_stat stat;
+
+	return procfs_stat(pid, tid, &stat) == 0 && !strchr("RZX", stat.state);
+}
+
 size_t blocked_stack(struct resolver *resolver, pid_t pid, pid_t tid, struct location stack[STACK_DEPTH_MAX])
 {
 	unsigned char copy[STACK_COPY_SIZE];
 	struct unwinder unwinder;
-	struct proc_stat stat;
 	char wchan[128];
 	uint64_t sp, pc;
 
-	if (procfs_stat(pid, tid, &stat) < 0 || strchr("RZX", stat.state))
+	if (!thread_is_blocked(pid, tid))
 		return 0;
 	file_read(AT_FDCWD, wchan, sizeof(wchan), "/proc/%d/task/%d/wchan", pid, tid);
 	stack[0] = (struct location){ .function = functions_add(&resolver->functions,

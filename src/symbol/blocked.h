@@ -3,6 +3,8 @@
 
 #include "symbol/resolver.h"
 
+bool thread_is_blocked(pid_t pid, pid_t tid);
+
 /*
  * Innermost first: the kernel function that it waits in, and as much of its own stack as the user may read. Returns
  * how many frames; 0 if it is not blocked.

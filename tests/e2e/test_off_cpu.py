@@ -1,6 +1,7 @@
 """--off-cpu: blocked time by stack, on the real kernel."""
 import os
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -27,12 +28,31 @@ def test_a_thread_that_waits_70_percent_on_a_mutex_shows_that_stack(grouptop):
     assert stacks[stack] <= int(re.search(r"^\d+$", result.stderr, re.M)[0])
 
 
-@pytest.mark.parametrize("scope", ["-p", "-a"])
-def test_attached_it_has_each_interval_s_share_and_the_waits_that_began_before(grouptop, spawn, scope):
-    target = spawn(MUTEX, 30, stdout=subprocess.PIPE)
-    target.stdout.readline()
+@pytest.fixture
+def target(spawn):
+    """The mutex workload, with its thread "stuck" already in its wait."""
+    process = spawn(MUTEX, 30, stdout=subprocess.PIPE)
+    process.stdout.readline()
     wait_until(lambda: any("futex" in path.read_text() and path.with_name("comm").read_text() == "stuck\n"
-                           for path in Path(f"/proc/{target.pid}/task").glob("*/wchan")))
+                           for path in Path(f"/proc/{process.pid}/task").glob("*/wchan")))
+    return process
+
+
+def test_a_wait_that_lasts_through_an_overflow_keeps_its_time(grouptop, processes, spawn, target):
+    profiler = spawn(GROUPTOP, "--off-cpu", "-a", "-n", 4, "-d", 0.3, "--record", "run", "--format", "json",
+                     stdout=subprocess.PIPE)
+    profiler.stdout.readline()
+    profiler.send_signal(signal.SIGSTOP)
+    processes.run("perf", "bench", "sched", "pipe", "-l", 5000).check()
+    profiler.send_signal(signal.SIGCONT)
+    profiler.communicate(timeout=60)
+    frames = grouptop.json("--replay", "run", "--off-cpu", "-p", target.pid)[1:]
+    assert any(frame["lost"] and frame["sampling"][0]["states"][0] == "partial" for frame in frames)
+    assert [blocked_percent(frame, "never_wakes") for frame in frames] == approx([100] * 3, abs=2)
+
+
+@pytest.mark.parametrize("scope", ["-p", "-a"])
+def test_attached_it_has_each_interval_s_share_and_the_waits_that_began_before(grouptop, target, scope):
     if scope == "-p":
         frames = grouptop.json("--off-cpu", "--lines", "-p", target.pid, "-n", 2, "-d", 0.5)
     else:
