@@ -31,7 +31,9 @@ def test_editing_what_is_counted(terminal, grouptop, busy):
     term.wait(groups("task-clock"))
     screen = do(term, "add-events", "did you mean 'page-faults'", "{page-fualts,cs}", "Enter")
     assert groups("task-clock")(screen)
-    term.wait(lambda later: rows(later) and rows(later) != rows(screen))
+    busy.send_signal(signal.SIGSTOP)
+    term.wait(lambda later: re.search(r" total +0\.0 ", str(later)) and "did you mean" in later)
+    busy.send_signal(signal.SIGCONT)
     term.press("Ctrl-u", "{page-faults,cs}", "Enter")
     term.wait(groups("task-clock", "{page-faults,cs}"))
 
