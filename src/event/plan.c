@@ -149,17 +149,31 @@ const struct member *plan_find_member(const struct plan *plan, const char *name)
 	return NULL;
 }
 
-bool plan_counts_anything(const struct plan *plan)
+bool plan_needs_perf(const struct plan *plan)
 {
-	vec_each(group, &plan->groups) {
+	vec_each(group, &plan->groups)
+		vec_each(member, &group->members)
+			if (member->kind == MEMBER_COUNTER)
+				return true;
+	return false;
+}
+
+bool plan_has_slot(const struct plan *plan)
+{
+	vec_each(group, &plan->groups)
 		vec_each(instance, &group->instances)
 			if (instance->slots.n)
 				return true;
+	return false;
+}
+
+bool plan_counts_anything(const struct plan *plan)
+{
+	vec_each(group, &plan->groups)
 		vec_each(member, &group->members)
 			if (member->kind != MEMBER_COUNTER)
 				return true;
-	}
-	return false;
+	return plan_has_slot(plan);
 }
 
 bool plan_has_uprobe(const struct plan *plan)

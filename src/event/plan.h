@@ -140,6 +140,10 @@ const struct plan_slot *plan_hardware_slot(const struct plan_group *group, const
 /* The first member with this name or canonical name, in any letter case; or NULL. */
 const struct member *plan_find_member(const struct plan *plan, const char *name);
 size_t plan_count_members(const struct plan *plan);
+/* Whether any member is a perf event, and not a time or a wait. */
+bool plan_needs_perf(const struct plan *plan);
+/* Whether any of those can be opened. */
+bool plan_has_slot(const struct plan *plan);
 /* Whether any member can be counted at all. */
 bool plan_counts_anything(const struct plan *plan);
 /* Whether any member is a uprobe, which no child can inherit. */

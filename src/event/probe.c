@@ -219,15 +219,6 @@ static bool probe_group(struct probe *probe, size_t index)
 	return !split;
 }
 
-static bool needs_perf(const struct plan *plan)
-{
-	vec_each(group, &plan->groups)
-		vec_each(member, &group->members)
-			if (member->kind == MEMBER_COUNTER)
-				return true;
-	return false;
-}
-
 void plan_probe(struct plan *plan, const struct machine *machine, bool sampling)
 {
 	struct probe probe = { .plan = plan, .machine = machine, .sampling = sampling };
@@ -237,7 +228,7 @@ void plan_probe(struct plan *plan, const struct machine *machine, bool sampling)
 
 	int status = perf_try_self();
 
-	probe.denial = perf_is_denial(status) && needs_perf(plan) ? status : 0;
+	probe.denial = perf_is_denial(status) && plan_needs_perf(plan) ? status : 0;
 	for (size_t index = 0; index < plan->groups.n;)
 		index += probe_group(&probe, index);
 	if (!sampling)

@@ -42,24 +42,6 @@ static int settle_scope(struct profiler *profiler, struct error *error)
 	return 0;
 }
 
-static bool has_perf_event(const struct plan *plan)
-{
-	vec_each(group, &plan->groups)
-		vec_each(member, &group->members)
-			if (member->kind == MEMBER_COUNTER)
-				return true;
-	return false;
-}
-
-static bool has_slot(const struct plan *plan)
-{
-	vec_each(group, &plan->groups)
-		vec_each(instance, &group->instances)
-			if (instance->slots.n)
-				return true;
-	return false;
-}
-
 static int build_setup(struct profiler *profiler, const struct selection *asked, struct error *error)
 {
 	struct selection selection = selection_copy(asked);
@@ -73,13 +55,13 @@ static int build_setup(struct profiler *profiler, const struct selection *asked,
 
 	int status = setup_build(&profiler->setup, &selection, profiler->machine, SETUP_SAMPLING, error);
 
-	if (status == 0 && !is_default && !has_perf_event(&profiler->setup.plan)) {
+	if (status == 0 && !is_default && !plan_needs_perf(&profiler->setup.plan)) {
 		setup_free(&profiler->setup);
 		notices_add(
 			&profiler->standing, NOTICE_INFO,
 			"times and waits cannot be sampled, so the default events are; the off-CPU profile has waits");
 		status = build_setup(profiler, &(struct selection){ 0 }, error);
-	} else if (status == 0 && !has_pmu && !has_slot(&profiler->setup.plan)) {
+	} else if (status == 0 && !has_pmu && !plan_has_slot(&profiler->setup.plan)) {
 		setup_free(&profiler->setup);
 		strings_add(&selection.events, "cpu-clock");
 		notices_add(&profiler->standing, NOTICE_INFO, "without a hardware PMU, cpu-clock samples");
