@@ -35,6 +35,12 @@ BUILTIN := $(sort $(wildcard keymaps/* src/metric/presets/*.ini src/output/*.css
 	$(if $(filter 1,$(BPF)),$(patsubst src/source/%.c,$(BUILD)/bpf/%.o,$(wildcard src/source/*.bpf.c)))
 COMPILE = $(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS)
 
+# With -target bpf, clang does not search the folder that holds this architecture's asm/. The C compiler knows it.
+ASM_PARENT := $(patsubst %/asm/types.h,%,$(filter %/asm/types.h, \
+	$(shell $(CC) $(CPPFLAGS) -M -include asm/types.h -xc /dev/null)))
+# clang 20 made v3 the default, and there __sync_fetch_and_add is an instruction that Linux knows only from 5.12.
+BPF_FLAGS := -target bpf -mcpu=v1 -Isrc $(addprefix -idirafter ,$(ASM_PARENT))
+
 .PHONY: all clean FORCE
 all: $(BUILD)/grouptop
 
@@ -52,8 +58,7 @@ $(BUILD)/%.o: %.c $(BUILD)/flags
 
 $(BUILD)/bpf/%.o: src/source/%.c $(BUILD)/flags
 	@mkdir -p $(@D)
-	$(CLANG) -target bpf -O2 -g -fdebug-prefix-map=$(CURDIR)=. -Wall -Wextra -Werror -Isrc \
-		-idirafter /usr/include/$(shell $(CLANG) -print-multiarch) -MMD -MP -c -o $@ $<
+	$(CLANG) $(BPF_FLAGS) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -Wall -Wextra -Werror -MMD -MP -c -o $@ $<
 
 $(BUILD)/builtin.o: contrib/embed $(BUILTIN) $(BUILD)/flags
 	contrib/embed $(BUILTIN) >$(BUILD)/builtin.c
@@ -64,7 +69,7 @@ $(BUILD)/syscall_names.o: contrib/name-syscalls src/machine/syscalls.h $(BUILD)/
 	$(COMPILE) -c -o $@ $(BUILD)/syscall_names.c
 
 # Rewritten only when the flags change, which then rebuilds everything.
-$(BUILD)/flags: export FLAGS = $(COMPILE) $(ALL_LDFLAGS) $(ALL_LDLIBS)
+$(BUILD)/flags: export FLAGS = $(COMPILE) $(ALL_LDFLAGS) $(ALL_LDLIBS) $(CLANG) $(BPF_FLAGS)
 $(BUILD)/flags: FORCE
 	@mkdir -p $(@D)
 	@echo "$$FLAGS" | cmp -s - $@ || echo "$$FLAGS" >$@

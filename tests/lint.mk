@@ -21,8 +21,8 @@ lint-tidy:
 	+@$(MAKE) -s $(TIDY_FILES:%=tidy/%)
 
 tidy/%:
-	@report=$$(clang-tidy --quiet $* -- -std=gnu11 $(if $(filter %.bpf.c,$*),-target bpf -Isrc \
-		-idirafter /usr/include/$$($(CLANG) -print-multiarch),$(ALL_CPPFLAGS) -U_FORTIFY_SOURCE) 2>&1) || \
+	@report=$$(clang-tidy --quiet $* -- -std=gnu11 \
+		$(if $(filter %.bpf.c,$*),$(BPF_FLAGS),$(ALL_CPPFLAGS) -U_FORTIFY_SOURCE) 2>&1) || \
 		{ echo "$$report"; false; }
 
 lint-shell:
