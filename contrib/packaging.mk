@@ -15,11 +15,11 @@ GROUP ?= grouptop
 TABLESDIR := $(dir $(BINDIR:/=))share/grouptop/pmu-events
 
 # Presets and keymaps are compiled in; their copies are examples to start from.
-DOCS := README.md $(wildcard docs/*.md docs/*.png)
+DOCS := README.md $(wildcard CHANGELOG.md docs/*.md docs/*.png)
 EXAMPLES := contrib/grouptop.service contrib/grafana.json contrib/emulated-hybrid.rec
 KEYMAPS := $(wildcard keymaps/*)
 PRESETS := $(wildcard src/metric/presets/*.ini)
-DIST_FILES := Makefile $(wildcard LICENSE README.md docs keymaps) .ci .clang-format .clang-tidy .flake8 contrib src tests ui
+DIST_FILES := Makefile $(wildcard LICENSE README.md CHANGELOG.md docs keymaps) .ci .clang-format .clang-tidy .flake8 contrib src tests ui
 
 # $(call install_in,FOLDER,FILES) and $(call remove_from,FOLDER,FILES)
 install_in = install -D -m 644 -t '$(DESTDIR)$(1)' $(2)
@@ -28,7 +28,7 @@ define data_files
 $(call $(1),$(MANDIR)/man1,docs/grouptop.1 docs/grouptop-get-tables.1)
 $(call $(1),$(MANDIR)/man5,docs/grouptop.5)
 $(call $(1),$(ZSHDIR),contrib/completion/_grouptop)
-$(call $(1),$(DOCDIR),README.md)
+$(call $(1),$(DOCDIR),$(filter-out docs/%,$(DOCS)))
 $(call $(1),$(DOCDIR)/docs,$(filter docs/%,$(DOCS)))
 $(call $(1),$(DOCDIR)/examples,$(EXAMPLES))
 $(call $(1),$(DOCDIR)/examples/keymaps,$(KEYMAPS))
