@@ -94,4 +94,4 @@ demo: all $(BUILD)/workloads/fixed
 	@tests/lab/lab -i -t 86400 -a $(BUILD)/grouptop -a $(BUILD)/workloads/fixed -a contrib/demo 'exec demo'
 
 include tests/lint.mk
--include $(wildcard $(BUILD)/tests/*/*.d) tests/scene/scene.mk tests/bench/bench.mk
+-include $(wildcard $(BUILD)/tests/*/*.d) tests/scene/scene.mk tests/bench/bench.mk tests/preload/preload.mk
