@@ -7,7 +7,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import GROUPTOP, ROOT, Terminal  # noqa: E402
-from harness.lab import Boots, missing_tool  # noqa: E402
+from harness.lab import EVERY_COMMIT, Boots, missing_tool  # noqa: E402
 from harness.process import Grouptop, Processes  # noqa: E402
 
 
@@ -26,8 +26,17 @@ def case_of(item):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if case_of(item) and case_of(item).has_real_drivers:
-            item.add_marker("drivers")
+        if case_of(item) and case_of(item).machine not in EVERY_COMMIT:
+            item.add_marker("matrix")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    """In CI a test that cannot run, for want of root, the lab or a program, has failed."""
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome = "failed"
+        report.longrepr = f"In CI no test may be skipped. {report.longrepr[2]}"
 
 
 @pytest.fixture
@@ -92,9 +101,8 @@ def guest(request, boots):
     """The outcome of the test's lab(...) mark: a harness.lab.Guest."""
     case = case_of(request.node)
     if tool := missing_tool(case.machine):
-        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        give_up(f"the lab needs {tool}: run contrib/install-deps --tests")
-    results, console = boots.result(case.machine)
+        pytest.skip(f"the lab needs {tool}: run contrib/install-deps --all")
+    results, console = boots.result(case)
     if case not in results:
         pytest.fail(f"the {case.machine} guest did not finish this case:\n{console[-6000:]}", pytrace=False)
     print(results[case].stderr)

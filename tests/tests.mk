@@ -1,21 +1,25 @@
-# make test            test-unit, test-host and test-lab. PYTEST_FLAGS='-k name' picks end-to-end tests.
-# make test-drivers    the tests on Linux's own Intel and AMD drivers. The first run builds QEMU.
+# make test            test-unit and test-host. PYTEST_FLAGS='-k name' picks tests.
+# make test-lab        the tests in QEMU guests, on the few machines that differ most. The first run builds QEMU.
+# make test-matrix     the same on every machine and kernel
 # make test-sanitize   test-unit and test-host again, built with ASan and UBSan in build/sanitize
 # make arm64           build/arm64/grouptop and the workloads, for the lab's arm guest
 # docs/testing.md has the rest.
 
 PYTHON ?= /usr/bin/python3
 PYTEST = BUILD=$(BUILD) $(PYTHON) -m pytest -q $(PYTEST_FLAGS)
+HOST_TESTS = 'not (lab or downloads $(if $(findstring -fsanitize,$(CFLAGS)),or unsanitized))'
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 # Any other C file in tests/unit is shared by the tests.
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
 WORKLOADS := $(patsubst tests/workloads/%.c,$(BUILD)/workloads/%,$(wildcard tests/workloads/*.c))
 SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all -U_FORTIFY_SOURCE
 
-.PHONY: test test-unit test-host test-lab test-drivers test-sanitize test-programs workloads arm64 sanitize
+.PHONY: test test-unit test-host test-lab test-matrix test-sanitize test-programs lab-programs workloads arm64 sanitize
 .SECONDARY: $(UNIT_TESTS:$(BUILD)/%=$(BUILD)/tests/%.o) $(UNIT_SUPPORT)
 
-test: test-lab test-host test-unit
+test: test-programs
+	$(PYTEST) tests/unit tests/e2e -m $(HOST_TESTS)
+
 test-programs: all workloads $(UNIT_TESTS)
 workloads: $(WORKLOADS)
 
@@ -23,13 +27,15 @@ test-unit: $(UNIT_TESTS)
 	$(PYTEST) tests/unit
 
 test-host: all workloads
-	$(PYTEST) tests/e2e -m 'not lab $(if $(findstring -fsanitize,$(CFLAGS)),and not packaging)'
+	$(PYTEST) tests/e2e -m $(HOST_TESTS)
 
-test-lab: all workloads arm64
-	$(PYTEST) tests/e2e -m 'lab and not drivers'
+lab-programs: all workloads arm64
 
-test-drivers: all workloads
-	$(PYTEST) tests/e2e -m drivers
+test-lab: lab-programs
+	$(PYTEST) tests/e2e -m '(lab or downloads) and not matrix'
+
+test-matrix: lab-programs
+	$(PYTEST) tests/e2e -m 'lab or downloads'
 
 # clang, since gcc's UBSan ignores log_path when ASan is linked too, and the tests look for reports there.
 SANITIZE_MAKE = $(MAKE) BUILD=$(BUILD)/sanitize CC=$(CLANG) CFLAGS='$(SANITIZE)'
@@ -37,7 +43,7 @@ sanitize:
 	+$(SANITIZE_MAKE) test-programs
 
 test-sanitize:
-	+$(SANITIZE_MAKE) test-unit test-host
+	+$(SANITIZE_MAKE) test
 
 arm64:
 	+root=$$(tests/lab/lab sysroot) && libs=$$root/usr/lib/aarch64-linux-gnu && \

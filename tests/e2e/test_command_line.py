@@ -1,17 +1,15 @@
 """Habits from other tools, output that may surprise, and limits that grouptop runs into."""
-import os
 import re
 import subprocess
 
 import pytest
 
 from counting import TASKS
-from harness import GROUPTOP, ROOT, SANITIZED
+from harness import GROUPTOP, ROOT, as_root
 from scenes import NO, SOFTWARE, YES, Group, Scene, Task
 
 SAMPLE = ROOT / "contrib/emulated-hybrid.rec"
 QUICK = ("-e", "page-faults", "--format", "json", "--", "true")
-as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
 @pytest.mark.parametrize("args, equivalent", [
@@ -102,7 +100,7 @@ def test_a_list_keeps_core_types_marks_and_metrics_and_tells_what_is_unknown(gro
     assert [(row, words[0]) for row, words in listed(text) if words[-1] == "event7"] == [(["total"], "n/a")]
 
 
-@pytest.mark.skipif(SANITIZED, reason="the sanitizers reserve terabytes of address space")
+@pytest.mark.unsanitized  # the sanitizers reserve terabytes of address space
 @pytest.mark.parametrize("on_screen", [False, True])
 def test_running_out_of_memory_is_a_failure_with_its_cause(processes, terminal, tmp_path, on_screen):
     """The second interval is too large for the limit, so the screen is up by then."""

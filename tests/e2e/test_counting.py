@@ -7,9 +7,9 @@ import subprocess
 import pytest
 
 from counting import CALLS, TASKS, Obedient, Watching, summed, value
-from harness import GROUPTOP, counts, row
+from harness import GROUPTOP, as_root, counts, row
 
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="tracepoints and BPF take root")
+pytestmark = as_root
 BOTH = pytest.mark.parametrize("source", ["bpf", "thread"])
 
 

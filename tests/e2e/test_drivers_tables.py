@@ -54,7 +54,7 @@ def test_every_core_event_is_encoded_as_in_perf(guest):
     assert dict(zip(events, ours, strict=True)) == dict(zip(events, map(fields, opened), strict=True))
 
 
-@pytest.mark.drivers
+@pytest.mark.downloads
 def test_every_formula_parses(grouptop):
     """The options' formulas are checked before --version is printed."""
     folders = {path.parent for arch in ("x86", "arm64") for path in (tables_folder() / arch).rglob("*.json")}

@@ -6,11 +6,10 @@ import subprocess
 
 import pytest
 
-from harness import ROOT, lab, row
+from harness import ROOT, as_root, lab, row
 from scenes import SOFTWARE, Group, Scene, Task, cells, do, expect_screen, headers, ids
 
 RECORDINGS = ROOT / "tests/recordings"
-as_root = pytest.mark.skipif(os.geteuid() != 0, reason="BPF takes root")
 
 
 def saved(terminal, name, **options):

@@ -6,9 +6,9 @@ import subprocess
 import pytest
 
 from counting import CALLS, TASKS, Obedient, Watching, summed, value
-from harness import counts, row, workload
+from harness import as_root, counts, row, workload
 
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="tracepoints and BPF take root")
+pytestmark = as_root
 
 
 def state(frame):

@@ -7,10 +7,8 @@ import subprocess
 
 import pytest
 
-from harness import counts, lab, row, workload
+from harness import as_root, counts, lab, row, workload
 from scenes import SOFTWARE, Group, Scene, Task
-
-as_root = pytest.mark.skipif(os.geteuid() != 0, reason="tracepoints and uprobes take root")
 
 
 @pytest.fixture

@@ -21,7 +21,8 @@ SCENARIOS = sorted(map(generate, SEEDS), key=lambda scenario: scenario.controlle
 
 
 @pytest.mark.parametrize("scenario", [
-    pytest.param(each, marks=lab(f"{MACHINE}-6.12", guest_script(each)), id=f"{each.seed}-{each.source}-{each.scope}")
+    pytest.param(each, marks=lab(MACHINE, guest_script(each), apart="model"),
+                 id=f"{each.seed}-{each.source}-{each.scope}")
     for each in SCENARIOS])
 def test_no_number_is_wrong(guest, scenario):
     try:

@@ -6,10 +6,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import GROUPTOP, ROOT, wait_until, workload
+from harness import GROUPTOP, ROOT, as_root, wait_until, workload
 from harness.profiles import folded, line_of, symbol
 
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+pytestmark = as_root
 MUTEX = workload("mutex")
 approx = pytest.approx
 

@@ -5,10 +5,10 @@ import shutil
 
 import pytest
 
-from harness import BUILD, ROOT
+from harness import BUILD, ROOT, as_root
 from own_tables import for_this_machine
 
-pytestmark = pytest.mark.packaging
+pytestmark = pytest.mark.unsanitized
 # The optimiser takes most of a build's time, and is not what is tested here.
 QUICK = "CFLAGS=-O0"
 # Installs the build under test as it is, whatever flags made it.
@@ -83,7 +83,7 @@ def test_uninstall_removes_what_install_put_there_and_no_more(make, tmp_path):
     assert files_below(tmp_path / "with space") == {"opt/x/share/doc/grouptop/notes"}
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="setting capabilities needs root")
+@as_root
 def test_setcap_limits_the_program_to_a_group(make, processes, tmp_path):
     make(*AS_BUILT, "setcap", f"DESTDIR={tmp_path}", "GROUP=adm")
     program = tmp_path / "usr/local/bin/grouptop"

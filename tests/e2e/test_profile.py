@@ -9,14 +9,13 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import ROOT, wait_until, workload
+from harness import ROOT, as_root, wait_until, workload
 from harness.profiles import folded, path_share, share, symbol
 
 STEPS = workload("profile_steps")
 GROUP = "{cpu-clock,page-faults}"
 ALTERNATE = ["spin:150", "fault:150"] * 3
 # Without the kernel, a function that faults is sampled too seldom for its faults to stay with it.
-as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
 def profile(grouptop, *args, events=GROUP):

@@ -1,7 +1,6 @@
 """Where the profile finds names: libraries, debug files, other mount namespaces and JIT maps."""
 import http.server
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -9,7 +8,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from harness import workload
+from harness import as_root, workload
 from harness.profiles import folded, path_share, share, symbol
 
 STEPS = workload("profile_steps")
@@ -17,7 +16,6 @@ LIBRARY = """
 static __attribute__((noinline)) void NAME(void) { for (volatile int i = 0; i < 1000000; i++); }
 void work(void) { NAME(); }
 """
-as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
 def library(path, name, *flags):

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import GROUPTOP, ROOT, counts, row, wait_until, workload
+from harness import GROUPTOP, ROOT, as_root, counts, row, wait_until, workload
 
 # Where contrib/install-deps unpacks them.
 UNPACKED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "grouptop-tests/usr/bin"
@@ -186,7 +186,7 @@ def test_a_replayed_stream_is_published_while_it_is_open(grouptop, tmp_path):
     assert replay.poll() is None
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="the unit runs as root")
+@as_root
 def test_the_systemd_unit_s_capabilities_reach_a_folder_of_the_node_exporter_s(processes, tmp_path):
     unit = dict(re.findall(r"^(\w+)=(.*)", (ROOT / "contrib/grouptop.service").read_text(), re.M))
     kept = unit["CapabilityBoundingSet"].lower().replace("cap_", "+").replace(" ", ",")

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import ROOT, workload
+from harness import ROOT, as_root, workload
 from harness.profiles import line_of
 from harness.recordings import FRAMES_PER_KEY, splice
 from scenes import Group, Scene, Task, cells, do, replay, selected
@@ -185,7 +185,7 @@ def test_source_and_flames_by_core_type_from_a_recording(terminal):
     do(term, "off-cpu", "no other can be taken")
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+@as_root
 def test_one_key_leads_from_a_row_that_waits_to_its_stack(terminal, spawn):
     target = spawn(workload("mutex"), 60, stdout=subprocess.PIPE)
     target.stdout.readline()

@@ -4,14 +4,13 @@ import re
 
 import pytest
 
-from harness import BUILD, counts, lab, row, workload
+from harness import BUILD, as_root, counts, lab, row, workload
 
 WAITS = workload("waits")
 REASONS = {"mutex": "futex_time", "poll": "input_time", "sleep": "sleep_time", "child": "sleep_time",
            "disk": "disk_time"}
 PARTS = ("user_time", "system_time", "runqueue_time", "blocked_time")
 KERNELS = ["alderlake", "alderlake-6.1", "arrowlake-newest", "arm"]
-as_root = pytest.mark.skipif(os.geteuid() != 0, reason="BPF takes root")
 
 
 def by_member(frame, of_row, field="value"):

@@ -21,29 +21,28 @@ from .terminal import play_back
 LAB = ROOT / "tests/lab"
 BOOT_SECONDS = 300
 SECONDS_PER_CASE = 30
-# These run on Debian's own QEMU. The rest have Linux's Intel and AMD drivers, and are `make test-drivers`.
-STOCK_MACHINES = {"hybrid", "three", "plain", "many", "none", "arm"}
-
-
-def is_stock(machine):
-    return machine.partition("-")[0] in STOCK_MACHINES
+# The machines that differ most, which `make test-lab` boots. Tests on any other run in `make test-matrix`.
+EVERY_COMMIT = {"hybrid", "none", "arm", "alderlake", "c7i", "zen4", "zen2-5.10", "arrowlake-newest"}
 
 
 @dataclass(frozen=True)
 class Case:
     machine: str
     script: str
-    user: bool
-    paranoid: int | None
-    timeout: int
-    needs: tuple
+    user: bool = False
+    paranoid: int | None = None
+    timeout: int = 90
+    needs: tuple = ()
+    parameters: str = ""
+    apart: str = ""
 
     @property
-    def has_real_drivers(self):
-        return not is_stock(self.machine)
+    def boot(self):
+        """Cases for which this is equal share a boot."""
+        return self.machine, self.parameters, self.apart
 
 
-def lab(machine, script, *, user=False, paranoid=None, timeout=90, needs=()):
+def lab(machine, script, *, needs=(), **options):
     """A mark: the test's `guest` fixture is the outcome of this busybox shell script.
 
     machine   its name, or a list of names for a test on each. "zen4-6.1" picks a kernel
@@ -51,18 +50,21 @@ def lab(machine, script, *, user=False, paranoid=None, timeout=90, needs=()):
     paranoid  the perf_event_paranoid level, in place of Debian's 3
     timeout   in guest seconds, after which the status is 137. It is there to end a hang
     needs     more for the guest's /lab/bin: programs by name ("setcap", "perf"), or Paths of files and folders.
-              "tables" is the machine's part of Linux's event tables, as /lab/bin/tables. A function of the
-              machine's name and a scratch folder gives a Path
+              "tables" is the machine's part of Linux 6.12's event tables, as /lab/bin/tables, and "tables-newest"
+              that of those which `make tables` gets. A function of the machine's name and a scratch folder gives
+              a Path
+    parameters  for the kernel's command line
+    apart     a name for a boot of its own, shared only by cases that give the same: for what cannot be put back
 
     The script starts in an empty folder, with grouptop and the workloads on its PATH. What it leaves in $OUT comes
     back. Afterwards its processes are killed; sysctls, stolen counters, CPUs and cgroups are put back.
     Tests with equal marks share one run.
     """
     if not isinstance(machine, str):
-        marks = [lab(each, script, user=user, paranoid=paranoid, timeout=timeout, needs=needs) for each in machine]
+        marks = [lab(each, script, needs=needs, **options) for each in machine]
         return pytest.mark.parametrize("guest", [pytest.param(each, marks=mark, id=each)
                                                  for each, mark in zip(machine, marks)], indirect=True)
-    return pytest.mark.lab(Case(machine, textwrap.dedent(script), user, paranoid, timeout, tuple(needs)))
+    return pytest.mark.lab(Case(machine, textwrap.dedent(script), needs=tuple(needs), **options))
 
 
 @dataclass
@@ -88,13 +90,12 @@ class Guest(Result):
 
 def missing_tool(machine):
     """The first program that this machine needs and that is not installed, or None."""
-    tools = ["qemu-system-aarch64", "dtc"] if machine == "arm" else ["qemu-system-x86_64", "busybox"]
-    tools += [] if is_stock(machine) else ["meson", "ninja", "dpkg-source"]
+    tools = ["qemu-system-aarch64", "dtc"] if machine == "arm" else ["busybox", "meson", "ninja", "dpkg-source"]
     return next((tool for tool in [*tools, "cpio", "apt-get"] if not shutil.which(tool)), None)
 
 
-def _ask_lab(what):
-    return Path(subprocess.run([LAB / "lab", what], stdout=subprocess.PIPE, text=True, check=True).stdout.strip())
+def _ask_lab(*what):
+    return Path(subprocess.run([LAB / "lab", *what], stdout=subprocess.PIPE, text=True, check=True).stdout.strip())
 
 
 def linux_tables():
@@ -102,17 +103,24 @@ def linux_tables():
     return _ask_lab("tables")
 
 
+def newest_tables():
+    """The same of those that `make tables` gets."""
+    return _ask_lab("tables", "newest")
+
+
 def tables_of(machine):
     """A machine's folder among them."""
     name = machine.partition("-")[0]
-    return "arm64" if name == "arm" else "x86/" + re.sub("^zen", "amdzen", name).replace("skylake", "skylakex")
+    name = {"skylake": "skylakex", "c7i": "sapphirerapids"}.get(name, name)
+    return "arm64" if name == "arm" else "x86/" + re.sub("^zen", "amdzen", name)
 
 
-def _tables_for(machine, folder):
+def _tables_for(machine, arch, own):
     """Only this machine's, since all of them would slow the boot."""
-    arch, own = linux_tables(), folder / "tables"
     part = tables_of(machine)
-    shutil.copytree(arch / part, own / part, dirs_exist_ok=True)
+    for name in part, "common":
+        if name == part or (arch / name).exists():
+            shutil.copytree(arch / name, own / name, dirs_exist_ok=True)
     shutil.copy(arch / part.partition("/")[0] / "mapfile.csv", own / part.partition("/")[0])
     return own
 
@@ -123,8 +131,10 @@ def _locate(need, machine, folder):
     if callable(need):
         return need(machine, folder)
     if need == "tables":
-        return _tables_for(machine, folder)
-    if need == "perf" and not is_stock(machine):
+        return _tables_for(machine, linux_tables(), folder / need)
+    if need == "tables-newest":
+        return _tables_for(machine, newest_tables(), folder / need)
+    if need == "perf" and machine != "arm":
         return _ask_lab("perf")
     path = os.environ["PATH"] + ":/usr/sbin:/sbin"
     if machine == "arm":
@@ -159,14 +169,15 @@ def _unpack(machine, encoded):
     return Guest(int(parts["status"]), decode(parts["stdout"]), decode(parts["stderr"]), machine, files)
 
 
-def boot(machine, cases, folder):
-    """Runs the cases in one guest. Gives a Guest for each that finished, and the rest of the console."""
+def boot(cases, folder):
+    """Runs cases that share a boot. Gives a Guest for each that finished, and the rest of the console."""
+    machine, parameters, _ = cases[0].boot
     added = [word for path in _stage(machine, cases, folder) for word in ("-a", path)]
     limit = BOOT_SECONDS + SECONDS_PER_CASE * len(cases)
     name, _, kernel = machine.partition("-")
-    console = subprocess.run([LAB / "lab", "-m", name, "-k", kernel or "6.12", "-t", str(limit), *added,
-                              "exec run-cases"], umask=0o022, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
-                             stderr=subprocess.STDOUT).stdout
+    console = subprocess.run([LAB / "lab", "-m", name, "-k", kernel or "6.12", "-b", parameters, "-t", str(limit),
+                              *added, "exec run-cases"], umask=0o022, stdin=subprocess.DEVNULL,
+                             stdout=subprocess.PIPE, stderr=subprocess.STDOUT).stdout
     block = re.compile(r"case (\d+) begins\n(.*?)case ends\n", re.S)
     # The kernel may print in the middle of a line.
     quiet = re.sub(r"\[ *\d+\.\d+\] .*\n", "", decode(console))
@@ -178,16 +189,16 @@ class Boots:
     """Boots every machine that the cases need, one for each CPU at a time and the fullest first."""
 
     def __init__(self, cases, make_folder):
-        by_machine = {}
+        by_boot = {}
         for case in dict.fromkeys(cases):
-            by_machine.setdefault(case.machine, []).append(case)
+            by_boot.setdefault(case.boot, []).append(case)
         self._pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
-        self._boots = {machine: self._pool.submit(boot, machine, own, make_folder())
-                       for machine, own in sorted(by_machine.items(), key=lambda item: -len(item[1]))
-                       if not missing_tool(machine)}
+        self._boots = {key: self._pool.submit(boot, own, make_folder())
+                       for key, own in sorted(by_boot.items(), key=lambda item: -len(item[1]))
+                       if not missing_tool(own[0].machine)}
 
-    def result(self, machine):
-        return self._boots[machine].result()
+    def result(self, case):
+        return self._boots[case.boot].result()
 
     def close(self):
         self._pool.shutdown(cancel_futures=True)

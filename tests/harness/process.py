@@ -8,10 +8,13 @@ import time
 from dataclasses import dataclass
 from functools import cached_property
 
+import pytest
+
 from .paths import GROUPTOP
 
 # Generous, since it is only ever reached by a test that fails.
 PATIENCE = 30
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 
 def _refuse_constant(name):

@@ -73,11 +73,11 @@ def judge_guest(scenario, guest):
 
 def run_all(scenarios):
     """In one boot. For each, what judge_guest gives, or why it failed."""
-    cases = [Case(MACHINE, guest_script(scenario), False, None, 60, ()) for scenario in scenarios]
+    cases = [Case(MACHINE, guest_script(scenario), timeout=60) for scenario in scenarios]
     with tempfile.TemporaryDirectory() as folder:
         # A controller that was once enabled cannot be taken away again.
         ordered = sorted(dict.fromkeys(cases), key=lambda case: "subtree_control" in case.script)
-        guests, console = boot(MACHINE, ordered, Path(folder))
+        guests, console = boot(ordered, Path(folder))
     outcomes = []
     for scenario, case in zip(scenarios, cases):
         try:

@@ -8,6 +8,7 @@
 		COVE, 6, 8, 0xf, 8                                                                                     \
 	}
 static const struct chip chips[] = {
+	{ "none" },
 	{ "skylake", 6, 0x55, 4, 4, .big = { SKYLAKE, 4, 4, 0x7 } },
 	{ "icelake", 6, 0x6a, 6, 5, .big = { COVE, 5, 8, 0xf, 4 } },
 	{ "sapphirerapids", 6, 0x8f, 8, 5, true, .big = GOLDEN_COVE },
@@ -49,6 +50,11 @@ const struct chip *lab_chip(void)
 			chosen = &chips[i];
 	assert(chosen);
 	return chosen;
+}
+
+bool lab_has_pmu(void)
+{
+	return lab_chip()->big.general;
 }
 
 const struct core_kind *lab_core_kind(int cpu_index)
@@ -113,6 +119,8 @@ void helper_lab_cpuid(CPUX86State *env)
 	const struct core_kind *kind = lab_core_kind(env_cpu(env)->cpu_index);
 	uint32_t leaf = env->regs[R_EAX], subleaf = env->regs[R_ECX], r[4];
 
+	if (!lab_has_pmu())
+		return helper_cpuid(env);
 	cpu_x86_cpuid(env, leaf, subleaf, &r[A], &r[B], &r[C], &r[D]);
 	if (leaf == 1)
 		r[A] = chip->stepping | (chip->model & 0xf) << 4 | MIN(chip->family, 15) << 8 |

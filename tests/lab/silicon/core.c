@@ -217,6 +217,8 @@ void lab_enter(CPUState *cs)
 	bool user = (env->hflags & HF_CPL_MASK) == 3;
 	int workload = user ? env->segs[R_GS].base & 0xff : 0;
 
+	if (!lab_has_pmu())
+		return;
 	if (!pmu->cpu || pmu->halted || pmu->user != user || pmu->workload != workload) {
 		settled_pmu(cs);
 		pmu->halted = false, pmu->user = user, pmu->workload = workload;
@@ -227,7 +229,8 @@ void lab_enter(CPUState *cs)
 
 G_NORETURN void helper_lab_hlt(CPUX86State *env, int length)
 {
-	settled_pmu(env_cpu(env))->halted = true;
+	if (lab_has_pmu())
+		settled_pmu(env_cpu(env))->halted = true;
 	helper_hlt(env, length);
 }
 
@@ -334,6 +337,9 @@ static void answer(CPUX86State *env, uint64_t value)
 
 void helper_lab_rdmsr(CPUX86State *env)
 {
+	if (!lab_has_pmu())
+		return helper_rdmsr(env);
+
 	struct cpu_pmu *pmu = settled_pmu(env_cpu(env));
 	uint32_t msr = env->regs[R_ECX];
 	uint64_t *plain = plain_register(pmu, msr), value;
@@ -353,6 +359,9 @@ void helper_lab_rdmsr(CPUX86State *env)
 
 void helper_lab_wrmsr(CPUX86State *env)
 {
+	if (!lab_has_pmu())
+		return helper_wrmsr(env);
+
 	struct cpu_pmu *pmu = settled_pmu(env_cpu(env));
 	uint32_t msr = env->regs[R_ECX];
 	uint64_t value = (uint32_t)env->regs[R_EAX] | (uint64_t)env->regs[R_EDX] << 32,
@@ -379,6 +388,9 @@ void helper_lab_wrmsr(CPUX86State *env)
 
 void helper_lab_rdpmc(CPUX86State *env)
 {
+	if (!lab_has_pmu())
+		return helper_rdpmc(env);
+
 	struct cpu_pmu *pmu = settled_pmu(env_cpu(env));
 	uint32_t index = env->regs[R_ECX];
 

@@ -88,6 +88,8 @@ struct cpu_pmu {
 
 /* chips.c */
 const struct chip *lab_chip(void);
+/* Without one, every instruction is QEMU's own. */
+bool lab_has_pmu(void);
 const struct core_kind *lab_core_kind(int cpu_index);
 
 /* rates.c: events per nanosecond while this CPU runs its present workload. */
