@@ -10,7 +10,7 @@ from harness import ROOT
 from own_tables import put, tables
 
 ARCH = "tools/perf/pmu-events/arch"
-GOT = {"COPYING", "x86/mapfile.csv", "x86/widget/events.json", "x86/widget/metrics.json"}
+GOT = {"COPYING", "VERSION", "x86/mapfile.csv", "x86/widget/events.json", "x86/widget/metrics.json"}
 
 
 @pytest.fixture
@@ -46,7 +46,7 @@ def test_from_a_tree_a_tarball_a_package_and_a_url(get, processes, server, tmp_p
     processes.run("dpkg-deb", "--build", "package", "source.deb").check()
     for source in "linux-9.9", f"linux-9.9/{ARCH}", "linux.tar.xz", "source.deb", f"{server}/linux.tar.xz":
         get(source).check()
-        assert contents(tmp_path).keys() == GOT, source
+        assert contents(tmp_path).keys() == GOT and contents(tmp_path)["VERSION"] == b"9.9\n", source
         (tmp_path / "my data/pmu-events/x86/widget/stale.json").touch()
 
 
