@@ -12,6 +12,8 @@ static const struct chip chips[] = {
 	{ "skylake", 6, 0x55, 4, 4, .big = { SKYLAKE, 4, 4, 0x7 } },
 	{ "icelake", 6, 0x6a, 6, 5, .big = { COVE, 5, 8, 0xf, 4 } },
 	{ "sapphirerapids", 6, 0x8f, 8, 5, true, .big = GOLDEN_COVE },
+	{ "c7i", 6, 0x8f, 8, 2, .big = { COVE, 6, 8, 0x7 }, .hypervisor = FILTERS_EVENTS },
+	{ "nocounters", 6, 0x8f, 8, 2, .big = { COVE, 6, 8, 0x7 }, .hypervisor = HAS_NO_COUNTERS },
 	{ "alderlake", 6, 0x97, 2, 5, true, .big = GOLDEN_COVE, { GRACEMONT, 5, 6, 0x7, .small = true } },
 	{ "meteorlake", 6, 0xaa, 4, 5, true, true, .big = GOLDEN_COVE, { CRESTMONT, 6, 8, 0x7, .small = true } },
 	{ "lunarlake",
@@ -113,6 +115,13 @@ static void amd_leaf(uint32_t leaf, uint32_t *r)
 	}
 }
 
+/* QEMU emulates SVM for a CPU that has these features, so KVM can run guests here. */
+static void offer_svm(CPUX86State *env)
+{
+	env->features[FEAT_8000_0001_ECX] |= CPUID_EXT3_SVM;
+	env->features[FEAT_SVM] |= CPUID_SVM_NPT | CPUID_SVM_NRIPSAVE;
+}
+
 void helper_lab_cpuid(CPUX86State *env)
 {
 	const struct chip *chip = lab_chip();
@@ -121,13 +130,15 @@ void helper_lab_cpuid(CPUX86State *env)
 
 	if (!lab_has_pmu())
 		return helper_cpuid(env);
+	if (kind->dialect == ZEN && chip->version == 2)
+		offer_svm(env);
 	cpu_x86_cpuid(env, leaf, subleaf, &r[A], &r[B], &r[C], &r[D]);
 	if (leaf == 1)
 		r[A] = chip->stepping | (chip->model & 0xf) << 4 | MIN(chip->family, 15) << 8 |
 		       (chip->model >> 4) << 16 | MAX(chip->family - 15, 0) << 20;
-	if (leaf == 6)
+	if (leaf == 6 && !chip->hypervisor)
 		r[C] |= 1; /* APERF and MPERF */
-	if (leaf == 6 && kind->dialect != ZEN)
+	if (leaf == 6 && !chip->hypervisor && kind->dialect != ZEN)
 		r[A] |= 1; /* a thermal sensor */
 	if (leaf == 0x80000007)
 		r[D] |= BIT(8); /* invariant TSC */

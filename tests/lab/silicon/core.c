@@ -18,6 +18,8 @@
 #define LOG_IN_BRANCHES BIT_ULL(35)
 #define GUEST_ONLY BIT_ULL(40)
 #define SLOTS_COUNTER 3
+/* KVM counts the instructions that it emulates, even where the host gives it no counters. */
+#define EMULATED_PER_NS 395e-9
 
 static struct cpu_pmu pmus[64];
 
@@ -37,9 +39,21 @@ static uint64_t enabled_counters(const struct cpu_pmu *pmu)
 	return pmu->global_control & ((BIT(pmu->kind->general) - 1) | (uint64_t)pmu->kind->fixed << 32);
 }
 
+/* The last-level cache, the stalls on its misses, and requests off the core. */
+static bool is_beyond_core(uint64_t config)
+{
+	unsigned event = config & 0xff, code = config & 0xffff;
+
+	return event == 0x2e || code == 0x06a3 || code == 0x0947 || event == 0x20 || event == 0x21;
+}
+
 static double thread_rate(const struct cpu_pmu *thread, uint64_t select, uint64_t config, uint64_t config1)
 {
 	if (!thread || thread->halted || !(select & (thread->user ? USER : KERNEL)))
+		return 0;
+	if (lab_chip()->hypervisor == HAS_NO_COUNTERS)
+		return config == 0xc0 ? EMULATED_PER_NS : 0;
+	if (lab_chip()->hypervisor == FILTERS_EVENTS && is_beyond_core(config))
 		return 0;
 	return event_rate(thread, config, config1);
 }
@@ -287,8 +301,8 @@ static uint64_t *intel_register(struct cpu_pmu *pmu, uint32_t msr)
 		return msr % 4 ? &pmu->general[(msr - 0x1900) / 4].select : &pmu->general[(msr - 0x1900) / 4].value;
 	case 0x1980 ... 0x1998:
 		return &pmu->fixed[(msr - 0x1980) / 4].value;
-	case 0x1a6 ... 0x1a7:
-		return &pmu->offcore[msr - 0x1a6];
+	case 0x1a6 ... 0x1a7: /* Linux refuses LLC-loads where these hold no value */
+		return lab_chip()->hypervisor ? NULL : &pmu->offcore[msr - 0x1a6];
 	case 0x3f6:
 		return &pmu->load_latency;
 	case 0x3f7:

@@ -98,6 +98,8 @@ bool package_read(struct cpu_pmu *pmu, uint32_t msr, uint64_t *value)
 	struct box_counter *counter = settled_box_counter(pmu->package, msr);
 	int model = lab_chip()->model;
 
+	if (lab_chip()->hypervisor)
+		return false;
 	switch (msr) {
 	case 0xe7:
 		*value = pmu->busy_ns * TSC_PER_NS;

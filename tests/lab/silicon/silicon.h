@@ -26,12 +26,20 @@ struct core_kind {
 	bool small;
 };
 
+/* What stands between the kernel and the counters. */
+enum hypervisor {
+	BARE_METAL,
+	FILTERS_EVENTS, /* those of the last-level cache and beyond open, and stay 0 */
+	HAS_NO_COUNTERS,
+};
+
 struct chip {
 	const char *name;
 	int family, model, stepping;
 	int version; /* of architectural perfmon, or of AMD's PerfMon */
 	bool arch_lbr, counter_leaf, branch_counters;
 	struct core_kind big, small, tiny; /* a hybrid has two CPUs of each */
+	enum hypervisor hypervisor;
 };
 
 enum quantity {
