@@ -1,4 +1,5 @@
 # make              build/grouptop
+# make static       build/static/grouptop, which needs no library where it runs
 # make BPF=0 DW=0   without libbpf, without libdw; each is used when found, and so is libiberty (IBERTY=0)
 # Tests and benchmarks: tests/tests.mk. Installing and packages: contrib/packaging.mk.
 
@@ -18,7 +19,7 @@ endif
 ifndef IBERTY
 IBERTY := $(shell $(CC) $(CPPFLAGS) -E -include libiberty/demangle.h -xc /dev/null >/dev/null 2>&1 && echo $(DW) || echo 0)
 endif
-PACKAGES := ncursesw libcap inih zlib mount json-c $(if $(filter 1,$(BPF)),libbpf) $(if $(filter 1,$(DW)),libdw)
+PACKAGES := ncursesw libcap inih zlib json-c $(if $(filter 1,$(BPF)),libbpf) $(if $(filter 1,$(DW)),libdw)
 
 # The user's CFLAGS and LDFLAGS come last, so they win.
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla
@@ -27,9 +28,10 @@ ALL_CPPFLAGS := -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -DHAVE_BPF=$(BPF) -DHAVE_
 	-Isrc -I. $(FORTIFY) $(filter-out -D_XOPEN_SOURCE%,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))) $(CPPFLAGS)
 ALL_CFLAGS := -std=gnu11 $(WARNINGS) -fPIE -fstack-protector-strong -fstack-clash-protection $(CFLAGS)
 ALL_LDFLAGS := -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
-ALL_LDLIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(if $(filter 1,$(IBERTY)),-liberty) -lpfm -lm $(LDLIBS)
+libraries = $(shell $(PKG_CONFIG) $(1) --libs $(PACKAGES)) $(if $(filter 1,$(IBERTY)),-liberty) -lpfm -lm $(LDLIBS)
+ALL_LDLIBS := $(call libraries)
 
-SOURCES := $(filter-out %.bpf.c,$(sort $(wildcard src/*/*.c ui/*.c ui/*/*.c)))
+SOURCES := $(filter-out %.bpf.c %_static.c,$(sort $(wildcard src/*/*.c ui/*.c ui/*/*.c)))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/builtin.o $(BUILD)/syscall_names.o
 BUILTIN := $(sort $(wildcard keymaps/* src/metric/presets/*.ini src/output/*.css)) \
 	$(if $(filter 1,$(BPF)),$(patsubst src/source/%.c,$(BUILD)/bpf/%.o,$(wildcard src/source/*.bpf.c)))
@@ -41,11 +43,25 @@ ASM_PARENT := $(patsubst %/asm/types.h,%,$(filter %/asm/types.h, \
 # clang 20 made v3 the default, and there __sync_fetch_and_add is an instruction that Linux knows only from 5.12.
 BPF_FLAGS := -target bpf -mcpu=v1 -Isrc $(addprefix -idirafter ,$(ASM_PARENT))
 
-.PHONY: all clean FORCE
+.PHONY: all static clean FORCE
 all: $(BUILD)/grouptop
+static: $(BUILD)/static/grouptop
 
 $(BUILD)/grouptop: $(BUILD)/src/cli/main.o $(BUILD)/libgrouptop.a
 	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(ALL_LDLIBS)
+
+# The two objects after main.o take the place of their like in the archive. glibc has the linker warn of each call that
+# would load a shared object, so a warning is an error.
+$(BUILD)/static/grouptop: $(BUILD)/src/cli/main.o $(BUILD)/src/base/linkage_static.o $(BUILD)/static/builtin.o \
+		$(BUILD)/libgrouptop.a
+	$(CC) $(ALL_CFLAGS) -static-pie -Wl,--strip-debug,--fatal-warnings,--wrap=getpwnam,--wrap=getpwuid,--wrap=dlopen \
+		$(filter-out -pie,$(ALL_LDFLAGS)) -o $@ $^ -Wl,--start-group $(call libraries,--static) -Wl,--end-group
+
+# For a server with no terminfo: compiled descriptions, in the form that TERMINFO_DIRS takes.
+TERMINALS := linux screen screen-256color tmux tmux-256color vt100 vt220 xterm xterm-256color
+$(BUILD)/static/terminfo/%:
+	@mkdir -p $(@D)
+	description=$$(infocmp -0 -q -x -Q2 $*) && printf %s "$$description" >$@
 
 # Everything but main, for the unit tests and fuzzers too.
 $(BUILD)/libgrouptop.a: $(filter-out %/main.o,$(OBJECTS))
@@ -60,9 +76,10 @@ $(BUILD)/bpf/%.o: src/source/%.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -Wall -Wextra -Werror -MMD -MP -c -o $@ $<
 
-$(BUILD)/builtin.o: contrib/embed $(BUILTIN) $(BUILD)/flags
-	contrib/embed $(BUILTIN) >$(BUILD)/builtin.c
-	$(COMPILE) -c -o $@ $(BUILD)/builtin.c
+$(BUILD)/static/builtin.o: $(TERMINALS:%=$(BUILD)/static/terminfo/%)
+$(BUILD)/builtin.o $(BUILD)/static/builtin.o: contrib/embed $(BUILTIN) $(BUILD)/flags
+	contrib/embed $(BUILTIN) $(filter $(@D)/terminfo/%,$^) >$(@:.o=.c)
+	$(COMPILE) -c -o $@ $(@:.o=.c)
 
 $(BUILD)/syscall_names.o: contrib/name-syscalls src/machine/syscalls.h $(BUILD)/flags
 	echo '#include <asm/unistd.h>' | $(COMPILE) -dM -E - | contrib/name-syscalls >$(BUILD)/syscall_names.c
@@ -77,5 +94,5 @@ $(BUILD)/flags: FORCE
 clean:
 	rm -rf $(BUILD)
 
--include $(OBJECTS:.o=.d) $(wildcard $(BUILD)/bpf/*.d)
+-include $(OBJECTS:.o=.d) $(wildcard $(BUILD)/bpf/*.d $(BUILD)/src/*/*_static.d)
 -include tests/tests.mk contrib/packaging.mk

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <locale.h>
 #include <math.h>
 #include <wchar.h>
 
@@ -87,23 +86,43 @@ size_t text_fit(const char *text, int columns)
 	return measure(text, columns, &width);
 }
 
+/* Bytes of the UTF-8 character at which the text stands, or 0. A system may have no locale in which to ask mbrtowc. */
+static size_t utf8_length(const char *text)
+{
+	static const uint32_t least_code[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
+	const unsigned char *byte = (const unsigned char *)text;
+	size_t length = 0;
+
+	while (*byte & (0x80 >> length))
+		length++;
+	if (length == 0)
+		return 1;
+	if (length == 1 || length >= ARRAY_SIZE(least_code))
+		return 0;
+
+	uint32_t code = *byte & (0x7f >> length);
+
+	for (size_t i = 1; i < length; i++) {
+		if ((byte[i] & 0xc0) != 0x80)
+			return 0;
+		code = code << 6 | (byte[i] & 0x3f);
+	}
+
+	bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
+
+	return code >= least_code[length] && code <= 0x10ffff && !is_surrogate ? length : 0;
+}
+
 char *text_utf8(const char *text)
 {
-	static locale_t utf8;
-	size_t length = strlen(text);
-	char *copy = mem_alloc(length + 1, 3), *end = copy;
-	wint_t c;
+	char *copy = mem_alloc(strlen(text) + 1, 3), *end = copy;
 
-	if (!utf8)
-		utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
+	while (*text) {
+		size_t length = utf8_length(text);
 
-	locale_t before = uselocale(utf8);
-
-	for (size_t at = 0, used; at < length; at += used) {
-		used = decode(text + at, length - at, &c);
-		end = c == WEOF ? stpcpy(end, "\xef\xbf\xbd") : mempcpy(end, text + at, used);
+		end = length ? mempcpy(end, text, length) : stpcpy(end, "\xef\xbf\xbd");
+		text += length ?: 1;
 	}
-	uselocale(before);
 	return copy;
 }
 

@@ -1,9 +1,11 @@
+#include "base/linkage.h"
 #include "cli/options.h"
 #include "cli/run.h"
 #include "machine/privilege.h"
 #include "scope/child.h"
 
 #include <errno.h>
+#include <langinfo.h>
 #include <locale.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -36,6 +38,15 @@ static void prepare_for_lack_of_memory(void)
 	sigaction(SIGABRT, &(struct sigaction){ .sa_handler = on_abort, .sa_flags = SA_RESETHAND }, NULL);
 }
 
+/* Only for the widths of characters: numbers are written the same way in every locale. */
+static void choose_locale(void)
+{
+	setlocale(LC_CTYPE, "");
+	/* glibc decodes the other character sets with shared objects. */
+	if (linkage_is_static && strcmp(nl_langinfo(CODESET), "UTF-8") != 0)
+		setlocale(LC_CTYPE, "C");
+}
+
 static int run(struct options *options)
 {
 	struct settings *settings = &options->settings;
@@ -53,8 +64,9 @@ static int run(struct options *options)
 		options_print_help(stdout);
 		return run_flush_output(stdout, settings);
 	case MODE_VERSION:
-		printf("grouptop %s\nbuilt with: ncursesw libpfm4 libcap inih zlib libmount json-c%s%s%s\n", VERSION,
-		       HAVE_BPF ? " libbpf" : "", HAVE_DW ? " libdw" : "", HAVE_IBERTY ? " libiberty" : "");
+		printf("grouptop %s\nbuilt with: ncursesw libpfm4 libcap inih zlib json-c%s%s%s%s\n", VERSION,
+		       HAVE_BPF ? " libbpf" : "", HAVE_DW ? " libdw" : "", HAVE_IBERTY ? " libiberty" : "",
+		       linkage_is_static ? ", linked statically" : "");
 		return run_flush_output(stdout, settings);
 	case MODE_EXPLAIN:
 		return run_explain(settings);
@@ -78,8 +90,7 @@ int main(int argc, char **argv)
 	prepare_for_lack_of_memory();
 	if (privilege_init(&error) < 0)
 		return run_fail(-EPERM, &error);
-	/* Only for the widths of characters: numbers are written the same way in every locale. */
-	setlocale(LC_CTYPE, "");
+	choose_locale();
 
 	int status = options_parse(&options, argc, argv, &error) < 0 ? run_fail(-EINVAL, &error) : run(&options);
 

@@ -1,6 +1,7 @@
 /* What each option's argument means. */
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/linkage.h"
 #include "base/text.h"
 #include "cli/option_table.h"
 #include "event/spec.h"
@@ -69,7 +70,10 @@ static int take_user(struct scope *scope, const char *name, struct error *error)
 	uint64_t uid = account ? account->pw_uid : 0;
 
 	if (!account && (!text_to_u64(name, 10, &uid) || uid >= UINT32_MAX))
-		return error_set(error, EINVAL, "there is no user '%.40s'", name);
+		return error_set(error, EINVAL, "there is no user '%.40s'%s", name,
+		                 linkage_is_static
+		                         ? " in /etc/passwd\n  A static grouptop looks nowhere else: give the uid."
+		                         : "");
 	scope->has_user = true;
 	scope->user = (uid_t)uid;
 	return 0;

@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include "base/clock.h"
+#include "base/linkage.h"
 #include "base/text.h"
 #include "cli/option_habits.h"
 
@@ -300,6 +301,9 @@ static const char *find_conflict(const struct options *options)
 		return "--fold joins processes or threads: use it with --view process or --view thread";
 	if (options->mode == MODE_LIST && settings->command)
 		return "--list takes one pattern; quote it if it has wildcards";
+	if (settings->debuginfod && linkage_is_static)
+		return "--debuginfod needs libdebuginfod, which a static grouptop cannot load\n"
+		       "  Install the debug symbols, or use a grouptop from plain 'make'.";
 	return find_conflict_of_comparison(options);
 }
 

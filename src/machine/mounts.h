@@ -1,4 +1,4 @@
-/* What this process's mount namespace has, from libmount. */
+/* What this process's mount namespace has. libmount would read it, but Debian has no static libmount. */
 #pragma once
 
 #include "base/mem.h"

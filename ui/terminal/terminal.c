@@ -1,5 +1,6 @@
 #include "ui/terminal/terminal.h"
 
+#include "base/builtin.h"
 #include "base/quit.h"
 #include "base/text.h"
 #include "base/waiter.h"
@@ -161,23 +162,42 @@ static int start_curses(struct terminal *terminal, struct error *error)
 	return terminal->curses ? 0 : error_set(error, EIO, "cannot take the terminal: %s", strerror(errno));
 }
 
+/* The static program has descriptions of common terminals in it. curses takes one as an item of its search path. */
+static void offer_builtin_description(void)
+{
+	char *name = mem_printf("terminfo/%s", getenv("TERM") ?: "");
+	const struct builtin *description = builtin_find(name);
+
+	if (description) {
+		char *path = mem_printf("%s:%s", getenv("TERMINFO_DIRS") ?: "", description->data);
+
+		setenv("TERMINFO_DIRS", path, true);
+		free(path);
+	}
+	free(name);
+}
+
 /* curses distrusts the user's terminal descriptions in a setuid program, but knows nothing of file capabilities. */
 static int start_curses_guarded(struct terminal *terminal, struct error *error)
 {
 	static const char *const places[] = { "TERMINFO", "TERMINFO_DIRS", "HOME", "TERMCAP", "TERMPATH" };
-	char *hidden[ARRAY_SIZE(places)] = { 0 };
+	char *before[ARRAY_SIZE(places)];
 
-	for (size_t i = 0; i < ARRAY_SIZE(places) && privilege_is_borrowed(); i++) {
-		hidden[i] = mem_strdup(getenv(places[i]));
-		unsetenv(places[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		before[i] = mem_strdup(getenv(places[i]));
+		if (privilege_is_borrowed())
+			unsetenv(places[i]);
 	}
+	offer_builtin_description();
 
 	int status = start_curses(terminal, error);
 
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
-		if (hidden[i])
-			setenv(places[i], hidden[i], true);
-		free(hidden[i]);
+		if (before[i])
+			setenv(places[i], before[i], true);
+		else
+			unsetenv(places[i]);
+		free(before[i]);
 	}
 	return status;
 }

@@ -1,0 +1,3 @@
+#include "base/linkage.h"
+
+const bool linkage_is_static = false;
