@@ -1,5 +1,6 @@
 # make lint           clang-format, clang-tidy, shellcheck and flake8 on all code; mypy outside tests/; the layers
 # make check-builds   gcc and clang with warnings as errors, and a build without the optional libraries
+# make check-debian   the builds, the screen and `make test` on a bare system of each of SUITES; needs root
 
 CODE = $(shell find .ci src ui contrib tests -type f -not -path '*/__pycache__/*' | sort)
 # $(call scripts,INTERPRETER): files whose first line names it
@@ -10,7 +11,8 @@ PYTHON_FILES = $(sort $(filter %.py,$(CODE)) $(call scripts,python3))
 
 LINTS := lint-format lint-tidy lint-shell lint-python lint-types lint-layers
 BUILD_CHECKS := check-gcc check-clang check-minimal
-.PHONY: lint check-builds $(LINTS) $(BUILD_CHECKS)
+SUITES ?= bookworm trixie testing
+.PHONY: lint check-builds check-debian $(LINTS) $(BUILD_CHECKS)
 lint: $(LINTS)
 check-builds: $(BUILD_CHECKS)
 
@@ -46,3 +48,8 @@ check-gcc check-clang: check-%:
 check-minimal:
 	+$(MAKE) BUILD=$(BUILD)/minimal BPF=0 DW=0 CFLAGS='-O0 -Werror' all workloads
 	BUILD=$(BUILD)/minimal $(PYTHON) -m pytest -q tests/minimal.py
+
+# One at a time, since some tests depend on time.
+check-debian:
+	@failed=; for suite in $(SUITES); do tests/check-debian $$suite || failed="$$failed $$suite"; done; \
+		[ -z "$$failed" ] || { echo "check-debian failed on:$$failed" >&2; false; }
