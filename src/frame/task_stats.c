@@ -26,6 +26,14 @@ void task_stats_add_wait(struct task_stats *stats, enum wait_state state, uint64
 	stats->lacking |= state == WAIT_UNSURE ? MEMBERS_OF_REASONS : state == WAIT_UNREPORTED ? MEMBERS_OF_WAITS : 0;
 }
 
+void task_stats_keep(struct task_stats *stats, unsigned members)
+{
+	stats->lacking &= members;
+	for (int kind = 0; kind < MEMBER_KINDS; kind++)
+		if (!(members & MEMBER_BIT(kind)))
+			stats->of[kind] = 0;
+}
+
 bool task_stats_say_anything(const struct task_stats *stats, unsigned members)
 {
 	unsigned said = stats->lacking;

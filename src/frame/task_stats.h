@@ -27,6 +27,8 @@ struct task_stats {
 unsigned task_stats_wanted(const struct layout *layout);
 /* Adds time in a state to the members that it is part of. */
 void task_stats_add_wait(struct task_stats *stats, enum wait_state state, uint64_t ns);
+/* Drops all but these members. */
+void task_stats_keep(struct task_stats *stats, unsigned members);
 /* Whether any of these members has a value, or lacks one. */
 bool task_stats_say_anything(const struct task_stats *stats, unsigned members);
 /* Adds them to the slice with this key, whatever its flags. */

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "event/perf.h"
 #include "machine/procfs.h"
+#include "source/bpf_helpers.h"
 #include "source/bpf_offsets.h"
 #include "source/bpf_waits.h"
 
@@ -198,6 +199,7 @@ static void bpf_read(void *state, struct frame *frame)
 	}
 	percpu_open_missing(&source->percpu);
 	start_fresh_cpus(source);
+	source->losses = bpf_load_losses(source->load);
 	bpf_source_take_sums(source, full);
 	if (source->waits)
 		bpf_waits_fill(source->waits, full);
@@ -211,27 +213,41 @@ static void throw_reading_away(struct bpf_source *source)
 	frame_unref(frame);
 }
 
-/* What looks inside the kernel's structures is left to /proc if the kernel has no BTF, or refuses it. */
+/* With the programs for these members, as far as the kernel's BTF has what they read. */
+static int load_for_members(struct bpf_source *source, unsigned members, bool with_arguments, struct error *error)
+{
+	struct source_context *context = source->context;
+	struct task_counts_config config = { .n_counters = source->n_counters,
+		                             .n_members = source->n_members,
+		                             .follows_cgroups = context->cgroups != NULL,
+		                             .has_copies = bpf_programs_can_be_preempted() };
+
+	context->served = bpf_offsets_configure(&config, members, with_arguments);
+	if (context->served != members)
+		context->why_unserved = "without the kernel's BTF";
+	bpf_load_close(source->load);
+	return bpf_load_open(&source->load, &context->setup, &config, error);
+}
+
+/* Members that look inside the kernel's structures are left to /proc where the kernel refuses their programs. */
 static int load_programs(struct bpf_source *source, struct error *error)
 {
 	struct source_context *context = source->context;
 	const struct source_setup *setup = &context->setup;
-	struct task_counts_config plain = { .n_counters = source->n_counters,
-		                            .n_members = source->n_members,
-		                            .follows_cgroups = context->cgroups != NULL },
-				  config = plain;
 	/* A thread that waits is on no CPU. */
 	unsigned wanted =
 		task_stats_wanted(setup->layout) & (setup->scope->has_cpus ? MEMBERS_OF_MODES | MEMBERS_OF_IO : ~0U);
+	int status = load_for_members(source, wanted, setup->detailed, error);
 
-	context->served = bpf_offsets_configure(&config, wanted, setup->detailed);
-	if (context->served || config.copies_arguments) {
-		if (bpf_load_open(&source->load, setup, &config, error) == 0)
-			return 0;
-		bpf_load_close(source->load);
-		context->served = 0;
-	}
-	return bpf_load_open(&source->load, setup, &plain, error);
+	if (!status || (!wanted && !setup->detailed))
+		return status;
+
+	const struct bpf_helper *missing = bpf_helper_missing(wanted);
+
+	context->why_unserved = missing ? missing->without : "with the BPF programs refused by this kernel";
+	if (missing && load_for_members(source, wanted & ~missing->members, setup->detailed, error) == 0)
+		return 0;
+	return load_for_members(source, 0, false, error);
 }
 
 static int bpf_open(void **state, struct source_context *context, struct error *error)
@@ -298,7 +314,7 @@ static void add_descendant(void *context, const struct task_counts_task *task)
 {
 	struct bpf_source *source = context;
 
-	*vec_push(&source->family) = bpf_source_identify(source, task->pid, task->pid, task->pid_start, task->start);
+	*vec_push(&source->family) = bpf_source_identify(source, task->pid, task->pid, task->start, task->start);
 }
 
 static void bpf_add_descendants(void *state, struct scope *scope)

@@ -31,8 +31,8 @@ struct bpf_load {
 	const struct source_setup *setup;
 	struct task_counts_config config;
 	struct bpf_object *object;
-	struct bpf_link *links[12];
-	size_t n_links;
+	struct bpf_programs *programs;
+	bool has_lost_tasks, may_lack_command; /* because runs of the programs were skipped */
 	int counters, flush, flush_waits;
 	size_t entries;
 	int64_t boottime_offset;
@@ -68,10 +68,6 @@ static void set_sizes_of_waits(struct bpf_load *load)
 		bpf_map__set_max_entries(map_named(load, "parts_0"), entries / 2 + 1);
 		bpf_map__set_max_entries(map_named(load, "parts_1"), entries / 2 + 1);
 	}
-	bpf_program__set_autoload(program_named(load, "on_switch_waits"), config->follows_waits);
-	bpf_program__set_autoload(program_named(load, "on_wakeup"), config->follows_waits);
-	bpf_program__set_autoload(program_named(load, "on_call"), config->follows_syscalls);
-	bpf_program__set_autoload(program_named(load, "on_return"), config->follows_syscalls);
 }
 
 static void set_sizes(struct bpf_load *load, size_t n_chosen)
@@ -97,9 +93,6 @@ static void set_sizes(struct bpf_load *load, size_t n_chosen)
 		bpf_map__set_value_size(sums,
 		                        (__u32)(offsetof(struct task_counts_sum, counts) + n_counts * sizeof(__u64)));
 	}
-	bpf_program__set_autoload(program_named(load, "on_move"), config->follows_cgroups);
-	bpf_program__set_autoload(program_named(load, "on_mkdir"), config->by_cgroup);
-	bpf_program__set_autoload(program_named(load, "on_exec"), config->command || config->copies_arguments);
 	if (config->copies_arguments)
 		bpf_map__set_max_entries(map_named(load, "arguments"), (__u32)load->entries / EXECS_SHARE + 1);
 	set_sizes_of_waits(load);
@@ -176,32 +169,14 @@ static int map_cpus(struct bpf_load *load)
 	return 0;
 }
 
-static int attach_program(struct bpf_load *load, const char *name)
-{
-	const struct bpf_program *program = program_named(load, name);
-
-	return !bpf_program__autoload(program) || (load->links[load->n_links++] = bpf_program__attach(program))
-	               ? 0
-	               : -errno;
-}
-
-/* Births are followed before switches are, so that no address is judged and then used again unseen. */
 static int attach(struct bpf_load *load)
 {
-	static const char *const first[] = { "on_free", "on_fork", "on_exec", "on_rename", "on_move", "on_mkdir" };
-	static const char *const last[] = { "on_switch", "on_switch_waits", "on_wakeup", "on_return", "on_call" };
-	int status = 0;
+	int status = bpf_programs_attach(load->programs, BPF_STAGE_BIRTHS);
 
-	for (size_t i = 0; i < ARRAY_SIZE(first); i++)
-		status = status ?: attach_program(load, first[i]);
 	/* Once the run has begun, children that were born before on_fork could see them are in the scope too. */
 	if (!status && load->setup->scope->origin)
 		status = choose_tasks(load, list_processes(load));
-	for (size_t i = 0; i < ARRAY_SIZE(last); i++)
-		status = status ?: attach_program(load, last[i]);
-	/* Its tracepoint came with Linux 6.16. Without it, a time slice that began unreported is marked as missing. */
-	attach_program(load, "on_arrival");
-	return status;
+	return status ?: bpf_programs_attach(load->programs, BPF_STAGE_SWITCHES);
 }
 
 static int load_object(struct bpf_load *load)
@@ -216,6 +191,7 @@ static int load_object(struct bpf_load *load)
 	pid_list pids = list_processes(load);
 
 	set_sizes(load, pids.n + load->setup->scope->tids.n);
+	load->programs = bpf_programs_choose(load->object, &load->config);
 
 	int status = bpf_object__load(load->object);
 
@@ -405,6 +381,21 @@ void bpf_load_copy_waits(struct bpf_load *load, bpf_load_visit_waits *visit, voi
 		visit(context, &walk.key.exit, value);
 }
 
+unsigned bpf_load_losses(struct bpf_load *load)
+{
+	const struct task_counts_config *config = &load->config;
+	unsigned losses = bpf_programs_losses(load->programs);
+
+	load->has_lost_tasks |= (losses & BPF_LOSS_CHILD) && config->narrow;
+	load->may_lack_command |= (losses & BPF_LOSS_EXEC) && config->command;
+	if (load->has_lost_tasks || (load->may_lack_command && !load->cpus[config->n_cpus].command_has_joined))
+		losses |= BPF_LOSS_INTERVAL;
+	/* Then the programs say which threads' calls they missed. */
+	if (config->offsets.migration_disabled)
+		losses &= ~(unsigned)BPF_LOSS_CALLS;
+	return losses & (BPF_LOSS_INTERVAL | BPF_LOSS_CALLS);
+}
+
 struct task_waits_shared *bpf_load_shared(struct bpf_load *load)
 {
 	return &load->cpus[load->config.n_cpus].waits;
@@ -429,8 +420,7 @@ void bpf_load_close(struct bpf_load *load)
 {
 	if (!load)
 		return;
-	while (load->n_links)
-		bpf_link__destroy(load->links[--load->n_links]);
+	bpf_programs_free(load->programs);
 	if (load->cpus)
 		munmap(load->cpus, load->cpus_size);
 	bpf_object__close(load->object);

@@ -1,8 +1,8 @@
 /* The BPF programs of task_counts.bpf.c, loaded into the kernel for one scope. All that calls libbpf is behind this. */
 #pragma once
 
+#include "source/bpf_programs.h"
 #include "source/source.h"
-#include "source/task_counts.h"
 
 struct bpf_load;
 
@@ -36,6 +36,8 @@ void bpf_load_drain_parts(struct bpf_load *load, unsigned side, bpf_load_visit_p
 void bpf_load_drain_arguments(struct bpf_load *load, bpf_load_visit_arguments *visit, void *context);
 /* The living threads, and then those that have exited since the last call. */
 void bpf_load_copy_waits(struct bpf_load *load, bpf_load_visit_waits *visit, void *context);
+/* What skipped runs have cost the interval since the last call: BPF_LOSS_INTERVAL, BPF_LOSS_CALLS, or both. */
+unsigned bpf_load_losses(struct bpf_load *load);
 struct task_waits_shared *bpf_load_shared(struct bpf_load *load);
 struct task_counts_cpu *bpf_load_cpu(struct bpf_load *load, int cpu);
 /* A task's start as /proc has it. */

@@ -75,6 +75,8 @@ unsigned bpf_offsets_configure(struct task_counts_config *config, unsigned wante
 	config->follows_syscalls = wanted & MEMBERS_OF_SYSCALLS;
 	if (config->follows_waits)
 		offsets->task_iterator = btf_file_function(btf, "bpf_iter_task");
+	if (config->follows_syscalls && config->has_copies)
+		find(btf, "task_struct", "migration_disabled", &offsets->migration_disabled);
 	if (config->finds_reasons)
 		memcpy(config->reasons, syscall_reasons(), sizeof(config->reasons));
 	btf_file_close(btf);

@@ -36,6 +36,7 @@ struct bpf_source {
 	struct index run_times_by_id;
 	unsigned side;
 	struct frame *frame; /* the one being filled */
+	unsigned losses;     /* in that interval: see bpf_load_losses */
 	uint64_t old_top;    /* the scope's cgroup, if another directory has had its path during that interval */
 	struct cgroup_table *all_cgroups; /* and then the whole tree */
 };

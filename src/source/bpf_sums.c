@@ -394,6 +394,11 @@ void bpf_source_take_sums(struct bpf_source *source, unsigned full)
 
 	bpf_load_drain(source->load, full, take_entry, source);
 	take_overflow(source, full);
+	if (source->losses & BPF_LOSS_INTERVAL) {
+		frame->gaps = GAP_ALL;
+		notices_add(&frame->notices, NOTICE_PROBLEM,
+		            "the kernel skipped runs of the BPF programs, so any row may be short");
+	}
 	keep_what_is_owed(source);
 	bpf_load_drain_arguments(source->load, take_arguments, source);
 	vec_each(slice, &frame->slices)

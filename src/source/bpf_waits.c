@@ -166,6 +166,8 @@ static void add_stats(struct bpf_waits *waits, struct followed_thread *thread, s
 {
 	struct frame *frame = waits->source->frame;
 
+	/* Where the programs cannot serve a member, /proc does. */
+	task_stats_keep(stats, waits->members);
 	stats->lacking |= waits->all_lack;
 	thread->is_whole = false;
 	if (!seen && !task_stats_say_anything(stats, waits->members) && thread->earlier.syscall < 0)
@@ -200,16 +202,19 @@ static void add_breakdown(struct bpf_waits *waits, const struct followed_thread 
 	struct breakdown *into = frame_add_breakdown(
 		frame, (struct breakdown_key){ thread->place.cgroup, thread->id, key.kind, key.what });
 
+	/* With a return missed and not known to be, a call would seem to last until the next. */
+	uint64_t ns = key.kind == BREAKDOWN_SYSCALL && (waits->source->losses & BPF_LOSS_CALLS) ? 0 : part->ns;
+
 	into->count += part->count;
-	into->ns += part->ns;
+	into->ns += ns;
 	if (key.kind != BREAKDOWN_SYSCALL) {
 		memcpy(into->name, part->name, TASK_WAITS_NAME_SIZE - 1);
 		return;
 	}
 	syscall_name(into->name, (int)key.what);
-	frame_add_stats(frame, key_in(thread, thread->place),
-	                &(struct task_stats){
-				.of = { [MEMBER_SYSCALL_COUNT] = part->count, [MEMBER_SYSCALL_TIME] = part->ns } });
+	frame_add_stats(
+		frame, key_in(thread, thread->place),
+		&(struct task_stats){ .of = { [MEMBER_SYSCALL_COUNT] = part->count, [MEMBER_SYSCALL_TIME] = ns } });
 	task_names_list(waits->source->context->task_names, thread->id, false);
 }
 
@@ -230,6 +235,22 @@ static int call_at_reading(const struct bpf_waits *waits, const struct followed_
 	return known->call >= 0 && !thread->has_exited ? known->call : SYSCALL_NONE;
 }
 
+static bool may_have_skipped_calls(const struct bpf_waits *waits, const struct task_waits *known)
+{
+	return known->call == TASK_WAITS_SKIPPED_CALL || known->skipped_at > waits->before.reading ||
+	       (waits->source->losses & BPF_LOSS_CALLS);
+}
+
+static void note_skipped_calls(const struct bpf_waits *waits, struct slice_key key)
+{
+	struct frame *frame = waits->source->frame;
+
+	frame_add_lacking(frame, key, waits->members & MEMBERS_OF_SYSCALLS);
+	notices_add(&frame->notices, NOTICE_PROBLEM,
+	            "some system calls may be missing: the kernel skips a BPF program's runs while another task on "
+	            "that CPU is preempted inside it");
+}
+
 static void add_thread_stats(struct bpf_waits *waits, struct followed_thread *thread, struct task_stats *stats,
                              const struct task_waits *known, bool ran)
 {
@@ -241,6 +262,8 @@ static void add_thread_stats(struct bpf_waits *waits, struct followed_thread *th
 	stats->lacking |= call == SYSCALL_UNKNOWN ? MEMBERS_OF_SYSCALLS : 0;
 	stats->lacking |= thread->waited_longer ? MEMBER_BIT(MEMBER_RUNQUEUE_MAX) : 0;
 	add_stats(waits, thread, stats, ran && known->moves ? known : NULL, known && known->before == TASK_WAITS_BORN);
+	if (known && thread->is_whole && may_have_skipped_calls(waits, known))
+		note_skipped_calls(waits, key_in(thread, thread->place));
 	if (ns && thread->is_whole)
 		add_breakdown(waits, thread,
 		              (struct task_waits_part_key){ .kind = BREAKDOWN_SYSCALL, .what = (uint32_t)call },

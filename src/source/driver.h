@@ -16,7 +16,8 @@ struct source_context {
 	struct moment started;        /* set by a driver's open, just before its first reading */
 	uint64_t forks;               /* how many tasks the machine had started at the last reading; 0: unknown */
 	unsigned served; /* set by a driver: a MEMBER_BIT for each of MEMBERS_OF_TASKS that it fills in itself */
-	bool by_cpu;     /* set by a driver whose slices name their CPU */
+	const char *why_unserved; /* may be set with that, to begin a notice: "without the kernel's BTF" */
+	bool by_cpu;              /* set by a driver whose slices name their CPU */
 };
 
 struct driver {

@@ -9,8 +9,8 @@
 #include "source/task_waits.bpf.h"
 
 #define MAX_ERRNO 4095
-#define CLONE_THREAD 0x10000
 #define CLONE_INTO_CGROUP 0x200000000
+#define JOIN_TRIES 3 /* about one try in a thousand is preempted on a busy CPU */
 
 char licence[] SEC("license") = "Dual MIT/GPL";
 
@@ -56,7 +56,7 @@ static __always_inline struct task_counts_sum *add_sum(void *table, struct task_
 	sum = bpf_map_lookup_elem(table, key);
 	if (sum && known) {
 		sum->ppid = known->ppid;
-		sum->pid_start = known->pid_start;
+		sum->pid_start = process_start(key->pid, known);
 		sum->start = start_of((__u64)key->pid << 32 | key->tid, known);
 		known->has_run = 1;
 	}
@@ -239,6 +239,8 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
 	__u64 order = context->args[0], next = context->args[2];
 	int is_flush = order >= TASK_COUNTS_SIDE_0;
 
+	if (state && !is_flush)
+		state->busy = 0;
 	if (!state || (is_flush ? order == TASK_COUNTS_SIDE_0 + state->side : !state->counted))
 		return 0;
 	if (is_flush && state->busy)
@@ -286,8 +288,23 @@ int on_arrival(struct bpf_raw_tracepoint_args *context __attribute__((unused)))
 	return 0;
 }
 
-/* Arguments: child, flags. Every task passes through here, so an address that is used again is judged again. */
+/* Arguments: child, flags. An empty entry tells on_fork that the child is not in its parent's cgroup. */
 SEC("raw_tp/task_newtask")
+int on_clone(struct bpf_raw_tracepoint_args *context)
+{
+	__u64 child = context->args[0];
+	struct task_counts_task unplaced = { 0 };
+
+	if (context->args[1] & CLONE_INTO_CGROUP)
+		bpf_map_update_elem(&tasks, &child, &unplaced, BPF_ANY);
+	return 0;
+}
+
+/*
+ * Argument: the child. Every task passes through here, so an address that is used again is judged again. It runs in the
+ * parent with interrupts off, so unlike on_clone it is never skipped.
+ */
+SEC("raw_tp/sched_wakeup_new")
 int on_fork(struct bpf_raw_tracepoint_args *context)
 {
 	__u32 pid = bpf_get_current_pid_tgid() >> 32, cpu = bpf_get_smp_processor_id();
@@ -297,11 +314,14 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 	struct task_counts_task *parent = bpf_map_lookup_elem(&tasks, &self);
 	struct task_counts_task born = { .start = bpf_ktime_get_boot_ns(), .ppid = pid };
 
-	born.pid_start = !(context->args[1] & CLONE_THREAD) ? born.start : parent ? parent->pid_start : 0;
+	born.ppid_start = process_start(pid, parent);
 	born.is_family = config.narrow && is_family(pid, parent);
-	if (born.is_family && config.offsets.pid && !(context->args[1] & CLONE_THREAD))
-		born.pid = read_word(child + config.offsets.pid);
-	if (config.follows_cgroups && !(context->args[1] & CLONE_INTO_CGROUP))
+	if (born.is_family && config.offsets.pid) {
+		__u32 own_pid = read_word(child + config.offsets.pid);
+
+		born.pid = own_pid == pid ? 0 : own_pid;
+	}
+	if (config.follows_cgroups && !bpf_map_lookup_elem(&tasks, &child))
 		place_running_task(&born);
 	if (slot)
 		*slot = 0;
@@ -347,12 +367,13 @@ int on_mkdir(struct bpf_raw_tracepoint_args *context __attribute__((unused)))
 	return 0;
 }
 
-SEC("raw_tp/task_rename")
-int on_rename(struct bpf_raw_tracepoint_args *context __attribute__((unused)))
+static __always_inline void note_rename(struct bpf_raw_tracepoint_args *context __attribute__((unused)))
 {
 	__sync_fetch_and_add(&renames, 1);
-	return 0;
 }
+
+PROGRAM(on_rename, "task_rename", note_rename)
+PROGRAM(on_rename_2, "task_rename", note_rename)
 
 SEC("raw_tp/sched_process_free")
 int on_free(struct bpf_raw_tracepoint_args *context)
@@ -373,7 +394,7 @@ static __always_inline void copy_arguments(__u64 task)
 {
 	__u64 ids = bpf_get_current_pid_tgid(), mm = 0, range[2] = { 0 };
 	struct task_counts_task *known = bpf_map_lookup_elem(&tasks, &task);
-	struct task_counts_process key = { ids >> 32, known ? known->pid_start : 0 };
+	struct task_counts_process key = { ids >> 32, process_start(ids >> 32, known) };
 	struct task_counts_cpu *zeros = after_last_cpu();
 	struct task_counts_arguments *copy;
 
@@ -392,26 +413,55 @@ static __always_inline void copy_arguments(__u64 task)
 		copy->length = length;
 }
 
-/* A launched command is counted from its exec, as enable_on_exec would have it. */
-SEC("raw_tp/sched_process_exec")
-int on_exec(struct bpf_raw_tracepoint_args *context __attribute__((unused)))
+/* Begins the running task's time slice and waits anew. Returns false if a switch came between, and spoilt the reading.
+ */
+__attribute__((noinline)) int restart_running_task(void)
 {
-	__u32 pid = bpf_get_current_pid_tgid() >> 32, cpu = bpf_get_smp_processor_id();
+	__u32 cpu = bpf_get_smp_processor_id();
 	__u64 task = bpf_get_current_task();
 	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
+
+	if (!state)
+		return 1;
+	state->busy = 1;
+	barrier();
+	take_reading(state, cpu);
+	start_timeslice(state, task);
+	start_waits(task, 1, WAIT_RUNNING);
+	barrier();
+
+	int is_whole = state->busy;
+
+	state->busy = 0;
+	return is_whole;
+}
+
+/* A launched command is counted from its exec, as enable_on_exec would have it. */
+static __always_inline void join_command(__u64 task)
+{
+	struct task_counts_cpu *all = after_last_cpu();
 	struct task_counts_task command = { .is_family = 1 };
 
-	if (state && pid == config.command && !is_family(pid, bpf_map_lookup_elem(&tasks, &task))) {
-		state->busy = 1;
-		take_reading(state, cpu);
-		start_timeslice(state, task);
-		if (config.follows_cgroups)
-			place_running_task(&command);
-		bpf_map_update_elem(&tasks, &task, &command, BPF_ANY);
-		start_waits(task, 1, WAIT_RUNNING);
-		state->busy = 0;
-	}
+	if (!all || all->command_has_joined)
+		return;
+	for (int try = 0; try < JOIN_TRIES; try++)
+		if (restart_running_task())
+			break;
+	if (config.follows_cgroups)
+		place_running_task(&command);
+	bpf_map_update_elem(&tasks, &task, &command, BPF_ANY);
+	all->command_has_joined = 1;
+}
+
+static __always_inline void note_exec(struct bpf_raw_tracepoint_args *context __attribute__((unused)))
+{
+	__u64 task = bpf_get_current_task();
+
+	if (config.command && bpf_get_current_pid_tgid() >> 32 == config.command)
+		join_command(task);
 	if (config.copies_arguments)
 		copy_arguments(task);
-	return 0;
 }
+
+PROGRAM(on_exec, "sched_process_exec", note_exec)
+PROGRAM(on_exec_2, "sched_process_exec", note_exec)

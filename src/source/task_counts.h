@@ -20,6 +20,7 @@ struct task_counts_config {
 	__u32 command; /* this process joins when it execs */
 	__u32 by_user, uid;
 	__u32 by_cgroup;
+	__u32 has_copies; /* the programs can be preempted: see bpf_programs.h */
 	/* These need the offsets: */
 	__u32 reads_cpu_times, reads_io, copies_arguments;
 	__u32 follows_waits, finds_reasons, follows_syscalls;
@@ -57,14 +58,15 @@ struct task_counts_choice {
 
 /* What is known of a task, under its address. */
 struct task_counts_task {
-	__u64 start, pid_start; /* 0: before the programs were attached */
-	__u64 cgroup;           /* at the end of its last time slice; 0: unknown */
-	__u32 moves;            /* the machine's, at that time */
-	__u32 ppid;
-	__u32 pid;      /* of a new process of the family, where the kernel's offsets are known; else 0 */
-	__u8 is_family; /* it descends from a chosen process */
-	__u8 has_run;   /* in the scope */
-	__u16 in_top;   /* that cgroup was the scope's, or below it */
+	__u64 start;      /* 0: before the programs were attached */
+	__u64 ppid_start; /* the same of `ppid` */
+	__u64 cgroup;     /* at the end of its last time slice; 0: unknown */
+	__u32 moves;      /* the machine's, at that time */
+	__u32 ppid;       /* the process that made it, which for a thread is its own */
+	__u32 pid;        /* of a new process of the family, where the kernel's offsets are known; else 0 */
+	__u8 is_family;   /* it descends from a chosen process */
+	__u8 has_run;     /* in the scope */
+	__u16 in_top;     /* that cgroup was the scope's, or below it */
 };
 
 struct task_counts_key {
@@ -107,7 +109,7 @@ struct task_counts_cpu {
 	__u32 cut;                  /* why it is left out all the same */
 	struct task_counts_key key; /* where it belongs */
 	__u64 moves;                /* the machine's, when it began */
-	__u32 busy;                 /* a program that a flush can interrupt is taking a reading */
+	__u32 busy;                 /* a program that a flush can interrupt is taking a reading. A switch clears it */
 	__u32 clocks; /* the hidden clocks are read. Each flush sets it, and the loader clears it where they can rest */
 	__u32 untimed;     /* switches until the program next times itself */
 	__u64 timed_at;    /* the start of this run, if it is timed */
@@ -121,9 +123,13 @@ struct task_counts_cpu {
 	__u64 fields[TASK_COUNTS_FIELDS]; /* of the running task, when it came on */
 	__u64 idle;                       /* this CPU's idle task, once it has been seen */
 	__u64 switched_at;                /* while a breakdown is wanted */
+	/* While system calls are followed by copies of the programs: */
+	__u64 last_edge; /* the running task, once a copy has seen it leave a call; with IN_CALL, enter one */
+	__u32 pinned;    /* tasks that wait for this CPU with migration disabled, as they do inside a program */
 	struct task_counts_sum overflow[2], unreported[2];
 	/* In the entry after the last CPU's: */
 	__u64 mkdirs, mkdirs_seen; /* cgroups made, and as many as the loader knows of */
+	__u32 command_has_joined;
 	struct task_waits_shared waits;
 } __attribute__((aligned(64)));
 

@@ -12,6 +12,14 @@
 #define COST_MAX_NS 200000
 #define IS_FAMILY 1ULL /* in the lowest bit of a task's address */
 
+/* A program. Where programs can be preempted, its copies NAME_2 and so on are loaded too: see bpf_programs.h. */
+#define PROGRAM(name, tracepoint, body)                                                                                \
+	SEC("raw_tp/" tracepoint) int name(struct bpf_raw_tracepoint_args *context)                                    \
+	{                                                                                                              \
+		body(context);                                                                                         \
+		return 0;                                                                                              \
+	}
+
 const volatile struct task_counts_config config = { 0 };
 /* How often any task was moved to another cgroup, plus one. */
 __u64 moves = 1;
@@ -97,6 +105,14 @@ static __always_inline void add_cost(struct task_counts_cpu *state, __u64 began)
 	state->cost_ns += TASK_COUNTS_TIMED_EVERY * (ns < COST_MAX_NS ? ns : COST_MAX_NS);
 }
 
+/* When the task's process, `pid`, started. */
+static __always_inline __u64 process_start(__u32 pid, const struct task_counts_task *known)
+{
+	if (!known)
+		return 0;
+	return pid == known->ppid ? known->ppid_start : known->start;
+}
+
 /* Whether the running task's children belong to the scope, as it does itself. */
 static __always_inline int is_family(__u32 pid, const struct task_counts_task *known)
 {
@@ -105,13 +121,13 @@ static __always_inline int is_family(__u32 pid, const struct task_counts_task *k
 	if (known && known->is_family)
 		return 1;
 	choice = bpf_map_lookup_elem(&chosen, &pid);
-	return choice && (known ? known->pid_start : 0) < choice->process_until;
+	return choice && process_start(pid, known) < choice->process_until;
 }
 
 /* A thread that execs takes over its leader's id and start. */
 static __always_inline __u64 start_of(__u64 ids, const struct task_counts_task *known)
 {
-	return !known ? 0 : ids >> 32 == (__u32)ids ? known->pid_start : known->start;
+	return known && ids >> 32 != (__u32)ids ? known->start : process_start(ids >> 32, known);
 }
 
 static __always_inline int is_in_narrow_scope(__u64 ids, __u64 task)

@@ -11,15 +11,18 @@
 #define TASK_WAITS_COMPAT 0x10000         /* as SYSCALL_COMPAT */
 #define TASK_WAITS_NO_CALL (-1)
 #define TASK_WAITS_EARLIER_CALL (-2) /* it may be in one that began before the programs did */
+#define TASK_WAITS_SKIPPED_CALL (-3) /* it may be in one whose start the programs missed */
+#define TASK_WAITS_CALL_COPIES 4     /* of on_call and of on_return. Each costs a little at every system call */
 #define TASK_WAITS_NAME_SIZE 16
 
 /* In bytes. Those of task_struct, then mm_struct, then pt_regs. */
 struct kernel_offsets {
 	__u32 state, tid, pid, flags, name, mm;
 	__u32 iowait, iowait_mask;
-	__u32 cpu_times; /* utime and stime */
-	__u32 io_bytes;  /* read_bytes and write_bytes */
-	__u32 arguments; /* arg_start and arg_end */
+	__u32 migration_disabled; /* or 0 */
+	__u32 cpu_times;          /* utime and stime */
+	__u32 io_bytes;           /* read_bytes and write_bytes */
+	__u32 arguments;          /* arg_start and arg_end */
 	__u32 syscall;
 	__u32 task_iterator;                  /* no offset, but its BTF id; or 0 */
 	__u32 mode, compat_mask, compat_mode; /* a 32-bit program has these bits of that register */
@@ -56,6 +59,7 @@ struct task_waits {
 	__s32 call, crossed_call;
 	__u64 call_since;
 	__u64 crossed_since, crossed_reading; /* of the last call that has ended and was under way at a reading */
+	__u64 skipped_at;                     /* the last time at which it may have made a call unseen */
 };
 
 static inline const struct task_waits_times *task_waits_times_at(const struct task_waits *waits, __u64 reading)

@@ -239,14 +239,13 @@ static void add_stats(const struct times *times, struct frame *frame, struct sli
 	/* Where it could not be known of any task, times_fill says so. */
 	unsigned knowable = MEMBERS_OF_MODES | MEMBERS_OF_IO | (times->kind == SOURCE_LAUNCH ? 0 : MEMBERS_OF_WAITS);
 
-	stats.lacking &= times->members;
-	for (int kind = 0; kind < MEMBER_KINDS; kind++)
-		stats.of[kind] = times->members & MEMBER_BIT(kind) ? stats.of[kind] : 0;
+	task_stats_keep(&stats, times->members);
 	frame_add_stats(frame, key, &stats);
 	if (stats.lacking & knowable & (MEMBERS_OF_REASONS | MEMBER_BIT(MEMBER_RUNQUEUE_MAX)))
 		notices_add(&frame->notices, NOTICE_INFO,
-		            "without BPF, the reason for a wait is known only if it lasts the whole interval, and "
-		            "runqueue_max is not");
+		            "%s, the reason for a wait is known only if it lasts the whole interval%s",
+		            times->context->why_unserved ?: "without BPF",
+		            times->members & MEMBER_BIT(MEMBER_RUNQUEUE_MAX) ? ", and runqueue_max is not" : "");
 	if (stats.lacking & knowable & ~(MEMBERS_OF_REASONS | MEMBER_BIT(MEMBER_RUNQUEUE_MAX)))
 		notices_add(&frame->notices, NOTICE_INFO,
 		            "times from /proc are incomplete for tasks that exited, entered the scope or began a long "
@@ -392,8 +391,12 @@ void times_fill(struct times *times, struct frame *frame)
 		            "thread");
 	if (times->members & MEMBERS_OF_SYSCALLS) {
 		frame_add_lacking(frame, task_slice((struct task_id){ 0 }), MEMBERS_OF_SYSCALLS);
-		notices_add(&frame->notices, NOTICE_PROBLEM,
-		            "system calls are followed only by the BPF source, on all CPUs, where the kernel has BTF");
+		if (times->context->why_unserved && !times->setup->scope->has_cpus)
+			notices_add(&frame->notices, NOTICE_PROBLEM, "%s, system calls cannot be followed",
+			            times->context->why_unserved);
+		else
+			notices_add(&frame->notices, NOTICE_PROBLEM,
+			            "system calls are followed only by the BPF source, on all CPUs");
 	}
 	for (size_t i = 0; i < n_slices; i++)
 		if ((frame->slices.at[i].key.kind == SLICE_TASK || frame->slices.at[i].key.kind == SLICE_OTHER) &&
