@@ -83,11 +83,11 @@ $(BUILD)/fuzz-%: tests/fuzz/%.c $(BUILD)/libgrouptop.a
 	$(COMPILE) -fsanitize=fuzzer $(ALL_LDFLAGS) -o $@ $^ $(ALL_LDLIBS)
 
 SOAK_SECONDS ?= 600
-SOAK_SCENARIOS ?= 2000
+SOAK_SCENARIOS ?= 500
 soak: soak-model soak-screen
 
 soak-model: all workloads
-	BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -m model $(SOAK_SCENARIOS) $(SOAK_SEED)
+	BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) -m model $(SOAK_SCENARIOS) $(SOAK_SEED:%=--seed %) $(SOAK_MACHINES:%=--machine %)
 
 soak-screen: all workloads
 	BUILD=$(BUILD) $(PYTHON) tests/soak.py $(SOAK_SECONDS) $(SOAK_SOURCES)

@@ -5,26 +5,13 @@ import re
 import pytest
 
 from harness import BUILD, as_root, counts, lab, row, workload
+from waiting import ATTACH, by_member, near, thread
 
 WAITS = workload("waits")
 REASONS = {"mutex": "futex_time", "poll": "input_time", "sleep": "sleep_time", "child": "sleep_time",
            "disk": "disk_time"}
 PARTS = ("user_time", "system_time", "runqueue_time", "blocked_time")
 KERNELS = ["alderlake", "alderlake-6.1", "arrowlake-newest", "arm"]
-
-
-def by_member(frame, of_row, field="value"):
-    return {member: counts(of_row, group)[field][at] for group, each in enumerate(frame["groups"])
-            for at, member in enumerate(each["members"])}
-
-
-def thread(frame, name, field="value"):
-    return by_member(frame, row(frame, name=name), field)
-
-
-def near(frame, ns, share=0.02):
-    """A guest's CPUs take turns on one thread of the host, so a reading there can take a tenth of a second."""
-    return pytest.approx(ns, abs=share * frame["interval_ns"] + frame["skew_ns"])
 
 
 def own_clocks(text):
@@ -68,12 +55,6 @@ def test_the_same_on_other_kernels(guest):
     assert len(clocks) == 7
     check_against_own_clocks(frame, clocks)
     assert set(by_member(frame, frame["total"], "states").values()) == {"counted"}
-
-
-ATTACH = """
-    waits 60000 >log & until grep -qs ready log; do sleep 0.1; done
-    grouptop --format json -o $OUT/run -d 0.5 -n 3 --view thread {}
-"""
 
 
 RECORDED = ATTACH.format("-P waits -p $! --record $OUT/recording")

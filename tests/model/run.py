@@ -11,7 +11,8 @@ from .scenario import VIEWS
 from .script import compile_script
 from .truth import Judge
 
-MACHINE = "hybrid"
+# The oldest kernel, the usual one and the newest.
+MACHINES = ("zen2-5.10", "hybrid", "arrowlake-newest")
 SHRINKING_BOOTS = 8
 
 
@@ -71,9 +72,9 @@ def judge_guest(scenario, guest):
     return judge.exact
 
 
-def run_all(scenarios):
+def run_all(machine, scenarios):
     """In one boot. For each, what judge_guest gives, or why it failed."""
-    cases = [Case(MACHINE, guest_script(scenario), timeout=60) for scenario in scenarios]
+    cases = [Case(machine, guest_script(scenario), timeout=60) for scenario in scenarios]
     with tempfile.TemporaryDirectory() as folder:
         # A controller that was once enabled cannot be taken away again.
         ordered = sorted(dict.fromkeys(cases), key=lambda case: "subtree_control" in case.script)
@@ -88,19 +89,19 @@ def run_all(scenarios):
     return outcomes
 
 
-def shrink(scenario, why):
+def shrink(machine, scenario, why):
     """Drops steps for as long as it still fails. Gives what to print."""
     size = len(scenario.steps)
     for _ in range(SHRINKING_BOOTS):
         count = max(size // 4, 1)
         firsts = range(0, len(scenario.steps), count)
-        outcomes = run_all([scenario.without(first, count) for first in firsts]) if firsts else []
+        outcomes = run_all(machine, [scenario.without(first, count) for first in firsts]) if firsts else []
         needless = [(first, outcome) for first, outcome in zip(firsts, outcomes) if isinstance(outcome, str)]
         # Each of those can go alone. Try the last one, the last two and so on together.
         smaller = [scenario]
         for first, _ in reversed(needless):
             smaller.append(smaller[-1].without(first, count))
-        for candidate, outcome in zip(smaller[1:], run_all(smaller[1:]) if needless else []):
+        for candidate, outcome in zip(smaller[1:], run_all(machine, smaller[1:]) if needless else []):
             scenario, why = (candidate, outcome) if isinstance(outcome, str) else (scenario, why)
         if count == 1 and not needless:
             break

@@ -36,6 +36,7 @@ class Scenario:
     interval: float
     steps: tuple
     waits: bool     # they are counted too
+    syscalls: bool = False  # and those, by name
 
     def without(self, first, count):
         return replace(self, steps=self.steps[:first] + self.steps[first + count:])
@@ -51,7 +52,21 @@ def _views(source, scope):
     return {"bpf": VIEWS, "cpu": ("cpu",), "launch": ("process", "cpu")}.get(source, ("symbol",))
 
 
+def _step(draw, kind):
+    return Step(kind, draw.randrange(60), tuple(draw.randrange(600) for _ in range(3)))
+
+
 def generate(seed):
+    """With crowds: several busy tasks on one CPU, which preempt each other at any point."""
+    scenario, draw = generate_uncrowded(seed), random.Random(f"crowds {seed}")
+    steps = list(scenario.steps)
+    for _ in range(draw.randrange(3)):
+        steps.insert(draw.randrange(len(steps)), _step(draw, "crowd"))
+    syscalls = scenario.source == "bpf" and "cpus" not in scenario.scope and draw.random() < 0.6
+    return replace(scenario, steps=tuple(steps), syscalls=syscalls)
+
+
+def generate_uncrowded(seed):
     draw = random.Random(seed)
     source, scope = WAYS[seed % len(WAYS)]
     modes = ("intervals", "summary") if source.startswith("profile") else ("intervals", "summary", "record", "screen")
@@ -60,6 +75,5 @@ def generate(seed):
     return Scenario(seed, source, scope, draw.choice(_views(source, scope)), draw.choice(modes),
                     draw.choice(namespaces), draw.random() < 0.4 and not source.startswith("profile"),
                     draw.random() < 0.5, draw.choice((0.1, 0.15, 0.3)),
-                    tuple(Step(kind, draw.randrange(60), tuple(draw.randrange(600) for _ in range(3)))
-                          for kind in kinds),
+                    tuple(_step(draw, kind) for kind in kinds),
                     source in ("bpf", "thread") and draw.random() < 0.7)

@@ -59,6 +59,16 @@ class Script:
     def work(self, task, cpu, calls, ms):
         self.add("work", task.number, self.cpu(cpu), 1 + calls % 150, (0, 0, 3, 12, 40)[ms % 5], task=task)
 
+    def crowd(self, task, cpu, calls, size):
+        """From three to six tasks work on one CPU at once, each for several time slices."""
+        size = 3 + size % 4
+        for born in range(size - len(self.tasks)):
+            (self.thread if born % 2 else self.fork)(task, 1)
+        crowd = sorted(self.tasks.values(), key=lambda each: not each.in_family)[:size]
+        for each in crowd:
+            self.add("meanwhile", each.number, self.cpu(cpu), 1000 + calls, 6, task=each)
+        self.add("gather", len(crowd))
+
     def sleep(self, _, ms, *__):
         self.add("sleep", (5, 40, 120, 330)[ms % 4])
 
@@ -195,10 +205,11 @@ def arguments(scenario):
     else:
         how += f" --view {scenario.view} -e {{{'cycles,' * scenario.hardware}{CALLS},task-clock}},user_time,system_time"
         how += ",{runqueue_time,blocked_time,input_time}" * scenario.waits
+        how += ",{syscall_count,syscall_time}" * scenario.syscalls
     output = {"intervals": "--format json -o live", "summary": "--summary --format json -o live",
               "record": "--format json -o live --record recording", "screen": "--record recording"}[scenario.mode]
     # With waits every kernel thread has a row, and the guest is too slow to print them all more often.
-    interval = 0.4 if scenario.waits and scenario.scope == "all" else scenario.interval
+    interval = 0.4 if (scenario.waits or scenario.syscalls) and scenario.scope == "all" else scenario.interval
     return f"{how} -d {interval} {output} {scope}"
 
 

@@ -12,6 +12,7 @@ UNLOGGED_NS = 12 * MS
 # /proc rounds user and system time down to a tick each, and lags by another.
 ROUNDING_NS = 35 * MS
 TASK_TIME = "user_time+system_time"
+CALLS_BY_NAME = "getppid among syscall_count"
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class Bounds:
     ns: tuple
 
     def of(self, member):
-        if member == CALLS:
+        if member in (CALLS, CALLS_BY_NAME):
             return self.calls
         slack = ROUNDING_NS if member == TASK_TIME else 2 * MS
         return 0.9 * self.ns[0] - slack, 1.1 * self.ns[1] + slack + UNLOGGED_NS
@@ -115,7 +116,10 @@ def readings(frame, row):
     found = members_of(frame, row)
     (state, user, _), (other, system, _) = found["user_time"], found["system_time"]
     found[TASK_TIME] = (state, user + system, 0) if state == other and user is not None else ("unsupported", None, 0)
-    return [(member, *found[member]) for member in (CALLS, "task-clock", TASK_TIME)]
+    if found.get("syscall_count", ("", None))[1] is not None:
+        by_name = {each["name"]: each["count"] for each in row.get("syscalls", ())}
+        found[CALLS_BY_NAME] = (found["syscall_count"][0], by_name.get("getppid", 0), 0)
+    return [(member, *found[member]) for member in (CALLS, "task-clock", TASK_TIME, CALLS_BY_NAME) if member in found]
 
 
 def wall_time(frame, row):
@@ -129,7 +133,7 @@ def misfit(frame, row, truth, timed):
     """Why the row cannot be right, or None. `timed`: nothing but the scenario's tasks runs in it."""
     for member, state, value, error in readings(frame, row):
         least, most = truth.of(member)
-        most = most if timed or member == CALLS else float("inf")
+        most = most if timed or member in (CALLS, CALLS_BY_NAME) else float("inf")
         if state == "partial" and not frame["notices"]:
             return f"{member} is partial with no notice"
         if member == CALLS and value is None:

@@ -2,13 +2,14 @@
  * scenario SCRIPT
  *
  * Acts out a script of tests/model in a lab guest, one line at a time, and logs what each line did. The tasks that it
- * starts are numbered, and take their orders through shared memory. Only `work` and `straddle` call getppid.
+ * starts are numbered, and take their orders through shared memory. Only those that work call getppid.
  *
  *   spawn A UID CGROUP          starts process A           watch PTY NAMESPACE WORD...   starts grouptop; @A is A's id
  *   await A                     until grouptop has started A
  *   fork A B OLD FLAGS          A starts process B, with the id that task OLD had if that is not -1
  *   thread A B OLD              the same for a thread      daemon A B    A starts B through a parent that exits
  *   work A CPU CALLS MS         straddle A CPU CALLS MS FILE   two of those, and A is moved to FILE while it spins
+ *   meanwhile A CPU CALLS MS    the same as work, but the script goes on     gather N     until N of those are done
  *   exec A     leave A (the thread)     exit A (the process)     reap PARENT A (-1: whoever adopted it)
  *   move A FILE BY_ITSELF       write FILE TEXT      mkdir PATH      rmdir PATH
  *   signal NUMBER     keys TEXT     sleep MS     finish
@@ -37,27 +38,30 @@
 
 #define TASKS_MAX 64
 #define WORDS_MAX 48
+#define RECORDS_MAX 32
 #define SHARED "/tmp/scenario.shared"
 #define MS 1000000L
 
 struct record {
-	long pid, tid, cpu, began, ended, calls, cpu_ns;
+	long line, pid, tid, cpu, began, ended, calls, cpu_ns;
 };
 
 struct task {
 	sem_t go;
 	pid_t pid, tid; /* as the director knows them, whatever its own namespace */
 	char order[1024];
+	long line; /* of the script, which gave that order */
 };
 
 static struct {
 	sem_t done;
 	volatile int has_moved;
-	struct record records[4];
-	int n_records;
+	struct record records[RECORDS_MAX];
+	_Atomic int n_records;
 	struct task tasks[TASKS_MAX];
 } * shared;
 
+static long script_line;
 static pid_t watcher;
 static int terminal = -1;
 
@@ -133,9 +137,8 @@ static struct record *begin(const struct task *self)
 {
 	struct record *record = &shared->records[shared->n_records++];
 
-	*record = (struct record){
-		self->pid, self->tid, sched_getcpu(), now(CLOCK_REALTIME), 0, 0, now(CLOCK_THREAD_CPUTIME_ID)
-	};
+	*record = (struct record){ self->line,          self->pid, self->tid, sched_getcpu(),
+		                   now(CLOCK_REALTIME), 0,         0,         now(CLOCK_THREAD_CPUTIME_ID) };
 	return record;
 }
 
@@ -208,7 +211,7 @@ static void start_task(char **words)
 
 static void carry_out(struct task *self, char **words)
 {
-	if (is(words, "work") || is(words, "straddle"))
+	if (is(words, "work") || is(words, "meanwhile") || is(words, "straddle"))
 		work(self, words);
 	else if (is(words, "exec") && execl("/lab/workloads/scenario", "scenario", "obey", words[1], NULL))
 		fail("exec");
@@ -329,6 +332,7 @@ static void answer(void)
 static void order(struct task *task, const char *line, int answers)
 {
 	snprintf(task->order, sizeof(task->order), "%s", line);
+	task->line = script_line;
 	sem_post(&task->go);
 	while (answers--)
 		answer();
@@ -362,6 +366,8 @@ static void direct_task(const char *line, char **words)
 	} else if (is(words, "leave") || is(words, "exit")) {
 		for (order(task, line, 0); !has_ended(task->pid, task->tid);)
 			pause_for(1);
+	} else if (is(words, "meanwhile")) {
+		order(task, line, 0);
 	} else if (is(words, "straddle")) {
 		shared->has_moved = 0;
 		order(task, line, 1);
@@ -393,6 +399,9 @@ static void direct(const char *line, char **words)
 		watch(words);
 	else if (is(words, "await"))
 		answer();
+	else if (is(words, "gather"))
+		for (long n = number(words[1]); n > 0; n--)
+			answer();
 	else if (is(words, "write"))
 		put(words[1], words[2]);
 	else if (is(words, "mkdir") || is(words, "rmdir"))
@@ -408,6 +417,17 @@ static void direct(const char *line, char **words)
 		finish();
 	else if (!is(words, "keys"))
 		direct_task(line, words);
+}
+
+/* A line in which no task worked has one of its own. */
+static void log_records(long began)
+{
+	for (const struct record *record = shared->records; record < shared->records + shared->n_records; record++)
+		printf("%ld %ld %ld %ld %ld %ld %ld %ld\n", record->line, record->pid, record->tid, record->cpu,
+		       record->began, record->ended, record->calls, record->cpu_ns);
+	if (!shared->n_records)
+		printf("%ld 0 0 -1 %ld %ld 0 0\n", script_line, began, now(CLOCK_REALTIME));
+	shared->n_records = 0;
 }
 
 int main(int argc, char **argv)
@@ -431,22 +451,16 @@ int main(int argc, char **argv)
 	for (int i = 0; i < TASKS_MAX; i++)
 		sem_init(&shared->tasks[i].go, 1, 0);
 
-	int at = 0;
-
-	for (char *rest, *next = strtok_r(lines, "\n", &rest); next; next = strtok_r(NULL, "\n", &rest), at++) {
+	for (char *rest, *next = strtok_r(lines, "\n", &rest); next;
+	     next = strtok_r(NULL, "\n", &rest), script_line++) {
 		long began = now(CLOCK_REALTIME);
 
 		snprintf(line, sizeof(line), "%s", next);
 		memcpy(copy, line, sizeof(line));
 		split(copy, words);
-		shared->n_records = 0;
 		direct(line, words);
-		for (const struct record *record = shared->records; record < shared->records + shared->n_records;
-		     record++)
-			printf("%d %ld %ld %ld %ld %ld %ld %ld\n", at, record->pid, record->tid, record->cpu,
-			       record->began, record->ended, record->calls, record->cpu_ns);
-		if (!shared->n_records)
-			printf("%d 0 0 -1 %ld %ld 0 0\n", at, began, now(CLOCK_REALTIME));
+		if (!is(words, "meanwhile"))
+			log_records(began);
 	}
 	free(lines);
 	return fclose(script);

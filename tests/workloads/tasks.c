@@ -8,6 +8,8 @@
  *   fault                   takes page faults for ever
  *   tour CPU:MS...          burns so much CPU time on each CPU in turn
  *   brood N CALLS           N processes, one after another, that each live about 1 ms
+ *   forks N                 N processes that make one call each, as fast as they can be started
+ *   into CGROUP N           a process that is born in that folder's cgroup makes N calls
  *   pool THREADS BUSY       threads that sleep, and some that spin; "ready" when all are up
  *   named NAME...           a busy thread for each name
  *   usurp MS COMMAND...     a second thread spins for so long, and execs
@@ -19,8 +21,11 @@
  *     churn                 starts threads that live 3 ms and make calls while the gate is open; 0
  *     open, close           the gate; close gives the calls made since it was opened
  */
+#include <fcntl.h>
+#include <linux/sched.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -277,6 +282,38 @@ static int stay(void)
 	return 0;
 }
 
+static int forks(long n)
+{
+	signal(SIGCHLD, SIG_IGN);
+	while (n-- > 0) {
+		pid_t child = fork();
+
+		if (child < 0)
+			return 1;
+		if (child == 0) {
+			calls(1);
+			_exit(0);
+		}
+	}
+	wait(NULL);
+	return 0;
+}
+
+static int born_into(const char *cgroup, long n)
+{
+	struct clone_args how = { .flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD };
+
+	how.cgroup = (unsigned)open(cgroup, O_RDONLY | O_CLOEXEC);
+
+	long child = syscall(SYS_clone3, &how, sizeof(how));
+
+	if (child == 0) {
+		calls(n);
+		_exit(0);
+	}
+	return child < 0 || wait(NULL) < 0;
+}
+
 int main(int argc, char **argv)
 {
 	const char *kind = argc > 1 ? argv[1] : "";
@@ -289,6 +326,10 @@ int main(int argc, char **argv)
 		return late(number(argv[2]), number(argv[3]));
 	if (strcmp(kind, "bloat") == 0 && argc == 4)
 		return bloat(number(argv[2]), number(argv[3]));
+	if (strcmp(kind, "forks") == 0)
+		return forks(number(argv[2]));
+	if (strcmp(kind, "into") == 0 && argc == 4)
+		return born_into(argv[2], number(argv[3]));
 	if (strcmp(kind, "fault") == 0)
 		return fault();
 	if (strcmp(kind, "tour") == 0)
