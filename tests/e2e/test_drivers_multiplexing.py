@@ -69,9 +69,9 @@ def test_groups_that_fit_together_are_left_alone(guest):
 @lab("zen4", f"""
     taskset -c 0 work 9 plain & work=$!
     taskset -c 1 grouptop --format json -n 1 -d 1.2 -C 0 -e '{events("zen4", 2)}' >$OUT/stopped & stopped=$!
-    sleep 0.15; kill -STOP $stopped; sleep 0.9; kill -CONT $stopped; wait $stopped
+    wait-for counting $stopped; sleep 0.1; kill -STOP $stopped; sleep 0.9; kill -CONT $stopped; wait $stopped
     taskset -c 1 grouptop --format json -d 0.5 -C 0 -e '{ZEN}' >$OUT/first & first=$!
-    sleep 0.1
+    wait-for counting $first
     taskset -c 2 grouptop --format json -n 1 -d 1.5 -C 0 --rotation kernel -e '{ZEN}' >$OUT/other
     kill -KILL $first
     grouptop --format json -n 1 -d 0.1 -C 0 -e '{ZEN}' >$OUT/after

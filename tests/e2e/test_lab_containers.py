@@ -34,7 +34,8 @@ CGROUP_WAYS = {
 
 @container("mkdir $CG/ct $CG/ct/app $CG/outside\n" + "".join(f"""
     for source in thread bpf; do
-        within ct/app tasks late 100 900 & within outside tasks late 7 900 & sleep 0.1
+        within ct/app tasks late 100 900 & within outside tasks late 7 900 &
+        wait-for lines 1 $CG/ct/app/cgroup.procs
         echo "{mounts} exec grouptop $calls -G {path} --attribution $source -d 1 -n 1 --format json" >inner
         within ct $unshare {flags} sh inner >$OUT/{name}-$source; wait
     done
@@ -49,7 +50,7 @@ def test_a_cgroup_holds_what_the_kernel_says(guest, way, source):
     mkdir $CG/pool $CG/pool/t; echo threaded >$CG/pool/t/cgroup.type
     mkfifo orders answers; within pool tasks obey <orders >answers & exec 3>orders 4<answers
     echo thread >&3; read -r tid <&4; echo $tid >$CG/pool/t/cgroup.threads
-    grouptop $calls -G /pool/t --attribution thread -d 1 -n 1 --format json & sleep 0.5
+    grouptop $calls -G /pool/t --attribution thread -d 1 -n 1 --format json & wait-for counting $!
     echo go 100 >&3; echo calls 7 >&3; wait $!
 """)
 def test_a_threaded_cgroup_holds_single_threads(guest):
@@ -57,7 +58,7 @@ def test_a_threaded_cgroup_holds_single_threads(guest):
 
 
 @container("""
-    mkdir $CG/svc; within svc tasks late 100 700 & sleep 0.1
+    mkdir $CG/svc; within svc tasks late 100 700 & wait-for program tasks
     $unshare -pf --mount-proc grouptop $calls -G /svc -d 1 -n 1 --format json >$OUT/cgroup
     $unshare -pf --mount-proc grouptop $calls -a -d 0.1 -n 1 --format json >$OUT/all
     $unshare -pf --mount-proc grouptop $calls --summary --per-thread --format json -- tasks calls 100 >$OUT/own
@@ -124,7 +125,7 @@ def test_root_of_a_user_namespace_counts_its_own_tasks(guest):
 
 
 @lab("none", f"""
-    /lab/bin/setpriv --groups $(seq -s, 100000 100900) {UNSHARE} -pf tasks spin & sleep 0.5
+    /lab/bin/setpriv --groups $(seq -s, 100000 100900) {UNSHARE} -pf tasks spin & wait-for program tasks
     grouptop -e task-clock -a -d 0.2 -n 1 --format json
 """, needs=["unshare", "setpriv"])
 def test_a_task_in_900_groups_has_its_inner_id(guest):

@@ -66,7 +66,6 @@ def test_ipc_by_core_type(guest, source, view, key):
 TOUR = f"""
     small=$(cut -c1 /sys/bus/event_source/devices/cpu_atom/cpus)
     tour() {{
-        sleep 0.3 # while the kernel clears up after the run before, other vCPUs would stall this one
         name=$1; shift; taskset -c 0 grouptop --format json "$@" -- tasks tour 0:300 $small:100 >$OUT/$name
     }}
     for how in launch: 'bpf:--attribution bpf' 'thread:--attribution thread --view thread'; do
@@ -221,7 +220,7 @@ def test_tasks_on_a_cpu_that_returns_are_counted_or_marked(guest, name):
 @lab("hybrid", f"""
     taskset -c 2 tasks spin & spins=$!
     taskset -c 2 tasks fault & echo $spins $!
-    sleep 0.1
+    wait-for program tasks $spins; wait-for program tasks $!
     grouptop -a --format json -n 1 -d 0.8 -e '{{cycles,instructions,branches,ref-cycles,page-faults}},{FOUR}' \\
         -e page-faults >$OUT/shared
 """)
@@ -283,7 +282,7 @@ CGROUPS = """
         wait' >$OUT/tree
     for name in . free $box; do awk '/^(usage|throttled)_usec/ { print $2 }' top/$name/cpu.stat | xargs; done
     (echo 0 >top/free/cgroup.procs; exec tasks spin) & inside=$!; echo $!
-    tasks spin & sleep 0.1
+    tasks spin & wait-for program tasks $inside; wait-for program tasks $!
     for source in bpf thread; do grouptop -G top --attribution $source -n 1 -d 0.2 --format json >$OUT/$source; done
     kill $inside $!
     grouptop --attribution thread --view cgroup -d 0.1 --summary --format json -- sh -c '

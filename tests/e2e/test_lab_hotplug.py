@@ -84,7 +84,7 @@ def test_a_profile_follows_a_command_on_to_a_cpu_that_comes_online(guest, cpu, p
 
 @lab("none", """
     echo 0 >/sys/devices/system/cpu/cpu3/online
-    grouptop -e cs --view cpu -d 1.5 -n 1 --format json & sleep 0.5
+    grouptop -e cs --view cpu -d 1.5 -n 1 --format json & wait-for counting $!
     echo 1 >/sys/devices/system/cpu/cpu3/online; echo 0 >/sys/devices/system/cpu/cpu3/online; wait
 """)
 def test_a_cpu_that_came_and_went_within_an_interval_makes_the_total_partial(guest):

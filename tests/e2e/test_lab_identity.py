@@ -24,7 +24,7 @@ def states(frames, group=0):
     for source in bpf thread; do
         mkdir $CG/m
         grouptop -e user_time,task-clock -G /m --attribution $source -d 0.2 -n 9 --format json >$OUT/$source &
-        watcher=$!; sleep 0.4; tasks spin & sleep 0.9
+        watcher=$!; wait-for lines 1 $OUT/$source; tasks spin & wait-for lines 5 $OUT/$source
         echo $! >$CG/m/cgroup.procs
         wait $watcher; kill $!; wait; rmdir $CG/m
     done
@@ -101,7 +101,8 @@ def test_an_exec_from_a_busy_thread_loses_no_interval(guest, source):
 @lab("none", PRELUDE + """
     for how in bpf:'--attribution bpf --view cgroup' thread:'--attribution thread' profile:--profile; do
         mkdir $CG/svc
-        grouptop $calls:u -G /svc -d 0.3 --summary --strict --format json ${how#*:} >$OUT/${how%%:*} & sleep 1.5
+        grouptop $calls:u -G /svc -d 0.3 --summary --strict --format json ${how#*:} >$OUT/${how%%:*} &
+        wait-for counting $!
         within svc tasks late 100 400
         rmdir $CG/svc; mkdir $CG/svc
         within svc tasks late 400 400
@@ -151,7 +152,7 @@ class TestAnIdThatIsUsedAgain:
 
 @lab("none", """
     taskset -c 0 tasks spin & taskset -c 0 tasks spin &
-    taskset -c 0 tasks spin & sleep 0.3; /lab/bin/chrt -i -p 0 $!; sleep 0.5
+    taskset -c 0 tasks spin & wait-for program tasks $!; /lab/bin/chrt -i -p 0 $!; sleep 0.5
     for source in bpf thread; do
         taskset -c 1 grouptop -P scheduler -d 0.5 -n 6 -p $! --attribution $source --format json >$OUT/$source
     done
@@ -164,12 +165,12 @@ def test_a_task_that_hardly_gets_the_cpu_waits_in_every_interval(guest, source):
 
 @lab("none", PRELUDE + """
     mkdir $CG/a $CG/b $CG/out
-    mkfifo orders; within a tasks obey <orders >/dev/null & exec 3>orders; sleep 0.2
+    mkfifo orders; within a tasks obey <orders >/dev/null & exec 3>orders; wait-for program tasks
     pid=$(cat $CG/a/cgroup.procs)
-    grouptop $calls -G /a --attribution thread -d 1 -n 1 --format json >$OUT/away & sleep 0.4
+    grouptop $calls -G /a --attribution thread -d 1 -n 1 --format json >$OUT/away & wait-for counting $!
     echo $pid >$CG/out/cgroup.procs; echo calls 50 >&3; sleep 0.1; echo $pid >$CG/a/cgroup.procs
     wait $!
-    grouptop $calls -a --view cgroup --attribution bpf -d 1 -n 1 --format json >$OUT/brief & sleep 0.6
+    grouptop $calls -a --view cgroup --attribution bpf -d 1 -n 1 --format json >$OUT/brief & wait-for counting $!
     mkdir $CG/a/job; within a/job tasks calls 70; rmdir $CG/a/job; echo calls 5 >&3
     wait $!
 """)

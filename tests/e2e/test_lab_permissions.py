@@ -104,7 +104,9 @@ def test_the_stack_limit_is_handed_on_and_the_lost_personality_is_named(guest):
 
 
 @lab("hybrid", WITH_CAPABILITIES + f"""
-    profile() {{ sleep 0.2; as-user {SUMMARY} --profile -e cycles:u -n 1 -d 0.3 -p $2 >$OUT/$1; kill $2; }}
+    profile() {{
+        wait-for program profile_steps $2; as-user {SUMMARY} --profile -e cycles:u -n 1 -d 0.3 -p $2 >$OUT/$1; kill $2
+    }}
     profile_steps spin:100 again & echo $! >$OUT/pid; profile roots $!
     as-user profile_steps spin:100 again & profile own $!
     mkdir -m 700 closed && cp /lab/workloads/profile_steps closed/

@@ -121,7 +121,7 @@ SCOPES = lab("hybrid", f"""
     neighbour=$!
     taskset -c 1 as-user profile_steps spin:20 again &
     echo $! >/sys/fs/cgroup/quiet/cgroup.procs
-    sleep 0.2
+    wait-for program profile_steps $neighbour; wait-for program profile_steps $!
     {PROFILE} -n 1 -d 0.2 -e "$events" -o $OUT/bare-cgroup -G quiet
     # Until some controller is enabled, cgroups lack the perf_event one.
     echo +pids >/sys/fs/cgroup/cgroup.subtree_control

@@ -57,8 +57,8 @@ def lab(machine, script, *, needs=(), **options):
     apart     a name for a boot of its own, shared only by cases that give the same: for what cannot be put back
 
     The script starts in an empty folder, with grouptop and the workloads on its PATH. What it leaves in $OUT comes
-    back. Afterwards its processes are killed; sysctls, stolen counters, CPUs and cgroups are put back.
-    Tests with equal marks share one run.
+    back. `wait-for` (tests/lab/wait-for) waits for a condition. Afterwards its processes are killed; sysctls,
+    stolen counters, CPUs and cgroups are put back. Tests with equal marks share one run.
     """
     if not isinstance(machine, str):
         marks = [lab(each, script, needs=needs, **options) for each in machine]
@@ -150,7 +150,7 @@ def _stage(machine, cases, folder):
     build = BUILD / "arm64" if machine == "arm" else BUILD
     (folder / "bin").mkdir()
     needs = {_locate(need, machine, folder) for need in {need for case in cases for need in case.needs}}
-    for path in {build / "grouptop", LAB / "as-user", *needs}:
+    for path in {build / "grouptop", LAB / "as-user", LAB / "wait-for", *needs}:
         assert path.exists(), f"{path} is not built: see `make test-lab`"
         (folder / "bin" / path.name).symlink_to(path)
     for number, case in enumerate(cases):
