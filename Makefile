@@ -33,6 +33,7 @@ ALL_LDLIBS := $(call libraries)
 
 SOURCES := $(filter-out %.bpf.c %_static.c,$(sort $(wildcard src/*/*.c ui/*.c ui/*/*.c)))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/builtin.o $(BUILD)/syscall_names.o
+STATIC_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard src/*/*_static.c))) $(BUILD)/static/builtin.o
 BUILTIN := $(sort $(wildcard keymaps/* src/metric/presets/*.ini src/output/*.css)) \
 	$(if $(filter 1,$(BPF)),$(patsubst src/source/%.c,$(BUILD)/bpf/%.o,$(wildcard src/source/*.bpf.c)))
 COMPILE = $(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS)
@@ -50,12 +51,11 @@ static: $(BUILD)/static/grouptop
 $(BUILD)/grouptop: $(BUILD)/src/cli/main.o $(BUILD)/libgrouptop.a
 	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(ALL_LDLIBS)
 
-# The two objects after main.o take the place of their like in the archive. glibc has the linker warn of each call that
-# would load a shared object, so a warning is an error.
-$(BUILD)/static/grouptop: $(BUILD)/src/cli/main.o $(BUILD)/src/base/linkage_static.o $(BUILD)/static/builtin.o \
-		$(BUILD)/libgrouptop.a
+# What STATIC_OBJECTS define is not taken from the archives. glibc has the linker warn of each call that would load a
+# shared object, so a warning is an error. zlib comes first, since libelf.a may have a crc32 too.
+$(BUILD)/static/grouptop: $(BUILD)/src/cli/main.o $(STATIC_OBJECTS) $(BUILD)/libgrouptop.a
 	$(CC) $(ALL_CFLAGS) -static-pie -Wl,--strip-debug,--fatal-warnings,--wrap=getpwnam,--wrap=getpwuid,--wrap=dlopen \
-		$(filter-out -pie,$(ALL_LDFLAGS)) -o $@ $^ -Wl,--start-group $(call libraries,--static) -Wl,--end-group
+		$(filter-out -pie,$(ALL_LDFLAGS)) -o $@ $^ -Wl,--start-group -lz $(call libraries,--static) -Wl,--end-group
 
 # For a server with no terminfo: compiled descriptions, in the form that TERMINFO_DIRS takes.
 TERMINALS := linux screen screen-256color tmux tmux-256color vt100 vt220 xterm xterm-256color
@@ -94,5 +94,5 @@ $(BUILD)/flags: FORCE
 clean:
 	rm -rf $(BUILD)
 
--include $(OBJECTS:.o=.d) $(wildcard $(BUILD)/bpf/*.d $(BUILD)/src/*/*_static.d)
+-include $(OBJECTS:.o=.d) $(STATIC_OBJECTS:.o=.d) $(wildcard $(BUILD)/bpf/*.d)
 -include tests/tests.mk contrib/packaging.mk

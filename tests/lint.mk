@@ -41,6 +41,9 @@ lint-types:
 lint-layers:
 	@awk -f tests/layers.awk docs/architecture.md $(filter src/%.c src/%.h ui/%.c ui/%.h,$(CODE))
 
+# cmocka 2 deprecates assertions whose successors Debian 12's cmocka does not have.
+$(BUILD)/tests/unit/%.o: private ALL_CPPFLAGS += -DCMOCKA_DISABLE_DEPRECATION_WARNINGS
+
 check-gcc check-clang: check-%:
 	+$(MAKE) BUILD=$(BUILD)/$* CC=$* CFLAGS='-O2 -Werror'
 	$(BUILD)/$*/grouptop --version

@@ -191,8 +191,9 @@ int procfs_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 /* The first number after the label, and if asked the last on its line, where there are several. */
 static long status_field(const char *text, const char *label, long *last)
 {
-	char *at = strstr(text, label);
-	long first = at ? strtol(at + strlen(label), &at, 10) : 0;
+	const char *found = strstr(text, label);
+	char *at = NULL;
+	long first = found ? strtol(found + strlen(label), &at, 10) : 0;
 
 	while (last && at && at[0] == '\t' && isdigit((unsigned char)at[1]))
 		*last = strtol(at, &at, 10);
