@@ -9,6 +9,7 @@
 
 #if _ELFUTILS_VERSION == 192
 #include <search.h>
+#include <stdlib.h>
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 /* In case a distribution has mended its archives. */
