@@ -46,6 +46,7 @@ struct bpf_waits {
 	/* During a reading: */
 	VEC(struct snapshot) snapshots;
 	struct index snapshot_index;
+	struct index moved; /* by id, the threads that changed their cgroup or user */
 	unsigned full, all_lack, lacking;
 };
 
@@ -183,8 +184,10 @@ static void add_stats(struct bpf_waits *waits, struct followed_thread *thread, s
 	thread->changes = seen ? seen->changes : thread->changes;
 	thread->place = place;
 	thread->is_whole = place.in_scope && !moved;
-	if (moved)
+	if (moved) {
 		*stats = (struct task_stats){ .lacking = waits->members };
+		index_add(&waits->moved, &thread->id, sizeof(thread->id), 0);
+	}
 	if (moved && was.in_scope)
 		frame_add_stats(frame, key_in(thread, was), stats);
 	if (place.in_scope)
@@ -384,6 +387,25 @@ static void take_part(void *context, const struct task_waits_part_key *key, cons
 		add_breakdown(waits, &waits->threads.at[at], *key, part);
 }
 
+/* A thread may have run in the scope, or in a cgroup, in which it was at neither end of the interval. */
+static void mark_places_passed_through(struct bpf_waits *waits)
+{
+	struct frame *frame = waits->source->frame;
+
+	for (size_t at = 0, n = frame->slices.n; at < n; at++) {
+		struct slice_key key = frame->slices.at[at].key;
+		struct task_id id = slice_task(&key);
+
+		if (key.kind != SLICE_TASK || index_find(&waits->moved, &id, sizeof(id)) == INDEX_NONE)
+			continue;
+		key = task_slice(id);
+		key.cgroup = frame->slices.at[at].key.cgroup;
+		frame_add_lacking(frame, key, waits->members);
+		waits->lacking |= waits->members;
+	}
+	index_free(&waits->moved);
+}
+
 /* A thread that has exited stays for one more reading, which may have the last parts of its breakdown. */
 static void forget_exited(struct bpf_waits *waits)
 {
@@ -451,6 +473,7 @@ void bpf_waits_fill(struct bpf_waits *waits, unsigned full)
 	vec_each(thread, &waits->threads)
 		if (thread->seen_at != waits->now.reading && !thread->has_exited)
 			take_unseen(waits, thread);
+	mark_places_passed_through(waits);
 	bpf_load_drain_parts(load, full, take_part, waits);
 	/* A thread that execs has its leader's id from the next interval. */
 	vec_each(snapshot, &waits->snapshots) {
