@@ -29,7 +29,7 @@ test-unit: $(UNIT_TESTS)
 test-host: all workloads
 	$(PYTEST) tests/e2e -m $(HOST_TESTS)
 
-lab-programs: all workloads arm64
+lab-programs: all static workloads arm64
 
 test-lab: lab-programs
 	$(PYTEST) tests/e2e -m '(lab or downloads) and not matrix'

@@ -116,7 +116,7 @@ def readings(frame, row):
     found = members_of(frame, row)
     (state, user, _), (other, system, _) = found["user_time"], found["system_time"]
     found[TASK_TIME] = (state, user + system, 0) if state == other and user is not None else ("unsupported", None, 0)
-    if found.get("syscall_count", ("", None))[1] is not None:
+    if frame["view"] != "cpu" and found.get("syscall_count", ("", None))[1] is not None:
         by_name = {each["name"]: each["count"] for each in row.get("syscalls", ())}
         found[CALLS_BY_NAME] = (found["syscall_count"][0], by_name.get("getppid", 0), 0)
     return [(member, *found[member]) for member in (CALLS, "task-clock", TASK_TIME, CALLS_BY_NAME) if member in found]

@@ -16,6 +16,8 @@
  *
  * A line of the log is: the script's line, pid, tid, CPU, when it began and ended, calls, and the task's CPU time.
  */
+#include "burn.h"
+
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
@@ -164,8 +166,7 @@ static void spin(const struct task *self, long ms, bool until_moved)
 	if (until_moved)
 		sem_post(&shared->done);
 	while (now(CLOCK_THREAD_CPUTIME_ID) - record->cpu_ns < ms * MS || (until_moved && !shared->has_moved))
-		for (volatile int i = 0; i < 5000; i++)
-			continue;
+		burn(30000);
 	end(record);
 }
 

@@ -21,6 +21,8 @@
  *     churn                 starts threads that live 3 ms and make calls while the gate is open; 0
  *     open, close           the gate; close gives the calls made since it was opened
  */
+#include "burn.h"
+
 #include <fcntl.h>
 #include <linux/sched.h>
 #include <pthread.h>
@@ -65,8 +67,7 @@ static long cpu_us(void)
 static void spin_until(long us)
 {
 	while (cpu_us() < us)
-		for (volatile int i = 0; i < 40000; i++)
-			continue;
+		burn(240000);
 }
 
 static void spin(long ms)

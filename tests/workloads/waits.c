@@ -9,6 +9,8 @@
  * It prints "ready" once all have begun. At its end each prints its name, and by the kernel's own clocks how long it
  * lived, ran and waited for a CPU, in nanoseconds; and the bytes that it read.
  */
+#include "burn.h"
+
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
@@ -56,7 +58,7 @@ static void spin_on(int cpu)
 	CPU_SET(cpu, &set);
 	sched_setaffinity(0, sizeof(set), &set);
 	while (!is_over)
-		;
+		burn(BURN_BLOCK);
 }
 
 static long long read_file(void)

@@ -2,6 +2,8 @@
  * work SECONDS WORKLOAD[@CPU][:MS]...: spins as each workload in turn, MS milliseconds at a time (100).
  * On the lab's real-driver machines a thread's GS base picks the rates at which its events count.
  */
+#include "burn.h"
+
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,8 +32,7 @@ static double now(void)
 	{                                                                                                              \
 		choose_rates(number);                                                                                  \
 		while (now() < until)                                                                                  \
-			for (volatile int i = 0; i < 1000; i++) {                                                      \
-			}                                                                                              \
+			burn(6000);                                                                                    \
 	}
 WORKLOAD(plain, 0)
 WORKLOAD(memory, 1)
