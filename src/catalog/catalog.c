@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "catalog/entries.h"
+#include "catalog/sysfs_tree.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -106,8 +107,24 @@ bool catalog_cpuid_matches(const char *pattern, const char *cpuid)
 	return match(pattern, cpuid) > 0;
 }
 
+/* A catch-all row is for one family, and takes even a model that no CPU can have. */
+static bool is_catch_all(const char *pattern, const char *cpuid)
+{
+	if (is_midr(cpuid))
+		return false;
+
+	int vendor = (int)strcspn(cpuid, "-"), family = cpuid[vendor] ? (int)strcspn(cpuid + vendor + 1, "-") + 1 : 0;
+	char *any_model = mem_printf("%.*s-FFF", vendor + family, cpuid);
+	char *any_family = mem_printf("%.*s-999-FFF", vendor, cpuid);
+	bool catches_all = match(pattern, any_model) > 0 && match(pattern, any_family) == 0;
+
+	free(any_model);
+	free(any_family);
+	return catches_all;
+}
+
 /* The folder that the first row for this CPU names, to be freed; or NULL. */
-static char *find_in_map(const char *arch, const char *cpuid, notices *faults)
+static char *find_in_map(const char *arch, const char *cpuid, bool *by_catch_all, notices *faults)
 {
 	char *path = mem_printf("%s/mapfile.csv", arch), *text, *found = NULL;
 	ssize_t length = file_slurp(AT_FDCWD, path, CATALOG_FILE_MAX, &text);
@@ -126,22 +143,39 @@ static char *find_in_map(const char *arch, const char *cpuid, notices *faults)
 		const char *folder = strtok_r(NULL, ", \t\r", &fields);
 		int matches = folder ? match(pattern, cpuid) : -EINVAL;
 
-		if (matches > 0)
+		if (matches > 0) {
 			found = mem_printf("%s/%s", arch, folder);
-		else if (matches < 0 && faults->n < CATALOG_FAULTS_MAX)
+			*by_catch_all = is_catch_all(pattern, cpuid);
+		} else if (matches < 0 && faults->n < CATALOG_FAULTS_MAX) {
 			notices_add(faults, NOTICE_PROBLEM, "%s:%d: this row makes no sense, and is left out", path,
 			            number);
+		}
 	}
 	free(text);
 	free(path);
 	return found;
 }
 
-/* Takes over the folder. Two clusters may have the same. */
+/*
+ * A catch-all row gives every model that its author did not know the newest generation's table, and the generations of
+ * one family differ in their codes and width. So the generation decides, where it is known. AMD's are the only such
+ * rows. Gives the folder, to be freed; or NULL.
+ */
+static char *find_by_uarch(const char *arch, const char *uarch)
+{
+	char *folder = mem_printf("%s/amd%s", arch, uarch);
+
+	if (*uarch && access(folder, F_OK) == 0)
+		return folder;
+	free(folder);
+	return NULL;
+}
+
+/* Takes over the folder, which may be NULL. Two clusters may have the same. */
 static struct catalog *load(struct catalogs *catalogs, const char *arch, char *folder)
 {
 	vec_each(loaded, &catalogs->loaded) {
-		if (strcmp((*loaded)->folder, folder) == 0) {
+		if (strcmp((*loaded)->folder ?: "", folder ?: "") == 0) {
 			free(folder);
 			return *loaded;
 		}
@@ -150,31 +184,47 @@ static struct catalog *load(struct catalogs *catalogs, const char *arch, char *f
 	struct catalog *catalog = *vec_push(&catalogs->loaded) = mem_alloc(1, sizeof(*catalog));
 
 	catalog->folder = folder;
-	catalog_read_entries(catalog, arch, &catalogs->faults);
+	if (folder)
+		catalog_read_entries(catalog, arch, &catalogs->faults);
+	if (catalogs->folder)
+		catalog_read_common(catalog, catalogs->folder, &catalogs->faults);
+	catalog_add_sysfs_tree(catalog);
 	return catalog;
 }
 
-const struct catalog *catalogs_for_cpu(struct catalogs *catalogs, const char *cpuid)
+const struct catalog_of_cpu *catalogs_for_cpu(struct catalogs *catalogs, const char *cpuid, const char *uarch)
 {
 	vec_each(cpu, &catalogs->cpus)
 		if (strcmp(cpu->cpuid, cpuid) == 0)
-			return cpu->catalog;
-	if (!catalogs_folder(catalogs))
-		return NULL;
+			return cpu;
 
-	char *arch = mem_printf("%s/%s", catalogs->folder, is_midr(cpuid) ? "arm64" : "x86");
-	char *folder = find_in_map(arch, cpuid, &catalogs->faults);
-	struct catalog *catalog = folder ? load(catalogs, arch, folder) : NULL;
+	struct catalog_of_cpu *cpu = vec_push(&catalogs->cpus);
+	char *arch = NULL, *folder = NULL;
+	bool by_catch_all = false;
 
-	*vec_push(&catalogs->cpus) = (struct catalog_of_cpu){ mem_strdup(cpuid), catalog };
+	*cpu = (struct catalog_of_cpu){ .cpuid = mem_strdup(cpuid) };
+	if (catalogs_folder(catalogs)) {
+		arch = mem_printf("%s/%s", catalogs->folder, is_midr(cpuid) ? "arm64" : "x86");
+		folder = find_in_map(arch, cpuid, &by_catch_all, &catalogs->faults);
+	}
+	if (by_catch_all) {
+		char *own = find_by_uarch(arch, uarch);
+
+		cpu->catch_all = own ? NULL : mem_strdup(strrchr(folder, '/') + 1);
+		free(folder);
+		folder = own;
+	}
+	cpu->catalog = load(catalogs, arch, folder);
 	free(arch);
-	return catalog;
+	return cpu;
 }
 
 void catalogs_free(struct catalogs *catalogs)
 {
-	vec_each(cpu, &catalogs->cpus)
+	vec_each(cpu, &catalogs->cpus) {
 		free(cpu->cpuid);
+		free(cpu->catch_all);
+	}
 	vec_each(loaded, &catalogs->loaded) {
 		catalog_free_entries(*loaded);
 		free((*loaded)->folder);

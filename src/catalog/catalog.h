@@ -15,7 +15,9 @@ struct catalog_event {
 	char *pmu;
 	char *terms; /* as in an alias file of sysfs */
 	char *summary, *description;
-	char *scale_unit; /* or NULL */
+	char *scale_unit;      /* or NULL */
+	double retire_latency; /* the mean that the vendor measured, in cycles; NaN where the table has none */
+	bool is_precise;       /* the table says that it can be sampled without skid */
 };
 
 struct catalog_metric {
@@ -24,12 +26,13 @@ struct catalog_metric {
 	strings groups;
 	char *threshold, *scale_unit; /* or NULL */
 	strings sample_with;          /* events that locate it */
+	const char *sysfs_event;      /* for a node of sysfs_tree.h, the event that sysfs must have; else NULL */
 	const char *file;
 };
 
-/* One CPU's tables. */
+/* One CPU's tables. After its own metrics come those for every CPU, and then the nodes of sysfs_tree.h. */
 struct catalog {
-	char *folder;
+	char *folder; /* NULL in the catalog of a CPU that has no tables */
 	VEC(struct catalog_event) events;
 	VEC(struct catalog_metric) metrics;
 	strings files;
@@ -37,7 +40,8 @@ struct catalog {
 
 struct catalog_of_cpu {
 	char *cpuid;
-	struct catalog *catalog; /* NULL if the map has no row for it */
+	struct catalog *catalog;
+	char *catch_all; /* the folder of a row for the CPU's whole family that was not taken; or NULL */
 };
 
 /* All tables of one `arch` folder. Zeroed, it is the first that is there of the usual folders. */
@@ -53,8 +57,11 @@ struct catalogs {
 bool catalogs_are_in(const char *folder);
 /* NULL where there are none. */
 const char *catalogs_folder(struct catalogs *catalogs);
-/* For "GenuineIntel-6-55-4", or Arm's MIDR. NULL where there is none. */
-const struct catalog *catalogs_for_cpu(struct catalogs *catalogs, const char *cpuid);
+/*
+ * For "GenuineIntel-6-55-4", or Arm's MIDR. `uarch` is "zen5" or the like, or empty if it is not known. The result is
+ * valid until the next call.
+ */
+const struct catalog_of_cpu *catalogs_for_cpu(struct catalogs *catalogs, const char *cpuid, const char *uarch);
 void catalogs_free(struct catalogs *catalogs);
 
 /* Whether a row of mapfile.csv stands for this CPU. */

@@ -9,9 +9,12 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <json-c/json.h>
+#include <math.h>
+#include <strings.h>
 
 #define NAME_LENGTH_MAX 128
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
+#define FULL "a CPU may have 65,536 entries at most"
 
 struct loader {
 	struct catalog *catalog;
@@ -114,9 +117,20 @@ static bool read_number(struct json_object *record, const char *key, uint64_t *n
 
 static const char *term_of_register(uint64_t index)
 {
-	if (index == 0x1a6 || index == 0x1a7)
-		return "offcore_rsp";
-	return index == 0x3f6 ? "ldlat" : index == 0x3f7 ? "frontend" : NULL;
+	static const struct {
+		uint64_t first, last;
+		const char *term;
+	} registers[] = {
+		{ 0x1a6, 0x1a7, "offcore_rsp" },
+		{ 0x3e0, 0x3e3, "offmodule_rsp" },
+		{ 0x3f6, 0x3f6, "ldlat" },
+		{ 0x3f7, 0x3f7, "frontend" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(registers); i++)
+		if (index >= registers[i].first && index <= registers[i].last)
+			return registers[i].term;
+	return NULL;
 }
 
 /* The tables give these the pseudo-codes of their fixed counters. With their real codes they can use any counter. */
@@ -172,6 +186,15 @@ static void describe(struct json_object *record, char **summary, char **descript
 	*description = mem_strdup(full ?: *summary);
 }
 
+/* Nothing retires in no time, so a mean of 0 says that none was measured. */
+static double read_retire_latency(struct json_object *record)
+{
+	char *end;
+	double mean = strtod(record_field(record, "RetirementLatencyMean") ?: "", &end);
+
+	return !*end && mean > 0 && isfinite(mean) ? mean : NAN;
+}
+
 static void event_free(struct catalog_event *event)
 {
 	free(event->name);
@@ -189,8 +212,8 @@ static const char *add_event(struct catalog *catalog, struct json_object *record
 	                            ? "this cannot name an event"
 	                            : read_terms(record, &event.terms);
 
-	/* An uncore box's clock often has code 0, which is not written. */
-	if (!record_field(record, "Unit") && !record_field(record, "EventCode") &&
+	/* An uncore box's clock often has code 0, which is not written. Nor has Nehalem any for its fixed counters. */
+	if (!record_field(record, "Unit") && !terms_of_fixed(event.name) && !record_field(record, "EventCode") &&
 	    !record_field(record, "ConfigCode") && !record_field(record, "UMask") &&
 	    !record_field(record, "EventidCode"))
 		fault = "an event has no code";
@@ -204,6 +227,8 @@ static const char *add_event(struct catalog *catalog, struct json_object *record
 	}
 	describe(record, &event.summary, &event.description);
 	event.scale_unit = mem_strdup(record_field(record, "ScaleUnit"));
+	event.retire_latency = read_retire_latency(record);
+	event.is_precise = strcmp(record_field(record, "PEBS") ?: "0", "0") != 0;
 	*vec_push(&catalog->events) = event;
 	return NULL;
 }
@@ -244,6 +269,9 @@ static const char *add_metric(struct catalog *catalog, struct json_object *recor
 {
 	const char *groups = record_field(record, "MetricGroup") ?: "";
 
+	/* One of Ampere's has a group's name before its own. */
+	if (strchr(name, ';') && strrchr(name, ';')[1])
+		name = strrchr(name, ';') + 1;
 	if (name[strspn(name, NAME_LETTERS "% ")] || strlen(name) > NAME_LENGTH_MAX)
 		return "this cannot name a metric";
 	if (!record_field(record, "MetricExpr"))
@@ -268,14 +296,19 @@ static const char *add_metric(struct catalog *catalog, struct json_object *recor
 	return NULL;
 }
 
+static bool is_full(const struct catalog *catalog)
+{
+	return catalog->events.n + catalog->metrics.n >= CATALOG_ENTRIES_MAX;
+}
+
 /* A record may be an event and a metric at once, or neither. */
 static const char *add_record(void *context, struct json_object *record)
 {
 	struct loader *loader = context;
 	const char *standard = record_field(record, "ArchStdEvent"), *fault = NULL;
 
-	if (loader->catalog->events.n + loader->catalog->metrics.n >= CATALOG_ENTRIES_MAX)
-		return "a CPU may have 65,536 entries at most";
+	if (is_full(loader->catalog))
+		return FULL;
 	if (standard && !inherit(loader, record, standard))
 		return "the architecture has no such ArchStdEvent";
 	if (record_field(record, "EventName"))
@@ -294,6 +327,29 @@ void catalog_read_entries(struct catalog *catalog, const char *arch, notices *fa
 		notices_add(faults, NOTICE_PROBLEM, "%s/mapfile.csv names %s, which has no tables", arch,
 		            catalog->folder);
 	json_object_put(loader.standard);
+}
+
+/* The events beside these metrics are the generic ones, which need no table. */
+static const char *add_common_record(void *context, struct json_object *record)
+{
+	const struct loader *loader = context;
+	const char *name = record_field(record, "MetricName");
+
+	if (!name)
+		return NULL;
+	vec_each(own, &loader->catalog->metrics)
+		if (strcasecmp(own->name, name) == 0)
+			return NULL;
+	return is_full(loader->catalog) ? FULL : add_metric(loader->catalog, record, name);
+}
+
+void catalog_read_common(struct catalog *catalog, const char *tables, notices *faults)
+{
+	struct loader loader = { .catalog = catalog, .faults = faults };
+	char *folder = mem_printf("%s/common/common", tables);
+
+	read_folder(&loader, folder, add_common_record, &catalog->files);
+	free(folder);
 }
 
 void catalog_free_entries(struct catalog *catalog)

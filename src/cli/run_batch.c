@@ -131,6 +131,15 @@ void batch_judge(struct batch *batch, const struct member *member, enum count_st
 		            count_state_name(state), count_state_meaning(state));
 }
 
+/* A metric may be an estimate though all its inputs were counted in full. */
+static void judge_metrics(struct batch *batch, const struct report *report)
+{
+	vec_each(metric, report->metrics)
+		if (metric_error(report, &report->total, metric, TYPE_ALL).evidence == EVIDENCE_ASSUMED)
+			notices_add(&batch->inexact, NOTICE_PROBLEM, "--strict: %s is %s (%s)", metric->name,
+			            count_state_name(COUNT_SCALED), evidence_meaning(EVIDENCE_ASSUMED));
+}
+
 static void close_sum(struct batch *batch)
 {
 	if (batch->sum) {
@@ -146,6 +155,7 @@ static void close_sum(struct batch *batch)
 		for (int m = 0; m < (int)report->layout->members.n; m++)
 			batch_judge(batch, &report->layout->members.at[m],
 			            report_count(report, &report->total, m, TYPE_ALL)->state);
+		judge_metrics(batch, report);
 		report_free(report);
 	}
 	frame_unref(batch->sum);

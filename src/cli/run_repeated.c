@@ -256,9 +256,11 @@ static int judge(struct runner *runner)
 	struct verdicts verdicts = budgets_judge(&runner->repetition->budgets, &runner->comparison);
 	notices inexact = { 0 };
 
+	/* A metric may be an estimate though all its inputs were counted in full. */
 	vec_each(command, &runner->comparison.commands)
 		vec_each(result, &command->results)
-			if (runner->settings->strict && !result->is_metric && result->state != COUNT_COUNTED)
+			if (runner->settings->strict &&
+			    (result->is_metric ? result->state == COUNT_SCALED : result->state != COUNT_COUNTED))
 				notices_add(&inexact, NOTICE_PROBLEM, "--strict: %s is %s (%s)", result->name,
 				            count_state_name(result->state), count_state_meaning(result->state));
 

@@ -21,6 +21,7 @@ static const struct {
 	[EVIDENCE_ENOUGH] = { "enough", "enough evidence" },
 	[EVIDENCE_TOO_LITTLE] = { "too_little", "too little evidence" },
 	[EVIDENCE_BIASED] = { "biased", "biased" },
+	[EVIDENCE_ASSUMED] = { "assumed", "rests on an assumed value" },
 };
 
 enum count_state count_state_merge(unsigned parts)

@@ -20,6 +20,7 @@ enum evidence {
 	EVIDENCE_ENOUGH,
 	EVIDENCE_TOO_LITTLE, /* so the error is all that was not counted, or more */
 	EVIDENCE_BIASED,     /* the groups' witnesses disagree by more than their errors */
+	EVIDENCE_ASSUMED, /* of a metric: its formula has a number that stands in for a count, so no error is known */
 };
 
 /* One member, on one row and core type. Neither number has the member's sysfs scale applied. */
@@ -51,7 +52,7 @@ enum count_state count_state_merge(unsigned parts);
 const char *count_state_name(enum count_state state);
 /* The state in a few words, for help and the details pane. */
 const char *count_state_meaning(enum count_state state);
-/* "enough", "too_little", "biased" */
+/* "enough", "too_little", "biased", "assumed" */
 const char *evidence_name(enum evidence evidence);
 const char *evidence_meaning(enum evidence evidence);
 /* MUX, from 0 to 1; NaN where the group had no time to run in, or that time is not known. */

@@ -42,6 +42,7 @@ static const struct uarch {
 	{ "zen3", 0, "cpu", "AuthenticAMD-25", { "?", "[2-5]?" } },
 	{ "zen4", 6, "cpu", "AuthenticAMD-25", { "*" } },
 	{ "zen5", 8, "cpu", "AuthenticAMD-26", { "?", "[12467]?", "D[0-7]" } },
+	{ "zen6", 8, "cpu", "AuthenticAMD-26", { "[589ACE]?", "D[89A-F]" } },
 };
 
 static char *cpuinfo_value(const char *cpuinfo, const char *key)

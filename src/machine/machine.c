@@ -272,13 +272,25 @@ int machine_use_tables(struct machine *machine, const char *folder, struct error
 	return 0;
 }
 
-const struct catalog *machine_catalog(const struct machine *machine, int type)
+static const struct catalog_of_cpu *find_tables(const struct machine *machine, int type)
 {
 	char *cpuid = cpuid_in_full(machine, type);
-	const struct catalog *catalog = machine->catalogs ? catalogs_for_cpu(machine->catalogs, cpuid) : NULL;
+	const struct catalog_of_cpu *cpu = catalogs_for_cpu(machine->catalogs, cpuid, machine->types[type].uarch);
 
 	free(cpuid);
-	return catalog;
+	return cpu;
+}
+
+const struct catalog *machine_metric_catalog(const struct machine *machine, int type)
+{
+	return machine->catalogs ? find_tables(machine, type)->catalog : NULL;
+}
+
+const struct catalog *machine_catalog(const struct machine *machine, int type)
+{
+	const struct catalog *catalog = machine_metric_catalog(machine, type);
+
+	return catalog && catalog->folder ? catalog : NULL;
 }
 
 char *machine_why_no_catalog(const struct machine *machine)
@@ -288,9 +300,17 @@ char *machine_why_no_catalog(const struct machine *machine)
 			return NULL;
 	if (!machine->catalogs || !catalogs_folder(machine->catalogs))
 		return mem_strdup("the vendors' events and metrics need Linux's tables: " CATALOG_REMEDY);
-	return mem_printf(
-		"the tables in %.300s have nothing for this CPU (%s): give grouptop-get-tables a newer kernel",
-		machine->catalogs->folder, machine->types[0].cpuid);
+
+	const char *catch_all = find_tables(machine, 0)->catch_all, *uarch = machine->types[0].uarch;
+	char *why = mem_printf("the tables in %.300s have nothing for this CPU (%s)", machine->catalogs->folder,
+	                       machine->types[0].cpuid);
+
+	if (catch_all && *uarch)
+		mem_append(&why, ", which is a %s: their catch-all row for its family is for %.40s", uarch, catch_all);
+	else if (catch_all)
+		mem_append(&why, " but a catch-all row: if %.40s is right for it, add a row to mapfile.csv", catch_all);
+	mem_append(&why, "; grouptop-get-tables may find newer ones");
+	return why;
 }
 
 void machine_advise_tables(const struct machine *machine, struct error *error)

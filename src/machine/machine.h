@@ -47,6 +47,8 @@ int machine_open(struct machine **opened, const char *root, struct error *error)
 int machine_use_tables(struct machine *machine, const char *folder, struct error *error);
 /* A core type's tables, which this reads if they have not been; or NULL. */
 const struct catalog *machine_catalog(const struct machine *machine, int type);
+/* The same, but a CPU with no tables gets the metrics that every CPU has. NULL only if none are to be read. */
+const struct catalog *machine_metric_catalog(const struct machine *machine, int type);
 /* Why there are no tables for this CPU, with the remedy, to be freed; NULL if there are. */
 char *machine_why_no_catalog(const struct machine *machine);
 /* For a name that is unknown: adds a line on tables that are missing or damaged, if they are. */

@@ -162,8 +162,7 @@ bool pmu_has_entry(const struct machine *machine, const char *pmu, const char *o
 	return !catalog_is_core(of_entry) && pmu_matches(pmu, of_entry);
 }
 
-/* With `pmu` NULL, for any. */
-static const struct catalog_event *find_vendor_event(const struct machine *machine, const char *pmu, const char *name)
+const struct catalog_event *pmu_find_vendor_event_on(const struct machine *machine, const char *pmu, const char *name)
 {
 	int own = pmu ? machine_find_type(machine, pmu) : TYPE_ALL;
 
@@ -181,12 +180,27 @@ static const struct catalog_event *find_vendor_event(const struct machine *machi
 
 const struct catalog_event *pmu_find_vendor_event(const struct machine *machine, const char *name)
 {
-	return find_vendor_event(machine, NULL, name);
+	return pmu_find_vendor_event_on(machine, NULL, name);
+}
+
+/* The first kernels that drive Intel's off-module response registers call them by their forerunners' name. */
+static void rename_offmodule(const struct machine *machine, const char *pmu, char *terms)
+{
+	static const char new_name[] = "offmodule_rsp", old_name[] = "offcore_rsp";
+	char *term = strstr(terms, new_name);
+	struct pmu_format format;
+
+	if (!term || pmu_read_format(machine, pmu, new_name, &format))
+		return;
+
+	const char *rest = term + strlen(new_name);
+
+	memmove(mempcpy(term, old_name, strlen(old_name)), rest, strlen(rest) + 1);
 }
 
 bool pmu_read_vendor_alias(const struct machine *machine, const char *pmu, const char *name, struct pmu_alias *alias)
 {
-	const struct catalog_event *event = find_vendor_event(machine, pmu, name);
+	const struct catalog_event *event = pmu_find_vendor_event_on(machine, pmu, name);
 	double scale = 1;
 
 	if (!event || strlen(event->terms) >= sizeof(alias->terms))
@@ -197,6 +211,7 @@ bool pmu_read_vendor_alias(const struct machine *machine, const char *pmu, const
 	*alias = (struct pmu_alias){ .scale = unit ? scale : 1 };
 	snprintf(alias->name, sizeof(alias->name), "%s", event->name);
 	snprintf(alias->terms, sizeof(alias->terms), "%s", event->terms);
+	rename_offmodule(machine, pmu, alias->terms);
 	snprintf(alias->unit, sizeof(alias->unit), "%s", unit ?: "");
 	return true;
 }

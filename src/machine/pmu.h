@@ -39,5 +39,7 @@ bool pmu_matches(const char *pmu, const char *typed);
 bool pmu_has_entry(const struct machine *machine, const char *pmu, const char *of_entry);
 /* The event of the vendors' tables, whichever PMU it is for; or NULL. Case is ignored. */
 const struct catalog_event *pmu_find_vendor_event(const struct machine *machine, const char *name);
+/* The same for one PMU, or with `pmu` NULL for any. */
+const struct catalog_event *pmu_find_vendor_event_on(const struct machine *machine, const char *pmu, const char *name);
 /* One PMU's event of that name, as if sysfs had it. */
 bool pmu_read_vendor_alias(const struct machine *machine, const char *pmu, const char *name, struct pmu_alias *alias);

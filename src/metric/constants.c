@@ -15,6 +15,7 @@ enum constant {
 	SLOTS,
 	HAS_PMEM,
 	TSC_FREQ,
+	TARGET_CPU,
 	/* These count over the whole machine. */
 	PACKAGES,
 	DIES,
@@ -25,7 +26,7 @@ enum constant {
 };
 
 static const char *const names[CONSTANTS] = {
-	"#smt_on",       "#core_wide", "#slots",     "#has_pmem",        "#system_tsc_freq",
+	"#smt_on",       "#core_wide", "#slots",     "#has_pmem",        "#system_tsc_freq", "#target_cpu",
 	"#num_packages", "#num_dies",  "#num_cores", "#num_cpus_online", "#num_cpus",
 };
 
@@ -76,6 +77,9 @@ static double value_of(const struct machine *machine, int type, enum constant co
 		return faccessat(machine->root, "sys/firmware/acpi/tables/NFIT", F_OK, 0) == 0;
 	case TSC_FREQ:
 		return known_or_not(cpuid_tsc_hz(machine));
+	case TARGET_CPU:
+		/* It chooses cpu-clock over task-clock. One formula serves all views, and task-clock fits them all. */
+		return 0;
 	case CPUS_ONLINE:
 		return cpuset_count(&machine->online);
 	case CPUS:

@@ -88,6 +88,8 @@ static void inputs_on(struct inputs *inputs, const struct point *point, const st
 	/* A constant is as sure as can be. */
 	if (!bound->expr.inputs.n && bound->def.is_vendor)
 		inputs->state = MAX(inputs->state, COUNT_COUNTED);
+	if (bound->expr.is_estimate && inputs->state == COUNT_COUNTED)
+		inputs->state = COUNT_SCALED;
 }
 
 static bool is_usable(const struct inputs *inputs, const struct bound_expr *bound)
@@ -207,6 +209,22 @@ static bool comes_earlier(const struct metric *metric, const struct bound_expr *
 	return false;
 }
 
+/* Whether a formula with an estimate in it has a part in the value. */
+static bool rests_on_estimate(const struct point *point, const struct metric *metric, int type)
+{
+	for (int each = 0; each < point->report->layout->n_types; each++) {
+		const struct bound_expr *bound =
+			metric->by_type[each] < 0 ? NULL : &metric->exprs.at[metric->by_type[each]];
+
+		if (!bound || !bound->expr.is_estimate || (type != TYPE_ALL && type != each))
+			continue;
+		/* One formula for all core types is worked out once, perhaps from counts of no core type. */
+		if (metric->exprs.n == 1 || value_on(point, bound, each).state == COUNT_SCALED)
+			return true;
+	}
+	return false;
+}
+
 /* To the first order. Inputs that move together, as those of one group do, cancel in a ratio. */
 struct metric_error metric_error(const struct report *report, const struct row *row, const struct metric *metric,
                                  int type)
@@ -218,6 +236,8 @@ struct metric_error metric_error(const struct report *report, const struct row *
 
 	if (at.state != COUNT_SCALED || isnan(at.value))
 		return (struct metric_error){ NAN, EVIDENCE_ENOUGH };
+	if (rests_on_estimate(&(struct point){ report, row, -1, -1 }, metric, type))
+		return (struct metric_error){ NAN, EVIDENCE_ASSUMED };
 	for (int i = 0; row->residuals && i < RESIDUALS; i++)
 		squares += pow(
 			(evaluate_at(&(struct point){ report, row, i, -1 }, metric, type).value - at.value) / STEP, 2);

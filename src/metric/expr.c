@@ -42,6 +42,8 @@ double expr_apply(char op, const double operands[3])
 		return -a;
 	case EXPR_ROUND:
 		return round(a);
+	case EXPR_ESTIMATE:
+		return a;
 	case EXPR_MIN:
 		return fmin(a, b);
 	case EXPR_MAX:
@@ -96,12 +98,12 @@ bool expr_same_steps(const struct expr *a, const struct expr *b)
 		    memcmp(left->operands, right->operands, sizeof(left->operands)) != 0)
 			return false;
 	}
-	return a->nodes.n == b->nodes.n && a->root == b->root;
+	return a->nodes.n == b->nodes.n && a->root == b->root && a->is_estimate == b->is_estimate;
 }
 
 struct expr expr_copy(const struct expr *expr)
 {
-	struct expr copy = { .root = expr->root };
+	struct expr copy = { .root = expr->root, .is_estimate = expr->is_estimate };
 
 	vec_each(node, &expr->nodes)
 		*vec_push(&copy.nodes) = *node;

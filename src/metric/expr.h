@@ -17,7 +17,8 @@ enum {
 	EXPR_MAX = 'M',
 	EXPR_RATIO = 'd',
 	EXPR_ROUND = 'r',
-	EXPR_IF = '?', /* the condition, then the two branches */
+	EXPR_ESTIMATE = 'e', /* its operand, which was assumed and not counted */
+	EXPR_IF = '?',       /* the condition, then the two branches */
 };
 
 struct expr_node {
@@ -39,6 +40,7 @@ struct expr {
 	VEC(struct expr_node) nodes;
 	VEC(struct expr_input) inputs;
 	uint16_t root;
+	bool is_estimate; /* once linked: an EXPR_ESTIMATE is in it, or was folded into a number */
 };
 
 /* Whether a name stands for anything; if not, it may offer names to the suggestion. */

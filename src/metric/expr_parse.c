@@ -24,8 +24,9 @@ static const struct function {
 	char op;
 	int arguments;
 } functions[] = {
-	{ "min", EXPR_MIN, 2 }, { "max", EXPR_MAX, 2 },   { "d_ratio", EXPR_RATIO, 2 }, { "round", EXPR_ROUND, 1 },
-	{ "has_event", 0, 0 },  { "source_count", 0, 0 }, { "aggr_nr", 0, 0 },          { "strcmp_cpuid_str", 0, 0 },
+	{ "min", EXPR_MIN, 2 },     { "max", EXPR_MAX, 2 },       { "d_ratio", EXPR_RATIO, 2 },
+	{ "round", EXPR_ROUND, 1 }, { "has_event", 0, 0 },        { "source_count", 0, 0 },
+	{ "aggr_nr", 0, 0 },        { "strcmp_cpuid_str", 0, 0 }, { "estimate", EXPR_ESTIMATE, 1 },
 };
 
 /* From the loosest to the tightest. */
@@ -189,6 +190,10 @@ static int parse_word(struct parser *parser)
 	size_t length = stem_length(word);
 	const char *next = word + length + strspn(word + length, SPACE);
 
+	if (length == strlen("NaN") && strncmp(word, "NaN", length) == 0) {
+		parser->at += length;
+		return emit(parser, (struct expr_node){ .op = EXPR_NUMBER, .number = NAN });
+	}
 	if (*next != '(')
 		return parse_name(parser);
 	for (const struct function *function = functions; function < functions + ARRAY_SIZE(functions); function++) {
@@ -198,9 +203,8 @@ static int parse_word(struct parser *parser)
 			                           : parse_constant_call(parser, function, word);
 		}
 	}
-	return fail(parser,
-	            "unknown function: there are min, max, round, d_ratio, has_event, source_count, aggr_nr and "
-	            "strcmp_cpuid_str");
+	return fail(parser, "unknown function: there are min, max, round, d_ratio, estimate, has_event, source_count, "
+	                    "aggr_nr and strcmp_cpuid_str");
 }
 
 static int parse_number(struct parser *parser)

@@ -4,6 +4,7 @@
 #include "metric/constants.h"
 #include "metric/link.h"
 #include "metric/vendor.h"
+#include "metric/vendor_input.h"
 
 #include <errno.h>
 #include <math.h>
@@ -18,6 +19,7 @@ struct linking {
 	const char *own_name;
 	bool only_total;
 	char **unknown;
+	bool lacks_event; /* has_event() was false for one */
 };
 
 static const char *type_name(const struct linking *linking)
@@ -83,8 +85,17 @@ static char *define_constant(struct linking *linking, const char *name)
 	double value = constant_value(linking->import->machine, linking->type, name);
 	char number[32];
 
+	linking->lacks_event |= value == 0 && strncmp(name, "has_event(", strlen("has_event(")) == 0;
 	snprintf(number, sizeof(number), "%.17g", value);
 	return isnan(value) ? NULL : add_helper(linking, name, number);
+}
+
+/* Takes over the formula. */
+static char *define_as(const struct linking *linking, const char *name, char *formula)
+{
+	if (formula)
+		free(add_helper(linking, name, formula));
+	return formula;
 }
 
 /* Two names for one encoding take one counter. */
@@ -93,11 +104,8 @@ static char *define_synonym(const struct linking *linking, const char *name)
 	const char *other = metric_tool_input(name, true) == INPUT_MISSING
 	                            ? packer_synonym(linking->import->packer, name, linking->type)
 	                            : NULL;
-	char *quoted = other ? mem_printf("\"%s\"", other) : NULL;
 
-	if (quoted)
-		free(add_helper(linking, name, quoted));
-	return quoted;
+	return define_as(linking, name, other ? mem_printf("\"%s\"", other) : NULL);
 }
 
 static char *define(void *context, const char *name, bool *is_vendor)
@@ -125,9 +133,12 @@ static char *define(void *context, const char *name, bool *is_vendor)
 
 	const struct catalog_metric *metric = find_metric(linking, name);
 
-	return metric     ? add_helper(linking, metric->name, metric->formula)
-	       : is_users ? NULL
-	                  : define_synonym(linking, name);
+	if (metric)
+		return add_helper(linking, metric->name, metric->formula);
+	if (is_users)
+		return NULL;
+	return define_as(linking, name, vendor_input_formula(linking->import->machine, linking->type, name))
+	               ?: define_synonym(linking, name);
 }
 
 static int link_formula(struct linking *linking, struct expr *linked, const char *text, bool is_vendor)
@@ -183,8 +194,7 @@ static char *choose_sampled(const struct linking *linking, const struct catalog_
 		const char *slash = strchr(input->name, '/'), *bare = slash ? slash + 1 : input->name;
 		char *name = mem_strndup(bare, strcspn(bare, "/,:"));
 
-		if (!named && vendor_event_can_sample(machine, linking->type, name))
-			named = mem_strdup(name);
+		named = named ?: vendor_event_sampled(machine, linking->type, name, false);
 		free(name);
 	}
 	return named ?: vendor_metric_sampled(machine, linking->type, metric, true);
@@ -206,7 +216,7 @@ static void replace_helper(metric_defs *defs, struct metric_def def, const char 
 static int add_metric(struct import *import, int type, const struct catalog_metric *metric)
 {
 	char *unknown = NULL;
-	struct linking linking = { import, type, true, metric->name, false, &unknown };
+	struct linking linking = { import, type, true, metric->name, false, &unknown, false };
 	const struct metric_def *had = metric_defs_refer(import->defs, metric->name, type_name(&linking), true);
 	struct expr linked;
 
@@ -218,6 +228,9 @@ static int add_metric(struct import *import, int type, const struct catalog_metr
 
 	if (status == -EINVAL)
 		error_set(import->error, 0, "%s: %s", metric->file, import->error->text);
+	/* "A if has_event(A) else 0": that 0 stands for a value that is not known. */
+	if (!status && linking.lacks_event && !linked.inputs.n && expr_evaluate(&linked, NULL) == 0)
+		status = error_set(import->error, ENOENT, "this machine lacks the events of the formula");
 	status = status ?: pack(&linking, &linked, import->keeps_upper_levels ? def.level : 0, false);
 	if (status) {
 		metric_def_free(&def);
@@ -266,14 +279,14 @@ static size_t add_chosen(struct import *import, const struct machine *machine, s
 	size_t n_chosen = 0;
 
 	for (int type = 0; type < machine->n_types; type++) {
-		const struct catalog *catalog = machine_catalog(machine, type);
+		const struct catalog *catalog = machine_metric_catalog(machine, type);
 
 		for (size_t i = 0; catalog && i < catalog->metrics.n; i++) {
 			const struct catalog_metric *metric = &catalog->metrics.at[i];
 
-			if (!vendor_metric_is_for(machine, type, metric) ||
-			    !(choice.name ? vendor_metric_is_called(metric, choice.name)
-			                  : vendor_metric_is_within(machine, type, metric, choice.levels)))
+			if (!(choice.name ? vendor_metric_is_called(metric, choice.name)
+			                  : vendor_metric_is_within(machine, type, metric, choice.levels)) ||
+			    !vendor_metric_is_for(machine, type, metric))
 				continue;
 			n_chosen++;
 			if (import && add_metric(import, type, metric))
@@ -300,7 +313,10 @@ int import_metrics(struct import *import, const char *name)
 
 bool import_has_tree(const struct machine *machine)
 {
-	return add_chosen(NULL, machine, (struct choice){ .levels = 1 }, &(size_t){ 0 });
+	for (int type = 0; type < machine->n_types; type++)
+		if (vendor_has_tree(machine, type))
+			return true;
+	return false;
 }
 
 void import_tree(struct import *import, int levels)
@@ -336,7 +352,7 @@ int import_formula(struct import *import, size_t index, enum import_wish wish, s
 	*unknown = NULL;
 	for (int type = 0; type < import->machine->n_types; type++) {
 		const struct metric_def *def = &import->defs->at[index];
-		struct linking linking = { import, type, wish != IMPORT_CONSTANTS, def->name, false, unknown };
+		struct linking linking = { import, type, wish != IMPORT_CONSTANTS, def->name, false, unknown, false };
 
 		if (!metric_def_applies(def, type_name(&linking)))
 			continue;

@@ -112,6 +112,7 @@ static int link_operator(struct linker *linker, const struct formula *formula, s
 	double numbers[3] = { 0 };
 	bool is_constant = true;
 
+	linker->linked->is_estimate |= node.op == EXPR_ESTIMATE;
 	for (int i = 0; i < node.n_operands; i++) {
 		int operand = link_node(linker, formula, node.operands[i]);
 

@@ -28,7 +28,7 @@ static void add_of_preset(listing *entries, const char *name)
 
 static void add_of_vendor(listing *metrics_of_vendor, listing *groups, const struct machine *machine, int type)
 {
-	const struct catalog *catalog = machine_catalog(machine, type);
+	const struct catalog *catalog = machine_metric_catalog(machine, type);
 
 	for (size_t i = 0; catalog && i < catalog->metrics.n; i++) {
 		const struct catalog_metric *metric = &catalog->metrics.at[i];

@@ -31,7 +31,7 @@ struct metric_def {
 	int level; /* 0: it is not */
 	char *parent;
 	bool has_children;
-	char *sample_with; /* the event that locates it */
+	char *sample_with; /* the event that locates it, as NAME:MODIFIERS */
 };
 
 typedef VEC(struct metric_def) metric_defs;

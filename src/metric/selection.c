@@ -4,6 +4,7 @@
 #include "metric/import.h"
 #include "metric/listing.h"
 #include "metric/preset.h"
+#include "metric/vendor.h"
 
 #include <errno.h>
 
@@ -24,6 +25,7 @@ struct selection selection_copy(const struct selection *selection)
 	struct selection copy = { .events = strings_copy(&selection->events),
 		                  .group_reads = selection->group_reads,
 		                  .td_level = selection->td_level,
+		                  .td_opens = selection->td_opens,
 		                  .presets = strings_copy(&selection->presets) };
 
 	metric_defs_extend(&copy.metrics, &selection->metrics);
@@ -227,15 +229,8 @@ static int add_named_metric(const struct builder *builder, size_t index)
 	return import_metrics(builder->import, name);
 }
 
-/* The first level needs no tables. */
-static int add_tree(const struct builder *builder, int levels)
+static int fail_no_tree(const struct builder *builder)
 {
-	if (import_has_tree(builder->machine)) {
-		import_tree(builder->import, levels);
-		return packer_is_empty(builder->import->packer) ? add_preset(builder, TOPDOWN_PRESET) : 0;
-	}
-	if (levels == 1)
-		return add_preset(builder, TOPDOWN_PRESET);
 	error_set(builder->error, EINVAL,
 	          "there is no top-down tree for this CPU; --topdown alone gives the first level");
 	if (machine_catalog(builder->machine, 0))
@@ -244,6 +239,32 @@ static int add_tree(const struct builder *builder, int levels)
 		          builder->error->text);
 	machine_advise_tables(builder->machine, builder->error);
 	return -EINVAL;
+}
+
+static void tell_of_shallow_tree(const struct builder *builder, int offered)
+{
+	char *why = machine_why_no_catalog(builder->machine);
+
+	notices_add(&builder->setup->plan.notices, NOTICE_PROBLEM,
+	            "the top-down tree ends at level %d, which is all that sysfs offers: %s", offered,
+	            why ?: "the tables have no tree for this CPU");
+	free(why);
+}
+
+/* With no tree in the tables, the first level alone is the preset's, which knows more CPUs than sysfs does. */
+static int add_tree(const struct builder *builder, const struct selection *selection)
+{
+	int levels = (int)selection->td_level, offered = vendor_tree_levels(builder->machine);
+	bool is_in_tables = import_has_tree(builder->machine);
+
+	if (!offered && levels > 1)
+		return fail_no_tree(builder);
+	if (!is_in_tables && levels > MAX(offered, 1))
+		tell_of_shallow_tree(builder, offered);
+	if (!is_in_tables && (offered < 2 || (levels == 1 && !selection->td_opens)))
+		return add_preset(builder, TOPDOWN_PRESET);
+	import_tree(builder->import, levels);
+	return packer_is_empty(builder->import->packer) ? add_preset(builder, TOPDOWN_PRESET) : 0;
 }
 
 /* The selection's metrics are the first of the set-up's, and stay where they are. */
@@ -260,7 +281,7 @@ static int add_selection(const struct builder *builder, const struct selection *
 	bool chosen = plan->groups.n;
 
 	if (selection->td_level)
-		status = status ?: add_tree(builder, (int)selection->td_level);
+		status = status ?: add_tree(builder, selection);
 	for (size_t i = 0; i < selection->metrics.n; i++)
 		if (!selection->metrics.at[i].formula && !selection->metrics.at[i].optional)
 			status = status ?: add_named_metric(builder, i);
@@ -386,7 +407,7 @@ struct selection setup_without_group(const struct setup *setup, const struct sel
 {
 	const char *broken = setup->plan.groups.at[group].preset;
 	struct layout *layout = remaining_layout(setup, group);
-	struct selection rest = { .td_level = selection->td_level };
+	struct selection rest = { .td_level = selection->td_level, .td_opens = selection->td_opens };
 	const metric_defs *defs = &selection->metrics;
 
 	for (int i = 0; i < (int)setup->n_chosen; i++) {

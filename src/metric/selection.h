@@ -14,6 +14,7 @@ struct selection {
 	strings presets;
 	metric_defs metrics;
 	uint64_t td_level; /* the top-down tree down to here; 0: none */
+	bool td_opens;     /* nodes below that may be opened later */
 };
 
 struct selection selection_copy(const struct selection *selection);

@@ -7,32 +7,6 @@
 #define CHILDREN "_group"
 #define PRECISE "_PS"
 
-/* With no PMU there is no telling which core type this is, and nothing will be counted anyway. */
-bool vendor_metric_is_for(const struct machine *machine, int type, const struct catalog_metric *metric)
-{
-	return !metric->pmu || !catalog_is_core(metric->pmu) ||
-	       strcmp(metric->pmu, machine->has_pmu ? machine->types[type].name : "cpu_core") == 0;
-}
-
-const struct catalog_metric *vendor_metric_find(const struct machine *machine, int type, const char *name)
-{
-	const struct catalog *catalog = machine_catalog(machine, type);
-
-	for (size_t i = 0; catalog && i < catalog->metrics.n; i++)
-		if (strcasecmp(catalog->metrics.at[i].name, name) == 0 &&
-		    vendor_metric_is_for(machine, type, &catalog->metrics.at[i]))
-			return &catalog->metrics.at[i];
-	return NULL;
-}
-
-bool vendor_metric_is_called(const struct catalog_metric *metric, const char *name)
-{
-	vec_each(group, &metric->groups)
-		if (strcasecmp(*group, name) == 0)
-			return true;
-	return strcasecmp(metric->name, name) == 0;
-}
-
 static int stated_level(const struct catalog_metric *metric)
 {
 	static const char *const prefixes[] = { "TopdownL", "Topdown_L", "PipelineL" };
@@ -47,6 +21,50 @@ static int stated_level(const struct catalog_metric *metric)
 		}
 	}
 	return 0;
+}
+
+bool vendor_has_tree(const struct machine *machine, int type)
+{
+	const struct catalog *catalog = machine_catalog(machine, type);
+
+	for (size_t i = 0; catalog && i < catalog->metrics.n; i++) {
+		const struct catalog_metric *metric = &catalog->metrics.at[i];
+
+		if (!metric->sysfs_event && stated_level(metric) == 1 && vendor_metric_is_for(machine, type, metric))
+			return true;
+	}
+	return false;
+}
+
+/* With no PMU there is no telling which core type this is, and nothing will be counted anyway. */
+bool vendor_metric_is_for(const struct machine *machine, int type, const struct catalog_metric *metric)
+{
+	struct pmu_alias alias;
+
+	if (metric->sysfs_event)
+		return !vendor_has_tree(machine, type) &&
+		       pmu_read_alias(machine, machine->types[type].name, metric->sysfs_event, &alias);
+	return !metric->pmu || !catalog_is_core(metric->pmu) ||
+	       strcmp(metric->pmu, machine->has_pmu ? machine->types[type].name : "cpu_core") == 0;
+}
+
+const struct catalog_metric *vendor_metric_find(const struct machine *machine, int type, const char *name)
+{
+	const struct catalog *catalog = machine_metric_catalog(machine, type);
+
+	for (size_t i = 0; catalog && i < catalog->metrics.n; i++)
+		if (strcasecmp(catalog->metrics.at[i].name, name) == 0 &&
+		    vendor_metric_is_for(machine, type, &catalog->metrics.at[i]))
+			return &catalog->metrics.at[i];
+	return NULL;
+}
+
+bool vendor_metric_is_called(const struct catalog_metric *metric, const char *name)
+{
+	vec_each(group, &metric->groups)
+		if (strcasecmp(*group, name) == 0)
+			return true;
+	return strcasecmp(metric->name, name) == 0;
 }
 
 static const struct catalog_metric *find_parent(const struct machine *machine, int type,
@@ -83,12 +101,29 @@ bool vendor_metric_is_within(const struct machine *machine, int type, const stru
 	return stated_level(metric) <= levels && level_of(machine, type, metric);
 }
 
+int vendor_tree_levels(const struct machine *machine)
+{
+	int levels = 0;
+
+	for (int type = 0; type < machine->n_types; type++) {
+		const struct catalog *catalog = machine_metric_catalog(machine, type);
+
+		for (size_t i = 0; catalog && i < catalog->metrics.n; i++) {
+			const struct catalog_metric *metric = &catalog->metrics.at[i];
+
+			if (stated_level(metric) > levels && vendor_metric_is_for(machine, type, metric))
+				levels = MAX(levels, level_of(machine, type, metric));
+		}
+	}
+	return levels;
+}
+
 static bool has_children(const struct machine *machine, int type, const struct catalog_metric *metric)
 {
 	char *group = mem_printf("%s" CHILDREN, metric->name);
 	bool found = false;
 
-	vec_each(other, &machine_catalog(machine, type)->metrics)
+	vec_each(other, &machine_metric_catalog(machine, type)->metrics)
 		found = found || (strings_has(&other->groups, group) && vendor_metric_is_for(machine, type, other) &&
 		                  find_parent(machine, type, other) == metric);
 	free(group);
@@ -114,12 +149,21 @@ struct metric_def vendor_metric_define(const struct machine *machine, int type, 
 	});
 }
 
-bool vendor_event_can_sample(const struct machine *machine, int type, const char *name)
+static bool can_sample(const struct machine *machine, int type, const char *name)
 {
 	struct pmu_alias alias;
 
 	return pmu_read_vendor_alias(machine, machine->types[type].name, name, &alias) &&
 	       strcmp(alias.name, "topdown.slots") != 0;
+}
+
+char *vendor_event_sampled(const struct machine *machine, int type, const char *name, bool is_precise)
+{
+	if (!can_sample(machine, type, name))
+		return NULL;
+	is_precise |= pmu_find_vendor_event_on(machine, machine->types[type].name, name)->is_precise;
+	/* Both try each precision from the highest down. With ppp the profile says so if the kernel gives less. */
+	return mem_printf("%s:%s", name, is_precise ? "ppp" : "P");
 }
 
 /* Intel writes _PS after an event that is to be sampled precisely. */
@@ -129,12 +173,46 @@ char *vendor_metric_sampled(const struct machine *machine, int type, const struc
 
 	vec_each(name, &metric->sample_with) {
 		size_t length = strlen(*name) - MIN(strlen(*name), strlen(PRECISE));
-		bool is_whole = strcmp(*name + length, PRECISE) != 0 || vendor_event_can_sample(machine, type, *name);
-		char *event = is_whole ? mem_strdup(*name) : mem_strndup(*name, length);
+		bool is_precise = strcmp(*name + length, PRECISE) == 0;
+		char *event = is_precise && !can_sample(machine, type, *name) ? mem_strndup(*name, length)
+		                                                              : mem_strdup(*name);
+		char *sampled = vendor_event_sampled(machine, type, event, is_precise);
 
-		if (vendor_event_can_sample(machine, type, event))
-			return event;
 		free(event);
+		if (sampled)
+			return sampled;
 	}
 	return parent ? vendor_metric_sampled(machine, type, parent, true) : NULL;
+}
+
+static char *describe_catalog(const struct machine *machine, const struct catalog *catalog)
+{
+	size_t n_metrics = 0;
+
+	vec_each(metric, &catalog->metrics)
+		n_metrics += strncmp(metric->file, catalog->folder, strlen(catalog->folder)) == 0;
+	return mem_printf("%s has %zu events and %zu metrics", catalog->folder + strlen(machine->catalogs->folder) + 1,
+	                  catalog->events.n, n_metrics);
+}
+
+char *vendor_describe_tables(const struct machine *machine)
+{
+	char *text = machine_why_no_catalog(machine);
+	int levels = vendor_tree_levels(machine);
+	bool has_tree = false;
+
+	for (int type = 0; type < machine->n_types; type++) {
+		const struct catalog *catalog = machine_catalog(machine, type);
+		char *own = catalog ? describe_catalog(machine, catalog) : NULL;
+
+		if (own && !(text && strstr(text, own)))
+			mem_append(&text, "%s%s", text ? ", " : "", own);
+		has_tree |= vendor_has_tree(machine, type);
+		free(own);
+	}
+	if (levels)
+		mem_append(&text, "; %s top-down tree ends at level %d", has_tree ? "the" : "from sysfs, the", levels);
+	else if (machine_catalog(machine, 0))
+		mem_append(&text, ", and no top-down tree");
+	return text;
 }

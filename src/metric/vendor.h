@@ -3,6 +3,13 @@
 
 #include "metric/metric.h"
 
+/* Whether the tables have a top-down tree for a core type. Where they have none, the type gets the tree of sysfs. */
+bool vendor_has_tree(const struct machine *machine, int type);
+/* The deepest level that any core type has, in either tree; 0 for none. */
+int vendor_tree_levels(const struct machine *machine);
+/* One line on what the tables have for this CPU, to be freed. */
+char *vendor_describe_tables(const struct machine *machine);
+
 bool vendor_metric_is_for(const struct machine *machine, int type, const struct catalog_metric *metric);
 /* The first of that name, in any letter case; or NULL. */
 const struct catalog_metric *vendor_metric_find(const struct machine *machine, int type, const char *name);
@@ -12,7 +19,8 @@ bool vendor_metric_is_called(const struct catalog_metric *metric, const char *na
 bool vendor_metric_is_within(const struct machine *machine, int type, const struct catalog_metric *metric, int levels);
 /* All but what takes linking. To be freed. */
 struct metric_def vendor_metric_define(const struct machine *machine, int type, const struct catalog_metric *metric);
-/* The first event that the tables name for locating it, or with `inherits` a node above it. To be freed; or NULL. */
+/* The first event that the tables name for locating it, or with `inherits` a node above it: see below. */
 char *vendor_metric_sampled(const struct machine *machine, int type, const struct catalog_metric *metric,
                             bool inherits);
-bool vendor_event_can_sample(const struct machine *machine, int type, const char *name);
+/* "NAME:MODIFIERS", to be freed; NULL unless it is an event of the tables that can sample. */
+char *vendor_event_sampled(const struct machine *machine, int type, const char *name, bool is_precise);

@@ -138,6 +138,12 @@ def test_damage_costs_only_the_entries_concerned(grouptop, explain, tmp_path, ki
     assert said in explain("-e", "middle.one").check(2).stderr
 
 
+def test_the_slips_in_linux_s_own_tables_are_no_damage(explain, tmp_path):
+    tables(tmp_path / "tables", more=[event("INST_RETIRED.ANY", None), metric("Group;its_name", FAULTS)])
+    result = explain("-e", "inst_retired.any", "-M", "its_name")
+    assert attrs(result)[0]["cpu_core"]["config"] == 0xc0 and ".json" not in notes(result)
+
+
 def test_new_fields_line_ends_and_a_byte_order_mark_are_no_damage(explain, tmp_path):
     text = json.dumps([EVENTS[0] | {"EventName": "NEW.ONE", "Novelty": {"a": [1]}}, {"Unit": "core"}], indent=1)
     tables(tmp_path / "tables", more="\ufeff\r\n" + text.replace("\n", "\r\n"), metricgroups={"Faults": "Of pages"})

@@ -9,8 +9,7 @@ static struct selection choose_sampled(const struct ui *ui)
 	char *event = ui->topdown ? topdown_sampled_event(ui) : NULL;
 
 	if (event)
-		*vec_push(&selection.events) = mem_printf("%s%sP", event, strchr(event, '/') ? "" : ":");
-	free(event);
+		*vec_push(&selection.events) = event;
 	return selection;
 }
 

@@ -49,7 +49,7 @@ static void select_named(struct topdown *tree, const char *name, const char *par
 /* The tables have a group for each node's children. */
 static int count_open_nodes(struct ui *ui, struct error *error)
 {
-	struct selection selection = { .td_level = 1 };
+	struct selection selection = { .td_level = 1, .td_opens = true };
 
 	vec_each(name, &ui->topdown->open)
 		*vec_push(&selection.metrics) = (struct metric_def){ .name = mem_printf("%s_group", *name) };
@@ -192,15 +192,23 @@ char *topdown_sampled_event(const struct ui *ui)
 	int type;
 	topdown_nodes nodes = topdown_shown(ui, &cursor);
 	const char *event = nodes.n ? topdown_definition(ui, &nodes.at[cursor], &type)->sample_with : NULL;
-	char *text = NULL;
 
-	if (event && ui->counts.report->layout->n_types > 1)
-		text = mem_printf("%s/%s/", ui->counts.report->layout->types[type], event);
-	else if (event)
-		text = mem_strdup(event);
-	for (char *c = text; c && *c; c++)
-		*c = (char)tolower((unsigned char)*c);
 	vec_free(&nodes);
+	if (!event)
+		return NULL;
+
+	char *name = mem_strndup(event, strcspn(event, ":"));
+	const char *modifiers = event + strlen(name);
+
+	for (char *c = name; *c; c++)
+		*c = (char)tolower((unsigned char)*c);
+
+	char *text = ui->counts.report->layout->n_types > 1
+	                     ? mem_printf("%s/%s/%s", ui->counts.report->layout->types[type], name,
+	                                  modifiers + (*modifiers == ':'))
+	                     : mem_printf("%s%s", name, modifiers);
+
+	free(name);
 	return text;
 }
 
