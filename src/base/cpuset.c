@@ -1,6 +1,7 @@
 #include "base/cpuset.h"
 
 #include <ctype.h>
+#include <sched.h>
 
 int cpuset_next(const struct cpuset *set, int from)
 {
@@ -68,4 +69,18 @@ char *cpuset_format(const struct cpuset *set)
 			mem_append(&list, "-%d", cpu);
 	}
 	return list;
+}
+
+/* The kernel's cpu_set_t is laid out as a cpuset is. */
+struct cpuset cpuset_affinity(void)
+{
+	struct cpuset set = { 0 };
+
+	sched_getaffinity(0, sizeof(set), (cpu_set_t *)&set);
+	return set;
+}
+
+bool cpuset_run_on(const struct cpuset *set)
+{
+	return sched_setaffinity(0, sizeof(*set), (const cpu_set_t *)set) == 0;
 }

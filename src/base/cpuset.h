@@ -27,3 +27,8 @@ int cpuset_count(const struct cpuset *set);
 /* Adds the list's CPUs to the set. An empty list is valid. */
 bool cpuset_parse(struct cpuset *set, const char *list);
 char *cpuset_format(const struct cpuset *set);
+
+/* The CPUs that the calling thread may run on. */
+struct cpuset cpuset_affinity(void);
+/* Sets those. False if it is allowed none of them. */
+bool cpuset_run_on(const struct cpuset *set);

@@ -66,7 +66,7 @@ static int resolve(struct packer *packer, const char *text, struct error *error)
 	if (!status) {
 		struct resolved *event = &packer->events.at[id];
 
-		resolved_apply_modifiers(event, &typed.at->modifiers);
+		resolved_apply_modifiers(event, &typed.at->modifiers, packer->machine);
 		meaning_apply(event, packer->machine);
 		free(event->member.canonical);
 		event->member.canonical = mem_strdup(text);

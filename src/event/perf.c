@@ -1,6 +1,7 @@
 #include "event/perf.h"
 
 #include "base/file.h"
+#include "event/known_work.h"
 #include "machine/policy.h"
 #include "machine/privilege.h"
 
@@ -157,12 +158,23 @@ int perf_try_self(void)
 	return try_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY, 0, -1);
 }
 
+/* 0 if the generic event opens and counts, else negative errno. */
+static int try_counting(const struct machine *machine, uint64_t config)
+{
+	struct perf_event_attr attr = { .type = PERF_TYPE_HARDWARE, .config = config };
+	int status = try_event(attr.type, config, 0, -1);
+
+	if (status == 0 && policy_is_virtual(machine) && known_work_count(machine, 0, &attr) == WORK_NOT_COUNTED)
+		return -ENODEV;
+	return status;
+}
+
 bool perf_has_pmu(const struct machine *machine)
 {
-	int status = try_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES, 0, -1);
+	int status = try_counting(machine, PERF_COUNT_HW_CPU_CYCLES);
 
 	if (status == -ENOENT || status == -ENXIO || status == -ENODEV || status == -EOPNOTSUPP)
-		return try_event(PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS, 0, -1) == 0;
+		return try_counting(machine, PERF_COUNT_HW_INSTRUCTIONS) == 0;
 	return status == 0 || machine->has_pmu;
 }
 
@@ -242,6 +254,9 @@ struct advice perf_advise_user_mode(const struct machine *machine)
 
 struct advice perf_advise_no_pmu(const struct machine *machine)
 {
+	if (policy_is_virtual(machine) && machine->has_pmu)
+		return advice_new("the hypervisor offers a PMU that does not count",
+		                  "Give the guest the host's counters; software events work without");
 	if (policy_is_virtual(machine))
 		return advice_new("no hardware PMU in this virtual machine",
 		                  "Turn on the hypervisor's virtual PMU; software events work without");

@@ -51,7 +51,8 @@ int perf_try_cpus(const struct machine *machine);
 
 /* 0 if the calling thread may be counted in user mode, the least that any use needs; else negative errno. */
 int perf_try_self(void);
-/* Whether any core PMU takes events. Where the system call is denied, what sysfs says. */
+/* Whether any core PMU takes events, and under a hypervisor counts them. Where the system call is denied, what sysfs
+ * says. */
 bool perf_has_pmu(const struct machine *machine);
 /* Whether an errno, of either sign, means "not allowed" rather than "no such event". */
 bool perf_is_denial(int code);

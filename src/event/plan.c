@@ -42,7 +42,7 @@ static int add_group(struct plan *plan, struct resolver *resolver, const struct 
 
 		*event = events[i];
 		events[i] = (struct resolved){ 0 };
-		resolved_apply_modifiers(event, &typed->modifiers);
+		resolved_apply_modifiers(event, &typed->modifiers, resolver->machine);
 		if (origin->only_type != TYPE_ALL)
 			resolved_keep_to_types(event, 1U << origin->only_type, resolver->machine);
 		meaning_apply(event, resolver->machine);

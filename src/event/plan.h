@@ -52,8 +52,9 @@ struct member {
 	double scale;    /* from sysfs, else 1 */
 	/* NULL unless it counts something else on this CPU than its name says: in a sentence, and for a header. */
 	char *meaning, *qualifier;
-	bool hits_only; /* a cache's "loads" that leave its misses out */
-	bool snapshot;  /* a reading, not a count. Frames hold it times the running time in microseconds */
+	bool hits_only;   /* a cache's "loads" that leave its misses out */
+	bool snapshot;    /* a reading, not a count. Frames hold it times the running time in microseconds */
+	bool is_unproven; /* the hypervisor withholds some events and may this one, so its 0 is only a lower bound */
 	enum member_kind kind;
 	bool user, kernel;               /* the modes really counted */
 	bool names_pmu;                  /* it was asked for on one core type only */
@@ -101,6 +102,9 @@ struct plan {
 	notices notices;
 	bool lacks_pmu; /* the machine does; set by whoever has asked */
 	bool user_only; /* the probe had to leave out kernel mode */
+	/* KVM hands the PMU to guests. A hardware group's enabled and running times then stand still in such a guest.
+	 */
+	bool is_mediated;
 };
 
 struct plan_request {
@@ -119,7 +123,7 @@ int plan_add(struct plan *plan, const struct machine *machine, const struct plan
 /*
  * Tries every instance on the calling thread (or its CPUs, for GROUP_UNCORE), and fills in slots, support, modes and
  * notices. It joins topdown events, falls back to user mode, retries exclude bits, splits weak groups, and drops :p,
- * period= and freq= unless `sampling`. Call it once.
+ * period= and freq= unless `sampling`. It leaves out the events that a hypervisor never counts. Call it once.
  * A GROUP_CORE with no hardware member left on any type becomes a GROUP_SOFTWARE of the rest, if there is a rest.
  */
 void plan_probe(struct plan *plan, const struct machine *machine, bool sampling);

@@ -34,7 +34,7 @@ static void split_group(struct probe *probe, size_t index, int misfit)
 	struct resolved_group *first = group->origin;
 
 	notices_add(&plan->notices, NOTICE_INFO, "%.200s does not fit%s%s, so it is split before '%.80s'", group->name,
-	            policy_has_watchdog(probe->machine) ? " beside the NMI watchdog" : "",
+	            group->kind == GROUP_CORE && policy_has_watchdog(probe->machine) ? " beside the NMI watchdog" : "",
 	            first->weak ? "" : " and says :W", group->members.at[MAX(misfit, 1)].name);
 	group->origin = NULL;
 	plan_group_free(group);
@@ -161,6 +161,7 @@ static void settle_members(struct probe *probe, struct plan_group *group, const 
 			set_support(member, group->instances.at[i].type, SUPPORT_YES);
 			if (both)
 				label_both_modes(probe, member, &group->origin->events.at[slot->member]);
+			member->is_unproven |= tried_all[i].verdicts[slot->member].is_unproven;
 			member->user = both || !slot->attr.exclude_user;
 			member->kernel = both || !slot->attr.exclude_kernel;
 			probe->plan->user_only |= tried_all[i].verdicts[slot->member].user_only && !both;
@@ -200,7 +201,7 @@ static bool probe_group(struct probe *probe, size_t index)
 		/* A group's instances are alternatives, so one's breakpoints must not stand in the way of the next. */
 		while (held->n > held_before)
 			file_close(&held->at[--held->n]);
-		tried_all[i] = probe_open(group, &group->instances.at[i], probe->machine, beside_watchdog, held);
+		tried_all[i] = probe_open(group, &group->instances.at[i], &probe->hypervisor, beside_watchdog, held);
 		if (tried_all[i].misfit >= 0)
 			misfit = MIN(misfit, tried_all[i].misfit);
 	}
@@ -221,8 +222,9 @@ static bool probe_group(struct probe *probe, size_t index)
 
 void plan_probe(struct plan *plan, const struct machine *machine, bool sampling)
 {
-	struct probe probe = { .plan = plan, .machine = machine, .sampling = sampling };
+	struct probe probe = { .plan = plan, .machine = machine, .sampling = sampling, .hypervisor.machine = machine };
 
+	plan->is_mediated = policy_has_mediated_pmu(machine);
 	groups_join_topdown(plan, machine);
 	privilege_raise();
 

@@ -19,6 +19,7 @@ struct probe {
 	int denial;   /* negative errno if nothing at all may be counted */
 	bool has_pmu; /* valid once a hardware group has been seen */
 	bool pmu_tried;
+	struct hypervisor_probe hypervisor;
 	held_breakpoints breakpoints;
 	complaints complaints;
 };

@@ -49,6 +49,15 @@ static struct advice complaint_advise(const struct machine *machine, const struc
 		                  "Put :D or :e after the closing brace");
 	case FAULT_NO_BREAKPOINT:
 		return advice_new("the CPU's breakpoint registers are all taken", "Use fewer breakpoints");
+	case FAULT_GUEST_HAS_PMU:
+		return advice_new("a KVM guest has the PMU to itself while it runs",
+		                  "Drop :G, or count inside the guest");
+	case FAULT_WITHHELD:
+		return (struct advice){
+			mem_printf("the hypervisor withholds events of %s, which stay 0 on work that causes them",
+			           where),
+			mem_strdup("Use a bare-metal machine, or a guest with more of the host's PMU")
+		};
 	default:
 		return (struct advice){ mem_printf("no such event on %s", where), NULL };
 	}
@@ -127,11 +136,15 @@ static const char *ordinal_suffix(int number)
 }
 
 /* `number` counts the groups from 1. */
-static char *complaint_of_misfit(const struct plan_group *group, size_t number, const char *pmu, int member)
+static char *complaint_of_misfit(const struct plan_group *group, size_t number, const char *pmu,
+                                 const struct open_result *tried)
 {
-	return mem_printf("group %zu does not fit on %s: the kernel refused its %d%s member, '%.80s'. "
+	int member = tried->misfit;
+
+	return mem_printf("group %zu does not fit on %s: %s its %d%s member, '%.80s'. "
 	                  "Split it in two, or add :W to let grouptop do so",
-	                  number, pmu, member + 1, ordinal_suffix(member + 1), group->members.at[member].name);
+	                  number, pmu, tried->is_starved ? "no counter is left for" : "the kernel refused", member + 1,
+	                  ordinal_suffix(member + 1), group->members.at[member].name);
 }
 
 static struct advice advise(struct probe *probe, const struct resolved *event, struct verdict verdict,
@@ -147,7 +160,7 @@ static struct advice advise(struct probe *probe, const struct resolved *event, s
 static const struct verdict *verdict_on(const struct plan_group *group, const struct open_result *tried_all, int type,
                                         size_t m)
 {
-	static const struct verdict absent = { FAULT_ABSENT, 0, false };
+	static const struct verdict absent = { .fault = FAULT_ABSENT };
 
 	for (size_t i = 0; i < group->instances.n; i++)
 		if (group->instances.at[i].type == type || group->instances.at[i].type == TYPE_ALL)
@@ -214,7 +227,7 @@ void probe_give_reason(struct probe *probe, size_t index, size_t i, const struct
 	notices lines = { 0 };
 
 	if (tried->misfit >= 0) {
-		instance->reason = complaint_of_misfit(group, index + 1, instance->pmu, tried->misfit);
+		instance->reason = complaint_of_misfit(group, index + 1, instance->pmu, tried);
 		notices_add(&probe->plan->notices, NOTICE_PROBLEM, "%s", instance->reason);
 	}
 	for (size_t m = 0; m < group->members.n; m++) {
@@ -254,11 +267,65 @@ static void add_denial_notice(struct probe *probe)
 	add_notice(probe, NOTICE_PROBLEM, "", advice);
 }
 
+static void add_unproven_notice(struct plan *plan)
+{
+	strings unproven = { 0 };
+
+	vec_each(group, &plan->groups)
+		vec_each(member, &group->members)
+			if (member->is_unproven && !strings_has(&unproven, member->name))
+				strings_add(&unproven, member->name);
+
+	char *names = list_names(&unproven);
+
+	if (names)
+		notices_add(&plan->notices, NOTICE_INFO,
+		            "the hypervisor withholds some events, and no test shows that it counts %s: a 0 there is "
+		            "marked as a lower bound",
+		            names);
+	free(names);
+	strings_free(&unproven);
+}
+
+/* For a host whose PMU is mediated. */
+static void add_guest_notices(struct plan *plan)
+{
+	strings including = { 0 };
+	bool leaves_out = false;
+
+	vec_each(group, &plan->groups) {
+		vec_each(instance, &group->instances) {
+			vec_each(slot, &instance->slots) {
+				if (slot->member < 0 || group->origin->events.at[slot->member].kind != GROUP_CORE)
+					continue;
+				leaves_out |= slot->attr.exclude_guest;
+				if (!slot->attr.exclude_guest && !strings_has(&including, slot->event))
+					strings_add(&including, slot->event);
+			}
+		}
+	}
+
+	char *names = list_names(&including);
+
+	if (leaves_out)
+		notices_add(&plan->notices, NOTICE_INFO,
+		            "hardware events count the host only, since KVM hands the PMU to its guests here; CPU time "
+		            "includes the guests'");
+	if (names)
+		notices_add(&plan->notices, NOTICE_PROBLEM,
+		            "no KVM guest that has a PMU can start while guests are included in %s. Drop :G", names);
+	free(names);
+	strings_free(&including);
+}
+
 void probe_add_notices(struct probe *probe)
 {
 	if (probe->denial)
 		add_denial_notice(probe);
 	complaints_flush(&probe->complaints, &probe->plan->notices);
+	add_unproven_notice(probe->plan);
+	if (probe->plan->is_mediated)
+		add_guest_notices(probe->plan);
 	if (probe->plan->user_only)
 		add_notice(probe, NOTICE_INFO, "counting in user mode only: ", perf_advise_user_mode(probe->machine));
 }

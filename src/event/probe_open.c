@@ -35,13 +35,31 @@ static int open_counting(const struct probe_site *site, const struct perf_event_
 	return perf_group_add(group, &attr, site->target);
 }
 
+static bool is_of_other_pmu(const struct machine *machine, const struct perf_event_attr *attr)
+{
+	for (int type = 0; type < machine->n_types; type++)
+		if (machine->types[type].pmu_type == attr->type)
+			return false;
+	return attr->type >= PERF_TYPE_MAX;
+}
+
+/* There, whether an event includes guests was chosen with care, and is not to be changed. */
+static bool is_on_mediated_pmu(const struct machine *machine, const struct perf_event_attr *attr)
+{
+	bool is_software = attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT ||
+	                   attr->type == PERF_TYPE_BREAKPOINT;
+
+	return !is_software && !is_of_other_pmu(machine, attr) && policy_has_mediated_pmu(machine);
+}
+
 /* Apple's PMUs insist on exclude_guest; msr and most uncore PMUs refuse every exclude bit. */
 static int open_trying_excludes(const struct probe_site *site, struct perf_event_attr *attr, perf_group *group)
 {
 	struct perf_event_attr other = *attr;
 	int status = open_counting(site, attr, group);
 
-	if ((status != -EINVAL && status != -EOPNOTSUPP) || attr->exclude_host)
+	if ((status != -EINVAL && status != -EOPNOTSUPP) || attr->exclude_host ||
+	    is_on_mediated_pmu(site->machine, attr))
 		return status;
 	other.exclude_guest = !attr->exclude_guest;
 
@@ -97,12 +115,9 @@ static enum fault classify(int code)
 	return code == ENOSPC ? FAULT_NO_BREAKPOINT : FAULT_REFUSED;
 }
 
-static bool is_of_other_pmu(const struct machine *machine, const struct perf_event_attr *attr)
+static struct verdict verdict_of(int status)
 {
-	for (int type = 0; type < machine->n_types; type++)
-		if (machine->types[type].pmu_type == attr->type)
-			return false;
-	return attr->type >= PERF_TYPE_MAX;
+	return (struct verdict){ .fault = status < 0 ? classify(-status) : FAULT_NONE, .code = -MIN(status, 0) };
 }
 
 static int open_in_allowed_mode(const struct probe_site *site, struct perf_event_attr *attr, const char *canonical,
@@ -110,7 +125,7 @@ static int open_in_allowed_mode(const struct probe_site *site, struct perf_event
 {
 	int status = open_trying_alias(site, attr, group);
 
-	*verdict = (struct verdict){ status < 0 ? classify(-status) : FAULT_NONE, -MIN(status, 0), false };
+	*verdict = verdict_of(status);
 	if (verdict->fault != FAULT_DENIED || site->target.pid != 0)
 		return status;
 	if (counts_any_thread(site->machine, site->pmu, attr)) {
@@ -125,7 +140,8 @@ static int open_in_allowed_mode(const struct probe_site *site, struct perf_event
 	}
 	attr->exclude_kernel = attr->exclude_hv = true;
 	status = open_trying_alias(site, attr, group);
-	*verdict = (struct verdict){ status < 0 ? classify(-status) : FAULT_NONE, -MIN(status, 0), status >= 0 };
+	*verdict = verdict_of(status);
+	verdict->user_only = status >= 0;
 	/* msr, for one, cannot tell the modes apart. */
 	if (status == -EINVAL && is_of_other_pmu(site->machine, attr))
 		verdict->fault = FAULT_NEEDS_KERNEL;
@@ -148,6 +164,8 @@ static int open_member(const struct probe_site *site, struct perf_event_attr *at
 
 	int status = open_in_allowed_mode(site, attr, canonical, group, verdict);
 
+	if (status == -EOPNOTSUPP && !attr->exclude_guest && is_on_mediated_pmu(site->machine, attr))
+		verdict->fault = FAULT_GUEST_HAS_PMU;
 	if (!group->n || verdict->code != EINVAL)
 		return status;
 
@@ -164,7 +182,11 @@ static int open_member(const struct probe_site *site, struct perf_event_attr *at
 static void open_watchdog(const struct probe_site *site, int type, perf_group *group)
 {
 	struct perf_event_attr attr = {
-		.type = PERF_TYPE_HARDWARE, .config = PERF_COUNT_HW_CPU_CYCLES, .exclude_kernel = 1, .exclude_hv = 1
+		.type = PERF_TYPE_HARDWARE,
+		.config = PERF_COUNT_HW_CPU_CYCLES,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+		.exclude_guest = 1,
 	};
 
 	if (site->machine->n_types > 1)
@@ -172,13 +194,45 @@ static void open_watchdog(const struct probe_site *site, int type, perf_group *g
 	open_trying_alias(site, &attr, group);
 }
 
+/* For the member that was opened last. One that is withheld leaves the group again, and its counter to the others. */
+static int keep_if_counted(struct hypervisor_probe *hypervisor, int type, const struct perf_event_attr *attr,
+                           perf_group *group, struct verdict *verdict)
+{
+	enum proof proof = probe_hypervisor(hypervisor, type, attr);
+
+	verdict->is_unproven = proof == PROOF_LACKING;
+	if (proof != PROOF_WITHHELD)
+		return 0;
+	*verdict = (struct verdict){ .fault = FAULT_WITHHELD };
+	file_close(&group->at[--group->n]);
+	return -1;
+}
+
+/* Some uncore drivers, such as AMD's, do not check a group's size: one that is too large opens, and never runs. */
+static void find_starved_member(const struct probe_site *site, const struct plan_instance *instance,
+                                struct open_result *tried)
+{
+	perf_attrs attrs = { 0 };
+
+	vec_each(slot, &instance->slots)
+		*vec_push(&attrs) = probe_attr(&slot->attr, false);
+
+	size_t n = trial_count_running((struct trial_place){ site->machine, TYPE_ALL, site->target.cpu }, &attrs);
+
+	if (n < attrs.n) {
+		tried->misfit = instance->slots.at[n].member;
+		tried->is_starved = true;
+	}
+	vec_free(&attrs);
+}
+
 struct open_result probe_open(const struct plan_group *group, struct plan_instance *instance,
-                              const struct machine *machine, bool beside_watchdog, held_breakpoints *held)
+                              struct hypervisor_probe *hypervisor, bool beside_watchdog, held_breakpoints *held)
 {
 	bool uncore = group->kind == GROUP_UNCORE;
 	/* Arm's check of a group's size passes over a disabled leader, unless it waits for an exec. */
-	struct probe_site site = { machine, instance->pmu, { .cpu = -1, .on_exec = true } };
-	struct open_result tried = { mem_alloc(group->members.n, sizeof(*tried.verdicts)), -1 };
+	struct probe_site site = { hypervisor->machine, instance->pmu, { .cpu = -1, .on_exec = true } };
+	struct open_result tried = { .verdicts = mem_alloc(group->members.n, sizeof(*tried.verdicts)), .misfit = -1 };
 	perf_group opened = { 0 };
 	VEC(int) breakpoints = { 0 }; /* their places in it */
 
@@ -195,6 +249,9 @@ struct open_result probe_open(const struct plan_group *group, struct plan_instan
 
 		int status = open_member(&site, &slot.attr, canonical, &opened, verdict);
 
+		if (status == 0 && group->kind == GROUP_CORE &&
+		    (slot.member < 0 || group->origin->events.at[slot.member].kind == GROUP_CORE))
+			status = keep_if_counted(hypervisor, instance->type, &slot.attr, &opened, verdict);
 		if (verdict->fault == FAULT_MISFIT && tried.misfit < 0)
 			tried.misfit = slot.member;
 		if (status < 0)
@@ -212,6 +269,8 @@ struct open_result probe_open(const struct plan_group *group, struct plan_instan
 	}
 	vec_free(&breakpoints);
 	perf_group_close(&opened);
+	if (uncore && tried.misfit < 0)
+		find_starved_member(&site, instance, &tried);
 	return tried;
 }
 
@@ -229,6 +288,7 @@ struct probe_fit probe_fit_new(const struct machine *machine, const char *pmu)
 	if (fit.type != TYPE_ALL && encode_alias(machine, pmu, "slots", &slots)) {
 		fit.slots = slots.attr;
 		fit.slots.type = machine->types[fit.type].pmu_type;
+		fit.slots.exclude_guest = 1;
 	}
 	return fit;
 }
@@ -244,14 +304,16 @@ static enum fault open_to_fit(struct probe_fit *fit, struct perf_event_attr attr
 	struct probe_site site = { fit->machine, fit->pmu, fit->target };
 	struct verdict verdict = { 0 };
 
-	open_member(&site, &attr, "", &fit->group, &verdict);
+	if (open_member(&site, &attr, "", &fit->group, &verdict) == 0)
+		*vec_push(&fit->opened) = attr;
 	return verdict.fault;
 }
 
 void probe_fit_start(struct probe_fit *fit, bool with_slots)
 {
 	perf_group_close(&fit->group);
-	fit->n_members = 0;
+	fit->opened.n = fit->n_members = 0;
+	fit->must_run = fit->target.pid < 0;
 	fit->has_slots = with_slots;
 	if (with_slots)
 		open_to_fit(fit, fit->slots);
@@ -261,6 +323,7 @@ void probe_fit_start(struct probe_fit *fit, bool with_slots)
 
 bool probe_fit_add(struct probe_fit *fit, const struct perf_event_attr *const *attrs, size_t n)
 {
+	struct trial_place place = { fit->machine, fit->type, fit->target.cpu };
 	size_t had = fit->group.n;
 	bool fits = fit->n_members + n <= GROUP_MEMBERS_MAX / (size_t)fit->machine->n_types;
 
@@ -270,7 +333,9 @@ bool probe_fit_add(struct probe_fit *fit, const struct perf_event_attr *const *a
 		else if (attrs[i])
 			fits = open_to_fit(fit, *attrs[i]) != FAULT_MISFIT;
 	}
-	while (!fits && fit->group.n > had)
+	if (fits && fit->must_run && fit->group.n > had)
+		fits = trial_count_running(place, &fit->opened) == fit->opened.n;
+	for (; !fits && fit->group.n > had; fit->opened.n--)
 		file_close(&fit->group.at[--fit->group.n]);
 	fit->n_members += fits ? n : 0;
 	return fits;
@@ -278,5 +343,6 @@ bool probe_fit_add(struct probe_fit *fit, const struct perf_event_attr *const *a
 
 void probe_fit_free(struct probe_fit *fit)
 {
+	vec_free(&fit->opened);
 	perf_group_close(&fit->group);
 }

@@ -3,6 +3,8 @@
 
 #include "event/perf.h"
 #include "event/plan.h"
+#include "event/probe_hypervisor.h"
+#include "event/trial.h"
 
 enum fault {
 	FAULT_ABSENT, /* the PMU has no such event */
@@ -15,17 +17,21 @@ enum fault {
 	FAULT_NOT_LEADER,    /* :D or :e on a member */
 	FAULT_NO_BREAKPOINT, /* they are all taken */
 	FAULT_MISFIT,        /* it opens alone, but not after the members before it */
+	FAULT_GUEST_HAS_PMU, /* it includes guests, and one has the PMU to itself */
+	FAULT_WITHHELD,      /* it opens, but the hypervisor never counts it */
 };
 
 struct verdict {
 	enum fault fault;
-	int code;       /* positive errno */
-	bool user_only; /* it fell back to user mode */
+	int code;         /* positive errno */
+	bool user_only;   /* it fell back to user mode */
+	bool is_unproven; /* as in struct member */
 };
 
 struct open_result {
 	struct verdict *verdicts; /* by member; FAULT_ABSENT for those that the instance does not hold. Owned */
 	int misfit;               /* the member from which it does not fit, or -1 */
+	bool is_starved;          /* the kernel took that member, and then did not run the group */
 };
 
 /* Breakpoints are claimed when they are opened, so those of earlier groups stay open while later ones are tried. */
@@ -37,9 +43,9 @@ struct perf_event_attr probe_attr(const struct perf_event_attr *asked, bool real
 bool probe_counts_in_user_mode(const struct perf_event_attr *attr, const char *canonical);
 /* Fills in the instance's slots, as far as they opened, and if asked as far as they leave the watchdog its counter. */
 struct open_result probe_open(const struct plan_group *group, struct plan_instance *instance,
-                              const struct machine *machine, bool beside_watchdog, held_breakpoints *held);
+                              struct hypervisor_probe *hypervisor, bool beside_watchdog, held_breakpoints *held);
 
-/* A group that grows for as long as the kernel finds room for it beside the watchdog. It never counts. */
+/* A group that grows for as long as the kernel finds room for it beside the watchdog. */
 struct probe_fit {
 	const struct machine *machine;
 	const char *pmu;
@@ -47,8 +53,10 @@ struct probe_fit {
 	struct perf_target target;
 	struct perf_event_attr slots; /* zeroed on a PMU that has none */
 	perf_group group;
-	size_t n_members; /* those that took no room too */
+	perf_attrs opened; /* the group, less the watchdog's event */
+	size_t n_members;  /* those that took no room too */
 	bool has_slots;
+	bool must_run; /* opening the group proves too little. Always so on an uncore PMU; set until the next start */
 };
 
 struct probe_fit probe_fit_new(const struct machine *machine, const char *pmu);

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "event/probe_open.h"
 
-#include <sched.h>
 #include <unistd.h>
 
 /* In the thread's CPU time. All the spins together outlast several rotations of other users' groups, at 4 ms each. */
@@ -19,20 +18,6 @@ struct reading {
 	uint64_t n, running;
 	uint64_t counts[GROUP_MEMBERS_MAX + 1];
 };
-
-/* The kernel's cpu_set_t is laid out as a cpuset is. */
-static bool run_on(const struct cpuset *cpus)
-{
-	return sched_setaffinity(0, sizeof(*cpus), (const cpu_set_t *)cpus) == 0;
-}
-
-static struct cpuset affinity(void)
-{
-	struct cpuset cpus = { 0 };
-
-	sched_getaffinity(0, sizeof(cpus), (cpu_set_t *)&cpus);
-	return cpus;
-}
 
 /* Opens and enables one more group. */
 static int start(perf_groups *open, const struct plan_instance *instance, bool real_tracepoints)
@@ -99,7 +84,7 @@ static bool start_pinned(perf_groups *open, const struct plan *plan, const struc
 	return open->n;
 }
 
-/* Some hypervisors offer counters that never move. */
+/* plan_probe finds the counters that never move only under a hypervisor that shows itself. */
 static char *find_dead_cycles(const struct plan_instance *instance, const struct reading *reading)
 {
 	for (size_t i = 0; i < instance->slots.n; i++) {
@@ -130,13 +115,13 @@ struct run_result probe_run(const struct plan *plan, const struct plan_instance 
                             const struct machine *machine)
 {
 	struct run_result ran = { RUN_FAILED, NULL };
-	struct cpuset before = affinity();
+	struct cpuset before = cpuset_affinity();
 	struct reading reading = { 0 };
 	perf_groups open = { 0 };
 
 	if (!instance->slots.n)
 		return (struct run_result){ instance->reason ? RUN_FAILED : RUN_COUNTED, NULL };
-	if (instance->type != TYPE_ALL && !run_on(&machine->types[instance->type].cpus))
+	if (instance->type != TYPE_ALL && !cpuset_run_on(&machine->types[instance->type].cpus))
 		return (struct run_result){
 			RUN_NOT_TRIED, mem_printf("it opens, but grouptop may not run on any CPU of %s", instance->pmu)
 		};
@@ -155,7 +140,7 @@ struct run_result probe_run(const struct plan *plan, const struct plan_instance 
 	vec_each(group, &open)
 		perf_group_close(group);
 	vec_free(&open);
-	run_on(&before);
+	cpuset_run_on(&before);
 	return ran;
 }
 

@@ -1,5 +1,7 @@
 #include "event/resolved.h"
 
+#include "machine/policy.h"
+
 const struct placement *resolved_on(const struct resolved *event, const char *pmu)
 {
 	vec_each(placement, &event->on)
@@ -37,12 +39,14 @@ static void apply_letters(struct perf_event_attr *attr, const char *letters, boo
 }
 
 /*
- * Guests are left out only by :H. A task's CPU time includes its guest's, so the counts must too; and IBS refuses the
- * bit. perf set it unasked until 6.12.
+ * A task's CPU time includes its guest's, so the counts do too unless it says :H; and IBS refuses that bit. perf set it
+ * unasked until 6.12. Where guests get the core PMU to themselves, an event that included them would keep them from
+ * starting.
  */
-void resolved_apply_modifiers(struct resolved *event, const struct modifiers *of_group)
+void resolved_apply_modifiers(struct resolved *event, const struct modifiers *of_group, const struct machine *machine)
 {
 	const char *own = event->modifiers.letters;
+	bool is_mediated = event->kind == GROUP_CORE && policy_has_mediated_pmu(machine);
 
 	event->most_precise = strchr(own, 'P') || strchr(of_group->letters, 'P');
 	vec_each(placement, &event->on) {
@@ -53,6 +57,7 @@ void resolved_apply_modifiers(struct resolved *event, const struct modifiers *of
 		attr->exclusive |= strchr(own, 'e') != NULL;
 		apply_letters(attr, own, &side_chosen);
 		apply_letters(attr, of_group->letters, &side_chosen);
+		attr->exclude_guest |= is_mediated && !side_chosen;
 		event->member.user = !attr->exclude_user;
 		event->member.kernel = !attr->exclude_kernel;
 	}

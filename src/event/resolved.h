@@ -42,7 +42,7 @@ struct resolved_group {
 /* Where the event goes on this PMU; a software event goes anywhere. NULL if it cannot be there. */
 const struct placement *resolved_on(const struct resolved *event, const char *pmu);
 /* Sets the bits that its own modifiers and then its group's stand for, as perf does. */
-void resolved_apply_modifiers(struct resolved *event, const struct modifiers *of_group);
+void resolved_apply_modifiers(struct resolved *event, const struct modifiers *of_group, const struct machine *machine);
 /* Takes a core event off all core types but these, a bit for each. Its text says so where that is one. */
 void resolved_keep_to_types(struct resolved *event, unsigned types, const struct machine *machine);
 struct resolved resolved_copy(const struct resolved *event);

@@ -32,6 +32,7 @@ struct tally {
 	struct variation **variations; /* as the fates; NULL where there are no subintervals to go by */
 	double bias[TYPES_MAX + 1];
 	struct member *groups; /* each group as if it were a member, supported wherever any of its members is */
+	bool *may_be_withheld; /* by member: it is unproven, and has not moved anywhere in the frame */
 	uint64_t cpu_ns[TYPES_MAX + 1];
 	bool ran, gap, is_skewed, has_cpus;
 };
@@ -61,6 +62,14 @@ static struct member group_as_member(const struct layout *layout, const struct l
 	return whole;
 }
 
+static bool has_moved(const struct frame *frame, size_t m)
+{
+	vec_each(slice, &frame->slices)
+		if (slice_counts(frame, slice)[m])
+			return true;
+	return false;
+}
+
 struct tally *tally_new(const struct frame *frame)
 {
 	const struct layout *layout = frame->layout;
@@ -77,6 +86,9 @@ struct tally *tally_new(const struct frame *frame)
 	tally->groups = mem_alloc(layout->groups.n, sizeof(struct member));
 	for (size_t i = 0; i < layout->groups.n; i++)
 		tally->groups[i] = group_as_member(layout, &layout->groups.at[i]);
+	tally->may_be_withheld = mem_alloc(layout->members.n, sizeof(bool));
+	for (size_t m = 0; m < layout->members.n; m++)
+		tally->may_be_withheld[m] = layout->members.at[m].is_unproven && !has_moved(frame, m);
 	return tally;
 }
 
@@ -264,6 +276,8 @@ static struct count counter_count(const struct tally *tally, int g, int m, int t
 
 	/* cpu_core/cycles/ is truly 0 for a task on cpu_atom; a generic event that cpu_atom lacks is not known. */
 	state = state == COUNT_UNSUPPORTED && member->names_pmu ? COUNT_ELSEWHERE : state;
+	if (m >= 0 && tally->may_be_withheld[m] && (state == COUNT_COUNTED || state == COUNT_SCALED))
+		state = COUNT_PARTIAL;
 
 	/* An estimate is no lower bound. */
 	struct count count = { blend.raw, state == COUNT_PARTIAL ? blend.raw : blend.value, .state = state };
@@ -387,5 +401,6 @@ void tally_free(struct tally *tally)
 	free(tally->fates);
 	free(tally->amounts);
 	free(tally->groups);
+	free(tally->may_be_withheld);
 	free(tally);
 }

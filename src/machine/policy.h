@@ -17,3 +17,8 @@ struct policy policy_read(const struct machine *machine);
 bool policy_has_watchdog(const struct machine *machine);
 /* Whether the kernel runs under a hypervisor, as far as it tells. */
 bool policy_is_virtual(const struct machine *machine);
+/*
+ * Whether KVM hands the core PMU over to its guests. Such a guest cannot start while any core event includes guests,
+ * and no such event opens while one exists.
+ */
+bool policy_has_mediated_pmu(const struct machine *machine);

@@ -87,6 +87,7 @@ static void put_machine(struct json *json, const struct diagnosis *diagnosis)
 	json_text(json, "model", machine->model);
 	put_cpus(json, "online", &machine->online);
 	json_bool(json, "hypervisor", diagnosis->is_virtual);
+	json_bool(json, "mediated_pmu", diagnosis->plan->is_mediated);
 	json_bool(json, "has_pmu", diagnosis->has_pmu);
 	json_bool(json, "libpfm4_knows_cpu", diagnosis->vendor_tables);
 	json_open(json, "core_types", '[');

@@ -62,6 +62,10 @@ static void put_machine(FILE *out, const struct diagnosis *diagnosis)
 	fputs("Machine\n", out);
 	put_fact(out, "model", mem_strdup(machine->model));
 	put_fact(out, "hypervisor", mem_strdup(diagnosis->is_virtual ? "yes, this is a virtual machine" : "none seen"));
+	put_fact(out, "KVM guests",
+	         mem_strdup(diagnosis->plan->is_mediated
+	                            ? "get the PMU to themselves, so hardware events leave them out"
+	                            : "are counted with the host, unless an event says :H"));
 	for (int i = 0; i < machine->n_types; i++)
 		put_fact(out, machine->types[i].name, describe_type(diagnosis, i));
 	put_fact(out, "other PMUs", join(&diagnosis->other_pmus));

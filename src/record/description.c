@@ -159,6 +159,21 @@ struct layout *description_get(struct cursor *in, struct record_setup *setup)
 	return layout;
 }
 
+/* Few machines have such members, so the part is left out where it would be empty. */
+static void put_unproven(bytes *out, const struct layout *layout)
+{
+	bytes part = { 0 };
+	bool has_any = false;
+
+	vec_each(member, &layout->members)
+		has_any |= member->is_unproven;
+	if (!has_any)
+		return;
+	vec_each(member, &layout->members)
+		wire_put(&part, member->is_unproven);
+	wire_put_part(out, PART_UNPROVEN, &part);
+}
+
 void description_put_parts(bytes *out, const struct layout *layout, const struct record_setup *setup)
 {
 	bytes part = { 0 };
@@ -184,6 +199,7 @@ void description_put_parts(bytes *out, const struct layout *layout, const struct
 		wire_put_text(&part, setup->command_line);
 		wire_put_part(out, PART_COMMAND_LINE, &part);
 	}
+	put_unproven(out, layout);
 }
 
 void description_get_part(struct cursor *in, uint64_t tag, struct layout *layout, struct record_setup *setup)
@@ -199,6 +215,8 @@ void description_get_part(struct cursor *in, uint64_t tag, struct layout *layout
 		setup->metrics.at[i].hidden = wire_get(in, 1);
 	for (size_t i = 0; tag == PART_DEFINITIONS && i < setup->metrics.n; i++)
 		get_definition(in, &setup->metrics.at[i]);
+	for (size_t i = 0; tag == PART_UNPROVEN && i < layout->members.n; i++)
+		layout->members.at[i].is_unproven = wire_get(in, 1);
 	for (size_t i = 0; tag == PART_MEMBERS && i < layout->members.n; i++) {
 		struct member *member = &layout->members.at[i];
 

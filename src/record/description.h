@@ -19,6 +19,7 @@ enum part {
 	PART_SUBINTERVALS,
 	PART_PROFILE,
 	PART_COMMAND_LINE,
+	PART_UNPROVEN,
 };
 
 void description_put(bytes *out, const struct layout *layout, const struct record_setup *setup);

@@ -55,6 +55,7 @@ void counters_plan_init(struct counters_plan *plan, const struct source_setup *s
 			plan->by_type |= !cpumap->software;
 		}
 	}
+	plan->clock |= setup->plan->is_mediated;
 	plan->by_type |= setup->only_total && plan->cpumaps.n > 1 && !plan->by_cpu;
 	plan->cost += plan->clock + (plan->by_cpu ? (long)plan->cpumaps.n : 0);
 	plan->readings = mem_alloc(plan->cpumaps.n * setup->plan->groups.n, sizeof(struct reading));
@@ -299,8 +300,10 @@ static bool read_cpumaps(struct pass *pass)
 			note_time(pass, plan->readings[0].time.enabled);
 		for (size_t i = cpumap * pass->n_groups; i < (cpumap + 1) * pass->n_groups; i++) {
 			plan->statuses[i] = counter_read(&counters->groups[i], &plan->readings[i]);
-			/* A pinned group's enabled time stands still while it is thrown off. */
-			if (plan->statuses[i] == 0 && !counters->groups[i].instance->slots.at[0].attr.pinned)
+			/* A group's enabled time stands still while it is pinned and thrown off, or a guest has the
+			 * PMU. */
+			if (plan->statuses[i] == 0 && !counters->groups[i].instance->slots.at[0].attr.pinned &&
+			    !plan->setup->plan->is_mediated)
 				note_time(pass, plan->readings[i].time.enabled);
 			if (pass->ran_least == 0 && !counters->target.inherit && !has_seen_it_run)
 				return false;
@@ -380,6 +383,14 @@ static void add_group(const struct pass *pass, size_t cpumap, size_t g, struct g
 		counter_credit_subintervals(counter, pass->frame, slice, g);
 }
 
+/* A group that counts the host only must not be scaled over the time in a guest, which its enabled time leaves out. */
+static struct cpumap_time less_guest_time(const struct pass *pass, struct cpumap_time time, struct group_time kernel)
+{
+	if (pass->plan->setup->plan->is_mediated && kernel.enabled && kernel.enabled < pass->ran)
+		time.resident = (uint64_t)((double)time.resident * (double)kernel.enabled / (double)pass->ran);
+	return time;
+}
+
 static void add_cpumap(const struct pass *pass, size_t cpumap, bool with_cpu_time)
 {
 	const struct cpumap *kinds = &pass->plan->cpumaps.at[cpumap];
@@ -395,7 +406,7 @@ static void add_cpumap(const struct pass *pass, size_t cpumap, bool with_cpu_tim
 		if (kind == GROUP_SOFTWARE && kinds->software && pass->plan->statuses[cpumap * pass->n_groups + g] == 0)
 			add_group(pass, cpumap, g, (struct group_time){ kernel.running, kernel.running });
 		else if (kind == GROUP_CORE ? kinds->core : kind == GROUP_SOFTWARE && kinds->software)
-			add_group(pass, cpumap, g, residency_apply(kernel, time));
+			add_group(pass, cpumap, g, residency_apply(kernel, less_guest_time(pass, time, kernel)));
 	}
 }
 

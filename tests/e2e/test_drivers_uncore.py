@@ -94,3 +94,25 @@ def test_a_sum_of_snapshots_is_their_mean(guest):
     lines = [line for line in guest.text("prometheus").splitlines() if f'event="{MARGIN}"' in line]
     assert [(line.split("{")[0], line.split()[-1]) for line in lines] == [("grouptop_event_state", "1"),
                                                                           ("grouptop_snapshot", "25")]
+
+
+FABRIC = ",".join(f"amd_df/event={code}/" for code in range(1, 6))
+
+
+@lab(["zen2-5.10", "zen2", "zen2-newest"], f"""
+    count() {{ grouptop --format json --summary -a --view socket "$@" -- work 0.2 plain; }}
+    count --tables /lab/bin/tables -M nps1_die_to_dram
+    count -e '{{{FABRIC}}},cycles' >$OUT/whole
+    count -e '{{{FABRIC}}}:W' >$OUT/weak
+""", needs=["tables"])
+def test_a_group_that_opens_and_cannot_run_is_split_or_refused(guest):
+    """The data fabric has four counters, and its driver takes a group of any size."""
+    [frame], [whole], [weak] = guest.check().frames, guest.json("whole"), guest.json("weak")
+    per_us = sum(1 + (0x3807 + 0x40 * (channel % 4)) % 997 for channel in range(8))
+    assert [len(group["members"]) for group in frame["groups"]] == [4, 4]
+    assert counts(frame["total"])["metrics"]["nps1_die_to_dram"] == approx(
+        per_us * frame["interval_ns"] / 1000 * 6.1e-5, rel=0.03)
+    assert counts(whole["total"])["state"] == "unsupported"
+    assert "no counter is left for its 5th member" in whole["notices"][0]
+    assert [counts(weak["total"], group)["value"][0] * 1000 / weak["interval_ns"] for group in (0, 1)] == approx(
+        [2, 6], rel=0.03)
