@@ -1,4 +1,5 @@
 #include "base/json.h"
+#include "metric/vendor.h"
 #include "output/explain.h"
 
 #include <inttypes.h>
@@ -82,6 +83,7 @@ static void put_groups(struct json *json, const struct diagnosis *diagnosis)
 static void put_machine(struct json *json, const struct diagnosis *diagnosis)
 {
 	const struct machine *machine = diagnosis->machine;
+	char *tables = vendor_describe_tables(machine);
 
 	json_open(json, "machine", '{');
 	json_text(json, "model", machine->model);
@@ -90,6 +92,8 @@ static void put_machine(struct json *json, const struct diagnosis *diagnosis)
 	json_bool(json, "mediated_pmu", diagnosis->plan->is_mediated);
 	json_bool(json, "has_pmu", diagnosis->has_pmu);
 	json_bool(json, "libpfm4_knows_cpu", diagnosis->vendor_tables);
+	json_text(json, "tables", tables);
+	free(tables);
 	json_open(json, "core_types", '[');
 	for (int i = 0; i < machine->n_types; i++) {
 		json_open(json, NULL, '{');

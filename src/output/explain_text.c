@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "metric/vendor.h"
 #include "output/explain.h"
 
 #include <inttypes.h>
@@ -69,6 +70,7 @@ static void put_machine(FILE *out, const struct diagnosis *diagnosis)
 	for (int i = 0; i < machine->n_types; i++)
 		put_fact(out, machine->types[i].name, describe_type(diagnosis, i));
 	put_fact(out, "other PMUs", join(&diagnosis->other_pmus));
+	put_fact(out, "tables", vendor_describe_tables(machine));
 	put_fact(out, "libpfm4", mem_strdup(diagnosis->vendor_tables ? "knows this CPU" : "does not know this CPU"));
 	put_fact(out, "NMI watchdog", mem_strdup(diagnosis->policy.nmi_watchdog ? "on, and holds a counter" : "off"));
 }

@@ -51,7 +51,7 @@ static void add_marks(const struct ui *ui, lines *text)
 		free(meaning);
 	}
 	add_definition(ui, text, "~1G?", NULL,
-	               "an estimate with too little evidence, or biased; the details say which");
+	               "an estimate with too little evidence, biased or assumed; see the details");
 	add_definition(ui, text, "?", NULL, "not known; the members beside it say why");
 	add_definition(ui, text, "MUX", NULL, "share of its time that the group held counters");
 	add_definition(ui, text, "TIME%", NULL, "share of the row's CPU time spent on this core type");
