@@ -138,8 +138,9 @@ LEVEL_2 = lab(["lunarlake-newest", "arrowlake-newest"], """
     g --tables /lab/bin/tables-newest >$OUT/tables
     g >$OUT/sysfs
     taskset -c 1 grouptop --format json --summary --tables /lab/bin/tables-newest \\
-        -M insn_per_cycle,cycles_frequency,CPUs_utilized,tma_info_system_cpu_utilization -- \\
-        work 0.2 memory@0:100 memory@2:100 >$OUT/others
+        -M insn_per_cycle,cycles_frequency,CPUs_utilized \\
+        -M tma_info_system_cpus_utilized,tma_info_system_cpu_utilization -- \\
+        work 0.2 plain@0:100 plain@2:100 >$OUT/others
 """, needs=["tables-newest"])
 
 
@@ -157,9 +158,11 @@ def test_work_memory_is_60_percent_memory_bound(guest, tree):
 @LEVEL_2
 def test_the_common_metrics_and_those_with_a_cpu_term_are_right_on_each_core_type(guest):
     [frame] = guest.check().json("others")
-    for pmu, ipc, ghz in ("cpu_core", 0.5, 4), ("cpu_atom", 0.25, 2):
-        known = {"insn_per_cycle": ipc, "cycles_frequency": ghz, "tma_info_system_cpu_utilization": 1}
-        assert metrics(frame["total"], pmu, known) == approx(known, rel=0.1)
+    # The table has a name for each core type's reference cycles over its part of the TSC.
+    for pmu, ipc, ghz, share in (("cpu_core", 2, 4, "tma_info_system_cpus_utilized"),
+                                 ("cpu_atom", 1, 2, "tma_info_system_cpu_utilization")):
+        known = {"insn_per_cycle": ipc, "cycles_frequency": ghz, share: 1}
+        assert metrics(frame["total"], pmu, known) == approx(known, rel=0.03)
     assert metrics(frame["total"], "cpu", ["CPUs_utilized"]) == approx({"CPUs_utilized": 1}, rel=0.1)
 
 
