@@ -27,6 +27,7 @@ struct catalog_metric {
 	char *threshold, *scale_unit; /* or NULL */
 	strings sample_with;          /* events that locate it */
 	const char *sysfs_event;      /* for a node of sysfs_tree.h, the event that sysfs must have; else NULL */
+	bool is_constrained;          /* MetricConstraint: a group of its events may open and never run */
 	const char *file;
 };
 

@@ -286,6 +286,7 @@ static const char *add_metric(struct catalog *catalog, struct json_object *recor
 		.groups = split(groups, strlen(groups)),
 		.threshold = mem_strdup(record_field(record, "MetricThreshold")),
 		.scale_unit = mem_strdup(record_field(record, "ScaleUnit")),
+		.is_constrained = record_field(record, "MetricConstraint") != NULL,
 		.file = catalog->files.at[catalog->files.n - 1],
 	};
 	/* A few have a stray space, which would take a line of CSV's `metrics` apart. */

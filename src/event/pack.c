@@ -19,9 +19,18 @@ struct domain {
 	bool is_pinned;
 };
 
+/* Wording the error for an unknown name takes a search of every table, and a tree asks for each name dozens of times.
+ */
+struct failure {
+	char *text;
+	struct error error;
+};
+
 struct packer {
 	const struct machine *machine;
 	resolved_events events; /* each text once, so that its place is its id */
+	VEC(struct failure) failures;
+	event_ids constrained;
 	VEC(struct domain) domains;
 };
 
@@ -52,6 +61,9 @@ static int resolve(struct packer *packer, const char *text, struct error *error)
 		id++;
 	if (id < packer->events.n)
 		return (int)id;
+	vec_each(failure, &packer->failures)
+		if (strcmp(failure->text, text) == 0)
+			return error_set(error, EINVAL, "%s", failure->error.text);
 	if (wants_retire_latency(text))
 		return error_set(error, EINVAL, "a retire latency (@R) takes sampling");
 	if (spec_parse(&typed, text, false, error))
@@ -70,6 +82,8 @@ static int resolve(struct packer *packer, const char *text, struct error *error)
 		meaning_apply(event, packer->machine);
 		free(event->member.canonical);
 		event->member.canonical = mem_strdup(text);
+	} else {
+		*vec_push(&packer->failures) = (struct failure){ mem_strdup(text), *error };
 	}
 	resolver_close(&resolver);
 	spec_free(&typed);
@@ -180,6 +194,8 @@ int packer_add(struct packer *packer, const struct pack_request *request, struct
 		}
 		if (!event_ids_has(&set.events, id))
 			*vec_push(&set.events) = id;
+		if (request->is_constrained && !event_ids_has(&packer->constrained, id))
+			*vec_push(&packer->constrained) = id;
 	}
 
 	int uncore = first_of_kind(packer, &set.events, GROUP_UNCORE);
@@ -228,6 +244,7 @@ static bool fitting_add(void *context, const event_ids *ids)
 			event->kind == GROUP_SOFTWARE ? NULL : resolved_on(event, fitting->fit.pmu);
 
 		*vec_push(&attrs) = placement ? &placement->attr : NULL;
+		fitting->fit.must_run |= event_ids_has(&fitting->packer->constrained, *id);
 	}
 
 	bool fits = probe_fit_add(&fitting->fit, attrs.at, attrs.n);
@@ -377,12 +394,16 @@ void packer_free(struct packer *packer)
 {
 	vec_each(event, &packer->events)
 		resolved_free(event);
+	vec_each(failure, &packer->failures)
+		free(failure->text);
 	vec_each(domain, &packer->domains) {
 		event_sets_free(&domain->sets);
 		event_sets_free(&domain->spares);
 		bins_free(&domain->bins);
 	}
 	vec_free(&packer->events);
+	vec_free(&packer->failures);
+	vec_free(&packer->constrained);
 	vec_free(&packer->domains);
 	free(packer);
 }

@@ -1,6 +1,7 @@
 /*
  * From the inputs of metrics to groups that really run. The kernel is asked what fits beside the watchdog, so counter
- * constraints, shared registers and SMT are all as its driver has them.
+ * constraints, shared registers and SMT are all as its driver has them. Where a group that opens may yet not run, as on
+ * an uncore PMU or with the events of a metric that has a MetricConstraint, it is run for a moment too.
  */
 #pragma once
 
@@ -12,8 +13,9 @@ struct packer;
 struct pack_request {
 	strings events; /* each the -e text of one */
 	int type;
-	int level;     /* as in struct event_set */
-	bool is_spare; /* they are counted only if all still fits in one group */
+	int level;           /* as in struct event_set */
+	bool is_spare;       /* they are counted only if all still fits in one group */
+	bool is_constrained; /* the tables warn that a group of them may open and never run */
 };
 
 struct packer *packer_new(const struct machine *machine);

@@ -56,7 +56,9 @@ struct probe_fit {
 	perf_attrs opened; /* the group, less the watchdog's event */
 	size_t n_members;  /* those that took no room too */
 	bool has_slots;
-	bool must_run; /* opening the group proves too little. Always so on an uncore PMU; set until the next start */
+	/* A member has room only if the group then runs. Each start resets it: to true on an uncore PMU, else to false.
+	 */
+	bool must_run;
 };
 
 struct probe_fit probe_fit_new(const struct machine *machine, const char *pmu);

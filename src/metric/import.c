@@ -157,10 +157,9 @@ static void add_events(strings *events, const struct import *import, const struc
 			strings_add(events, input->name);
 }
 
-static int pack(const struct linking *linking, const struct expr *linked, int level, bool is_spare)
+static int pack(const struct linking *linking, const struct expr *linked, struct pack_request request)
 {
-	struct pack_request request = { .type = linking->type, .level = level, .is_spare = is_spare };
-
+	request.type = linking->type;
 	add_events(&request.events, linking->import, linked, false);
 
 	int status = packer_add(linking->import->packer, &request, linking->import->error);
@@ -177,7 +176,7 @@ static void add_threshold(struct linking *linking, const char *threshold, bool i
 	if (!threshold || link_formula(linking, &linked, threshold, is_vendor))
 		return;
 	if (packs)
-		pack(linking, &linked, 0, true);
+		pack(linking, &linked, (struct pack_request){ .is_spare = true });
 	else if (plain && !bind_needs_packing(&linked))
 		add_events(plain, linking->import, &linked, true);
 	expr_free(&linked);
@@ -231,7 +230,10 @@ static int add_metric(struct import *import, int type, const struct catalog_metr
 	/* "A if has_event(A) else 0": that 0 stands for a value that is not known. */
 	if (!status && linking.lacks_event && !linked.inputs.n && expr_evaluate(&linked, NULL) == 0)
 		status = error_set(import->error, ENOENT, "this machine lacks the events of the formula");
-	status = status ?: pack(&linking, &linked, import->keeps_upper_levels ? def.level : 0, false);
+	status = status
+	                 ?: pack(&linking, &linked,
+	                         (struct pack_request){ .level = import->keeps_upper_levels ? def.level : 0,
+	                                                .is_constrained = metric->is_constrained });
 	if (status) {
 		metric_def_free(&def);
 	} else {
@@ -333,7 +335,7 @@ static int import_on_type(struct linking *linking, size_t index, enum import_wis
 	bool packs = wish == IMPORT_EVENTS && bind_needs_packing(&linked);
 
 	if (packs)
-		status = pack(linking, &linked, 0, false);
+		status = pack(linking, &linked, (struct pack_request){ 0 });
 	else if (!bind_needs_packing(&linked))
 		add_events(plain, import, &linked, true);
 	/* A user may well divide each row by #num_cpus. A vendor's metric was written for the whole machine. */

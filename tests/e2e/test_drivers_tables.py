@@ -6,7 +6,8 @@ from itertools import groupby
 import pytest
 
 import linux_tables
-from harness import lab
+import own_tables
+from harness import counts, lab
 from harness.lab import linux_tables as tables_folder
 
 TABLES = "--tables /lab/bin/tables"
@@ -124,3 +125,23 @@ def test_every_core_metric_agrees_with_perf(guest):
         assert len(formulas.keys() - theirs.keys()) <= 6, "perf has a value for nearly all"
         assert not [f"{name}: {ours[name]}, perf {value}" for name, value in theirs.items()
                     if name in formulas and ours[name] != pytest.approx(value, rel=0.03, abs=0.3)]
+
+
+def constrained_tables(machine, folder):
+    events = [own_tables.event(f"E{number}", hex(0x20 + number)) for number in range(1, 6)]
+    metric = own_tables.metric("all_five", "E1 + E2 + E3 + E4 + E5", MetricConstraint="NO_GROUP_EVENTS")
+    return own_tables.tables(folder / "constrained", "AuthenticAMD-.*", events=events, metrics=[metric])
+
+
+@lab(["zen2-5.10", "zen2-newest"], """
+    count='grouptop --tables /lab/bin/constrained --format json --summary -M all_five'
+    $count -o $OUT/free -- work 0.1 plain
+    grouptop --summary -a --view cpu -e r10:D,r11:D -- $count -o $OUT/crowded -- work 0.2 plain
+""", needs=[constrained_tables])
+def test_a_constrained_metric_s_events_are_grouped_only_as_far_as_they_run(guest):
+    """Five events open as a group beside the watchdog, but two pinned ones leave them three counters."""
+    for name, sizes in ("free", [5]), ("crowded", [3, 2]):
+        [frame] = guest.check().json(name)
+        assert [len(group["members"]) for group in frame["groups"]] == sizes
+        assert counts(frame["total"])["metrics"]["all_five"] == pytest.approx(
+            sum(range(0x22, 0x27)) * frame["total"]["cpu_ns"] / 1000, rel=0.05)
