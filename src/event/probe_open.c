@@ -208,7 +208,7 @@ static int keep_if_counted(struct hypervisor_probe *hypervisor, int type, const 
 	return -1;
 }
 
-/* Some uncore drivers, such as AMD's, do not check a group's size: one that is too large opens, and never runs. */
+/* Some uncore drivers, such as AMD's in Linux 5.10, do not check a group's size: one too large never runs. */
 static void find_starved_member(const struct probe_site *site, const struct plan_instance *instance,
                                 struct open_result *tried)
 {
