@@ -15,6 +15,7 @@ class Machine(NamedTuple):
 MACHINES = {
     "skylake": Machine(PLAIN, (4,)),
     "icelake": Machine(PLAIN, (5,)),
+    "icelake-5.10": Machine(PLAIN, (5,)),
     "sapphirerapids": Machine(PLAIN, (6,)),
     "alderlake": Machine(HYBRID, (6, 5)),
     "alderlake-6.1": Machine(HYBRID, (6, 5)),
@@ -22,6 +23,7 @@ MACHINES = {
     "lunarlake": Machine(HYBRID, (8, 8)),
     "arrowlake-newest": Machine({**HYBRID, "cpu_lowpower": 4}, (8, 8, 6)),
     "zen2": Machine(PLAIN, ()),
+    "zen2-5.10": Machine(PLAIN, ()),
     "zen3": Machine(PLAIN, ()),
     "zen4": Machine(PLAIN, (6,)),
     "zen4-6.1": Machine(PLAIN, (6,)),
