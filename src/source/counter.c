@@ -9,6 +9,10 @@
 #include <unistd.h>
 
 #define READ_TRIES 50
+/* Mapped pages count against the user's locked memory, which a profile's rings need too. */
+#define PAGES_KEPT 16
+
+static int pages_mapped;
 
 enum {
 	READ_NR,
@@ -176,16 +180,32 @@ bool counter_is_idle(const struct counter *counter)
 	       read(counter->fds.at[1], &now, sizeof(now)) == sizeof(now) && now.enabled == counter->last[0];
 }
 
-/* poll says so of any event that is not mapped. */
-bool counter_has_hung_up(const struct counter *counter)
+static void unmap_page(struct counter *counter)
+{
+	if (!counter->page)
+		return;
+	munmap(counter->page, (size_t)getpagesize());
+	counter->page = NULL;
+	pages_mapped--;
+}
+
+/*
+ * poll says so of any event that is not mapped. To map one again soon after sleeps for an RCU grace period, which
+ * holds the reading up for tens of milliseconds, so the page is kept where that can be afforded.
+ */
+bool counter_has_hung_up(struct counter *counter)
 {
 	struct pollfd event = { .fd = counter->fds.at[0] };
-	size_t size = (size_t)getpagesize();
-	void *page = mmap(NULL, size, PROT_READ, MAP_SHARED, event.fd, 0);
 
+	if (!counter->page) {
+		void *page = mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, event.fd, 0);
+
+		counter->page = page == MAP_FAILED ? NULL : page;
+		pages_mapped += page != MAP_FAILED;
+	}
 	poll(&event, 1, 0);
-	if (page != MAP_FAILED)
-		munmap(page, size);
+	if (pages_mapped > PAGES_KEPT)
+		unmap_page(counter);
 	return event.revents & (POLLHUP | POLLERR);
 }
 
@@ -226,6 +246,7 @@ void counter_credit_subintervals(const struct counter *counter, struct frame *fr
 
 void counter_close(struct counter *counter)
 {
+	unmap_page(counter);
 	free(counter->split);
 	perf_group_close(&counter->fds);
 	free(counter->last);

@@ -16,6 +16,7 @@ struct counter {
 	int implied;         /* the slot that has no descriptor, since it is the running time; or -1 */
 	uint64_t *last;      /* enabled, running, values */
 	struct split *split; /* NULL until it is first read within an interval */
+	void *page;          /* the leader's mapping, where counter_has_hung_up has kept it */
 };
 
 /* The change since the last read. */
@@ -45,7 +46,7 @@ struct group_time counter_split(struct counter *counter, unsigned subinterval);
  */
 bool counter_is_idle(const struct counter *counter);
 /* Whether the kernel has taken it off its thread, as it does at an exit or a setuid exec. Not if it is inherited. */
-bool counter_has_hung_up(const struct counter *counter);
+bool counter_has_hung_up(struct counter *counter);
 /* What the last read gave for a slot, with no baseline taken off. Not on a thread. */
 uint64_t counter_total(const struct counter *counter, int slot);
 /* Adds the reading's values to the members of its group. */
