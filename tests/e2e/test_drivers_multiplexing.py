@@ -30,10 +30,10 @@ def test_two_tasks_on_one_cpu_are_estimated_well_on_other_kernels(guest):
     assert max(each.off for each in estimates(guest.check().frames[0])) < 0.15
 
 
-# The scheduler and the rotation share the kernel's tick, so each group sees one task alone. Neither has the witness.
+# The work changes on the grid of the kernel's rotation, so each group sees one phase alone. Neither has the witness.
 UNSEEN = "{cache-misses,branches,branch-misses,cache-references,L1-dcache-loads}"
 LOCKED = lab("alderlake", f"""
-    taskset -c 0 work 9 memory & taskset -c 0 work 9 compute & sleep 0.05
+    ALIGN_MS=4 taskset -c 0 work 9 memory:4 compute:4 & wait-for program work
     count() {{ taskset -c 1 grouptop -b -n 1 -C 0 --rotation kernel "$@"; }}
     count --format json -e '{UNSEEN},{UNSEEN}' >$OUT/hidden
     count --format json -e '{events("alderlake", 2)}' >$OUT/typed

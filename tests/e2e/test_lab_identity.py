@@ -183,3 +183,16 @@ class TestBetweenTwoLooks:
         [frame] = guest.json("brief")
         assert states([frame]) == ["counted"] and value(row(frame, name="(other)")) == 70
         assert (counts(row(frame, cgroup="/a"))["state"], value(row(frame, cgroup="/a"))) == ("partial", 5)
+
+
+@lab("none", """
+    for run in 1 2 3 4; do
+        grouptop --view thread -e task-clock -d 0.1 --attribution thread --format json -- \\
+            tasks usurp 750 true >$OUT/$run
+    done
+""")
+def test_a_thread_that_was_found_late_leaves_no_later_mark_and_holds_no_reading_up(guest):
+    for run in "1234":
+        steady = guest.check().json(run)[2:7]
+        assert states(steady) == ["counted"] * 5
+        assert max(frame["skew_ns"] for frame in steady) < 15 * MS

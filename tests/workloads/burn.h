@@ -3,8 +3,7 @@
 
 #define BURN_BLOCK 250
 
-static inline __attribute__((always_inline)) void burn(int instructions)
-{
-	for (int done = 0; done < instructions; done += BURN_BLOCK)
-		__asm__ volatile(".rept %c0\nnop\n.endr" : : "i"(BURN_BLOCK));
-}
+/* A macro, so that the time is on the caller's own line. */
+#define burn(instructions)                                                                                             \
+	for (int burnt = 0; burnt < (instructions); burnt += BURN_BLOCK)                                               \
+	__asm__ volatile(".rept %c0\nnop\n.endr" : : "i"(BURN_BLOCK))

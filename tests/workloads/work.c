@@ -1,5 +1,6 @@
 /*
  * work SECONDS WORKLOAD[@CPU][:MS]...: spins as each workload in turn, MS milliseconds at a time (100).
+ * With ALIGN_MS in the environment, the first turn counts from the last multiple of that on the monotonic clock.
  * On the lab's real-driver machines a thread's GS base picks the rates at which its events count.
  */
 #include "burn.h"
@@ -62,6 +63,11 @@ int main(int argc, char **argv)
 		return fputs("usage: work SECONDS plain|memory|branchy|compute|exact[@CPU][:MS]...\n", stderr), 2;
 	double at = now(), end = at + atof(argv[1]);
 
+	if (getenv("ALIGN_MS")) {
+		double grid = atof(getenv("ALIGN_MS")) / 1000;
+
+		at = (double)(long)(at / grid) * grid;
+	}
 	for (int turn = 0; at < end; turn++) {
 		const char *word = argv[2 + turn % (argc - 2)], *colon = strchr(word, ':');
 		size_t i = 0;
