@@ -26,6 +26,8 @@ int control_open(struct control *control, const char *spec, struct error *error)
 void control_start(struct control *control, int64_t delay_ms);
 /* The next whole command that has come. It does not wait. */
 enum control_command control_read(struct control *control, notices *list);
+/* When there is something to do though nothing more has come; or UINT64_MAX. */
+uint64_t control_deadline(const struct control *control);
 /* Once a command has taken effect. */
 void control_acknowledge(const struct control *control);
 void control_close(struct control *control);

@@ -361,8 +361,8 @@ unsigned live_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns)
 		deadline_ns = MIN(MIN(deadline_ns, monitor->due), source_tend(live->counting.source));
 	if (monitor->profiler)
 		deadline_ns = MIN(deadline_ns, profiler_deadline(monitor->profiler));
-	if (live->control.enable_at && !monitor->ended)
-		deadline_ns = MIN(deadline_ns, live->control.enable_at);
+	if (!monitor->ended)
+		deadline_ns = MIN(deadline_ns, control_deadline(&live->control));
 
 	unsigned wake = wait_for_targets(monitor, keyboard, deadline_ns);
 	bool obeyed = false,
