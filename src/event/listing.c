@@ -129,7 +129,7 @@ static void add_vendor_event(void *entries, const char *name, const char *descri
 static bool has_pmu_for(const struct machine *machine, const strings *pmus, const struct catalog_event *event)
 {
 	vec_each(pmu, pmus)
-		if (pmu_matches(*pmu, event->pmu) && pmu_has_entry(machine, *pmu, event->pmu))
+		if (pmu_matches(machine, *pmu, event->pmu) && pmu_has_entry(machine, *pmu, event->pmu))
 			return true;
 	return false;
 }

@@ -31,7 +31,7 @@ static strings find_pmus(const struct machine *machine, const char *typed)
 	strings all = pmu_names(machine);
 
 	vec_each(pmu, &all)
-		if (pmu_matches(*pmu, typed))
+		if (pmu_matches(machine, *pmu, typed))
 			strings_add(&found, *pmu);
 	strings_free(&all);
 	return found;

@@ -10,6 +10,7 @@
 
 #define DEVICES "sys/bus/event_source/devices"
 #define USUAL_MUX_INTERVAL_MS 4
+#define SHORT_WORD_MAX 2
 
 strings pmu_names(const struct machine *machine)
 {
@@ -140,9 +141,22 @@ bool pmu_read_alias(const struct machine *machine, const char *pmu, const char *
 	return found;
 }
 
-bool pmu_matches(const char *pmu, const char *typed)
+/*
+ * Drivers for Arm's servers put a device's address after the name, in hexadecimal. A core's model (armv8_cortex_a72)
+ * and a short word (cpum_cf, amd_df) only look like one.
+ */
+static bool is_address(const struct machine *machine, const char *pmu, const char *suffix)
 {
-	if (strncmp(pmu, "uncore_", 7) == 0 && pmu_matches(pmu + 7, typed))
+	size_t length = strspn(suffix, "0123456789abcdef");
+	struct cpuset cpus;
+
+	return !suffix[length] && (length > SHORT_WORD_MAX || strpbrk(suffix, "0123456789")) &&
+	       !pmu_read_cpus(machine, pmu, "cpus", &cpus);
+}
+
+bool pmu_matches(const struct machine *machine, const char *pmu, const char *typed)
+{
+	if (strncmp(pmu, "uncore_", 7) == 0 && pmu_matches(machine, pmu + 7, typed))
 		return true;
 	if (strpbrk(typed, "*?["))
 		return fnmatch(typed, pmu, 0) == 0;
@@ -151,6 +165,11 @@ bool pmu_matches(const char *pmu, const char *typed)
 
 	const char *number = pmu + strlen(typed);
 
+	if (*number == '_' && is_address(machine, pmu, number + 1))
+		return true;
+	/* "imc_1" is not the beginning of imc_10. */
+	if (number > pmu && isdigit((unsigned char)number[-1]) && isdigit((unsigned char)*number))
+		return false;
 	number += *number == '_' && isdigit((unsigned char)number[1]);
 	return !number[strspn(number, "0123456789")];
 }
@@ -159,7 +178,7 @@ bool pmu_has_entry(const struct machine *machine, const char *pmu, const char *o
 {
 	if (machine_find_type(machine, pmu) != TYPE_ALL)
 		return !of_entry || strcmp(of_entry, pmu) == 0;
-	return !catalog_is_core(of_entry) && pmu_matches(pmu, of_entry);
+	return !catalog_is_core(of_entry) && pmu_matches(machine, pmu, of_entry);
 }
 
 const struct catalog_event *pmu_find_vendor_event_on(const struct machine *machine, const char *pmu, const char *name)

@@ -33,8 +33,8 @@ strings pmu_alias_names(const struct machine *machine, const char *pmu);
 /* Case is ignored. The terms are not checked. */
 bool pmu_read_alias(const struct machine *machine, const char *pmu, const char *name, struct pmu_alias *alias);
 
-/* As in perf, "imc" stands for uncore_imc_0, uncore_imc_1 and so on. */
-bool pmu_matches(const char *pmu, const char *typed);
+/* As in perf, "imc" stands for uncore_imc_0, uncore_imc_1 and so on, and "arm_dmc620" for arm_dmc620_10008c000. */
+bool pmu_matches(const struct machine *machine, const char *pmu, const char *typed);
 /* Whether an entry of the vendors' tables, with this for its `pmu`, is for that PMU. */
 bool pmu_has_entry(const struct machine *machine, const char *pmu, const char *of_entry);
 /* The event of the vendors' tables, whichever PMU it is for; or NULL. Case is ignored. */

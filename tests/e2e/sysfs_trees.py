@@ -195,18 +195,30 @@ ARM_EVENTS = {name: f"event={code:#06x}" for name, code in {
     "br_retired": 0x21, "dtlb_walk": 0x34, "itlb_walk": 0x35, "ll_cache_rd": 0x36, "ll_cache_miss_rd": 0x37,
     "op_retired": 0x3a, "op_spec": 0x3b, "stall_slot_backend": 0x3d, "stall_slot_frontend": 0x3e,
     "stall_slot": 0x3f}.items()}
-CMN_FORMATS = {"type": "config:0-15", "eventid": "config:16-26"}
-CMN_EVENTS = {"hnf_mc_reqs": "type=0x5,eventid=0xd"}
+CMN_FORMATS = {"type": "config:0-15", "eventid": "config:16-26", "filter": "config:27-30"}
+# A mesh lists the events of the type of home node that it has.
+HN_F = {"hnf_mc_retries": "type=0x5,eventid=0xc", "hnf_mc_reqs": "type=0x5,eventid=0xd"}
 
 
-def neoverse(root, midr, slots):
+def to_anywhere(name, code):
+    return {f"{name}_{target}": f"type=0x200,eventid={code:#x},filter={number:#x}"
+            for number, target in enumerate(("all", "sn", "home"))}
+
+
+HN_S_REQUESTS = to_anywhere("hns_mc_reqs_local", 0x0d) | to_anywhere("hns_mc_reqs_remote", 0x3b)
+HN_S = HN_S_REQUESTS | {"hns_mc_retries_local": "type=0x200,eventid=0xc",
+                        "hns_mc_retries_remote": "type=0x200,eventid=0x3a"}
+HN_S_OF_S3_R2 = HN_S_REQUESTS | to_anywhere("hns_mc_retries_local", 0x0c) | to_anywhere("hns_mc_retries_remote", 0x3a)
+
+
+def neoverse(root, midr, slots, mesh=HN_F):
     """One socket, with a CMN mesh. `slots` is what the PMU's caps say, which under a hypervisor may be 0."""
     tree = Tree(root, "CPU implementer\t: 0x41")
     tree.write({f"cpu{cpu}/regs/identification/midr_el1": f"{midr:#018x}" for cpu in tree.cpus},
                "sys/devices/system/cpu")
     tree.add_pmu("armv8_pmuv3_0", {"event": "config:0-15", "long": "config1:0"}, ARM_EVENTS, cpus=tree.cpus,
                  caps={"slots": f"{slots:#010x}"})
-    tree.add_pmu("arm_cmn_0", CMN_FORMATS, CMN_EVENTS, cpumask=[0])
+    tree.add_pmu("arm_cmn_0", CMN_FORMATS, mesh, cpumask=[0])
     return tree
 
 
@@ -233,8 +245,8 @@ MACHINES = {
     "graviton3": partial(neoverse, midr=0x411FD401, slots=8),
     "graviton4": partial(neoverse, midr=0x410FD4F1, slots=8),
     "graviton4-no-slots": partial(neoverse, midr=0x410FD4F1, slots=0),
-    "neoverse-v3": partial(neoverse, midr=0x410FD841, slots=10),
-    "neoverse-v3ae": partial(neoverse, midr=0x410FD830, slots=10),
+    "neoverse-v3": partial(neoverse, midr=0x410FD841, slots=10, mesh=HN_S),
+    "neoverse-v3ae": partial(neoverse, midr=0x410FD830, slots=10, mesh=HN_S_OF_S3_R2),
     "cobalt100": partial(neoverse, midr=0x6D0FD490, slots=5),
 }
 

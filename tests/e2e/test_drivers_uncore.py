@@ -3,6 +3,7 @@ import pytest
 
 from harness import counts, lab, row
 from scenes import cells, headers
+from silicon import metrics
 
 approx = pytest.approx
 PACKAGE, DRAM, C6 = "power/energy-pkg/", "power/energy-ram/", "cstate_core/c6-residency/"
@@ -116,3 +117,13 @@ def test_a_group_that_opens_and_cannot_run_is_split_or_refused(guest):
     assert "no counter is left for its 5th member" in whole["notices"][0]
     assert [counts(weak["total"], group)["value"][0] * 1000 / weak["interval_ns"] for group in (0, 1)] == approx(
         [2, 6], rel=0.03)
+
+
+@lab(["zen2-5.10", "zen3", "zen3-newest"], "grouptop --format json -n 1 -d 0.4 --view socket -P memory")
+def test_the_data_fabric_s_four_counters_take_turns_on_eight_channels(guest):
+    [frame] = guest.check().frames
+    # The model has no rate of its own for these events.
+    lines_a_microsecond = sum(1 + (0x3807 + 0x40 * channel) % 997 for channel in range(4)) * 2
+    assert [counts(frame["total"], group)["state"] for group in (0, 1)] == ["scaled", "scaled"]
+    assert metrics(frame["total"], "cpu", ["memory_gb_per_s"]) == approx(
+        {"memory_gb_per_s": lines_a_microsecond * 64 / 1000}, rel=0.03)

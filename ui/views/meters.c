@@ -78,10 +78,9 @@ static double share_of_interval(const struct frame *frame, enum gauge gauge, siz
 static const struct {
 	const char *name, *label, *unit;
 } headline[] = {
-	{ "package_watts", "pkg", "W" },
-	{ "dram_watts", "dram", "W" },
-	{ "read_gb_per_s", "read", "GB/s" },
-	{ "write_gb_per_s", "write", "GB/s" },
+	{ "package_watts", "pkg", "W" },         { "dram_watts", "dram", "W" },
+	{ "read_gb_per_s", "read", "GB/s" },     { "write_gb_per_s", "write", "GB/s" },
+	{ "memory_gb_per_s", "memory", "GB/s" },
 };
 
 /* Gives the width that they may take. `list` may be NULL. */
