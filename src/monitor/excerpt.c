@@ -11,7 +11,7 @@
 #include <math.h>
 
 #define EXITED_KEPT 100000
-#define CLOCK_CORRECTIONS 4
+#define CLOCK_PRECISION_NS NS_PER_MS /* far finer than times are typed, and than an interval */
 
 static bool is_file(const struct excerpt *excerpt)
 {
@@ -41,24 +41,57 @@ static uint64_t start_by_clock_at(struct excerpt *excerpt, uint64_t time_ns)
 	return start;
 }
 
-/* The time of day may have been set, and goes on while the machine sleeps or --control has counting disabled. */
-static double find_time(struct excerpt *excerpt, const char *text, struct run_span run)
+/* The end of an interval is that interval's, and not the next one's. */
+uint64_t excerpt_wall_at(struct excerpt *excerpt, uint64_t time_ns)
+{
+	uint64_t start = start_by_clock_at(excerpt, since(time_ns, 1));
+
+	return start ? start + time_ns : 0;
+}
+
+/* A time of the run, and the time of day at which the run would have begun by the clock as it stood then. */
+struct clock_probe {
+	uint64_t time_ns;
+	double start;
+};
+
+static struct clock_probe probe_clock(struct excerpt *excerpt, uint64_t time_ns, struct run_span run)
+{
+	return (struct clock_probe){ time_ns, (double)(start_by_clock_at(excerpt, time_ns) ?: run.wall_ns) };
+}
+
+/*
+ * The time of day may have been set, and goes on while the machine sleeps or --control has counting disabled. So this
+ * bisects until it has a stretch through which the two clocks went together, or the point at which they parted.
+ */
+double excerpt_find_time(struct excerpt *excerpt, const char *text, struct run_span run)
 {
 	struct time_spec spec = time_spec_parse(text, run);
-	double wall_ns = spec.ns + (double)run.wall_ns;
 
-	for (int i = 0; spec.is_clock && is_file(excerpt) && i < CLOCK_CORRECTIONS; i++)
-		spec.ns = wall_ns -
-		          (double)(start_by_clock_at(excerpt, (uint64_t)fmin(fmax(spec.ns, 0), 0x1p62)) ?: run.wall_ns);
-	return spec.ns;
+	if (!spec.is_clock || !is_file(excerpt))
+		return spec.ns;
+
+	double wall_ns = spec.ns + (double)run.wall_ns;
+	uint64_t last_ns = since(record_duration(excerpt->reader), 1);
+	struct clock_probe low = probe_clock(excerpt, 0, run), high = probe_clock(excerpt, last_ns, run);
+
+	while (fabs(high.start - low.start) > CLOCK_PRECISION_NS && high.time_ns - low.time_ns > CLOCK_PRECISION_NS) {
+		struct clock_probe middle = probe_clock(excerpt, low.time_ns + (high.time_ns - low.time_ns) / 2, run);
+
+		if (middle.start + (double)middle.time_ns <= wall_ns)
+			low = middle;
+		else
+			high = middle;
+	}
+	return high.time_ns < last_ns ? fmin(wall_ns - low.start, (double)high.time_ns) : wall_ns - low.start;
 }
 
 static int find_range(struct excerpt *excerpt, uint64_t wall_ns, struct error *error)
 {
 	const struct settings *settings = excerpt->settings;
 	struct run_span run = { wall_ns, record_duration(excerpt->reader) };
-	double from = settings->from ? find_time(excerpt, settings->from, run) : 0;
-	double to = settings->to ? find_time(excerpt, settings->to, run) : INFINITY;
+	double from = settings->from ? excerpt_find_time(excerpt, settings->from, run) : 0;
+	double to = settings->to ? excerpt_find_time(excerpt, settings->to, run) : INFINITY;
 
 	excerpt->has_range = true;
 	excerpt->range =

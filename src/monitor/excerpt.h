@@ -2,6 +2,7 @@
 #pragma once
 
 #include "monitor/settings.h"
+#include "monitor/time_spec.h"
 #include "record/record.h"
 
 /* An interval is in it if its middle is. */
@@ -33,6 +34,10 @@ int excerpt_open_part(struct excerpt *part, const struct excerpt *whole, struct 
 int excerpt_read(struct excerpt *excerpt, struct frame **frame, struct error *error);
 /* As record_seek. */
 int excerpt_seek(struct excerpt *excerpt, uint64_t time_ns, struct error *error);
+/* Files only, and both move the reader. The time of day, from the epoch, at a time of the run; or 0. */
+uint64_t excerpt_wall_at(struct excerpt *excerpt, uint64_t time_ns);
+/* The time of the run that the text names, as time_spec_parse gives it. */
+double excerpt_find_time(struct excerpt *excerpt, const char *text, struct run_span run);
 /* Writes a frame just read to a recording that starts with the first one. *start_ns is UINT64_MAX until then. */
 int excerpt_write(const struct excerpt *excerpt, struct record_writer *writer, struct frame *frame, uint64_t *start_ns,
                   struct error *error);

@@ -96,6 +96,8 @@ struct position monitor_position(const struct monitor *monitor);
 void monitor_pause(struct monitor *monitor, bool paused);
 /* Pauses, and moves by so many intervals, as far as there are any. */
 void monitor_step(struct monitor *monitor, int intervals);
+/* As time_spec_parse. In a recorded file it allows for suspends, which move the time of day. */
+double monitor_find_time(struct monitor *monitor, const char *text, struct run_span run);
 /* Shows the frame at this time_ns, or the nearest there is. */
 void monitor_seek(struct monitor *monitor, uint64_t time_ns);
 void monitor_set_speed(struct monitor *monitor, double speed);

@@ -87,6 +87,17 @@ static void add_total(struct overview *overview, struct report *report, uint64_t
 	}
 }
 
+static void find_times_of_day(struct overview *overview)
+{
+	struct excerpt *excerpt = &overview->excerpt;
+	struct series_bin all = series_between(&overview->series, 0, UINT64_MAX);
+
+	overview->wall_ns.start = excerpt_wall_at(excerpt, excerpt->range.from_ns);
+	overview->wall_ns.end = excerpt_wall_at(excerpt, MIN(record_duration(excerpt->reader), excerpt->range.to_ns));
+	overview->wall_ns.lowest = excerpt_wall_at(excerpt, all.low_ns);
+	overview->wall_ns.highest = excerpt_wall_at(excerpt, all.high_ns);
+}
+
 void overview_work(struct overview *overview, uint64_t deadline_ns)
 {
 	while (!overview->is_done && !quit_requested_at() && clock_now() < deadline_ns) {
@@ -98,6 +109,8 @@ void overview_work(struct overview *overview, uint64_t deadline_ns)
 		if (!overview->is_done && middle >= overview->excerpt.range.from_ns)
 			add_total(overview, report, time_ns);
 		report_free(report);
+		if (overview->is_done)
+			find_times_of_day(overview);
 	}
 }
 

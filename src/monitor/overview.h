@@ -12,6 +12,10 @@ struct overview {
 	struct series series;
 	enum count_state state; /* the least trusted of its values */
 	bool is_done;
+	/* Times of day, from the epoch, once it is done; or 0. A suspend moves them against the run's own time. */
+	struct {
+		uint64_t start, end, lowest, highest;
+	} wall_ns;
 
 	struct layout *layout; /* that the column is of */
 	char *formula;         /* the name of its metric */

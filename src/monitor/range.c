@@ -29,6 +29,18 @@ void monitor_choose_overview(struct monitor *monitor, struct overview *overview,
 	overview_choose(overview, &monitor->replay.excerpt, &monitor->replay.formulas, report, column);
 }
 
+double monitor_find_time(struct monitor *monitor, const char *text, struct run_span run)
+{
+	struct excerpt part = { 0 };
+	struct error ignored;
+	bool is_open = replay_is_file(monitor) &&
+	               excerpt_open_part(&part, &monitor->replay.excerpt, monitor->replay.excerpt.range, &ignored) >= 0;
+	double ns = is_open ? excerpt_find_time(&part, text, run) : time_spec_parse(text, run).ns;
+
+	excerpt_close(&part);
+	return ns;
+}
+
 struct frame *monitor_sum_range(struct monitor *monitor, struct time_range range, struct error *error)
 {
 	struct frame *sum = NULL;

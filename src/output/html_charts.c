@@ -131,12 +131,31 @@ static void add_row(struct charts *charts, const struct report *report, const st
 	chart_add(&charts->rows.at[at].chart, report, row);
 }
 
+uint64_t charts_wall_at(const struct charts *charts, uint64_t time_ns)
+{
+	struct clock_setting latest = { 0 };
+
+	vec_each(setting, &charts->clock)
+		if (setting == charts->clock.at || setting->time_ns <= time_ns)
+			latest = *setting;
+	return latest.wall_ns + time_ns - latest.time_ns;
+}
+
+/* Times of day are shown in whole seconds, so the two clocks' drift need not be followed closely. */
+static void follow_clock(struct charts *charts, const struct frame *frame)
+{
+	uint64_t expected = charts_wall_at(charts, frame->time_ns);
+
+	if (!charts->clock.n || expected / NS_PER_SECOND != frame->wall_ns / NS_PER_SECOND)
+		*vec_push(&charts->clock) = (struct clock_setting){ frame->time_ns, frame->wall_ns };
+}
+
 void charts_add(struct charts *charts, const struct report *report, const char *hybrid, const char *sort)
 {
 	if (!charts->layout)
 		choose_charts(charts, report, hybrid, sort);
 	charts->end_ns = report->frame->time_ns;
-	charts->wall_ns = report->frame->wall_ns;
+	follow_clock(charts, report->frame);
 	vec_each(chart, &charts->totals)
 		chart_add(chart, report, &report->total);
 	vec_each(row, &report->rows)
@@ -250,6 +269,7 @@ void charts_put(FILE *out, const struct charts *charts, const struct report *rep
 
 void charts_free(struct charts *charts)
 {
+	vec_free(&charts->clock);
 	vec_each(chart, &charts->totals)
 		chart_free(chart);
 	vec_each(row, &charts->rows) {

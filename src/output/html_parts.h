@@ -31,9 +31,15 @@ struct row_chart {
 	struct chart chart;
 };
 
+/* The time of day moves against a run's own time when it is set, and while the machine is suspended. */
+struct clock_setting {
+	uint64_t time_ns, wall_ns; /* the same moment on both; it holds until the next */
+};
+
 /* Zeroed is empty. */
 struct charts {
-	uint64_t start_ns, end_ns, wall_ns; /* the last is at the end */
+	uint64_t start_ns, end_ns;
+	VEC(struct clock_setting) clock;
 	VEC(struct chart) totals;
 	VEC(struct row_chart) rows;
 	struct index by_key;
@@ -43,6 +49,8 @@ struct charts {
 
 /* html_charts.c */
 void charts_add(struct charts *charts, const struct report *report, const char *hybrid, const char *sort);
+/* The time of day, from the epoch, at a time of the run. */
+uint64_t charts_wall_at(const struct charts *charts, uint64_t time_ns);
 /* The report is the sum of the intervals, with its rows in order. */
 void charts_put(FILE *out, const struct charts *charts, const struct report *report);
 void charts_free(struct charts *charts);

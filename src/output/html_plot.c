@@ -60,7 +60,7 @@ void chart_put(FILE *out, const struct charts *charts, const struct chart *chart
 {
 	const struct cell_format format = { .glyphs = &glyphs_unicode };
 	struct scale scale = { charts->start_ns, MAX(since(charts->end_ns, charts->start_ns), 1), 0, 0 };
-	uint64_t wall_start = since(charts->wall_ns, charts->end_ns), peak_ns = 0;
+	uint64_t peak_ns = 0;
 
 	for (int i = 0; i < chart->n_series; i++) {
 		struct series_bin all = series_between(&chart->series[i], 0, UINT64_MAX);
@@ -74,7 +74,7 @@ void chart_put(FILE *out, const struct charts *charts, const struct chart *chart
 	fprintf(out, "<span>%s to ", scale.low < 0 ? cell_number(report, chart->column, scale.low, &format).text : "0");
 	text_put_html(out, chart->state > COUNT_COUNTED ? cell_mark(chart->state, &glyphs_unicode) : "");
 	fprintf(out, "%s%s%s</span></figcaption>", cell_number(report, chart->column, scale.high, &format).text,
-	        peak_ns ? ", at " : "", peak_ns ? number_time_of_day(wall_start + peak_ns).text : "");
+	        peak_ns ? ", at " : "", peak_ns ? number_time_of_day(charts_wall_at(charts, peak_ns)).text : "");
 	scale.high = scale.high > scale.low ? scale.high : scale.low + 1;
 	fprintf(out, "<svg class=\"plot\" viewBox=\"0 0 %d %d\" preserveAspectRatio=\"none\" role=\"img\">", PLOT_WIDTH,
 	        PLOT_HEIGHT);
@@ -82,5 +82,6 @@ void chart_put(FILE *out, const struct charts *charts, const struct chart *chart
 	for (int i = chart->n_series; i--;)
 		put_series(out, &scale, &chart->series[i], chart->n_series == report->layout->n_types ? i : TYPES_MAX);
 	fprintf(out, "</svg><div class=\"axis\"><span>%s</span><span>%s</span></div></figure>\n",
-	        number_time_of_day(wall_start + charts->start_ns).text, number_time_of_day(charts->wall_ns).text);
+	        number_time_of_day(charts_wall_at(charts, charts->start_ns)).text,
+	        number_time_of_day(charts_wall_at(charts, charts->end_ns)).text);
 }

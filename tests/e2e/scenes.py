@@ -54,6 +54,7 @@ class Scene:
 
     def __init__(self, *groups, types=(("cpu_core", 2), ("cpu_atom", 2)), source="bpf", metrics=()):
         self.groups, self.source, self.frames, self.lines = groups, SOURCES[source], 0, []
+        self.suspended = 0  # seconds, by which the time of day is ahead
         self.cpu_types = [index for index, (_, count) in enumerate(types) for _ in range(count)]
         self._put("machine", "box", "all processes", len(types), *(name for name, _ in types))
         for group in groups:
@@ -88,7 +89,7 @@ class Scene:
 
     def add(self, *tasks, problems=(), infos=(), throttled=None, idle=False):
         self.frames += 1
-        self._put("frame", self.source, self.frames * SECOND, SECOND)
+        self._put("frame", self.source, self.frames * SECOND, (self.frames + self.suspended) * SECOND, SECOND)
         ids = self._add_cgroups(tasks, throttled or {})
         for cpu, kind in enumerate(self.cpu_types):
             busy = sum(task.ran.get(cpu, 0) for task in tasks)

@@ -35,6 +35,24 @@ def bars(screen):
     return screen.lines[-3]
 
 
+def test_times_of_day_are_right_on_both_sides_of_a_suspend(terminal, grouptop, tmp_path):
+    """It starts at 1:00, sleeps for an hour after each half minute, and has a spike in its 50th second."""
+    scene = Scene(Group(["cycles"]), types=[("cpu", 4)])
+    for second in range(90):
+        scene.suspended += 3600 * (second % 30 == 0)
+        scene.add(Task(10, "steady", {0: 900 if second == 49 else 200}))
+    path = scene.write(tmp_path)
+    term = replay(terminal, path, size=(100, 24), env=UTC)
+    assert re.findall(r"\d\d:\d\d:\d\d", term.wait("highest").lines[-2]) == ["01:00:00", "02:00:50", "03:01:30"]
+    do(term, "seek", at("0:45"), "02:00:45", "Enter")
+    for since, until, seconds in ("02:00:40", "03:01:05", range(41, 66)), ("01:30:00", "02:00:33", range(31, 34)):
+        frames = grouptop.json("--replay", path, "--from", since, "--to", until, env=UTC)
+        assert [frame["time_ns"] // 10**9 for frame in frames] == list(seconds)
+    page = grouptop("--replay", path, "--format", "html", env=UTC).check().stdout
+    assert set(re.findall('class="axis"><span>(.*?)</span><span>(.*?)</span>', page)) == {("01:00:00", "03:01:30")}
+    assert ", at 02:00:50" in page
+
+
 def test_the_timeline_and_its_peaks(terminal, spiky):
     term = replay(terminal, spiky, size=(100, 24), env=UTC)
     screen = term.wait("highest")

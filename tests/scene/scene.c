@@ -72,7 +72,8 @@ static void take_metric(struct scene *scene)
 static void take_frame(struct scene *scene)
 {
 	scene->frame = frame_new(scene->layout, number(scene));
-	scene->frame->time_ns = scene->frame->wall_ns = number(scene);
+	scene->frame->time_ns = number(scene);
+	scene->frame->wall_ns = number(scene);
 	scene->frame->interval_ns = scene->setup.interval_ns = number(scene);
 }
 

@@ -45,7 +45,7 @@ static int take_time(struct ui *ui, const char *text, struct error *error)
 	struct run_span run = { since(ui->shown->wall_ns, ui->shown->time_ns), monitor_position(ui->monitor).end_ns };
 	int sign = *text == '+' ? 1 : *text == '-' ? -1 : 0;
 	double ns = sign ? (double)ui->shown->time_ns + sign * time_spec_seconds(text + 1) * (double)NS_PER_SECOND
-	                 : time_spec_parse(text, run).ns;
+	                 : monitor_find_time(ui->monitor, text, run);
 
 	if (isnan(ns))
 		return error_set(error, EINVAL,

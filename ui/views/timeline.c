@@ -75,20 +75,27 @@ static void add_bars(struct ui *ui, int y, double highest, struct line *line)
 	}
 }
 
+/* Until the overview knows it, it is reckoned from the interval that is shown. */
+static struct number time_of_day(const struct ui *ui, uint64_t wall_ns, uint64_t time_ns)
+{
+	return number_time_of_day(wall_ns ?: since(ui->shown->wall_ns, ui->shown->time_ns) + time_ns);
+}
+
 static void add_caption(const struct ui *ui, struct series_bin all, struct line *line)
 {
 	const struct overview *overview = &ui->overview;
 	const struct report *report = ui->counts.report;
 	struct position position = monitor_position(ui->monitor);
-	uint64_t wall_start = since(ui->shown->wall_ns, ui->shown->time_ns);
-	struct number end = number_time_of_day(wall_start + position.end_ns);
+	struct number end = time_of_day(ui, overview->wall_ns.end, position.end_ns);
 	bool lows = ui->counts.table.sort.reversed,
 	     is_rate = overview->column.kind == COLUMN_MEMBER &&
 	               member_has_rate(&report->layout->members.at[overview->column.index]);
+	struct number extreme_at = lows ? time_of_day(ui, overview->wall_ns.lowest, all.low_ns)
+	                                : time_of_day(ui, overview->wall_ns.highest, all.high_ns);
 	int room = ui->terminal.width - (int)strlen(end.text);
 	phrases list = { 0 };
 
-	phrases_add(&list, 1, STYLE_DIM, "%s", number_time_of_day(wall_start + position.start_ns).text);
+	phrases_add(&list, 1, STYLE_DIM, "%s", time_of_day(ui, overview->wall_ns.start, position.start_ns).text);
 	phrases_add(&list, 3, STYLE_PLAIN, "total %.40s%s%s",
 	            overview->column.kind == COLUMN_CPU ? "CPU%" : table_column_name(report, overview->column),
 	            overview->column.type >= 0 ? " on " : "",
@@ -99,8 +106,7 @@ static void add_caption(const struct ui *ui, struct series_bin all, struct line 
 		            cell_number(report, overview->column, lows ? all.low : all.high,
 		                        &(struct cell_format){ .glyphs = ui->glyphs })
 		                    .text,
-		            is_rate ? "/s" : "",
-		            number_time_of_day(wall_start + (lows ? all.low_ns : all.high_ns)).text);
+		            is_rate ? "/s" : "", extreme_at.text);
 	phrases_put(&list, line, room - PHRASE_GAP);
 	line_pad(line, STYLE_PLAIN, room);
 	line_add(line, STYLE_DIM, end.text);
