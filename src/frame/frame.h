@@ -170,8 +170,10 @@ struct frame {
 	enum source_kind source;
 	uint64_t time_ns; /* from the start of the run to the end of this interval */
 	uint64_t interval_ns;
-	uint64_t skew_ns; /* how long the readings at its two ends took, together */
-	uint64_t wall_ns; /* the same end, from the epoch */
+	uint64_t skew_ns;     /* how long the readings at its two ends took, together */
+	uint64_t wall_ns;     /* the same end, from the epoch */
+	bool follows_suspend; /* for the source that fills it, and not recorded: counters may have lost their settings
+	                       */
 	VEC(struct slice) slices;
 	uint64_t *words; /* layout_words() for each slice */
 	VEC(struct subinterval) subintervals;

@@ -6,6 +6,7 @@
 #include <math.h>
 
 #define ADDRESSES_MAX 400000
+#define LOST_DEPTH_MAX 2 /* [lost] has no caller but its process's name */
 #define GAP_FADED 0.01
 #define WHOLE 0.999 /* a group and its tracker are not switched in at the very same instant */
 
@@ -123,11 +124,20 @@ void profile_count(void *context, const struct charge *total)
 			add_count(&balances[STACK_COUNTS + slot->member], total->counts[slot->member]);
 }
 
-static void add_charge(double *value, struct balance *balance, const struct charge *charge, uint64_t count)
+/* Shares one of a sample's costs between the place that was sampled and [lost]. */
+static void add_charge(double *own, double *lost, struct balance *balance, const struct charge *charge, uint64_t count,
+                       struct throttled_cost throttled)
 {
-	*value = (double)count;
+	*own = (double)count;
 	balance->charged += (double)count;
-	balance->lost += charge->spans_gap ? (double)count : 0;
+	if (charge->spans_gap || charge->stayed_idle) {
+		*own += (double)throttled.missed;
+		balance->lost += charge->spans_gap ? (double)count : 0;
+		return;
+	}
+	*own -= (double)throttled.counted;
+	*lost = (double)throttled.counted + (double)throttled.missed;
+	balance->lost += (double)throttled.counted;
 }
 
 void profile_charge(void *context, const struct charge *charge)
@@ -136,22 +146,30 @@ void profile_charge(void *context, const struct charge *charge)
 	int n_members = profile->layout->groups.at[charge->config->group].n_members;
 	struct sample_origin origin = profile_origin(profile, charge);
 	struct location frames[STACK_DEPTH_MAX];
-	double values[STACK_COUNTS + GROUP_MEMBERS_MAX];
+	double values[STACK_COUNTS + GROUP_MEMBERS_MAX], lost[STACK_COUNTS + GROUP_MEMBERS_MAX];
 	struct balance *balances = balances_of(profile, charge->config->group, charge->config->type);
 	size_t depth = 1;
 
 	if (charge->spans_gap)
-		frames[0] = resolver_label(&profile->resolver, "[lost]");
+		frames[0] = resolver_label(&profile->resolver, LOST_NAME);
 	else
 		depth = resolver_stack(&profile->resolver, charge->sample, frames);
 	memset(values, 0, profile_values(profile, origin.group) * sizeof(*values));
-	values[STACK_SAMPLES] = 1;
-	add_charge(&values[STACK_NS], &balances[STACK_NS], charge, charge->ns);
-	vec_each(slot, &charge->config->slots)
+	memset(lost, 0, profile_values(profile, origin.group) * sizeof(*lost));
+	values[STACK_SAMPLES] = lost[STACK_SAMPLES] = 1;
+	add_charge(&values[STACK_NS], &lost[STACK_NS], &balances[STACK_NS], charge, charge->ns, charge->throttled_ns);
+	vec_each(slot, &charge->config->slots) {
+		int at = STACK_COUNTS + slot->member;
+
 		if (slot->member >= 0)
-			add_charge(&values[STACK_COUNTS + slot->member], &balances[STACK_COUNTS + slot->member], charge,
-			           charge->counts[slot->member]);
+			add_charge(&values[at], &lost[at], &balances[at], charge, charge->counts[slot->member],
+			           charge->throttled[slot->member]);
+	}
 	profile_add(profile, &origin, frames, depth, values);
+	if (lost[STACK_NS] > 0) {
+		frames[0] = resolver_label(&profile->resolver, LOST_NAME);
+		profile_add(profile, &origin, frames, 1, lost);
+	}
 	if (!branches_charge(&profile->branches, &profile->resolver, charge, n_members))
 		profile->overflowed = true;
 }
@@ -250,7 +268,7 @@ static double settle_lost(struct profile *profile, int group, int type, size_t v
 	if (lost == 0)
 		return rest;
 
-	double *pending = pending_of(profile, "[lost]", group, type);
+	double *pending = pending_of(profile, LOST_NAME, group, type);
 
 	pending[STACK_SAMPLES] = MAX(pending[STACK_SAMPLES], 1);
 	pending[value] += lost;
@@ -306,6 +324,7 @@ void profile_settle(struct profile *profile, double factor, uint64_t elapsed_ns,
 		for (int group = 0; group < (int)profile->layout->groups.n; group++)
 			settle_group(profile, group, type, factor, times);
 	profile->gaps = profile->gaps * factor + (times->has_gap || times->lacks_counts);
+	profile->throttles = profile->throttles * factor + times->was_throttled;
 	hist_settle(&profile->stacks, factor);
 	hist_settle(&profile->addresses, factor);
 	hist_settle(&profile->branches, factor);
@@ -323,6 +342,32 @@ void profile_settle(struct profile *profile, double factor, uint64_t elapsed_ns,
 bool profile_has_gap(const struct profile *profile)
 {
 	return profile->gaps > GAP_FADED;
+}
+
+bool profile_was_throttled(const struct profile *profile)
+{
+	return profile->throttles > GAP_FADED;
+}
+
+bool profile_has_losses(const struct profile *profile, int group, int type)
+{
+	double all[STACK_COUNTS + GROUP_MEMBERS_MAX] = { 0 }, lost[STACK_COUNTS + GROUP_MEMBERS_MAX] = { 0 };
+	size_t n_values = profile_values(profile, group);
+
+	vec_each(item, &profile->stacks.entries) {
+		const struct hist_entry *stack = *item;
+
+		if (stack->group != group || stack->type != type)
+			continue;
+		add_values(all, stack->values, n_values);
+		if (stack->n_words <= LOST_DEPTH_MAX &&
+		    strcmp(resolver_function(&profile->resolver, stack->words[0])->name, LOST_NAME) == 0)
+			add_values(lost, stack->values, n_values);
+	}
+	for (size_t i = STACK_NS; i < n_values; i++)
+		if (lost[i] > all[i] * (1 - WHOLE))
+			return true;
+	return false;
 }
 
 double profile_coverage(const struct profile *profile, int group, int type)

@@ -7,6 +7,7 @@
 #include "symbol/resolver.h"
 
 #define STACKS_MAX 200000
+#define LOST_NAME "[lost]"
 
 /* Whose a stack is, and what sampled it. */
 struct sample_origin {
@@ -54,7 +55,8 @@ struct profile {
 	bool overflowed;          /* a hist was full */
 	/* These age with the hists: */
 	double elapsed_ns;
-	double gaps; /* 1 for each interval in which some of the scope was not sampled */
+	double gaps;      /* 1 for each interval in which some of the scope was not sampled */
+	double throttles; /* 1 for each in which the kernel throttled sampling */
 	double resident_ns[TYPES_MAX];
 	double missed_ns[GROUPS_MAX][TYPES_MAX];
 };
@@ -85,6 +87,10 @@ void profile_settle(struct profile *profile, double factor, uint64_t elapsed_ns,
 void profile_sweep(struct profile *profile);
 /* Whether its costs are lower bounds. */
 bool profile_has_gap(const struct profile *profile);
+/* Whether its totals hold estimates of what was not counted while sampling was throttled. */
+bool profile_was_throttled(const struct profile *profile);
+/* Whether so much of a group's cost stands under [lost] that those of functions are lower bounds. */
+bool profile_has_losses(const struct profile *profile, int group, int type);
 /* The share of its time on a core type for which a group was on the PMU: from 0 to 1. */
 double profile_coverage(const struct profile *profile, int group, int type);
 /* A cost as a whole number, scaled for the time that its group missed. */

@@ -81,9 +81,10 @@ static void explain_sampling(const struct profiler *profiler, const struct profi
 		notices_add(list, NOTICE_INFO,
 		            "samples were lost; their costs stand under [lost]. Lower the rate with -F");
 	if (profiler->stats.throttled)
-		notices_add(
-			list, NOTICE_INFO,
-			"the kernel throttled sampling; costs meanwhile stand under [lost]. Lower the rate with -F");
+		notices_add(list, NOTICE_INFO,
+		            "the kernel throttled sampling and stopped counters; the totals and [lost] have estimates "
+		            "of the costs "
+		            "meanwhile. Lower the rate with -F");
 }
 
 void profiler_explain(const struct profiler *profiler, const struct profile *profile, notices *list)

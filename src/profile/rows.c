@@ -9,7 +9,9 @@ struct filling {
 	const struct tree *tree;
 	struct report *report;
 	double coverage[TYPES_MAX];
+	bool has_losses[TYPES_MAX];
 	size_t node;
+	bool is_place;             /* the node is a function or a line, and neither the total nor [lost] */
 	struct line_report *lines; /* or NULL */
 	struct row *row;
 };
@@ -89,9 +91,17 @@ static enum count_state state_on(const struct filling *filling, enum profile_hal
 		return COUNT_UNSUPPORTED;
 	if (filling->coverage[type] == 0)
 		return COUNT_STARVED;
+
+	bool has_samples = tree_values(filling->tree, filling->node, half, type)[STACK_SAMPLES] > 0;
+
+	/* An estimate is no lower bound, even where there is a gap. */
+	if (has_samples && !filling->is_place && profile_was_throttled(filling->profile))
+		return COUNT_SCALED;
 	if (profile_has_gap(filling->profile))
 		return COUNT_PARTIAL;
-	if (tree_values(filling->tree, filling->node, half, type)[STACK_SAMPLES] > 0)
+	if (filling->is_place && filling->has_losses[type] && filling->coverage[type] == 1)
+		return COUNT_PARTIAL;
+	if (has_samples)
 		return filling->coverage[type] < 1 ? COUNT_SCALED : COUNT_COUNTED;
 	for (int other = 0; other < filling->tree->n_types; other++)
 		ran |= tree_values(filling->tree, filling->node, half, other)[STACK_SAMPLES] > 0;
@@ -196,10 +206,13 @@ static struct report *fill(const struct profile *profile, int group, struct layo
 		                   .report = report_new(layout, bound, VIEW_SYMBOL, whole(profile->elapsed_ns)),
 		                   .lines = lines };
 
-	for (int type = 0; type < layout->n_types; type++)
+	for (int type = 0; type < layout->n_types; type++) {
 		filling.coverage[type] = profile_coverage(profile, group, type);
+		filling.has_losses[type] = profile_has_losses(profile, group, type);
+	}
 	for (; filling.node < tree.nodes.n; filling.node++) {
 		filling.row = filling.node ? add_row(&filling) : &filling.report->total;
+		filling.is_place = filling.node && strcmp(filling.row->name, LOST_NAME) != 0;
 		fill_half(&filling, PROFILE_SELF);
 		fill_half(&filling, PROFILE_CHILDREN);
 	}

@@ -150,6 +150,8 @@ void profile_store(bytes *out, struct profile *profile, const struct profile_tal
 			put_entries(&storing, &profile->stacks, group, type, put_stack);
 		put_entries(&storing, &profile->branches, group, 0, put_branch);
 	}
+	if (profile_was_throttled(profile))
+		wire_put(out, true);
 	index_free(&storing.texts.index);
 	index_free(&storing.functions.index);
 	index_free(&storing.lines.index);

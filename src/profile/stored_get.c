@@ -172,6 +172,8 @@ void profile_load(struct cursor *in, struct profile *profile, struct profile_tal
 		for (size_t n = wire_get(in, UINT32_MAX); n > 0 && !in->failed; n--)
 			get_branch(&loading, group);
 	}
+	/* The estimate of a throttled stretch comes with the sample after it, which may be in the next interval. */
+	tally->times.was_throttled |= stats.throttled || (in->at < in->end && wire_get(in, 1));
 	tally->stats.samples += filter ? (uint64_t)MIN(loading.samples, (double)stats.samples) : stats.samples;
 	tally->stats.lost += stats.lost;
 	tally->stats.throttled += stats.throttled;

@@ -143,8 +143,7 @@ static void index_events(struct attach *attach, size_t at)
 		index_add(&attach->by_event, &sampled->ids[sampled->config->sampler], sizeof(uint64_t), at);
 }
 
-const struct sampled_group *attach_find(const struct attach *attach, uint64_t event,
-                                        const struct sample_events **events)
+struct sampled_group *attach_find(const struct attach *attach, uint64_t event, const struct sample_events **events)
 {
 	size_t at = index_find(&attach->by_event, &event, sizeof(event));
 

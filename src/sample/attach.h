@@ -75,8 +75,7 @@ int attach_open(struct attach *attach);
 /* Attaches to the listed threads that have no events. List them before the drain, which tells of births. */
 void attach_extend(struct attach *attach, scope_threads *listed);
 /* The group whose sampler has this id, or NULL. */
-const struct sampled_group *attach_find(const struct attach *attach, uint64_t event,
-                                        const struct sample_events **events);
+struct sampled_group *attach_find(const struct attach *attach, uint64_t event, const struct sample_events **events);
 /* Before a drain: notes the events whose threads, and all that inherited them, have exited. */
 void attach_note_ended(struct attach *attach);
 /* After it: measures those for the last time, and closes them. */

@@ -29,10 +29,11 @@ double rings_drain(struct ring *rings, size_t n_rings, ring_visit *visit, void *
 
 struct cpu_ring {
 	int cpu, type;
-	bool is_offline;  /* when it was last looked at. Its type may be a guess */
-	int fd;           /* an idle event of our own, so that the ring outlives any target */
-	uint64_t lost_at; /* the time of its latest record of a loss */
-	int watcher;      /* or -1: see cpu_rings_watch */
+	bool is_offline;                 /* when it was last looked at. Its type may be a guess */
+	int fd;                          /* an idle event of our own, so that the ring outlives any target */
+	uint64_t lost_at;                /* the time of its latest record of a loss */
+	struct throttle_record throttle; /* until the sample that caused it, which comes next; else zeroed */
+	int watcher;                     /* or -1: see cpu_rings_watch */
 	uint64_t watcher_id;
 };
 

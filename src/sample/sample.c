@@ -12,6 +12,15 @@ uint64_t sample_clock_now(void)
 	return clock_now() - (uint64_t)offset;
 }
 
+bool sample_is_idle(const struct sample_head *head)
+{
+	static int sees_all_tasks = -1;
+
+	if (sees_all_tasks < 0)
+		sees_all_tasks = procfs_in_first_pid_namespace();
+	return sees_all_tasks && head->tid == 0;
+}
+
 struct cursor {
 	const uint64_t *at;
 	size_t left;

@@ -78,6 +78,11 @@ struct lost_record {
 	uint64_t event, lost;
 };
 
+struct throttle_record {
+	struct perf_event_header header;
+	uint64_t time, event, stream;
+};
+
 /* A group as read() or a sample gives it. Each value is a count, an id and, with FORMAT_LOST, a number of records. */
 struct group_reading {
 	uint64_t running;
@@ -105,6 +110,9 @@ uint64_t sample_clock_now(void);
 /* Both are false for input that is shorter than it claims. */
 bool reading_parse(struct group_reading *reading, const uint64_t *words, size_t n_words, uint64_t read_format);
 bool sample_parse(struct sample *sample, const struct perf_event_header *record, const struct perf_event_attr *attr);
+
+/* Tasks outside our PID namespace have an id of 0 too. */
+bool sample_is_idle(const struct sample_head *head);
 
 static inline size_t record_time_offset(const struct perf_event_header *record)
 {

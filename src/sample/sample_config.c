@@ -1,12 +1,11 @@
 #include "sample/sample_config.h"
 
-#include "base/file.h"
 #include "event/perf.h"
 #include "machine/pmu.h"
 #include "sample/sample.h"
+#include "sample/throttle.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <strings.h>
 #include <time.h>
 
@@ -98,7 +97,7 @@ struct attempt {
 	int cpu;
 	uint64_t branch_filter;
 	int precision; /* of the sampler */
-	long rate_limit;
+	uint64_t rate_limit;
 };
 
 void sample_attr_prepare(struct perf_event_attr *attr)
@@ -132,17 +131,25 @@ static bool is_on_core(const struct attempt *attempt, const struct perf_event_at
 	       (attempt->request->machine->has_pmu && attr->type == attempt->core->pmu_type);
 }
 
+static uint64_t default_frequency(const struct attempt *attempt)
+{
+	return MIN(FREQUENCY_DEFAULT, throttle_safe_frequency(attempt->rate_limit));
+}
+
 static void set_rate(struct perf_event_attr *attr, const struct attempt *attempt)
 {
 	uint64_t frequency = attempt->request->options->frequency;
 	bool is_rare = attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT;
 
-	if (!attr->sample_period) {
-		attr->freq = frequency || !is_rare;
-		attr->sample_period = attr->freq ? (frequency ?: FREQUENCY_DEFAULT) : 1;
+	if (!attr->sample_period && (frequency || !is_rare)) {
+		attr->freq = 1;
+		attr->sample_freq = frequency ?: default_frequency(attempt);
+	} else if (!attr->sample_period) {
+		attr->freq = 0;
+		attr->sample_period = 1;
 	}
-	if (attr->freq && attempt->rate_limit > 0)
-		attr->sample_freq = MIN(attr->sample_freq, (uint64_t)attempt->rate_limit);
+	if (attr->freq)
+		attr->sample_freq = MIN(attr->sample_freq, attempt->rate_limit);
 }
 
 static void set_call_graph(struct perf_event_attr *attr, enum call_graph kind)
@@ -184,13 +191,13 @@ static void add_slot(struct sample_config *config, const struct attempt *attempt
 	*vec_push(&config->slots) = (struct sample_slot){ attr, slot->member };
 }
 
-static int try_config(const struct sample_config *config, int cpu)
+static int try_config(struct sample_config *config, int cpu)
 {
 	perf_group group = { 0 };
 	int status = 0;
 
 	vec_each(slot, &config->slots)
-		status = status ?: perf_group_add(&group, &slot->attr, (struct perf_target){ .cpu = cpu });
+		status = status ?: throttle_add_to_group(&group, &slot->attr, (struct perf_target){ .cpu = cpu });
 	perf_group_close(&group);
 	return status;
 }
@@ -281,6 +288,14 @@ static int check_logging(struct sample_config *config, struct attempt *attempt, 
 	return 0;
 }
 
+static uint64_t wanted_frequency(const struct attempt *attempt, int sampler)
+{
+	vec_each(slot, &attempt->instance->slots)
+		if (slot->member == sampler && slot->attr.freq)
+			return slot->attr.sample_freq;
+	return attempt->request->options->frequency ?: FREQUENCY_DEFAULT;
+}
+
 static void explain_choice(const struct sample_config *config, const struct attempt *attempt, notices *said)
 {
 	const struct plan_group *group = attempt->request->group;
@@ -293,10 +308,8 @@ static void explain_choice(const struct sample_config *config, const struct atte
 		            group->members.at[attempt->request->leader].name, by_type ? " on " : " here",
 		            by_type ? attempt->core->name : "",
 		            sampler < 0 ? "cpu-clock" : group->members.at[sampler].name);
-	if (attr->freq && attr->sample_freq == (uint64_t)attempt->rate_limit)
-		notices_add(said, NOTICE_INFO,
-		            "sampling at %ld Hz, the most that kernel.perf_event_max_sample_rate allows",
-		            attempt->rate_limit);
+	if (attr->freq && attr->sample_freq < wanted_frequency(attempt, sampler))
+		throttle_explain_frequency(attr->sample_freq, said);
 	vec_each(slot, &attempt->instance->slots) {
 		if (!slot->attr.precise_ip || slot->most_precise || slot->member < 0)
 			continue;
@@ -338,7 +351,7 @@ int sample_config_make(struct sample_config *config, const struct sample_config_
 		return 0;
 	if ((attempt.branch_filter & BRANCH_COUNTERS) && check_logging(config, &attempt, said, error) < 0)
 		return -EINVAL;
-	file_read_long(AT_FDCWD, &attempt.rate_limit, "/proc/sys/kernel/perf_event_max_sample_rate");
+	attempt.rate_limit = throttle_read_limit();
 
 	int status = choose_sampler(config, &attempt);
 

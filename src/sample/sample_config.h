@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "event/attr_kinds.h"
 #include "event/plan.h"
 
 #define FREQUENCY_DEFAULT 997 /* a prime, so that it does not fall into step with anything periodic */
@@ -59,10 +60,4 @@ struct perf_event_attr sample_dummy_attr(void);
 static inline const struct perf_event_attr *sample_config_attr(const struct sample_config *config)
 {
 	return &config->slots.at[config->sampler].attr;
-}
-
-static inline bool attr_is_clock(const struct perf_event_attr *attr)
-{
-	return attr->type == PERF_TYPE_SOFTWARE &&
-	       (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
 }

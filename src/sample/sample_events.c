@@ -42,12 +42,19 @@ static int sampled_open(struct sampled_group *sampled, const struct sample_event
 	sampled->ids = mem_alloc(config->slots.n, sizeof(*sampled->ids));
 	sampled->counts = mem_alloc(config->slots.n, sizeof(*sampled->counts));
 	for (size_t i = 0; i < config->slots.n; i++) {
-		int status = perf_group_add(&sampled->fds, &config->slots.at[i].attr, target_of(events, request));
+		struct perf_event_attr attr = config->slots.at[i].attr;
+		int status = throttle_add_to_group(&sampled->fds, &attr, target_of(events, request));
 
 		if (status || ioctl(sampled->fds.at[i], PERF_EVENT_IOC_ID, &sampled->ids[i]))
 			return status ?: -errno;
+		if (attr.sample_freq != config->slots.at[i].attr.sample_freq)
+			sampled->lowered_frequency = attr.sample_freq;
+		/* A leader that does not sample still has the records of throttling. */
+		if ((i == 0 || i == config->sampler) &&
+		    ioctl(sampled->fds.at[i], PERF_EVENT_IOC_SET_OUTPUT, request->ring))
+			return -errno;
 	}
-	return ioctl(sampled->fds.at[config->sampler], PERF_EVENT_IOC_SET_OUTPUT, request->ring) ? -errno : 0;
+	return 0;
 }
 
 static void sampled_close(struct sampled_group *sampled)
@@ -134,11 +141,15 @@ void sample_events_set_type(struct sample_events *events, const struct sample_co
 }
 
 /* Such a clock goes on through the modes that it excludes, and on a whole CPU that is time spent by others, or idle. */
-uint64_t sample_events_longest_charge(const struct sample_events *events, const struct perf_event_attr *attr)
+uint64_t sample_events_longest_charge(const struct sample_events *events, const struct sampled_group *sampled)
 {
+	const struct perf_event_attr *attr = sample_config_attr(sampled->config);
+
 	if (events->tid >= 0 || !attr_is_clock(attr) ||
 	    !(attr->exclude_user || attr->exclude_kernel || attr->exclude_idle))
 		return UINT64_MAX;
+	if (sampled->lowered_frequency)
+		return NS_PER_SECOND / sampled->lowered_frequency;
 	return attr->freq ? NS_PER_SECOND / attr->sample_freq : attr->sample_period;
 }
 
@@ -148,6 +159,25 @@ void sample_events_enable(const struct sample_events *events)
 	vec_each(sampled, &events->groups)
 		perf_group_enable(&sampled->fds, true);
 	perf_group_enable(&events->tracker, true);
+}
+
+/*
+ * On Linux 6.12 the tick restarts only a group's leader, so another member would stay throttled until its task is next
+ * switched in. Enabling it switches it in.
+ */
+bool sample_events_unthrottle(struct sample_events *events)
+{
+	bool any = false;
+
+	vec_each(sampled, &events->groups) {
+		if (!sampled->is_throttled_alone)
+			continue;
+		ioctl(sampled->fds.at[sampled->config->sampler], PERF_EVENT_IOC_DISABLE, 0);
+		ioctl(sampled->fds.at[sampled->config->sampler], PERF_EVENT_IOC_ENABLE, 0);
+		sampled->is_throttled_alone = false;
+		any = true;
+	}
+	return any;
 }
 
 /* Adds a total's growth, and remembers its highest value. */
@@ -171,19 +201,22 @@ static void report_counts(struct sampled_group *sampled, const struct sample_eve
                           const struct group_reading *reading, const struct sample_hooks *hooks)
 {
 	const struct sample_config *config = sampled->config;
-	bool is_capped = sample_events_longest_charge(events, sample_config_attr(config)) != UINT64_MAX;
+	bool is_capped = sample_events_longest_charge(events, sampled) != UINT64_MAX;
 	struct charge total = { .config = config };
+	uint64_t running_ns = 0;
 
-	advance(&total.ns, &sampled->running, reading->running);
+	advance(&running_ns, &sampled->running, reading->running);
 	/* A CPU's time goes on while it is idle, and is no cost. */
-	total.ns = events->tid < 0 ? COUNT_UNKNOWN : total.ns;
+	total.ns = events->tid < 0 ? COUNT_UNKNOWN : running_ns;
 	for (size_t i = 0; i < config->slots.n; i++) {
 		const struct sample_slot *slot = &config->slots.at[i];
 		uint64_t change = 0;
 
 		advance(&change, &sampled->counts[i], reading->values[i * reading->stride]);
+		if (attr_is_clock(&slot->attr))
+			change = is_capped ? COUNT_UNKNOWN : running_ns;
 		if (slot->member >= 0)
-			total.counts[slot->member] = is_capped && attr_is_clock(&slot->attr) ? COUNT_UNKNOWN : change;
+			total.counts[slot->member] = change;
 	}
 	hooks->count(hooks->context, &total);
 }

@@ -4,6 +4,7 @@
 #include "event/perf.h"
 #include "sample/sample.h"
 #include "sample/sample_config.h"
+#include "sample/throttle.h"
 #include "scope/tasks.h"
 
 struct sample_configs {
@@ -22,9 +23,13 @@ struct charge {
 	const struct sample_config *config;
 	const struct sample *sample;
 	int cpu;
-	bool spans_gap; /* samples were lost or throttled since the last, so this place did not cause it all */
-	uint64_t ns;
+	bool spans_gap;      /* samples were lost since the last, so this place did not cause it all */
+	bool spans_throttle; /* the sampler was stopped for a part of the time since the last */
+	bool stayed_idle;    /* this sample and the last are both of a CPU's idle task */
+	uint64_t began_at;   /* the time of the last sample; for a stream's first, a guess */
+	uint64_t ns; /* the group's running time. Its clocks get this too, since throttling makes them lose or gain */
 	uint64_t counts[GROUP_MEMBERS_MAX]; /* by member; set for those that the config has */
+	struct throttled_cost throttled_ns, throttled[GROUP_MEMBERS_MAX]; /* the same, and set with spans_throttle */
 };
 
 /* What the sampler tells its user. */
@@ -49,6 +54,7 @@ struct sample_times {
 	uint64_t lost;                          /* records, by the events' own counts */
 	bool was_read;                          /* every group that ran has given its counts */
 	bool has_losses;                        /* samples were lost or throttled */
+	bool was_throttled;                     /* so the totals are estimates */
 	bool has_gap;                           /* some of the scope was not sampled */
 	bool lacks_counts;                      /* the groups' counts are not those of the samples that were charged */
 };
@@ -59,7 +65,9 @@ struct sampled_group {
 	uint64_t *ids;
 	uint64_t *counts; /* at the last read */
 	uint64_t running, missed, lost;
+	uint64_t lowered_frequency; /* in place of the config's, which the kernel no longer allowed; or 0 */
 	bool read_failed;
+	bool is_throttled_alone; /* by the latest record, the sampler is stopped and its leader is not */
 };
 
 struct sample_events {
@@ -85,12 +93,14 @@ struct sample_events_request {
 /* cpu, type, tid and serial are set already. A failure, which is negative errno, leaves nothing open. */
 int sample_events_open(struct sample_events *events, const struct sample_events_request *request);
 void sample_events_enable(const struct sample_events *events);
+/* Restarts the samplers that are throttled alone. Returns whether there were any. */
+bool sample_events_unthrottle(struct sample_events *events);
 /* Adds what happened since the last call. False if a group has fallen apart, as it does when its CPU goes offline. */
 bool sample_events_measure(struct sample_events *events, struct sample_times *times, const struct sample_hooks *hooks);
 /* For events that were opened while their CPU was offline, and its core type unknown. */
 void sample_events_set_type(struct sample_events *events, const struct sample_configs *configs, int type);
 /* The most that one sample may be charged of a clock. */
-uint64_t sample_events_longest_charge(const struct sample_events *events, const struct perf_event_attr *attr);
+uint64_t sample_events_longest_charge(const struct sample_events *events, const struct sampled_group *sampled);
 void sample_events_close(struct sample_events *events);
 
 /* Whether this kernel lets sampled groups be inherited: from Linux 6.12. */

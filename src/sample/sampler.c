@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "event/perf.h"
 #include "machine/cgroups.h"
+#include "machine/suspend.h"
 #include "machine/tracefs.h"
 #include "sample/attach.h"
 #include "scope/cgroup_moves.h"
@@ -11,16 +12,27 @@
 #include <errno.h>
 
 #define CHORES_NS NS_PER_SECOND
-#define FOLLOW_NS (10 * NS_PER_MS) /* how soon a new thread is attached to, where it inherits nothing */
+#define FOLLOW_NS (10 * NS_PER_MS)     /* how soon a new thread is attached to, where it inherits nothing */
+#define UNTHROTTLE_NS (10 * NS_PER_MS) /* the longest tick, which is how soon the kernel would do it */
 #define WAKEUP "sched:sched_wakeup"
+
+/* The times are on the samples' clock. */
+struct suspend_watch {
+	bool spoils_counts;
+	int64_t clock_at_check, clock_at_read; /* suspend_clock(), as of checked_at and before the last read */
+	uint64_t checked_at;
+	uint64_t found_at; /* soon after the latest suspend; or 0 */
+};
 
 struct sampler {
 	struct sampler_request request;
 	struct cpu_rings cpu_rings;
 	struct attach attach;
 	struct streams streams;
+	struct suspend_watch suspend;
 	const char *hidden; /* why some threads cannot be found */
 	uint64_t deadline, chores_due;
+	uint64_t unthrottles_until; /* a sampler that had to be restarted is likely to need it again soon */
 	uint64_t lost_before, lost_by_records, lost_by_events;
 	struct cgroup_moves *moves; /* where a cgroup is sampled thread by thread */
 	bool has_moves;             /* since the last drain, so that it is not known where its samples were taken */
@@ -31,13 +43,37 @@ struct sampler {
 	int exit_checks;     /* an exit is recorded a moment before the thread's events hang up, so look twice */
 };
 
-struct throttle_record {
-	struct perf_event_header header;
-	uint64_t time, event, stream;
-};
+/* Returns whether the sample may have some of what was counted across a suspend. */
+static bool spans_suspend(struct sampler *sampler, const struct charge *charge)
+{
+	struct suspend_watch *watch = &sampler->suspend;
 
-static void take_sample(struct sampler *sampler, const struct cpu_ring *cpu_ring,
-                        const struct perf_event_header *record)
+	if (watch->spoils_counts && charge->sample->head->time > watch->checked_at) {
+		watch->checked_at = sample_clock_now();
+		if (suspend_since(watch->clock_at_check)) {
+			watch->clock_at_check = suspend_clock();
+			watch->found_at = sample_clock_now();
+		}
+	}
+	return charge->began_at < watch->found_at;
+}
+
+static void note_throttle(struct sampler *sampler, struct cpu_ring *cpu_ring, const struct sampled_group *sampled,
+                          const struct charge *charge)
+{
+	const struct sample_head *head = charge->sample->head;
+	bool is_cause = cpu_ring->throttle.event == head->event || cpu_ring->throttle.event == sampled->ids[0];
+
+	sampler->request.times->was_throttled |= charge->spans_throttle;
+	if (!is_cause)
+		return;
+	streams_throttle(&sampler->streams, head, &cpu_ring->throttle);
+	cpu_ring->throttle = (struct throttle_record){ 0 };
+	/* A CPU without ticks is throttled at any rate, sooner or later; no function loses by that. */
+	sampler->request.times->has_losses |= !sample_is_idle(head);
+}
+
+static void take_sample(struct sampler *sampler, struct cpu_ring *cpu_ring, const struct perf_event_header *record)
 {
 	const struct sample_events *events;
 	const struct sampled_group *sampled =
@@ -49,12 +85,31 @@ static void take_sample(struct sampler *sampler, const struct cpu_ring *cpu_ring
 	if (!sampled || !sample_parse(&sample, record, sample_config_attr(sampled->config)) ||
 	    !streams_charge(&sampler->streams, &charge, events, sampled, cpu_ring->lost_at))
 		return;
-	if (sampler->has_moves || !attached_accepts(&sampler->attach.attached, sample.head->tid, events->serial)) {
+	note_throttle(sampler, cpu_ring, sampled, &charge);
+	if (spans_suspend(sampler, &charge) || sampler->has_moves ||
+	    !attached_accepts(&sampler->attach.attached, sample.head->tid, events->serial)) {
 		sampler->request.times->lacks_counts = true;
 		return;
 	}
 	sampler->request.stats->samples++;
 	sampler->request.hooks.charge(sampler->request.hooks.context, &charge);
+}
+
+static void take_throttle(struct sampler *sampler, struct cpu_ring *cpu_ring, const struct throttle_record *record)
+{
+	const struct sample_events *events;
+	struct sampled_group *sampled = attach_find(&sampler->attach, record->event, &events);
+	bool stops = record->header.type == PERF_RECORD_THROTTLE;
+
+	if (sampled && sampled->config->sampler > 0)
+		sampled->is_throttled_alone = stops;
+	if (stops) {
+		sampler->request.stats->throttled++;
+		sampler->request.times->was_throttled = true;
+		cpu_ring->throttle = *record;
+	} else {
+		streams_unthrottle(&sampler->streams, record);
+	}
 }
 
 static void take_wakeup(struct sampler *sampler, const struct perf_event_header *record)
@@ -107,11 +162,8 @@ static void take_record(void *context, size_t ring, const struct perf_event_head
 		cpu_ring->lost_at = record_trailer(record)->time;
 		break;
 	case PERF_RECORD_THROTTLE:
-		sampler->request.stats->throttled++;
-		sampler->request.times->has_losses = true;
-		break;
 	case PERF_RECORD_UNTHROTTLE:
-		streams_throttle(&sampler->streams, ((const struct throttle_record *)record)->stream);
+		take_throttle(sampler, cpu_ring, (const void *)record);
 		break;
 	case PERF_RECORD_FORK:
 		take_birth(sampler, (const void *)record);
@@ -216,8 +268,14 @@ void sampler_drain(struct sampler *sampler)
 	vec_free(&listed);
 
 	bool follows = sampler->attach.by_thread && !sampler->attach.inherits;
+	uint64_t period_ns = MIN(sampler->cpu_rings.period_ns, follows ? FOLLOW_NS : UINT64_MAX);
 
-	sampler->deadline = now + MIN(sampler->cpu_rings.period_ns, follows ? FOLLOW_NS : UINT64_MAX);
+	vec_each(events, &sampler->attach.all)
+		if (sample_events_unthrottle(events))
+			sampler->unthrottles_until = now + CHORES_NS;
+	if (now < sampler->unthrottles_until)
+		period_ns = MIN(period_ns, UNTHROTTLE_NS);
+	sampler->deadline = now + period_ns;
 }
 
 uint64_t sampler_deadline(const struct sampler *sampler)
@@ -229,6 +287,9 @@ bool sampler_measure(struct sampler *sampler)
 {
 	const struct attach *attach = &sampler->attach;
 	bool whole = cpuset_next(&attach->away, 0) < 0;
+	int64_t suspend_clock_before = sampler->suspend.clock_at_read;
+
+	sampler->suspend.clock_at_read = suspend_clock();
 
 	/* What was sampled during the last drain belongs to the interval that ends here. */
 	note_moves(sampler);
@@ -236,6 +297,13 @@ bool sampler_measure(struct sampler *sampler)
 	vec_each(events, &sampler->attach.all)
 		whole &= sample_events_measure(events, sampler->request.times, &sampler->request.hooks);
 	count_losses(sampler);
+	if (sampler->suspend.spoils_counts && suspend_since(suspend_clock_before)) {
+		sampler->request.times->lacks_counts = true;
+		notices_add(sampler->request.notices, NOTICE_INFO,
+		            "the machine was suspended, and what was counted across that is left out");
+		/* Counters on whole CPUs may have lost their settings. A task's get them at every switch. */
+		whole &= attach->by_thread;
+	}
 	sampler->request.times->was_read = true;
 	sampler->request.times->lacks_counts |= attach->attached.any_left;
 	sampler->request.times->has_gap |=
@@ -285,11 +353,24 @@ bool sampler_has_ended(const struct sampler *sampler)
 	return scope_names_tasks(sampler->attach.scope) && sampler->attach.all.n == 0;
 }
 
+static void explain_frequency(const struct attach *attach, notices *list)
+{
+	uint64_t lowest = UINT64_MAX;
+
+	vec_each(events, &attach->all)
+		vec_each(sampled, &events->groups)
+			if (sampled->lowered_frequency)
+				lowest = MIN(lowest, sampled->lowered_frequency);
+	if (lowest != UINT64_MAX)
+		throttle_explain_frequency(lowest, list);
+}
+
 void sampler_explain(const struct sampler *sampler, notices *list)
 {
 	const struct attach *attach = &sampler->attach;
 	size_t attached = attach->all.n / sampler->cpu_rings.all.n;
 
+	explain_frequency(attach, list);
 	if (attach->left_out)
 		notices_add(
 			list, NOTICE_PROBLEM,
@@ -363,6 +444,18 @@ static void watch_others(struct sampler *sampler)
 		cpu_rings_watch(&sampler->cpu_rings, &attr);
 }
 
+/* As for counts: see source/suspend_gap.c. */
+static bool suspend_spoils_counts(const struct attach *attach)
+{
+	if (attach->scope->command && !suspend_is_permitted())
+		return false;
+	for (int i = 0; i < attach->configs->n_groups * attach->configs->n_types; i++)
+		vec_each(slot, &attach->configs->all[i].slots)
+			if (!attr_survives_suspend(&slot->attr, attach->by_thread))
+				return true;
+	return false;
+}
+
 int sampler_open(struct sampler **opened, const struct sampler_request *request, struct error *error)
 {
 	struct sampler *sampler = mem_alloc(1, sizeof(*sampler));
@@ -370,6 +463,7 @@ int sampler_open(struct sampler **opened, const struct sampler_request *request,
 
 	sampler->request = *request;
 	sampler->lost_before = request->stats->lost;
+	sampler->suspend.clock_at_check = sampler->suspend.clock_at_read = suspend_clock();
 	sampler->attach = (struct attach){ .scope = scope,
 		                           .configs = request->configs,
 		                           .cpu_rings = &sampler->cpu_rings,
@@ -388,6 +482,7 @@ int sampler_open(struct sampler **opened, const struct sampler_request *request,
 		sampler_close(sampler);
 		return status;
 	}
+	sampler->suspend.spoils_counts = suspend_spoils_counts(&sampler->attach);
 	sampler->hidden = sampler->attach.by_thread ? scope_hidden_tasks(scope) : NULL;
 	sampler->moves = sampler->attach.by_thread && scope->cgroup ? cgroup_moves_new(scope) : NULL;
 	*opened = sampler;

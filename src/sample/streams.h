@@ -18,7 +18,9 @@ struct streams {
  */
 bool streams_charge(struct streams *streams, struct charge *charge, const struct sample_events *events,
                     const struct sampled_group *sampled, uint64_t lost_at);
-void streams_throttle(struct streams *streams, uint64_t stream);
+/* The sample that was just charged made the kernel stop its sampler, as this record says. */
+void streams_throttle(struct streams *streams, const struct sample_head *head, const struct throttle_record *record);
+void streams_unthrottle(struct streams *streams, const struct throttle_record *record);
 /* Forgets those of threads that have gone, once there are enough to be worth it. Only right after a drain. */
 void streams_sweep(struct streams *streams);
 void streams_free(struct streams *streams);

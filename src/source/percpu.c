@@ -103,6 +103,15 @@ static bool read_cpu(struct percpu_cpu *state, const struct layout *layout, uint
 	return true;
 }
 
+/* A CPU that stays online through a suspend loses its counters' settings, which Linux writes only as it starts them. */
+static void restart_cpu(const struct percpu_cpu *state, size_t n_groups)
+{
+	for (size_t g = 0; g < n_groups; g++)
+		perf_group_enable(&state->counters[g].fds, false);
+	for (size_t g = 0; g < n_groups; g++)
+		perf_group_enable(&state->counters[g].fds, true);
+}
+
 static void add_slice(const struct percpu *percpu, struct frame *frame, int cpu)
 {
 	const struct percpu_cpu *state = &percpu->cpus[cpu];
@@ -140,6 +149,8 @@ void percpu_read(struct percpu *percpu, struct frame *frame, int cpu, bool slice
 	state->fresh = false;
 	if (was_open && !read_cpu(state, layout, frame->interval_ns, percpu->counts))
 		close_cpu(state, layout->groups.n);
+	if (state->counters && frame->follows_suspend)
+		restart_cpu(state, layout->groups.n);
 	state->missed = !state->counters && (online || !was_open);
 	state->has_left = was_open && !state->counters;
 	if (slice && (online || was_open || returned))

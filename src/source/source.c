@@ -7,8 +7,10 @@
 #include "machine/cgroups.h"
 #include "machine/gauges.h"
 #include "machine/procfs.h"
+#include "machine/suspend.h"
 #include "source/driver.h"
 #include "source/sanity_checks.h"
+#include "source/suspend_gap.h"
 #include "source/times.h"
 #include "source/uncore.h"
 
@@ -31,6 +33,7 @@ struct source {
 	struct gauges gauges;
 	bool working[CPUS_MAX];
 	uint64_t read_at, reading_ns; /* when the last reading began, and how long it took */
+	int64_t suspend_clock;        /* as it was before the last reading */
 };
 
 static const struct driver *const drivers[] = {
@@ -132,6 +135,11 @@ static struct frame *read_counters(struct source *source, bool *held_up)
 {
 	struct frame *frame = frame_new(source->context.setup.layout, source->kind);
 	struct inherited_clock *inherited = source->context.setup.inherited;
+	int64_t suspend_clock_before = source->suspend_clock;
+
+	source->suspend_clock = suspend_clock();
+	frame->follows_suspend = suspend_since(suspend_clock_before);
+
 	struct moment start = moment_now();
 
 	frame->interval_ns = MAX(start.ns - source->read_at, 1);
@@ -145,6 +153,12 @@ static struct frame *read_counters(struct source *source, bool *held_up)
 	*held_up = was_held_up(start);
 	source->reading_ns = clock_now() - start.ns;
 	add_cpu_times(source, frame);
+
+	/* A suspend in the middle of a reading spoils the intervals on both sides of it. */
+	uint64_t suspended_ns = suspend_since(suspend_clock_before);
+
+	if (suspended_ns)
+		suspend_gap_mark(frame, &source->context.setup, suspended_ns);
 	return frame;
 }
 
@@ -185,6 +199,7 @@ int source_open(struct source **result, enum source_kind kind, const struct sour
 	    (setup->detailed || setup->view == VIEW_CGROUP || (kind == SOURCE_THREAD && setup->scope->cgroup)))
 		context->cgroups = cgroup_table_new(setup->scope->cgroup ?: "/");
 	source->kind = kind;
+	source->suspend_clock = suspend_clock();
 	source->driver = drivers[kind];
 	source->cpus = mem_alloc((size_t)setup->machine->cpu_limit, sizeof(struct proc_cpu));
 	source->cpus_before = mem_alloc((size_t)setup->machine->cpu_limit, sizeof(struct proc_cpu));

@@ -63,11 +63,11 @@ void uncore_read(uncore_counters *uncore, struct frame *frame)
 
 		slice_times(frame, slice)[entry->group] =
 			reading.time.enabled ? reading.time : (struct group_time){ frame->interval_ns, 0 };
-		if (key.flags) {
+		if (!key.flags)
+			counter_credit(&entry->counter, &reading, slice_counts(frame, slice) + first);
+		if (key.flags || frame->follows_suspend) {
 			counter_close(&entry->counter);
 			start(entry);
-		} else {
-			counter_credit(&entry->counter, &reading, slice_counts(frame, slice) + first);
 		}
 	}
 }

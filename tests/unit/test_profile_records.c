@@ -175,12 +175,38 @@ static void the_sample_after_a_gap_is_marked(void **state)
 	assert_true(charge.spans_gap);
 	charge_with(&streams, &charge, 1, SECONDS(21), values, SECONDS(15));
 	assert_false(charge.spans_gap);
-	streams_throttle(&streams, 1);
-	charge_with(&streams, &charge, 1, SECONDS(22), values, SECONDS(15));
-	assert_true(charge.spans_gap);
-	charge_with(&streams, &charge, 1, SECONDS(23), values, SECONDS(15));
-	assert_false(charge.spans_gap);
 	streams_free(&streams);
+}
+
+/* The records name the group's leader, stream 9. The sampler counts 2 a nanosecond, and stands still for 700. */
+static void a_throttled_stretch_is_estimated_from_the_rate_around_it(void **state)
+{
+	struct streams streams = { 0 };
+	struct charge charge;
+
+	(void)state;
+	charge_with(&streams, &charge, 1, 1000, (uint64_t[]){ 2000, 20, 0, 10 }, 0);
+	streams_throttle(&streams, &(struct sample_head){ .stream = 1 },
+	                 &(struct throttle_record){ .time = 1000, .stream = 9 });
+	streams_unthrottle(&streams, &(struct throttle_record){ .time = 1700, .stream = 9 });
+	charge_with(&streams, &charge, 1, 2000, (uint64_t[]){ 2600, 20, 0, 10 }, 0);
+	assert_true(charge.spans_throttle);
+	assert_int_equal(charge.throttled_ns.counted, 700);
+	assert_int_equal(charge.throttled[1].missed, 1400);
+	charge_with(&streams, &charge, 1, 2300, (uint64_t[]){ 3200, 20, 0, 10 }, 0);
+	assert_false(charge.spans_throttle);
+	assert_int_equal(charge.throttled[1].missed, 0);
+	streams_free(&streams);
+}
+
+static void time_off_the_cpu_is_no_part_of_a_throttled_stretch(void **state)
+{
+	struct throttle asleep_before_restart = { .stopped_at = 1000, .resumed_at = 50000, .period_ns = 300 };
+	struct throttle asleep_after_restart = { .stopped_at = 1000, .resumed_at = 1700, .period_ns = 300 };
+
+	(void)state;
+	assert_int_equal(throttle_duration(&asleep_before_restart, 50300, 1000), 700);
+	assert_int_equal(throttle_duration(&asleep_after_restart, 50000, 1000), 700);
 }
 
 static void a_thread_attached_twice_counts_once(void **state)
@@ -220,6 +246,8 @@ int main(void)
 		cmocka_unit_test(a_sample_cut_short_is_refused),
 		cmocka_unit_test(members_are_matched_by_id_and_threads_kept_apart),
 		cmocka_unit_test(the_sample_after_a_gap_is_marked),
+		cmocka_unit_test(a_throttled_stretch_is_estimated_from_the_rate_around_it),
+		cmocka_unit_test(time_off_the_cpu_is_no_part_of_a_throttled_stretch),
 		cmocka_unit_test(a_thread_attached_twice_counts_once),
 		cmocka_unit_test(a_thread_that_leaves_the_scope_stops_counting),
 	};
