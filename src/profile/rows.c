@@ -133,6 +133,8 @@ static void fill_member(const struct filling *filling, enum profile_half half, i
 
 		*count =
 			(struct count){ whole(raw), scaled(filling, raw, type), state, COUNT_UNKNOWN, EVIDENCE_ENOUGH };
+		if (member->is_unproven && !raw && (state == COUNT_COUNTED || state == COUNT_SCALED))
+			count->state = COUNT_PARTIAL;
 		if (!supported)
 			count->state = member->support[type] == SUPPORT_DENIED ? COUNT_DENIED : COUNT_UNSUPPORTED;
 		count->value = count->state == COUNT_PARTIAL ? count->raw : count->value;

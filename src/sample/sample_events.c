@@ -78,6 +78,8 @@ static int tracker_open(struct sample_events *events, const struct sample_events
 
 	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.ksymbol = 1;
 	attr.context_switch = request->configs->follows_switches;
+	/* Its time then stands still while a KVM guest has the PMU, so the groups are not scaled over that. */
+	attr.exclude_guest = 1;
 
 	int status = perf_group_add(&events->tracker, &attr, target_of(events, request));
 

@@ -9,6 +9,7 @@
  * The hidden clock and the BPF clock are read a moment apart, so the CPU's own times say whether it multiplexed.
  * Rotation can fall into step with the scheduler, so each task has its own running time, and not a share of the CPU's.
  * When multiplexing first happens the clocks were off, and a task's share is unknown: it is given as `unsure`.
+ * So it is where a KVM guest had the PMU, since a task's clock does not tell that from multiplexing.
  */
 static struct group_time task_time(const struct bpf_source *source, int cpu, size_t g,
                                    const struct task_counts_sum *sum, uint64_t *unsure)
@@ -17,7 +18,7 @@ static struct group_time task_time(const struct bpf_source *source, int cpu, siz
 
 	if (whole.running >= whole.enabled || !whole.running)
 		return (struct group_time){ sum->ns, whole.running < whole.enabled ? 0 : sum->ns };
-	if (source->of_clock[g] >= 0 && source->cpus[cpu].clocked)
+	if (source->of_clock[g] >= 0 && source->cpus[cpu].clocked && !source->percpu.cpus[cpu].ran_guests)
 		return (struct group_time){ sum->ns, MIN(sum->counts[source->of_clock[g]], sum->ns) };
 
 	uint64_t likely = (uint64_t)((double)sum->ns * (double)whole.running / (double)whole.enabled);
@@ -120,9 +121,15 @@ static void add_sum(const struct bpf_source *source, struct slice_key key, const
 			continue;
 		gap.flags = SLICE_UNSURE;
 		slice_times(frame, frame_add_slice(frame, gap))[g].enabled += unsure;
-		notices_add(&frame->notices, NOTICE_INFO,
-		            "something else has begun to use the counters: tasks' counts are partial for this "
-		            "interval, and scaled from the next");
+		if (source->percpu.cpus[key.cpu].ran_guests)
+			notices_add(
+				&frame->notices, NOTICE_INFO,
+				"where a KVM guest had the PMU, multiplexed counts of tasks cannot be scaled and are "
+				"partial; --attribution thread scales them");
+		else
+			notices_add(&frame->notices, NOTICE_INFO,
+			            "something else has begun to use the counters: tasks' counts are partial for this "
+			            "interval, and scaled from the next");
 	}
 }
 

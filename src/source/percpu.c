@@ -4,6 +4,9 @@
 
 #include <errno.h>
 
+/* perf's clock and ours differ in rate by less than one part in this many. */
+#define CLOCK_RATE_SHARE 1000
+
 static void close_cpu(struct percpu_cpu *state, size_t n_groups)
 {
 	/* A BPF map may keep the events alive for a while, and they would hold on to their counters. */
@@ -57,6 +60,9 @@ static void start_fresh(struct percpu *percpu)
 	cpuset_each(cpu, &percpu->setup->machine->online)
 		for (size_t g = 0; percpu->cpus[cpu].fresh && g < percpu->setup->plan->groups.n; g++)
 			counter_read(&percpu->cpus[cpu].counters[g], &reading);
+	cpuset_each(cpu, &percpu->setup->machine->online)
+		if (percpu->cpus[cpu].fresh)
+			percpu->cpus[cpu].read_at = clock_now();
 }
 
 int percpu_open_missing(struct percpu *percpu)
@@ -112,6 +118,28 @@ static void restart_cpu(const struct percpu_cpu *state, size_t n_groups)
 		perf_group_enable(&state->counters[g].fds, true);
 }
 
+/*
+ * A hardware group's times stand still while a guest has the PMU. Its count is the host's for the whole interval all
+ * the same, so both times are stretched to that, and their ratio stays. `began` is when the groups' reading began.
+ */
+static void allow_for_guests(struct percpu_cpu *state, const struct layout *layout, uint64_t began)
+{
+	uint64_t elapsed = since(began, state->read_at);
+
+	state->read_at = clock_now();
+	state->ran_guests = false;
+	for (size_t g = 0; g < layout->groups.n; g++) {
+		struct group_time *time = &state->times[g];
+
+		if (layout->groups.at[g].kind != GROUP_CORE || !time->enabled ||
+		    time->enabled >= elapsed - elapsed / CLOCK_RATE_SHARE)
+			continue;
+		time->running = (uint64_t)(MIN((double)time->running / (double)time->enabled, 1.0) * (double)elapsed);
+		time->enabled = elapsed;
+		state->ran_guests = true;
+	}
+}
+
 static void add_slice(const struct percpu *percpu, struct frame *frame, int cpu)
 {
 	const struct percpu_cpu *state = &percpu->cpus[cpu];
@@ -145,12 +173,15 @@ void percpu_read(struct percpu *percpu, struct frame *frame, int cpu, bool slice
 	bool online = cpuset_has(&percpu->setup->machine->online, cpu) && scope_has_cpu(percpu->setup->scope, cpu);
 	bool returned = cpuset_has(&percpu->setup->machine->returned, cpu) && scope_has_cpu(percpu->setup->scope, cpu);
 	bool was_open = state->counters;
+	uint64_t began = clock_now();
 
 	state->fresh = false;
 	if (was_open && !read_cpu(state, layout, frame->interval_ns, percpu->counts))
 		close_cpu(state, layout->groups.n);
 	if (state->counters && frame->follows_suspend)
 		restart_cpu(state, layout->groups.n);
+	if (state->counters && percpu->setup->plan->is_mediated)
+		allow_for_guests(state, layout, began);
 	state->missed = !state->counters && (online || !was_open);
 	state->has_left = was_open && !state->counters;
 	if (slice && (online || was_open || returned))

@@ -9,10 +9,12 @@ struct percpu_cpu {
 	struct counter *counters; /* by group; NULL while nothing is open there */
 	struct group_time *times; /* by group, over the last interval */
 	struct dummy_groups dummies;
-	int failure;   /* of the last attempt to open them */
-	bool missed;   /* it was online for some of the last interval with no groups on it */
-	bool has_left; /* its groups died in that interval, and it may have been back since for a while */
-	bool fresh;    /* opened by the last call */
+	int failure;      /* of the last attempt to open them */
+	bool missed;      /* it was online for some of the last interval with no groups on it */
+	bool has_left;    /* its groups died in that interval, and it may have been back since for a while */
+	bool fresh;       /* opened by the last call */
+	bool ran_guests;  /* a KVM guest had the PMU for some of that interval */
+	uint64_t read_at; /* when the last reading ended, where the PMU is mediated */
 };
 
 struct percpu {

@@ -66,12 +66,14 @@ UNPROVEN = "-e '{cycles,r421,r10ad}'"
     grouptop --format json --summary {UNPROVEN} -- work 0.05 memory
     grouptop --record run.rec {UNPROVEN} -- work 0.05 memory >/dev/null
     grouptop --replay run.rec --format json --summary >$OUT/replay
+    grouptop --profile --format json --summary {UNPROVEN} -- work 0.05 memory >$OUT/profile
 """)
 def test_a_zero_that_may_be_the_hypervisor_s_is_a_lower_bound(guest):
     for frame in *guest.check().frames, *guest.json("replay"):
         total = counts(frame["total"])
         assert total["states"] == ["counted", "partial", "partial"] and total["value"][1:] == [0, 0]
         assert says(frame, "no test shows that it counts r421, r10ad")
+    assert guest.json("profile")[0]["sampling"][0]["states"] == ["counted", "partial", "partial"]
 
 
 @lab("c7i", """
