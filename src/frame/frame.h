@@ -172,8 +172,7 @@ struct frame {
 	uint64_t interval_ns;
 	uint64_t skew_ns;     /* how long the readings at its two ends took, together */
 	uint64_t wall_ns;     /* the same end, from the epoch */
-	bool follows_suspend; /* for the source that fills it, and not recorded: counters may have lost their settings
-	                       */
+	bool follows_suspend; /* so counters may have lost their settings. For its source only, and not recorded */
 	VEC(struct slice) slices;
 	uint64_t *words; /* layout_words() for each slice */
 	VEC(struct subinterval) subintervals;

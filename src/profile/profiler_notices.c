@@ -83,8 +83,7 @@ static void explain_sampling(const struct profiler *profiler, const struct profi
 	if (profiler->stats.throttled)
 		notices_add(list, NOTICE_INFO,
 		            "the kernel throttled sampling and stopped counters; the totals and [lost] have estimates "
-		            "of the costs "
-		            "meanwhile. Lower the rate with -F");
+		            "of the costs meanwhile. Lower the rate with -F");
 }
 
 void profiler_explain(const struct profiler *profiler, const struct profile *profile, notices *list)

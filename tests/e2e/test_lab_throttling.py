@@ -22,7 +22,8 @@ PROFILES = lab(KERNELS, THROTTLED + f"""
     throttled cpu -e '{{cycles/period=4000000/,instructions,task-clock}}:u' -C 0
     throttled recorded -e '{{cycles/period=4000000/,instructions}}:u' --record $OUT/run.rec
     throttled clock -e '{{cpu-clock,instructions,branches}}:u'
-    grouptop --summary --format json -e '{{cycles/period=100000/,instructions}}:u' -- work {SECONDS} plain@0 >$OUT/counts
+    grouptop --summary --format json -o $OUT/counts -e '{{cycles/period=100000/,instructions}}:u' -- \\
+        work {SECONDS} plain@0
 """)
 
 
