@@ -7,7 +7,7 @@
 
 PYTHON ?= /usr/bin/python3
 PYTEST = BUILD=$(BUILD) $(PYTHON) -m pytest -q $(PYTEST_FLAGS)
-HOST_TESTS = 'not (lab or downloads $(if $(findstring -fsanitize,$(CFLAGS)),or unsanitized))'
+HOST_TESTS = not (lab or downloads $(if $(findstring -fsanitize,$(CFLAGS)),or unsanitized))
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 # Any other C file in tests/unit is shared by the tests.
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
@@ -17,8 +17,14 @@ SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-san
 .PHONY: test test-unit test-host test-lab test-matrix test-sanitize test-programs lab-programs workloads arm64 sanitize
 .SECONDARY: $(UNIT_TESTS:$(BUILD)/%=$(BUILD)/tests/%.o) $(UNIT_SUPPORT)
 
+# $(call host_tests,FOLDERS): those that judge times have the CPUs to themselves, and then the others share them.
+# PYTEST_FLAGS may pick none of one kind, for which pytest's status is 5.
+host_tests = $(PYTEST) $(1) -m '$(HOST_TESTS) and not untimed'; timed=$$?; \
+	$(PYTEST) tests/e2e -m '$(HOST_TESTS) and untimed' -n auto --maxprocesses 4; \
+	case $$timed$$? in 00 | 05 | 50) ;; *) false ;; esac
+
 test: test-programs
-	$(PYTEST) tests/unit tests/e2e -m $(HOST_TESTS)
+	$(call host_tests,tests/unit tests/e2e)
 
 test-programs: all workloads $(UNIT_TESTS)
 workloads: $(WORKLOADS)
@@ -27,7 +33,7 @@ test-unit: $(UNIT_TESTS)
 	$(PYTEST) tests/unit
 
 test-host: all workloads
-	$(PYTEST) tests/e2e -m $(HOST_TESTS)
+	$(call host_tests,tests/e2e)
 
 lab-programs: all static workloads arm64
 

@@ -8,6 +8,7 @@ from counting import TASKS
 from harness import GROUPTOP, ROOT, as_root
 from scenes import NO, SOFTWARE, YES, Group, Scene, Task
 
+pytestmark = pytest.mark.untimed
 SAMPLE = ROOT / "contrib/emulated-hybrid.rec"
 QUICK = ("-e", "page-faults", "--format", "json", "--", "true")
 

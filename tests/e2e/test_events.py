@@ -10,6 +10,8 @@ import pytest
 import perf_encodings
 from harness import GROUPTOP, as_root, counts, workload
 
+pytestmark = pytest.mark.untimed
+
 
 FORMATS = {"event": "config:0-7", "umask": "config:8-15", "edge": "config:18", "inv": "config:23",
            "cmask": "config:24-31", "ldlat": "config1:0-15", "offcore_rsp": "config1:0-63"}

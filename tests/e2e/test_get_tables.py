@@ -11,6 +11,7 @@ import pytest
 from harness import GROUPTOP, ROOT
 from own_tables import for_this_machine, put, tables
 
+pytestmark = pytest.mark.untimed
 ARCH = "tools/perf/pmu-events/arch"
 GOT = {"COPYING", "VERSION", "x86/mapfile.csv", "x86/widget/events.json", "x86/widget/metrics.json"}
 

@@ -6,6 +6,7 @@ import pytest
 from harness import BUILD, ROOT, wait_until
 from own_tables import for_this_machine
 
+pytestmark = pytest.mark.untimed
 COMPLETION = ROOT / "contrib/completion"
 
 

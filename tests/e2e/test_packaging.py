@@ -8,7 +8,7 @@ import pytest
 from harness import BUILD, ROOT, as_root
 from own_tables import for_this_machine
 
-pytestmark = pytest.mark.unsanitized
+pytestmark = [pytest.mark.untimed, pytest.mark.unsanitized]
 # The optimiser takes most of a build's time, and is not what is tested here.
 QUICK = "CFLAGS=-O0"
 # Installs the build under test as it is, whatever flags made it.

@@ -1,6 +1,10 @@
 """What a replay can and cannot show."""
+import pytest
+
 from counting import TASKS, value
 from harness import counts
+
+pytestmark = pytest.mark.untimed
 
 
 def table(screen):

@@ -5,6 +5,7 @@ import pytest
 from harness import ROOT, counts, row
 from scenes import SECOND, Group, Scene, Task
 
+pytestmark = pytest.mark.untimed
 KEPT = ROOT / "tests/recordings"
 # A scene starts at the epoch, which is 23:59:50 in this time zone.
 ZONE = {"TZ": "XXX+00:00:10"}

@@ -10,6 +10,7 @@ from harness import ROOT
 from scenes import (DEFAULT_KEYS, SOFTWARE, Group, Scene, Task, cells, do, header_y, headers, ids, replay, rows,
                     selected)
 
+pytestmark = pytest.mark.untimed
 WEB = "/system.slice/web.service"
 TASKS = [
     Task(1, "init", ppid=0),

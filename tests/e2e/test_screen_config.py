@@ -5,6 +5,7 @@ import pytest
 
 from scenes import Group, Scene, Task, headers, ids, replay, selected
 
+pytestmark = pytest.mark.untimed
 SELF = ("-p", os.getpid())
 SPELLINGS = {
     "plain": lambda text: text,

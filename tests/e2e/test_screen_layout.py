@@ -5,6 +5,7 @@ import pytest
 
 from scenes import DENIED, NO, SOFTWARE, YES, Group, Scene, Task, cells, do, expect_screen, headers, replay, rows
 
+pytestmark = pytest.mark.untimed
 GROUPS = {
     1: ["cycles"],
     2: ["cycles", "instructions"],

@@ -6,6 +6,8 @@ import pytest
 from own_tables import for_this_machine, sysroot, tables
 from scenes import do
 
+pytestmark = pytest.mark.untimed
+
 
 @pytest.fixture
 def term(grouptop, terminal, tmp_path):

@@ -7,6 +7,8 @@ import pytest
 from harness import GROUPTOP, counts
 from own_tables import EVENTS, FAULTS, event, for_this_machine, metric, put, sysroot, tables
 
+pytestmark = pytest.mark.untimed
+
 
 @pytest.fixture
 def explain(grouptop, tmp_path):

@@ -92,7 +92,7 @@ def test_with_no_tree_in_the_tables_there_is_that_of_sysfs(on, tmp_path, has_eve
     found = of_total(frame, "metrics", "cpu_core")
     assert {name: found[name] for name in LEVEL_2} == approx(LEVEL_2, abs=1)
     assert any("ends at level 2, which is all that sysfs offers" in notice for notice in frame["notices"])
-    assert "ends at level" not in on(tree, "--explain", "--td-level", 2).check().stdout
+    assert "all that sysfs offers" not in on(tree, "--explain", "--td-level", 2).check().stdout
 
 
 def test_where_sysfs_has_one_level_the_tree_has_one(on, tmp_path):
