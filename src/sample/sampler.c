@@ -4,9 +4,9 @@
 #include "base/file.h"
 #include "event/perf.h"
 #include "machine/cgroups.h"
-#include "machine/suspend.h"
 #include "machine/tracefs.h"
 #include "sample/attach.h"
+#include "sample/suspend_watch.h"
 #include "scope/cgroup_moves.h"
 
 #include <errno.h>
@@ -15,14 +15,6 @@
 #define FOLLOW_NS (10 * NS_PER_MS)     /* how soon a new thread is attached to, where it inherits nothing */
 #define UNTHROTTLE_NS (10 * NS_PER_MS) /* the longest tick, which is how soon the kernel would do it */
 #define WAKEUP "sched:sched_wakeup"
-
-/* The times are on the samples' clock. */
-struct suspend_watch {
-	bool spoils_counts;
-	int64_t clock_at_check, clock_at_read; /* suspend_clock(), as of checked_at and before the last read */
-	uint64_t checked_at;
-	uint64_t found_at; /* soon after the latest suspend; or 0 */
-};
 
 struct sampler {
 	struct sampler_request request;
@@ -42,21 +34,6 @@ struct sampler {
 	bool was_shaken_off; /* the events have hung up, and the target runs on */
 	int exit_checks;     /* an exit is recorded a moment before the thread's events hang up, so look twice */
 };
-
-/* Returns whether the sample may have some of what was counted across a suspend. */
-static bool spans_suspend(struct sampler *sampler, const struct charge *charge)
-{
-	struct suspend_watch *watch = &sampler->suspend;
-
-	if (watch->spoils_counts && charge->sample->head->time > watch->checked_at) {
-		watch->checked_at = sample_clock_now();
-		if (suspend_since(watch->clock_at_check)) {
-			watch->clock_at_check = suspend_clock();
-			watch->found_at = sample_clock_now();
-		}
-	}
-	return charge->began_at < watch->found_at;
-}
 
 static void note_throttle(struct sampler *sampler, struct cpu_ring *cpu_ring, const struct sampled_group *sampled,
                           const struct charge *charge)
@@ -86,7 +63,7 @@ static void take_sample(struct sampler *sampler, struct cpu_ring *cpu_ring, cons
 	    !streams_charge(&sampler->streams, &charge, events, sampled, cpu_ring->lost_at))
 		return;
 	note_throttle(sampler, cpu_ring, sampled, &charge);
-	if (spans_suspend(sampler, &charge) || sampler->has_moves ||
+	if (suspend_watch_spans(&sampler->suspend, &charge) || sampler->has_moves ||
 	    !attached_accepts(&sampler->attach.attached, sample.head->tid, events->serial)) {
 		sampler->request.times->lacks_counts = true;
 		return;
@@ -287,9 +264,8 @@ bool sampler_measure(struct sampler *sampler)
 {
 	const struct attach *attach = &sampler->attach;
 	bool whole = cpuset_next(&attach->away, 0) < 0;
-	int64_t suspend_clock_before = sampler->suspend.clock_at_read;
 
-	sampler->suspend.clock_at_read = suspend_clock();
+	suspend_watch_begin_read(&sampler->suspend);
 
 	/* What was sampled during the last drain belongs to the interval that ends here. */
 	note_moves(sampler);
@@ -297,7 +273,7 @@ bool sampler_measure(struct sampler *sampler)
 	vec_each(events, &sampler->attach.all)
 		whole &= sample_events_measure(events, sampler->request.times, &sampler->request.hooks);
 	count_losses(sampler);
-	if (sampler->suspend.spoils_counts && suspend_since(suspend_clock_before)) {
+	if (suspend_watch_spoilt_read(&sampler->suspend)) {
 		sampler->request.times->lacks_counts = true;
 		notices_add(sampler->request.notices, NOTICE_INFO,
 		            "the machine was suspended, and what was counted across that is left out");
@@ -444,18 +420,6 @@ static void watch_others(struct sampler *sampler)
 		cpu_rings_watch(&sampler->cpu_rings, &attr);
 }
 
-/* As for counts: see source/suspend_gap.c. */
-static bool suspend_spoils_counts(const struct attach *attach)
-{
-	if (attach->scope->command && !suspend_is_permitted())
-		return false;
-	for (int i = 0; i < attach->configs->n_groups * attach->configs->n_types; i++)
-		vec_each(slot, &attach->configs->all[i].slots)
-			if (!attr_survives_suspend(&slot->attr, attach->by_thread))
-				return true;
-	return false;
-}
-
 int sampler_open(struct sampler **opened, const struct sampler_request *request, struct error *error)
 {
 	struct sampler *sampler = mem_alloc(1, sizeof(*sampler));
@@ -463,7 +427,7 @@ int sampler_open(struct sampler **opened, const struct sampler_request *request,
 
 	sampler->request = *request;
 	sampler->lost_before = request->stats->lost;
-	sampler->suspend.clock_at_check = sampler->suspend.clock_at_read = suspend_clock();
+	suspend_watch_init(&sampler->suspend);
 	sampler->attach = (struct attach){ .scope = scope,
 		                           .configs = request->configs,
 		                           .cpu_rings = &sampler->cpu_rings,
