@@ -20,14 +20,15 @@ struct point {
 struct inputs {
 	double values[EXPR_INPUTS_MAX];
 	enum count_state state;
-	bool uneven; /* some cover less of the time than others, so their ratio would mean nothing */
+	bool uneven;  /* some cover less of the time than others, so their ratio would mean nothing */
+	bool unknown; /* all that is known of a counter is that it is at least 0 */
 };
 
 static void inputs_start(struct inputs *inputs, size_t n)
 {
 	memset(inputs->values, 0, n * sizeof(double));
 	inputs->state = COUNT_IDLE;
-	inputs->uneven = false;
+	inputs->uneven = inputs->unknown = false;
 }
 
 static double count_at(const struct point *point, int m, int type)
@@ -70,6 +71,8 @@ static void inputs_add(struct inputs *inputs, const struct point *point, const s
 
 			inputs->values[i] += count_has_value(count->state) ? count_at(point, m, type) * scale : NAN;
 			inputs->state = MAX(inputs->state, count->state);
+			inputs->unknown |= count->state == COUNT_PARTIAL && count->value == 0 &&
+			                   report->layout->members.at[m].kind == MEMBER_COUNTER;
 			partial |= count->state == COUNT_PARTIAL;
 			whole |= count->state == COUNT_COUNTED || count->state == COUNT_SCALED;
 		}
@@ -94,7 +97,7 @@ static void inputs_on(struct inputs *inputs, const struct point *point, const st
 
 static bool is_usable(const struct inputs *inputs, const struct bound_expr *bound)
 {
-	return count_has_value(inputs->state) && !inputs->uneven &&
+	return count_has_value(inputs->state) && !inputs->uneven && !inputs->unknown &&
 	       !(bound->crosses_groups && inputs->state == COUNT_PARTIAL);
 }
 

@@ -119,9 +119,14 @@ void profile_count(void *context, const struct charge *total)
 	struct balance *balances = balances_of(context, total->config->group, total->config->type);
 
 	add_count(&balances[STACK_NS], total->ns);
-	vec_each(slot, &total->config->slots)
-		if (slot->member >= 0)
-			add_count(&balances[STACK_COUNTS + slot->member], total->counts[slot->member]);
+	for (size_t i = 0; i < total->config->slots.n; i++) {
+		int member = total->config->slots.at[i].member;
+
+		if (member < 0)
+			continue;
+		add_count(&balances[STACK_COUNTS + member], total->counts[member]);
+		balances[STACK_COUNTS + member].is_stopped_by_throttle = throttle_stops(total->config, i);
+	}
 }
 
 /* Shares one of a sample's costs between the place that was sampled and [lost]. */
@@ -130,6 +135,7 @@ static void add_charge(double *own, double *lost, struct balance *balance, const
 {
 	*own = (double)count;
 	balance->charged += (double)count;
+	balance->estimated += (double)throttled.missed;
 	if (charge->spans_gap || charge->stayed_idle) {
 		*own += (double)throttled.missed;
 		balance->lost += charge->spans_gap ? (double)count : 0;
@@ -259,6 +265,35 @@ static double *pending_of(struct profile *profile, const char *name, int group, 
 	return account(profile, &(struct sample_origin){ group, type, .cpu = -1 }, &label, 1, SIZE_MAX);
 }
 
+static void add_lost(struct profile *profile, int group, int type, size_t value, double cost)
+{
+	double *pending = pending_of(profile, LOST_NAME, group, type);
+
+	pending[STACK_SAMPLES] = MAX(pending[STACK_SAMPLES], 1);
+	pending[value] += cost;
+}
+
+/*
+ * No sample follows a throttled stretch in which its thread exits, or the interval ends. So the time that no sample
+ * carries is given the rate of the time that they do. Where they carry more than the interval's time, the last interval
+ * has had that estimate already, and it is taken back.
+ */
+static void estimate_unsampled(struct profile *profile, int group, int type)
+{
+	const struct balance *balances = balances_of(profile, group, type), *time = &balances[STACK_NS];
+
+	if (time->is_unknown || time->charged <= 0)
+		return;
+	for (size_t i = STACK_COUNTS; i < profile_values(profile, group); i++) {
+		const struct balance *balance = &balances[i];
+		double whole = (balance->charged + balance->estimated) * time->counted / time->charged;
+		double more = whole - balance->counted - balance->estimated;
+
+		if (balance->is_stopped_by_throttle && !balance->is_unknown)
+			add_lost(profile, group, type, i, MAX(more, -balance->estimated));
+	}
+}
+
 /* The sample after a loss may come only in the next interval, or never. Returns what is left of `rest`. */
 static double settle_lost(struct profile *profile, int group, int type, size_t value, double rest, bool has_losses)
 {
@@ -267,11 +302,7 @@ static double settle_lost(struct profile *profile, int group, int type, size_t v
 
 	if (lost == 0)
 		return rest;
-
-	double *pending = pending_of(profile, LOST_NAME, group, type);
-
-	pending[STACK_SAMPLES] = MAX(pending[STACK_SAMPLES], 1);
-	pending[value] += lost;
+	add_lost(profile, group, type, value, lost);
 	balance->charged += lost;
 	return rest - lost;
 }
@@ -288,6 +319,8 @@ static void settle_group(struct profile *profile, int group, int type, double fa
 	double changes[STACK_COUNTS + GROUP_MEMBERS_MAX] = { 0 }, left = 0;
 	bool was_read = times->was_read && !times->lacks_counts;
 
+	if (was_read && times->was_throttled && times->has_losses)
+		estimate_unsampled(profile, group, type);
 	for (size_t i = STACK_NS; i < n_values; i++) {
 		struct balance *balance = &balances[i];
 		double aged = balance->unsampled * factor;
@@ -349,6 +382,17 @@ bool profile_was_throttled(const struct profile *profile)
 	return profile->throttles > GAP_FADED;
 }
 
+static bool is_lost(const struct profile *profile, const struct hist_entry *stack)
+{
+	return stack->n_words <= LOST_DEPTH_MAX &&
+	       strcmp(resolver_function(&profile->resolver, stack->words[0])->name, LOST_NAME) == 0;
+}
+
+bool profile_leaves_out(const struct profile *profile, const struct hist_entry *stack)
+{
+	return profile_has_gap(profile) && profile_was_throttled(profile) && is_lost(profile, stack);
+}
+
 bool profile_has_losses(const struct profile *profile, int group, int type)
 {
 	double all[STACK_COUNTS + GROUP_MEMBERS_MAX] = { 0 }, lost[STACK_COUNTS + GROUP_MEMBERS_MAX] = { 0 };
@@ -360,8 +404,7 @@ bool profile_has_losses(const struct profile *profile, int group, int type)
 		if (stack->group != group || stack->type != type)
 			continue;
 		add_values(all, stack->values, n_values);
-		if (stack->n_words <= LOST_DEPTH_MAX &&
-		    strcmp(resolver_function(&profile->resolver, stack->words[0])->name, LOST_NAME) == 0)
+		if (is_lost(profile, stack))
 			add_values(lost, stack->values, n_values);
 	}
 	for (size_t i = STACK_NS; i < n_values; i++)

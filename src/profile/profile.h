@@ -40,8 +40,10 @@ enum stack_value {
 struct balance {
 	double counted, charged; /* in the interval under way: by reads of the group, and by its samples */
 	double lost;             /* as much of that as was charged to [lost] */
-	bool is_unknown;         /* those cannot be compared */
-	double unsampled;        /* what no sample stands for; it ages with the hists */
+	double estimated;        /* what the samples added for throttled time, besides */
+	bool is_stopped_by_throttle;
+	bool is_unknown;  /* those cannot be compared */
+	double unsampled; /* what no sample stands for; it ages with the hists */
 };
 
 /* Zeroed but for its layout, it is empty. */
@@ -89,6 +91,8 @@ void profile_sweep(struct profile *profile);
 bool profile_has_gap(const struct profile *profile);
 /* Whether its totals hold estimates of what was not counted while sampling was throttled. */
 bool profile_was_throttled(const struct profile *profile);
+/* With a gap the totals are lower bounds, so they must not have the estimates that stand under [lost]. */
+bool profile_leaves_out(const struct profile *profile, const struct hist_entry *stack);
 /* Whether so much of a group's cost stands under [lost] that those of functions are lower bounds. */
 bool profile_has_losses(const struct profile *profile, int group, int type);
 /* The share of its time on a core type for which a group was on the PMU: from 0 to 1. */

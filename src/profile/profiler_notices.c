@@ -80,7 +80,10 @@ static void explain_sampling(const struct profiler *profiler, const struct profi
 	if (profiler->stats.lost)
 		notices_add(list, NOTICE_INFO,
 		            "samples were lost; their costs stand under [lost]. Lower the rate with -F");
-	if (profiler->stats.throttled)
+	if (profiler->stats.throttled && profile_has_gap(profile))
+		notices_add(list, NOTICE_INFO,
+		            "the kernel throttled sampling; the costs meanwhile are left out. Lower the rate with -F");
+	else if (profiler->stats.throttled)
 		notices_add(list, NOTICE_INFO,
 		            "the kernel throttled sampling and stopped counters; the totals and [lost] have estimates "
 		            "of the costs meanwhile. Lower the rate with -F");

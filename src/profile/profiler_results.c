@@ -94,7 +94,7 @@ void profiler_each_stack(const struct profiler *profiler, int group, int member,
 	vec_each(item, &profile->stacks.entries) {
 		const struct hist_entry *stack = *item;
 
-		if (stack->group != group)
+		if (stack->group != group || profile_leaves_out(profile, stack))
 			continue;
 		for (size_t i = 0; i < stack->n_words; i++)
 			names[stack->n_words - 1 - i] = resolver_function(&profile->resolver, stack->words[i])->name;

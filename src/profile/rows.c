@@ -94,11 +94,10 @@ static enum count_state state_on(const struct filling *filling, enum profile_hal
 
 	bool has_samples = tree_values(filling->tree, filling->node, half, type)[STACK_SAMPLES] > 0;
 
-	/* An estimate is no lower bound, even where there is a gap. */
-	if (has_samples && !filling->is_place && profile_was_throttled(filling->profile))
-		return COUNT_SCALED;
 	if (profile_has_gap(filling->profile))
 		return COUNT_PARTIAL;
+	if (has_samples && !filling->is_place && profile_was_throttled(filling->profile))
+		return COUNT_SCALED;
 	if (filling->is_place && filling->has_losses[type] && filling->coverage[type] == 1)
 		return COUNT_PARTIAL;
 	if (has_samples)

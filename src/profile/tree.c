@@ -63,7 +63,7 @@ static bool take_entry(struct growth *growth, const struct hist_entry *entry, in
 
 static bool take_stack(struct growth *growth, const struct profile *profile, const struct hist_entry *entry, int group)
 {
-	if (!take_entry(growth, entry, group))
+	if (!take_entry(growth, entry, group) || profile_leaves_out(profile, entry))
 		return false;
 	for (size_t i = 0; i < entry->n_words; i++)
 		growth->functions[i] = entry->words[i] & 1 ? entry->words[i]
@@ -78,7 +78,7 @@ static struct tree start_with_total(const struct profile *profile, int group)
 	size_t total = node_for(&growth, 0, 0);
 
 	vec_each(entry, &profile->stacks.entries) {
-		if (take_entry(&growth, *entry, group)) {
+		if (take_entry(&growth, *entry, group) && !profile_leaves_out(profile, *entry)) {
 			add_entry(&growth, total, PROFILE_SELF);
 			add_entry(&growth, total, PROFILE_CHILDREN);
 		}

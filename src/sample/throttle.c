@@ -46,7 +46,7 @@ static bool kernel_stops_groups(void)
 }
 
 /* Older kernels only hold back the samples of an event that they count themselves. */
-static bool stands_still(const struct sample_config *config, size_t slot)
+bool throttle_stops(const struct sample_config *config, size_t slot)
 {
 	return kernel_stops_groups() ||
 	       (slot == config->sampler && !attr_is_kernel_count(&config->slots.at[slot].attr));
@@ -75,7 +75,7 @@ static struct yardstick choose_yardstick(const struct throttle *throttle, const 
 	for (size_t i = 0; i < config->slots.n; i++) {
 		const struct sample_slot *slot = &config->slots.at[i];
 
-		if (stands_still(config, i) || attr_is_kernel_count(&slot->attr) || throttle->recent[i] <= 0)
+		if (throttle_stops(config, i) || attr_is_kernel_count(&slot->attr) || throttle->recent[i] <= 0)
 			continue;
 
 		double whole = (double)charge->counts[slot->member];
@@ -120,7 +120,7 @@ static struct throttled_cost split_count(const struct throttle *throttle, const 
 
 	if (yardstick.stopped <= 0)
 		return (struct throttled_cost){ 0 };
-	if (!stands_still(charge->config, slot) || escaped_stop(throttle, charge, slot, yardstick))
+	if (!throttle_stops(charge->config, slot) || escaped_stop(throttle, charge, slot, yardstick))
 		return (struct throttled_cost){ .counted = (uint64_t)(change * yardstick.stopped / yardstick.whole) };
 
 	double around = yardstick.recent + yardstick.whole - yardstick.stopped;

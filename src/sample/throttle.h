@@ -26,6 +26,8 @@ struct throttled_cost {
 	uint64_t missed;  /* an estimate */
 };
 
+/* Whether the count of a slot stands still while its group's sampler is throttled. */
+bool throttle_stops(const struct sample_config *config, size_t slot);
 /* For how much of the running time between the last sample and this one the sampler was stopped. */
 uint64_t throttle_duration(const struct throttle *throttle, uint64_t sampled_at, uint64_t running_ns);
 /* For every sample, once its charge has the counts: fills in what of them is from a throttled stretch. */

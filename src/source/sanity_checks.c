@@ -7,7 +7,17 @@
 #define MUX_INTERVAL_NS (4 * NS_PER_MS)
 #define EVIDENCE_NS (20 * NS_PER_MS)
 
-static void check_group(struct frame *frame, const struct machine *machine, size_t g, int type)
+/* With :G, a 0 says only that no guest ran. */
+static bool counts_only_guests(const struct plan_group *group, int member)
+{
+	vec_each(instance, &group->instances)
+		vec_each(slot, &instance->slots)
+			if (slot->member == member && slot->attr.exclude_host)
+				return true;
+	return false;
+}
+
+static void check_group(struct frame *frame, const struct machine *machine, const struct plan *plan, size_t g, int type)
 {
 	const struct layout *layout = frame->layout;
 	const struct layout_group *group = &layout->groups.at[g];
@@ -31,7 +41,8 @@ static void check_group(struct frame *frame, const struct machine *machine, size
 	for (int m = group->first; m < group->first + group->n_members && busy_ns > EVIDENCE_NS; m++) {
 		const struct member *member = &layout->members.at[m];
 		bool moved = !member->user || member->support[type] != SUPPORT_YES ||
-		             strcmp(member->canonical, "cycles") != 0;
+		             strcmp(member->canonical, "cycles") != 0 ||
+		             counts_only_guests(&plan->groups.at[g], m - group->first);
 
 		for (size_t i = 0; i < frame->slices.n && !moved; i++)
 			moved = frame->slices.at[i].key.type == type && slice_counts(frame, &frame->slices.at[i])[m];
@@ -43,10 +54,10 @@ static void check_group(struct frame *frame, const struct machine *machine, size
 	}
 }
 
-void sanity_checks_add(struct frame *frame, const struct machine *machine)
+void sanity_checks_add(struct frame *frame, const struct machine *machine, const struct plan *plan)
 {
 	for (size_t g = 0; g < frame->layout->groups.n; g++)
 		for (int type = 0; type < frame->layout->n_types && frame->layout->groups.at[g].kind == GROUP_CORE;
 		     type++)
-			check_group(frame, machine, g, type);
+			check_group(frame, machine, plan, g, type);
 }

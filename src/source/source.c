@@ -259,7 +259,7 @@ struct frame *source_read(struct source *source)
 	if (plan_counts_anything(context->setup.plan) && !source_counts_anything(source, &refusal))
 		notices_add(&frame->notices, NOTICE_PROBLEM, "%s", refusal.text);
 	rotation_review(&source->rotation, frame);
-	sanity_checks_add(frame, context->setup.machine);
+	sanity_checks_add(frame, context->setup.machine, context->setup.plan);
 	return frame;
 }
 

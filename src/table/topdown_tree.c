@@ -27,6 +27,14 @@ struct topdown_sheet topdown_sheet_new(const struct report *report, const struct
 	return sheet;
 }
 
+/* The share of time needs its room, so cpu_lowpower may become lowpower. */
+static const char *type_title(const struct topdown_sheet *sheet, int type)
+{
+	const char *name = sheet->report->layout->types[type], *last_gap = strrchr(name, '_');
+
+	return last_gap && (int)(strlen(name) + strlen("   100%")) > sheet->type_width ? last_gap + 1 : name;
+}
+
 void topdown_sheet_header(const struct topdown_sheet *sheet, const char *title, struct line *line)
 {
 	const struct cell_format format = { .glyphs = sheet->glyphs };
@@ -36,7 +44,7 @@ void topdown_sheet_header(const struct topdown_sheet *sheet, const char *title, 
 		struct column_id id = { type == TYPE_ALL ? COLUMN_CPU : COLUMN_TIME, 0, type };
 		struct cell time = sheet->row ? cell_text(sheet->report, sheet->row, id, &format, VALUE_WIDTH)
 		                              : (struct cell){ 0 };
-		char *text = mem_printf("  %s %s%s", type == TYPE_ALL ? "CPU" : sheet->report->layout->types[type],
+		char *text = mem_printf("  %s %s%s", type == TYPE_ALL ? "CPU" : type_title(sheet, type),
 		                        time.shown.text, strpbrk(time.shown.text, "0123456789") ? "%" : "");
 
 		line_add_field(line, STYLE_HEADER, text, sheet->type_width, ALIGN_LEFT, sheet->glyphs);

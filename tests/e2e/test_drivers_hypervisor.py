@@ -37,6 +37,12 @@ def test_a_withheld_member_has_no_value_and_the_rest_of_its_group_counts(guest):
     assert counts(guest.json("user")[0]["total"])["metrics"]["ipc"] == approx(0.5, rel=0.1)
 
 
+@lab("c7i", "grouptop --format json --summary -e cycles:G -- work 0.05 plain")
+def test_cycles_in_guests_are_0_where_none_ran(guest):
+    [frame] = guest.check().frames
+    assert counts(frame["total"])["value"] == [0] and not says(frame, "hypervisor")
+
+
 SPELLINGS = ["cache-references", "cache-misses:k", "cpu/cache-misses/", "r412e", "cpu/event=0x2e,umask=0x4f,cmask=2/",
              "longest_lat_cache.miss", "cycle_activity.stalls_l3_miss", "r60006a3", "offcore_requests.demand_data_rd",
              "OFFCORE_REQUESTS_OUTSTANDING:DATA_RD"]

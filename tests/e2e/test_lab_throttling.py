@@ -84,6 +84,33 @@ def test_a_sampler_that_does_not_lead_is_throttled_too(guest):
     assert by_member["total"]["self"][2] == approx(2 * CYCLES, rel=0.1)
 
 
+CHILDREN = "for i in 1 2 3 4 5 6 7 8 9 10; do work 0.002 plain; sleep 0.01; done"
+SHORT_LIVED = lab(KERNELS, f"""
+    echo 1000 >/proc/sys/kernel/perf_event_max_sample_rate
+    profile() {{
+        name=$1 && shift
+        taskset -c 0 grouptop --profile --summary --call-graph none --format json -o $OUT/$name "$@" \\
+            -e '{{cycles/period=400000/,instructions}}' -- sh -c '{CHILDREN}'
+    }}
+    profile inherited
+    profile missed --attribution thread
+    taskset -c 0 grouptop --summary --format json -e cycles -- sh -c '{CHILDREN}' >$OUT/counts
+""")
+
+
+@SHORT_LIVED
+@pytest.mark.parametrize("name", ["inherited", "missed"])
+def test_tasks_that_exit_while_throttled_are_estimated_or_leave_a_lower_bound(guest, name):
+    """Before Linux 6.12 sampled groups are not inherited, so a child is missed until it is found."""
+    [frame], [counted] = guest.check().json(name), guest.json("counts")
+    cycles, truth = frame["total"]["self"][0], counts(counted["total"])["value"][0]
+    assert frame["throttled"] > 0 and frame["total"]["metrics"]["ipc"] == approx(2, rel=0.03)
+    if name == "missed" or guest.machine.endswith("5.10"):
+        assert frame["sampling"][0]["states"] == ["partial"] * 2 and 0 < cycles < truth
+    else:
+        assert frame["sampling"][0]["states"] == ["scaled"] * 2 and cycles == approx(truth, rel=0.1)
+
+
 # falling_limit.so lowers the limit just before the Nth attempt to open a sampling event.
 @lab(KERNELS, """
     for attempt in 1 2 3 4; do

@@ -168,8 +168,9 @@ def test_the_common_metrics_and_those_with_a_cpu_term_are_right_on_each_core_typ
 
 @lab("arrowlake-newest", """
     work 100 memory@0 &
-    drive 100x30 wait:COMMAND keys:D wait:Memory snap:tree keys:q keys:q -- taskset -c 1 grouptop -d 0.2 -p $!
+    drive 80x30 wait:COMMAND keys:D wait:Memory snap:tree keys:q keys:q -- taskset -c 1 grouptop -d 0.2 -p $!
 """)
 def test_with_no_tables_the_screen_opens_the_tree_of_sysfs(guest):
     assert re.search(r"\n▾ Back end +(79|80)\.\d █.*\n.*Core .*\n +Memory +(59|60)\.\d █",
                      "\n".join(guest.check().screens["tree"].lines))
+    assert re.search(r"cpu_core 100% +cpu_atom 0% +lowpower 0%", "\n".join(guest.screens["tree"].lines))
