@@ -70,16 +70,16 @@ def test_every_formula_parses(grouptop):
 CORES = {"alderlake": {"cpu_core": 0, "cpu_atom": 2}, "sapphirerapids": {"cpu": 0}, "zen4": {"cpu": 0}}
 
 
-# A small difference of large terms, which perf gets right only while it need not multiplex them.
-ALONE = "tma_info_bottleneck_useful_work"
+# A small difference of large terms, and a product of many: multiplexed, the errors of their inputs add up.
+ALONE = "tma_info_bottleneck_useful_work", "tma_lock_latency"
 
 
 def metric_lists(machine, folder):
     (folder / "metrics").mkdir()
     for pmu, cpu in CORES[machine].items():
         names = list(linux_tables.core_metrics(machine, pmu))
-        lists = batches([name for name in names if name != ALONE], METRICS_AT_ONCE)
-        (folder / f"metrics/{pmu}-{cpu}").write_text(as_lines([*lists, *[[ALONE]] * (ALONE in names)]))
+        lists = batches([name for name in names if name not in ALONE], METRICS_AT_ONCE)
+        (folder / f"metrics/{pmu}-{cpu}").write_text(as_lines([*lists, *([name] for name in ALONE if name in names)]))
     return folder / "metrics"
 
 

@@ -107,14 +107,15 @@ FABRIC = ",".join(f"amd_df/event={code}/" for code in range(1, 6))
     count -e '{{{FABRIC}}}:W' >$OUT/weak
 """, needs=["tables"])
 def test_a_group_that_opens_and_cannot_run_is_split_or_refused(guest):
-    """The data fabric has four counters, and its driver takes a group of any size."""
+    """The data fabric has four counters, and its driver in Linux 5.10 takes a group of any size."""
     [frame], [whole], [weak] = guest.check().frames, guest.json("whole"), guest.json("weak")
     per_us = sum(1 + (0x3807 + 0x40 * (channel % 4)) % 997 for channel in range(8))
     assert [len(group["members"]) for group in frame["groups"]] == [4, 4]
     assert counts(frame["total"])["metrics"]["nps1_die_to_dram"] == approx(
         per_us * frame["interval_ns"] / 1000 * 6.1e-5, rel=0.03)
     assert counts(whole["total"])["state"] == "unsupported"
-    assert "no counter is left for its 5th member" in whole["notices"][0]
+    reason = "no counter is left for" if guest.machine == "zen2-5.10" else "the kernel refused"
+    assert f"{reason} its 5th member" in whole["notices"][0]
     assert [counts(weak["total"], group)["value"][0] * 1000 / weak["interval_ns"] for group in (0, 1)] == approx(
         [2, 6], rel=0.03)
 

@@ -12,7 +12,6 @@ CROWD = """
         awk "/^recursion_misses/ {{ n += \\$2 }} END {{ print n + 0 }}" /proc/$PPID/fdinfo/* >$OUT/misses'
 """
 FORKS = CROWD.format(options="--summary --strict --top 1 -e syscalls:sys_enter_getppid", size=8, work="forks 100")
-FEW_CALLERS = CROWD.format(options="--strict -d 0.1 -P syscalls", size=3, work="calls 15000")
 
 
 def getppid(of_row):
@@ -36,11 +35,20 @@ def test_the_same_with_full_preemption(guest):
     check_forks(guest)
 
 
-@lab([OLDEST, NEWEST], FEW_CALLERS)
+@lab([OLDEST, NEWEST], CROWD.format(options="--strict --summary -d 100 -P syscalls", size=3, work="calls 15000"))
 def test_a_copy_of_the_program_counts_the_calls_that_another_is_skipped_for(guest):
-    frames = guest.check().json("run")
+    (frame,) = guest.check().json("run")
     assert (int(guest.text("misses")) > 1000) == (guest.machine == NEWEST)
-    assert sum(getppid(frame["total"]) for frame in frames) == 45001
+    assert getppid(frame["total"]) == 45001
+
+
+@lab([OLDEST, NEWEST], CROWD.format(options="-d 0.1 -P syscalls", size=3, work="calls 15000"))
+def test_a_reading_loses_at_most_the_call_of_a_thread_that_it_marks(guest):
+    """That is a thread which was preempted just as the program wrote to the table that the reading empties."""
+    frames = guest.check().json("run")
+    marked = sum(counts(each)["states"][0] == "partial" for frame in frames for each in frame["rows"])
+    assert marked == 0 or guest.machine == NEWEST
+    assert 45001 - marked <= sum(getppid(frame["total"]) for frame in frames) <= 45001
     for frame in frames:
         for each in frame["rows"]:
             assert by_member(frame, each)["syscall_time"] <= frame["interval_ns"] + frame["skew_ns"]
