@@ -65,7 +65,7 @@ def test_every_spelling_of_a_withheld_event_is_unsupported(guest):
 
 
 # The lab's hypervisor withholds the first, and the second rightly reads 0. The known work tells nothing of either.
-UNPROVEN = "-e '{cycles,r421,r10ad}'"
+UNPROVEN = "-e '{cycles,r421,r10ad}' -M 'per_second=r421/elapsed'"
 
 
 @lab("c7i", f"""
@@ -78,6 +78,7 @@ def test_a_zero_that_may_be_the_hypervisor_s_is_a_lower_bound(guest):
     for frame in *guest.check().frames, *guest.json("replay"):
         total = counts(frame["total"])
         assert total["states"] == ["counted", "partial", "partial"] and total["value"][1:] == [0, 0]
+        assert total["metrics"]["per_second"] is None
         assert says(frame, "no test shows that it counts r421, r10ad")
     assert guest.json("profile")[0]["sampling"][0]["states"] == ["counted", "partial", "partial"]
 

@@ -68,8 +68,7 @@ def first_of(group):
 def test_energy_is_right_or_marked_in_every_interval_and_in_a_replay(guest, grouptop):
     check_intervals(guest.check().json("power"), first_of(0), WATTS)
     check_intervals(grouptop.json("--replay", "-", input=guest.files["run.rec"]), first_of(0), WATTS)
-    assert [counts(frame["total"])["metrics"]["package_watts"] for frame in guest.json("power")
-            if is_said(frame)][0] is None
+    assert 0 not in [counts(frame["total"])["metrics"]["package_watts"] for frame in guest.json("power")[:-1]]
     [summary] = grouptop.json("--replay", "-", "--summary", input=guest.files["run.rec"])
     joules, state = first_of(0)(summary)
     assert state == "partial" and 0 < rate(summary, joules) < WATTS and is_said(summary)
