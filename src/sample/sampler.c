@@ -30,9 +30,9 @@ struct sampler {
 	bool has_moves;             /* since the last drain, so that it is not known where its samples were taken */
 	bool saw_new_leader;        /* a thread took that id, and may be in another cgroup than the leader was */
 	size_t woken_at;            /* where a sample of WAKEUP has the thread's id; 0 without those */
-	bool saw_birth;
-	bool was_shaken_off; /* the events have hung up, and the target runs on */
-	int exit_checks;     /* an exit is recorded a moment before the thread's events hang up, so look twice */
+	bool saw_birth;             /* of a thread in the scope that inherits nothing, since the last listing */
+	bool was_shaken_off;        /* the events have hung up, and the target runs on */
+	int exit_checks;            /* an exit is recorded a moment before the thread's events hang up, so look twice */
 };
 
 static void note_throttle(struct sampler *sampler, struct cpu_ring *cpu_ring, const struct sampled_group *sampled,
@@ -110,9 +110,9 @@ static void take_birth(struct sampler *sampler, const struct fork_record *birth)
 		return;
 	}
 	attached_forget(&sampler->attach.attached, birth->pid, birth->tid);
-	sampler->saw_birth = true;
-	sampler->request.times->has_gap |=
+	sampler->saw_birth |=
 		!scope_names_tasks(scope) || scope->command || (scope->pids.n && birth->pid == birth->parent_pid);
+	sampler->request.times->has_gap |= sampler->saw_birth;
 }
 
 static void take_exec(struct sampler *sampler, const struct perf_event_header *record)
@@ -182,7 +182,7 @@ static bool needs_listing(const struct sampler *sampler, bool chores)
 	if (!scope_names_tasks(attach->scope) || attach->left_out)
 		return chores;
 	/* With inheritance, only threads born of those that had no events yet remain to be found. */
-	return attach->inherits ? !attach->is_settled : chores || sampler->saw_birth;
+	return !attach->is_settled || (!attach->inherits && (chores || sampler->saw_birth));
 }
 
 static bool target_runs(const struct sampler *sampler)
@@ -217,7 +217,7 @@ void sampler_drain(struct sampler *sampler)
 	if (sampler->attach.by_thread && (chores || sampler->exit_checks))
 		attach_note_ended(&sampler->attach);
 	sampler->exit_checks -= sampler->exit_checks > 0;
-	sampler->saw_birth = false;
+	sampler->saw_birth &= !lists;
 	note_moves(sampler);
 	cpu_rings_drain(&sampler->cpu_rings, take_record, sampler);
 	attach_close_ended(&sampler->attach, sampler->request.times);
@@ -260,6 +260,15 @@ uint64_t sampler_deadline(const struct sampler *sampler)
 	return sampler_has_ended(sampler) ? UINT64_MAX : sampler->deadline;
 }
 
+/* Without inheritance a thread has no events from its birth, or from an exec that shook them off, until it is found. */
+static bool awaits_listing(const struct sampler *sampler)
+{
+	const struct attach *attach = &sampler->attach;
+
+	return attach->by_thread && !attach->inherits && !sampler_has_ended(sampler) &&
+	       (sampler->saw_birth || !attach->is_settled || attach->attached.hung_up_checks);
+}
+
 bool sampler_measure(struct sampler *sampler)
 {
 	const struct attach *attach = &sampler->attach;
@@ -282,8 +291,8 @@ bool sampler_measure(struct sampler *sampler)
 	}
 	sampler->request.times->was_read = true;
 	sampler->request.times->lacks_counts |= attach->attached.any_left;
-	sampler->request.times->has_gap |=
-		!whole || attach->left_out || attach->refused || sampler->was_shaken_off || sampler->hidden;
+	sampler->request.times->has_gap |= !whole || attach->left_out || attach->refused || sampler->was_shaken_off ||
+	                                   sampler->hidden || awaits_listing(sampler);
 	return whole;
 }
 

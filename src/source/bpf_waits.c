@@ -176,6 +176,11 @@ static void add_stats(struct bpf_waits *waits, struct followed_thread *thread, s
 
 	struct waiter_place was = thread->place, place = find_place(waits, thread, seen);
 	bool has_cgroups = waits->source->context->cgroups || scope_of(waits)->cgroup;
+
+	/* A newborn may have been moved since it last ran, which the programs have not seen. */
+	if (!was.moves && is_newborn && seen && has_cgroups)
+		was = (struct waiter_place){ seen->cgroup, waits->now.moves, seen->admitted };
+
 	bool moved = was.moves ? was.in_scope != place.in_scope ||
 	                                 (waits->source->context->cgroups && was.cgroup != place.cgroup)
 	                       : has_cgroups && !is_newborn && waits->now.moves != waits->before.moves;

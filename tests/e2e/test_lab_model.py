@@ -17,12 +17,19 @@ ONCE_FAILED = (
     887816068,  # grouptop is stopped in a reading, and a CPU that it saw leave returns
     816628823,  # a thread that has left the profiled cgroup execs, and so has another id
 )
-SCENARIOS = [*map(generate, range(len(WAYS) + 4)), *map(generate_uncrowded, ONCE_FAILED)]
+ONCE_FAILED_ON_OLDEST = (
+    63165139,   # a thread that is not sampled yet execs, which ends its leader's events
+    63165237,   # a user's new thread goes unsampled into the next interval
+    63165248,   # a newborn makes calls, and is moved to another cgroup before it runs again
+    63165185,   # a leader ends, and its threads live on
+)
+SCENARIOS = [*map(generate, [*range(len(WAYS) + 4), *ONCE_FAILED_ON_OLDEST]), *map(generate_uncrowded, ONCE_FAILED)]
 
 
 def on_each_machine(scenario):
     """Every commit runs it on one of them: those that once failed where they did, and the others in turn."""
-    usual = "hybrid" if scenario.seed in ONCE_FAILED else MACHINES[scenario.seed % len(MACHINES)]
+    failed_on = dict.fromkeys(ONCE_FAILED, "hybrid") | dict.fromkeys(ONCE_FAILED_ON_OLDEST, MACHINES[0])
+    usual = failed_on.get(scenario.seed, MACHINES[scenario.seed % len(MACHINES)])
     for machine in MACHINES:
         marks = [lab(machine, guest_script(scenario), apart="model")] + [pytest.mark.matrix] * (machine != usual)
         yield pytest.param(scenario, marks=marks, id=f"{machine}-{scenario.seed}-{scenario.source}-{scenario.scope}")

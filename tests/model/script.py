@@ -30,6 +30,7 @@ class Line:
     touched: tuple = ()          # tasks that use CPU time in it, with no record of how much
     exiting: tuple = ()          # tasks that may run all through it, on their way out
     usurper: Task | None = None  # a thread that takes its leader's id
+    zombie: Task | None = None   # a leader that ends, and stays for as long as its threads do
 
 
 @dataclass
@@ -117,7 +118,7 @@ class Script:
         if len(self.threads_of(task)) > 1:
             del self.tasks[task.number]
             self.free_ids += [task.number] if task.identity != task.process else []
-            self.add("leave", task.number, touched=(task,))
+            self.add("leave", task.number, touched=(task,), zombie=task if task.identity == task.process else None)
 
     def exit(self, task, *_):
         is_command = self.scenario.scope == "command"

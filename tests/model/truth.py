@@ -31,9 +31,9 @@ class Deed:
 
 
 def read_log(lines, log):
-    """The deeds; each exec by a thread, with its time; and when grouptop was started and was ended."""
+    """The deeds; each exec by a thread and each leader's end, with its time; and when grouptop began and ended."""
     records = [tuple(map(int, text.split())) for text in log.splitlines() if text[0].isdigit()]
-    deeds, usurpers, times, nth = [], [], {}, Counter()
+    deeds, usurpers, zombies, times, nth = [], [], [], {}, Counter()
     for at, pid, tid, cpu, began, ended, calls, ns in records:
         line = lines[at]
         times[line.text.split()[0]] = (began, ended)
@@ -46,8 +46,9 @@ def read_log(lines, log):
         deeds += [Deed(task, 0, 0, -1, (task.cgroup,), began, ended + 10 * MS) for task in line.touched]
         deeds += [Deed(task, 0, 0, -1, (task.cgroup,), began, ended, most_ns=ended - began) for task in line.exiting]
         usurpers += [(line.usurper, began, ended)] if line.usurper else []
+        zombies += [(line.zombie, began, ended + 10 * MS)] if line.zombie else []
         nth[at] += 1
-    return deeds, usurpers, times
+    return deeds, usurpers, zombies, times
 
 
 def _below(top, path):
@@ -146,7 +147,7 @@ def misfit(frame, row, truth, timed):
 class Judge:
     def __init__(self, scenario, lines, log):
         self.scenario = scenario
-        self.deeds, self.usurpers, self.times = read_log(lines, log)
+        self.deeds, self.usurpers, self.zombies, self.times = read_log(lines, log)
         self.deeds = [deed for deed in self.deeds if deed.ended > self.times["watch"][0]]
         self.exact = 0  # how many counts of calls were `counted`, not 0, and left no room
 
@@ -233,6 +234,9 @@ class Judge:
         slack = max(skew(frame), skew(before or frame)) + (2 * MS if frame["attribution"] == "bpf" else ROUNDING_NS)
         lived = {row["tid"] for row in before["rows"] if wall_time(before, row)[1]} if before else ()
         ended = {row["tid"] for each in (before or frame, frame) for row in each["rows"] if row.get("exited")}
+        # A leader's row is not `exited` while its process lives, but its times end with the thread.
+        ended |= {deed.pid for task, began, gone in self.zombies if began < end + skew(frame) and gone > end - interval
+                  for deed in self.deeds if deed.task.process == task.process}
         for row in filter(lambda each: each["tid"], frame["rows"]):
             ns, whole = wall_time(frame, row)
             least = interval - slack if whole and row["tid"] in lived and row["tid"] not in ended else 0
