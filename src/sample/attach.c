@@ -166,9 +166,11 @@ static int attach_everywhere(struct attach *attach, pid_t tid, struct sample_eve
 	attach->serial++;
 	for (size_t i = 0; i < attach->cpu_rings->all.n && status == 0; i++) {
 		const struct cpu_ring *cpu_ring = &attach->cpu_rings->all.at[i];
-		struct sample_events events = {
-			.cpu = cpu_ring->cpu, .type = cpu_ring->type, .tid = tid, .serial = attach->serial
-		};
+		struct sample_events events = { .cpu = cpu_ring->cpu,
+			                        .type = cpu_ring->type,
+			                        .tid = tid,
+			                        .serial = attach->serial,
+			                        .only_tracks = cpu_ring->only_tracks };
 
 		request.ring = cpu_ring->fd;
 		request.is_offline = cpu_ring->is_offline;
@@ -253,7 +255,7 @@ static size_t make_room(const struct attach *attach)
 
 	vec_each(cpu_ring, &attach->cpu_rings->all) {
 		each++;
-		for (int group = 0; group < attach->configs->n_groups; group++)
+		for (int group = 0; group < attach->configs->n_groups && !cpu_ring->only_tracks; group++)
 			each += sample_configs_get(attach->configs, group, cpu_ring->type)->slots.n;
 	}
 	return MAX(budget / MAX(each, 1), 1);

@@ -182,16 +182,18 @@ static int map_rings(struct cpu_rings *cpu_rings, size_t rate, notices *said, st
 }
 
 int cpu_rings_open(struct cpu_rings *cpu_rings, const struct machine *machine, const struct scope *scope,
-                   bool only_online, const struct sample_configs *configs, notices *said, struct error *error)
+                   enum ring_cpus where, const struct sample_configs *configs, notices *said, struct error *error)
 {
 	struct perf_event_attr attr = sample_dummy_attr();
 
 	if (!scope_has_any_cpu(scope, &machine->online))
 		return error_set(error, ENODEV, "none of the CPUs asked for is online");
 	for (int cpu = 0; cpu < machine->cpu_limit; cpu++) {
-		bool is_offline = !cpuset_has(&machine->online, cpu);
+		bool is_offline = !cpuset_has(&machine->online, cpu), only_tracks = !scope_has_cpu(scope, cpu);
 
-		if (!scope_has_cpu(scope, cpu) || (is_offline && (only_online || !cpuset_has(&machine->present, cpu))))
+		if (only_tracks && where != RINGS_EVERYWHERE)
+			continue;
+		if (is_offline && (where == RINGS_ONLINE_IN_SCOPE || !cpuset_has(&machine->present, cpu)))
 			continue;
 
 		int fd = perf_open(&attr, 0, cpu, -1);
@@ -199,7 +201,7 @@ int cpu_rings_open(struct cpu_rings *cpu_rings, const struct machine *machine, c
 		if (fd < 0)
 			return error_set(error, EIO, "cannot sample on CPU %d: %s", cpu, strerror(-fd));
 		*vec_push(&cpu_rings->all) =
-			(struct cpu_ring){ cpu, machine->cpus[cpu].type, is_offline, fd, .watcher = -1 };
+			(struct cpu_ring){ cpu, machine->cpus[cpu].type, is_offline, only_tracks, fd, .watcher = -1 };
 	}
 	return map_rings(cpu_rings, bytes_per_second(configs), said, error);
 }
@@ -207,7 +209,7 @@ int cpu_rings_open(struct cpu_rings *cpu_rings, const struct machine *machine, c
 int cpu_rings_watch(struct cpu_rings *cpu_rings, const struct perf_event_attr *attr)
 {
 	vec_each(cpu_ring, &cpu_rings->all) {
-		if (cpu_ring->is_offline)
+		if (cpu_ring->is_offline || cpu_ring->only_tracks)
 			continue;
 
 		int fd = perf_open(attr, -1, cpu_ring->cpu, -1);

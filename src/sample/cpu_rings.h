@@ -30,6 +30,7 @@ double rings_drain(struct ring *rings, size_t n_rings, ring_visit *visit, void *
 struct cpu_ring {
 	int cpu, type;
 	bool is_offline;                 /* when it was last looked at. Its type may be a guess */
+	bool only_tracks;                /* it is outside the scope, and is for records of what tasks do there */
 	int fd;                          /* an idle event of our own, so that the ring outlives any target */
 	uint64_t lost_at;                /* the time of its latest record of a loss */
 	struct throttle_record throttle; /* until the sample that caused it, which comes next; else zeroed */
@@ -44,10 +45,15 @@ struct cpu_rings {
 	uint64_t period_ns, period_max_ns;
 };
 
-/* On the scope's CPUs, or only on those that are online. The rings are as large as they need be, or else as may be
- * locked. */
+enum ring_cpus {
+	RINGS_ONLINE_IN_SCOPE,
+	RINGS_IN_SCOPE,
+	RINGS_EVERYWHERE, /* a thread that inherits nothing is known only by the record of its birth, on any CPU */
+};
+
+/* The rings are as large as they need be, or else as may be locked. */
 int cpu_rings_open(struct cpu_rings *cpu_rings, const struct machine *machine, const struct scope *scope,
-                   bool only_online, const struct sample_configs *configs, notices *said, struct error *error);
+                   enum ring_cpus where, const struct sample_configs *configs, notices *said, struct error *error);
 /* Gives each ring an event on its whole CPU, whatever the scope. Negative errno if any lacks it. */
 int cpu_rings_watch(struct cpu_rings *cpu_rings, const struct perf_event_attr *attr);
 /* Also adapts period_ns to how full the rings were. */

@@ -77,7 +77,7 @@ static int tracker_open(struct sample_events *events, const struct sample_events
 	struct perf_event_attr second = attr;
 
 	attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = attr.ksymbol = 1;
-	attr.context_switch = request->configs->follows_switches;
+	attr.context_switch = request->configs->follows_switches && !events->only_tracks;
 	/* Its time then stands still while a KVM guest has the PMU, so the groups are not scaled over that. */
 	attr.exclude_guest = 1;
 
@@ -93,7 +93,7 @@ int sample_events_open(struct sample_events *events, const struct sample_events_
 {
 	int status = 0;
 
-	for (int group = 0; group < request->configs->n_groups && status == 0; group++) {
+	for (int group = 0; group < request->configs->n_groups && !events->only_tracks && status == 0; group++) {
 		const struct sample_config *config = sample_configs_get(request->configs, group, events->type);
 
 		if (config->slots.n) {
@@ -254,6 +254,9 @@ static void sampled_measure(struct sampled_group *sampled, const struct sample_e
 
 bool sample_events_measure(struct sample_events *events, struct sample_times *times, const struct sample_hooks *hooks)
 {
+	if (events->only_tracks)
+		return true;
+
 	uint64_t words[7], before = events->resident;
 	ssize_t size = read_group(&events->tracker, words, sizeof(words));
 	struct group_reading reading;

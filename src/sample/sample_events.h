@@ -77,6 +77,7 @@ struct sample_events {
 	perf_group tracker; /* a dummy event, which reports mappings and forks and measures residency */
 	uint64_t resident;
 	bool ended;
+	bool only_tracks;  /* as its CPU's ring does: it has no groups */
 	bool lacks_groups; /* its CPU was offline, so that some could not be opened */
 	VEC(struct sampled_group) groups;
 };
@@ -90,7 +91,7 @@ struct sample_events_request {
 	bool is_offline;
 };
 
-/* cpu, type, tid and serial are set already. A failure, which is negative errno, leaves nothing open. */
+/* cpu, type, tid, serial and only_tracks are set already. A failure, which is negative errno, leaves nothing open. */
 int sample_events_open(struct sample_events *events, const struct sample_events_request *request);
 void sample_events_enable(const struct sample_events *events);
 /* Restarts the samplers that are throttled alone. Returns whether there were any. */

@@ -310,7 +310,7 @@ static bool follow_cpus(struct sampler *sampler)
 		cpu_ring->is_offline = false;
 		cpu_ring->type = machine->cpus[cpu_ring->cpu].type;
 		vec_each(events, &sampler->attach.all) {
-			if (events->cpu != cpu_ring->cpu)
+			if (events->cpu != cpu_ring->cpu || events->only_tracks)
 				continue;
 			sample_events_set_type(events, sampler->request.configs, cpu_ring->type);
 			whole &= !events->lacks_groups;
@@ -429,6 +429,13 @@ static void watch_others(struct sampler *sampler)
 		cpu_rings_watch(&sampler->cpu_rings, &attr);
 }
 
+static enum ring_cpus choose_ring_cpus(const struct attach *attach)
+{
+	if (!attach->by_thread)
+		return RINGS_ONLINE_IN_SCOPE;
+	return attach->inherits ? RINGS_IN_SCOPE : RINGS_EVERYWHERE;
+}
+
 int sampler_open(struct sampler **opened, const struct sampler_request *request, struct error *error)
 {
 	struct sampler *sampler = mem_alloc(1, sizeof(*sampler));
@@ -444,7 +451,7 @@ int sampler_open(struct sampler **opened, const struct sampler_request *request,
 		                           .by_thread = scope_names_tasks(scope) || scope->has_user,
 		                           .inherits = !request->avoid_inheritance && sample_events_can_inherit() };
 
-	int status = cpu_rings_open(&sampler->cpu_rings, request->machine, scope, !sampler->attach.by_thread,
+	int status = cpu_rings_open(&sampler->cpu_rings, request->machine, scope, choose_ring_cpus(&sampler->attach),
 	                            request->configs, request->notices, error);
 
 	if (status == 0)

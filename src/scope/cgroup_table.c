@@ -16,6 +16,7 @@ struct known_cgroup {
 	char *path;            /* NULL: looked for in vain */
 	char *name;            /* of its container or pod */
 	unsigned naming_tries;
+	uint64_t missed_at; /* the fill in which it was first looked for in vain */
 };
 
 struct listing {
@@ -27,7 +28,9 @@ struct cgroup_table {
 	int mount;
 	char *top;
 	struct listing now, before;
-	uint64_t newest; /* ids only grow */
+	uint64_t newest;         /* ids only grow */
+	uint64_t newest_earlier; /* as it was before the last fill */
+	uint64_t fills;
 };
 
 static void known_cgroup_free(struct known_cgroup *cgroup)
@@ -100,6 +103,7 @@ struct cgroup_table *cgroup_table_new(const char *top)
 	table->mount = mount;
 	table->top = mem_strdup(top);
 	walk(table);
+	table->newest_earlier = table->newest;
 	vec_each(cgroup, &table->now.cgroups)
 		cgroup->throttled_ns = cgroups_throttled_ns(mount, cgroup->path);
 	return table;
@@ -153,6 +157,17 @@ static void add_with_ancestors(const struct cgroup_table *table, struct frame *f
 	}
 }
 
+/*
+ * Whether it was made and removed between two looks; an older one that is not found is not below the mount. A look
+ * comes some time after its reading, so such a cgroup may have time in the next interval too.
+ */
+static bool came_and_went(const struct cgroup_table *table, uint64_t id)
+{
+	const struct known_cgroup *known = find(table, id);
+
+	return id > table->newest_earlier && (!known || (!known->path && known->missed_at + 1 == table->fills));
+}
+
 void cgroup_table_fill(struct cgroup_table *table, struct frame *frame)
 {
 	uint64_t top = cgroups_id(table->mount, table->top), newest = table->newest;
@@ -167,15 +182,17 @@ void cgroup_table_fill(struct cgroup_table *table, struct frame *frame)
 		bool has_time = slice->cpu_ns &&
 		                (slice->key.kind == SLICE_TASK || (slice->key.kind == SLICE_OTHER && slice->key.flags));
 
-		/* It was made and removed between two looks; or, if it is an old one, it is not below the mount. */
-		if (has_time && (!id || (id > newest && !find(table, id))))
+		if (has_time && (!id || came_and_went(table, id)))
 			frame->gaps |= GAP_CGROUPS;
 		add_with_ancestors(table, frame, id);
 	}
 	vec_each(slice, &frame->slices)
 		if (slice->key.cgroup && !find(table, slice->key.cgroup))
-			listing_add(&table->now, (struct known_cgroup){ .id = slice->key.cgroup });
+			listing_add(&table->now,
+			            (struct known_cgroup){ .id = slice->key.cgroup, .missed_at = table->fills });
 	add_with_ancestors(table, frame, top);
+	table->newest_earlier = newest;
+	table->fills++;
 }
 
 void cgroup_table_free(struct cgroup_table *table)

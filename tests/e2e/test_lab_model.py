@@ -22,6 +22,8 @@ ONCE_FAILED_ON_OLDEST = (
     63165237,   # a user's new thread goes unsampled into the next interval
     63165248,   # a newborn makes calls, and is moved to another cgroup before it runs again
     63165185,   # a leader ends, and its threads live on
+    63165402,   # a thread is born on a CPU outside -C
+    63165412,   # a cgroup comes and goes while grouptop is stopped in a reading
 )
 SCENARIOS = [*map(generate, [*range(len(WAYS) + 4), *ONCE_FAILED_ON_OLDEST]), *map(generate_uncrowded, ONCE_FAILED)]
 
