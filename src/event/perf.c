@@ -71,6 +71,15 @@ int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader
 	return open_event(attr, pid, cpu, leader, 0);
 }
 
+bool perf_blocks_births(const struct perf_event_attr *attr, int cpu)
+{
+	int fd = perf_open(attr, 0, cpu, -1);
+	bool is_refused = fd == -ENOENT;
+
+	file_close(&fd);
+	return is_refused;
+}
+
 static int add_member(perf_group *group, const struct perf_event_attr *attr, struct perf_target target, bool disabled)
 {
 	struct perf_event_attr own = *attr;

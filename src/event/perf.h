@@ -58,6 +58,11 @@ bool perf_has_pmu(const struct machine *machine);
 bool perf_is_denial(int code);
 /* What a whole CPU answers to perf and to BPF while it goes offline or comes online, though sysfs may list it. */
 bool perf_cpu_is_away(int code);
+/*
+ * Intel's driver for hybrid CPUs refuses events for a CPU while it is offline, and so the copies that a new task would
+ * inherit: a task that has such an event can then neither fork nor start a thread. This tries one of our own.
+ */
+bool perf_blocks_births(const struct perf_event_attr *attr, int cpu);
 
 /* One line of cause and remedy for EACCES, EPERM or ENOSYS, when counting one's own tasks or else whole CPUs. */
 char *perf_advise_denied(const struct machine *machine, int code, bool whole_cpus);

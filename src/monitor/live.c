@@ -19,6 +19,13 @@ static unsigned setup_flags(const struct settings *settings)
 	       (settings->command && !scope_is_given(&settings->scope) ? SETUP_COMMAND : 0);
 }
 
+/* Groups for single CPUs of a hybrid must be closed when their CPU goes offline: see perf_blocks_births. */
+static bool must_watch_hotplug(const struct monitor *monitor)
+{
+	return monitor_machine(monitor)->n_types > 1 &&
+	       (monitor_scope(monitor)->has_cpus || view_is_of_cpus(monitor->settings->view));
+}
+
 void live_schedule(struct monitor *monitor, bool brief)
 {
 	struct live *live = &monitor->live;
@@ -28,7 +35,7 @@ void live_schedule(struct monitor *monitor, bool brief)
 	monitor->due = live->counting.read_at + (live->brief ? BRIEF_INTERVAL_NS : interval_ns);
 	/* One reading at the end has no skew between the groups, and costs the command least. */
 	if (monitor->settings->summary && live->counting.kind == SOURCE_LAUNCH && !monitor->settings->iterations &&
-	    !settings_stores_profile(monitor->settings))
+	    !settings_stores_profile(monitor->settings) && !must_watch_hotplug(monitor))
 		monitor->due = WAIT_FOREVER;
 }
 

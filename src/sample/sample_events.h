@@ -100,6 +100,9 @@ bool sample_events_unthrottle(struct sample_events *events);
 bool sample_events_measure(struct sample_events *events, struct sample_times *times, const struct sample_hooks *hooks);
 /* For events that were opened while their CPU was offline, and its core type unknown. */
 void sample_events_set_type(struct sample_events *events, const struct sample_configs *configs, int type);
+/* For inherited events whose CPU is offline: measures them, and closes the groups for which perf_blocks_births. */
+void sample_events_leave_cpu(struct sample_events *events, struct sample_times *times,
+                             const struct sample_hooks *hooks);
 /* The most that one sample may be charged of a clock. */
 uint64_t sample_events_longest_charge(const struct sample_events *events, const struct sampled_group *sampled);
 void sample_events_close(struct sample_events *events);

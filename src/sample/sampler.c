@@ -296,6 +296,15 @@ bool sampler_measure(struct sampler *sampler)
 	return whole;
 }
 
+static void leave_cpu(struct sampler *sampler, struct cpu_ring *cpu_ring)
+{
+	cpu_ring->is_offline = true;
+	rings_drain(sampler->cpu_rings.rings, sampler->cpu_rings.all.n, take_record, sampler);
+	vec_each(events, &sampler->attach.all)
+		if (events->cpu == cpu_ring->cpu)
+			sample_events_leave_cpu(events, sampler->request.times, &sampler->request.hooks);
+}
+
 /* Events that follow a task wait on offline CPUs too, and opening them anew would lose orphans. */
 static bool follow_cpus(struct sampler *sampler)
 {
@@ -305,6 +314,9 @@ static bool follow_cpus(struct sampler *sampler)
 
 	vec_each(cpu_ring, &sampler->cpu_rings.all) {
 		cpuset_add(&covered, cpu_ring->cpu);
+		if (!cpu_ring->is_offline && !cpuset_has(&machine->online, cpu_ring->cpu) &&
+		    sampler->attach.by_thread && sampler->attach.inherits)
+			leave_cpu(sampler, cpu_ring);
 		if (!cpu_ring->is_offline || !cpuset_has(&machine->online, cpu_ring->cpu))
 			continue;
 		cpu_ring->is_offline = false;

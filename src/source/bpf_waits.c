@@ -25,7 +25,6 @@ struct followed_thread {
 	uint64_t waiting_ns; /* for a CPU, at the last reading */
 	bool waited_longer;  /* and that wait began before the start */
 	struct waiter_place place;
-	uint16_t changes;
 	uint64_t seen_at;          /* the last reading that had it */
 	bool has_exited, is_whole; /* is_whole: it was in its place all through that interval */
 };
@@ -46,7 +45,7 @@ struct bpf_waits {
 	/* During a reading: */
 	VEC(struct snapshot) snapshots;
 	struct index snapshot_index;
-	struct index moved; /* by id, the threads that changed their cgroup or user */
+	struct index not_whole; /* by id, the threads that changed their cgroup or user, or seem outside the scope */
 	unsigned full, all_lack, lacking;
 };
 
@@ -161,6 +160,11 @@ static struct slice_key key_in(const struct followed_thread *thread, struct wait
 	return key;
 }
 
+static bool is_same_place(const struct bpf_waits *waits, struct waiter_place a, struct waiter_place b)
+{
+	return a.in_scope == b.in_scope && (!waits->source->context->cgroups || a.cgroup == b.cgroup);
+}
+
 /* How much of the interval a thread that has moved spent on which side is unknown. */
 static void add_stats(struct bpf_waits *waits, struct followed_thread *thread, struct task_stats *stats,
                       const struct task_waits *seen, bool is_newborn)
@@ -177,22 +181,21 @@ static void add_stats(struct bpf_waits *waits, struct followed_thread *thread, s
 	struct waiter_place was = thread->place, place = find_place(waits, thread, seen);
 	bool has_cgroups = waits->source->context->cgroups || scope_of(waits)->cgroup;
 
-	/* A newborn may have been moved since it last ran, which the programs have not seen. */
-	if (!was.moves && is_newborn && seen && has_cgroups)
+	/* It may have been moved since it last ran, which the programs have not seen. */
+	if (seen && has_cgroups && (was.moves ? is_same_place(waits, was, place) : is_newborn))
 		was = (struct waiter_place){ seen->cgroup, waits->now.moves, seen->admitted };
 
-	bool moved = was.moves ? was.in_scope != place.in_scope ||
-	                                 (waits->source->context->cgroups && was.cgroup != place.cgroup)
+	bool moved = was.moves ? !is_same_place(waits, was, place)
 	                       : has_cgroups && !is_newborn && waits->now.moves != waits->before.moves;
 
-	moved |= seen && seen->changes != thread->changes;
-	thread->changes = seen ? seen->changes : thread->changes;
+	/* By the time, since a copy that is taken late has the next interval's changes too. */
+	moved |= seen && seen->changed_at > waits->before.reading;
 	thread->place = place;
 	thread->is_whole = place.in_scope && !moved;
-	if (moved) {
+	if (moved)
 		*stats = (struct task_stats){ .lacking = waits->members };
-		index_add(&waits->moved, &thread->id, sizeof(thread->id), 0);
-	}
+	if (!thread->is_whole)
+		index_add(&waits->not_whole, &thread->id, sizeof(thread->id), 0);
 	if (moved && was.in_scope)
 		frame_add_stats(frame, key_in(thread, was), stats);
 	if (place.in_scope)
@@ -293,7 +296,7 @@ static struct followed_thread *meet_thread(struct bpf_waits *waits, const struct
                                            struct task_stats *stats)
 {
 	const struct task_waits *known = &snapshot->waits;
-	size_t at = index_find(&waits->unseen_by_tid, &known->tid, sizeof(known->tid));
+	size_t at = index_find(&waits->unseen_by_tid, &known->first_tid, sizeof(known->first_tid));
 	struct followed_thread *unseen =
 		at == INDEX_NONE || known->before == TASK_WAITS_BORN ? NULL : &waits->threads.at[at];
 	struct followed_thread thread =
@@ -307,7 +310,7 @@ static struct followed_thread *meet_thread(struct bpf_waits *waits, const struct
 		unseen->has_exited = true;
 	thread.key = snapshot->key;
 	thread.has_exited = false;
-	thread.id = bpf_source_identify(waits->source, known->pid, known->tid, known->pid_start, known->start);
+	thread.id = bpf_source_identify(waits->source, known->pid, known->first_tid, known->pid_start, known->start);
 	return add_thread(waits, thread);
 }
 
@@ -401,14 +404,14 @@ static void mark_places_passed_through(struct bpf_waits *waits)
 		struct slice_key key = frame->slices.at[at].key;
 		struct task_id id = slice_task(&key);
 
-		if (key.kind != SLICE_TASK || index_find(&waits->moved, &id, sizeof(id)) == INDEX_NONE)
+		if (key.kind != SLICE_TASK || index_find(&waits->not_whole, &id, sizeof(id)) == INDEX_NONE)
 			continue;
 		key = task_slice(id);
 		key.cgroup = frame->slices.at[at].key.cgroup;
 		frame_add_lacking(frame, key, waits->members);
 		waits->lacking |= waits->members;
 	}
-	index_free(&waits->moved);
+	index_free(&waits->not_whole);
 }
 
 /* A thread that has exited stays for one more reading, which may have the last parts of its breakdown. */

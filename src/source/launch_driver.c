@@ -91,6 +91,7 @@ static void launch_read(void *state, struct frame *frame)
 
 	if (watched)
 		launch->shown_ns += thread_counters_read(&launch->counters, &launch->plan, frame, key);
+	thread_counters_leave_offline_cpus(&launch->counters, &launch->plan);
 	task_names_note(launch->context->task_names, id);
 	launch->detached |= launch->shown_ns < least_ns;
 	if ((watched && !launch->detached) || used_ns <= launch->shown_ns)

@@ -93,7 +93,7 @@ static __always_inline void place_waits(struct task_waits *known)
 	admitted = (!config.by_user || (__u32)bpf_get_current_uid_gid() == config.uid) &&
 	           (!config.by_cgroup || bpf_current_task_under_cgroup(&top_cgroup, 0) == 1);
 	if (was_placed && (cgroup != known->cgroup || admitted != known->admitted))
-		known->changes++;
+		known->changed_at = bpf_ktime_get_ns();
 	known->admitted = admitted;
 }
 

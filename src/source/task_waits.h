@@ -51,8 +51,9 @@ struct task_waits {
 	__u64 start, pid_start;   /* since boot; 0: before the programs were attached */
 	__u32 pid, tid;
 	__u64 cgroup;
+	__u64 changed_at; /* when it was last found in another cgroup, or newly admitted or not */
+	__u32 first_tid;  /* an exec gives a thread its leader's */
 	__u32 moves;      /* the machine's, when the cgroup was found; 0 before that */
-	__u16 changes;    /* of its cgroup, and of whether it is admitted */
 	__u8 admitted;    /* by the scope's user and cgroup */
 	__u8 before;      /* its state until first_at */
 	__u8 last_reason; /* of its last system call that blocked */

@@ -86,7 +86,7 @@ static __always_inline struct task_waits *add_waits(struct task_counts_cpu *all,
 		return known;
 	known->times.since = now << TASK_WAITS_STATE_BITS | state;
 	known->pid = ids >> 32;
-	known->tid = ids;
+	known->tid = known->first_tid = ids;
 	known->before = before;
 	known->last_reason = WAIT_UNSURE;
 	known->call = before == TASK_WAITS_BORN ? TASK_WAITS_NO_CALL : TASK_WAITS_EARLIER_CALL;

@@ -229,6 +229,28 @@ bool thread_counters_have_hung_up(const struct thread_counters *counters, const 
 	return true;
 }
 
+void thread_counters_leave_offline_cpus(struct thread_counters *counters, struct counters_plan *plan)
+{
+	size_t n_groups = plan->setup->plan->groups.n;
+
+	for (size_t at = 0; counters->groups && plan->by_cpu && at < plan->cpumaps.n; at++) {
+		struct cpumap *cpumap = &plan->cpumaps.at[at];
+		struct counter *groups = &counters->groups[at * n_groups];
+		bool blocks = false;
+
+		if (cpuset_has(&plan->setup->machine->online, cpumap->cpu))
+			continue;
+		for (size_t g = 0; g < n_groups; g++)
+			blocks |= groups[g].fds.n &&
+			          perf_blocks_births(&groups[g].instance->slots.at[0].attr, cpumap->cpu);
+		if (!blocks)
+			continue;
+		for (size_t g = 0; g < n_groups; g++)
+			counter_close(&groups[g]);
+		cpumap->core = cpumap->software = false;
+	}
+}
+
 void thread_counters_close(struct thread_counters *counters, struct counters_plan *plan)
 {
 	for (size_t i = 0; counters->groups && i < plan->cpumaps.n * plan->setup->plan->groups.n; i++)

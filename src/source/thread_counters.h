@@ -51,6 +51,8 @@ void thread_counters_enable(const struct thread_counters *counters, const struct
 void thread_counters_rotate(struct thread_counters *counters, struct counters_plan *plan,
                             const struct rotation_step *step);
 bool thread_counters_have_hung_up(const struct thread_counters *counters, const struct counters_plan *plan);
+/* After a reading: closes for good the inherited groups of offline CPUs, where perf_blocks_births. */
+void thread_counters_leave_offline_cpus(struct thread_counters *counters, struct counters_plan *plan);
 void thread_counters_close(struct thread_counters *counters, struct counters_plan *plan);
 
 /*

@@ -227,7 +227,8 @@ static void add_late_cpu(const struct pass *pass, int cpu, uint64_t ns)
 	key.flags = SLICE_MISSED;
 	frame_add_unwatched(pass->frame, key, ns);
 	notices_add(&pass->frame->notices, NOTICE_PROBLEM,
-	            "tasks ran on a CPU that was not online when their groups were opened, and are not counted there");
+	            "tasks ran on a CPU that was not online when their groups were opened, or has been offline since, "
+	            "and are not counted there");
 }
 
 static void add_by_cpu(const struct pass *pass)

@@ -188,12 +188,11 @@ static int64_t read_watched(struct thread_source *source, struct process *proces
 	return busy;
 }
 
-/* Likewise. */
-static int64_t read_unwatched(struct thread_source *source, struct process *process)
+/* Likewise. Unless the process's clock is ahead of its threads', only newborns are looked at. */
+static int64_t read_unwatched(struct thread_source *source, struct process *process, bool is_ahead)
 {
 	struct slice_key key;
 	int64_t busy = 0;
-	bool is_ahead = process->unexplained_ns > 0;
 
 	vec_each(thread, &process->threads) {
 		/* What a newborn ran may be too little to show on its process's clock. */
@@ -269,7 +268,7 @@ static void read_process(struct thread_source *source, struct process *process, 
 
 	int64_t busy = read_watched(source, process);
 
-	busy += read_unwatched(source, process);
+	busy += read_unwatched(source, process, process->unexplained_ns > 0);
 	source->busy += busy;
 	idle_skip_update(process);
 	if (!process->gone && process->in_scope &&
@@ -277,6 +276,7 @@ static void read_process(struct thread_source *source, struct process *process, 
 	     (busy && find_shaken_off(source, process)))) {
 		task_list_relist(&source->task_list, process);
 		follow_exec(source, process);
+		source->busy += read_unwatched(source, process, false);
 		process->was_busy = true;
 	}
 	process->thread_ended |= process->lost_thread;

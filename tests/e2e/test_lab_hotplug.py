@@ -90,3 +90,24 @@ def test_a_profile_follows_a_command_on_to_a_cpu_that_comes_online(guest, cpu, p
 def test_a_cpu_that_came_and_went_within_an_interval_makes_the_total_partial(guest):
     [frame] = guest.check().frames
     assert counts(frame["total"])["state"] == "partial" and "CPU 3 went offline" in frame["notices"]
+
+
+@lab(["alderlake", "arrowlake-newest"], """
+    cat >offline <<'END'
+    cpu=/sys/devices/system/cpu/cpu1/online
+    notice() { read -t 0.3 never <>never; }
+    echo 0 >$cpu; notice
+    work 0.01 plain@0 || exit
+    echo 1 >$cpu; notice
+    work 0.1 plain@1
+    END
+    mkfifo never
+    watch() { name=$1 && shift && grouptop --summary --format json -d 0.1 -o $OUT/$name -e cycles "$@" sh offline; }
+    watch launch --attribution thread --view cpu && watch profile --profile --call-graph none
+""")
+def test_a_command_can_fork_once_its_offline_cpu_has_been_noticed(guest):
+    """The shell's `read` waits without a fork."""
+    [launch], [profile] = guest.check().json("launch"), guest.json("profile")
+    assert launch["attribution"] == "launch" and counts(launch["total"])["state"] == "partial"
+    assert counts(row(launch, cpu=0))["value"][0] > 4e7 and counts(row(launch, cpu=1))["state"] != "counted"
+    assert symbol(profile, "plain")["self"][0] == pytest.approx(4.4e8, rel=0.1)

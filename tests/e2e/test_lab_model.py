@@ -5,6 +5,8 @@ from harness import lab
 from model.run import MACHINES, guest_script, judge_guest, shrink
 from model.scenario import WAYS, generate, generate_uncrowded
 
+OLDEST, USUAL, NEWEST = MACHINES
+# From before there were crowds, and on the usual kernel.
 ONCE_FAILED = (
     816628332,  # a setuid exec, and an exit in the same interval
     24970252,   # the same, and it is a zombie at the reading
@@ -17,23 +19,27 @@ ONCE_FAILED = (
     887816068,  # grouptop is stopped in a reading, and a CPU that it saw leave returns
     816628823,  # a thread that has left the profiled cgroup execs, and so has another id
 )
-ONCE_FAILED_ON_OLDEST = (
-    63165139,   # a thread that is not sampled yet execs, which ends its leader's events
-    63165237,   # a user's new thread goes unsampled into the next interval
-    63165248,   # a newborn makes calls, and is moved to another cgroup before it runs again
-    63165185,   # a leader ends, and its threads live on
-    63165402,   # a thread is born on a CPU outside -C
-    63165412,   # a cgroup comes and goes while grouptop is stopped in a reading
-)
-SCENARIOS = [*map(generate, [*range(len(WAYS) + 4), *ONCE_FAILED_ON_OLDEST]), *map(generate_uncrowded, ONCE_FAILED)]
+ONCE_FAILED_ON = {
+    63165139: OLDEST,   # a thread that is not sampled yet execs, which ends its leader's events
+    63165237: OLDEST,   # a user's new thread goes unsampled into the next interval
+    63165248: OLDEST,   # a newborn makes calls, and is moved to another cgroup before it runs again
+    63165185: OLDEST,   # a leader ends, and its threads live on
+    63165402: OLDEST,   # a thread is born on a CPU outside -C
+    63165412: OLDEST,   # a cgroup comes and goes while grouptop is stopped in a reading
+    836963236: USUAL,   # a thread execs in the interval in which BPF first sees it
+    842495204: NEWEST,  # a thread changes its cgroup while grouptop is stopped in a reading
+    842495343: NEWEST,  # a thread is born as another ends, and runs too little to show on any clock
+    718518468: USUAL,   # a thread lives and ends in a scope's cgroup that has just been made again
+}
+SCENARIOS = [*map(generate, [*range(len(WAYS) + 4), *ONCE_FAILED_ON]), *map(generate_uncrowded, ONCE_FAILED)]
 
 
 def on_each_machine(scenario):
     """Every commit runs it on one of them: those that once failed where they did, and the others in turn."""
-    failed_on = dict.fromkeys(ONCE_FAILED, "hybrid") | dict.fromkeys(ONCE_FAILED_ON_OLDEST, MACHINES[0])
-    usual = failed_on.get(scenario.seed, MACHINES[scenario.seed % len(MACHINES)])
+    in_turn = MACHINES[scenario.seed % len(MACHINES)]
+    usual = USUAL if scenario.seed in ONCE_FAILED else ONCE_FAILED_ON.get(scenario.seed, in_turn)
     for machine in MACHINES:
-        marks = [lab(machine, guest_script(scenario), apart="model")] + [pytest.mark.matrix] * (machine != usual)
+        marks = [lab(machine, guest_script(machine, scenario), apart="model")] + [pytest.mark.matrix] * (machine != usual)
         yield pytest.param(scenario, marks=marks, id=f"{machine}-{scenario.seed}-{scenario.source}-{scenario.scope}")
 
 

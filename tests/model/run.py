@@ -1,6 +1,7 @@
 """Runs scenarios in the lab and judges them, live and replayed. One that fails is shrunk."""
 import subprocess
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from harness import GROUPTOP
@@ -16,7 +17,14 @@ MACHINES = ("zen2-5.10", "hybrid", "arrowlake-newest")
 SHRINKING_BOOTS = 8
 
 
-def guest_script(scenario):
+def blocks_births(machine, scenario):
+    """Intel's hybrid driver fails a fork while a CPU with inherited events is offline, until grouptop has noticed."""
+    return (machine.startswith("arrowlake") and scenario.source == "launch" and scenario.view == "cpu"
+            and any(step.kind == "hotplug" for step in scenario.steps))
+
+
+def guest_script(machine, scenario):
+    scenario = replace(scenario, hardware=scenario.hardware and not blocks_births(machine, scenario))
     lines = "\n".join(line.text for line in compile_script(scenario))
     start = "unshare -pf --mount-proc " * (scenario.namespace == "pid")
     return f"cd $OUT\ncat >script <<'END'\n{lines}\nEND\n{start}scenario script >log 9</sys/fs/cgroup\n"
@@ -74,7 +82,7 @@ def judge_guest(scenario, guest):
 
 def run_all(machine, scenarios):
     """In one boot. For each, what judge_guest gives, or why it failed."""
-    cases = [Case(machine, guest_script(scenario), timeout=60) for scenario in scenarios]
+    cases = [Case(machine, guest_script(machine, scenario), timeout=60) for scenario in scenarios]
     with tempfile.TemporaryDirectory() as folder:
         # A controller that was once enabled cannot be taken away again.
         ordered = sorted(dict.fromkeys(cases), key=lambda case: "subtree_control" in case.script)

@@ -18,6 +18,7 @@
  */
 #include "burn.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
@@ -194,7 +195,9 @@ static void start_task(char **words)
 	if (number(words[3]) >= 0)
 		put_number("/proc/sys/kernel/ns_last_pid", task_of(words[3])->tid - 1);
 	if (is(words, "thread")) {
-		pthread_create(&thread, NULL, obey, born);
+		errno = pthread_create(&thread, NULL, obey, born);
+		if (errno)
+			fail("pthread_create");
 		pthread_detach(thread);
 	} else if (is(words, "fork")) {
 		if ((number(words[4]) > 0 ? syscall(SYS_clone, number(words[4]) | SIGCHLD, 0, 0, 0, 0) : fork()) == 0)
