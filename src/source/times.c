@@ -142,6 +142,21 @@ struct times *times_new(const struct source_context *context, enum source_kind k
 	return times;
 }
 
+/*
+ * Rounded down, the times of many threads that ran briefly would add up to nothing. So, as with BPF, they only share
+ * out the time that the thread ran: their changes do, or where those are 0, their totals.
+ */
+static void split_run_time(uint64_t ran_ns, const struct proc_stat *totals, uint64_t *change)
+{
+	bool met_tick = change[MEMBER_USER_TIME] || change[MEMBER_SYSTEM_TIME];
+	double user = (double)(met_tick ? change[MEMBER_USER_TIME] : totals->user_ns);
+	double system = (double)(met_tick ? change[MEMBER_SYSTEM_TIME] : totals->system_ns);
+	double share = user + system > 0 ? user / (user + system) : !totals->is_kernel;
+
+	change[MEMBER_USER_TIME] = MIN((uint64_t)(share * (double)ran_ns), ran_ns);
+	change[MEMBER_SYSTEM_TIME] = ran_ns - change[MEMBER_USER_TIME];
+}
+
 /* Gives lower bounds, and returns whether they are exact. */
 static bool share_modes(const struct times *times, const struct frame *frame, struct timed_task *task,
                         const struct proc_times *now, uint64_t *change)
@@ -168,11 +183,12 @@ static bool share_modes(const struct times *times, const struct frame *frame, st
 		return false;
 	}
 
-	/* What rounding puts past the end of the interval waits for the next. */
-	change[MEMBER_USER_TIME] = MIN(user, most);
-	change[MEMBER_SYSTEM_TIME] = MIN(system, most - change[MEMBER_USER_TIME]);
-	last->user_ns += change[MEMBER_USER_TIME];
-	last->system_ns += change[MEMBER_SYSTEM_TIME];
+	change[MEMBER_USER_TIME] = user;
+	change[MEMBER_SYSTEM_TIME] = system;
+	if (!is_family)
+		split_run_time(MIN(task->ran_ns, most), &now->stat, change);
+	last->user_ns += user;
+	last->system_ns += system;
 	return true;
 }
 
