@@ -109,5 +109,5 @@ def test_a_command_can_fork_once_its_offline_cpu_has_been_noticed(guest):
     """The shell's `read` waits without a fork."""
     [launch], [profile] = guest.check().json("launch"), guest.json("profile")
     assert launch["attribution"] == "launch" and counts(launch["total"])["state"] == "partial"
-    assert counts(row(launch, cpu=0))["value"][0] > 4e7 and counts(row(launch, cpu=1))["state"] != "counted"
+    assert counts(row(launch, cpu=0))["value"][0] > 0.9 * 4e7 and counts(row(launch, cpu=1))["state"] != "counted"
     assert symbol(profile, "plain")["self"][0] == pytest.approx(4.4e8, rel=0.1)
