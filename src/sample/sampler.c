@@ -203,6 +203,12 @@ static void note_moves(struct sampler *sampler)
 	sampler->has_moves |= cgroup_moves_detour(sampler->moves, 0) != DETOUR_NONE;
 }
 
+static void drain_before_reading(struct sampler *sampler)
+{
+	note_moves(sampler);
+	rings_drain(sampler->cpu_rings.rings, sampler->cpu_rings.all.n, take_record, sampler);
+}
+
 void sampler_drain(struct sampler *sampler)
 {
 	uint64_t now = clock_now();
@@ -277,8 +283,7 @@ bool sampler_measure(struct sampler *sampler)
 	suspend_watch_begin_read(&sampler->suspend);
 
 	/* What was sampled during the last drain belongs to the interval that ends here. */
-	note_moves(sampler);
-	rings_drain(sampler->cpu_rings.rings, sampler->cpu_rings.all.n, take_record, sampler);
+	drain_before_reading(sampler);
 	vec_each(events, &sampler->attach.all)
 		whole &= sample_events_measure(events, sampler->request.times, &sampler->request.hooks);
 	count_losses(sampler);
@@ -299,7 +304,7 @@ bool sampler_measure(struct sampler *sampler)
 static void leave_cpu(struct sampler *sampler, struct cpu_ring *cpu_ring)
 {
 	cpu_ring->is_offline = true;
-	rings_drain(sampler->cpu_rings.rings, sampler->cpu_rings.all.n, take_record, sampler);
+	drain_before_reading(sampler);
 	vec_each(events, &sampler->attach.all)
 		if (events->cpu == cpu_ring->cpu)
 			sample_events_leave_cpu(events, sampler->request.times, &sampler->request.hooks);
