@@ -70,6 +70,12 @@ size_t frame_bytes(const struct frame *frame)
 	return bytes;
 }
 
+void frame_clear_slices(struct frame *frame)
+{
+	frame->slices.n = frame->subintervals.n = 0;
+	index_free(&frame->slice_index);
+}
+
 struct slice *frame_add_slice(struct frame *frame, struct slice_key key)
 {
 	size_t at = index_add(&frame->slice_index, &key, sizeof(key), frame->slices.n);

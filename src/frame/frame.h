@@ -203,6 +203,8 @@ struct task *frame_add_task(struct frame *frame, struct task_id id);
 struct frame_cgroup *frame_add_cgroup(struct frame *frame, uint64_t id, const char *path);
 struct breakdown *frame_add_breakdown(struct frame *frame, struct breakdown_key key);
 struct subinterval *frame_add_subinterval(struct frame *frame, struct slice *slice, unsigned number);
+/* With their subintervals. */
+void frame_clear_slices(struct frame *frame);
 /* Adds a copy. */
 void frame_add_profile(struct frame *frame, const uint8_t *stored, size_t size);
 /* Adds a copy, or replaces the task with that id. */

@@ -81,14 +81,18 @@ static void doubt_ended(struct thread_source *source, bool has_unseen_time)
 
 	source->forks = forks;
 	vec_each(process, &source->task_list.processes) {
-		bool doubt = process->gone || process->is_exiting || (process->thread_ended && has_unseen_births);
+		struct task_id id = { .pid = process->pid, .pid_start = process->start };
+		bool has_ended = process->gone || process->is_exiting;
+		bool doubt = has_ended || (process->thread_ended && has_unseen_births);
 
 		process->is_exiting = process->thread_ended = false;
 		if (!doubt || (has_clock && !has_unseen_time) || !process->in_scope || process->partly ||
 		    !source->plan.has_slots)
 			continue;
-		thread_source_add_missed(
-			source, task_slice((struct task_id){ .pid = process->pid, .pid_start = process->start }), 1, 0);
+		thread_source_add_missed(source, task_slice(id), 1, 0);
+		/* A setuid program would have run under its leader's id. */
+		if (has_ended)
+			thread_source_add_missed(source, task_slice(task_leader(id)), 1, 0);
 		notices_add(&source->frame->notices, NOTICE_INFO,
 		            "where a process or a thread ended between two looks into /proc, a new thread or a setuid "
 		            "program may have run unseen");

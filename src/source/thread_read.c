@@ -133,13 +133,14 @@ static uint64_t read_thread(struct thread_source *source, struct process *proces
 	if (!may_have_run && !thread->missed_ns)
 		return 0;
 
-	size_t first = source->outside->slices.n;
+	frame_clear_slices(source->outside);
+
 	uint64_t ran = may_have_run ? thread_counters_read(&thread->counters, &source->plan,
 	                                                   can_move ? source->outside : source->frame, key)
 	                            : 0;
 	bool inside = !can_move || ((ran || thread->missed_ns) && locate(source, process, thread, &key));
 
-	for (size_t at = first; inside && at < source->outside->slices.n; at++) {
+	for (size_t at = 0; inside && at < source->outside->slices.n; at++) {
 		struct slice_key own = source->outside->slices.at[at].key;
 
 		own.cgroup = key.cgroup;

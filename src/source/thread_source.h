@@ -21,7 +21,7 @@ struct thread_source {
 	uint64_t next_tend, read_at;
 	/* In the reading under way: */
 	struct frame *frame;
-	struct frame *outside; /* takes the counts that are not the scope's */
+	struct frame *outside; /* takes one thread's counts until they are known to be the scope's */
 	int64_t busy;          /* threads that ran */
 	bool skips_idle;       /* else this is a second look, at every thread */
 	bool has_moves;
