@@ -273,20 +273,34 @@ static void add_lost(struct profile *profile, int group, int type, size_t value,
 	pending[value] += cost;
 }
 
+/* As in sample/throttle.c: time, or better a busy member that throttling does not stop. */
+static const struct balance *choose_yardstick(const struct balance *balances, size_t n_values)
+{
+	const struct balance *best = &balances[STACK_NS];
+
+	for (size_t i = STACK_COUNTS; i < n_values; i++)
+		if (!balances[i].is_stopped_by_throttle && !balances[i].is_unknown &&
+		    balances[i].charged > best->charged)
+			best = &balances[i];
+	return best;
+}
+
 /*
- * No sample follows a throttled stretch in which its thread exits, or the interval ends. So the time that no sample
- * carries is given the rate of the time that they do. Where they carry more than the interval's time, the last interval
- * has had that estimate already, and it is taken back.
+ * No sample follows a throttled stretch in which its thread exits, or the interval ends. So the work that no sample
+ * carries is given the rates of the work that they do. Where they carry more than the interval's, the last interval has
+ * had that estimate already, and it is taken back.
  */
 static void estimate_unsampled(struct profile *profile, int group, int type)
 {
-	const struct balance *balances = balances_of(profile, group, type), *time = &balances[STACK_NS];
+	const struct balance *balances = balances_of(profile, group, type);
+	const struct balance *yardstick = choose_yardstick(balances, profile_values(profile, group));
 
-	if (time->is_unknown || time->charged <= 0)
+	/* A whole CPU's time is unknown, and it has no threads that exit. */
+	if (balances[STACK_NS].is_unknown || yardstick->charged <= 0)
 		return;
 	for (size_t i = STACK_COUNTS; i < profile_values(profile, group); i++) {
 		const struct balance *balance = &balances[i];
-		double whole = (balance->charged + balance->estimated) * time->counted / time->charged;
+		double whole = (balance->charged + balance->estimated) * yardstick->counted / yardstick->charged;
 		double more = whole - balance->counted - balance->estimated;
 
 		if (balance->is_stopped_by_throttle && !balance->is_unknown)

@@ -18,9 +18,9 @@ TOUR = FIND_CPUS + """
 MATRIX = lab(EVERY, TOUR + f"""
     cat /proc/sys/kernel/nmi_watchdog
     for preset in {' '.join(RATIO_PRESETS)} topdown software scheduler; do
-        [ $preset = frequency ] && ms=200 || ms=40
         for how in launch: 'bpf:--attribution bpf --view thread' 'thread:--attribution thread --view thread' \\
             'cpu:-a --view cpu'; do
+            case $preset-$how in frequency-cpu:*) ms=600 ;; frequency-*) ms=200 ;; *) ms=40 ;; esac
             taskset -c 0 grouptop --format json --summary -P $preset ${{how#*:}} -- work $(tour plain $ms) \\
                 >$OUT/$preset-${{how%%:*}} || exit
         done
@@ -52,7 +52,7 @@ def test_ratios(guest, preset, source):
 def test_frequency(guest, source):
     for pmu, found in measured(guest, "frequency", source)[1].items():
         rate = rates("plain", pmu)
-        # That source has its CPU time from /proc/stat, in steps of 10 ms.
+        # That source has its CPU time from /proc/stat, in steps of 10 ms, and so it runs longer.
         assert metrics(found, pmu, ["ghz", "gips"]) == approx(
             {"ghz": rate["cycles"] / 1000, "gips": rate["instructions"] / 1000}, rel=0.06 if source == "cpu" else 0.01)
 

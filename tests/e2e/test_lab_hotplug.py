@@ -93,20 +93,23 @@ def test_a_cpu_that_came_and_went_within_an_interval_makes_the_total_partial(gue
 
 
 @lab(["alderlake", "arrowlake-newest"], """
-    cat >offline <<'END'
-    cpu=/sys/devices/system/cpu/cpu1/online
-    notice() { read -t 0.3 never <>never; }
-    echo 0 >$cpu; notice
-    work 0.01 plain@0 || exit
-    echo 1 >$cpu; notice
-    work 0.1 plain@1
-    END
-    mkfifo never
-    watch() { name=$1 && shift && grouptop --summary --format json -d 0.1 -o $OUT/$name -e cycles "$@" sh offline; }
+    mkfifo asks answers
+    echo 'ask() { echo >asks; read go <answers; }; ask; work 0.01 plain@0 || exit; ask; work 0.1 plain@1' >command
+    events() { ls -l /proc/$watcher/fd | grep -c perf_event; }
+    watch() {
+        name=$1 && shift
+        grouptop --summary --format json -d 0.1 -o $OUT/$name -e cycles:u "$@" sh command & watcher=$!
+        read request <asks; before=$(events)
+        echo 0 >/sys/devices/system/cpu/cpu1/online
+        until [ $(events) -lt $before ]; do sleep 0.02; done
+        echo >answers; read request <asks
+        echo 1 >/sys/devices/system/cpu/cpu1/online
+        until [ $name = launch ] || [ $(events) -ge $before ]; do sleep 0.02; done
+        echo >answers; wait $watcher
+    }
     watch launch --attribution thread --view cpu && watch profile --profile --call-graph none
-""")
+""", timeout=20)
 def test_a_command_can_fork_once_its_offline_cpu_has_been_noticed(guest):
-    """The shell's `read` waits without a fork."""
     [launch], [profile] = guest.check().json("launch"), guest.json("profile")
     assert launch["attribution"] == "launch" and counts(launch["total"])["state"] == "partial"
     assert counts(row(launch, cpu=0))["value"][0] > 0.9 * 4e7 and counts(row(launch, cpu=1))["state"] != "counted"

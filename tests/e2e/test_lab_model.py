@@ -30,7 +30,7 @@ ONCE_FAILED_ON = {
     842495204: NEWEST,  # a thread changes its cgroup while grouptop is stopped in a reading
     842495343: NEWEST,  # a thread is born as another ends, and runs too little to show on any clock
     678952877: USUAL,   # a crowd of threads, each of which runs for less than a step of /proc's times
-    765062039: NEWEST,  # a thread leaves the profiled cgroup and a CPU goes offline, while grouptop is stopped
+    765062039: NEWEST,  # a thread leaves the profiled cgroup, and a CPU goes offline before a drain
     674062673: OLDEST,  # a thread that runs on is read twice in one reading
     674062956: OLDEST,  # a setuid exec and an exit in one interval, seen in the thread view
     718518468: USUAL,   # a thread lives and ends in a scope's cgroup that has just been made again
