@@ -43,7 +43,8 @@ def on_each_machine(scenario):
     in_turn = MACHINES[scenario.seed % len(MACHINES)]
     usual = USUAL if scenario.seed in ONCE_FAILED else ONCE_FAILED_ON.get(scenario.seed, in_turn)
     for machine in MACHINES:
-        marks = [lab(machine, guest_script(machine, scenario), apart="model")] + [pytest.mark.matrix] * (machine != usual)
+        marks = [lab(machine, guest_script(machine, scenario), apart="model")]
+        marks += [pytest.mark.matrix] * (machine != usual)
         yield pytest.param(scenario, marks=marks, id=f"{machine}-{scenario.seed}-{scenario.source}-{scenario.scope}")
 
 
