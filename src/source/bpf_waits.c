@@ -368,6 +368,9 @@ static void take_thread(struct bpf_waits *waits, const struct snapshot *snapshot
 		stats = (struct task_stats){ .lacking = MEMBERS_OF_WAITS };
 	add_thread_stats(waits, thread, &stats, known, thread->shown[WAIT_RUNNING] > ran_ns);
 	thread->waited_longer = false;
+	/* What it ran after an exec is under its leader's id already. */
+	if (!thread->is_whole && (pid_t)known->tid != thread->id.tid)
+		index_add(&waits->not_whole, &(struct task_id[]){ task_leader(thread->id) }, sizeof(thread->id), 0);
 }
 
 /* One of which the programs have nothing: it is as it was at the start, unless they had no room for it. */

@@ -33,6 +33,7 @@ ONCE_FAILED_ON = {
     765062039: NEWEST,  # a thread leaves the profiled cgroup, and a CPU goes offline before a drain
     674062673: OLDEST,  # a thread that runs on is read twice in one reading
     674062956: OLDEST,  # a setuid exec and an exit in one interval, seen in the thread view
+    885904480: OLDEST,  # a thread execs, and then passes through a cgroup
     718518468: USUAL,   # a thread lives and ends in a scope's cgroup that has just been made again
 }
 SCENARIOS = [*map(generate, [*range(len(WAYS) + 4), *ONCE_FAILED_ON]), *map(generate_uncrowded, ONCE_FAILED)]
