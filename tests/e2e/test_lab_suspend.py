@@ -47,7 +47,12 @@ def rate(frame, value):
     return value * 1e9 / frame["interval_ns"]
 
 
-def check_intervals(frames, reading, truth):
+def watts(frame):
+    """After a suspend the kernel has work for the other CPUs too, each of which draws up to 15 W."""
+    return WATTS + 15 * max(frame["total"]["cpu_ns"] / frame["interval_ns"] - 1, 0)
+
+
+def check_intervals(frames, reading, truth, most=None):
     """Each whole interval has the true rate, or is a true lower bound that says why. Counting goes on afterwards."""
     frames = frames[:-1]
     states = [reading(frame)[1] for frame in frames]
@@ -57,7 +62,7 @@ def check_intervals(frames, reading, truth):
         found = rate(frame, reading(frame)[0])
         assert found < 1.25 * truth
         if at > suspended and states[at] != "partial":
-            assert (found, states[at]) == (approx(truth, rel=0.1), "counted")
+            assert states[at] == "counted" and 0.9 * truth <= found <= 1.1 * (most(frame) if most else truth)
 
 
 def first_of(group):
@@ -66,8 +71,8 @@ def first_of(group):
 
 @INTERVALS
 def test_energy_is_right_or_marked_in_every_interval_and_in_a_replay(guest, grouptop):
-    check_intervals(guest.check().json("power"), first_of(0), WATTS)
-    check_intervals(grouptop.json("--replay", "-", input=guest.files["run.rec"]), first_of(0), WATTS)
+    check_intervals(guest.check().json("power"), first_of(0), WATTS, watts)
+    check_intervals(grouptop.json("--replay", "-", input=guest.files["run.rec"]), first_of(0), WATTS, watts)
     assert 0 not in [counts(frame["total"])["metrics"]["package_watts"] for frame in guest.json("power")[:-1]]
     [summary] = grouptop.json("--replay", "-", "--summary", input=guest.files["run.rec"])
     joules, state = first_of(0)(summary)

@@ -232,14 +232,15 @@ class Judge:
                for _, began, ended in self.usurpers):
             return
         slack = max(skew(frame), skew(before or frame)) + (2 * MS if frame["attribution"] == "bpf" else ROUNDING_NS)
-        lived = {row["tid"] for row in before["rows"] if wall_time(before, row)[1]} if before else ()
+        lived = {(row["pid"], row["tid"]) for row in before["rows"] if wall_time(before, row)[1]} if before else ()
         ended = {row["tid"] for each in (before or frame, frame) for row in each["rows"] if row.get("exited")}
         # A leader's row is not `exited` while its process lives, but its times end with the thread.
         ended |= {deed.pid for task, began, gone in self.zombies if began < end + skew(frame) and gone > end - interval
                   for deed in self.deeds if deed.task.process == task.process}
         for row in filter(lambda each: each["tid"], frame["rows"]):
             ns, whole = wall_time(frame, row)
-            least = interval - slack if whole and row["tid"] in lived and row["tid"] not in ended else 0
+            lived_through = (row["pid"], row["tid"]) in lived and row["tid"] not in ended
+            least = interval - slack if whole and lived_through else 0
             assert least <= ns <= interval + slack, f"tid {row['tid']}: its times add up to {ns}"
 
     def check_run(self, frames):
