@@ -98,15 +98,23 @@ def test_an_exec_from_a_busy_thread_loses_no_interval(guest, source):
         approx(frame["interval_ns"], abs=10 * MS + frame["skew_ns"]) for frame in whole]
 
 
+# The service is moved while it sleeps: one that is switched out in the middle of moving itself is rightly marked.
 @lab("none", PRELUDE + """
+    mkfifo gate
+    serve() {
+        sh -c "read go <gate; exec $*" & service=$!
+        until grep -q '^State:.S' /proc/$service/status; do sleep 0.01; done
+        echo $service >$CG/svc/cgroup.procs; echo >gate; wait $service
+    }
     for how in bpf:'--attribution bpf --view cgroup' thread:'--attribution thread' profile:--profile; do
         mkdir $CG/svc
         grouptop $calls:u -G /svc -d 0.3 --summary --strict --format json ${how#*:} >$OUT/${how%%:*} &
-        wait-for counting $!
-        within svc tasks late 100 400
+        watcher=$!
+        wait-for counting $watcher
+        serve tasks late 100 400
         rmdir $CG/svc; mkdir $CG/svc
-        within svc tasks late 400 400
-        kill -INT $!; wait $!; echo $?; rmdir $CG/svc
+        serve tasks late 400 400
+        kill -INT $watcher; wait $watcher; echo $?; rmdir $CG/svc
     done
 """)
 class TestARestartedService:
