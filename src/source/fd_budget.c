@@ -51,6 +51,12 @@ static int open_counters(const struct thread_ref *ref, struct counters_plan *pla
 
 	int status = thread_counters_open(&ref->thread->counters, plan, target);
 
+	/* Its id may have gone to another since it was listed, and that one will get counters of its own. */
+	if (!status && !at_start &&
+	    scope_read_start(setup->scope, ref->process->pid, target.pid) > ref->thread->start) {
+		thread_counters_close(&ref->thread->counters, plan);
+		status = -ESRCH;
+	}
 	ref->thread->starting = !status;
 	if (status == -EMFILE || status == -ENFILE)
 		plan->budget = MIN(plan->budget, plan->cost - 1);

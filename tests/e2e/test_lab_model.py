@@ -35,6 +35,7 @@ ONCE_FAILED_ON = {
     674062956: OLDEST,  # a setuid exec and an exit in one interval, seen in the thread view
     885904480: OLDEST,  # a thread execs, and then passes through a cgroup
     669503972: USUAL,   # a thread ends outside the scope, and its id goes to a process inside
+    483702892: NEWEST,  # an id goes to another process between its listing and the opening of its counters
     718518468: USUAL,   # a thread lives and ends in a scope's cgroup that has just been made again
 }
 SCENARIOS = [*map(generate, [*range(len(WAYS) + 4), *ONCE_FAILED_ON]), *map(generate_uncrowded, ONCE_FAILED)]
