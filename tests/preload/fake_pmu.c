@@ -6,22 +6,18 @@
  * unless FAKE_PMU_RATES, a list of TYPE:CONFIG=RATE with spaces between, has it. Samples and BPF programs do not pass
  * through read(), and see nanoseconds. The CPUs that this machine lacks are all counted on CPU 0.
  */
-#include <dlfcn.h>
-#include <linux/perf_event.h>
-#include <stdarg.h>
+#include "perf_open_hook.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define DESCRIPTORS_MAX 65536
-#define SYSCALL_ARGUMENTS 6
 #define NS_PER_US 1000
 #define DEFAULT_RATES 997
 
 /* These take the place of the C library's. __read_chk is what read() becomes under _FORTIFY_SOURCE. */
-long fake_syscall(long number, ...) __asm__("syscall");
 ssize_t fake_read(int fd, void *buffer, size_t size) __asm__("read");
 ssize_t fake_checked_read(int fd, void *buffer, size_t size, size_t room) __asm__("__read_chk");
 int fake_close(int fd) __asm__("close");
@@ -53,7 +49,6 @@ static uint64_t find_rate(const struct perf_event_attr *attr)
 
 static long open_event(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader, unsigned long flags)
 {
-	long (*real_syscall)(long, ...) = dlsym(RTLD_NEXT, "syscall");
 	struct perf_event_attr given = *attr;
 	bool is_faked = attr->type != PERF_TYPE_SOFTWARE && attr->type != PERF_TYPE_TRACEPOINT &&
 	                attr->type != PERF_TYPE_BREAKPOINT;
@@ -67,7 +62,7 @@ static long open_event(const struct perf_event_attr *attr, pid_t pid, int cpu, i
 	if (cpu >= sysconf(_SC_NPROCESSORS_ONLN))
 		cpu = 0;
 
-	long fd = real_syscall(SYS_perf_event_open, &given, pid, cpu, leader, flags);
+	long fd = real_open_event(&given, pid, cpu, leader, flags);
 	struct event *last = find_event(leader);
 
 	if (fd < 0)
@@ -82,22 +77,6 @@ static long open_event(const struct perf_event_attr *attr, pid_t pid, int cpu, i
 		events[fd].previous_member = (int)(last - events);
 	}
 	return fd;
-}
-
-long fake_syscall(long number, ...)
-{
-	long (*real_syscall)(long, ...) = dlsym(RTLD_NEXT, "syscall");
-	void *args[SYSCALL_ARGUMENTS];
-	va_list list;
-
-	va_start(list, number);
-	for (int i = 0; i < SYSCALL_ARGUMENTS; i++)
-		args[i] = va_arg(list, void *);
-	va_end(list);
-	if (number != SYS_perf_event_open)
-		return real_syscall(number, args[0], args[1], args[2], args[3], args[4], args[5]);
-	return open_event(args[0], (pid_t)(intptr_t)args[1], (int)(intptr_t)args[2], (int)(intptr_t)args[3],
-	                  (uintptr_t)args[4]);
 }
 
 /* `words` is what the kernel gave for a read of this event, or of the group that it leads. */
