@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "event/known_work.h"
+#include "machine/kernel.h"
 #include "machine/policy.h"
 #include "machine/privilege.h"
 
@@ -10,7 +11,6 @@
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 /* Left for the terminal, /proc, output files and the like. */
@@ -310,11 +310,10 @@ long perf_fd_budget(void)
 int perf_fail_bpf(struct error *error, int code)
 {
 	struct rlimit locked;
-	struct utsname system;
 
 	/* Until 5.11 charged them to the cgroup, maps were locked memory, and too much of that is EPERM. */
-	if (abs(code) == EPERM && uname(&system) == 0 && strverscmp(system.release, "5.11") < 0 &&
-	    getrlimit(RLIMIT_MEMLOCK, &locked) == 0 && locked.rlim_cur != RLIM_INFINITY)
+	if (abs(code) == EPERM && !kernel_is_at_least("5.11") && getrlimit(RLIMIT_MEMLOCK, &locked) == 0 &&
+	    locked.rlim_cur != RLIM_INFINITY)
 		return error_set(error, EIO,
 		                 "the kernel refused the BPF program: before Linux 5.11 its tables must fit in "
 		                 "RLIMIT_MEMLOCK, which is %llu KiB; raise 'ulimit -Hl', or lower --bpf-entries",

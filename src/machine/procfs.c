@@ -302,6 +302,15 @@ uint64_t procfs_cpu_time(pid_t pid)
 	return clock_getcpuclockid(pid, &clock) ? 0 : clock_read(clock);
 }
 
+uint64_t procfs_ticked_time(pid_t pid)
+{
+	/* The two lowest bits of a CPU clock's id choose what it counts. 0 is the sum of user and system ticks. */
+	const clockid_t kind_bits = 3;
+	clockid_t clock;
+
+	return clock_getcpuclockid(pid, &clock) ? 0 : clock_read(clock & ~kind_bits);
+}
+
 char *procfs_cgroup(pid_t pid, pid_t tid)
 {
 	static const char deleted[] = " (deleted)";

@@ -88,6 +88,8 @@ int procfs_io(pid_t pid, pid_t tid, uint64_t *read_bytes, uint64_t *write_bytes)
 int procfs_voluntary_switches(pid_t tid, uint64_t *switches);
 /* CPU time of all threads, living and dead; 0 once the process is reaped. Running threads lag by up to a tick. */
 uint64_t procfs_cpu_time(pid_t pid);
+/* The same as the timer's ticks have it, each of which is charged whole to the task that it meets. */
+uint64_t procfs_ticked_time(pid_t pid);
 /* Its path on the unified hierarchy from our cgroup namespace's root, to be freed; or NULL. */
 char *procfs_cgroup(pid_t pid, pid_t tid);
 /* The pid or tid that was given out last: while it stands still, no task was born. */

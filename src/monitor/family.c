@@ -115,11 +115,21 @@ static void look_for_adoptions(struct family *family, const struct frame *frame,
 	}
 }
 
-void family_add_frame(struct family *family, const struct frame *frame, const struct settings *settings)
+static void add_task(struct family *family, const struct frame *frame, const struct task *task,
+                     const struct settings *settings)
 {
 	const struct scope *scope = &settings->scope;
+
+	if (pid_list_has(&scope->pids, task->id.tid) || pid_list_has(&scope->tids, task->id.tid))
+		index_add(&family->named_starts, &task->id.tid, sizeof(task->id.tid), task->id.tid_start);
+	if (task->id.pid == task->id.tid && (scope->pids.n || settings->process_names.n))
+		add_process(family, frame, task, settings);
+}
+
+void family_add_frame(struct family *family, const struct frame *frame, const struct settings *settings)
+{
 	VEC(const struct task *) tasks = { 0 };
-	bool has_looked = false;
+	size_t at = 0;
 
 	if (frame->time_ns <= family->read_until_ns)
 		return;
@@ -127,19 +137,12 @@ void family_add_frame(struct family *family, const struct frame *frame, const st
 	vec_each(task, &frame->tasks)
 		*vec_push(&tasks) = task;
 	vec_sort(&tasks, by_birth);
-	vec_each(each, &tasks) {
-		const struct task *task = *each;
-
-		/* The oldest come first, and in the first frame they are new too. */
-		if (task->id.tid_start && !has_looked) {
-			look_for_adoptions(family, frame, settings);
-			has_looked = true;
-		}
-		if (pid_list_has(&scope->pids, task->id.tid) || pid_list_has(&scope->tids, task->id.tid))
-			index_add(&family->named_starts, &task->id.tid, sizeof(task->id.tid), task->id.tid_start);
-		if (task->id.pid == task->id.tid && (scope->pids.n || settings->process_names.n))
-			add_process(family, frame, task, settings);
-	}
+	/* Tasks from before the run go first, since a newborn may be an orphan of theirs. */
+	for (; at < tasks.n && !tasks.at[at]->id.tid_start; at++)
+		add_task(family, frame, tasks.at[at], settings);
+	look_for_adoptions(family, frame, settings);
+	for (; at < tasks.n; at++)
+		add_task(family, frame, tasks.at[at], settings);
 	look_for_adoptions(family, frame, settings);
 	vec_free(&tasks);
 }

@@ -31,8 +31,6 @@ static int open_output(struct record_writer *writer, const char *path, bool over
 	                                OUTPUT_PRIVATE | OUTPUT_IS_DATA | (overwrite ? 0 : OUTPUT_IS_NEW));
 
 	writer->name = strcmp(path, "-") == 0 ? mem_strdup("standard output") : mem_printf("'%s'", path);
-	if (failure == EBUSY)
-		return error_set(error, EBUSY, "another grouptop is writing to %s", writer->name);
 	if (failure == EEXIST)
 		return error_set(error, EEXIST, "%s exists already.\n  Choose another name, or add --overwrite.",
 		                 writer->name);

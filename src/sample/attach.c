@@ -10,145 +10,18 @@
 #include <poll.h>
 #include <unistd.h>
 
-static struct attached_thread *find(const struct attached_threads *attached, pid_t tid)
-{
-	size_t at = index_find(&attached->index, &tid, sizeof(tid));
-
-	return at == INDEX_NONE ? NULL : &attached->threads.at[at];
-}
-
-bool attached_has(const struct attached_threads *attached, pid_t tid)
-{
-	const struct attached_thread *thread = find(attached, tid);
-
-	return thread && !thread->is_stale;
-}
-
-static uint64_t read_start(pid_t pid, pid_t tid)
-{
-	struct proc_stat stat;
-
-	return procfs_stat(pid, tid, &stat) == 0 ? stat.start_ticks : 0;
-}
-
-void attached_forget(struct attached_threads *attached, pid_t pid, pid_t tid)
-{
-	struct attached_thread *thread = find(attached, tid);
-
-	if (thread && read_start(pid, tid) > thread->start_ticks)
-		thread->is_stale = true;
-}
-
-void attached_add(struct attached_threads *attached, pid_t tid, uint32_t serial)
-{
-	size_t at = index_add(&attached->index, &tid, sizeof(tid), attached->threads.n);
-
-	if (at == attached->threads.n)
-		(void)vec_push(&attached->threads);
-	attached->threads.at[at] = (struct attached_thread){ .tid = tid, .serial = serial, .seen = true };
-}
-
-bool attached_inherit(struct attached_threads *attached, pid_t tid, pid_t parent_tid, uint64_t time)
-{
-	const struct attached_thread *parent = find(attached, parent_tid);
-	bool has_left = parent && parent->has_left;
-	bool is_stale = parent && (parent->is_stale || time < parent->forks_until);
-
-	attached_add(attached, tid, 0);
-	find(attached, tid)->start_ticks = procfs_ticks_now();
-	find(attached, tid)->has_left = has_left;
-	find(attached, tid)->is_stale = is_stale;
-	return !is_stale;
-}
-
-void attached_note(struct attached_threads *attached, pid_t pid, pid_t tid, bool is_exit)
-{
-	struct attached_thread *thread = find(attached, tid);
-	struct proc_stat stat;
-
-	if (!thread)
-		return;
-	thread->has_exited = is_exit;
-	thread->has_hung_up =
-		is_exit && procfs_has_thread(pid, tid) && procfs_stat(pid, tid, &stat) == 0 && !stat.is_exiting;
-	if (thread->has_hung_up)
-		attached->hung_up_checks = 2;
-}
-
-bool attached_exec(struct attached_threads *attached, pid_t tid)
-{
-	const struct attached_thread *leader = find(attached, tid);
-
-	if (leader && !leader->has_exited)
-		return false;
-	attached_inherit(attached, tid, tid, UINT64_MAX);
-	return true;
-}
-
-bool attached_take_hung_up(struct attached_threads *attached)
-{
-	bool any = false;
-
-	if (!attached->hung_up_checks || --attached->hung_up_checks)
-		return false;
-	vec_each(thread, &attached->threads) {
-		any |= thread->has_hung_up;
-		thread->is_stale |= thread->has_hung_up;
-		thread->has_hung_up = false;
-	}
-	return any;
-}
-
-bool attached_accepts(struct attached_threads *attached, pid_t tid, uint32_t serial)
-{
-	struct attached_thread *thread = find(attached, tid);
-
-	if (!thread)
-		return true;
-	thread->serial = MAX(thread->serial, serial);
-	return thread->serial == serial && !thread->has_left;
-}
-
-void attached_review(struct attached_threads *attached, const scope_threads *listed, bool by_rule)
-{
-	size_t n = 0;
-
-	vec_each(target, listed) {
-		struct attached_thread *thread = find(attached, target->tid);
-
-		if (!thread)
-			continue;
-		thread->seen = true;
-		thread->has_left = false;
-		/* Its id may have gone to a task whose birth was not recorded. */
-		if (thread->has_exited)
-			attached_forget(attached, target->pid, target->tid);
-	}
-	index_free(&attached->index);
-	attached->any_left = false;
-	vec_each(thread, &attached->threads) {
-		if (!thread->seen && !procfs_exists(thread->tid))
-			continue;
-		/* One that was born after the listing is where its parent was. */
-		thread->has_left = by_rule && (!thread->seen || thread->has_left);
-		attached->any_left |= thread->has_left;
-		thread->seen = false;
-		index_add(&attached->index, &thread->tid, sizeof(thread->tid), n);
-		attached->threads.at[n++] = *thread;
-	}
-	attached->threads.n = n;
-}
-
-void attached_free(struct attached_threads *attached)
-{
-	vec_free(&attached->threads);
-	index_free(&attached->index);
-}
-
 #define DESCRIPTORS_MAX 65536 /* each event takes over a KiB of the kernel's memory */
 #define LISTING_TRIES 10
 /* How long a fork may take: this much, and as much again for the page tables of each GiB. */
 #define FORK_NS (10 * NS_PER_MS)
+
+static void note_frequencies(struct attach *attach, const struct sample_events *events)
+{
+	vec_each(sampled, &events->groups)
+		if (sampled->lowered_frequency &&
+		    (!attach->lowest_frequency || sampled->lowered_frequency < attach->lowest_frequency))
+			attach->lowest_frequency = sampled->lowered_frequency;
+}
 
 static void index_events(struct attach *attach, size_t at)
 {
@@ -199,6 +72,7 @@ static int attach_everywhere(struct attach *attach, pid_t tid, struct sample_eve
 		sample_events_close(&attach->all.at[--attach->all.n]);
 	for (size_t i = first; i < attach->all.n; i++) {
 		index_events(attach, i);
+		note_frequencies(attach, &attach->all.at[i]);
 		if (!request.on_exec)
 			sample_events_enable(&attach->all.at[i]);
 	}
@@ -222,7 +96,7 @@ static int attach_thread(struct attach *attach, const struct scope_thread *threa
 /* For a thread whose events have just been opened. */
 static void note_start(struct attach *attach, const struct scope_thread *listed)
 {
-	struct attached_thread *thread = find(&attach->attached, listed->tid);
+	struct attached_thread *thread = attached_find(&attach->attached, listed->tid);
 	struct proc_stat stat;
 
 	if (procfs_stat(listed->pid, listed->tid, &stat) < 0)
@@ -367,4 +241,27 @@ void attach_close(struct attach *attach)
 	vec_free(&attach->all);
 	index_free(&attach->by_event);
 	attached_free(&attach->attached);
+}
+
+void attach_explain(const struct attach *attach, notices *list)
+{
+	size_t attached = threads_attached(attach);
+
+	if (attach->lowest_frequency)
+		throttle_explain_frequency(attach->lowest_frequency, list);
+	if (attach->left_out)
+		notices_add(
+			list, NOTICE_PROBLEM,
+			"%zu of %zu threads sampled, the busiest: each takes a descriptor for every member and CPU. "
+			"Narrow the scope, or have root raise the hard limit",
+			attached, attached + attach->left_out);
+	cpuset_each(cpu, &attach->away)
+		notices_add(list, NOTICE_PROBLEM, "CPU %d is not sampled while it goes offline or comes online", cpu);
+	if (attach->refused)
+		notices_add(list, scope_names_tasks(attach->scope) ? NOTICE_PROBLEM : NOTICE_INFO,
+		            "some threads cannot be sampled: %s", strerror(-attach->refusal));
+	if (attach->by_thread && !attach->inherits)
+		notices_add(list, NOTICE_INFO,
+		            "new threads are sampled from when they are found, so short ones are missed%s",
+		            attach->avoids_inheritance ? "" : ": Linux 6.12 lets them inherit");
 }

@@ -5,50 +5,9 @@
  */
 #pragma once
 
-#include "base/index.h"
+#include "sample/attached.h"
 #include "sample/cpu_rings.h"
 #include "sample/streams.h"
-#include "scope/tasks.h"
-
-/* A thread that is sampled already, by events of its own or inherited ones, so that none is charged twice. */
-struct attached_thread {
-	pid_t tid;
-	uint32_t serial;      /* of the latest events seen on it */
-	bool seen;            /* born or listed since the last review */
-	uint64_t start_ticks; /* as /proc has it, or later */
-	uint64_t forks_until; /* a birth up to this time may have begun before its events were all open */
-	bool has_exited;      /* by the records */
-	bool has_hung_up;     /* an exit was recorded, yet it runs on */
-	bool is_stale;        /* it may have no events, as when its id is a newborn's now */
-	bool has_left;        /* it has inherited events, but is now another user's or in another cgroup */
-};
-
-/* Zeroed is empty. */
-struct attached_threads {
-	VEC(struct attached_thread) threads;
-	struct index index;
-	bool any_left;
-	int hung_up_checks; /* drains until such a thread has had time to show that it is well */
-};
-
-bool attached_has(const struct attached_threads *attached, pid_t tid);
-/* Replaces whatever was known of that tid. serial is 0 for a thread that has only what it inherited. */
-void attached_add(struct attached_threads *attached, pid_t tid, uint32_t serial);
-/* For a birth, which may be reported after the newborn was found: that is told by its start. */
-void attached_forget(struct attached_threads *attached, pid_t pid, pid_t tid);
-/* Whether a sample of this thread from these events counts. Where a race gave it two sets, the later one does. */
-bool attached_accepts(struct attached_threads *attached, pid_t tid, uint32_t serial);
-/* For the record of a birth at this time, where events are inherited. False if the newborn may lack some of them. */
-bool attached_inherit(struct attached_threads *attached, pid_t tid, pid_t parent_tid, uint64_t time);
-/* A setuid exec is recorded as an exit, and nothing of that thread comes after it: any other record says it is well. */
-void attached_note(struct attached_threads *attached, pid_t pid, pid_t tid, bool is_exit);
-/* For the record of an exec. Returns whether it was another thread's, which has taken its leader's id. */
-bool attached_exec(struct attached_threads *attached, pid_t tid);
-/* After a drain: whether any thread has lost its events. It can then be attached to again. */
-bool attached_take_hung_up(struct attached_threads *attached);
-/* Forgets threads that have gone. With `by_rule`, those that live but are not listed have left the scope. */
-void attached_review(struct attached_threads *attached, const scope_threads *listed, bool by_rule);
-void attached_free(struct attached_threads *attached);
 
 struct attach {
 	/* Borrowed, and set before attach_open: */
@@ -57,7 +16,8 @@ struct attach {
 	const struct cpu_rings *cpu_rings;
 	const struct sample_hooks *hooks;
 	bool by_thread;
-	bool inherits; /* else new threads are attached to when they are found */
+	bool avoids_inheritance; /* by choice */
+	bool inherits;           /* else new threads are attached to when they are found */
 
 	VEC(struct sample_events) all;
 	struct index by_event;
@@ -66,9 +26,10 @@ struct attach {
 	size_t threads_max;
 	size_t left_out, refused; /* threads for which there was no descriptor, and no permission */
 	int refusal;
-	struct cpuset away; /* CPUs that have no events, since they were going offline or coming online */
-	uint64_t cgroup;    /* the id of the directory that the events are on, if they are */
-	bool is_settled;    /* the last look at the scope found nothing new */
+	struct cpuset away;        /* CPUs that have no events, since they were going offline or coming online */
+	uint64_t cgroup;           /* the id of the directory that the events are on, if they are */
+	uint64_t lowest_frequency; /* to which the kernel's limit has lowered any event; or 0 */
+	bool is_settled;           /* the last look at the scope found nothing new */
 };
 
 /*
@@ -84,4 +45,6 @@ struct sampled_group *attach_find(const struct attach *attach, uint64_t event, c
 void attach_note_ended(struct attach *attach);
 /* After it: measures those for the last time, and closes them. */
 void attach_close_ended(struct attach *attach, struct sample_times *times);
+/* Adds a notice for whatever is not sampled as was asked. */
+void attach_explain(const struct attach *attach, notices *list);
 void attach_close(struct attach *attach);

@@ -28,7 +28,6 @@ struct sampler {
 	struct inherited_clock family_clock; /* where descendants inherit no sampling events */
 	const char *hidden;                  /* why some threads cannot be found */
 	uint64_t deadline, chores_due;
-	uint64_t lowest_frequency;  /* as of the last drain */
 	uint64_t unthrottles_until; /* a sampler that had to be restarted is likely to need it again soon */
 	uint64_t lost_before, lost_by_records, lost_by_events;
 	struct cgroup_moves *moves; /* where a cgroup is sampled thread by thread */
@@ -220,18 +219,6 @@ static void drain_before_reading(struct sampler *sampler)
 	rings_drain(sampler->cpu_rings.rings, sampler->cpu_rings.all.n, take_record, sampler);
 }
 
-/* Of those that the kernel's limit has lowered, also for threads that have ended; UINT64_MAX if there are none. */
-static uint64_t lowest_frequency(const struct sampler *sampler)
-{
-	uint64_t lowest = sampler->lowest_frequency ?: UINT64_MAX;
-
-	vec_each(events, &sampler->attach.all)
-		vec_each(sampled, &events->groups)
-			if (sampled->lowered_frequency)
-				lowest = MIN(lowest, sampled->lowered_frequency);
-	return lowest;
-}
-
 void sampler_drain(struct sampler *sampler)
 {
 	uint64_t now = clock_now();
@@ -249,7 +236,6 @@ void sampler_drain(struct sampler *sampler)
 	sampler->saw_birth &= !lists;
 	note_moves(sampler);
 	cpu_rings_drain(&sampler->cpu_rings, take_record, sampler);
-	sampler->lowest_frequency = lowest_frequency(sampler);
 	attach_close_ended(&sampler->attach, sampler->request.times);
 	count_losses(sampler);
 	/* Twice, since the first spares those that were born since the last. */
@@ -412,31 +398,12 @@ bool sampler_has_ended(const struct sampler *sampler)
 
 void sampler_explain(const struct sampler *sampler, notices *list)
 {
-	const struct attach *attach = &sampler->attach;
-	size_t attached = attach->all.n / sampler->cpu_rings.all.n;
-
-	if (lowest_frequency(sampler) != UINT64_MAX)
-		throttle_explain_frequency(lowest_frequency(sampler), list);
-	if (attach->left_out)
-		notices_add(
-			list, NOTICE_PROBLEM,
-			"%zu of %zu threads sampled, the busiest: each takes a descriptor for every member and CPU. "
-			"Narrow the scope, or have root raise the hard limit",
-			attached, attached + attach->left_out);
-	cpuset_each(cpu, &attach->away)
-		notices_add(list, NOTICE_PROBLEM, "CPU %d is not sampled while it goes offline or comes online", cpu);
+	attach_explain(&sampler->attach, list);
 	if (sampler->hidden)
 		notices_add(list, NOTICE_PROBLEM, "the total is short: %s", sampler->hidden);
 	if (sampler->was_shaken_off)
 		notices_add(list, NOTICE_PROBLEM,
 		            "sampling has stopped, as it does when the target execs a setuid or unreadable program");
-	if (attach->refused)
-		notices_add(list, scope_names_tasks(attach->scope) ? NOTICE_PROBLEM : NOTICE_INFO,
-		            "some threads cannot be sampled: %s", strerror(-attach->refusal));
-	if (attach->by_thread && !attach->inherits)
-		notices_add(list, NOTICE_INFO,
-		            "new threads are sampled from when they are found, so short ones are missed%s",
-		            sampler->request.avoid_inheritance ? "" : ": Linux 6.12 lets them inherit");
 }
 
 static int explain_failure(const struct sampler_request *request, int code, struct error *error)
@@ -516,6 +483,7 @@ int sampler_open(struct sampler **opened, const struct sampler_request *request,
 		                           .cpu_rings = &sampler->cpu_rings,
 		                           .hooks = &sampler->request.hooks,
 		                           .by_thread = scope_names_tasks(scope) || scope->has_user,
+		                           .avoids_inheritance = request->avoid_inheritance,
 		                           .inherits = !request->avoid_inheritance && sample_events_can_inherit() };
 
 	int status = open_events(sampler, error);

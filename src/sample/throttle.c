@@ -2,13 +2,13 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "machine/kernel.h"
 #include "sample/sample_events.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
-#include <sys/utsname.h>
 
 #define FIRST_TO_STOP_GROUPS "6.16"
 /* How much of its weight a sample keeps at the next, in a rate: work has phases, and one period says little. */
@@ -36,19 +36,10 @@ uint64_t throttle_duration(const struct throttle *throttle, uint64_t sampled_at,
 	return running_ns - MIN(MAX(likely, least), most);
 }
 
-static bool kernel_stops_groups(void)
-{
-	static struct utsname system;
-
-	if (!system.release[0])
-		uname(&system);
-	return strverscmp(system.release, FIRST_TO_STOP_GROUPS) >= 0;
-}
-
 /* Older kernels only hold back the samples of an event that they count themselves. */
 bool throttle_stops(const struct sample_config *config, size_t slot)
 {
-	return kernel_stops_groups() ||
+	return kernel_is_at_least(FIRST_TO_STOP_GROUPS) ||
 	       (slot == config->sampler && !attr_is_kernel_count(&config->slots.at[slot].attr));
 }
 

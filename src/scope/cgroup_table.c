@@ -201,10 +201,11 @@ void cgroup_table_fill(struct cgroup_table *table, struct frame *frame)
 		uint64_t id = slice->key.cgroup;
 		bool has_time = slice->cpu_ns &&
 		                (slice->key.kind == SLICE_TASK || (slice->key.kind == SLICE_OTHER && slice->key.flags));
+		bool was_missed = has_time && id && came_and_went(table, id);
 
-		if (has_time && (!id || came_and_went(table, id)))
+		if (was_missed || (has_time && !id))
 			frame->gaps |= GAP_CGROUPS;
-		has_missed_one |= has_time && id && came_and_went(table, id);
+		has_missed_one |= was_missed;
 		add_with_ancestors(table, frame, id);
 	}
 	vec_each(slice, &frame->slices)

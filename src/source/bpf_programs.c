@@ -3,12 +3,12 @@
 #if HAVE_BPF
 
 #include "base/mem.h"
+#include "machine/kernel.h"
 #include "machine/privilege.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
-#include <sys/utsname.h>
 
 struct copy {
 	struct bpf_program *program;
@@ -31,9 +31,7 @@ struct bpf_programs {
 
 bool bpf_programs_can_be_preempted(void)
 {
-	struct utsname system;
-
-	return uname(&system) == 0 && strverscmp(system.release, "7") > 0;
+	return kernel_is_at_least("7.0");
 }
 
 /* The copies of a program are NAME, NAME_2 and so on. */

@@ -8,14 +8,13 @@
 #include "frame/check.h"
 #include "frame/task_stats.h"
 #include "machine/cgroups.h"
+#include "machine/kernel.h"
 #include "machine/thread_wait.h"
-
-#include <sys/resource.h>
-#include <sys/utsname.h>
+#include "source/command_times.h"
+#include "source/tick_check.h"
 
 /* User and system time are each rounded down to a tick. */
 #define GRAIN_NS (20 * NS_PER_MS)
-#define RUSAGE_BLOCK_BYTES 512
 
 struct proc_times {
 	struct proc_stat stat;
@@ -42,7 +41,8 @@ struct timed_task {
 	uint64_t ran_ns;
 	bool ran, moved;
 	bool has_gap;            /* of unknown length */
-	bool may_have_others_io; /* of a leader: a thread with I/O has gone, perhaps by an exec that took this id */
+	bool may_be_replaced;    /* of a leader: a thread has gone, perhaps by an exec that took this id */
+	bool may_have_others_io; /* and that thread had done I/O */
 };
 
 struct times {
@@ -55,6 +55,7 @@ struct times {
 	VEC(struct timed_task) tasks;
 	struct index index;
 	size_t sweep_at;
+	struct tick_check tick_check;
 };
 
 /*
@@ -63,53 +64,23 @@ struct times {
  */
 static bool migrations_spoil_waits(void)
 {
-	struct utsname system;
-
-	return uname(&system) == 0 && strverscmp(system.release, "6.12") >= 0 && strverscmp(system.release, "7.3") < 0;
+	return kernel_is_at_least("6.12") && !kernel_is_at_least("7.3");
 }
 
-/* A command's orphans become our children, and so we are the ones to reap them. */
-static void add_reaped_orphans(const struct times *times, struct proc_times *now)
+static bool read_command(const struct times *times, struct proc_times *now)
 {
-	const struct rusage *before = &times->reaped_before;
-	struct rusage reaped;
+	struct command_times command;
+	bool lives = command_times_read(&command, times->setup->scope, &times->reaped_before,
+	                                times->members & MEMBERS_OF_IO);
 
-	getrusage(RUSAGE_CHILDREN, &reaped);
-	/* Children that we had before the command cannot be told from them. */
-	vec_each(stranger, &times->setup->scope->strangers)
-		now->lacks_children |= !procfs_exists(*stranger);
-	if (now->lacks_children)
-		return;
-	now->read_bytes += (uint64_t)(reaped.ru_inblock - before->ru_inblock) * RUSAGE_BLOCK_BYTES;
-	now->write_bytes += (uint64_t)(reaped.ru_oublock - before->ru_oublock) * RUSAGE_BLOCK_BYTES;
-	now->stat.user_ns += timeval_ns(reaped.ru_utime) - timeval_ns(before->ru_utime);
-	now->stat.system_ns += timeval_ns(reaped.ru_stime) - timeval_ns(before->ru_stime);
-}
-
-/* A launched command's row stands for its descendants too, living and reaped. */
-static bool read_family(const struct times *times, struct proc_times *now)
-{
-	pid_list pids = scope_processes(times->setup->scope);
-	struct proc_stat stat;
-	bool any = false;
-
-	vec_each(pid, &pids) {
-		if (procfs_stat(*pid, 0, &stat) < 0)
-			continue;
-		uint64_t read_bytes = 0, write_bytes = 0;
-
-		now->lacks_io |= (times->members & MEMBERS_OF_IO) && procfs_io(*pid, 0, &read_bytes, &write_bytes) < 0;
-		now->read_bytes += read_bytes;
-		now->write_bytes += write_bytes;
-		now->stat.user_ns += stat.user_ns + stat.reaped_user_ns;
-		now->stat.system_ns += stat.system_ns + stat.reaped_system_ns;
-		now->is_running |= stat.state == 'R';
-		now->lacks_children |= stat.ignores_children;
-		any = true;
-	}
-	add_reaped_orphans(times, now);
-	vec_free(&pids);
-	return any;
+	now->stat.user_ns = command.user_ns;
+	now->stat.system_ns = command.system_ns;
+	now->read_bytes = command.read_bytes;
+	now->write_bytes = command.write_bytes;
+	now->lacks_io = command.lacks_io;
+	now->lacks_children = command.lacks_children;
+	now->is_running = command.is_running;
+	return lives;
 }
 
 /* False if the task is gone. Of one that sleeps and did not run, only that is found out. */
@@ -120,7 +91,7 @@ static bool read_task(const struct times *times, struct task_id id, bool ran, st
 
 	*now = (struct proc_times){ .wait_ns = COUNT_UNKNOWN };
 	if (times->kind == SOURCE_LAUNCH)
-		return read_family(times, now);
+		return read_command(times, now);
 	if (procfs_stat(id.pid, id.tid, &now->stat) < 0 ||
 	    scope_start(times->setup->scope, now->stat.start_ticks) > id.tid_start)
 		return false;
@@ -165,6 +136,8 @@ static void take_baselines(struct times *times, bool at_start)
 
 		if (times->tasks.n > known)
 			task->is_known = read_task(times, task->id, true, &task->last) && at_start;
+		if (at_start && (times->members & MEMBERS_OF_MODES))
+			tick_check_start(&times->tick_check, id.pid);
 	}
 	vec_free(&threads);
 }
@@ -388,6 +361,27 @@ static void doubt_waits(const struct times *times, struct frame *frame, struct t
 	task->migrated_before = migrated && !now->runnable;
 }
 
+/* /proc hides how many ticks met a thread, so it is in doubt as far as its process is. */
+static void doubt_modes(struct times *times, struct frame *frame, const struct timed_task *task,
+                        const struct task_stats *stats)
+{
+	unsigned modes = times->members & MEMBERS_OF_MODES & ~stats->lacking;
+	uint64_t in_step_ns = 0;
+	pid_list pids = { 0 };
+
+	if (!modes)
+		return;
+	if (times->kind == SOURCE_LAUNCH)
+		pids = scope_processes(times->setup->scope);
+	else
+		*vec_push(&pids) = task->id.pid;
+	vec_each(pid, &pids)
+		in_step_ns += tick_check_in_step_ns(&times->tick_check, frame, *pid);
+	vec_free(&pids);
+	frame_add_error(frame, task->key, modes,
+	                MIN(in_step_ns, stats->of[MEMBER_USER_TIME] + stats->of[MEMBER_SYSTEM_TIME]));
+}
+
 static void add_task(struct times *times, struct frame *frame, struct timed_task *task)
 {
 	struct task_stats stats = { .lacking = MEMBERS_OF_TASKS };
@@ -410,6 +404,8 @@ static void add_task(struct times *times, struct frame *frame, struct timed_task
 		task_names_list(times->context->task_names, task->id, now.runnable);
 	if (task->moved)
 		stats = (struct task_stats){ .lacking = MEMBERS_OF_TASKS };
+	if (task->ran)
+		doubt_modes(times, frame, task, &stats);
 	stats.lacking |= MEMBERS_OF_SYSCALLS;
 	add_stats(times, frame, task->key, stats);
 }
@@ -450,26 +446,25 @@ static void note_slice(struct times *times, struct frame *frame, struct slice sl
 	task->ran_ns += slice.cpu_ns;
 }
 
-static void doubt_leader_io(struct times *times, const struct timed_task *task)
+/* A thread that has gone may have made an exec, by which it takes over its leader's id and brings its own totals. */
+static void warn_leader(struct times *times, const struct timed_task *task)
 {
-	struct task_id id = task->id;
-	size_t at = index_find(&times->index, &(struct task_id[]){ task_leader(id) }, sizeof(id));
+	struct task_id id = task->id, leader_id = task_leader(id);
+	size_t at = index_find(&times->index, &leader_id, sizeof(leader_id));
 
-	if (id.tid != id.pid && at != INDEX_NONE && (task->last.read_bytes || task->last.write_bytes) &&
-	    !procfs_has_thread(id.pid, id.tid))
-		times->tasks.at[at].may_have_others_io = true;
+	if (id.tid == id.pid || at == INDEX_NONE)
+		return;
+
+	struct timed_task *leader = &times->tasks.at[at];
+	bool has_io = task->last.read_bytes || task->last.write_bytes;
+
+	if ((leader->ran && !has_io) || procfs_has_thread(id.pid, id.tid))
+		return;
+	leader->may_be_replaced = true;
+	leader->may_have_others_io |= has_io;
 }
 
-/* A thread that execs takes over its leader's id, and brings its own times. */
-static void rebase_leader(struct times *times, struct task_id id)
-{
-	size_t at = index_find(&times->index, &(struct task_id[]){ task_leader(id) }, sizeof(id));
-
-	if (id.tid != id.pid && at != INDEX_NONE && !times->tasks.at[at].ran && !procfs_has_thread(id.pid, id.tid))
-		read_task(times, task_leader(id), true, &times->tasks.at[at].last);
-}
-
-/* Else it is one with the waits that the source has put in. */
+/* True if the task ran in this slice. The other slices hold only waits. */
 static bool is_of_running(const struct frame *frame, size_t at)
 {
 	for (size_t g = 0; g < frame->layout->groups.n; g++)
@@ -507,15 +502,16 @@ void times_fill(struct times *times, struct frame *frame)
 		take_baselines(times, false);
 	vec_each(task, &times->tasks)
 		if (task->ran)
-			doubt_leader_io(times, task);
+			warn_leader(times, task);
 	vec_each(task, &times->tasks)
 		if (task->ran || (times->members & MEMBERS_OF_WAITS))
 			add_task(times, frame, task);
 	vec_each(task, &times->tasks)
-		if (task->ran)
-			rebase_leader(times, task->id);
+		if (task->may_be_replaced && !task->ran)
+			read_task(times, task->id, true, &task->last);
+	tick_check_next(&times->tick_check);
 	vec_each(task, &times->tasks) {
-		task->ran = task->moved = task->has_gap = task->may_have_others_io = false;
+		task->ran = task->moved = task->has_gap = task->may_be_replaced = task->may_have_others_io = false;
 		task->ran_ns = 0;
 	}
 	if (times->tasks.n > times->sweep_at)
@@ -528,5 +524,6 @@ void times_free(struct times *times)
 		return;
 	vec_free(&times->tasks);
 	index_free(&times->index);
+	tick_check_free(&times->tick_check);
 	free(times);
 }

@@ -124,11 +124,17 @@ def test_proc_s_waits_of_a_moved_sleeper_are_estimates_where_the_kernel_may_mix_
 
 @lab(["alderlake", "arrowlake-newest"], """
     taskset -c 1 in_step &
-    grouptop --format json -o $OUT/run -n 1 -d 1.5 -e '{user_time,system_time}' -p $!
+    for source in bpf thread; do
+        grouptop --format json -o $OUT/$source -n 1 -d 1.5 -e '{user_time,system_time}' --attribution $source -p $!
+    done
+    kill $!
+    grouptop --format json -o $OUT/launch --summary -n 1 -d 1.5 -e '{user_time,system_time}' -- taskset -c 1 in_step
 """)
-def test_work_in_step_with_the_ticks_may_have_been_in_either_mode(guest):
-    (frame,) = guest.check().json("run")
+@pytest.mark.parametrize("source", ["bpf", "thread", "launch"])
+def test_work_in_step_with_the_ticks_may_have_been_in_either_mode(guest, source):
+    (frame,) = guest.check().json(source)
     entry = counts(frame["total"])
+    assert frame["attribution"] == source
     assert entry["states"] == ["scaled"] * 2 and min(entry["error"]) >= sum(entry["value"]) > 0.5e9
 
 

@@ -1,0 +1,13 @@
+#include "machine/kernel.h"
+
+#include <string.h>
+#include <sys/utsname.h>
+
+bool kernel_is_at_least(const char *release)
+{
+	static struct utsname system;
+
+	if (!system.release[0])
+		uname(&system);
+	return strverscmp(system.release, release) >= 0;
+}
