@@ -99,36 +99,41 @@ static int by_cpu_time(const void *a, const void *b)
 }
 
 /* A row that turns up from now on may be one of these, so nothing is known of its past. */
+static bool is_among_first(void *item, void *context)
+{
+	struct row_chart *row = item;
+	const struct row_chart *end = context;
+
+	if (row < end)
+		return true;
+	chart_free(&row->chart);
+	free(row->title);
+	return false;
+}
+
 static void drop_least_busy(struct charts *charts)
 {
-	vec_sort(&charts->rows, by_cpu_time);
-	for (; charts->rows.n > ROWS_KEPT / 2; charts->rows.n--) {
-		chart_free(&charts->rows.at[charts->rows.n - 1].chart);
-		free(charts->rows.at[charts->rows.n - 1].title);
-	}
+	keyed_sort(&charts->rows, by_cpu_time);
+	keyed_sweep(&charts->rows, is_among_first, charts->rows.at + ROWS_KEPT / 2);
 	chart_free(&charts->absent);
-	index_free(&charts->by_key);
-	for (size_t i = 0; i < charts->rows.n; i++)
-		index_add(&charts->by_key, &charts->rows.at[i].key, sizeof(struct row_key), i);
 }
 
 static void add_row(struct charts *charts, const struct report *report, const struct row *row)
 {
-	size_t at = index_find(&charts->by_key, &row->key, sizeof(row->key));
+	struct row_chart *known = keyed_find(&charts->rows, row->key);
 
-	if (at == INDEX_NONE && (row->key.kind == ROW_IDLE || !report_row_is_active(report, row)))
+	if (!known && (row->key.kind == ROW_IDLE || !report_row_is_active(report, row)))
 		return;
-	if (at == INDEX_NONE) {
-		struct row_chart *added = vec_push(&charts->rows);
-
-		at = index_add(&charts->by_key, &row->key, sizeof(row->key), charts->rows.n - 1);
-		*added = (struct row_chart){ row->key, row_title(row), .chart = charts->absent };
-		for (int i = 0; i < added->chart.n_series; i++)
-			added->chart.series[i] = series_copy(&charts->absent.series[i]);
+	if (!known) {
+		known = keyed_add(&charts->rows, row->key);
+		known->title = row_title(row);
+		known->chart = charts->absent;
+		for (int i = 0; i < known->chart.n_series; i++)
+			known->chart.series[i] = series_copy(&charts->absent.series[i]);
 	}
-	charts->rows.at[at].cpu_ns += row->cpu_ns;
-	charts->rows.at[at].seen_ns = report->frame->time_ns;
-	chart_add(&charts->rows.at[at].chart, report, row);
+	known->cpu_ns += row->cpu_ns;
+	known->seen_ns = report->frame->time_ns;
+	chart_add(&known->chart, report, row);
 }
 
 uint64_t charts_wall_at(const struct charts *charts, uint64_t time_ns)
@@ -210,14 +215,14 @@ static void put_rows(FILE *out, const struct charts *charts, const struct report
 
 	for (size_t i = 0, n = 0; i < report->rows.n && n < ROWS_SHOWN; i++) {
 		const struct row *row = &report->rows.at[i];
-		size_t at = index_find(&charts->by_key, &row->key, sizeof(row->key));
-		char *title = at == INDEX_NONE ? NULL : row_title(row);
+		const struct row_chart *known = keyed_find(&charts->rows, row->key);
+		char *title = known ? row_title(row) : NULL;
 
-		most = title ? fmax(most, highest(&charts->rows.at[at].chart)) : most;
-		if (title && highest(&charts->rows.at[at].chart) >= ROW_SHARE_LEAST * most) {
-			chart_put(out, charts, &charts->rows.at[at].chart, report, title);
-			least = fmin(least, highest(&charts->rows.at[at].chart));
-			is_put[at] = true;
+		most = title ? fmax(most, highest(&known->chart)) : most;
+		if (title && highest(&known->chart) >= ROW_SHARE_LEAST * most) {
+			chart_put(out, charts, &known->chart, report, title);
+			least = fmin(least, highest(&known->chart));
+			is_put[known - charts->rows.at] = true;
 			n++;
 		}
 		free(title);
@@ -278,8 +283,7 @@ void charts_free(struct charts *charts)
 	}
 	chart_free(&charts->absent);
 	vec_free(&charts->totals);
-	vec_free(&charts->rows);
-	index_free(&charts->by_key);
+	keyed_free(&charts->rows);
 	layout_unref(charts->layout);
 	*charts = (struct charts){ 0 };
 }

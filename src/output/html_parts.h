@@ -1,6 +1,7 @@
 /* What the files of the HTML report share. */
 #pragma once
 
+#include "base/keyed.h"
 #include "table/series.h"
 #include "table/table.h"
 
@@ -41,8 +42,7 @@ struct charts {
 	uint64_t start_ns, end_ns;
 	VEC(struct clock_setting) clock;
 	VEC(struct chart) totals;
-	VEC(struct row_chart) rows;
-	struct index by_key;
+	KEYED(struct row_chart, key) rows;
 	struct chart absent; /* that of a row which has not turned up yet */
 	struct layout *layout;
 };

@@ -5,6 +5,7 @@
 #include "profile/off_cpu.h"
 
 #include "base/clock.h"
+#include "base/keyed.h"
 #include "symbol/blocked.h"
 
 #define UNWOKEN_SHARE 0.01 /* of the waits: so many may end unseen before their time is an estimate */
@@ -24,6 +25,7 @@ enum thread_state {
 };
 
 struct off_cpu_thread {
+	pid_t tid;
 	struct sample_origin origin;
 	enum thread_state state;
 	uint64_t since; /* it is charged up to here */
@@ -37,8 +39,7 @@ struct off_cpu {
 	struct profile *profile;
 	struct sample_times *times;
 	const struct scope *scope;
-	VEC(struct off_cpu_thread) threads;
-	struct index by_tid;
+	KEYED(struct off_cpu_thread, tid) threads;
 	uint64_t start;
 	bool has_sampled_threads; /* else it is whole CPUs that are sampled */
 	bool has_lost, has_newcomers;
@@ -75,18 +76,9 @@ struct off_cpu *off_cpu_new(struct profile *profile, struct sample_times *times,
 	return off_cpu;
 }
 
-static struct off_cpu_thread *find(const struct off_cpu *off_cpu, pid_t tid)
-{
-	size_t at = index_find(&off_cpu->by_tid, &tid, sizeof(tid));
-
-	return at == INDEX_NONE ? NULL : &off_cpu->threads.at[at];
-}
-
 static struct off_cpu_thread *find_or_add(struct off_cpu *off_cpu, pid_t pid, pid_t tid)
 {
-	size_t at = index_add(&off_cpu->by_tid, &tid, sizeof(tid), off_cpu->threads.n);
-	struct off_cpu_thread *thread =
-		at == off_cpu->threads.n ? vec_push(&off_cpu->threads) : &off_cpu->threads.at[at];
+	struct off_cpu_thread *thread = keyed_add(&off_cpu->threads, tid);
 
 	thread->origin = (struct sample_origin){ .pid = pid, .tid = tid, .cpu = -1, .program = thread->origin.program };
 	return thread;
@@ -149,7 +141,7 @@ static void take_sample(void *context, const struct charge *charge)
 static void take_wakeup(void *context, pid_t tid, uint64_t time)
 {
 	struct off_cpu *off_cpu = context;
-	struct off_cpu_thread *thread = find(off_cpu, tid);
+	struct off_cpu_thread *thread = keyed_find(&off_cpu->threads, tid);
 
 	if (!thread || thread->state != THREAD_BLOCKED)
 		return;
@@ -160,7 +152,7 @@ static void take_wakeup(void *context, pid_t tid, uint64_t time)
 
 static void take_switch(struct off_cpu *off_cpu, const struct perf_event_header *record)
 {
-	struct off_cpu_thread *thread = find(off_cpu, record_trailer(record)->tid);
+	struct off_cpu_thread *thread = keyed_find(&off_cpu->threads, record_trailer(record)->tid);
 	bool is_out = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
 
 	if (thread && is_out && thread->state == THREAD_LEAVING) {
@@ -269,7 +261,7 @@ static void list_unknown(struct off_cpu *off_cpu)
 	scope_threads listed = scope_list_threads(off_cpu->scope, true);
 
 	vec_each(each, &listed)
-		if (!find(off_cpu, each->tid))
+		if (!keyed_find(&off_cpu->threads, each->tid))
 			set_state(off_cpu, each->pid, each->tid, THREAD_UNKNOWN);
 	vec_free(&listed);
 }
@@ -300,22 +292,27 @@ static void keep_names(struct resolver *resolver, const struct off_cpu_thread *t
 		resolver_keep(resolver, thread->frames[i].function, 0);
 }
 
+static bool is_alive(void *item, void *unused)
+{
+	struct off_cpu_thread *thread = item;
+	bool has_exited = task_has_exited(thread->origin.pid, thread->tid);
+
+	(void)unused;
+	if (has_exited)
+		free(thread->frames);
+	return !has_exited;
+}
+
 void off_cpu_flush(struct off_cpu *off_cpu, uint64_t now)
 {
-	size_t n = 0;
-
 	/* A ring that is still full has not told of its loss yet. */
 	if (off_cpu->times->has_losses && !off_cpu->has_lost)
 		take_loss(off_cpu);
 	if (off_cpu->has_lost)
 		list_unknown(off_cpu);
 	off_cpu->has_lost = false;
-	index_free(&off_cpu->by_tid);
+	keyed_sweep(&off_cpu->threads, is_alive, NULL);
 	vec_each(thread, &off_cpu->threads) {
-		if (!procfs_exists(thread->origin.tid)) {
-			free(thread->frames);
-			continue;
-		}
 		if (thread->state == THREAD_UNKNOWN && is_in_same_wait(thread))
 			thread->state = THREAD_BLOCKED;
 		if (thread->state == THREAD_UNKNOWN)
@@ -324,10 +321,7 @@ void off_cpu_flush(struct off_cpu *off_cpu, uint64_t now)
 			charge_until(off_cpu, thread, now);
 		if (thread->state == THREAD_BLOCKED || thread->state == THREAD_LEAVING)
 			keep_names(&off_cpu->profile->resolver, thread);
-		index_add(&off_cpu->by_tid, &thread->origin.tid, sizeof(pid_t), n);
-		off_cpu->threads.at[n++] = *thread;
 	}
-	off_cpu->threads.n = n;
 }
 
 bool off_cpu_lacks_wakeups(const struct off_cpu *off_cpu)
@@ -341,7 +335,6 @@ void off_cpu_free(struct off_cpu *off_cpu)
 		return;
 	vec_each(thread, &off_cpu->threads)
 		free(thread->frames);
-	vec_free(&off_cpu->threads);
-	index_free(&off_cpu->by_tid);
+	keyed_free(&off_cpu->threads);
 	free(off_cpu);
 }

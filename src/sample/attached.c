@@ -2,9 +2,7 @@
 
 struct attached_thread *attached_find(const struct attached_threads *attached, pid_t tid)
 {
-	size_t at = index_find(&attached->index, &tid, sizeof(tid));
-
-	return at == INDEX_NONE ? NULL : &attached->threads.at[at];
+	return keyed_find(&attached->threads, tid);
 }
 
 bool attached_has(const struct attached_threads *attached, pid_t tid)
@@ -14,28 +12,17 @@ bool attached_has(const struct attached_threads *attached, pid_t tid)
 	return thread && !thread->is_stale;
 }
 
-static uint64_t read_start(pid_t pid, pid_t tid)
-{
-	struct proc_stat stat;
-
-	return procfs_stat(pid, tid, &stat) == 0 ? stat.start_ticks : 0;
-}
-
 void attached_forget(struct attached_threads *attached, pid_t pid, pid_t tid)
 {
 	struct attached_thread *thread = attached_find(attached, tid);
 
-	if (thread && read_start(pid, tid) > thread->start_ticks)
+	if (thread && task_is_replaced_since(pid, tid, thread->start_ticks))
 		thread->is_stale = true;
 }
 
 void attached_add(struct attached_threads *attached, pid_t tid, uint32_t serial)
 {
-	size_t at = index_add(&attached->index, &tid, sizeof(tid), attached->threads.n);
-
-	if (at == attached->threads.n)
-		(void)vec_push(&attached->threads);
-	attached->threads.at[at] = (struct attached_thread){ .tid = tid, .serial = serial, .seen = true };
+	*keyed_add(&attached->threads, tid) = (struct attached_thread){ .tid = tid, .serial = serial, .seen = true };
 }
 
 bool attached_inherit(struct attached_threads *attached, pid_t tid, pid_t parent_tid, uint64_t time)
@@ -60,7 +47,7 @@ void attached_note(struct attached_threads *attached, pid_t pid, pid_t tid, bool
 		return;
 	thread->has_exited = is_exit;
 	thread->has_hung_up =
-		is_exit && procfs_has_thread(pid, tid) && procfs_stat(pid, tid, &stat) == 0 && !stat.is_exiting;
+		is_exit && !task_has_exited(pid, tid) && procfs_stat(pid, tid, &stat) == 0 && !stat.is_exiting;
 	if (thread->has_hung_up)
 		attached->hung_up_checks = 2;
 }
@@ -99,10 +86,16 @@ bool attached_accepts(struct attached_threads *attached, pid_t tid, uint32_t ser
 	return thread->serial == serial && !thread->has_left;
 }
 
+static bool is_alive(void *item, void *unused)
+{
+	const struct attached_thread *thread = item;
+
+	(void)unused;
+	return thread->seen || !task_has_exited(0, thread->tid);
+}
+
 void attached_review(struct attached_threads *attached, const scope_threads *listed, bool by_rule)
 {
-	size_t n = 0;
-
 	vec_each(target, listed) {
 		struct attached_thread *thread = attached_find(attached, target->tid);
 
@@ -114,23 +107,17 @@ void attached_review(struct attached_threads *attached, const scope_threads *lis
 		if (thread->has_exited)
 			attached_forget(attached, target->pid, target->tid);
 	}
-	index_free(&attached->index);
+	keyed_sweep(&attached->threads, is_alive, NULL);
 	attached->any_left = false;
 	vec_each(thread, &attached->threads) {
-		if (!thread->seen && !procfs_exists(thread->tid))
-			continue;
 		/* One that was born after the listing is where its parent was. */
 		thread->has_left = by_rule && (!thread->seen || thread->has_left);
 		attached->any_left |= thread->has_left;
 		thread->seen = false;
-		index_add(&attached->index, &thread->tid, sizeof(thread->tid), n);
-		attached->threads.at[n++] = *thread;
 	}
-	attached->threads.n = n;
 }
 
 void attached_free(struct attached_threads *attached)
 {
-	vec_free(&attached->threads);
-	index_free(&attached->index);
+	keyed_free(&attached->threads);
 }

@@ -1,7 +1,7 @@
 /* Which threads are sampled already, by events of their own or inherited ones, so that none is charged twice. */
 #pragma once
 
-#include "base/index.h"
+#include "base/keyed.h"
 #include "scope/tasks.h"
 
 struct attached_thread {
@@ -18,8 +18,7 @@ struct attached_thread {
 
 /* Zeroed is empty. */
 struct attached_threads {
-	VEC(struct attached_thread) threads;
-	struct index index;
+	KEYED(struct attached_thread, tid) threads;
 	bool any_left;
 	int hung_up_checks; /* drains until such a thread has had time to show that it is well */
 };

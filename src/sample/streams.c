@@ -1,6 +1,7 @@
 #include "sample/streams.h"
 
 #include "base/clock.h"
+#include "scope/task_exits.h"
 
 #define SWEEP_FLOOR 256
 
@@ -104,13 +105,13 @@ void streams_sweep(struct streams *streams)
 {
 	size_t n = 0;
 
-	if (streams->all.n < SWEEP_FLOOR + streams->after_sweep + streams->after_sweep / 4)
+	if (streams->all.n < SWEEP_FLOOR || !task_sweep_is_due(streams->all.n - SWEEP_FLOOR, streams->after_sweep))
 		return;
 	index_free(&streams->index);
 	streams->after_sweep = 0;
 	vec_each(item, &streams->all) {
 		struct stream *stream = *item;
-		bool lives = stream->tid < 0 || procfs_exists(stream->tid);
+		bool lives = stream->tid < 0 || !task_has_exited(0, stream->tid);
 
 		/* One that has only just gone may have a last sample waiting. */
 		if (!lives && !stream->used) {

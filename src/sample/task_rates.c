@@ -6,31 +6,16 @@
  */
 #define SAMPLES_WITHOUT_RATES_MAX 8
 
-struct rate_key {
-	int32_t tid;
-	int16_t group, type;
-};
-
-struct task_rate {
-	struct rate_key key;
-	bool is_used;
-	unsigned samples_without_rates;
-	double ns;
-	double counts[]; /* by slot, in that time */
-};
-
 static struct task_rate *find_or_add(struct task_rates *rates, const struct charge *charge)
 {
 	const struct sample_config *config = charge->config;
 	struct rate_key key = { charge->sample->head->tid, (int16_t)config->group, (int16_t)config->type };
-	size_t at = index_add(&rates->index, &key, sizeof(key), rates->all.n);
+	struct task_rate *rate = keyed_add(&rates->all, key);
 
-	if (at == rates->all.n) {
-		*vec_push(&rates->all) = mem_alloc(1, sizeof(struct task_rate) + config->slots.n * sizeof(double));
-		rates->all.at[at]->key = key;
-	}
-	rates->all.at[at]->is_used = true;
-	return rates->all.at[at];
+	if (!rate->counts)
+		rate->counts = mem_alloc(config->slots.n, sizeof(*rate->counts));
+	rate->is_used = true;
+	return rate;
 }
 
 void task_rates_apply(struct task_rates *rates, struct charge *charge)
@@ -66,27 +51,27 @@ void task_rates_apply(struct task_rates *rates, struct charge *charge)
 	}
 }
 
+static bool was_used(void *item, void *unused)
+{
+	struct task_rate *rate = item;
+
+	(void)unused;
+	if (!rate->is_used) {
+		free(rate->counts);
+		return false;
+	}
+	rate->is_used = false;
+	return true;
+}
+
 void task_rates_sweep(struct task_rates *rates)
 {
-	size_t kept = 0;
-
-	index_free(&rates->index);
-	vec_each(rate, &rates->all) {
-		if (!(*rate)->is_used) {
-			free(*rate);
-			continue;
-		}
-		(*rate)->is_used = false;
-		index_add(&rates->index, &(*rate)->key, sizeof((*rate)->key), kept);
-		rates->all.at[kept++] = *rate;
-	}
-	rates->all.n = kept;
+	keyed_sweep(&rates->all, was_used, NULL);
 }
 
 void task_rates_free(struct task_rates *rates)
 {
 	vec_each(rate, &rates->all)
-		free(*rate);
-	vec_free(&rates->all);
-	index_free(&rates->index);
+		free(rate->counts);
+	keyed_free(&rates->all);
 }

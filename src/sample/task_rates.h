@@ -4,13 +4,25 @@
  */
 #pragma once
 
-#include "base/index.h"
+#include "base/keyed.h"
 #include "sample/sample_events.h"
+
+struct rate_key {
+	int32_t tid;
+	int16_t group, type;
+};
+
+struct task_rate {
+	struct rate_key key;
+	bool is_used;
+	unsigned samples_without_rates;
+	double ns;
+	double *counts; /* by slot, in that time */
+};
 
 /* Zeroed is empty. */
 struct task_rates {
-	VEC(struct task_rate *) all;
-	struct index index;
+	KEYED(struct task_rate, key) all;
 };
 
 /* For each sample of a group that counts switches. It changes the charge of one that follows a switch. */

@@ -1,6 +1,7 @@
 #include "scope/cgroup_table.h"
 
 #include "base/clock.h"
+#include "base/keyed.h"
 #include "frame/aggr.h"
 #include "machine/cgroups.h"
 #include "machine/containers.h"
@@ -21,8 +22,7 @@ struct known_cgroup {
 };
 
 struct listing {
-	VEC(struct known_cgroup) cgroups;
-	struct index index;
+	KEYED(struct known_cgroup, id) cgroups;
 };
 
 struct cgroup_table {
@@ -44,25 +44,22 @@ static void known_cgroup_free(struct known_cgroup *cgroup)
 
 static struct known_cgroup *listing_find(const struct listing *listing, uint64_t id)
 {
-	size_t at = index_find(&listing->index, &id, sizeof(id));
-
-	return at < listing->cgroups.n ? &listing->cgroups.at[at] : NULL;
+	return keyed_find(&listing->cgroups, id);
 }
 
 static void listing_add(struct listing *listing, struct known_cgroup cgroup)
 {
-	if (index_add(&listing->index, &cgroup.id, sizeof(cgroup.id), listing->cgroups.n) == listing->cgroups.n)
-		*vec_push(&listing->cgroups) = cgroup;
-	else
+	if (listing_find(listing, cgroup.id))
 		known_cgroup_free(&cgroup);
+	else
+		*keyed_add(&listing->cgroups, cgroup.id) = cgroup;
 }
 
 static void listing_free(struct listing *listing)
 {
 	vec_each(cgroup, &listing->cgroups)
 		known_cgroup_free(cgroup);
-	vec_free(&listing->cgroups);
-	index_free(&listing->index);
+	keyed_free(&listing->cgroups);
 }
 
 static void take_cgroup(void *context, uint64_t id, const char *path)
@@ -140,10 +137,10 @@ static void find_name(struct known_cgroup *known)
 	if (known->name || known->naming_tries == NAMING_TRIES)
 		return;
 	known->naming_tries++;
+	if (!aggr_container_of(known->path, &container))
+		return;
 
-	char *name = !aggr_container_of(known->path, &container) ? NULL
-	             : container.is_pod                          ? pod_name(container.id)
-	                                                         : container_name(container.id);
+	char *name = container.is_pod ? pod_name(container.id) : container_name(container.id);
 
 	known->name = name ? mem_printf("%s:%s", container.runtime, name) : NULL;
 	free(name);

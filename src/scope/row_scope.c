@@ -22,7 +22,9 @@ static void add_process(struct scope *target, const struct scope *counted, pid_t
 static void add_task(struct scope *target, const struct scope *counted, const struct row *row)
 {
 	if (row->exited || row->key.kind != ROW_PLAIN ||
-	    scope_read_start(counted, row->pid, (pid_t)row->key.id) > (int64_t)row->key.start)
+	    task_is_replaced(counted, (struct task_id){ .pid = row->pid,
+	                                                .tid = (pid_t)row->key.id,
+	                                                .tid_start = (uint32_t)row->key.start }))
 		return;
 	target->named_start = MAX(target->named_start, (uint32_t)row->key.start);
 	if (row->key.view == VIEW_THREAD)

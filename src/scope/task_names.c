@@ -1,5 +1,6 @@
 #include "scope/task_names.h"
 
+#include "base/keyed.h"
 #include "machine/procfs.h"
 #include "scope/process_info.h"
 
@@ -25,8 +26,7 @@ struct task_names {
 	bool lists_leaders, detailed;
 	struct user_names users;
 	unsigned listed_for; /* intervals, for a task that is idle */
-	VEC(struct named_task) tasks;
-	struct index index;
+	KEYED(struct named_task, task.id) tasks;
 	struct index by_tid; /* the first with that id */
 };
 
@@ -39,7 +39,8 @@ struct task_names *task_names_new(const struct scope *scope, enum view view, boo
 	/* With -t the leader may be out of the scope, and would be listed as if it were idle. */
 	names->lists_leaders = !scope->tids.n || view != VIEW_THREAD;
 	names->detailed = detailed;
-	names->listed_for = !detailed ? 0 : scope->has_user || scope->cgroup ? LINGER_INTERVALS : UINT_MAX;
+	if (detailed)
+		names->listed_for = scope->has_user || scope->cgroup ? LINGER_INTERVALS : UINT_MAX;
 	return names;
 }
 
@@ -61,11 +62,11 @@ struct task_id task_names_older(struct task_names *names, pid_t pid, pid_t tid)
 	return (struct task_id){ pid, tid, older_start(names, pid, pid), older_start(names, pid, tid) };
 }
 
-static void index_task(struct task_names *names, size_t at)
+/* Of two tasks with one id, the earlier has been replaced. */
+static void index_by_tid(struct task_names *names, struct named_task *known)
 {
-	struct named_task *known = &names->tasks.at[at];
-	struct named_task *first =
-		&names->tasks.at[index_add(&names->by_tid, &known->task.id.tid, sizeof(int32_t), at)];
+	size_t at = index_add(&names->by_tid, &known->task.id.tid, sizeof(int32_t), (size_t)(known - names->tasks.at));
+	struct named_task *first = &names->tasks.at[at];
 
 	if (first != known)
 		(first->task.id.tid_start <= known->task.id.tid_start ? first : known)->replaced = true;
@@ -73,13 +74,14 @@ static void index_task(struct task_names *names, size_t at)
 
 static struct named_task *find_or_add(struct task_names *names, struct task_id id)
 {
-	size_t at = index_add(&names->index, &id, sizeof(id), names->tasks.n);
+	struct named_task *known = keyed_find(&names->tasks, id);
 
-	if (at == names->tasks.n) {
-		*vec_push(&names->tasks) = (struct named_task){ .task.id = id, .idle_for = 1 };
-		index_task(names, at);
-	}
-	return &names->tasks.at[at];
+	if (known)
+		return known;
+	known = keyed_add(&names->tasks, id);
+	known->idle_for = 1;
+	index_by_tid(names, known);
+	return known;
 }
 
 /* Its name too, if it has none. */
@@ -255,22 +257,22 @@ static void list(struct task_names *names, size_t at, struct frame *frame)
 		frame_add_task(frame, leader->task.id)->origin.real_user = SEVERAL_USERS;
 }
 
+static bool is_alive(void *item, void *unused)
+{
+	struct named_task *known = item;
+
+	(void)unused;
+	if (known->task.exited)
+		process_info_unref(known->task.info);
+	return !known->task.exited;
+}
+
 static void forget_exited(struct task_names *names)
 {
-	size_t kept = 0;
-
-	index_free(&names->index);
+	keyed_sweep(&names->tasks, is_alive, NULL);
 	index_free(&names->by_tid);
-	vec_each(known, &names->tasks) {
-		if (known->task.exited) {
-			process_info_unref(known->task.info);
-			continue;
-		}
-		index_add(&names->index, &known->task.id, sizeof(known->task.id), kept);
-		names->tasks.at[kept] = *known;
-		index_task(names, kept++);
-	}
-	names->tasks.n = kept;
+	vec_each(known, &names->tasks)
+		index_by_tid(names, known);
 }
 
 /* Where the scope picks tasks, the one that takes over an id is not met, and only its start gives it away. */
@@ -278,10 +280,10 @@ static bool has_exited(const struct task_names *names, const struct named_task *
 {
 	struct task_id id = known->task.id;
 
-	if (known->replaced || !procfs_has_thread(id.pid, id.tid))
+	if (known->replaced || task_has_exited(id.pid, id.tid))
 		return true;
 	return lately_ran && id.pid == id.tid && !scope_is_whole_cpus(names->scope) &&
-	       scope_read_start(names->scope, id.pid, id.tid) > id.tid_start;
+	       task_is_replaced(names->scope, id);
 }
 
 void task_names_fill(struct task_names *names, struct frame *frame, bool reclaimed)
@@ -319,8 +321,7 @@ void task_names_free(struct task_names *names)
 	vec_each(known, &names->tasks)
 		process_info_unref(known->task.info);
 	user_names_free(&names->users);
-	vec_free(&names->tasks);
-	index_free(&names->index);
+	keyed_free(&names->tasks);
 	index_free(&names->by_tid);
 	index_free(&names->older_starts);
 	free(names);

@@ -22,17 +22,9 @@ int64_t scope_read_start(const struct scope *scope, pid_t pid, pid_t tid)
 	return procfs_stat(pid, tid, &stat) < 0 ? -1 : (int64_t)scope_start(scope, stat.start_ticks);
 }
 
-/* BPF sees a birth a moment after the time that /proc gives for it, so that start may be a tick later. */
-bool scope_finds(const struct scope *scope, struct task_id id)
-{
-	int64_t start = scope_read_start(scope, id.pid, id.tid);
-
-	return start >= 0 && start <= id.tid_start;
-}
-
 static bool is_named_task(const struct scope *scope, pid_t pid, pid_t tid)
 {
-	return scope_finds(scope, (struct task_id){ .pid = pid, .tid = tid, .tid_start = scope->named_start });
+	return task_is_there(scope, (struct task_id){ .pid = pid, .tid = tid, .tid_start = scope->named_start });
 }
 
 scope_threads scope_named_threads(const struct scope *scope)
@@ -100,7 +92,7 @@ pid_list scope_processes(const struct scope *scope)
 		if (is_named_task(scope, *pid, *pid))
 			add_once(&pids, &seen, *pid);
 	vec_each(id, &scope->descendants)
-		if (scope_finds(scope, *id))
+		if (task_is_there(scope, *id))
 			add_once(&pids, &seen, id->pid);
 	for (size_t i = 0; i < pids.n; i++)
 		add_children(&pids, &seen, scope, pids.at[i]);

@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 #include "frame/report.h"
-#include "scope/scope.h"
+#include "scope/task_exits.h"
 
 /* Which of the tasks that a thread starts inherit its events. */
 enum inherit {
@@ -32,8 +32,6 @@ void scope_begin(struct scope *scope);
 uint32_t scope_start(const struct scope *scope, uint64_t start_ticks);
 /* The start of the task that has these ids now, or -1. */
 int64_t scope_read_start(const struct scope *scope, pid_t pid, pid_t tid);
-/* Whether /proc has the task still, and not a later one with its id. */
-bool scope_finds(const struct scope *scope, struct task_id id);
 /* The threads of -t that are still there. */
 scope_threads scope_named_threads(const struct scope *scope);
 /* Why some of its tasks cannot be found in /proc; or NULL. */

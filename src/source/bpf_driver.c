@@ -370,8 +370,7 @@ static void bpf_close(void *state)
 	bpf_load_close(source->load);
 	percpu_close(&source->percpu);
 	vec_free(&source->family);
-	vec_free(&source->run_times);
-	index_free(&source->run_times_by_id);
+	keyed_free(&source->run_times);
 	free(source->of_member);
 	free(source->of_clock);
 	free(source->of_witness);

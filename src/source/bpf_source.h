@@ -1,6 +1,7 @@
 /* The BPF source's insides, shared by bpf_driver.c, bpf_sums.c and those for waits. */
 #pragma once
 
+#include "base/keyed.h"
 #include "frame/task_stats.h"
 #include "source/bpf_load.h"
 #include "source/driver.h"
@@ -33,8 +34,7 @@ struct bpf_source {
 	unsigned subinterval; /* as in the keys */
 	struct bpf_cpu *cpus;
 	VEC(struct task_id) family; /* the descendants of -p that were known at the start */
-	VEC(struct run_time) run_times;
-	struct index run_times_by_id;
+	KEYED(struct run_time, id) run_times;
 	unsigned side;
 	uint64_t call_cost_ns;
 	struct frame *frame; /* the one being filled */

@@ -199,12 +199,7 @@ struct task_id bpf_source_identify(const struct bpf_source *source, uint32_t pid
 /* CPUs are read one after another. What that puts past the end of a thread's interval waits for the next. */
 static uint64_t take_run_time(struct bpf_source *source, struct task_id id, uint64_t ns)
 {
-	size_t at = index_add(&source->run_times_by_id, &id, sizeof(id), source->run_times.n);
-
-	if (at == source->run_times.n)
-		*vec_push(&source->run_times) = (struct run_time){ .id = id };
-
-	struct run_time *time = &source->run_times.at[at];
+	struct run_time *time = keyed_add(&source->run_times, id);
 	uint64_t taken = MIN(time->owed_ns + ns, source->frame->interval_ns - time->given_ns);
 
 	time->owed_ns += ns - taken;
@@ -212,18 +207,14 @@ static uint64_t take_run_time(struct bpf_source *source, struct task_id id, uint
 	return taken;
 }
 
-static void keep_what_is_owed(struct bpf_source *source)
+static bool is_owed(void *item, void *unused)
 {
-	size_t kept = 0;
+	struct run_time *time = item;
+	bool stays = time->owed_ns && time->given_ns;
 
-	index_free(&source->run_times_by_id);
-	vec_each(time, &source->run_times) {
-		if (!time->owed_ns || !time->given_ns)
-			continue;
-		index_add(&source->run_times_by_id, &time->id, sizeof(time->id), kept);
-		source->run_times.at[kept++] = (struct run_time){ .id = time->id, .owed_ns = time->owed_ns };
-	}
-	source->run_times.n = kept;
+	(void)unused;
+	time->given_ns = 0;
+	return stays;
 }
 
 /* Time on no known task. Its waits are on their threads' own rows, if anywhere. */
@@ -419,7 +410,7 @@ void bpf_source_take_sums(struct bpf_source *source, unsigned full)
 		notices_add(&frame->notices, NOTICE_PROBLEM,
 		            "the kernel skipped runs of the BPF programs, so any row may be short");
 	}
-	keep_what_is_owed(source);
+	keyed_sweep(&source->run_times, is_owed, NULL);
 	bpf_load_drain_arguments(source->load, take_arguments, source);
 	vec_each(slice, &frame->slices)
 		setup->inherited->unexplained_ns -= (int64_t)slice->cpu_ns;

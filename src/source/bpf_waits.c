@@ -9,21 +9,18 @@
 
 _Static_assert(TASK_WAITS_COMPAT == SYSCALL_COMPAT && (int)TASK_WAITS_SYSCALL == BREAKDOWN_SYSCALL, "shared values");
 
-static void index_thread(struct bpf_waits *waits, size_t at)
+/* For a thread that /proc has told of, and the programs have not. */
+static struct task_waits_key unseen_key(pid_t tid)
 {
-	const struct followed_thread *thread = &waits->threads.at[at];
-
-	if (thread->key.task)
-		index_add(&waits->by_key, &thread->key, sizeof(thread->key), at);
-	else
-		index_add(&waits->unseen_by_tid, &thread->id.tid, sizeof(thread->id.tid), at);
+	return (struct task_waits_key){ .task = 0, .first_at = (uint32_t)tid };
 }
 
 static struct followed_thread *add_thread(struct bpf_waits *waits, struct followed_thread thread)
 {
-	*vec_push(&waits->threads) = thread;
-	index_thread(waits, waits->threads.n - 1);
-	return &waits->threads.at[waits->threads.n - 1];
+	struct followed_thread *added = keyed_add(&waits->threads, thread.key);
+
+	*added = thread;
+	return added;
 }
 
 static bpf_load_visit_part take_part;
@@ -58,7 +55,8 @@ struct bpf_waits *bpf_waits_new(struct bpf_source *source)
 		if (waits->members & (MEMBERS_OF_REASONS | MEMBERS_OF_SYSCALLS))
 			wait = thread_wait_read(thread->pid, thread->tid, &stat);
 		if (wait.state == WAIT_RUNQUEUE || waits->members & ~MEMBERS_OF_RUNQUEUE)
-			add_thread(waits, (struct followed_thread){ .id = task_names_older(source->context->task_names,
+			add_thread(waits, (struct followed_thread){ .key = unseen_key(thread->tid),
+			                                            .id = task_names_older(source->context->task_names,
 			                                                                   thread->pid, thread->tid),
 			                                            .earlier = wait,
 			                                            .waited_longer = wait.state == WAIT_RUNQUEUE });
@@ -74,11 +72,8 @@ struct bpf_waits *bpf_waits_new(struct bpf_source *source)
 static void take_snapshot(void *context, const struct task_waits_key *key, const struct task_waits *copy)
 {
 	struct bpf_waits *waits = context;
-	size_t at = index_add(&waits->snapshot_index, key, sizeof(*key), waits->snapshots.n);
 
-	if (at == waits->snapshots.n)
-		(void)vec_push(&waits->snapshots);
-	waits->snapshots.at[at] = (struct snapshot){ *key, *copy };
+	keyed_add(&waits->snapshots, *key)->waits = *copy;
 }
 
 static void add_breakdown(struct bpf_waits *waits, const struct followed_thread *thread, struct task_waits_part_key key,
@@ -176,9 +171,9 @@ static struct followed_thread *meet_thread(struct bpf_waits *waits, const struct
                                            struct task_stats *stats)
 {
 	const struct task_waits *known = &snapshot->waits;
-	size_t at = index_find(&waits->unseen_by_tid, &known->first_tid, sizeof(known->first_tid));
-	struct followed_thread *unseen =
-		at == INDEX_NONE || known->before == TASK_WAITS_BORN ? NULL : &waits->threads.at[at];
+	struct followed_thread *unseen = known->before == TASK_WAITS_BORN
+	                                         ? NULL
+	                                         : keyed_find(&waits->threads, unseen_key((pid_t)known->first_tid));
 	struct followed_thread thread =
 		unseen ? *unseen : (struct followed_thread){ .earlier.syscall = SYSCALL_UNKNOWN };
 
@@ -246,10 +241,9 @@ static void explain_long_wait(const struct bpf_waits *waits, struct followed_thr
 static void take_thread(struct bpf_waits *waits, const struct snapshot *snapshot)
 {
 	const struct task_waits *known = &snapshot->waits;
-	size_t at = index_find(&waits->by_key, &snapshot->key, sizeof(snapshot->key));
 	struct task_stats stats = { 0 };
 	struct followed_thread *thread =
-		at == INDEX_NONE ? meet_thread(waits, snapshot, &stats) : &waits->threads.at[at];
+		keyed_find(&waits->threads, snapshot->key) ?: meet_thread(waits, snapshot, &stats);
 	uint64_t ran_ns = thread->shown[WAIT_RUNNING];
 
 	thread->has_exited = (known->times.since & STATE_MASK) == TASK_WAITS_DEAD;
@@ -264,7 +258,7 @@ static void take_thread(struct bpf_waits *waits, const struct snapshot *snapshot
 
 	/* The flush has seen all that run. One that it missed has left unreported, or left -t's scope by an exec. */
 	if (state == WAIT_RUNNING && known->times.ns[WAIT_RUNNING] == times->ns[WAIT_RUNNING])
-		state = procfs_has_thread(thread->id.pid, (pid_t)known->tid) ? WAIT_UNREPORTED : WAIT_STATES;
+		state = task_has_exited(thread->id.pid, (pid_t)known->tid) ? WAIT_STATES : WAIT_UNREPORTED;
 	for (enum wait_state each = 0; each < WAIT_STATES; each++) {
 		uint64_t ns = times->ns[each] + (each == state ? pending : 0);
 
@@ -302,7 +296,7 @@ static void take_unseen(struct bpf_waits *waits, struct followed_thread *thread)
 
 	if (thread->key.task || waits->now.untracked) {
 		stats.lacking = waits->members;
-		thread->has_exited = thread->key.task || !procfs_has_thread(thread->id.pid, thread->id.tid);
+		thread->has_exited = thread->key.task || task_has_exited(thread->id.pid, thread->id.tid);
 	} else {
 		task_stats_add_wait(&stats, thread->earlier.state, waits->now.reading - waits->before.reading);
 		stats.of[MEMBER_RUNQUEUE_MAX] = thread->waiting_ns += stats.of[MEMBER_RUNQUEUE_TIME];
@@ -313,29 +307,19 @@ static void take_unseen(struct bpf_waits *waits, struct followed_thread *thread)
 static void take_part(void *context, const struct task_waits_part_key *key, const struct task_waits_part *part)
 {
 	struct bpf_waits *waits = context;
-	size_t at = index_find(&waits->by_key, &key->of, sizeof(key->of));
+	const struct followed_thread *thread = keyed_find(&waits->threads, key->of);
 
-	if (at != INDEX_NONE && waits->threads.at[at].is_whole &&
-	    (key->kind == BREAKDOWN_SYSCALL || waits->source->frame->breakdown_ns))
-		add_breakdown(waits, &waits->threads.at[at], *key, part);
+	if (thread && thread->is_whole && (key->kind == BREAKDOWN_SYSCALL || waits->source->frame->breakdown_ns))
+		add_breakdown(waits, thread, *key, part);
 }
 
 /* A thread that has exited stays for one more reading, which may have the last parts of its breakdown. */
-static void forget_exited(struct bpf_waits *waits)
+static bool is_still_needed(void *item, void *context)
 {
-	size_t kept = 0;
+	const struct followed_thread *thread = item;
+	const struct bpf_waits *waits = context;
 
-	vec_each(thread, &waits->threads) {
-		if (!thread->has_exited || (thread->key.task && thread->seen_at == waits->now.reading))
-			waits->threads.at[kept++] = *thread;
-	}
-	if (kept == waits->threads.n)
-		return;
-	waits->threads.n = kept;
-	index_free(&waits->by_key);
-	index_free(&waits->unseen_by_tid);
-	for (size_t at = 0; at < kept; at++)
-		index_thread(waits, at);
+	return !thread->has_exited || (thread->key.task && thread->seen_at == waits->now.reading);
 }
 
 static void note_overflow(struct bpf_waits *waits)
@@ -392,7 +376,6 @@ void bpf_waits_fill(struct bpf_waits *waits, unsigned full)
 	struct bpf_load *load = waits->source->load;
 
 	waits->full = full;
-	waits->snapshots.n = 0;
 	bpf_load_copy_waits(load, take_snapshot, waits);
 	waits->before = waits->now;
 	waits->now = *bpf_load_shared(load);
@@ -412,12 +395,11 @@ void bpf_waits_fill(struct bpf_waits *waits, unsigned full)
 		const struct task_waits *known = &snapshot->waits;
 
 		if (known->tid == known->pid)
-			waits->threads.at[index_find(&waits->by_key, &snapshot->key, sizeof(snapshot->key))].id =
-				bpf_source_identify(waits->source, known->pid, known->tid, known->pid_start,
-			                            known->start);
+			keyed_add(&waits->threads, snapshot->key)->id = bpf_source_identify(
+				waits->source, known->pid, known->tid, known->pid_start, known->start);
 	}
-	forget_exited(waits);
-	index_free(&waits->snapshot_index);
+	keyed_sweep(&waits->threads, is_still_needed, waits);
+	keyed_free(&waits->snapshots);
 	explain_what_lacks(waits);
 }
 
@@ -425,10 +407,7 @@ void bpf_waits_free(struct bpf_waits *waits)
 {
 	if (!waits)
 		return;
-	vec_free(&waits->threads);
-	vec_free(&waits->snapshots);
-	index_free(&waits->by_key);
-	index_free(&waits->unseen_by_tid);
+	keyed_free(&waits->threads);
 	free(waits);
 }
 

@@ -1,6 +1,7 @@
 /* What is kept of each thread whose waits the BPF programs follow, for bpf_waits.c and bpf_wait_places.c. */
 #pragma once
 
+#include "base/keyed.h"
 #include "machine/thread_wait.h"
 #include "source/bpf_waits.h"
 #include "source/unreported_waits.h"
@@ -12,7 +13,7 @@ struct waiter_place {
 };
 
 struct followed_thread {
-	struct task_waits_key key; /* zero while the programs have not seen it */
+	struct task_waits_key key; /* its `task` is 0 while the programs have not seen it */
 	struct task_id id;
 	struct thread_wait earlier; /* what /proc said before they did */
 	enum wait_state long_wait;  /* where the programs find no reasons: what /proc said since it last ran */
@@ -33,14 +34,12 @@ struct snapshot {
 struct bpf_waits {
 	struct bpf_source *source;
 	unsigned members;
-	VEC(struct followed_thread) threads;
-	struct index by_key, unseen_by_tid;
+	KEYED(struct followed_thread, key) threads;
 	struct task_waits_shared before, now;
 	uint64_t breakdown_since;
 	const char *hidden; /* why /proc may not list every thread */
 	/* During a reading: */
-	VEC(struct snapshot) snapshots;
-	struct index snapshot_index;
+	KEYED(struct snapshot, key) snapshots;
 	struct index not_whole; /* by id, the threads that changed their cgroup or user, or seem outside the scope */
 	unsigned full, all_lack, lacking;
 };

@@ -52,8 +52,7 @@ static int open_counters(const struct thread_ref *ref, struct counters_plan *pla
 	int status = thread_counters_open(&ref->thread->counters, plan, target);
 
 	/* Its id may have gone to another since it was listed, and that one will get counters of its own. */
-	if (!status && !at_start &&
-	    scope_read_start(setup->scope, ref->process->pid, target.pid) > ref->thread->start) {
+	if (!status && !at_start && task_is_replaced(setup->scope, thread_id(ref->process, ref->thread))) {
 		thread_counters_close(&ref->thread->counters, plan);
 		status = -ESRCH;
 	}

@@ -36,7 +36,9 @@ static uint32_t find_start(const struct task_list *task_list, pid_t pid, pid_t t
 static bool is_same_task(const struct task_list *task_list, pid_t pid, const struct proc_folder *folder,
                          uint64_t *inode, uint32_t start)
 {
-	if (folder->inode != *inode && scope_read_start(task_list->context->setup.scope, pid, folder->id) > start)
+	struct task_id id = { .pid = pid, .tid = folder->id, .tid_start = start };
+
+	if (folder->inode != *inode && task_is_replaced(task_list->context->setup.scope, id))
 		return false;
 	*inode = folder->inode;
 	return true;
@@ -102,7 +104,7 @@ static bool is_named(const struct task_list *task_list, pid_t pid, pid_t tid)
 	const struct scope *scope = task_list->context->setup.scope;
 
 	return pid_list_has(&scope->tids, tid) &&
-	       scope_finds(scope, (struct task_id){ pid, tid, 0, scope->named_start });
+	       task_is_there(scope, (struct task_id){ pid, tid, 0, scope->named_start });
 }
 
 static void list_threads(struct task_list *task_list, struct process *process, bool born)
@@ -117,18 +119,21 @@ static void list_threads(struct task_list *task_list, struct process *process, b
 		for (; at < had && process->threads.at[at].tid <= folder->id; at++) {
 			struct thread *thread = &process->threads.at[at];
 
+			if (thread->gone)
+				continue;
 			/* A listing can skip a living thread while others exit. */
-			thread->gone = thread->gone ||
-			               (thread->tid < folder->id ? !procfs_has_thread(process->pid, thread->tid)
-			                                         : !is_same_task(task_list, process->pid, folder,
-			                                                         &thread->inode, thread->start));
+			if (thread->tid < folder->id)
+				thread->gone = task_has_exited(process->pid, thread->tid);
+			else
+				thread->gone =
+					!is_same_task(task_list, process->pid, folder, &thread->inode, thread->start);
 			known |= thread->tid == folder->id && !thread->gone;
 		}
 		if (!known && (!process->partly || is_named(task_list, process->pid, folder->id)))
 			add_thread(task_list, process, folder, born, folders.n >= MANY_THREADS && !process->partly);
 	}
 	for (; at < had; at++)
-		process->threads.at[at].gone |= !procfs_has_thread(process->pid, process->threads.at[at].tid);
+		process->threads.at[at].gone |= task_has_exited(process->pid, process->threads.at[at].tid);
 	if (process->threads.n > had)
 		vec_sort(&process->threads, pid_compare);
 	vec_free(&folders);

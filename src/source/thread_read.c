@@ -325,7 +325,7 @@ static void visit(struct thread_source *source, struct process *process)
 	bool was_in_scope = process->in_scope, ran = clock_ns != process->clock_ns;
 
 	/* A clock that went back is that of another process with the same id. */
-	process->gone |= clock_ns ? clock_ns < process->clock_ns : !procfs_has_thread(process->pid, process->pid);
+	process->gone |= clock_ns ? clock_ns < process->clock_ns : task_has_exited(process->pid, process->pid);
 	if (clock_ns == process->clock_ns && !process->gone && !process->was_busy && source->skips_idle &&
 	    !source->has_moves)
 		return;

@@ -2,20 +2,11 @@
 
 #include "base/clock.h"
 #include "frame/grain.h"
-#include "machine/procfs.h"
-
-static struct checked_process *add_process(struct tick_check *check, pid_t pid)
-{
-	size_t at = index_add(&check->index, &pid, sizeof(pid), check->processes.n);
-
-	if (at == check->processes.n)
-		*vec_push(&check->processes) = (struct checked_process){ .pid = pid };
-	return &check->processes.at[at];
-}
+#include "scope/task_exits.h"
 
 void tick_check_start(struct tick_check *check, pid_t pid)
 {
-	struct checked_process *process = add_process(check, pid);
+	struct checked_process *process = keyed_add(&check->processes, pid);
 
 	if (process->ran_ns)
 		return;
@@ -25,7 +16,7 @@ void tick_check_start(struct tick_check *check, pid_t pid)
 
 uint64_t tick_check_in_step_ns(struct tick_check *check, const struct frame *frame, pid_t pid)
 {
-	struct checked_process *process = add_process(check, pid);
+	struct checked_process *process = keyed_add(&check->processes, pid);
 
 	if (process->is_current)
 		return process->in_step_ns;
@@ -47,31 +38,25 @@ uint64_t tick_check_in_step_ns(struct tick_check *check, const struct frame *fra
 	return process->in_step_ns;
 }
 
-static void forget_reaped(struct tick_check *check)
+static bool is_alive(void *item, void *unused)
 {
-	size_t kept = 0;
+	const struct checked_process *process = item;
 
-	index_free(&check->index);
-	vec_each(process, &check->processes) {
-		if (!procfs_exists(process->pid))
-			continue;
-		index_add(&check->index, &process->pid, sizeof(process->pid), kept);
-		check->processes.at[kept++] = *process;
-	}
-	check->processes.n = kept;
-	check->sweep_at = 2 * kept;
+	(void)unused;
+	return !task_has_exited(process->pid, process->pid);
 }
 
 void tick_check_next(struct tick_check *check)
 {
 	vec_each(process, &check->processes)
 		process->is_current = false;
-	if (check->processes.n > check->sweep_at)
-		forget_reaped(check);
+	if (task_sweep_is_due(check->processes.n, check->n_after_sweep)) {
+		keyed_sweep(&check->processes, is_alive, NULL);
+		check->n_after_sweep = check->processes.n;
+	}
 }
 
 void tick_check_free(struct tick_check *check)
 {
-	vec_free(&check->processes);
-	index_free(&check->index);
+	keyed_free(&check->processes);
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "base/index.h"
+#include "base/keyed.h"
 #include "frame/frame.h"
 
 #include <sys/types.h>
@@ -18,9 +18,8 @@ struct checked_process {
 
 /* Zeroed is empty. */
 struct tick_check {
-	VEC(struct checked_process) processes;
-	struct index index;
-	size_t sweep_at;
+	KEYED(struct checked_process, pid) processes;
+	size_t n_after_sweep;
 };
 
 /* For a process that ran before counting began. Any other is judged from its birth. */

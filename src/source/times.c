@@ -5,6 +5,7 @@
 #include "source/times.h"
 
 #include "base/clock.h"
+#include "base/keyed.h"
 #include "frame/check.h"
 #include "frame/task_stats.h"
 #include "machine/cgroups.h"
@@ -52,9 +53,8 @@ struct times {
 	unsigned members;
 	bool migrations_spoil_waits;
 	struct rusage reaped_before; /* by grouptop itself */
-	VEC(struct timed_task) tasks;
-	struct index index;
-	size_t sweep_at;
+	KEYED(struct timed_task, id) tasks;
+	size_t n_after_sweep;
 	struct tick_check tick_check;
 };
 
@@ -111,12 +111,14 @@ static bool read_task(const struct times *times, struct task_id id, bool ran, st
 
 static struct timed_task *find_or_add(struct times *times, struct task_id id)
 {
-	size_t at = index_add(&times->index, &id, sizeof(id), times->tasks.n);
+	struct timed_task *task = keyed_find(&times->tasks, id);
 
-	if (at == times->tasks.n)
-		*vec_push(&times->tasks) =
-			(struct timed_task){ .id = id, .key = task_slice(id), .reason = WAIT_RUNNING };
-	return &times->tasks.at[at];
+	if (task)
+		return task;
+	task = keyed_add(&times->tasks, id);
+	task->key = task_slice(id);
+	task->reason = WAIT_RUNNING;
+	return task;
 }
 
 /* Later on, for threads that have entered the scope in their sleep. */
@@ -128,7 +130,7 @@ static void take_baselines(struct times *times, bool at_start)
 	vec_each(thread, &threads) {
 		struct task_id id = task_names_older(times->context->task_names, thread->pid, thread->tid);
 
-		if (!at_start && scope_read_start(scope, id.pid, id.tid) > id.tid_start)
+		if (!at_start && task_is_replaced(scope, id))
 			continue;
 
 		size_t known = times->tasks.n;
@@ -410,19 +412,12 @@ static void add_task(struct times *times, struct frame *frame, struct timed_task
 	add_stats(times, frame, task->key, stats);
 }
 
-static void sweep(struct times *times)
+static bool is_alive(void *item, void *unused)
 {
-	size_t kept = 0;
+	const struct timed_task *task = item;
 
-	index_free(&times->index);
-	vec_each(task, &times->tasks) {
-		if (!procfs_has_thread(task->id.pid, task->id.tid))
-			continue;
-		index_add(&times->index, &task->id, sizeof(task->id), kept);
-		times->tasks.at[kept++] = *task;
-	}
-	times->tasks.n = kept;
-	times->sweep_at = kept + kept / 4;
+	(void)unused;
+	return !task_has_exited(task->id.pid, task->id.tid);
 }
 
 /* /proc does not say on which CPU the time was spent, nor in which of two cgroups. */
@@ -449,16 +444,11 @@ static void note_slice(struct times *times, struct frame *frame, struct slice sl
 /* A thread that has gone may have made an exec, by which it takes over its leader's id and brings its own totals. */
 static void warn_leader(struct times *times, const struct timed_task *task)
 {
-	struct task_id id = task->id, leader_id = task_leader(id);
-	size_t at = index_find(&times->index, &leader_id, sizeof(leader_id));
-
-	if (id.tid == id.pid || at == INDEX_NONE)
-		return;
-
-	struct timed_task *leader = &times->tasks.at[at];
+	struct task_id id = task->id;
+	struct timed_task *leader = id.tid == id.pid ? NULL : keyed_find(&times->tasks, task_leader(id));
 	bool has_io = task->last.read_bytes || task->last.write_bytes;
 
-	if ((leader->ran && !has_io) || procfs_has_thread(id.pid, id.tid))
+	if (!leader || (leader->ran && !has_io) || !task_has_exited(id.pid, id.tid))
 		return;
 	leader->may_be_replaced = true;
 	leader->may_have_others_io |= has_io;
@@ -514,16 +504,17 @@ void times_fill(struct times *times, struct frame *frame)
 		task->ran = task->moved = task->has_gap = task->may_be_replaced = task->may_have_others_io = false;
 		task->ran_ns = 0;
 	}
-	if (times->tasks.n > times->sweep_at)
-		sweep(times);
+	if (task_sweep_is_due(times->tasks.n, times->n_after_sweep)) {
+		keyed_sweep(&times->tasks, is_alive, NULL);
+		times->n_after_sweep = times->tasks.n;
+	}
 }
 
 void times_free(struct times *times)
 {
 	if (!times)
 		return;
-	vec_free(&times->tasks);
-	index_free(&times->index);
+	keyed_free(&times->tasks);
 	tick_check_free(&times->tick_check);
 	free(times);
 }

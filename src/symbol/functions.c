@@ -11,11 +11,11 @@ char *function_demangle(const char *symbol)
 {
 	/* A version, as in memcpy@@GLIBC_2.14 or memcpy@GLIBC_2.2.5, is no part of the name. */
 	const char *at = strrchr(symbol, '@');
-	const char *version =
-		strstr(symbol, "@@")
-			?: at && at > symbol && isupper((unsigned char)at[1]) && strchr(at, '_') && !strpbrk(at, " /")
-			   ? at
-			   : NULL;
+	const char *version = strstr(symbol, "@@");
+
+	if (!version && at && at > symbol && isupper((unsigned char)at[1]) && strchr(at, '_') && !strpbrk(at, " /"))
+		version = at;
+
 	char *name = mem_strndup(symbol, version ? (size_t)(version - symbol) : FUNCTION_NAME_MAX);
 
 #if HAVE_IBERTY
@@ -35,10 +35,10 @@ uint64_t functions_add(struct functions *functions, const char *name, const char
 	uint64_t parts[] = { hash_bytes(name, strlen(name)), hash_bytes(path, strlen(path)) };
 	uint64_t id = hash_bytes(parts, sizeof(parts)) | 1;
 
-	if (index_add(&functions->index, &id, sizeof(id), functions->all.n) == functions->all.n) {
+	if (!keyed_find(&functions->all, id)) {
 		char *own_path = mem_strdup(path);
 
-		*vec_push(&functions->all) =
+		*keyed_add(&functions->all, id) =
 			(struct function){ id, mem_strdup(name), own_path, basename(own_path), false };
 	}
 	return id;
@@ -46,27 +46,26 @@ uint64_t functions_add(struct functions *functions, const char *name, const char
 
 struct function *functions_find(const struct functions *functions, uint64_t id)
 {
-	size_t at = index_find(&functions->index, &id, sizeof(id));
+	return keyed_find(&functions->all, id);
+}
 
-	return at == INDEX_NONE ? NULL : &functions->all.at[at];
+static bool was_kept(void *item, void *unused)
+{
+	struct function *function = item;
+
+	(void)unused;
+	if (!function->kept) {
+		free(function->name);
+		free(function->path);
+		return false;
+	}
+	function->kept = false;
+	return true;
 }
 
 void functions_sweep(struct functions *functions)
 {
-	size_t n = 0;
-
-	index_free(&functions->index);
-	vec_each(function, &functions->all) {
-		if (function->kept) {
-			function->kept = false;
-			index_add(&functions->index, &function->id, sizeof(function->id), n);
-			functions->all.at[n++] = *function;
-		} else {
-			free(function->name);
-			free(function->path);
-		}
-	}
-	functions->all.n = n;
+	keyed_sweep(&functions->all, was_kept, NULL);
 }
 
 void functions_free(struct functions *functions)
@@ -75,6 +74,5 @@ void functions_free(struct functions *functions)
 		free(function->name);
 		free(function->path);
 	}
-	vec_free(&functions->all);
-	index_free(&functions->index);
+	keyed_free(&functions->all);
 }

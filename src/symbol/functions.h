@@ -1,7 +1,7 @@
 /* The names of the functions in a profile. Costs refer to them by id, and so outlive the processes and files. */
 #pragma once
 
-#include "base/index.h"
+#include "base/keyed.h"
 
 #define FUNCTION_NAME_MAX 2048
 
@@ -20,8 +20,7 @@ struct function {
 
 /* Zeroed is empty. */
 struct functions {
-	VEC(struct function) all;
-	struct index index;
+	KEYED(struct function, id) all;
 };
 
 /* A C++ or Rust symbol as it was written, and any other less its version. To be freed. */

@@ -4,9 +4,7 @@
 
 struct jit_address *jit_addresses_find(const struct jit_addresses *list, uint64_t id)
 {
-	size_t at = id & 1 ? INDEX_NONE : index_find(&list->index, &id, sizeof(id));
-
-	return at == INDEX_NONE ? NULL : &list->all.at[at];
+	return id & 1 ? NULL : keyed_find(&list->all, id);
 }
 
 uint64_t jit_addresses_add(struct jit_addresses *list, struct jit_map *map, uint64_t address, uint64_t unknown)
@@ -21,8 +19,7 @@ uint64_t jit_addresses_add(struct jit_addresses *list, struct jit_map *map, uint
 		return id;
 	if (list->all.n >= ADDRESSES_MAX)
 		return unknown;
-	index_add(&list->index, &id, sizeof(id), list->all.n);
-	*vec_push(&list->all) = (struct jit_address){ id, address, jit_map_ref(map), unknown, false };
+	*keyed_add(&list->all, id) = (struct jit_address){ id, address, jit_map_ref(map), unknown, false };
 	return id;
 }
 
@@ -39,27 +36,27 @@ void jit_addresses_name(struct jit_addresses *list, uint64_t round, struct funct
 	}
 }
 
+static bool was_kept(void *item, void *unused)
+{
+	struct jit_address *address = item;
+
+	(void)unused;
+	if (!address->kept) {
+		jit_map_unref(address->map);
+		return false;
+	}
+	address->kept = false;
+	return true;
+}
+
 void jit_addresses_sweep(struct jit_addresses *list)
 {
-	size_t n = 0;
-
-	index_free(&list->index);
-	vec_each(each, &list->all) {
-		if (each->kept) {
-			each->kept = false;
-			index_add(&list->index, &each->id, sizeof(each->id), n);
-			list->all.at[n++] = *each;
-		} else {
-			jit_map_unref(each->map);
-		}
-	}
-	list->all.n = n;
+	keyed_sweep(&list->all, was_kept, NULL);
 }
 
 void jit_addresses_free(struct jit_addresses *list)
 {
 	vec_each(each, &list->all)
 		jit_map_unref(each->map);
-	vec_free(&list->all);
-	index_free(&list->index);
+	keyed_free(&list->all);
 }

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "base/keyed.h"
 #include "symbol/jit_map.h"
 
 struct jit_address {
@@ -14,8 +15,7 @@ struct jit_address {
 
 /* Zeroed is empty. */
 struct jit_addresses {
-	VEC(struct jit_address) all;
-	struct index index;
+	KEYED(struct jit_address, id) all;
 };
 
 /* Its id; or once there are too many, the function that it has meanwhile. */

@@ -1,5 +1,6 @@
 #include "symbol/maps.h"
 
+#include "scope/task_exits.h"
 #include "symbol/files.h"
 
 #include <errno.h>
@@ -227,7 +228,7 @@ void maps_table_sweep(struct maps_table *maps_table)
 	vec_each(item, &maps_table->all) {
 		struct maps *maps = *item;
 
-		if (!maps->used && !procfs_exists(maps->pid)) {
+		if (!maps->used && task_has_exited(maps->pid, maps->pid)) {
 			maps_clear(maps);
 			free(maps);
 			continue;

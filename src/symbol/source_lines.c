@@ -34,20 +34,18 @@ uint64_t source_lines_add(struct source_lines *all, const struct source_line *li
 	uint64_t parts[] = { source_line_hash(line), line->caller, line->built };
 	uint64_t id = hash_bytes(parts, sizeof(parts)) | 1;
 
-	if (index_add(&all->index, &id, sizeof(id), all->all.n) == all->all.n) {
+	if (!keyed_find(&all->all, id)) {
 		struct source_line copy = source_line_copy(line);
 
 		copy.id = id;
-		*vec_push(&all->all) = copy;
+		*keyed_add(&all->all, id) = copy;
 	}
 	return id;
 }
 
 struct source_line *source_lines_find(const struct source_lines *all, uint64_t id)
 {
-	size_t at = index_find(&all->index, &id, sizeof(id));
-
-	return at == INDEX_NONE ? NULL : &all->all.at[at];
+	return keyed_find(&all->all, id);
 }
 
 void source_lines_keep(struct source_lines *all, uint64_t id)
@@ -56,27 +54,27 @@ void source_lines_keep(struct source_lines *all, uint64_t id)
 		line->kept = true;
 }
 
+static bool was_kept(void *item, void *unused)
+{
+	struct source_line *line = item;
+
+	(void)unused;
+	if (!line->kept) {
+		source_line_free(line);
+		return false;
+	}
+	line->kept = false;
+	return true;
+}
+
 void source_lines_sweep(struct source_lines *all)
 {
-	size_t n = 0;
-
-	index_free(&all->index);
-	vec_each(line, &all->all) {
-		if (line->kept) {
-			line->kept = false;
-			index_add(&all->index, &line->id, sizeof(line->id), n);
-			all->all.at[n++] = *line;
-		} else {
-			source_line_free(line);
-		}
-	}
-	all->all.n = n;
+	keyed_sweep(&all->all, was_kept, NULL);
 }
 
 void source_lines_free(struct source_lines *all)
 {
 	vec_each(line, &all->all)
 		source_line_free(line);
-	vec_free(&all->all);
-	index_free(&all->index);
+	keyed_free(&all->all);
 }

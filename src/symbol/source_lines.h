@@ -1,7 +1,7 @@
 /* The source lines in a profile, or where there are none, ranges of addresses. Like functions, they go by id. */
 #pragma once
 
-#include "base/index.h"
+#include "base/keyed.h"
 
 #define INLINED_DEPTH_MAX 64
 
@@ -18,8 +18,7 @@ struct source_line {
 
 /* Zeroed is empty. */
 struct source_lines {
-	VEC(struct source_line) all;
-	struct index index;
+	KEYED(struct source_line, id) all;
 };
 
 /* The same for one line, wherever its function was inlined. */
