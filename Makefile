@@ -31,11 +31,11 @@ ALL_LDFLAGS := -pie -Wl,-z,relro,-z,now,--as-needed $(LDFLAGS)
 libraries = $(shell $(PKG_CONFIG) $(1) --libs $(PACKAGES)) $(if $(filter 1,$(IBERTY)),-liberty) -lpfm -lm $(LDLIBS)
 ALL_LDLIBS := $(call libraries)
 
-SOURCES := $(filter-out %.bpf.c %_static.c,$(sort $(wildcard src/*/*.c ui/*.c ui/*/*.c)))
+SOURCES := $(filter-out %.bpf.c %_static.c,$(sort $(wildcard src/*/*.c src/*/*/*.c ui/*.c ui/*/*.c)))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/builtin.o $(BUILD)/syscall_names.o
 STATIC_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard src/*/*_static.c))) $(BUILD)/static/builtin.o
 BUILTIN := $(sort $(wildcard keymaps/* src/metric/presets/*.ini src/output/*.css)) \
-	$(if $(filter 1,$(BPF)),$(patsubst src/source/%.c,$(BUILD)/bpf/%.o,$(wildcard src/source/*.bpf.c)))
+	$(if $(filter 1,$(BPF)),$(patsubst %.c,$(BUILD)/%.o,$(wildcard src/source/bpf/*.bpf.c)))
 COMPILE = $(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS)
 
 # With -target bpf, clang does not search the folder that holds this architecture's asm/. The C compiler knows it.
@@ -72,7 +72,7 @@ $(BUILD)/%.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c -o $@ $<
 
-$(BUILD)/bpf/%.o: src/source/%.c $(BUILD)/flags
+$(BUILD)/%.bpf.o: %.bpf.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -Wall -Wextra -Werror -MMD -MP -c -o $@ $<
 
@@ -94,5 +94,5 @@ $(BUILD)/flags: FORCE
 clean:
 	rm -rf $(BUILD)
 
--include $(OBJECTS:.o=.d) $(STATIC_OBJECTS:.o=.d) $(wildcard $(BUILD)/bpf/*.d)
+-include $(OBJECTS:.o=.d) $(STATIC_OBJECTS:.o=.d) $(wildcard $(BUILD)/src/source/bpf/*.bpf.d)
 -include tests/tests.mk contrib/packaging.mk

@@ -11,7 +11,7 @@
 
 int error_set(struct error *error, int code, const char *format, ...)
 {
-	struct error fresh;
+	struct error fresh = { .suggestion = "" };
 	va_list args;
 
 	va_start(args, format);
@@ -82,4 +82,14 @@ void suggestion_offer(struct suggestion *suggestion, const char *name)
 		memcpy(suggestion->best, name, length + 1);
 		suggestion->distance = distance;
 	}
+}
+
+void error_suggest(struct error *error, const char *input, size_t offset, size_t length,
+                   const struct suggestion *suggestion, const char *otherwise)
+{
+	char *question = *suggestion->best ? mem_printf("did you mean '%s'?", suggestion->best) : NULL;
+
+	error_point(error, input, offset, length, question ?: otherwise);
+	memcpy(error->suggestion, suggestion->best, SUGGESTION_SIZE);
+	free(question);
 }

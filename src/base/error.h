@@ -3,9 +3,12 @@
 
 #include "base/mem.h"
 
+#define SUGGESTION_SIZE 128
+
 /* No "grouptop: " before it and no newline after it. Further lines start with two spaces. */
 struct error {
 	char text[1024];
+	char suggestion[SUGGESTION_SIZE]; /* the name that a mistyped one may stand for; or empty */
 };
 
 /* Returns -code, so that `return error_set(error, EINVAL, ...)` reads well. Arguments may point into the error. */
@@ -16,9 +19,12 @@ void error_point(struct error *error, const char *input, size_t offset, size_t l
 
 /* The nearest of the names offered to a mistyped word. */
 struct suggestion {
-	const char *word; /* borrowed */
-	char best[128];   /* empty while nothing is near */
+	const char *word;           /* borrowed */
+	char best[SUGGESTION_SIZE]; /* empty while nothing is near */
 	size_t distance;
 };
 
 void suggestion_offer(struct suggestion *suggestion, const char *name);
+/* As error_point. The hint is the suggestion, which the error keeps too; or where nothing is near, `otherwise`. */
+void error_suggest(struct error *error, const char *input, size_t offset, size_t length,
+                   const struct suggestion *suggestion, const char *otherwise);

@@ -80,13 +80,9 @@ static int check(const struct budget *budget, const struct comparison *compariso
 	if (!result) {
 		vec_each(each, &comparison->commands.at->results)
 			suggestion_offer(&suggestion, each->name);
-
-		char *hint = *suggestion.best ? mem_printf("did you mean '%s'?", suggestion.best)
-		                              : mem_strdup("add it with -e or -M");
-
 		error_set(error, EINVAL, "--fail-if: no such member or metric is counted");
-		error_point(error, budget->text, strspn(budget->text, BLANKS), strlen(budget->name), hint);
-		free(hint);
+		error_suggest(error, budget->text, strspn(budget->text, BLANKS), strlen(budget->name), &suggestion,
+		              "add it with -e or -M");
 		return -EINVAL;
 	}
 	if (budget->is_time && strcmp(result->unit, "ns") != 0)

@@ -4,7 +4,8 @@
 
 #define HARDWARE(id) MEMBER_COUNTER, PERF_TYPE_HARDWARE, PERF_COUNT_HW_##id
 #define SOFTWARE(id) MEMBER_COUNTER, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_##id, NULL
-#define TOOL(kind) MEMBER_##kind, 0, 0, NULL
+#define NO_EVENT(unused, kind, id, name, unit, family, quantity, wait, label, description)                             \
+	{ name, NULL, MEMBER_##kind, 0, 0, NULL, description },
 #define SPELLINGS_MAX 6
 
 const struct generic generic_events[] = {
@@ -33,24 +34,10 @@ const struct generic generic_events[] = {
 	{ "dummy", NULL, SOFTWARE(DUMMY), "Counts nothing" },
 	{ "bpf-output", NULL, SOFTWARE(BPF_OUTPUT), "Carries the output of BPF programs" },
 	{ "cgroup-switches", NULL, SOFTWARE(CGROUP_SWITCHES), "Context switches to a task of another cgroup" },
-	{ "duration_time", NULL, TOOL(DURATION), "Elapsed time, in nanoseconds" },
-	{ "user_time", NULL, TOOL(USER_TIME), "CPU time in user mode, in nanoseconds" },
-	{ "system_time", NULL, TOOL(SYSTEM_TIME), "CPU time in the kernel, in nanoseconds" },
-	{ "runqueue_time", NULL, TOOL(RUNQUEUE_TIME), "Time spent waiting for a CPU, in nanoseconds" },
-	{ "runqueue_max", NULL, TOOL(RUNQUEUE_MAX), "The longest single wait for a CPU, in nanoseconds" },
-	{ "blocked_time", NULL, TOOL(BLOCKED_TIME), "Time spent not runnable, for any reason, in nanoseconds" },
-	{ "disk_time", NULL, TOOL(DISK_TIME), "The part of blocked_time spent waiting for block I/O" },
-	{ "futex_time", NULL, TOOL(FUTEX_TIME), "The part of blocked_time on a lock or a condition variable" },
-	{ "input_time", NULL, TOOL(INPUT_TIME), "The part of blocked_time in poll, or on a socket, pipe or terminal" },
-	{ "sleep_time", NULL, TOOL(SLEEP_TIME), "The part of blocked_time on a timer, a signal or a child" },
-	{ "memory_time", NULL, TOOL(MEMORY_TIME),
-	  "The part of blocked_time in reclaim, swap or a cgroup's memory limit" },
-	{ "other_time", NULL, TOOL(OTHER_TIME), "The rest of blocked_time: any other reason, or an unknown one" },
-	{ "syscall_count", NULL, TOOL(SYSCALL_COUNT), "System calls made" },
-	{ "syscall_time", NULL, TOOL(SYSCALL_TIME), "Time inside system calls, blocked or not, in nanoseconds" },
-	{ "read_bytes", NULL, TOOL(READ_BYTES), "Bytes fetched from storage" },
-	{ "write_bytes", NULL, TOOL(WRITE_BYTES), "Bytes sent to storage, or made dirty in the page cache" },
+	// clang-format off
+	MEMBER_KIND_ROWS(NO_EVENT, )
 	{ 0 },
+	// clang-format on
 };
 
 /* One part of a cache event's name. The first spelling is the usual one. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/notice.h"
+#include "event/member_kinds.h"
 #include "machine/machine.h"
 
 #include <linux/perf_event.h>
@@ -11,29 +12,7 @@
 #define GROUP_MEMBERS_MAX 256
 #define MEMBERS_MAX 2048 /* in all groups together */
 
-/* The values of these three are stored in recordings. */
-enum member_kind {
-	MEMBER_COUNTER,
-	/* Not perf events: they have no slot, and sources fill them in. generic.c has their names. */
-	MEMBER_DURATION,
-	MEMBER_USER_TIME,
-	MEMBER_SYSTEM_TIME,
-	MEMBER_RUNQUEUE_TIME,
-	MEMBER_BLOCKED_TIME,
-	MEMBER_DISK_TIME,
-	MEMBER_FUTEX_TIME,
-	MEMBER_INPUT_TIME,
-	MEMBER_SLEEP_TIME,
-	MEMBER_SYSCALL_TIME,
-	MEMBER_RUNQUEUE_MAX,
-	MEMBER_SYSCALL_COUNT,
-	MEMBER_READ_BYTES,
-	MEMBER_WRITE_BYTES,
-	MEMBER_MEMORY_TIME,
-	MEMBER_OTHER_TIME,
-	MEMBER_KINDS,
-};
-
+/* The values of these two are stored in recordings. */
 enum group_kind {
 	GROUP_CORE,     /* one instance for each core type that has any of its hardware members */
 	GROUP_SOFTWARE, /* one instance, which follows a task on to any CPU: software, tracepoints, breakpoints, msr */
@@ -59,6 +38,7 @@ struct member {
 	bool is_unproven;    /* the hypervisor withholds some events and may this one, so its 0 is only a lower bound */
 	unsigned rounded_on; /* a bit for each core type on which its slot is_rounded; in a layout only */
 	enum member_kind kind;
+	uint64_t unknown_kind;           /* the stored id of a kind that this release does not know; else 0 */
 	bool user, kernel;               /* the modes really counted */
 	bool names_pmu;                  /* it was asked for on one core type only */
 	enum support support[TYPES_MAX]; /* by core type; all alike outside a GROUP_CORE */
@@ -163,7 +143,7 @@ void plan_free(struct plan *plan);
 /* Whether its values for two rows or intervals can be added. */
 static inline bool member_adds_up(const struct member *member)
 {
-	return !member->snapshot && member->kind != MEMBER_RUNQUEUE_MAX;
+	return !member->snapshot && member_kinds[member->kind].quantity != QUANTITY_MAXIMUM;
 }
 
 /* Whether it makes sense per second. */

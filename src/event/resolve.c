@@ -154,14 +154,6 @@ int lookup_place_by_type(struct lookup *lookup, struct perf_event_attr attr)
 	return 0;
 }
 
-/* Of a member that takes no counter. */
-static const char *unit_of_kind(enum member_kind kind)
-{
-	if (kind == MEMBER_READ_BYTES || kind == MEMBER_WRITE_BYTES)
-		return "B";
-	return kind == MEMBER_SYSCALL_COUNT ? "" : "ns";
-}
-
 static int lookup_generic(struct lookup *lookup)
 {
 	const struct generic *generic = generic_find(lookup->spec->name);
@@ -178,7 +170,7 @@ static int lookup_generic(struct lookup *lookup)
 	if (encoding.label)
 		replace(&member->name, encoding.label);
 	replace(&member->canonical, generic->name);
-	replace(&member->unit, unit_of_kind(generic->kind));
+	replace(&member->unit, member_kinds[generic->kind].unit);
 	member->kind = generic->kind;
 	lookup->event->kind = GROUP_SOFTWARE;
 	return 0;

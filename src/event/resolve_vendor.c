@@ -1,4 +1,5 @@
 /* libpfm4's names, and what to say of a name that nothing knows. */
+#include "base/text.h"
 #include "event/generic.h"
 #include "event/resolve.h"
 #include "event/vendor.h"
@@ -6,6 +7,8 @@
 
 #include <ctype.h>
 #include <errno.h>
+
+#define NAME_SHOWN_MAX 360 /* bytes, which leaves room for the lines that point */
 
 /* Each of a hybrid CPU's tables goes to its own PMU. */
 static int place_each(struct lookup *lookup, const vendor_events *found)
@@ -61,10 +64,13 @@ static void offer_catalog_names(const struct machine *machine, struct suggestion
 static int fail_near(struct lookup *lookup, int code, const struct suggestion *near, const char *message,
                      const char *otherwise)
 {
-	char *hint = near->best[0] ? mem_printf("did you mean '%s'?", near->best) : mem_strdup(otherwise);
+	struct error *error = lookup->resolver->error;
+	struct span span = lookup->spec->name_span;
+	char *name = text_printable(lookup->spec->name, NAME_SHOWN_MAX);
 
-	lookup_fail(lookup, code, hint, "%s '%s'", message, lookup->spec->name);
-	free(hint);
+	error_set(error, code, "%s '%s'", message, name);
+	error_suggest(error, lookup->resolver->request->events, span.at, span.length, near, otherwise);
+	free(name);
 	return -code;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/index.h"
 #include "frame/layout.h"
+#include "frame/task_fields.h"
 
 #define TASK_NAME_SIZE 16
 #define BREAKDOWN_NAME_SIZE 24
@@ -115,9 +116,9 @@ struct task {
 	int32_t ppid, inner_id; /* 0: unknown. inner_id is the tid inside a nested PID namespace */
 	bool exited;
 	char name[TASK_NAME_SIZE]; /* any bytes, and a NUL */
-	/* On the screen and in recordings only. 0 and NULL: unknown. The last two are a leader's. */
+	/* On the screen and in recordings only. 0 and NULL: unknown. All but the first are a leader's. */
 	char state; /* the letter that /proc has */
-	uint64_t rss_bytes;
+	uint64_t fields[TASK_FIELDS];
 	struct process_info *info;
 	struct task_origin origin;
 };

@@ -50,14 +50,13 @@ void layout_unref(struct layout *layout);
 /* From the kernel's accounting of tasks: see task_stats.h. */
 static inline bool member_is_task_stat(const struct member *member)
 {
-	return member->kind > MEMBER_DURATION;
+	return member->kind != MEMBER_COUNTER && member->kind != MEMBER_DURATION;
 }
 
 /* Those of them that are a part of a thread's wall time. */
 static inline bool member_is_task_time(const struct member *member)
 {
-	return (member_is_task_stat(member) && member->kind <= MEMBER_SYSCALL_TIME) ||
-	       member->kind == MEMBER_MEMORY_TIME || member->kind == MEMBER_OTHER_TIME;
+	return member_kinds[member->kind].quantity == QUANTITY_TIME;
 }
 
 /* What a tracepoint's filter lets through, in words; or "". */
@@ -70,7 +69,7 @@ static inline const char *member_filter(const struct member *member)
 /* Two slices' values as one. Saturating keeps COUNT_UNKNOWN what it is. */
 static inline uint64_t member_combine(const struct member *member, uint64_t a, uint64_t b)
 {
-	return member->kind == MEMBER_RUNQUEUE_MAX ? MAX(a, b) : a + MIN(b, UINT64_MAX - a);
+	return member_kinds[member->kind].quantity == QUANTITY_MAXIMUM ? MAX(a, b) : a + MIN(b, UINT64_MAX - a);
 }
 
 /* A slice's numbers are so many words: (enabled, running) for each group, then a count for each member. */

@@ -23,6 +23,9 @@ enum row_kind {
 	ROW_IDLE,   /* "(idle)": CPUs with nothing to run, where the scope is whole CPUs */
 	ROW_OTHER,  /* "(other)" */
 	ROW_TOTAL,
+	/* In a listing of source: */
+	ROW_HEADING,
+	ROW_CONTEXT, /* a line with no costs */
 };
 
 /* Names the same row from one frame to the next. */
@@ -54,12 +57,13 @@ struct row {
 	uint64_t inode;        /* of a cgroup's latest directory */
 	int type;              /* the core type of a CPU or roll-up that has just one, else TYPE_ALL */
 	unsigned folded;       /* how many rows a ROW_FOLDED stands for */
+	bool has_below;        /* a function with callers or callees, whether the report has them or not */
 	bool exited;
 	bool is_kernel; /* a kernel thread, or a fold of such */
-	/* Of tasks, where the frame has them; else 0 and NULL. A fold has the sum of the RSS, and the user if they
+	/* Of tasks, where the frame has them; else 0 and NULL. A fold has the sum of the fields, and the user if they
 	 * agree. */
 	char state[2];
-	uint64_t rss_bytes;
+	uint64_t fields[TASK_FIELDS];
 	const char *user, *command;        /* the frame's */
 	const struct frame_cgroup *cgroup; /* one in which it ran or waited */
 	bool is_skewed;                    /* its time is not quite the interval, so a rate is an estimate */

@@ -218,7 +218,8 @@ static void add_details(const struct rollup *rollup, struct row *row, const stru
 	if (row->key.view == VIEW_PROCESS && task != leader)
 		return;
 	if (row->key.kind == ROW_PLAIN) {
-		row->rss_bytes = leader ? leader->rss_bytes : 0;
+		if (leader)
+			memcpy(row->fields, leader->fields, sizeof(row->fields));
 		row->is_kernel = is_kernel_thread(rollup->frame, task);
 		row->user = info && *info->user ? info->user : NULL;
 		row->command = info && *info->command ? info->command : NULL;
@@ -226,7 +227,8 @@ static void add_details(const struct rollup *rollup, struct row *row, const stru
 	}
 	if (strcmp(row->name, task->name) != 0)
 		aggr_fold_name(row->name, task->name);
-	row->rss_bytes += row->key.view == VIEW_PROCESS ? task->rss_bytes : 0;
+	for (enum task_field field = 0; row->key.view == VIEW_PROCESS && field < TASK_FIELDS; field++)
+		row->fields[field] += task->fields[field];
 	row->is_kernel &= is_kernel_thread(rollup->frame, task);
 	row->user = !info || (row->user && strcmp(row->user, info->user) != 0) ? "" : info->user;
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "frame/grain.h"
+#include "frame/task_stats.h"
 #include "frame/variation.h"
 
 #include <math.h>
@@ -364,9 +365,9 @@ static struct count tool_count(const struct tally *tally, int m, int type)
 	const struct amount *amount = amount_of(tally, m, TYPE_ALL);
 	uint64_t value = member->kind == MEMBER_DURATION ? tally->frame->interval_ns : amount->raw;
 	/* BPF lacks a stretch of time here and there, where /proc has nothing at all of a task. */
+	bool is_in_proc = MEMBER_BIT(member->kind) & (MEMBERS_OF_MODES | MEMBER_BIT(MEMBER_RUNQUEUE_TIME));
 	bool has_nothing =
-		amount->unknown && !value &&
-		(tally->frame->source != SOURCE_BPF || tally->has_cpus || member->kind <= MEMBER_RUNQUEUE_TIME);
+		amount->unknown && !value && (tally->frame->source != SOURCE_BPF || tally->has_cpus || is_in_proc);
 
 	has_nothing |= amount->lost && !value && amount->lost >= time_run(tally);
 	if (type != TYPE_ALL || support_of(tally->frame->layout, member, type) != SUPPORT_YES || has_nothing)

@@ -11,17 +11,13 @@ unsigned task_stats_wanted(const struct layout *layout)
 
 void task_stats_add_wait(struct task_stats *stats, enum wait_state state, uint64_t ns)
 {
-	static const enum member_kind members[WAIT_STATES] = {
-		[WAIT_DISK] = MEMBER_DISK_TIME,     [WAIT_FUTEX] = MEMBER_FUTEX_TIME,
-		[WAIT_INPUT] = MEMBER_INPUT_TIME,   [WAIT_SLEEP] = MEMBER_SLEEP_TIME,
-		[WAIT_MEMORY] = MEMBER_MEMORY_TIME, [WAIT_OTHER] = MEMBER_OTHER_TIME,
-		[WAIT_UNSURE] = MEMBER_OTHER_TIME,  [WAIT_RUNQUEUE] = MEMBER_RUNQUEUE_TIME,
-	};
+	enum wait_state counted_as = state == WAIT_UNSURE ? WAIT_OTHER : state;
 
 	if (!ns)
 		return;
-	if (members[state])
-		stats->of[members[state]] += ns;
+	for (enum member_kind kind = 0; kind < MEMBER_KINDS; kind++)
+		if (member_kinds[kind].wait == counted_as)
+			stats->of[kind] += ns;
 	if (state < WAIT_RUNQUEUE)
 		stats->of[MEMBER_BLOCKED_TIME] += ns;
 	if (state == WAIT_UNSURE)

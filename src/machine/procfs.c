@@ -155,6 +155,7 @@ int procfs_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 		STIME,
 		CUTIME,
 		CSTIME,
+		NUM_THREADS = 20,
 		STARTTIME = 22,
 		RSS = 24,
 		SIGIGNORE = 33,
@@ -181,6 +182,7 @@ int procfs_stat(pid_t pid, pid_t tid, struct proc_stat *stat)
 	stat->is_forked = fields[FLAGS] & PF_FORKNOEXEC;
 	stat->ignores_children = fields[SIGIGNORE] >> (SIGCHLD - 1) & 1;
 	stat->rss_bytes = fields[RSS] * (uint64_t)getpagesize();
+	stat->n_threads = fields[NUM_THREADS];
 	stat->cpu = (int)fields[PROCESSOR];
 	stat->start_ticks = fields[STARTTIME];
 	stat->user_ns = ticks_to_ns(fields[UTIME]);

@@ -29,7 +29,7 @@ struct proc_stat {
 	uint64_t user_ns, system_ns;
 	uint64_t reaped_user_ns, reaped_system_ns; /* of the children that its process waited for */
 	uint64_t reaped_faults;
-	uint64_t rss_bytes; /* of its process */
+	uint64_t rss_bytes, n_threads; /* of its process */
 };
 
 /* From /proc/ID/status, which takes a pid or a tid. */

@@ -11,7 +11,7 @@
 #define WAIT_INLINE static inline __attribute__((always_inline))
 
 enum wait_state {
-	WAIT_OTHER, /* blocked, for none of the next five reasons */
+	WAIT_OTHER, /* blocked, for none of the reasons that follow */
 	WAIT_DISK,
 	WAIT_FUTEX,
 	WAIT_INPUT,

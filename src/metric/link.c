@@ -49,20 +49,14 @@ static int fail_unknown(const struct linker *linker, const char *text, const str
 {
 	struct suggestion suggestion = { .word = input->name };
 	bool is_constant = expr_is_constant(input->name);
-	char *hint = NULL;
 
 	linker->names->knows(linker->names->context, input->name, &suggestion);
-	if (suggestion.best[0])
-		hint = mem_printf("did you mean '%s'?", suggestion.best);
 	error_set(linker->error, ENOENT,
 	          is_constant ? "the value of '%.100s' is not known here" : "'%.100s' is not a member of any group",
 	          input->name);
 	if (!input->is_vendor)
-		error_point(linker->error, text, input->at, input->length,
-		            hint
-		                    ?: is_constant ? NULL
-		                                   : "add it with -e");
-	free(hint);
+		error_suggest(linker->error, text, input->at, input->length, &suggestion,
+		              is_constant ? NULL : "add it with -e");
 	return -ENOENT;
 }
 

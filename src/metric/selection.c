@@ -145,10 +145,11 @@ static void tell_of_unknown(const struct builder *builder, const char *metric, c
 		return;
 	}
 
-	const char *hint = strstr(why.text, "did you mean") ?: "";
+	char *hint = *why.suggestion ? mem_printf("; did you mean '%s'?", why.suggestion) : NULL;
 
-	notices_add(&builder->setup->plan.notices, NOTICE_PROBLEM, "metric '%s' is not shown: %.*s%s%.*s", metric,
-	            (int)strcspn(why.text, "\n"), why.text, *hint ? "; " : "", (int)strcspn(hint, "\n"), hint);
+	notices_add(&builder->setup->plan.notices, NOTICE_PROBLEM, "metric '%s' is not shown: %.*s%s", metric,
+	            (int)strcspn(why.text, "\n"), why.text, hint ?: "");
+	free(hint);
 }
 
 static bool add_preset_of(const struct builder *builder, const char *metric, int *status)

@@ -252,12 +252,10 @@ static void put_identity(struct json *json, const struct report *report, const s
 		put_id(json, "pid", row, (uint32_t)row->pid);
 	if (report->view == VIEW_CGROUP)
 		json_text(json, "cgroup", row->detail);
-	if (report->view != VIEW_PROCESS)
-		put_id(json,
-		       report->view == VIEW_THREAD ? "tid"
-		       : report->view == VIEW_CPU  ? "cpu"
-		                                   : "id",
-		       row, export_id(row));
+	if (report->view == VIEW_THREAD)
+		put_id(json, "tid", row, export_id(row));
+	else if (report->view != VIEW_PROCESS)
+		put_id(json, report->view == VIEW_CPU ? "cpu" : "id", row, export_id(row));
 	json_text(json, "name", row->name);
 	if (row->folded)
 		json_uint(json, "folded", row->folded);
@@ -267,8 +265,9 @@ static void put_identity(struct json *json, const struct report *report, const s
 		json_text(json, "command", row->command);
 	if (*row->state)
 		json_text(json, "task_state", row->state);
-	if (row->rss_bytes)
-		json_uint(json, "rss_bytes", row->rss_bytes);
+	for (enum task_field field = 0; field < TASK_FIELDS; field++)
+		if (row->fields[field])
+			json_uint(json, task_fields[field].json_key, row->fields[field]);
 	if (row->inner_id)
 		put_id(json, "inner_id", row, (uint32_t)row->inner_id);
 	if (row->exited)

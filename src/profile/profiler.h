@@ -77,7 +77,7 @@ int profiler_set_leader(struct profiler *profiler, int group, int member, struct
  * row / total is a share. A row's detail is its object, and cpu_ns and type_ns are its Self time.
  *
  * Functions have parent 0. Below each row named in the query come its callers or callees, with that row's id as their
- * parent. Ids last from one report to the next. row.folded is 1 where a row has any below it, expanded or not.
+ * parent. Ids last from one report to the next.
  * Free the report before the profiler is closed. query may be NULL.
  */
 struct report *profiler_report(const struct profiler *profiler, int group, const struct tree_query *query);

@@ -186,7 +186,7 @@ static struct row *add_row(const struct filling *filling)
 
 	row->parent = node->parent;
 	row->function = node->function;
-	row->folded = node->has_below;
+	row->has_below = node->has_below;
 	if (filling->lines) {
 		const struct source_line *line = source_lines_find(&resolver->lines, node->line);
 

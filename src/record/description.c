@@ -11,7 +11,7 @@ static void put_member(bytes *out, const struct member *member, int n_types)
 	wire_put_text(out, member->canonical);
 	wire_put_text(out, member->unit);
 	wire_put_double(out, member->scale);
-	wire_put(out, member->kind);
+	wire_put(out, member->unknown_kind ?: member_kinds[member->kind].stored_id);
 	wire_put(out, member->user);
 	wire_put(out, member->kernel);
 	wire_put(out, member->names_pmu);
@@ -26,7 +26,11 @@ static void get_member(struct cursor *in, struct member *member, int n_types)
 	member->unit = wire_get_text(in);
 	member->scale = wire_get_double(in);
 	wire_check(in, member->scale >= 0 && member->scale <= SCALE_MAX);
-	member->kind = (enum member_kind)wire_get(in, MEMBER_KINDS - 1);
+
+	uint64_t stored_id = wire_get(in, UINT32_MAX);
+
+	member->kind = member_kind_stored_as(stored_id);
+	member->unknown_kind = member->kind == MEMBER_UNKNOWN_AMOUNT ? stored_id : 0;
 	member->user = wire_get(in, 1);
 	member->kernel = wire_get(in, 1);
 	member->names_pmu = wire_get(in, 1);
@@ -159,34 +163,35 @@ struct layout *description_get(struct cursor *in, struct record_setup *setup)
 	return layout;
 }
 
-/* Few machines have such members, so the part is left out where it would be empty. */
-static void put_unproven(bytes *out, const struct layout *layout)
+/* A number for each member. Few layouts have any but 0, and the part is left out then. */
+static void put_rare_part(bytes *out, enum part tag, const struct layout *layout,
+                          uint64_t (*number_of)(const struct member *))
 {
 	bytes part = { 0 };
 	bool has_any = false;
 
-	vec_each(member, &layout->members)
-		has_any |= member->is_unproven;
-	if (!has_any)
-		return;
-	vec_each(member, &layout->members)
-		wire_put(&part, member->is_unproven);
-	wire_put_part(out, PART_UNPROVEN, &part);
+	vec_each(member, &layout->members) {
+		wire_put(&part, number_of(member));
+		has_any |= number_of(member) != 0;
+	}
+	if (has_any)
+		wire_put_part(out, tag, &part);
+	vec_free(&part);
 }
 
-/* Likewise. */
-static void put_rounded(bytes *out, const struct layout *layout)
+static uint64_t is_unproven(const struct member *member)
 {
-	bytes part = { 0 };
-	unsigned any = 0;
+	return member->is_unproven;
+}
 
-	vec_each(member, &layout->members) {
-		wire_put(&part, member->rounded_on);
-		any |= member->rounded_on;
-	}
-	if (any)
-		wire_put_part(out, PART_ROUNDED, &part);
-	vec_free(&part);
+static uint64_t rounded_on(const struct member *member)
+{
+	return member->rounded_on;
+}
+
+static uint64_t is_maximum(const struct member *member)
+{
+	return member_kinds[member->kind].quantity == QUANTITY_MAXIMUM;
 }
 
 void description_put_parts(bytes *out, const struct layout *layout, const struct record_setup *setup)
@@ -214,8 +219,9 @@ void description_put_parts(bytes *out, const struct layout *layout, const struct
 		wire_put_text(&part, setup->command_line);
 		wire_put_part(out, PART_COMMAND_LINE, &part);
 	}
-	put_unproven(out, layout);
-	put_rounded(out, layout);
+	put_rare_part(out, PART_UNPROVEN, layout, is_unproven);
+	put_rare_part(out, PART_ROUNDED, layout, rounded_on);
+	put_rare_part(out, PART_MAXIMA, layout, is_maximum);
 }
 
 void description_get_part(struct cursor *in, uint64_t tag, struct layout *layout, struct record_setup *setup)
@@ -235,6 +241,9 @@ void description_get_part(struct cursor *in, uint64_t tag, struct layout *layout
 		layout->members.at[i].is_unproven = wire_get(in, 1);
 	for (size_t i = 0; tag == PART_ROUNDED && i < layout->members.n; i++)
 		layout->members.at[i].rounded_on = (unsigned)wire_get(in, (1U << TYPES_MAX) - 1);
+	for (size_t i = 0; tag == PART_MAXIMA && i < layout->members.n; i++)
+		if (wire_get(in, 1) && layout->members.at[i].unknown_kind)
+			layout->members.at[i].kind = MEMBER_UNKNOWN_MAXIMUM;
 	for (size_t i = 0; tag == PART_MEMBERS && i < layout->members.n; i++) {
 		struct member *member = &layout->members.at[i];
 

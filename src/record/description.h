@@ -22,6 +22,8 @@ enum part {
 	PART_UNPROVEN,
 	PART_ROUNDED,
 	PART_ORIGINS,
+	PART_MAXIMA,
+	PART_TASK_FIELD,
 };
 
 void description_put(bytes *out, const struct layout *layout, const struct record_setup *setup);

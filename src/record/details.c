@@ -14,6 +14,11 @@ enum {
 };
 
 enum {
+	FIELD_VALUE = 1,
+	FIELD_COLUMNS,
+};
+
+enum {
 	INFO_NONE,
 	INFO_OF_MODEL,
 	INFO_FOLLOWS,
@@ -47,9 +52,18 @@ static struct matrix tabulate_tasks(const struct frame *frame)
 		uint64_t *row = matrix_row(&matrix, i);
 
 		row[TASK_STATE] = (unsigned char)frame->tasks.at[i].state;
-		row[TASK_RSS] = frame->tasks.at[i].rss_bytes;
+		row[TASK_RSS] = frame->tasks.at[i].fields[TASK_FIELD_RSS];
 		row[TASK_INFO] = frame->tasks.at[i].info ? INFO_OF_MODEL : INFO_NONE;
 	}
+	return matrix;
+}
+
+static struct matrix tabulate_field(const struct frame *frame, enum task_field field)
+{
+	struct matrix matrix = matrix_new(frame->tasks.n, FIELD_COLUMNS);
+
+	for (size_t i = 0; i < matrix.rows; i++)
+		matrix_row(&matrix, i)[FIELD_VALUE] = frame->tasks.at[i].fields[field];
 	return matrix;
 }
 
@@ -57,6 +71,8 @@ void key_details_take(struct key_details *key, const struct frame *frame)
 {
 	key_details_free(key);
 	key->tasks = tabulate_tasks(frame);
+	for (enum task_field field = 0; field < TASK_FIELDS; field++)
+		key->fields[field] = tabulate_field(frame, field);
 	vec_each(task, &frame->tasks)
 		*vec_push(&key->infos) = process_info_ref(task->info);
 }
@@ -67,6 +83,8 @@ void key_details_free(struct key_details *key)
 		process_info_unref(*info);
 	vec_free(&key->infos);
 	matrix_free(&key->tasks);
+	for (enum task_field field = 0; field < TASK_FIELDS; field++)
+		matrix_free(&key->fields[field]);
 }
 
 static struct process_info *info_of_model(const struct key_details *key, uint64_t model)
@@ -112,7 +130,7 @@ static void get_tasks(struct cursor *in, struct frame *frame, const struct key_d
 		if (!wire_check(in, row[TASK_STATE] <= 'z' && row[TASK_INFO] <= INFO_FOLLOWS && !task->info))
 			break;
 		task->state = (char)row[TASK_STATE];
-		task->rss_bytes = row[TASK_RSS];
+		task->fields[TASK_FIELD_RSS] = row[TASK_RSS];
 		if (row[TASK_INFO] == INFO_OF_MODEL) {
 			task->info = process_info_ref(info_of_model(key, row[0]));
 		} else if (row[TASK_INFO] == INFO_FOLLOWS) {
@@ -124,6 +142,42 @@ static void get_tasks(struct cursor *in, struct frame *frame, const struct key_d
 		}
 	}
 	matrix_free(&matrix);
+}
+
+static void put_field(bytes *out, const struct frame *frame, enum task_field field, const struct matrix *models,
+                      const struct key_details *key)
+{
+	struct matrix matrix = tabulate_field(frame, field);
+	bytes part = { 0 };
+	bool any = false;
+
+	for (size_t i = 0; i < matrix.rows; i++) {
+		matrix_row(&matrix, i)[0] = matrix_row(models, i)[0];
+		any |= matrix_row(&matrix, i)[FIELD_VALUE] != 0;
+	}
+	if (any) {
+		wire_put(&part, task_fields[field].stored_id);
+		matrix_put(&part, &matrix, &key->fields[field], NULL);
+		wire_put_part(out, PART_TASK_FIELD, &part);
+	}
+	matrix_free(&matrix);
+}
+
+/* One that a later release has added is passed over. */
+static void get_field(struct cursor *in, struct frame *frame, const struct key_details *key)
+{
+	uint64_t stored_id = wire_get(in, UINT64_MAX);
+
+	for (enum task_field field = 0; field < TASK_FIELDS; field++) {
+		if (task_fields[field].stored_id != stored_id)
+			continue;
+
+		struct matrix matrix = matrix_get(in, FIELD_COLUMNS, &key->fields[field]);
+
+		for (size_t i = 0; wire_check(in, matrix.rows == frame->tasks.n) && i < matrix.rows; i++)
+			frame->tasks.at[i].fields[field] = matrix_row(&matrix, i)[FIELD_VALUE];
+		matrix_free(&matrix);
+	}
 }
 
 static void put_origins(bytes *out, const struct frame *frame)
@@ -267,6 +321,9 @@ static void get_breakdowns(struct cursor *in, struct frame *frame)
 void details_put(bytes *out, const struct frame *frame, const struct matrix *models, const struct key_details *key)
 {
 	put_tasks(out, frame, models, key);
+	for (enum task_field field = 0; field < TASK_FIELDS; field++)
+		if (field != TASK_FIELD_RSS) /* which is a column of PART_TASKS */
+			put_field(out, frame, field, models, key);
 	put_origins(out, frame);
 	put_cgroups(out, frame);
 	put_gauges(out, frame);
@@ -280,6 +337,8 @@ void details_get_part(struct cursor *in, uint64_t tag, struct frame *frame, cons
 {
 	if (tag == PART_TASKS)
 		get_tasks(in, frame, key);
+	else if (tag == PART_TASK_FIELD)
+		get_field(in, frame, key);
 	else if (tag == PART_ORIGINS)
 		get_origins(in, frame);
 	else if (tag == PART_CGROUPS)

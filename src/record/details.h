@@ -6,7 +6,7 @@
 
 /* What is kept of those of a key frame. Zeroed is none. */
 struct key_details {
-	struct matrix tasks;
+	struct matrix tasks, fields[TASK_FIELDS];
 	VEC(struct process_info *) infos; /* by task */
 };
 

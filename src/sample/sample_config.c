@@ -29,12 +29,9 @@ static int find_term(const char *list, const char *start, size_t length, struct 
 	for (size_t i = 0; i < ARRAY_SIZE(branch_terms); i++)
 		suggestion_offer(&suggestion, branch_terms[i]);
 
-	char *hint = suggestion.best[0] ? mem_printf("did you mean '%s'?", suggestion.best)
-	                                : mem_strdup("try any, any_call, any_ret, cond, u, k or counter");
-
 	error_set(error, EINVAL, "unknown branch filter '%.40s'", word);
-	error_point(error, list, (size_t)(start - list), length, hint);
-	free(hint);
+	error_suggest(error, list, (size_t)(start - list), length, &suggestion,
+	              "try any, any_call, any_ret, cond, u, k or counter");
 	free(word);
 	return -EINVAL;
 }

@@ -9,7 +9,7 @@
 #include "sample/suspend_watch.h"
 #include "sample/task_rates.h"
 #include "scope/cgroup_moves.h"
-#include "source/inherited_clock.h"
+#include "source/shared/inherited_clock.h"
 
 #include <errno.h>
 

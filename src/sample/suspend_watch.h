@@ -13,7 +13,7 @@ struct suspend_watch {
 };
 
 void suspend_watch_init(struct suspend_watch *watch);
-/* By the same rule as for counts, in source/suspend_gap.c. */
+/* By the same rule as for counts, in source/shared/suspend_gap.c. */
 bool suspend_spoils_counts(const struct attach *attach);
 /* Whether the time between the sample and the one before it may hold a suspend. */
 bool suspend_watch_spans(struct suspend_watch *watch, const struct charge *charge);

@@ -84,6 +84,8 @@ static struct named_task *find_or_add(struct task_names *names, struct task_id i
 	return known;
 }
 
+#define COPY_FIELD(kind, source, ...) known->task.fields[TASK_FIELD_##kind] = stat.source;
+
 /* Its name too, if it has none. */
 static void read_state(struct named_task *known)
 {
@@ -91,7 +93,7 @@ static void read_state(struct named_task *known)
 
 	if (known->task.exited || procfs_stat(known->task.id.pid, known->task.id.tid, &stat) < 0) {
 		known->task.state = 0;
-		known->task.rss_bytes = 0;
+		memset(known->task.fields, 0, sizeof(known->task.fields));
 		return;
 	}
 	if (!known->task.name[0])
@@ -101,7 +103,7 @@ static void read_state(struct named_task *known)
 	if (known->task.id.pid != known->task.id.tid)
 		return;
 	known->task.ppid = stat.ppid;
-	known->task.rss_bytes = stat.rss_bytes;
+	TASK_FIELD_ROWS(COPY_FIELD)
 }
 
 void task_names_meet(struct task_names *names, struct task_id id)
@@ -223,7 +225,8 @@ static void update_details(struct task_names *names, bool reclaimed)
 		if (!names->tasks.at[at].idle_for)
 			find_or_add(names, task_leader(names->tasks.at[at].task.id))->process_ran = true;
 	vec_each(known, &names->tasks) {
-		bool may_have_shrunk = known->task.rss_bytes && (reclaimed || known->idle_for % LINGER_INTERVALS == 0);
+		bool may_have_shrunk =
+			known->task.fields[TASK_FIELD_RSS] && (reclaimed || known->idle_for % LINGER_INTERVALS == 0);
 
 		if (!known->idle_for || known->process_ran || known->has_woken || known->task.exited || may_have_shrunk)
 			read_state(known);

@@ -155,8 +155,7 @@ int counting_open(struct counting *counting, struct source_wish wish, struct err
 	wish.wants_rows |= plan_has_uprobe(&counting->setup.plan);
 	vec_each(group, &counting->setup.plan.groups)
 		vec_each(member, &group->members)
-			wish.has_waits |= member->kind != MEMBER_RUNQUEUE_TIME &&
-			                  (MEMBER_BIT(member->kind) & (MEMBERS_OF_WAITS | MEMBERS_OF_SYSCALLS));
+			wish.has_waits |= MEMBER_BIT(member->kind) & (MEMBERS_OF_WAITS | MEMBERS_OF_SYSCALLS);
 
 	int status = open_kind(counting, &wish, source_choose(&wish, &why), error);
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "metric/selection.h"
-#include "source/inherited_clock.h"
+#include "source/shared/inherited_clock.h"
 #include "source/source.h"
 
 struct counting {

@@ -4,8 +4,8 @@
 #include "base/clock.h"
 #include "scope/cgroup_table.h"
 #include "scope/task_names.h"
-#include "source/inherited_clock.h"
-#include "source/rotation.h"
+#include "source/shared/inherited_clock.h"
+#include "source/shared/rotation.h"
 #include "source/source.h"
 
 struct source_context {

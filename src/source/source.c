@@ -9,10 +9,10 @@
 #include "machine/procfs.h"
 #include "machine/suspend.h"
 #include "source/driver.h"
-#include "source/sanity_checks.h"
-#include "source/suspend_gap.h"
-#include "source/times.h"
-#include "source/uncore.h"
+#include "source/shared/sanity_checks.h"
+#include "source/shared/suspend_gap.h"
+#include "source/shared/times.h"
+#include "source/shared/uncore.h"
 
 #include <errno.h>
 

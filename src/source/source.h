@@ -18,8 +18,7 @@ struct source_wish {
 	const char *command; /* the name of the launched command that is the scope; or NULL */
 	bool summary, screen;
 	bool detailed;   /* other views may be wanted later: on the screen, or from a recording */
-	bool has_waits;  /* a member is one that the launch source lacks. Scripts expect its one row with runqueue_time
-	                  */
+	bool has_waits;  /* a member is one that the launch source lacks */
 	bool wants_rows; /* of a command's processes; or its children could not inherit the groups */
 	bool wants_breakdown;
 	enum attribution attribution;

@@ -17,7 +17,7 @@ enum column_kind {
 	COLUMN_DETAIL,
 	COLUMN_STATE,
 	COLUMN_CPU,
-	COLUMN_RSS,
+	COLUMN_FIELD, /* of task_fields.h */
 	COLUMN_THROTTLED,
 	COLUMN_TYPE,
 	/* These stand under a group or a core type. */
@@ -30,7 +30,7 @@ enum column_kind {
 
 struct column_id {
 	enum column_kind kind;
-	int index; /* of the member, the metric, or the group for MUX and the bar */
+	int index; /* of the member, the metric or the field; or the group for MUX and the bar */
 	int type;
 };
 
@@ -65,18 +65,15 @@ struct number cell_number(const struct report *report, struct column_id column, 
                           const struct cell_format *format);
 /* For columns of text but COLUMN_TYPE: any bytes. */
 const char *cell_words(const struct report *report, const struct row *row, enum column_kind kind);
+bool column_is_text(enum column_kind kind);
+/* The group that a member, a metric or a MUX stands under. */
+int column_group(const struct report *report, struct column_id column);
 /* Before a value, or in place of one. Empty for `counted`. */
 const char *cell_mark(enum count_state state, const struct glyphs *glyphs);
 
 static inline bool column_id_equal(struct column_id a, struct column_id b)
 {
 	return a.kind == b.kind && a.index == b.index && a.type == b.type;
-}
-
-static inline bool column_is_text(enum column_kind kind)
-{
-	return kind == COLUMN_NAME || kind == COLUMN_DETAIL || kind == COLUMN_TYPE || kind == COLUMN_USER ||
-	       kind == COLUMN_STATE;
 }
 
 static inline bool metric_shows_time(const struct metric *metric, const struct cell_format *format)

@@ -1,4 +1,5 @@
 /* What bands and columns are called. */
+#include "table/column_kinds.h"
 #include "table/internal.h"
 
 #include <strings.h>
@@ -165,15 +166,9 @@ char *table_member_header(const struct table *table, int index, int type, bool i
 
 const char *table_column_name(const struct report *report, struct column_id id)
 {
-	static const char *const names[] = {
-		[COLUMN_NONE] = "",     [COLUMN_ID] = "id",         [COLUMN_USER] = "user",
-		[COLUMN_NAME] = "name", [COLUMN_DETAIL] = "detail", [COLUMN_STATE] = "state",
-		[COLUMN_CPU] = "cpu",   [COLUMN_RSS] = "rss",       [COLUMN_THROTTLED] = "throttled",
-		[COLUMN_TYPE] = "pmu",  [COLUMN_BAR] = "bar",       [COLUMN_TIME] = "residency",
-		[COLUMN_MUX] = "mux",
-	};
-
-	return id.kind == COLUMN_MEMBER   ? report->layout->members.at[id.index].name
-	       : id.kind == COLUMN_METRIC ? report->metrics->at[id.index].name
-	                                  : names[id.kind];
+	if (id.kind == COLUMN_MEMBER)
+		return report->layout->members.at[id.index].name;
+	if (id.kind == COLUMN_METRIC)
+		return report->metrics->at[id.index].name;
+	return id.kind == COLUMN_FIELD ? task_fields[id.index].name : column_kinds[id.kind].name;
 }

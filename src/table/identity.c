@@ -5,6 +5,7 @@
 #define LISTING_WIDTH 56
 #define NARROW 100
 #define ROOMY 120
+#define FIELD_WIDTH 4
 
 static void add_identity(struct table *table, enum column_kind kind, const char *header, int width)
 {
@@ -44,17 +45,42 @@ bool table_shows_commands(const struct table *table)
 }
 
 /* One that is left out for want of room can still be chosen. */
-static void add_detail(struct table *table, enum column_kind kind, const char *header, int width, bool has_room)
+static void add_detail(struct table *table, struct column_id id, const char *header, int width, bool has_room)
 {
-	struct column_id id = { kind, 0, TYPE_ALL };
 	const char *name = table_column_name(table->report, id);
 
 	if (!has_details(table))
 		return;
 	if (has_room || table_lists(table->options.shown, name))
-		add_identity(table, kind, header, width);
+		table->n_identity += table_add_column(table, id, header, width);
 	else
 		table_offer_column(table, name, false);
+}
+
+static bool any_row_has(const struct report *report, enum task_field field)
+{
+	vec_each(row, &report->rows)
+		if (row->fields[field])
+			return true;
+	return false;
+}
+
+/* Threads share their process's, so their view has none unless it is chosen. */
+static void add_fields(struct table *table)
+{
+	bool has_room = table->has_room_for_details && table->report->view == VIEW_PROCESS;
+
+	for (enum task_field field = 0; field < TASK_FIELDS; field++)
+		if (task_fields[field].is_shown || any_row_has(table->report, field))
+			add_detail(table, (struct column_id){ COLUMN_FIELD, (int)field, TYPE_ALL },
+			           task_fields[field].header, FIELD_WIDTH, has_room && task_fields[field].is_shown);
+}
+
+static int command_width(const struct table *table, int room)
+{
+	if (table->options.tree)
+		return MIN(18, room / 4);
+	return room >= ROOMY ? TASK_NAME_SIZE - 1 : MIN(NAME_WIDTH_LEAST, MAX(room / 6, 9));
 }
 
 static void add_task_identity(struct table *table, int room)
@@ -62,14 +88,13 @@ static void add_task_identity(struct table *table, int room)
 	bool threads = table->report->view == VIEW_THREAD;
 
 	add_identity(table, COLUMN_ID, threads ? "TID" : "PID", id_width(table, 6));
-	add_detail(table, COLUMN_USER, "USER", room >= NARROW ? 8 : 6, table->has_room_for_details);
-	add_identity(table, COLUMN_NAME, "COMMAND",
-	             table->options.tree ? MIN(18, room / 4)
-	             : room >= ROOMY     ? TASK_NAME_SIZE - 1
-	                                 : MIN(NAME_WIDTH_LEAST, MAX(room / 6, 9)));
+	add_detail(table, (struct column_id){ COLUMN_USER, 0, TYPE_ALL }, "USER", room >= NARROW ? 8 : 6,
+	           table->has_room_for_details);
+	add_identity(table, COLUMN_NAME, "COMMAND", command_width(table, room));
 	if (has_details(table) && !threads)
 		table_offer_column(table, COLUMN_ARGUMENTS, table_shows_commands(table));
-	add_detail(table, COLUMN_STATE, "S", 1, table->has_room_for_details && room >= NARROW);
+	add_detail(table, (struct column_id){ COLUMN_STATE, 0, TYPE_ALL }, "S", 1,
+	           table->has_room_for_details && room >= NARROW);
 }
 
 static void add_cpu_identity(struct table *table, int room)
@@ -109,9 +134,8 @@ void table_choose_identity(struct table *table)
 	}
 	if (view != VIEW_SYMBOL)
 		add_identity(table, COLUMN_CPU, "CPU%", 5);
-	/* Threads share their process's. */
 	if (view <= VIEW_THREAD)
-		add_detail(table, COLUMN_RSS, "RSS", 4, table->has_room_for_details && view == VIEW_PROCESS);
+		add_fields(table);
 	if (view == VIEW_CGROUP && room >= 60)
 		add_identity(table, COLUMN_THROTTLED, "THROTTLED", 0);
 	if (table->arrangement == ARRANGE_STACKED)

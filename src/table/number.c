@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdarg.h>
 #include <stdio.h>
 
 /* What would round up to four figures. */
@@ -166,5 +167,16 @@ struct number number_time_of_day(uint64_t wall_ns)
 	struct number date = number_date(wall_ns), number = { "" };
 
 	snprintf(number.text, sizeof(number.text), "%s", strchr(date.text, ' ') ? strchr(date.text, ' ') + 1 : "");
+	return number;
+}
+
+struct number number_printf(const char *format, ...)
+{
+	struct number number;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(number.text, sizeof(number.text), format, args);
+	va_end(args);
 	return number;
 }

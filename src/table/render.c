@@ -124,6 +124,13 @@ char *table_name_text(const struct table *table, const struct entry *entry, int 
 	return text;
 }
 
+static enum style state_style(char state)
+{
+	if (state == 'R')
+		return STYLE_GOOD;
+	return state == 'D' ? STYLE_BAD : STYLE_DIM;
+}
+
 static void add_cell(const struct table *table, const struct entry *entry, const struct column *column, int part,
                      struct line *line)
 {
@@ -144,12 +151,8 @@ static void add_cell(const struct table *table, const struct entry *entry, const
 	} else if (column_is_text(id.kind)) {
 		const char *words = cell_words(table->report, entry->row, id.kind);
 
-		line_add_field(line,
-		               id.kind != COLUMN_STATE ? STYLE_DIM
-		               : *words == 'R'         ? STYLE_GOOD
-		               : *words == 'D'         ? STYLE_BAD
-		                                       : STYLE_DIM,
-		               words, width, ALIGN_LEFT, format->glyphs);
+		line_add_field(line, id.kind == COLUMN_STATE ? state_style(*words) : STYLE_DIM, words, width,
+		               ALIGN_LEFT, format->glyphs);
 	} else if (id.kind == COLUMN_BAR) {
 		id.type = id.type == TYPE_OF_LINE ? part : id.type;
 		topdown_bar_add(line, table->report, entry->row, id, format->glyphs, width);
@@ -166,10 +169,10 @@ static void add_cell(const struct table *table, const struct entry *entry, const
 
 void table_row_line(const struct table *table, const struct entry *entry, int part, struct line *line)
 {
-	enum row_kind kind = table->options.is_listing ? entry->row->key.kind : ROW_PLAIN;
+	enum row_kind kind = entry->row->key.kind;
 	int band = -1;
 
-	if (kind == ROW_FOLDED) {
+	if (kind == ROW_HEADING) {
 		line_add(line, STYLE_ACCENT, part ? "" : entry->row->name);
 		return;
 	}
@@ -177,10 +180,10 @@ void table_row_line(const struct table *table, const struct entry *entry, int pa
 		if (column->x < 0)
 			continue;
 		reach(table, column, &band, STYLE_PLAIN, line);
-		if (kind != ROW_OTHER || column->id.kind == COLUMN_NAME)
+		if (kind != ROW_CONTEXT || column->id.kind == COLUMN_NAME)
 			add_cell(table, entry, column, part, line);
 	}
-	if (entry->row->exited || entry->row->key.kind == ROW_IDLE || kind == ROW_OTHER)
+	if (entry->row->exited || kind == ROW_IDLE || kind == ROW_CONTEXT)
 		line_restyle(line, STYLE_DIM);
 	vec_each(span, &line->spans)
 		if (entry->row->key.kind == ROW_TOTAL && span->style == STYLE_PLAIN)

@@ -95,20 +95,17 @@ char *table_describe(const struct table *table, struct column_id id)
 	vec_each(column, &table->columns) {
 		if (column->id.kind != id.kind || column->id.index != id.index)
 			continue;
-		mem_append(&text, "%s",
-		           id.kind == COLUMN_METRIC ? (table->report->metrics->at[id.index].is_time_share
-		                                               ? table->report->metrics->at[id.index].name
-		                                               : table->report->metrics->at[id.index].title)
-		                                    : column->header);
+
+		const struct metric *metric = id.kind == COLUMN_METRIC ? &table->report->metrics->at[id.index] : NULL;
+
+		if (metric)
+			mem_append(&text, "%s", metric->is_time_share ? metric->name : metric->title);
+		else
+			mem_append(&text, "%s", column->header);
 		break;
 	}
 	mem_append(&text, "%s%s", id.type >= 0 ? " on " : "", id.type >= 0 ? layout->types[id.type] : "");
-	if (layout->groups.n > 1 && id.kind >= COLUMN_MEMBER) {
-		int group = id.kind == COLUMN_MEMBER   ? layout_group_of(layout, id.index)
-		            : id.kind == COLUMN_METRIC ? table->report->metrics->at[id.index].group
-		                                       : id.index;
-
-		mem_append(&text, " in %s", layout->groups.at[group].name);
-	}
+	if (layout->groups.n > 1 && id.kind >= COLUMN_MEMBER)
+		mem_append(&text, " in %s", layout->groups.at[column_group(table->report, id)].name);
 	return text;
 }

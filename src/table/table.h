@@ -28,8 +28,7 @@ struct table_options {
 	struct sort sort;
 	const char *filter; /* part of a name, id, path, user or command line, in any case; or NULL */
 	bool tree;
-	/* Of source: the rows keep their order. A ROW_FOLDED is a heading, and a ROW_OTHER a line with no costs. */
-	bool is_listing;
+	bool is_listing;        /* of source: the rows keep their order */
 	const uint64_t *closed; /* ids of the tree's rows whose descendants are hidden */
 	size_t n_closed;
 	bool busy_only;        /* leave out rows that did nothing */

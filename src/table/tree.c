@@ -86,7 +86,7 @@ static void describe(const struct table *table, struct entry *sorted, const stru
 	entry->closed = entry->has_children && is_closed(table, entry->row);
 	/* A profile holds only the rows below those that were opened. */
 	if (table->report->view == VIEW_SYMBOL && !entry->has_children)
-		entry->has_children = entry->closed = entry->row->folded;
+		entry->has_children = entry->closed = entry->row->has_below;
 }
 
 void table_nest_rows(struct table *table, bool *wanted)

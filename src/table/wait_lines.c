@@ -22,10 +22,13 @@ struct sheet {
 	lines *text;
 };
 
-/* Appends " usr 12%", unless it is not counted or, with `always` unset, is 0. */
-static void add_share(const struct sheet *sheet, char **text, enum member_kind kind, const char *label, bool always)
+/* Appends ", disk 12%", unless that is not counted. A reason or a maximum is left out where it is next to nothing. */
+static void add_share(const struct sheet *sheet, char **text, enum member_kind kind)
 {
 	const struct layout *layout = sheet->report->layout;
+	const struct member_kind_row *row = &member_kinds[kind];
+	bool is_maximum = row->quantity == QUANTITY_MAXIMUM, is_aside = is_maximum || row->family == FAMILY_REASON;
+	const char *gap = is_aside ? ", " : "  ";
 
 	for (int m = 0; m < (int)layout->members.n; m++) {
 		const struct count *count = report_count(sheet->report, sheet->row, m, TYPE_ALL);
@@ -36,12 +39,12 @@ static void add_share(const struct sheet *sheet, char **text, enum member_kind k
 		double percent = 100 * (double)count->value / (double)MAX(sheet->report->interval_ns, 1);
 		const char *mark = count->state > COUNT_COUNTED ? cell_mark(count->state, sheet->format->glyphs) : "";
 
-		if (!count_has_value(count->state) || (!always && !count->value))
+		if (!count_has_value(count->state) || (is_aside && !count->value))
 			return;
-		if (kind == MEMBER_RUNQUEUE_MAX || sheet->format->totals)
-			mem_append(text, "%s%s%s", label, mark, number_time((double)count->value).text);
-		else if (always || percent >= 0.5)
-			mem_append(text, "%s%s%.0f%%", label, mark, percent);
+		if (is_maximum || sheet->format->totals)
+			mem_append(text, "%s%s %s%s", gap, row->label, mark, number_time((double)count->value).text);
+		else if (!is_aside || percent >= 0.5)
+			mem_append(text, "%s%s %s%.0f%%", gap, row->label, mark, percent);
 		return;
 	}
 }
@@ -50,17 +53,9 @@ static void add_wall_time(const struct sheet *sheet)
 {
 	char *text = NULL, *reasons = NULL;
 
-	add_share(sheet, &text, MEMBER_USER_TIME, "  user ", true);
-	add_share(sheet, &text, MEMBER_SYSTEM_TIME, "  system ", true);
-	add_share(sheet, &text, MEMBER_RUNQUEUE_TIME, "  run queue ", true);
-	add_share(sheet, &text, MEMBER_RUNQUEUE_MAX, ", longest ", false);
-	add_share(sheet, &text, MEMBER_BLOCKED_TIME, "  blocked ", true);
-	add_share(sheet, &reasons, MEMBER_DISK_TIME, ", disk ", false);
-	add_share(sheet, &reasons, MEMBER_FUTEX_TIME, ", futex ", false);
-	add_share(sheet, &reasons, MEMBER_INPUT_TIME, ", input ", false);
-	add_share(sheet, &reasons, MEMBER_SLEEP_TIME, ", sleep ", false);
-	add_share(sheet, &reasons, MEMBER_MEMORY_TIME, ", memory ", false);
-	add_share(sheet, &reasons, MEMBER_OTHER_TIME, ", other ", false);
+	for (enum member_kind kind = 0; kind < MEMBER_KINDS; kind++)
+		if (member_kinds[kind].label)
+			add_share(sheet, member_kinds[kind].family == FAMILY_REASON ? &reasons : &text, kind);
 	if (reasons)
 		mem_append(&text, "%s%s", text ? ":" : " ", reasons + 1);
 	if (text)

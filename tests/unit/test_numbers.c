@@ -3,7 +3,7 @@
 #include "frame/report.h"
 #include "frame/sum.h"
 #include "metric/metric.h"
-#include "source/residency.h"
+#include "source/shared/residency.h"
 
 #include <math.h>
 #include <setjmp.h>

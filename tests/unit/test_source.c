@@ -1,8 +1,8 @@
 /* The sources' arithmetic: residency, time that parents reaped, which threads are read, and a group's changes. */
 #include "base/clock.h"
-#include "source/idle_skip.h"
-#include "source/reaping.h"
-#include "source/residency.h"
+#include "source/shared/residency.h"
+#include "source/thread/idle_skip.h"
+#include "source/thread/reaping.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -161,8 +161,8 @@ static void add_process(struct sheet *sheet)
 		mem_append(&text, "  run by %s", row->user);
 	if (*row->state)
 		mem_append(&text, "  state %s", row->state);
-	if (row->rss_bytes)
-		mem_append(&text, "  RSS %s", number_bytes((double)row->rss_bytes).text);
+	if (row->fields[TASK_FIELD_RSS])
+		mem_append(&text, "  RSS %s", number_bytes((double)row->fields[TASK_FIELD_RSS]).text);
 	if (row->cgroup && row->cgroup->path[1])
 		mem_append(&text, "  in %s", row->cgroup->name ?: row->cgroup->path);
 	if (text)

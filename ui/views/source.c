@@ -110,7 +110,7 @@ static char *numbered(const struct source_sheet *sheet, uint64_t number)
 static void add_context(struct source_sheet *sheet, uint64_t end)
 {
 	for (; sheet->next < end && text_of(sheet, sheet->next); sheet->next++)
-		add_row(sheet, ROW_OTHER, sheet->next, numbered(sheet, sheet->next));
+		add_row(sheet, ROW_CONTEXT, sheet->next, numbered(sheet, sheet->next));
 }
 
 static void add_heading(struct source_sheet *sheet)
@@ -122,7 +122,7 @@ static void add_heading(struct source_sheet *sheet)
 	                     : sheet->file->changed > line->built ? "changed since the build, so lines may have moved"
 	                                                          : NULL;
 
-	add_row(sheet, ROW_FOLDED, 0,
+	add_row(sheet, ROW_HEADING, 0,
 	        mem_printf("%s%s%s%s%s%s%s", line->function ? "inlined: " : "", name, remark ? "  (" : "", remark ?: "",
 	                   remark ? ")" : "", line->file ? "  " : "", line->file ?: ""));
 	free(name);

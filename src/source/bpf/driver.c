@@ -1,0 +1,389 @@
+/* The BPF source: per-CPU groups, whose changes a program on sched_switch puts on threads and cgroups. */
+#include "source/driver.h"
+
+#if HAVE_BPF
+
+#include "base/clock.h"
+#include "event/perf.h"
+#include "machine/procfs.h"
+#include "source/bpf/helpers.h"
+#include "source/bpf/offsets.h"
+#include "source/bpf/waits.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Reading a name for each would hold up the first table. Further threads are listed once they run. */
+#define IDLE_THREADS_LISTED 4096
+/* Of the table, which subintervals may fill. The rest is kept for rows. */
+#define SUBINTERVALS_SHARE 4
+/* The quickest of some batches, since any may be interrupted. */
+#define CALL_BATCHES 5
+#define CALLS_PER_BATCH 20
+/* The work for a call that is followed, against that for one which is not. */
+#define FOLLOWED_CALL_FACTOR 2
+
+static bool needs_reading(const struct plan_group *group, int type, int member)
+{
+	const struct plan_instance *instance = group->kind == GROUP_UNCORE ? NULL : plan_instance_on(group, type);
+
+	for (size_t i = 0; instance && i < instance->slots.n; i++)
+		if (instance->slots.at[i].member == member)
+			return !is_sum(instance, member);
+	return false;
+}
+
+/* One that is no member takes the next number. */
+static int number_witness(const struct plan_group *group, int type, const int *members, int *next)
+{
+	const struct plan_instance *instance = group->kind == GROUP_CORE ? plan_instance_on(group, type) : NULL;
+
+	for (size_t i = 0; instance && i < instance->slots.n; i++)
+		if (instance->slots.at[i].is_witness)
+			return instance->slots.at[i].member < 0 ? (*next)++ : members[instance->slots.at[i].member];
+	return -1;
+}
+
+/* Each core type numbers its own from 0, so that none reads what only another has. */
+static void number_counters(struct bpf_source *source)
+{
+	const struct layout *layout = source->context->setup.layout;
+
+	source->of_member = mem_alloc((size_t)layout->n_types * layout->members.n, sizeof(int));
+	source->of_witness = mem_alloc((size_t)layout->n_types * layout->groups.n, sizeof(int));
+	source->of_clock = mem_alloc(layout->groups.n, sizeof(int));
+	for (int type = 0; type < layout->n_types; type++) {
+		int *number = counters_on(source, type), n = 0;
+
+		vec_each(group, &source->context->setup.plan->groups)
+			for (int member = 0; member < (int)group->members.n; member++)
+				*number++ = needs_reading(group, type, member) ? n++ : -1;
+		for (size_t g = 0; g < layout->groups.n; g++)
+			*witness_on(source, type, g) =
+				number_witness(&source->context->setup.plan->groups.at[g], type,
+			                       counters_on(source, type) + layout->groups.at[g].first, &n);
+		source->n_counters = source->n_members = MAX(source->n_members, (unsigned)n);
+	}
+	for (size_t g = 0; g < layout->groups.n; g++)
+		source->of_clock[g] = layout->groups.at[g].kind == GROUP_CORE ? (int)source->n_counters++ : -1;
+}
+
+static int hand_over(const struct bpf_source *source, int cpu, size_t g)
+{
+	const struct counter *counter = &source->percpu.cpus[cpu].counters[g];
+	const struct source_setup *setup = &source->context->setup;
+	const int *numbers = counters_on(source, setup->machine->cpus[cpu].type) + setup->layout->groups.at[g].first;
+	int status = 0;
+
+	for (int i = 0; i < (int)counter->fds.n && !status; i++) {
+		bool is_clock = i == (int)counter->instance->slots.n;
+		int member = is_clock ? -1 : counter->instance->slots.at[i].member;
+		int number = is_clock ? source->of_clock[g] : member < 0 ? -1 : numbers[member];
+
+		if (!is_clock && counter->instance->slots.at[i].is_witness)
+			number = *witness_on(source, setup->machine->cpus[cpu].type, g);
+		if (number >= 0)
+			status = bpf_load_set_counter(source->load, cpu, (unsigned)number, counter->fds.at[i]);
+	}
+	return status;
+}
+
+/* Gives the programs the groups that were just opened, and starts each such CPU from their present values. */
+static int start_fresh_cpus(const struct bpf_source *source)
+{
+	const struct source_setup *setup = &source->context->setup;
+	int status = 0;
+
+	cpuset_each(cpu, &setup->machine->online) {
+		if (!source->percpu.cpus[cpu].fresh)
+			continue;
+		__atomic_store_n(&bpf_load_cpu(source->load, cpu)->counted, 0, __ATOMIC_SEQ_CST);
+		for (size_t g = 0; g < setup->layout->groups.n && !status; g++)
+			status = hand_over(source, cpu, g);
+	}
+	cpuset_each(cpu, &setup->machine->online) {
+		if (!source->percpu.cpus[cpu].fresh || status)
+			continue;
+		status = bpf_load_flush(source->load, cpu, TASK_COUNTS_RESTART);
+		if (perf_cpu_is_away(status)) {
+			bpf_load_cpu(source->load, cpu)->counted = 1;
+			status = 0;
+		}
+	}
+	return status;
+}
+
+static void meet_idle_tasks(const struct source_context *context)
+{
+	const struct scope *scope = context->setup.scope;
+	pid_list pids = scope_is_whole_cpus(scope) && !scope->has_cpus ? scope_processes(scope) : (pid_list){ 0 };
+	scope_threads threads = scope_names_tasks(scope) && !scope->before_exec ? scope_list_threads(scope, true)
+	                                                                        : (scope_threads){ 0 };
+
+	vec_each(pid, &pids)
+		task_names_meet(context->task_names, task_names_older(context->task_names, *pid, *pid));
+	vec_each(thread, &threads)
+		if (thread - threads.at < IDLE_THREADS_LISTED || thread->tid == thread->pid)
+			task_names_meet(context->task_names,
+			                task_names_older(context->task_names, thread->pid, thread->tid));
+	vec_free(&pids);
+	vec_free(&threads);
+}
+
+/* The flush has started the clocks. They cost a read at each switch, and tell nothing while every group fits. */
+static void rest_clocks(struct bpf_source *source, int cpu)
+{
+	const struct percpu_cpu *state = &source->percpu.cpus[cpu];
+
+	if (state->counters)
+		source->cpus[cpu].multiplexed |=
+			source->context->setup.plan->multiplexed[source->context->setup.machine->cpus[cpu].type] > 0;
+	for (size_t g = 0; state->counters && g < source->frame->layout->groups.n; g++)
+		source->cpus[cpu].multiplexed |= state->times[g].running < state->times[g].enabled;
+	if (!source->cpus[cpu].multiplexed)
+		bpf_load_cpu(source->load, cpu)->clocks = 0;
+}
+
+static void bpf_rotate(void *state, const struct rotation_step *step)
+{
+	struct bpf_source *source = state;
+
+	source->subinterval = step->subinterval + 1;
+	cpuset_each(cpu, &source->context->setup.machine->online) {
+		struct task_counts_cpu *shared = bpf_load_cpu(source->load, cpu);
+
+		/* Where no task of the scope is running, the next switch will do. A flush would wake clocks that rest.
+		 */
+		if (step->splits && source->percpu.cpus[cpu].counters) {
+			if (shared->watching && shared->clocks)
+				bpf_load_flush(source->load, cpu, TASK_COUNTS_SPLIT);
+			shared->subinterval = shared->room > 0 ? source->subinterval : 0;
+			source->cpus[cpu].is_busy = __atomic_exchange_n(&shared->worked, 0, __ATOMIC_RELAXED);
+		}
+		if (source->cpus[cpu].is_busy)
+			percpu_rotate(&source->percpu, cpu, step);
+	}
+}
+
+/* For the table that the flush has begun. */
+static void make_room(const struct bpf_source *source, int cpu)
+{
+	struct task_counts_cpu *shared = bpf_load_cpu(source->load, cpu);
+
+	shared->room = (int)bpf_load_entries(source->load) / SUBINTERVALS_SHARE /
+	               cpuset_count(&source->context->setup.machine->online);
+	shared->subinterval = source->subinterval;
+}
+
+static void bpf_read(void *state, struct frame *frame)
+{
+	struct bpf_source *source = state;
+	const struct source_setup *setup = &source->context->setup;
+	bool whole = scope_is_whole_cpus(setup->scope);
+	unsigned full = source->side;
+
+	/* Each CPU moves to the other table by itself, so that nothing writes to this one while it is emptied. */
+	source->side ^= 1;
+	source->frame = frame;
+	frame->grain.call_ns = source->call_cost_ns;
+	/* This ends the interval for all waits. Another CPU may be slow to answer. */
+	bpf_load_flush_waits(source->load, sched_getcpu(), TASK_COUNTS_SIDE_0 + source->side);
+	source->old_top = bpf_load_follow_cgroup(source->load);
+	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++) {
+		source->cpus[cpu].clocked = bpf_load_cpu(source->load, cpu)->clocks;
+		if (!cpuset_has(&setup->machine->online, cpu) || !scope_has_cpu(setup->scope, cpu) ||
+		    bpf_load_flush(source->load, cpu, TASK_COUNTS_SIDE_0 + source->side) < 0)
+			bpf_load_cpu(source->load, cpu)->side = source->side;
+		if (cpuset_has(&setup->machine->online, cpu))
+			bpf_load_flush_waits(source->load, cpu, TASK_COUNTS_SIDE_0 + source->side);
+	}
+	bpf_load_cpu(source->load, setup->machine->cpu_limit)->intervals++;
+	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++) {
+		memset(&source->cpus[cpu].all, 0, sizeof(struct task_counts_sum));
+		percpu_read(&source->percpu, frame, cpu, whole);
+		rest_clocks(source, cpu);
+		make_room(source, cpu);
+	}
+	percpu_open_missing(&source->percpu);
+	start_fresh_cpus(source);
+	source->losses = bpf_load_losses(source->load);
+	bpf_source_take_sums(source, full);
+	if (source->waits)
+		bpf_waits_fill(source->waits, full);
+}
+
+static void throw_reading_away(struct bpf_source *source)
+{
+	struct frame *frame = frame_new(source->context->setup.layout, SOURCE_BPF);
+
+	bpf_read(source, frame);
+	frame_unref(frame);
+}
+
+/*
+ * The most that the programs add to a call's time, which holds the end of one and the start of the other. grouptop's
+ * own calls pass through both whole, but where it is out of the scope those return at once.
+ */
+static uint64_t measure_call_cost(const struct scope *scope)
+{
+	uint64_t least_ns = UINT64_MAX;
+
+	for (int batch = 0; batch < CALL_BATCHES; batch++) {
+		uint64_t start = clock_now();
+
+		for (int call = 0; call < CALLS_PER_BATCH; call++)
+			syscall(SYS_getuid);
+		least_ns = MIN(least_ns, (clock_now() - start) / CALLS_PER_BATCH);
+	}
+	return scope_names_tasks(scope) ? FOLLOWED_CALL_FACTOR * least_ns : least_ns;
+}
+
+/* With the programs for these members, as far as the kernel's BTF has what they read. */
+static int load_for_members(struct bpf_source *source, unsigned members, bool with_arguments, struct error *error)
+{
+	struct source_context *context = source->context;
+	struct task_counts_config config = { .n_counters = source->n_counters,
+		                             .n_members = source->n_members,
+		                             .follows_cgroups = context->cgroups != NULL,
+		                             .has_copies = bpf_programs_can_be_preempted() };
+
+	context->served = bpf_offsets_configure(&config, members, with_arguments);
+	if (context->served != members)
+		context->why_unserved = "without the kernel's BTF";
+	bpf_load_close(source->load);
+	return bpf_load_open(&source->load, &context->setup, &config, error);
+}
+
+/* Members that look inside the kernel's structures are left to /proc where the kernel refuses their programs. */
+static int load_programs(struct bpf_source *source, struct error *error)
+{
+	struct source_context *context = source->context;
+	const struct source_setup *setup = &context->setup;
+	/* A thread that waits is on no CPU. */
+	unsigned wanted =
+		task_stats_wanted(setup->layout) & (setup->scope->has_cpus ? MEMBERS_OF_MODES | MEMBERS_OF_IO : ~0U);
+	int status = load_for_members(source, wanted, setup->detailed, error);
+
+	if (!status || (!wanted && !setup->detailed))
+		return status;
+
+	const struct bpf_helper *missing = bpf_helper_missing(wanted);
+
+	context->why_unserved = missing ? missing->without : "with the BPF programs refused by this kernel";
+	if (missing && load_for_members(source, wanted & ~missing->members, setup->detailed, error) == 0)
+		return 0;
+	return load_for_members(source, 0, false, error);
+}
+
+static int bpf_open(void **state, struct source_context *context, struct error *error)
+{
+	struct bpf_source *source = *state = mem_alloc(1, sizeof(*source));
+	const struct source_setup *setup = &context->setup;
+
+	source->context = context;
+	context->by_cpu = true;
+	source->cpus = mem_alloc((size_t)setup->machine->cpu_limit, sizeof(*source->cpus));
+	vec_each(id, &setup->scope->descendants)
+		*vec_push(&source->family) = *id;
+	number_counters(source);
+	for (int type = 0; type < setup->machine->n_types; type++)
+		source->subinterval |= setup->plan->multiplexed[type] > 0;
+	if (source->n_counters > TASK_COUNTS_COUNTERS_MAX)
+		return error_set(error, E2BIG, "the BPF program reads %d counters at most", TASK_COUNTS_COUNTERS_MAX);
+	if (load_programs(source, error) < 0)
+		return -EIO;
+	/* The reasons are parts of the blocked time that the programs measure, whoever finds them. */
+	if (context->served & MEMBERS_OF_WAITS) {
+		unsigned reasons = task_stats_wanted(setup->layout) & MEMBERS_OF_REASONS;
+
+		source->lacks_reasons = reasons & ~context->served;
+		context->served |= reasons;
+	}
+	if (setup->detailed)
+		meet_idle_tasks(context);
+
+	int status = percpu_open(&source->percpu, setup, true);
+
+	if (status)
+		return error_set(error, EIO, "the groups cannot be opened on every CPU (%s)", strerror(-status));
+	/* A CPU that comes online later has its time noted from the first switch there, as a gap. */
+	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++)
+		bpf_load_cpu(source->load, cpu)->counted =
+			scope_has_cpu(setup->scope, cpu) && !source->percpu.cpus[cpu].counters;
+	status = start_fresh_cpus(source);
+	if (status)
+		return error_set(error, EIO, "this kernel's BPF cannot read the groups (%s)", strerror(-status));
+
+	if (context->served & (MEMBERS_OF_WAITS | MEMBERS_OF_SYSCALLS)) {
+		throw_reading_away(source);
+		source->waits = bpf_waits_new(source);
+	}
+	if (context->served & MEMBERS_OF_SYSCALLS)
+		source->call_cost_ns = measure_call_cost(setup->scope);
+	/* So that the first interval begins on each CPU just as it will end. */
+	context->started = moment_now();
+	throw_reading_away(source);
+	return 0;
+}
+
+static uint64_t bpf_cost(const void *state)
+{
+	const struct bpf_source *source = state;
+	uint64_t ns = 0;
+
+	for (int cpu = 0; cpu < source->context->setup.machine->cpu_limit; cpu++)
+		ns += bpf_load_cpu(source->load, cpu)->cost_ns;
+	return ns;
+}
+
+static void bpf_want_breakdown(void *state, bool wanted)
+{
+	const struct bpf_source *source = state;
+
+	if (source->waits)
+		bpf_waits_want_breakdown(source->waits, wanted);
+}
+
+static void add_descendant(void *context, const struct task_counts_task *task)
+{
+	struct bpf_source *source = context;
+
+	*vec_push(&source->family) = bpf_source_identify(source, task->pid, task->pid, task->start, task->start);
+}
+
+static void bpf_add_descendants(void *state, struct scope *scope)
+{
+	struct bpf_source *source = state;
+
+	bpf_load_list_family(source->load, add_descendant, source);
+	vec_each(id, &source->family)
+		*vec_push(&scope->descendants) = *id;
+}
+
+static void bpf_close(void *state)
+{
+	struct bpf_source *source = state;
+
+	bpf_waits_free(source->waits);
+	bpf_load_close(source->load);
+	percpu_close(&source->percpu);
+	vec_free(&source->family);
+	keyed_free(&source->run_times);
+	free(source->of_member);
+	free(source->of_clock);
+	free(source->of_witness);
+	free(source->cpus);
+	free(source);
+}
+
+const struct driver bpf_driver = { .open = bpf_open,
+	                           .read = bpf_read,
+	                           .rotate = bpf_rotate,
+	                           .cost = bpf_cost,
+	                           .add_descendants = bpf_add_descendants,
+	                           .want_breakdown = bpf_want_breakdown,
+	                           .close = bpf_close };
+
+#endif

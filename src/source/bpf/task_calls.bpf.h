@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * The programs that follow each thread into its system calls and out of them.
+ *
+ * Where they can be preempted they have copies (bpf/programs.h), and the first copy that runs does the work. A call is
+ * missed only while as many other tasks as there are copies have been preempted inside a program on that CPU. Such a
+ * task has migration disabled, so the switches count those, and a time slice that ran beside too many is marked.
+ */
+#pragma once
+
+#include "source/bpf/task_waits_tables.bpf.h"
+
+#define IN_CALL 1ULL /* in the lowest bit of a task's address */
+
+static __always_inline int counts_pinned_tasks(void)
+{
+	return config.follows_syscalls && config.offsets.migration_disabled;
+}
+
+/* The kernel disables the running task's migration once more, for the program that asks. */
+static __always_inline int is_pinned(__u64 task, int is_running)
+{
+	return (__u16)read_word(task + config.offsets.migration_disabled) > is_running;
+}
+
+/* At a switch, or with no `next` at a flush. Returns whether the running task's calls may have been missed. */
+static __always_inline int note_pinned_tasks(struct task_counts_cpu *state, __u64 task, __u64 next)
+{
+	int may_have_skipped = counts_pinned_tasks() && state->pinned >= TASK_WAITS_CALL_COPIES;
+
+	state->last_edge = 0;
+	if (!counts_pinned_tasks() || !next)
+		return may_have_skipped;
+	state->pinned += is_pinned(task, 1);
+	if (next == state->idle)
+		state->pinned = 0;
+	else if (state->pinned)
+		state->pinned -= is_pinned(next, 0);
+	return may_have_skipped;
+}
+
+/* For the running task, which came on unreported. */
+static __always_inline void note_pinned_arrival(struct task_counts_cpu *state, __u64 task)
+{
+	state->last_edge = 0;
+	if (counts_pinned_tasks() && state->pinned)
+		state->pinned -= is_pinned(task, 1);
+}
+
+/* Its return may have been missed, so the call under way gets no time. The next return clears this. */
+static __always_inline void note_skipped_calls(struct task_waits *known, __u64 now)
+{
+	known->call = TASK_WAITS_SKIPPED_CALL;
+	known->skipped_at = now;
+}
+
+static __always_inline __u64 current_reading(const struct task_counts_cpu *all)
+{
+	return *(const volatile __u64 *)&all->waits.reading;
+}
+
+/*
+ * Also gives the reading whose table the part is in. While a program is preempted the loader may take a reading and
+ * empty the table, so it looks once more.
+ */
+static __always_inline struct task_waits_part *find_call(struct task_counts_cpu *all, __u64 *reading, __u64 task,
+                                                         const struct task_waits *known, __s32 call)
+{
+	*reading = current_reading(all);
+
+	struct task_waits_part *part = find_part(all, *reading, task, known, TASK_WAITS_SYSCALL, call);
+
+	if (!config.has_copies || *reading == current_reading(all))
+		return part;
+	*reading = current_reading(all);
+	return find_part(all, *reading, task, known, TASK_WAITS_SYSCALL, call);
+}
+
+/* After a write to that part, which is lost if the table was emptied just before it. */
+static __always_inline void check_reading(const struct task_counts_cpu *all, struct task_waits *known, __u64 reading)
+{
+	barrier();
+	if (config.has_copies && reading != current_reading(all))
+		known->skipped_at = bpf_ktime_get_ns();
+}
+
+/* The loader adds the part of a call that lies before a reading. */
+__attribute__((noinline)) int end_call(__u64 task, __s32 call, __u64 now)
+{
+	struct task_counts_cpu *all = after_last_cpu();
+	struct task_waits *known = bpf_map_lookup_elem(&waits, &task);
+
+	if (!config.follows_syscalls || !all || !known)
+		return 0;
+
+	__u64 reading, since = known->call_since;
+	struct task_waits_part *part = find_call(all, &reading, task, known, call);
+
+	if (since < reading) {
+		known->crossed_call = call;
+		known->crossed_since = since;
+		known->crossed_reading = reading;
+		since = reading;
+	}
+	barrier();
+	known->call = TASK_WAITS_NO_CALL;
+	if (part && now > since)
+		part->ns += now - since;
+	check_reading(all, known, reading);
+	return 0;
+}
+
+static __always_inline void begin_call(struct task_waits *known, __u64 task, __s32 call, __u64 now)
+{
+	struct task_counts_cpu *all = after_last_cpu();
+
+	if (!all)
+		return;
+	known->call_since = now;
+	barrier();
+	known->call = call;
+
+	__u64 reading;
+	struct task_waits_part *part = find_call(all, &reading, task, known, call);
+
+	if (part)
+		part->count++;
+	check_reading(all, known, reading);
+}
+
+/*
+ * The running task's entry; NULL if it needs none, or if another copy has seen it pass this edge of a call. A program
+ * that can be preempted makes no entry, which a switch would find half made. The switch that brought it on has.
+ */
+static __always_inline struct task_waits *find_caller(struct task_counts_cpu *state, __u64 task, __u64 edge)
+{
+	if (config.has_copies && state->last_edge == (task | edge))
+		return NULL;
+	if (!may_be_followed(state, task))
+		return NULL;
+	state->last_edge = task | edge;
+
+	struct task_waits *known = bpf_map_lookup_elem(&waits, &task);
+	struct task_counts_cpu *all = after_last_cpu();
+
+	if (known || config.has_copies || !all)
+		return known;
+	return meet(all, task, bpf_ktime_get_ns(), WAIT_RUNNING);
+}
+
+static __always_inline __s32 number_call(__u64 registers, __u32 call)
+{
+	return call % TASK_WAITS_COMPAT +
+	       (is_in_compat_call(bpf_get_current_task(), registers) ? TASK_WAITS_COMPAT : 0);
+}
+
+/* Arguments: registers, number. */
+static __always_inline void enter_call(struct bpf_raw_tracepoint_args *context)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	__u64 task = bpf_get_current_task();
+	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
+	struct task_waits *known = state ? find_caller(state, task, IN_CALL) : NULL;
+
+	/* After a switch between two copies, only the entry tells that the first has counted this call. */
+	if (!known || (config.has_copies && (known->call >= 0 || known->call == TASK_WAITS_SKIPPED_CALL)))
+		return;
+
+	__u64 now = bpf_ktime_get_ns();
+
+	begin_call(known, task, number_call(context->args[0], context->args[1]), now);
+	note_cost(state, now);
+}
+
+/* Arguments: registers, result. */
+static __always_inline void leave_call(struct bpf_raw_tracepoint_args *context)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	__u64 task = bpf_get_current_task(), registers = context->args[0];
+	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
+	struct task_waits *known = state ? find_caller(state, task, 0) : NULL;
+	__s32 call = known ? *(volatile __s32 *)&known->call : TASK_WAITS_NO_CALL;
+
+	if (!known || call == TASK_WAITS_NO_CALL)
+		return;
+
+	__u64 now = bpf_ktime_get_ns();
+
+	if (call == TASK_WAITS_SKIPPED_CALL) {
+		known->skipped_at = now;
+		known->call = TASK_WAITS_NO_CALL;
+		return;
+	}
+	if (call == TASK_WAITS_EARLIER_CALL)
+		call = number_call(registers, read_word(registers + config.offsets.syscall));
+	end_call(task, call, now);
+	note_cost(state, now);
+}
+
+_Static_assert(TASK_WAITS_CALL_COPIES == 4, "one line for each");
+PROGRAM(on_call, "sys_enter", enter_call)
+PROGRAM(on_call_2, "sys_enter", enter_call)
+PROGRAM(on_call_3, "sys_enter", enter_call)
+PROGRAM(on_call_4, "sys_enter", enter_call)
+PROGRAM(on_return, "sys_exit", leave_call)
+PROGRAM(on_return_2, "sys_exit", leave_call)
+PROGRAM(on_return_3, "sys_exit", leave_call)
+PROGRAM(on_return_4, "sys_exit", leave_call)

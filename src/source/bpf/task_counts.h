@@ -1,0 +1,146 @@
+/* What the BPF programs and their loader share. */
+#pragma once
+
+#include "source/bpf/task_waits.h"
+
+#define TASK_COUNTS_COUNTERS_MAX 512
+#define TASK_COUNTS_VERDICTS 4096  /* a power of two */
+#define TASK_COUNTS_TIMED_EVERY 61 /* a prime, so as not to fall into step with a few tasks that alternate */
+#define TASK_COUNTS_NAME_SIZE 16
+#define TASK_COUNTS_ARGUMENTS_MAX 2044
+#define TASK_COUNTS_AGAIN 1 /* from a flush, when it interrupted another */
+
+/* Constant once loaded, so the verifier drops what is not asked for. */
+struct task_counts_config {
+	__u32 n_counters, n_members; /* the members come first, and then the groups' hidden clocks */
+	__u32 n_cpus;
+	__u32 narrow;          /* tasks are chosen by id or by descent */
+	__u32 follows_cgroups; /* for the scope, or for rows */
+	__u32 by_tid;
+	__u32 command; /* this process joins when it execs */
+	__u32 by_user, uid;
+	__u32 by_cgroup;
+	__u32 has_copies; /* the programs can be preempted: see bpf/programs.h */
+	/* These need the offsets: */
+	__u32 reads_cpu_times, reads_io, copies_arguments;
+	__u32 follows_waits, finds_reasons, follows_syscalls;
+	struct kernel_offsets offsets;
+	__u8 call_kinds[SYSCALLS_MAX];
+};
+
+/* Members of task_struct, whose changes over a time slice follow the counts of a sum. */
+enum {
+	TASK_COUNTS_UTIME,
+	TASK_COUNTS_STIME,
+	TASK_COUNTS_READ_BYTES,
+	TASK_COUNTS_WRITE_BYTES,
+	TASK_COUNTS_FIELDS,
+	/* After those, not changes but the latest values: */
+	TASK_COUNTS_ALL_UTIME = TASK_COUNTS_FIELDS,
+	TASK_COUNTS_ALL_STIME,
+	TASK_COUNTS_EXTRA,
+};
+
+/* A process's command line at its last exec. */
+struct task_counts_process {
+	__u64 pid, pid_start;
+};
+
+struct task_counts_arguments {
+	__u32 length;
+	char text[TASK_COUNTS_ARGUMENTS_MAX];
+};
+
+/* An id of -p or -t. Times of tasks are since boot. */
+struct task_counts_choice {
+	__u64 process_until, thread_until; /* it stands for the one that had started by then; 0 for none */
+};
+
+/* What is known of a task, under its address. */
+struct task_counts_task {
+	__u64 start;      /* 0: before the programs were attached */
+	__u64 ppid_start; /* the same of `ppid` */
+	__u64 cgroup;     /* at the end of its last time slice; 0: unknown */
+	__u32 moves;      /* the machine's, at that time */
+	__u32 ppid;       /* the process that made it, which for a thread is its own */
+	__u32 pid;        /* of a new process of the family, where the kernel's offsets are known; else 0 */
+	/* The last interval, counted from 1, in which it had a sum; and in which it left a CPU unreported: */
+	__u32 ran_in, left_unreported_in;
+	__u8 is_family; /* it descends from a chosen process */
+	__u16 in_top;   /* that cgroup was the scope's, or below it */
+};
+
+struct task_counts_key {
+	__u32 pid, tid;
+	__u32 birth; /* differs for tasks that have the same ids one after the other */
+	__u16 cpu;
+	__u8 epoch;
+	__u8 subinterval : 7; /* its number plus one, or 0 */
+	__u8 in_top : 1;      /* else it is in the scope only if the scope's cgroup turns out to have been made again */
+	__u64 cgroup;         /* 0: it changed during the time slice. Stored only where cgroups are followed */
+};
+
+/* Why a time slice is left out. */
+enum {
+	TASK_COUNTS_UNREPORTED = 1, /* the task came on a CPU unreported */
+	TASK_COUNTS_MOVED = 2,      /* it entered or left the scope's cgroup while it ran */
+};
+
+/* Stored with n_counters counts only, and the extra ones where fields are read. */
+struct task_counts_sum {
+	__u64 ns;
+	__u64 named_at; /* a task that moves has several sums, and may exec between them */
+	char name[TASK_COUNTS_NAME_SIZE];
+	__u32 ppid;
+	__u32 cut; /* why some time slices are left out */
+	__u64 start, pid_start;
+	__u64 renames;        /* the machine's, when the name was copied */
+	__u32 uid, flags;     /* the latter is task_struct's, where its times are read */
+	__u32 effective_user; /* its id plus one; 0 where that cannot be read */
+	__u32 changed_user;   /* `uid` did, between its time slices */
+	__u64 counts[TASK_COUNTS_COUNTERS_MAX + TASK_COUNTS_EXTRA];
+};
+
+/* Mapped into the loader, which touches a CPU's only while the programs do not: see bpf/driver.c. */
+struct task_counts_cpu {
+	__u32 counted;              /* the CPU is in the scope */
+	__u32 side;                 /* which table, and which overflow, is being filled */
+	__u32 watching;             /* `since` and `last` are from when the running task came on */
+	__u32 epoch;                /* how often it was restarted with new groups */
+	__u64 running;              /* the task that was last seen to come on */
+	__u32 owed;                 /* the time slice that is ending is in the scope */
+	__u32 cut;                  /* why it is left out all the same */
+	struct task_counts_key key; /* where it belongs */
+	__u64 moves;                /* the machine's, when it began */
+	__u32 busy;                 /* a program that a flush can interrupt is taking a reading. A switch clears it */
+	__u32 clocks; /* the hidden clocks are read. Each flush sets it, and the loader clears it where they can rest */
+	__u32 untimed;     /* switches until the program next times itself */
+	__u64 timed_at;    /* the start of this run, if it is timed */
+	__u64 cost_ns;     /* of all runs, as estimated from those */
+	__u32 subinterval; /* for keys */
+	__s32 room;        /* for so many more sums; then subintervals are no longer told apart */
+	__u32 worked;      /* a task in the scope has run since the loader cleared this */
+	__u64 lost_children;
+	__u64 since, change_ns;
+	__u64 last[TASK_COUNTS_COUNTERS_MAX], change[TASK_COUNTS_COUNTERS_MAX];
+	__u64 fields[TASK_COUNTS_FIELDS]; /* of the running task, when it came on */
+	__u64 idle;                       /* this CPU's idle task, once it has been seen */
+	__u64 switched_at;                /* while a breakdown is wanted */
+	/* While system calls are followed by copies of the programs: */
+	__u64 last_edge; /* the running task, once a copy has seen it leave a call; with IN_CALL, enter one */
+	__u32 pinned;    /* tasks that wait for this CPU with migration disabled, as they do inside a program */
+	struct task_counts_sum overflow[2], unreported[2];
+	/* In the entry after the last CPU's: */
+	__u64 mkdirs, mkdirs_seen; /* cgroups made, and as many as the loader knows of */
+	__u32 intervals;           /* that have ended on every CPU */
+	__u32 command_has_joined;
+	struct task_waits_shared waits;
+} __attribute__((aligned(64)));
+
+/* The order that a flush carries. 0 and 1 come from real switches. */
+enum {
+	TASK_COUNTS_SIDE_0 = 2,
+	TASK_COUNTS_SIDE_1,
+	TASK_COUNTS_RESTART,
+	TASK_COUNTS_SPLIT, /* just ends the time slice */
+};

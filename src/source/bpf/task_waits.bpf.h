@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: GPL-2.0 OR MIT
+/*
+ * The programs that follow each thread from running to blocked, to the run queue and back. They are loaded only for
+ * members that need them. The run queue's lock keeps one thread's switches and wake-ups in order.
+ */
+#pragma once
+
+#include "source/bpf/task_calls.bpf.h"
+#include "source/bpf/task_reasons.bpf.h"
+
+#define TASK_DEAD 0x80
+
+/* Four to each power of two. There are no branches, each of which the verifier would follow. */
+static __always_inline __u32 bucket_of(__u64 ns)
+{
+	__u64 rest = ns | 4, power = 0;
+
+#pragma unroll
+	for (int bits = 32; bits; bits /= 2) {
+		__u64 negated = -(rest >> bits);
+
+		asm volatile("" : "+r"(negated));
+
+		__u64 shift = (negated >> 63) * bits;
+
+		rest >>= shift;
+		power += shift;
+	}
+	return 4 * power + (ns >> (power - 2) & 3);
+}
+
+/* To a preemptor's part, or with none to a bucket. A function of its own, so that the verifier walks it once. */
+__attribute__((noinline)) int add_part(__u64 task, __u32 kind, __u64 preemptor, __u64 count, __u64 ns)
+{
+	struct task_counts_cpu *all = after_last_cpu();
+	struct task_waits *known = bpf_map_lookup_elem(&waits, &task);
+	struct task_waits_part *part;
+
+	if (!all || !known)
+		return 0;
+	part = find_part(all, all->waits.reading, task, known, kind,
+	                 preemptor ? read_word(preemptor + config.offsets.tid) : bucket_of(ns));
+	if (!part)
+		return 0;
+	part->count += count;
+	part->ns += ns;
+	if (preemptor)
+		bpf_probe_read_kernel(part->name, sizeof(part->name), (const void *)(preemptor + config.offsets.name));
+	return 0;
+}
+
+/* Notes the running task's cgroup and user, which change seldom. */
+static __always_inline void place_waits(struct task_waits *known)
+{
+	__u32 was_placed = known->moves, admitted;
+	__u64 cgroup = known->cgroup;
+
+	if (known->moves != (__u32)moves) {
+		known->moves = moves;
+		known->cgroup = config.follows_cgroups ? bpf_get_current_cgroup_id() : 0;
+	}
+	admitted = (!config.by_user || (__u32)bpf_get_current_uid_gid() == config.uid) &&
+	           (!config.by_cgroup || bpf_current_task_under_cgroup(&top_cgroup, 0) == 1);
+	if (was_placed && (cgroup != known->cgroup || admitted != known->admitted))
+		known->changed_at = bpf_ktime_get_ns();
+	known->admitted = admitted;
+}
+
+static __always_inline void end_waits(struct task_counts_cpu *all, struct task_waits *known, __u64 task, __u64 now)
+{
+	struct task_waits_key key = { task, known->first_at };
+
+	if (config.follows_syscalls && known->call >= 0)
+		end_call(task, known->call, now);
+	if (bpf_map_update_elem(&exits, &key, known, BPF_ANY))
+		__sync_fetch_and_add(&all->waits.lost_exits, 1);
+	bpf_map_delete_elem(&waits, &task);
+}
+
+/* With no `next`, it goes on running. */
+static __always_inline void leave_cpu(struct task_counts_cpu *all, __u64 task, __u64 next, int preempted,
+                                      int may_have_skipped, __u64 now)
+{
+	struct task_waits *known = bpf_map_lookup_elem(&waits, &task) ?: meet(all, task, now, WAIT_RUNNING);
+
+	if (!known)
+		return;
+
+	__u32 was = state_of(known) == WAIT_RUNNING ? WAIT_RUNNING : WAIT_UNREPORTED;
+	__u32 state = preempted || !next ? 0 : read_word(task + config.offsets.state);
+
+	place_waits(known);
+	if (may_have_skipped)
+		note_skipped_calls(known, now);
+	if (state & TASK_DEAD) {
+		change_state(all, known, now, was, TASK_WAITS_DEAD);
+		end_waits(all, known, task, now);
+		return;
+	}
+	known->tid = bpf_get_current_pid_tgid();
+	change_state(all, known, now, was,
+	             state  ? find_reason(state) & STATE_MASK
+	             : next ? WAIT_RUNQUEUE
+	                    : WAIT_RUNNING);
+	if (next && !state && all->waits.wants_breakdown)
+		add_part(task, TASK_WAITS_PREEMPTOR, next, 1, 0);
+}
+
+/* The task before had the CPU for `held_ns`. */
+static __always_inline void take_cpu(struct task_counts_cpu *all, __u64 task, __u64 before, __u64 held_ns, __u64 now)
+{
+	struct task_waits *known = bpf_map_lookup_elem(&waits, &task) ?: meet(all, task, now, WAIT_RUNQUEUE);
+
+	if (!known)
+		return;
+	if (state_of(known) != WAIT_RUNQUEUE) {
+		change_state(all, known, now, WAIT_UNREPORTED, WAIT_RUNNING);
+		return;
+	}
+
+	__u64 ns = time_in_state(known, now), reading = all->waits.reading, side = reading & 1;
+
+	change_state(all, known, now, WAIT_RUNQUEUE, WAIT_RUNNING);
+	if (known->longest_reading[side] != (__u32)reading || known->longest[side] < ns)
+		known->longest[side] = ns;
+	known->longest_reading[side] = reading;
+	if (!all->waits.wants_breakdown || !ns)
+		return;
+	add_part(task, TASK_WAITS_RUNQUEUE, 0, 1, ns);
+	if (before)
+		add_part(task, TASK_WAITS_PREEMPTOR, before, 0, ns < held_ns ? ns : held_ns);
+}
+
+/* Arguments: preempt, prev, next. The loader runs it on each CPU at a reading, as it does on_switch. */
+SEC("raw_tp/sched_switch")
+int on_switch_waits(struct bpf_raw_tracepoint_args *context)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu), *all = after_last_cpu();
+	__u64 order = context->args[0], next = context->args[2], task = bpf_get_current_task();
+
+	if (!state || !all)
+		return 0;
+	if (!state->idle && !bpf_get_current_pid_tgid())
+		state->idle = task;
+
+	int may_have_skipped = note_pinned_tasks(state, task, next);
+	int leaves = may_be_followed(state, task), comes = next && may_be_followed(state, next);
+
+	if (next && !leaves && !comes && !all->waits.wants_breakdown)
+		return 0;
+
+	__u64 now = bpf_ktime_get_ns(), held_ns = now - state->switched_at;
+
+	if (!next && (all->waits.reading & 1) != (order & 1)) {
+		all->waits.moves = moves;
+		all->waits.reading = (now & ~1ULL) | (order & 1);
+	}
+	if (next)
+		state->switched_at = now;
+	if (leaves)
+		leave_cpu(all, task, next, order == 1, may_have_skipped, now);
+	if (comes)
+		take_cpu(all, next, task == state->idle ? 0 : task, held_ns, now);
+	note_cost(state, now);
+	return 0;
+}
+
+/* Runs in the task that has just come on, for the kernels that do not report every switch. */
+static __always_inline void note_arrival(struct task_counts_cpu *state, __u64 task)
+{
+	struct task_counts_cpu *all = after_last_cpu();
+
+	note_pinned_arrival(state, task);
+	if (config.follows_waits && all && may_be_followed(state, task))
+		take_cpu(all, task, 0, 0, bpf_ktime_get_ns());
+}
+
+/* Argument: the task. It may not have left its CPU yet, or may have been preempted on its way to sleep. */
+SEC("raw_tp/sched_wakeup")
+int on_wakeup(struct bpf_raw_tracepoint_args *context)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu), *all = after_last_cpu();
+	__u64 task = context->args[0];
+
+	if (!state || !all || !may_be_followed(state, task))
+		return 0;
+
+	__u64 now = bpf_ktime_get_ns();
+	struct task_waits *known = bpf_map_lookup_elem(&waits, &task);
+
+	if (!known && (known = meet(all, task, now, WAIT_UNSURE)) && config.finds_reasons)
+		known->facts_before = find_stall_facts(task);
+	if (!known || state_of(known) >= WAIT_RUNQUEUE)
+		return 0;
+
+	__u64 ns = time_in_state(known, now);
+
+	change_state(all, known, now, state_of(known), WAIT_RUNQUEUE);
+	if (all->waits.wants_breakdown && ns)
+		add_part(task, TASK_WAITS_BLOCKED, 0, 1, ns);
+	note_cost(state, now);
+	return 0;
+}
+
+/* For a task whose entry in `tasks` has just been made: a child, or a command at its exec. */
+static __always_inline void start_waits(__u64 task, int is_chosen, __u32 state)
+{
+	struct task_counts_cpu *all = after_last_cpu();
+
+	/* Before the first reading, its switches may not be followed yet. */
+	if (config.follows_waits && all && all->waits.reading && is_chosen)
+		add_waits(all, task, ids_of(task), bpf_ktime_get_ns(), TASK_WAITS_BORN, state);
+}

@@ -1,0 +1,59 @@
+/* What is kept of each thread whose waits the BPF programs follow, for bpf/waits.c and bpf/wait_places.c. */
+#pragma once
+
+#include "base/keyed.h"
+#include "machine/thread_wait.h"
+#include "source/bpf/unreported_waits.h"
+#include "source/bpf/waits.h"
+
+struct waiter_place {
+	uint64_t cgroup;
+	uint64_t moves; /* the machine's, when it was found; 0 before that */
+	bool in_scope;
+};
+
+struct followed_thread {
+	struct task_waits_key key; /* its `task` is 0 while the programs have not seen it */
+	struct task_id id;
+	struct thread_wait earlier; /* what /proc said before they did */
+	enum wait_state long_wait;  /* where the programs find no reasons: what /proc said since it last ran */
+	uint64_t shown[WAIT_STATES];
+	uint64_t waiting_ns; /* for a CPU, at the last reading */
+	bool waited_longer;  /* and that wait began before the start */
+	struct unreported_waits unreported;
+	struct waiter_place place;
+	uint64_t seen_at;          /* the last reading that had it */
+	bool has_exited, is_whole; /* is_whole: it was in its place all through that interval */
+};
+
+struct snapshot {
+	struct task_waits_key key;
+	struct task_waits waits;
+};
+
+struct bpf_waits {
+	struct bpf_source *source;
+	unsigned members;
+	KEYED(struct followed_thread, key) threads;
+	struct task_waits_shared before, now;
+	uint64_t breakdown_since;
+	const char *hidden; /* why /proc may not list every thread */
+	/* During a reading: */
+	KEYED(struct snapshot, key) snapshots;
+	struct index not_whole; /* by id, the threads that changed their cgroup or user, or seem outside the scope */
+	unsigned full, all_lack, lacking;
+};
+
+static inline struct slice_key bpf_waits_key(const struct followed_thread *thread, struct waiter_place place)
+{
+	struct slice_key key = task_slice(thread->id);
+
+	key.cgroup = place.cgroup;
+	return key;
+}
+
+/* Adds them to the frame under the thread's cgroup, if it is in the scope. `seen` is NULL unless it ran. */
+void bpf_waits_place(struct bpf_waits *waits, struct followed_thread *thread, struct task_stats *stats,
+                     const struct task_waits *seen, bool is_newborn);
+/* After all threads. One may have run in the scope, or in a cgroup, in which it was at neither end of the interval. */
+void bpf_waits_mark_places_passed_through(struct bpf_waits *waits);
