@@ -151,6 +151,14 @@ enum detour cgroup_moves_detour(struct cgroup_moves *moves, uint64_t cgroup)
 	return cgroup ? detour : so_far;
 }
 
+bool cgroup_moves_into(const struct cgroup_moves *moves, uint64_t cgroup)
+{
+	for (size_t at = 0; moves && at < moves->all.n; at++)
+		if (moves->all.at[at].to == cgroup || moves->all.at[at].to == ANYWHERE)
+			return true;
+	return false;
+}
+
 void cgroup_moves_free(struct cgroup_moves *moves)
 {
 	if (!moves)

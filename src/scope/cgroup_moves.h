@@ -20,4 +20,6 @@ struct cgroup_moves *cgroup_moves_new(const struct scope *scope);
 bool cgroup_moves_next(struct cgroup_moves *moves);
 /* For a thread that has just been seen in this cgroup; with 0, for one that can no longer be seen. */
 enum detour cgroup_moves_detour(struct cgroup_moves *moves, uint64_t cgroup);
+/* Whether any task was moved into this cgroup. */
+bool cgroup_moves_into(const struct cgroup_moves *moves, uint64_t cgroup);
 void cgroup_moves_free(struct cgroup_moves *moves);

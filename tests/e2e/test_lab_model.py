@@ -55,6 +55,9 @@ ONCE_FAILED_WITH_WAITS = {
     735288878: NEWEST,  # a thread is born in the scope, and leaves it before it is found
     582483981: NEWEST,  # /proc is read well after the counters
     582484279: NEWEST,  # a thread that has left the profiled cgroup forks
+    555654774: USUAL,   # a thread leaves the scope in its sleep, and is moved back to another cgroup as it runs
+    555654637: USUAL,   # a tick within a reading puts the threads ahead of their cgroup by more than a brief child ran
+    127245421: NEWEST,  # a process is born outside the scope, and is moved in before it is found
 }
 SCENARIOS = [*map(generate, [*range(len(WAYS) + 4), *ONCE_FAILED_WITH_WAITS]), *map(generate_crowded, ONCE_FAILED_ON),
              *map(generate_uncrowded, ONCE_FAILED)]

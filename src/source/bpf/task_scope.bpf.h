@@ -205,7 +205,7 @@ static __always_inline void find_cgroup(struct task_counts_cpu *state, __u64 tas
 		state->cut |= config.by_cgroup ? TASK_COUNTS_MOVED : 0;
 	} else if (was != now.cgroup && (state->moves != moves || (was && is_being_moved(state, known)))) {
 		state->key.cgroup = 0;
-		if (config.by_cgroup && (!was || was_in_top != now.in_top)) {
+		if (config.by_cgroup && (!was || was_in_top != now.in_top || may_have_returned(state, known))) {
 			state->key.in_top = 1;
 			state->cut |= TASK_COUNTS_MOVED;
 		}

@@ -40,13 +40,21 @@ static uint64_t ran_since_read(const struct cgroup_clock *clock)
 	return cgroups_usage_ns(clock->mount, clock->path, &ns) ? since(ns, clock->ns) : 0;
 }
 
-uint64_t cgroup_clock_settle(struct cgroup_clock *clock, uint64_t lag_ns)
+/* Threads that are ahead by less than they can be may have a lead that hides as much unseen time. */
+static bool lead_may_hide_time(const struct cgroup_clock *clock)
+{
+	return clock->unexplained_ns < -GRAIN_NS && clock->unexplained_ns + (int64_t)ran_since_read(clock) > GRAIN_NS;
+}
+
+uint64_t cgroup_clock_settle(struct cgroup_clock *clock, uint64_t lag_ns, bool has_unseen_births)
 {
 	if (!clock->path)
 		return 0;
 
 	uint64_t unseen_ns = clock->unexplained_ns > GRAIN_NS ? (uint64_t)clock->unexplained_ns : clock->is_unknown;
 
+	if (!unseen_ns && has_unseen_births)
+		unseen_ns = lead_may_hide_time(clock);
 	/* Unseen time hides their lead, which the next reading would take for more unseen time. */
 	if (unseen_ns)
 		clock->unexplained_ns = -(int64_t)ran_since_read(clock);

@@ -19,5 +19,5 @@ void cgroup_clock_open(struct cgroup_clock *clock, const struct scope *scope);
 /* Before the threads are read, so that it is never ahead only by being later. */
 void cgroup_clock_read(struct cgroup_clock *clock);
 /* After them: the time that ran unseen, and 1 where some may have. The threads may be ahead by `lag_ns`. */
-uint64_t cgroup_clock_settle(struct cgroup_clock *clock, uint64_t lag_ns);
+uint64_t cgroup_clock_settle(struct cgroup_clock *clock, uint64_t lag_ns, bool has_unseen_births);
 void cgroup_clock_close(struct cgroup_clock *clock);

@@ -16,7 +16,9 @@ static void update_budget(struct thread_source *source, bool may_evict)
 	struct fd_budget *budget = &source->budget;
 
 	*budget = fd_budget_update(&source->task_list, &source->plan, may_evict);
-	source->context->refusal = budget->watched || !budget->threads ? 0 : budget->refusal ?: -EMFILE;
+	source->context->refusal = 0;
+	if (budget->threads && !budget->watched)
+		source->context->refusal = budget->refusal ?: -EMFILE;
 }
 
 static int thread_open(void **state, struct source_context *context, struct error *error)
@@ -79,14 +81,20 @@ static uint64_t thread_tend(void *state)
 	return MIN(source->next_tend, source->topdown_reset.due);
 }
 
-/* What has ended has no clock left to tell whether the groups saw all that its process ran. */
-static void doubt_ended(struct thread_source *source, bool has_unseen_time)
+/* Whether the machine has started more tasks since the last reading than were found. */
+static bool take_unseen_births(struct thread_source *source)
 {
-	uint64_t forks = source->context->forks - source->task_list.births;
-	bool has_clock = source->cgroup_clock.path || source->context->setup.inherited->dummies.n;
-	bool has_unseen_births = forks != source->forks || !source->context->forks;
+	uint64_t before = source->forks;
 
-	source->forks = forks;
+	source->forks = source->context->forks - source->task_list.births;
+	return source->forks != before || !source->context->forks;
+}
+
+/* What has ended has no clock left to tell whether the groups saw all that its process ran. */
+static void doubt_ended(struct thread_source *source, bool has_unseen_time, bool has_unseen_births)
+{
+	bool has_clock = source->cgroup_clock.path || source->context->setup.inherited->dummies.n;
+
 	vec_each(process, &source->task_list.processes) {
 		struct task_id id = { .pid = process->pid, .pid_start = process->start };
 		bool has_ended = process->gone || process->is_exiting;
@@ -112,13 +120,14 @@ static void add_unseen(struct thread_source *source, struct frame *frame)
 	struct inherited_clock *inherited = source->context->setup.inherited;
 	struct slice_key key = task_slice((struct task_id){ 0 });
 	uint64_t lag_ns = (uint64_t)source->busy * (CLOCK_LAG_NS + clock_now() - source->read_at);
-	uint64_t reaped_ns = reaping_settle(&source->reaping),
-		 unseen_ns = cgroup_clock_settle(&source->cgroup_clock, lag_ns);
+	bool has_unseen_births = take_unseen_births(source);
+	bool has_reaped_unseen_child = source->reaping.reaped && !source->reaping.ended;
+	uint64_t reaped_ns = reaping_settle(&source->reaping);
+	uint64_t unseen_ns = cgroup_clock_settle(&source->cgroup_clock, lag_ns, has_unseen_births);
 
-	/* Where there is a clock for the whole scope, that knows better. */
-	if (!source->cgroup_clock.path)
-		unseen_ns = MAX(unseen_ns, reaped_ns);
-	doubt_ended(source, unseen_ns || inherited_clock_is_ahead(inherited));
+	/* A clock for the whole scope knows better how long, but may miss a very short time. */
+	unseen_ns = MAX(unseen_ns, source->cgroup_clock.path ? has_reaped_unseen_child : reaped_ns);
+	doubt_ended(source, unseen_ns || inherited_clock_is_ahead(inherited), has_unseen_births);
 	inherited->unexplained_ns -= (int64_t)unseen_ns;
 	if (unseen_ns)
 		thread_source_add_missed(source, key, unseen_ns, source->context->refusal);

@@ -5,7 +5,8 @@
 #include <errno.h>
 #include <sys/wait.h>
 
-#define EXIT_COST_NS 500000 /* a thread runs on for a while after its events are taken away */
+#define EXIT_COST_NS 500000  /* a thread runs on for a while after its events are taken away */
+#define CLOCK_DRIFT_PARTS 50 /* the scheduler's clock may be ahead of perf's by one part in so many */
 
 static struct slice_key key_of(const struct process *process, const struct thread *thread)
 {
@@ -75,7 +76,7 @@ static uint64_t account(struct process *process, struct thread *thread, uint64_t
 	if (readable && thread->run_ns != COUNT_UNKNOWN)
 		ran = since(schedstat.run_ns, thread->run_ns);
 	else if (ran)
-		ran += (readable ? CLOCK_LAG_NS : EXIT_COST_NS) + ran / 50;
+		ran += (readable ? CLOCK_LAG_NS : EXIT_COST_NS) + ran / CLOCK_DRIFT_PARTS;
 	thread->surplus_ns = since(ran, seen + EXIT_COST_NS);
 	thread->run_ns = readable ? schedstat.run_ns : COUNT_UNKNOWN;
 	thread->time_slices = readable ? schedstat.time_slices : COUNT_UNKNOWN;
@@ -102,12 +103,23 @@ static void explain(struct thread_source *source, uint64_t ns)
 	source->context->setup.inherited->unexplained_ns -= (int64_t)ns;
 }
 
+/* Whether a thread may have been born outside the scope's cgroup, and moved in before it was found. */
+static bool may_have_entered(const struct thread_source *source, const struct thread *thread)
+{
+	return thread->is_newborn && source->context->setup.scope->cgroup &&
+	       cgroup_moves_into(source->moves, thread->place.cgroup);
+}
+
 static void add_unwatched(struct thread_source *source, const struct thread *thread, struct slice_key key, uint64_t ns)
 {
 	const struct source_setup *setup = &source->context->setup;
 	bool is_gap = source->plan.has_slots && !perf_is_denial(thread->refusal);
 	struct proc_stat stat;
 
+	if (may_have_entered(source, thread)) {
+		add_move(source, key);
+		return;
+	}
 	explain(source, ns);
 	/* It may have run before it was first looked at. */
 	key.cgroup = source->has_moves ? 0 : key.cgroup;
@@ -194,7 +206,7 @@ static int64_t read_watched(struct thread_source *source, struct process *proces
 	return busy;
 }
 
-/* Likewise. Unless the process's clock is ahead of its threads', only newborns are looked at. */
+/* Returns how many ran. Unless the process's clock is ahead of its threads', only newborns are looked at. */
 static int64_t read_unwatched(struct thread_source *source, struct process *process, bool is_ahead)
 {
 	struct slice_key key;
@@ -299,6 +311,10 @@ static void read_process(struct thread_source *source, struct process *process, 
 	if (process->partly) {
 		process->unexplained_ns = 0;
 		return;
+	}
+	if (process->unexplained_ns > 0 && process->threads.n && may_have_entered(source, process->threads.at)) {
+		add_move(source, key_of(process, NULL));
+		process->unexplained_ns = 0;
 	}
 	if (process->unexplained_ns > 0) {
 		int refusal = process->threads.n ? process->threads.at[0].refusal : 0;

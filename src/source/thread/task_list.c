@@ -83,9 +83,11 @@ static void add_thread(struct task_list *task_list, struct process *process, con
 	struct thread *thread = vec_push(&process->threads);
 	struct proc_schedstat schedstat;
 
-	*thread = (struct thread){
-		.tid = folder->id, .inode = folder->inode, .place = process->place, .run_ns = born ? 0 : COUNT_UNKNOWN
-	};
+	*thread = (struct thread){ .tid = folder->id,
+		                   .inode = folder->inode,
+		                   .place = process->place,
+		                   .is_newborn = born,
+		                   .run_ns = born ? 0 : COUNT_UNKNOWN };
 	thread->start = thread->tid == process->pid ? process->start : find_start(task_list, process->pid, thread->tid);
 	if (!many || !process->place.in_scope)
 		thread->place = task_list_place(task_list, process, thread);
@@ -324,6 +326,7 @@ void task_list_sweep(struct task_list *task_list, struct counters_plan *plan)
 		size_t threads = 0;
 
 		vec_each(thread, &process->threads) {
+			thread->is_newborn = false;
 			if (thread->done || process->gone || !process->in_scope)
 				thread_counters_close(&thread->counters, plan);
 			else if (thread != &process->threads.at[threads++])

@@ -19,6 +19,7 @@ struct thread {
 	struct place place;
 	struct thread_counters counters;
 	int refusal;          /* why it cannot be watched; 0 while that is worth a try */
+	bool is_newborn;      /* it was born, and found, since the last reading */
 	bool gone;            /* it is read one last time */
 	bool done;            /* it has been */
 	bool starting;        /* its counters have yet to be enabled */
