@@ -1,6 +1,7 @@
 # make              build/grouptop
 # make static       build/static/grouptop, which needs no library where it runs
 # make BPF=0 DW=0   without libbpf, without libdw; each is used when found, and so is libiberty (IBERTY=0)
+# make man          rewrites the options in docs/grouptop.1 from their table
 # Tests and benchmarks: tests/tests.mk. Installing and packages: contrib/packaging.mk.
 
 VERSION := 0.2.0
@@ -44,7 +45,7 @@ ASM_PARENT := $(patsubst %/asm/types.h,%,$(filter %/asm/types.h, \
 # clang 20 made v3 the default, and there __sync_fetch_and_add is an instruction that Linux knows only from 5.12.
 BPF_FLAGS := -target bpf -mcpu=v1 -Isrc $(addprefix -idirafter ,$(ASM_PARENT))
 
-.PHONY: all static clean FORCE
+.PHONY: all static man clean FORCE
 all: $(BUILD)/grouptop
 static: $(BUILD)/static/grouptop
 
@@ -90,6 +91,11 @@ $(BUILD)/flags: export FLAGS = $(COMPILE) $(ALL_LDFLAGS) $(ALL_LDLIBS) $(CLANG) 
 $(BUILD)/flags: FORCE
 	@mkdir -p $(@D)
 	@echo "$$FLAGS" | cmp -s - $@ || echo "$$FLAGS" >$@
+
+man: $(BUILD)/grouptop
+	{ sed '/^\.SH OPTIONS$$/q' docs/grouptop.1 && $< --help=man && sed -n '/^\.SH EVENTS$$/,$$p' docs/grouptop.1; } \
+		>$(BUILD)/grouptop.1
+	cp $(BUILD)/grouptop.1 docs/grouptop.1
 
 clean:
 	rm -rf $(BUILD)

@@ -43,7 +43,7 @@ static int take_switch(bool *value, const struct ini_entry *entry, struct error 
 
 static int need_machine(struct reading *reading, struct error *error)
 {
-	const char *root = reading->settings->root;
+	const char *root = reading->settings->live.root;
 
 	return reading->machine ? 0 : machine_open(&reading->machine, root ? root : "/", error);
 }
@@ -100,7 +100,8 @@ static int take_view(struct reading *reading, const struct ini_entry *entry, str
 		names[view] = view_name(view);
 
 	int chosen = choose(entry, names, error);
-	bool implied = settings->scope.pids.n || settings->scope.tids.n || settings->scope.has_cpus || settings->replay;
+	bool implied =
+		settings->scope.pids.n || settings->scope.tids.n || settings->scope.has_cpus || settings->replay.path;
 
 	if (chosen >= 0 && !settings->view_given && !implied)
 		settings->view = (enum view)chosen;
@@ -113,7 +114,7 @@ static int take_delay(struct reading *reading, const struct ini_entry *entry, st
 
 	if (config_parse_interval(entry->value, &interval_ns, error) < 0)
 		return -EINVAL;
-	if (!reading->settings->interval_given && !reading->settings->replay)
+	if (!reading->settings->interval_given && !reading->settings->replay.path)
 		reading->settings->interval_ns = interval_ns;
 	return 0;
 }
@@ -224,8 +225,8 @@ int config_load(struct config *config, struct settings *settings, struct error *
 	struct reading reading = {
 		.config = config,
 		.settings = settings,
-		.takes_selection = !settings->replay && !given->events.n && !given->presets.n && !given->td_level &&
-		                   !names_a_known_metric(given),
+		.takes_selection = !settings->replay.path && !given->events.n && !given->presets.n &&
+		                   !given->td_level && !names_a_known_metric(given),
 	};
 	char *path = ini_user_path("config");
 
@@ -236,7 +237,6 @@ int config_load(struct config *config, struct settings *settings, struct error *
 	free(path);
 	if (reading.machine)
 		machine_close(reading.machine);
-	config->fold |= settings->fold;
 	if (!settings->keymap)
 		settings->keymap = config->keymap;
 	if (!settings->hybrid)

@@ -1,29 +1,19 @@
-/* All that the screen knows, shared by the files of this folder. */
+/* All that the screens share. */
 #pragma once
 
 #include "event/listing.h"
 #include "ui/config.h"
 #include "ui/dialogs/dialog.h"
+#include "ui/screen.h"
 #include "ui/terminal/keymap.h"
 #include "ui/ui.h"
-#include "ui/views/history.h"
-#include "ui/views/pane.h"
+#include "ui/views/counts.h"
 
-/* A view that was left by going down into one of its rows. */
-struct level {
-	struct query query;
-	struct row_key selected;
-	char *filter;
-	char *name; /* of that row */
-	size_t top;
-	bool heat_map;
-};
-
-/* A stretch of a line that does something when clicked. */
+/* A stretch of a line that does something when clicked: an action, or else `run` with the argument. */
 struct target {
 	int y, start, end;
 	const struct action *action;
-	int argument; /* for `run`; or with neither that nor an action, an entry of the heat map or a node */
+	int argument;
 	action_run *run;
 };
 
@@ -34,7 +24,22 @@ struct marked_range {
 	struct frame *sum;      /* once it has an end: on show in place of an interval */
 };
 
-typedef VEC(struct column_id) choices;
+/* Which part of a run is on show. */
+struct time_shown {
+	struct frame *frame; /* the interval, also while the table is cumulative; NULL before the first */
+	struct marked_range range;
+	bool is_whole_file; /* a recorded profile is of all intervals, unless a range is marked */
+	struct overview overview;
+};
+
+struct dialogs {
+	struct prompt prompt; /* open while it has a label */
+	struct menu menu;     /* ... a title */
+	struct page page;     /* ... a fill */
+	VEC(struct prompt_history) histories;
+	column_ids columns; /* those that the open menu offers */
+	listing listing;    /* loaded when first wanted */
+};
 
 struct ui {
 	struct settings *settings;
@@ -46,38 +51,15 @@ struct ui {
 	bool quit;
 	bool ended; /* a live run is over, and its totals or its profile are still on show */
 
-	struct pane counts;
-	struct query query;
-	VEC(struct level) levels;
-	struct sort other_sort; /* that of CPUs while tasks are on show, and the other way round */
-	struct frame *shown;    /* the interval on show, also while the table is cumulative */
-	char *added;        /* the name of a member or formula just added, to be scrolled into sight when it appears */
-	size_t times_place; /* among the presets, plus one, before `waits` took over from it; else 0 */
-	bool cgroup_list, inner_ids, banner_hidden;
-	struct profile *profile; /* NULL outside the profile */
-	struct topdown *topdown; /* NULL outside the top-down tree; it stays behind a profile */
+	VEC(struct ui_screen) screens;
+	struct counts counts; /* the bottom screen's, which the others show parts of */
+	struct time_shown time;
+	const struct profile_kind *awaited_profile; /* asked for at the start, in a stream that has had none yet */
 
-	struct overview overview;
-	struct marked_range range;
-	bool awaits_profile; /* --profile, in a stream that has had none yet */
-
-	bool details;
-	size_t details_top, details_positions;
-	int details_page;
-	struct history history;
-
-	bool heat_map;
-	struct column_id heat_column;
-	int heat_per_line;
-
-	struct prompt prompt; /* open while it has a label */
-	VEC(struct prompt_history) histories;
-	struct menu menu;     /* ... a title */
-	struct page page;     /* ... a fill */
-	choices sort_choices; /* those of the open menu */
-	listing listing;      /* loaded when first wanted */
-	char *message;        /* until the next key */
+	struct dialogs dialogs;
+	char *message; /* until the next key */
 	enum style message_style;
+	bool banner_hidden;
 
 	/* From the last drawing. */
 	struct line line; /* scratch */
@@ -85,48 +67,53 @@ struct ui {
 	int header_y, rows_end;
 };
 
-static inline bool ui_in_topdown(const struct ui *ui)
+static inline struct pane *ui_pane(const struct ui *ui)
 {
-	return ui->topdown && !ui->profile;
+	return ui_screen(ui)->pane;
+}
+
+static inline bool ui_is_replay(const struct ui *ui)
+{
+	return !monitor_is_live(ui->monitor);
+}
+
+/* Whether counters are running, and can be changed. */
+static inline bool ui_is_counting(const struct ui *ui)
+{
+	return !ui_is_replay(ui) && !ui->ended;
 }
 
 /* Rather than rates. */
 static inline bool ui_shows_totals(const struct ui *ui)
 {
-	return ui->config.unit != UNIT_RATE || ui->range.sum;
+	return ui->config.unit != UNIT_RATE || ui->time.range.sum;
 }
 
-/* model.c */
-struct pane *ui_pane(struct ui *ui);
-void ui_redo(struct ui *ui, enum redo redo);
-/* The options that the counts and the profile share. */
-struct table_options ui_table_options(const struct ui *ui, const struct layout *layout);
-/* Those of the frame or profile on show; NULL before there is one. */
-const notices *ui_notices(const struct ui *ui);
-/* Both give REDO_DRAW. */
+/* Whether a menu or a page covers the screen. */
+static inline bool ui_is_covered(const struct ui *ui)
+{
+	return ui->dialogs.menu.title || ui->dialogs.page.fill;
+}
+
+/* message.c. The first two give REDO_DRAW. */
 enum redo ui_say(struct ui *ui, const char *format, ...) PRINTF(2);
 enum redo ui_complain(struct ui *ui, const struct error *error);
 void ui_unsay(struct ui *ui);
+/* Shows the text at once, before something that takes a moment. */
+void ui_announce(struct ui *ui, const char *text);
 
-/* navigate.c */
-void ui_leave_levels(struct ui *ui);
-/* What the `open` action would do on the selected row, in a word. */
-const char *ui_open_verb(struct ui *ui);
-
-/* arrange.c */
-/* Sorts by a column, or turns the order round if it is sorted by that already. */
+/* arrange.c. Sorts by a column, or turns the order round if it is sorted by that already. */
 enum redo ui_sort_by(struct ui *ui, struct column_id column);
+/* Asks for the pane's filter, and hands it to `take` after each key. */
+enum redo ui_ask_filter(struct ui *ui, const char *label, prompt_take *take);
 
-/* timing.c */
-/* Before another interval is shown: ends whatever shows a sum in its place. */
+/* timing.c. Before another interval is shown: ends whatever shows a sum in its place. */
 void ui_leave_sums(struct ui *ui);
 
-/* incident.c */
-/* False where none is marked. */
+/* incident.c. False where none is marked. */
 bool ui_range(const struct ui *ui, struct time_range *range);
 
-/* edit.c */
-/* Counts something else from now on. Frees the selection, and drops the report. */
+/* edit.c. Counts something else from now on. Frees the selection, and drops the report. */
 int ui_select(struct ui *ui, struct selection *selection, struct error *error);
 
 /* input.c */
@@ -136,25 +123,7 @@ void ui_take_input(struct ui *ui);
 void ui_draw(struct ui *ui);
 /* Fills the rest of a line with a horizontal rule. */
 void ui_add_rule(const struct ui *ui, struct line *line);
-/* Appends "key:label", unless the action has no key. */
-void ui_add_key_hint(const struct ui *ui, struct line *line, const char *action, const char *label);
 
-/* Each of these appends to an empty line, which goes on line y where that is given. */
-void title_line(const struct ui *ui, struct line *line);
-void meters_line(const struct ui *ui, struct line *line);
-/* Else the gauges stand beside the meters. */
-bool gauges_need_a_line(const struct ui *ui);
-void gauges_line(const struct ui *ui, struct line *line);
-void tabs_line(struct ui *ui, int y, struct line *line);
-void key_bar_line(struct ui *ui, int y, struct line *line);
-
-/* title.c */
-size_t cpus_of_type(const struct frame *frame, int type);
-/* details.c: draws upwards from `end`, in at most `room` lines, and returns how many it took. */
-int details_draw(struct ui *ui, int end, int room);
-/* heat_map.c */
-struct column_id heat_map_column(const struct ui *ui);
-void heat_map_draw(struct ui *ui, int first, int end);
 /* timeline.c */
 /* Reads on in a recorded file, for the column that the rows are sorted by. */
 void timeline_work(struct ui *ui, uint64_t deadline_ns);

@@ -3,27 +3,26 @@
 
 #include "cli/run.h"
 #include "monitor/monitor.h"
-#include "output/html.h"
 
 struct batch {
-	struct settings *settings;
+	const struct options *options;
+	const struct output_format *format;
 	struct monitor *monitor;
-	struct output_file *file; /* NULL when only a recording is written */
-	FILE *out;                /* its stream */
-	struct prometheus *prometheus;
-	bool unpublished; /* the exporter's file is behind its counters */
+	struct output output; /* it has no file when only a recording is written */
+	int status;           /* of a failure to write */
 	struct frame *sum;
-	struct html *html;                    /* or NULL */
+	notices said;
+
 	bool has_profile, profile_is_due;     /* ever; and of intervals that are not written yet */
 	bool is_damaged;                      /* a recorded profile made no sense */
 	unsigned profile_states[MEMBERS_MAX]; /* of all intervals so far */
-	notices said;
+
 	notices inexact; /* for --strict */
 	bool has_judged; /* any count at all */
-	bool printed, format_given;
-	int status; /* of a failure to write */
 };
 
+/* After the format has written something: flushes the stream, and says the format's remarks. */
+void batch_after_writing(struct batch *batch);
 /* For --strict: a member's state over the whole run. */
 void batch_judge(struct batch *batch, const struct member *member, enum count_state state);
 

@@ -50,38 +50,19 @@ static void choose_locale(void)
 
 static int run(struct options *options)
 {
-	struct settings *settings = &options->settings;
+	const struct mode_row *mode = &modes[options->mode];
+	bool forks = options->mode != MODE_EXPLAIN && (options->settings.command || options->mode == MODE_RUNS);
 
 	vec_each(remark, &options->remarks)
 		run_tell(remark->text);
-	/* These are for other programs, whatever the terminal can show. */
-	if (settings->format == FORMAT_FOLDED || settings->format == FORMAT_HTML)
+	if (output_has_trait(&options->output, FORMAT_IS_UTF8))
 		setlocale(LC_CTYPE, "C.UTF-8");
 	/* A run with a command lets go once it has forked. */
-	if (settings->replay || options->mode == MODE_DIFF)
+	if (mode->only_reads_files)
 		privilege_keep_only_files();
-	else if ((!settings->command && !settings->repeats) || options->mode != MODE_COUNT)
+	else if (!forks)
 		privilege_let_go();
-	switch (options->mode) {
-	case MODE_HELP:
-		options_print_help(stdout);
-		return run_flush_output(stdout, settings);
-	case MODE_VERSION:
-		printf("grouptop %s\nbuilt with: ncursesw libpfm4 libcap inih zlib json-c%s%s%s%s\n", VERSION,
-		       HAVE_BPF ? " libbpf" : "", HAVE_DW ? " libdw" : "", HAVE_IBERTY ? " libiberty" : "",
-		       linkage_is_static ? ", linked statically" : "");
-		return run_flush_output(stdout, settings);
-	case MODE_EXPLAIN:
-		return run_explain(settings);
-	case MODE_LIST:
-		return run_list(settings, options->pattern);
-	case MODE_DIFF:
-		return run_diff(options);
-	default:
-		if (settings->repeats)
-			return run_repeated(options);
-		return settings->batch ? run_batch(settings, options->format_given) : run_screen(settings);
-	}
+	return mode->run(options);
 }
 
 int main(int argc, char **argv)

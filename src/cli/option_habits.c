@@ -7,48 +7,100 @@
 /* From here on, a whole number after --delay is more likely perf's milliseconds than seconds. */
 #define DELAY_SUSPECT 100
 
-/* Where the last of several does not merely override a setting, but leaves out an input or an output. */
-static const char *advice_on_repeat(int id)
+struct equivalent {
+	const char *flags; /* each between spaces; NULL ends a table */
+	const char *advice;
+};
+
+/* Those of perf record, perf top and perf report. */
+static const struct equivalent profile_flags[] = {
+	{ " -g ", "use --profile --call-graph fp" },
+	{ " -c --count ", "use --profile with a period= term, as in -e cycles/period=100000/" },
+	{ " --stdio ", "use --profile -b" },
+	{ " --input ", "use --replay FILE --profile" },
+	{ 0 },
+};
+
+static const struct equivalent counting_flags[] = {
+	{ " --limit ", "use --top N" },
+	{ " --detailed ", "use -P cache or -P tlb" },
+	{ " --table ", "use -r N with --format json, which has each run's values" },
+	{ " -g --group ", "use --group-reads, or write the group as '<a,b>'" },
+	{ " -i --no-inherit ", "use --view thread, where each thread has a row of its own" },
+	{ " --timeout ", "use -I MS -n 1" },
+	{ " --json --json-output ", "use --format json" },
+	{ " -B --big-num --no-big-num ", "use --format csv or --format json for exact numbers" },
+	{ " -v --verbose --debug ", "use --explain" },
+	{ " -c --scale --no-scale ",
+	  "values are always scaled and marked so; --format json has the raw counts beside them" },
+	{ " --append --log-fd ", "use -o FILE, or redirect stdout" },
+	{ " --per-die --per-cluster --per-cache ", "use --view llc or --view socket" },
+	{ " --interval-clear ", "run without -b for a screen" },
+	{ " --all-user --all-kernel ", "add :u or :k to the group" },
+	{ " --for-each-cgroup ", "use --view cgroup" },
+	{ " --cputype --hybrid-merge --no-merge ", "use --hybrid split, merge or a PMU's name" },
+	{ " --metric-only --metric-no-group --metric-no-merge ",
+	  "use -M alone: metrics come first, and their inputs are packed into groups" },
+	{ " --bpf-counters --bpf-attr-map --bpf-prog ", "use --attribution bpf" },
+	{ " --null ", "use -e duration_time" },
+	{ " -S --sync --pre --post ", "run that in the shell, before or after grouptop" },
+	{ " -T --transaction --smi-cost --iostat ", "name the events with -e; --list shows them" },
+	{ " -q --quiet ", "use -o /dev/null" },
+	{ " --percore-show-thread ", "use --view core" },
+	{ " --no-csv-summary ", "use --summary or intervals, one at a time" },
+	{ 0 },
+};
+
+static const char *look_up(const struct equivalent *table, const char *flag)
 {
-	switch (id) {
-	case 'o':
-	case OPTION_RECORD:
-		return "for two copies, write to - and use tee";
-	case 'j':
-		return "give one list, with commas";
-	case 'u':
-		return "run grouptop once for each user, or use -a";
-	case OPTION_MEMBER:
-		return "--format json has every member";
-	default:
-		return NULL;
-	}
+	char *spaced = mem_printf(" %s ", flag);
+	const char *advice = NULL;
+
+	for (; table->flags && !advice; table++)
+		if (strstr(table->flags, spaced))
+			advice = table->advice;
+	free(spaced);
+	return advice;
 }
 
-int habits_check_option(struct options *options, option_arguments given, int id, const char *flag, const char *argument,
-                        struct error *error)
+const char *habits_equivalent(const char *flag, bool for_profile)
 {
-	const char *earlier = given[id], *advice = option_equivalent(flag, false);
-	bool replaces = earlier && argument && strcmp(earlier, argument) != 0;
+	const char *counting = look_up(counting_flags, flag), *profile = look_up(profile_flags, flag);
+
+	if (!counting || !profile)
+		return counting ?: profile;
+	return for_profile ? profile : counting;
+}
+
+static void note_repeat(struct options *options, const struct given_option *now)
+{
+	const char *earlier = NULL;
+
+	vec_each(given, &options->given)
+		earlier = given->row == now->row ? given->argument : earlier;
+	if (earlier && strcmp(earlier, now->argument) != 0)
+		notices_add(&options->remarks, NOTICE_PROBLEM,
+		            "%s %.80s is ignored, since only the last one counts; %s", now->flag, earlier,
+		            now->row->if_repeated);
+}
+
+void habits_check_option(struct options *options, const struct given_option *now)
+{
+	const char *advice = habits_equivalent(now->flag, false), *argument = now->argument;
 	uint64_t number;
 
-	given[id] = argument ?: "";
-	if (replaces && id == OPTION_REPLAY)
-		return error_set(error, EINVAL, "--replay takes one recording: run grouptop once for each");
-	if (replaces && advice_on_repeat(id))
-		notices_add(&options->remarks, NOTICE_PROBLEM,
-		            "%s %.80s is ignored, since only the last one counts; %s", flag, earlier,
-		            advice_on_repeat(id));
+	if (now->row->if_repeated)
+		note_repeat(options, now);
 	/* Another tool's flag that happens to be the start of one of ours. perf's --group means the same. */
-	if (advice && id != OPTION_GROUP_READS)
+	if (advice && strcmp(now->row->name, "group-reads") != 0)
 		notices_add(&options->remarks, NOTICE_PROBLEM, "%s is taken as short for --%s; if not meant so, %s",
-		            flag, option_find(id)->name, advice);
-	if (id == 'd' && flag[1] == '-' && text_to_u64(given[id], 10, &number) && number >= DELAY_SUSPECT)
+		            now->flag, now->row->name, advice);
+	if (now->row->letter == 'd' && now->flag[1] == '-' && text_to_u64(argument, 10, &number) &&
+	    number >= DELAY_SUSPECT)
 		notices_add(&options->remarks, NOTICE_PROBLEM,
 		            "--delay %s is an interval of %s seconds, and is better written -d\n"
 		            "  For milliseconds use -I %s. For perf stat's --delay, use -D %s.",
 		            argument, argument, argument, argument);
-	return 0;
 }
 
 int habits_check_command(const char *word, const char *flag, struct error *error)
@@ -62,7 +114,7 @@ int habits_check_command(const char *word, const char *flag, struct error *error
 		{ "report", "use --replay FILE" },
 		{ "list", "use --list" },
 	};
-	const char *advice = flag ? option_equivalent(flag, false) : NULL;
+	const char *advice = flag ? habits_equivalent(flag, false) : NULL;
 	uint64_t number;
 
 	for (size_t i = 0; i < ARRAY_SIZE(subcommands) && !flag; i++)
@@ -77,37 +129,4 @@ int habits_check_command(const char *word, const char *flag, struct error *error
 		return error_set(error, EINVAL, "there is no option %s N; in grouptop, %s", flag, advice);
 	return error_set(error, EINVAL, "'%s' is a number, not a command: use -p PID, -d SECONDS or -n INTERVALS",
 	                 word);
-}
-
-static void note_ignored(struct options *options, const option_arguments given, const int *ids, const char *why)
-{
-	for (; *ids; ids++)
-		if (given[*ids])
-			notices_add(&options->remarks, NOTICE_PROBLEM, "--%s is ignored: %s", option_find(*ids)->name,
-			            why);
-}
-
-void habits_note_ignored(struct options *options, const option_arguments given)
-{
-	const struct settings *settings = &options->settings;
-
-	if (settings->replay)
-		note_ignored(options, given, (int[]){ OPTION_ATTRIBUTION, OPTION_BPF_ENTRIES, 0 },
-		             "it applies when recording, beside --record");
-	if (settings->replay && settings->profile)
-		note_ignored(options, given, (int[]){ 'F', 'j', OPTION_CALL_GRAPH, OPTION_DEBUGINFOD, 0 },
-		             "it applies when recording, beside --record");
-	if (settings->off_cpu && settings->batch && !settings->replay && !settings_stores_profile(settings))
-		note_ignored(options, given, (int[]){ 'e', 'P', 'M', 'F', 'j', 0 },
-		             "--off-cpu times every wait, and counts nothing else");
-	if (settings->repeats)
-		note_ignored(options, given, (int[]){ 'd', 'I', OPTION_VIEW, OPTION_HYBRID, 0 },
-		             "repeated runs show totals");
-	if (options->repetition.runs && !options->repetition.budgets.n)
-		note_ignored(options, given, (int[]){ OPTION_MAX_TIME, 0 }, "-r gives the number of runs");
-	/* On the screen, a key opens the profile. */
-	if (settings->batch && !settings->profile && options->mode == MODE_COUNT)
-		note_ignored(options, given,
-		             (int[]){ 'F', OPTION_CALL_GRAPH, OPTION_MEMBER, OPTION_COMM, OPTION_DEBUGINFOD, 0 },
-		             "it needs --profile");
 }

@@ -1,15 +1,11 @@
-/* Command lines that are read otherwise than they were probably meant. What has a meaning keeps it, with a remark. */
+/* Habits from other tools: what they would mean here, and what to type instead. */
 #pragma once
 
 #include "cli/option_table.h"
 
-/* The last argument of each option that has been given, or "" for one that takes none. */
-typedef const char *option_arguments[OPTION_IDS];
-
-/* Before an option is applied. `flag` is as typed, without its argument. */
-int habits_check_option(struct options *options, option_arguments given, int id, const char *flag, const char *argument,
-                        struct error *error);
-/* For a command with no "--" before it. `flag` is the option that it follows, or NULL. */
+/* What to do in place of a flag that is known from other tools, or NULL. Some differ in a profile. */
+const char *habits_equivalent(const char *flag, bool for_profile);
+/* Before the option joins those that were given. Adds a remark where it may not do what was meant. */
+void habits_check_option(struct options *options, const struct given_option *now);
+/* For the first word of a command, with no -- before it. `flag` is the option before it, or NULL. */
 int habits_check_command(const char *word, const char *flag, struct error *error);
-/* Once all are applied. */
-void habits_note_ignored(struct options *options, const option_arguments given);

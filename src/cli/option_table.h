@@ -1,76 +1,56 @@
-/* One table of options, for getopt and for --help. */
+/* One row for each option. Parsing, the checks, the help, the man page and the completions all go by it. */
 #pragma once
 
 #include "cli/options.h"
 
-/* Options with no letter. */
-enum {
-	OPTION_GROUP_READS = 256,
-	OPTION_VIEW,
-	OPTION_HYBRID,
-	OPTION_FORMAT,
-	OPTION_SUMMARY,
-	OPTION_STRICT,
-	OPTION_ATTRIBUTION,
-	OPTION_BPF_ENTRIES,
-	OPTION_EXPLAIN,
-	OPTION_LIST,
-	OPTION_RECORD,
-	OPTION_REPLAY,
-	OPTION_OVERWRITE,
-	OPTION_PROFILE,
-	OPTION_CALL_GRAPH,
-	OPTION_MEMBER,
-	OPTION_DEBUGINFOD,
-	OPTION_KEYMAP,
-	OPTION_SYSROOT,
-	OPTION_PER_THREAD,
-	OPTION_PER_CORE,
-	OPTION_PER_SOCKET,
-	OPTION_PER_NODE,
-	OPTION_TOPDOWN,
-	OPTION_SORT,
-	OPTION_TOP,
-	OPTION_FOLD,
-	OPTION_FILTER,
-	OPTION_TD_LEVEL,
-	OPTION_TABLES,
-	OPTION_ROTATION,
-	OPTION_WARMUP,
-	OPTION_COMPARE,
-	OPTION_MAX_TIME,
-	OPTION_BASELINE,
-	OPTION_FAIL_IF,
-	OPTION_IGNORE_FAILURE,
-	OPTION_SHOW_OUTPUT,
-	OPTION_NO_MULTIPLEX,
-	OPTION_CORE_TYPE,
-	OPTION_CONTROL,
-	OPTION_DIFF,
-	OPTION_FROM,
-	OPTION_TO,
-	OPTION_LINES,
-	OPTION_OFF_CPU,
-	OPTION_COMM,
-	OPTION_COMMAND_LINES,
-	OPTION_IDS,
+struct option_row;
+struct requirement;
+
+/* `argument` is NULL where the option has none. */
+typedef int option_setter(struct options *options, const struct option_row *row, const char *argument,
+                          struct error *error);
+
+/* What a shell offers for an argument, beside the row's words. */
+enum completion {
+	COMPLETE_NOTHING,
+	COMPLETE_CHOICE, /* it can be nothing but one of those */
+	COMPLETE_FILE,
+	COMPLETE_FOLDER,
+	COMPLETE_EVENT,
+	COMPLETE_METRIC,
+	COMPLETE_PRESET,
+	COMPLETE_PROCESS,
+	COMPLETE_USER,
+	COMPLETE_CGROUP,
+	COMPLETE_CORE_TYPE,
+	COMPLETE_FORMAT,
 };
 
-struct option_entry {
-	int id;               /* its letter, or one of the above; 0 for a heading of the help */
-	const char *name;     /* the long form, or NULL */
-	const char *argument; /* NULL: none. In brackets: optional */
-	const char *help;     /* NULL: another spelling, left out of the help */
+struct option_row {
+	const char *heading; /* begins a section of the help; such a row has nothing else but details */
+	char letter;
+	const char *name, *other_name; /* the long forms */
+	const char *argument;          /* its name; NULL: none. In brackets: optional */
+	unsigned modes;
+	const struct requirement *requires;
+	unsigned asks; /* enum request */
+
+	option_setter *set; /* may be NULL */
+	size_t field;       /* in struct options, for the setters that several rows share */
+	uint64_t most;      /* of a number */
+	const char *means;  /* in place of an argument, for another spelling of an option that has one */
+
+	const char *help;    /* a phrase */
+	const char *details; /* sentences; may be NULL */
+	const char *advice;  /* for where it is refused; may be NULL */
+	bool is_repeatable;
+	const char *if_repeated; /* advice, where the last of several leaves out an input or an output */
+	enum completion completion;
+	const char *words; /* that the argument can be, with spaces between */
 };
 
-extern const struct option_entry option_table[];
+extern const struct option_row option_table[];
 extern const size_t option_count;
 
-const struct option_entry *option_find(int id);
-/* What to do in place of a flag that is known from other tools, or NULL. Some differ in a profile. */
-const char *option_equivalent(const char *flag, bool for_profile);
-
-/* Takes one option's argument into the settings. */
-int option_apply(struct options *options, int id, const char *argument, struct error *error);
-/* Looks up the names after -p and -u on this machine. In a replay they speak of the one that was recorded. */
-int option_find_names(struct settings *settings, struct error *error);
+/* "-p", or with no letter "--view"; to be freed. */
+char *option_flag(const struct option_row *row);

@@ -1,140 +1,104 @@
+/* Reads the command line by the table of options, and resolves its mode. */
 #include "cli/options.h"
 
 #include "base/clock.h"
-#include "base/linkage.h"
 #include "base/text.h"
 #include "cli/option_habits.h"
+#include "cli/option_setters.h"
 
 #include <errno.h>
 #include <getopt.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-static int option_takes(const struct option_entry *entry)
-{
-	return !entry->argument ? no_argument : *entry->argument == '[' ? optional_argument : required_argument;
-}
+/* getopt_long gives a letter as itself, and a long option as this plus its row. */
+#define FIRST_LONG_ID 256
 
 struct grammar {
 	char *letters;
 	VEC(struct option) words;
-	strings abbreviations;
 };
 
-/* Options that came after the first release, oldest first. An abbreviation keeps the meaning that it had before them.
- */
-static const char *const later_options[] = {
-	"filter",  "fold",     "top",      "repeat",  "initial-delay", "core-type",      "control",
-	"compare", "max-time", "baseline", "fail-if", "no-multiplex",  "ignore-failure", "show-output",
-	"diff",    "from",     "to",       "lines",   "off-cpu",       "comm",           "command-lines"
-};
-
-static size_t age_of(const char *name)
+static int option_takes(const struct option_row *row)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(later_options); i++)
-		if (strcmp(name, later_options[i]) == 0)
-			return i + 1;
-	return 0;
+	if (!row->argument)
+		return no_argument;
+	return *row->argument == '[' ? optional_argument : required_argument;
 }
 
-/* The one that was there before `name`, and alone began with so much of it; or NULL. */
-static const struct option_entry *earlier_meaning(const char *name, size_t length)
-{
-	const struct option_entry *found = NULL;
-
-	for (const struct option_entry *entry = option_table; entry < option_table + option_count; entry++) {
-		if (!entry->id || strncmp(entry->name, name, length) != 0 || age_of(entry->name) >= age_of(name))
-			continue;
-		if (found && found->id != entry->id)
-			return NULL;
-		found = entry;
-	}
-	return found;
-}
-
-static void keep_abbreviations(struct grammar *grammar)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(later_options); i++) {
-		for (size_t length = 1; length < strlen(later_options[i]); length++) {
-			const struct option_entry *meant = earlier_meaning(later_options[i], length);
-
-			if (!meant)
-				continue;
-
-			char *word = *vec_push(&grammar->abbreviations) = mem_strndup(later_options[i], length);
-
-			*vec_push(&grammar->words) = (struct option){ word, option_takes(meant), NULL, meant->id };
-		}
-	}
-}
-
-/* Without a replay, --to is still short for --topdown. */
-static struct grammar grammar_new(bool has_times)
+static struct grammar grammar_new(void)
 {
 	/* The first word that is no option starts the command. */
 	struct grammar grammar = { .letters = mem_strdup("+:") };
 
-	for (const struct option_entry *entry = option_table; entry < option_table + option_count; entry++) {
-		int takes = option_takes(entry);
+	for (const struct option_row *row = option_table; row < option_table + option_count; row++) {
+		int takes = option_takes(row), id = FIRST_LONG_ID + (int)(row - option_table);
 
-		if (entry->id && (entry->id != OPTION_TO || has_times))
-			*vec_push(&grammar.words) = (struct option){ entry->name, takes, NULL, entry->id };
-		if (entry->id && entry->id < OPTION_GROUP_READS)
-			mem_append(&grammar.letters, "%c%s", entry->id, takes ? ":" : "");
+		if (row->name)
+			*vec_push(&grammar.words) = (struct option){ row->name, takes, NULL, id };
+		if (row->other_name)
+			*vec_push(&grammar.words) = (struct option){ row->other_name, takes, NULL, id };
+		if (row->letter)
+			mem_append(&grammar.letters, "%c%s", row->letter, takes ? ":" : "");
 	}
-	keep_abbreviations(&grammar);
 	(void)vec_push(&grammar.words);
 	return grammar;
 }
 
-/* An option as it was typed, without its argument. */
-struct flag {
-	char text[64];
-};
-
-static struct flag flag_in(const char *word, int letter)
+/* NULL for an id that is no option's. */
+static const struct option_row *row_of(int id)
 {
-	struct flag flag = { { '-', (char)letter } };
-
-	if (strncmp(word, "--", 2) == 0)
-		snprintf(flag.text, sizeof(flag.text), "%.*s", (int)strcspn(word, "="), word);
-	return flag;
+	if (id >= FIRST_LONG_ID)
+		return &option_table[id - FIRST_LONG_ID];
+	for (size_t i = 0; id && i < option_count; i++)
+		if (option_table[i].letter == id)
+			return &option_table[i];
+	return NULL;
 }
 
-/* Before they are parsed: whether an option is there, cut to no fewer than `least` characters. */
-static bool mentions(char *const *words, const char *flag, size_t least)
+static struct given_option option_in(const char *word, int id)
 {
-	for (; *words && strcmp(*words, "--") != 0; words++) {
-		size_t length = strcspn(*words, "=");
+	struct given_option given = { .row = row_of(id), .argument = optarg, .flag = { '-', (char)id } };
 
-		if (length >= least && strncmp(*words, flag, length) == 0)
+	if (strncmp(word, "--", 2) == 0)
+		snprintf(given.flag, sizeof(given.flag), "%.*s", (int)strcspn(word, "="), word);
+	return given;
+}
+
+/* For an option that comes before --profile, or a short form of it. */
+static bool mentions_profile(char *const *words)
+{
+	for (; *words && strcmp(*words, "--") != 0; words++)
+		if (strlen(*words) >= strlen("--pro") && strncmp(*words, "--profile", strlen(*words)) == 0)
 			return true;
-	}
 	return false;
 }
 
-static int refuse(const char *flag, int letter, bool lacks_argument, bool for_profile, struct error *error)
+static int refuse_lack_of_argument(const struct given_option *given, struct error *error)
 {
-	bool is_word = flag[1] == '-';
-	const char *advice = option_equivalent(flag, for_profile);
+	const char *more = "";
+
+	if (given->row->letter == 'd')
+		more = ": seconds\n  For perf stat's -d, use -P cache.";
+	else if (given->row->letter == 'j')
+		more = "\n  For perf stat's -j, use --format json.";
+	return error_set(error, EINVAL, "%s needs an argument%s", given->flag, more);
+}
+
+static int refuse_unknown(const struct given_option *given, const struct grammar *grammar, bool for_profile,
+                          struct error *error)
+{
+	const char *flag = given->flag, *advice = habits_equivalent(flag, for_profile);
 	struct suggestion suggestion = { .word = flag + 2 };
 	char *completions = NULL;
 
-	for (const struct option_entry *entry = option_table; entry < option_table + option_count; entry++) {
-		if (!entry->id || !is_word || !flag[2])
-			continue;
-		suggestion_offer(&suggestion, entry->name);
-		if (strstr(entry->name, flag + 2) == entry->name)
-			mem_append(&completions, "%s--%s", completions ? " or " : "", entry->name);
+	for (const struct option *word = grammar->words.at; flag[1] == '-' && flag[2] && word->name; word++) {
+		suggestion_offer(&suggestion, word->name);
+		if (strstr(word->name, flag + 2) == word->name)
+			mem_append(&completions, "%s--%s", completions ? " or " : "", word->name);
 	}
-	if (lacks_argument)
-		error_set(error, EINVAL, "%s needs an argument%s", flag,
-		          letter == 'd'   ? ": seconds\n  For perf stat's -d, use -P cache."
-		          : letter == 'j' ? "\n  For perf stat's -j, use --format json."
-		                          : "");
-	else if (advice)
+	if (advice)
 		error_set(error, EINVAL, "%s is another tool's option; in grouptop, %s", flag, advice);
-	else if (is_word && letter)
+	else if (given->row)
 		error_set(error, EINVAL, "%s takes no argument", flag);
 	else if (completions)
 		error_set(error, EINVAL, "%s could be %s", flag, completions);
@@ -152,7 +116,7 @@ static bool is_event(const char *word, const struct settings *settings)
 	struct plan plan = { 0 };
 	struct error ignored;
 
-	if (machine_open(&machine, settings->root ?: "/", &ignored) < 0)
+	if (machine_open(&machine, settings->live.root ?: "/", &ignored) < 0)
 		return false;
 
 	bool known = plan_add(&plan, machine, &(struct plan_request){ .events = word }, &ignored) == 0;
@@ -162,214 +126,193 @@ static bool is_event(const char *word, const struct settings *settings)
 	return known;
 }
 
+/* For the first word of a command with no -- before it, which may be a slip. */
+static int check_bare_command(const struct options *options, const char *word, struct error *error)
+{
+	const struct given_option *last = options->given.n ? &options->given.at[options->given.n - 1] : NULL;
+
+	if (last && last->row->letter == 'e' && is_event(word, &options->settings))
+		return error_set(error, EINVAL,
+		                 "'%s' is an event, not a command\n  The shell takes braces apart, so quote "
+		                 "the group: -e '{%s,%s}'",
+		                 word, last->argument, word);
+	return habits_check_command(word, last ? last->flag : NULL, error);
+}
+
+static int take_option(struct options *options, const struct given_option *given, struct error *error)
+{
+	const struct option_row *row = given->row;
+
+	habits_check_option(options, given);
+	*vec_push(&options->given) = *given;
+	options->requests |= row->asks;
+	return row->set ? row->set(options, row, row->means ?: given->argument, error) : 0;
+}
+
 static bool takes_operands(const struct options *options)
 {
-	return options->mode == MODE_DIFF || options->repetition.compares;
+	return options->requests & (ASKS_DIFF | ASKS_LIST | ASKS_HELP) || options->repetition.compares;
 }
 
 /* Takes options up to the command, and returns where that starts. */
 static int take_options(struct options *options, int argc, char **argv, const struct grammar *grammar,
-                        option_arguments given, struct error *error)
+                        struct error *error)
 {
-	const char *events = NULL; /* the last word, if it was the list of an -e */
-	struct flag flag = { 0 };
-
 	opterr = 0;
 	for (;;) {
 		int before = optind, id = getopt_long(argc, argv, grammar->letters, grammar->words.at, NULL);
 		bool at_bare_word = id == -1 && optind == before && optind < argc;
 
-		if (at_bare_word && options->mode == MODE_LIST && !options->pattern) {
-			options->pattern = argv[optind++];
-			continue;
-		}
 		if (at_bare_word && takes_operands(options)) {
 			*vec_push(&options->operands) = argv[optind++];
 			continue;
 		}
-		if (at_bare_word && events && is_event(argv[optind], &options->settings))
-			return error_set(error, EINVAL,
-			                 "'%s' is an event, not a command\n  The shell takes braces apart, so quote "
-			                 "the group: -e '{%s,%s}'",
-			                 argv[optind], events, argv[optind]);
-		if (at_bare_word && habits_check_command(argv[optind], *flag.text ? flag.text : NULL, error) < 0)
+		if (at_bare_word && check_bare_command(options, argv[optind], error) < 0)
 			return -EINVAL;
 		if (id == -1)
 			return optind;
-		flag = flag_in(argv[before], id == '?' || id == ':' ? optopt : id);
-		if (id == '?' || id == ':')
-			return refuse(flag.text, optopt, id == ':', mentions(argv, "--profile", 5), error);
-		if (habits_check_option(options, given, id, flag.text, optarg, error) < 0 ||
-		    option_apply(options, id, optarg, error) < 0)
+
+		struct given_option given = option_in(argv[before], id == '?' || id == ':' ? optopt : id);
+
+		if (id == ':')
+			return refuse_lack_of_argument(&given, error);
+		if (id == '?')
+			return refuse_unknown(&given, grammar, mentions_profile(argv), error);
+		if (take_option(options, &given, error) < 0)
 			return -EINVAL;
-		events = id == 'e' ? optarg : NULL;
 	}
 }
 
-/* "-" stands for this descriptor. */
-static int stat_named(const char *path, int fd, struct stat *status)
+bool options_has(const struct options *options, const char *name)
 {
-	return strcmp(path, "-") == 0 ? fstat(fd, status) : stat(path, status);
+	vec_each(given, &options->given)
+		if (given->row->name && strcmp(given->row->name, name) == 0)
+			return true;
+	return false;
 }
 
-/* Whether a path that is written names the same file as one that is read from, or written to, `other_fd`. */
-static bool is_same_file(const char *written, const char *other, int other_fd)
+bool options_stream_recording(const struct options *options)
 {
-	struct stat first, second;
-
-	if (!written || !other)
-		return false;
-	if (stat_named(written, STDOUT_FILENO, &first) || stat_named(other, other_fd, &second))
-		return strcmp(written, other) == 0;
-	return S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+	return options->settings.record.path && strcmp(options->settings.record.path, "-") == 0;
 }
 
-/* Where batch output goes; NULL if nowhere. */
-static const char *output_path(const struct settings *settings)
+bool options_write_file(const struct options *options)
 {
-	if (settings->output && strcmp(settings->output, "-") != 0)
-		return settings->output;
-	return settings->record && strcmp(settings->record, "-") == 0 ? NULL : "-";
+	return options->output.path && strcmp(options->output.path, "-") != 0;
 }
 
-static const char *find_conflict_of_runs(const struct options *options)
+static bool has_screen(const struct options *options)
 {
 	const struct settings *settings = &options->settings;
+	bool saves_replay = settings->record.path && settings->replay.path;
 
-	if (options->repetition.compares && options->operands.n < 2)
-		return "--compare takes two or more commands, each in quotes: --compare './old in.txt' './new in.txt'";
-	if (!options->repetition.compares && !settings->command)
-		return "repeated runs need a command: -r 10 -- ./app";
-	if (!options->repetition.is_asked_for)
-		return "--show-output, --ignore-failure, --no-multiplex and --max-time are for repeated runs\n"
-		       "  Add -r N or --compare, or leave them out to run the command once.";
-	if (settings->replay || settings->record || settings->profile)
-		return "repeated runs cannot go with --replay, --record or --profile";
-	if (settings->iterations || settings->sort || settings->top || settings->fold)
-		return "repeated runs show the totals of whole runs, so they take no -n, --sort, --top or --fold";
-	return NULL;
+	return !(options->requests & (ASKS_BATCH | ASKS_RUNS)) && isatty(STDOUT_FILENO) && !saves_replay &&
+	       !options_stream_recording(options);
 }
 
-static const char *find_conflict_of_diff(const struct options *options)
+static enum mode resolve_mode(const struct options *options)
 {
-	const struct settings *settings = &options->settings;
+	static const struct {
+		enum request request;
+		enum mode mode;
+	} outright[] = { { ASKS_HELP, MODE_HELP },
+		         { ASKS_VERSION, MODE_VERSION },
+		         { ASKS_LIST, MODE_LIST },
+		         { ASKS_EXPLAIN, MODE_EXPLAIN } };
+	bool is_replay = options->settings.replay.path;
 
-	if (options->operands.n != 2)
-		return "--diff takes two recordings: --diff before.rec after.rec";
-	if (settings->replay || settings->record || settings->profile || settings->repeats || settings->fold ||
-	    scope_is_given(&settings->scope))
-		return "--diff cannot go with a scope, repeated runs, --replay, --record, --profile or --fold";
-	if (is_same_file(output_path(settings), options->operands.at[0], STDIN_FILENO) ||
-	    is_same_file(output_path(settings), options->operands.at[1], STDIN_FILENO))
-		return "-o names the recording itself, and would destroy it";
-	return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(outright); i++)
+		if (options->requests & outright[i].request)
+			return outright[i].mode;
+	if (options->requests & ASKS_DIFF)
+		return has_screen(options) ? MODE_DIFF_SCREEN : MODE_DIFF_BATCH;
+	if (options->requests & ASKS_RUNS)
+		return MODE_RUNS;
+	if (has_screen(options))
+		return is_replay ? MODE_REPLAY_SCREEN : MODE_SCREEN;
+	if (options->requests & ASKS_PROFILE)
+		return is_replay ? MODE_REPLAY_PROFILE : MODE_PROFILE;
+	return is_replay ? MODE_REPLAY_BATCH : MODE_BATCH;
 }
 
-static const char *find_conflict_of_comparison(const struct options *options)
+static enum child_output choose_command_output(const struct options *options)
 {
-	const struct settings *settings = &options->settings;
-	bool repeats = settings->repeats && options->mode == MODE_COUNT;
-	bool is_delayed = settings->initial_delay_ms || settings->control;
-
-	if ((repeats || options->mode == MODE_DIFF) && settings->format > FORMAT_JSON &&
-	    settings->format != FORMAT_MARKDOWN)
-		return "a comparison is written with --format text, json, csv or markdown";
-	if (!settings->repeats && options->mode != MODE_DIFF && settings->format == FORMAT_MARKDOWN)
-		return "--format markdown is for -r, --compare and --diff";
-	if (is_delayed && (settings->replay || settings->profile || options->mode == MODE_DIFF))
-		return "-D and --control are for live counts, and not for a recording or a profile";
-	if (settings->initial_delay_ms < 0 && !settings->control)
-		return "-D -1 waits to be enabled, and so needs --control";
-	if (settings->core_type && !settings->command && !options->operands.n)
-		return "--core-type holds a command on a core type\n  To show just one, use --hybrid PMU.";
-	return repeats                      ? find_conflict_of_runs(options)
-	       : options->mode == MODE_DIFF ? find_conflict_of_diff(options)
-	                                    : NULL;
+	if ((options->requests & ASKS_RUNS) && !options->repetition.shows_output)
+		return CHILD_QUIET;
+	if (has_screen(options))
+		return CHILD_CAPTURED;
+	return options_write_file(options) && !options_stream_recording(options) ? CHILD_INHERITS : CHILD_TO_STDERR;
 }
 
-static const char *find_conflict(const struct options *options)
+/* By the options and not by the mode, since --explain speaks of the run that they would give without it. */
+static struct needs resolve_needs(const struct options *options)
 {
-	const struct settings *settings = &options->settings;
-	bool streams = settings->record && strcmp(settings->record, "-") == 0;
+	const struct output_options *output = &options->output;
+	bool details = output_has_trait(output, FORMAT_NEEDS_DETAILS), repeats = options->requests & ASKS_RUNS;
 
-	if (settings->replay && settings->command)
-		return "--replay shows what was recorded, so it takes no command";
-	if (settings->replay && options->mode == MODE_EXPLAIN)
-		return "--replay cannot go with --explain";
-	if (!settings->replay && (settings->from || settings->to))
-		return "--from and --to pick a part of a recording, and need --replay";
-	if (is_same_file(settings->record, settings->replay, STDIN_FILENO))
-		return "--record names the recording that is replayed, and would destroy it";
-	if (is_same_file(output_path(settings), settings->record, STDOUT_FILENO) ||
-	    is_same_file(output_path(settings), settings->replay, STDIN_FILENO))
-		return "-o names the recording itself, and would destroy it";
-	if ((settings->command || settings->repeats) && (is_same_file(output_path(settings), "-", STDIN_FILENO) ||
-	                                                 is_same_file(settings->record, "-", STDIN_FILENO)))
-		return "the output names the file that is the command's input, and would destroy it";
-	if (streams && options->format_given && (!settings->output || strcmp(settings->output, "-") == 0))
-		return "--record - takes stdout, so --format needs -o FILE";
-	if (!settings->profile && settings->format == FORMAT_FOLDED)
-		return "--format folded needs --profile";
-	if (!settings->profile && settings->branch_filter && (settings->batch || *settings->branch_filter == '-') &&
-	    options->mode == MODE_COUNT)
-		return "-j records branches, and needs --profile\n  For perf stat's -j, use --format json.";
-	if (settings->profile && settings->batch && options->mode == MODE_COUNT &&
-	    (settings->format == FORMAT_CSV || settings->format == FORMAT_PROMETHEUS))
-		return "a profile is written with --format text, json, folded or html";
-	if ((settings->sort || settings->top || settings->fold) && settings->batch &&
-	    ((settings->profile && settings->format != FORMAT_HTML) || settings->format == FORMAT_PROMETHEUS))
-		return "--sort, --top and --fold are for counts, as text, CSV, JSON or HTML";
-	if (settings->fold && settings->view > VIEW_THREAD)
-		return "--fold joins processes or threads: use it with --view process or --view thread";
-	if (options->mode == MODE_LIST && settings->command)
-		return "--list takes one pattern; quote it if it has wildcards";
-	if (settings->debuginfod && linkage_is_static)
-		return "--debuginfod needs libdebuginfod, which a static grouptop cannot load\n"
-		       "  Install the debug symbols, or use a grouptop from plain 'make'.";
-	return find_conflict_of_comparison(options);
+	return (struct needs){
+		.is_interactive = has_screen(options),
+		.only_sum = (output->summary || repeats) && !details,
+		.sums_profile = output_sums_up(output),
+		.rows = output->fold || output->sort || output->top || details,
+		.details = details,
+		.repeats = repeats,
+		.command_output = choose_command_output(options),
+	};
+}
+
+/* With --topdown before --td-level, as perf has it, the tree stands for the preset. */
+static void drop_topdown_preset(strings *presets)
+{
+	for (size_t i = presets->n; i--;) {
+		if (strcmp(presets->at[i], TOPDOWN_PRESET) == 0) {
+			free(presets->at[i]);
+			vec_remove(presets, i);
+		}
+	}
+}
+
+/* Fills in what follows from the options together. */
+static void settle(struct options *options)
+{
+	struct settings *settings = &options->settings;
+
+	if ((options->requests & ASKS_PROFILE) && !settings->profile.kind)
+		settings->profile.kind = &on_cpu_profile;
+	if (settings->selection.td_level && options_has(options, "topdown"))
+		drop_topdown_preset(&settings->selection.presets);
+	options->mode = resolve_mode(options);
+	options->output.hybrid = settings->hybrid;
+	options->output.td_level = (int)settings->selection.td_level;
+	settings->needs = resolve_needs(options);
 }
 
 int options_parse(struct options *options, int argc, char **argv, struct error *error)
 {
 	struct settings *settings = &options->settings;
-	struct grammar grammar = grammar_new(mentions(argv, "--replay", 5) || mentions(argv, "--from", 5));
-	option_arguments given = { 0 };
+	struct grammar grammar = grammar_new();
 
-	*options = (struct options){ .settings.interval_ns = NS_PER_SECOND };
+	*options = (struct options){ .settings.interval_ns = NS_PER_SECOND, .output.format = output_formats[0] };
 	for (int i = 0; i < argc; i++)
 		text_append_shell(&settings->typed, i ? argv[i] : "grouptop");
 
-	int command = take_options(options, argc, argv, &grammar, given, error);
+	int command = take_options(options, argc, argv, &grammar, error);
 
 	free(grammar.letters);
-	strings_free(&grammar.abbreviations);
 	vec_free(&grammar.words);
 	if (command < 0)
 		return command;
-	if (!settings->replay && option_find_names(settings, error) < 0)
-		return -EINVAL;
 	while (takes_operands(options) && command < argc)
 		*vec_push(&options->operands) = argv[command++];
-	settings->summary |= settings->repeats;
-	settings->profile |= settings->off_cpu || settings->lines;
 	settings->command = command < argc ? argv + command : NULL;
-	settings->batch |= settings->output || settings->summary || settings->strict || settings->sort ||
-	                   settings->top || !isatty(STDOUT_FILENO) ||
-	                   (settings->record && (settings->replay || strcmp(settings->record, "-") == 0));
-	/* With --topdown before it, as perf has it, the tree stands for the preset. */
-	for (size_t i = settings->selection.presets.n; settings->selection.td_level && given[OPTION_TOPDOWN] && i--;) {
-		if (strcmp(settings->selection.presets.at[i], TOPDOWN_PRESET) == 0) {
-			free(settings->selection.presets.at[i]);
-			vec_remove(&settings->selection.presets, i);
-		}
-	}
+	settle(options);
+	if (options->mode == MODE_HELP || options->mode == MODE_VERSION)
+		return 0;
 	if (!settings->view_given)
 		settings->view = settings_default_view(settings);
-	habits_note_ignored(options, given);
-
-	const char *conflict = find_conflict(options);
-
-	return conflict ? error_set(error, EINVAL, "%s", conflict) : 0;
+	if (options_check(options, error) < 0 || (!settings->replay.path && options_find_names(settings, error) < 0))
+		return -EINVAL;
+	return 0;
 }
 
 void options_free(struct options *options)
@@ -378,4 +321,5 @@ void options_free(struct options *options)
 	notices_free(&options->remarks);
 	budgets_free(&options->repetition.budgets);
 	vec_free(&options->operands);
+	vec_free(&options->given);
 }

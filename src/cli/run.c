@@ -35,33 +35,43 @@ void run_say(const notices *list, notices *said)
 	}
 }
 
-bool run_writes_file(const struct settings *settings)
-{
-	return settings->output && strcmp(settings->output, "-") != 0;
-}
-
 /* A recording, and so its replay, has those of all processes. */
-static bool holds_command_lines(const struct settings *settings)
+static bool holds_command_lines(const struct options *options)
 {
-	if (settings->format == FORMAT_HTML || settings->format == FORMAT_MARKDOWN)
-		return settings->command_lines;
-	return settings->repeats || (settings->format == FORMAT_JSON && (settings->record || settings->replay));
+	const struct settings *settings = &options->settings;
+
+	if (output_has_trait(&options->output, FORMAT_IS_HANDED_OVER))
+		return options->output.command_lines;
+	return options->mode == MODE_RUNS ||
+	       (output_has_trait(&options->output, FORMAT_IS_DATA) && (settings->record.path || settings->replay.path));
 }
 
-int run_open_output(struct output_file **file, const struct settings *settings, bool is_document, struct error *error)
+static const char *output_name(const struct options *options)
 {
-	unsigned flags = (is_document ? OUTPUT_DOCUMENT : 0) | (holds_command_lines(settings) ? OUTPUT_PRIVATE : 0) |
-	                 (settings->format == FORMAT_PROMETHEUS ? OUTPUT_IS_READ : 0) |
-	                 (settings->format == FORMAT_JSON ? OUTPUT_IS_DATA : 0);
-	int status = output_file_open(file, settings->output ?: "-", flags);
-
-	if (!status)
-		return 0;
-	return error_set(error, EIO, "cannot write %s: %s", run_writes_file(settings) ? settings->output : "the output",
-	                 output_file_strerror(status));
+	return options_write_file(options) ? options->output.path : "the output";
 }
 
-static int report_write(int failure, const struct settings *settings)
+int run_open_output(struct output *output, const struct options *options, bool is_document, struct error *error)
+{
+	unsigned flags = is_document ? OUTPUT_DOCUMENT : 0;
+
+	if (holds_command_lines(options))
+		flags |= OUTPUT_PRIVATE;
+	if (output_has_trait(&options->output, FORMAT_IS_POLLED))
+		flags |= OUTPUT_DOCUMENT | OUTPUT_IS_READ;
+	if (output_has_trait(&options->output, FORMAT_IS_DATA))
+		flags |= OUTPUT_IS_DATA;
+	*output = (struct output){ .options = &options->output };
+
+	int status = output_file_open(&output->file, options->output.path ?: "-", flags);
+
+	if (status)
+		return error_set(error, EIO, "cannot write %s: %s", output_name(options), output_file_strerror(status));
+	output->out = output_file_stream(output->file);
+	return 0;
+}
+
+static int report_write(int failure, const struct options *options)
 {
 	struct error error;
 
@@ -69,17 +79,25 @@ static int report_write(int failure, const struct settings *settings)
 		return 0;
 	if (failure == EPIPE)
 		return 128 + SIGPIPE;
-	return run_fail(error_set(&error, EIO, "cannot write %s: %s",
-	                          run_writes_file(settings) ? settings->output : "the output", strerror(failure)),
-	                &error);
+	return run_fail(error_set(&error, EIO, "cannot write %s: %s", output_name(options), strerror(failure)), &error);
 }
 
-int run_flush_output(FILE *out, const struct settings *settings)
+int run_flush_output(FILE *out, const struct options *options)
 {
-	return report_write(fflush(out) || ferror(out) ? errno ?: EIO : 0, settings);
+	if (fflush(out) == 0 && !ferror(out))
+		return 0;
+	return report_write(errno ?: EIO, options);
 }
 
-int run_commit_output(struct output_file *file, const struct settings *settings)
+int run_commit_output(struct output *output, const struct options *options)
 {
-	return report_write(-output_file_commit(file), settings);
+	return report_write(-output_file_commit(output->file), options);
+}
+
+void run_close_output(struct output *output)
+{
+	if (output->state)
+		output->options->format->close(output);
+	output_file_close(output->file);
+	notices_free(&output->remarks);
 }

@@ -13,12 +13,14 @@ enum exit_status {
 	EXIT_OVER_BUDGET = 4,
 };
 
-int run_batch(struct settings *settings, bool format_given);
-int run_screen(struct settings *settings);
+int run_batch(struct options *options);
+int run_screen(struct options *options);
 int run_repeated(struct options *options);
 int run_diff(struct options *options);
-int run_explain(struct settings *settings);
-int run_list(struct settings *settings, const char *pattern);
+int run_explain(struct options *options);
+int run_list(struct options *options);
+int run_help(struct options *options);
+int run_version(struct options *options);
 
 /* Prints "grouptop: " and the text. */
 void run_tell(const char *text);
@@ -26,10 +28,9 @@ void run_tell(const char *text);
 int run_fail(int code, const struct error *error);
 /* Prints those notices that are not yet in `said`, and adds them to it. */
 void run_say(const notices *list, notices *said);
-/* Whether -o names a file rather than stdout. */
-bool run_writes_file(const struct settings *settings);
-/* The -o file, or stdout. A document is written once. */
-int run_open_output(struct output_file **file, const struct settings *settings, bool is_document, struct error *error);
+/* Opens the -o file, or stdout. A document is written once. Close it either way. */
+int run_open_output(struct output *output, const struct options *options, bool is_document, struct error *error);
 /* Both give 0, or the status to exit with: 141 for a closed pipe, else 1 with a message. */
-int run_flush_output(FILE *out, const struct settings *settings);
-int run_commit_output(struct output_file *file, const struct settings *settings);
+int run_flush_output(FILE *out, const struct options *options);
+int run_commit_output(struct output *output, const struct options *options);
+void run_close_output(struct output *output);

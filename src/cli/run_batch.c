@@ -4,10 +4,6 @@
 #include "base/quit.h"
 #include "frame/check.h"
 #include "frame/sum.h"
-#include "output/csv.h"
-#include "output/json.h"
-#include "output/plain.h"
-#include "output/prometheus.h"
 #include "output/ranking.h"
 
 #include <errno.h>
@@ -17,118 +13,59 @@
 /* Rows that a summary keeps for tasks that have exited. */
 #define EXITED_KEPT 100000
 
-/* Else it goes to a stream, where one exposition follows the other. */
-static bool replaces_exposition(const struct batch *batch)
+static bool needs_details(const struct batch *batch)
 {
-	return batch->prometheus && batch->file && output_file_is_replaced(batch->file);
+	return batch->options->settings.needs.details;
 }
 
-static void publish(struct batch *batch)
+static void say_remarks(struct batch *batch)
 {
-	if (batch->unpublished) {
-		prometheus_print(batch->prometheus, batch->out);
-		batch->status = run_commit_output(batch->file, batch->settings) ?: batch->status;
-	}
-	batch->unpublished = false;
+	vec_each(remark, &batch->output.remarks)
+		run_tell(remark->text);
+	notices_free(&batch->output.remarks);
 }
 
-static bool ends_by_itself(const struct settings *settings)
+void batch_after_writing(struct batch *batch)
 {
-	return settings->iterations || settings->command || settings->replay || settings->summary ||
-	       scope_names_tasks(&settings->scope);
+	batch->status = batch->status ?: run_flush_output(batch->output.out, batch->options);
+	if (!batch->status)
+		say_remarks(batch);
 }
 
-/* A replay's file waits until no further frame is at hand. */
-static void export(struct batch *batch, const struct report *report)
+static void flush(struct batch *batch)
 {
-	prometheus_add(batch->prometheus, report);
-	batch->unpublished = replaces_exposition(batch) || !ends_by_itself(batch->settings);
-	if (!batch->settings->replay)
-		publish(batch);
+	if (!batch->output.needs_flush)
+		return;
+	batch->output.needs_flush = false;
+	batch->format->flush(&batch->output);
+	batch->status = run_commit_output(&batch->output, batch->options) ?: batch->status;
 }
 
-/* An exposition has no end mark, so a stream gets just one from a run that ends by itself. */
-static void finish_export(struct batch *batch)
+static void write_counts(struct batch *batch, struct frame *frame, bool is_total)
 {
-	batch->unpublished |= batch->prometheus && batch->out && !replaces_exposition(batch) &&
-	                      ends_by_itself(batch->settings) && !batch->status;
-	publish(batch);
-}
-
-/* Says where output goes, if that may come as a surprise. */
-static void warn_of_output(const struct batch *batch)
-{
-	const struct settings *settings = batch->settings;
-	struct stat file;
-
-	if (batch->prometheus && batch->out && !replaces_exposition(batch) && !ends_by_itself(settings))
-		run_tell("each interval prints an exposition of its own\n"
-		         "  -n 1 gives just one, and -o FILE keeps a file up to date.");
-	if (batch->html && !ends_by_itself(settings))
-		run_tell("the report is written when the run ends: press Ctrl-C, or give -n");
-	/* Nobody keeps what goes to a terminal or to /dev/null. */
-	if (settings->command && batch->out && !settings->output && !batch->format_given &&
-	    fstat(STDOUT_FILENO, &file) == 0 && !S_ISCHR(file.st_mode))
-		run_tell("stdout gets the table, and the command's output goes to stderr\n"
-		         "  -o FILE or -o /dev/stderr gives stdout back to the command.");
-}
-
-static void print(struct batch *batch, const struct report *report)
-{
-	const struct settings *settings = batch->settings;
-	const char *separator = settings->separator ?: ",";
-
-	if (settings->format == FORMAT_JSON) {
-		json_print(batch->out, report);
-	} else if (settings->format == FORMAT_CSV) {
-		if (!batch->printed)
-			csv_print_header(batch->out, separator);
-		csv_print(batch->out, report, separator);
-	} else {
-		fputs(batch->printed ? "\n" : "", batch->out);
-		plain_print(batch->out, report,
-		            &(struct plain_options){ .hybrid = settings->hybrid,
-		                                     .td_level = (int)settings->selection.td_level,
-		                                     .totals = settings->summary });
-
-		char *errors = settings->summary ? plain_describe_errors(report) : NULL;
-
-		if (errors && fflush(batch->out) == 0)
-			run_tell(errors);
-		free(errors);
-	}
-	batch->printed = true;
-}
-
-static void emit(struct batch *batch, struct frame *frame)
-{
-	if (batch->status || !batch->out)
+	if (batch->status || !batch->output.out)
 		return;
 
-	const struct settings *settings = batch->settings;
-	/* Unless they are sorted by something else, the rows' charts are of their CPU time. */
-	struct query query = { .view = settings->view,
-		               .fold = settings->fold,
-		               .only_time = batch->html && frame != batch->sum && !settings->sort };
+	const struct output_options *options = &batch->options->output;
+	/* Beside a total, the single intervals serve for charts: of the rows' CPU time, unless they are sorted. */
+	struct query query = { .view = batch->options->settings.view,
+		               .fold = options->fold,
+		               .only_time = needs_details(batch) && !is_total && !options->sort };
 	struct report *report = monitor_report(batch->monitor, frame, &query);
 
-	if (batch->html && frame == batch->sum) {
-		html_add_totals(batch->html, report);
-	} else if (batch->html) {
-		html_add_interval(batch->html, report);
-	} else {
-		if (settings->sort || settings->top)
-			ranking_apply(report, settings->sort, settings->top);
-		(batch->prometheus ? export : print)(batch, report);
-	}
+	(is_total ? batch->format->total : batch->format->interval)(&batch->output, report);
+	batch->output.has_written = true;
 	report_free(report);
-	batch->status = batch->status ?: run_flush_output(batch->out, batch->settings);
+	/* A replay's next frame may be at hand already. */
+	if (monitor_is_live(batch->monitor))
+		flush(batch);
+	batch_after_writing(batch);
 }
 
 void batch_judge(struct batch *batch, const struct member *member, enum count_state state)
 {
 	batch->has_judged = true;
-	if (batch->settings->strict && state != COUNT_COUNTED)
+	if (batch->options->strict && state != COUNT_COUNTED)
 		notices_add(&batch->inexact, NOTICE_PROBLEM, "--strict: %s is %s (%s)", member->name,
 		            count_state_name(state), count_state_meaning(state));
 }
@@ -142,24 +79,28 @@ static void judge_metrics(struct batch *batch, const struct report *report)
 			            count_state_name(COUNT_SCALED), evidence_meaning(EVIDENCE_ASSUMED));
 }
 
+static void judge_sum(struct batch *batch)
+{
+	struct report *report =
+		monitor_report(batch->monitor, batch->sum, &(struct query){ .view = batch->options->settings.view });
+
+	for (int m = 0; m < (int)report->layout->members.n; m++)
+		batch_judge(batch, &report->layout->members.at[m],
+		            report_count(report, &report->total, m, TYPE_ALL)->state);
+	judge_metrics(batch, report);
+	report_free(report);
+}
+
 static void close_sum(struct batch *batch)
 {
-	if (batch->sum) {
-		frame_check(batch->sum, true);
-		run_say(&batch->sum->notices, &batch->said);
-	}
-	if (batch->sum && settings_sums_up(batch->settings))
-		emit(batch, batch->sum);
-	if (batch->sum && batch->settings->strict) {
-		struct report *report =
-			monitor_report(batch->monitor, batch->sum, &(struct query){ .view = batch->settings->view });
-
-		for (int m = 0; m < (int)report->layout->members.n; m++)
-			batch_judge(batch, &report->layout->members.at[m],
-			            report_count(report, &report->total, m, TYPE_ALL)->state);
-		judge_metrics(batch, report);
-		report_free(report);
-	}
+	if (!batch->sum)
+		return;
+	frame_check(batch->sum, true);
+	run_say(&batch->sum->notices, &batch->said);
+	if (output_sums_up(&batch->options->output))
+		write_counts(batch, batch->sum, true);
+	if (batch->options->strict)
+		judge_sum(batch);
 	frame_unref(batch->sum);
 	batch->sum = NULL;
 }
@@ -167,12 +108,13 @@ static void close_sum(struct batch *batch)
 /* Before a command runs, and on a frame with no rows. A recording's columns are known only from its first frame. */
 static int check_sort(struct batch *batch, struct layout *layout, struct error *error)
 {
-	if (!batch->settings->sort || !layout)
+	if (!batch->options->output.sort || !layout)
 		return 0;
 
 	struct frame *frame = frame_new(layout, SOURCE_BPF);
-	struct report *report = monitor_report(batch->monitor, frame, &(struct query){ .view = batch->settings->view });
-	int status = ranking_check(report, batch->settings->sort, error);
+	struct report *report =
+		monitor_report(batch->monitor, frame, &(struct query){ .view = batch->options->settings.view });
+	int status = ranking_check(report, batch->options->output.sort, error);
 
 	report_free(report);
 	frame_unref(frame);
@@ -181,39 +123,82 @@ static int check_sort(struct batch *batch, struct layout *layout, struct error *
 
 static void take_frame(struct batch *batch, struct frame *frame)
 {
+	bool sums_up = output_sums_up(&batch->options->output);
 	struct error error;
 
-	if (!batch->printed && !batch->sum && check_sort(batch, frame->layout, &error) < 0)
+	if (!batch->output.has_written && !batch->sum && check_sort(batch, frame->layout, &error) < 0)
 		batch->status = run_fail(-EINVAL, &error);
 	run_say(&frame->notices, &batch->said);
 	/* A recording whose groups were edited has a summary for each stretch. */
 	if (batch->sum &&
-	    (!frame_sum_continues(batch->sum, frame) || (batch->html && batch->sum->layout != frame->layout)))
+	    (!frame_sum_continues(batch->sum, frame) || (needs_details(batch) && batch->sum->layout != frame->layout)))
 		close_sum(batch);
-	if (settings_sums_up(batch->settings) || batch->settings->strict)
-		frame_sum_add(&batch->sum, frame, settings_sums_up(batch->settings) ? EXITED_KEPT : 0);
-	if (!batch->settings->summary || batch->html)
-		emit(batch, frame);
+	if (sums_up || batch->options->strict)
+		frame_sum_add(&batch->sum, frame, sums_up ? EXITED_KEPT : 0);
+	if (!sums_up || needs_details(batch))
+		write_counts(batch, frame, false);
+}
+
+static bool ends_by_itself(const struct batch *batch)
+{
+	const struct settings *settings = &batch->options->settings;
+
+	return settings->iterations || settings->command || !monitor_is_live(batch->monitor) ||
+	       batch->options->output.summary || scope_names_tasks(&settings->scope);
+}
+
+static bool writes_only_recording(const struct batch *batch)
+{
+	const struct options *options = batch->options;
+	bool only_saves = options->settings.record.path && !monitor_is_live(batch->monitor) && !options->format_given &&
+	                  !options->output.path && !options->output.summary;
+
+	return !options_write_file(options) && (options_stream_recording(options) || only_saves);
+}
+
+/* Nobody keeps what goes to a terminal or to /dev/null. */
+static bool takes_commands_redirection(const struct options *options)
+{
+	struct stat file;
+
+	return options->settings.command && !options->output.path && !options->format_given &&
+	       fstat(STDOUT_FILENO, &file) == 0 && !S_ISCHR(file.st_mode);
 }
 
 static int open_output(struct batch *batch, struct error *error)
 {
-	const struct settings *settings = batch->settings;
-	bool stdout_is_taken = settings->record && strcmp(settings->record, "-") == 0;
-	bool only_saves =
-		settings->record && settings->replay && !batch->format_given && !settings->output && !settings->summary;
-
-	if (settings->format == FORMAT_HTML)
-		batch->html = html_new((struct html_options){ settings->hybrid, settings->sort, settings->top,
-		                                              settings->command_lines });
-	if (settings->format == FORMAT_PROMETHEUS)
-		batch->prometheus = prometheus_new();
-	if (!run_writes_file(settings) && (stdout_is_taken || only_saves))
+	if (writes_only_recording(batch))
 		return 0;
-	if (run_open_output(&batch->file, settings, settings_sums_up(settings) || batch->prometheus, error))
+	if (run_open_output(&batch->output, batch->options, output_sums_up(&batch->options->output), error))
 		return -EIO;
-	batch->out = output_file_stream(batch->file);
+	batch->output.is_open_ended = !ends_by_itself(batch);
+	if (batch->format->start)
+		batch->format->start(&batch->output);
+	say_remarks(batch);
+	if (takes_commands_redirection(batch->options))
+		run_tell("stdout gets the table, and the command's output goes to stderr\n"
+		         "  -o FILE or -o /dev/stderr gives stdout back to the command.");
 	return 0;
+}
+
+/* All that can be refused before a command runs. */
+static int prepare(struct batch *batch, struct error *error)
+{
+	const struct setup *setup = monitor_setup(batch->monitor);
+	bool is_live = monitor_is_live(batch->monitor);
+
+	if (!is_live && (batch->options->settings.profile.kind || needs_details(batch)))
+		monitor_open_profile(batch->monitor, NULL, error);
+
+	struct profiler *profiler = monitor_profiler(batch->monitor);
+	int member = profiler && is_live ? profiler_find_member(profiler, batch->options->output.member, error) : 0;
+	int status = MIN(member, 0);
+
+	status = status ?: check_sort(batch, monitor_layout(batch->monitor), error);
+	status = status ?: open_output(batch, error);
+	if (!status && setup)
+		run_say(profiler ? profiler_notices(profiler) : &setup->plan.notices, &batch->said);
+	return status;
 }
 
 /* After a failure to write, only for the command's sake; and not when the reader has gone. */
@@ -225,62 +210,62 @@ static bool goes_on(struct batch *batch)
 	return wanted;
 }
 
-static void finish_report(struct batch *batch)
+static void take_intervals(struct batch *batch)
 {
-	notices remarks = { 0 };
-	struct error error;
+	bool has_profiler = monitor_profiler(batch->monitor);
 
-	if (!batch->html || batch->status)
-		return;
-	if (monitor_status(batch->monitor, &error) && *error.text)
-		notices_add(&remarks, NOTICE_PROBLEM, "%.*s", (int)strcspn(error.text, "\n"), error.text);
-	html_print(batch->html, batch->out, monitor_recorded_command(batch->monitor), batch->settings->typed, &remarks);
-	notices_free(&remarks);
-	batch->status = run_flush_output(batch->out, batch->settings);
-}
-
-static int run(struct batch *batch)
-{
-	const struct setup *setup = monitor_setup(batch->monitor);
-	const struct settings *settings = batch->settings;
-	struct error error;
-
-	if (settings->replay && (settings->profile || settings->format == FORMAT_HTML))
-		monitor_open_profile(batch->monitor, NULL, NULL, &error);
-
-	struct profiler *profiler = monitor_profiler(batch->monitor);
-	int member = profiler && !settings->replay ? profiler_find_member(profiler, settings->member, &error) : 0;
-	int status = MIN(member, 0) ?: check_sort(batch, monitor_layout(batch->monitor), &error) ?: open_output(batch, &error);
-
-	if (status)
-		return run_fail(status, &error);
-	warn_of_output(batch);
-	if (setup)
-		run_say(profiler ? profiler_notices(profiler) : &setup->plan.notices, &batch->said);
-	if (monitor_start(batch->monitor, &error) < 0) {
-		run_fail(-EIO, &error);
-		return monitor_status(batch->monitor, &error);
-	}
 	for (unsigned wake = 0; !(wake & WAKE_ENDED) && goes_on(batch);) {
-		wake = monitor_wait(batch->monitor, -1, batch->unpublished ? 0 : WAIT_FOREVER);
-		if ((wake & WAKE_FRAME) && profiler)
+		wake = monitor_wait(batch->monitor, -1, batch->output.needs_flush ? 0 : WAIT_FOREVER);
+		if ((wake & WAKE_FRAME) && has_profiler)
 			batch_take_profile(batch);
-		if ((wake & WAKE_FRAME) && (!profiler || batch->html))
+		if ((wake & WAKE_FRAME) && (!has_profiler || needs_details(batch)))
 			take_frame(batch, monitor_frame(batch->monitor, 0));
 		if (!(wake & WAKE_FRAME))
-			publish(batch);
+			flush(batch);
 		if (wake & WAKE_STOP)
 			waiter_suspend();
 	}
 	close_sum(batch);
-	if (profiler)
+	if (has_profiler)
 		batch_finish_profile(batch);
-	finish_report(batch);
-	finish_export(batch);
-	if (batch->file && !ferror(batch->out) &&
-	    !(settings->replay && monitor_status(batch->monitor, &error) == EXIT_USAGE))
-		batch->status = run_commit_output(batch->file, settings) ?: batch->status;
-	if (settings->strict && !batch->has_judged)
+}
+
+static void finish_output(struct batch *batch)
+{
+	notices problems = { 0 };
+	struct error error;
+	int run_status = monitor_status(batch->monitor, &error);
+	bool was_refused = !monitor_is_live(batch->monitor) && run_status == EXIT_USAGE;
+
+	if (!batch->output.out)
+		return;
+	if (run_status && *error.text)
+		notices_add(&problems, NOTICE_PROBLEM, "%.*s", (int)strcspn(error.text, "\n"), error.text);
+	if (batch->format->finish && !batch->status) {
+		batch->format->finish(&batch->output, &(struct run_facts){ monitor_recorded_command(batch->monitor),
+		                                                           batch->options->settings.typed, &problems });
+		batch_after_writing(batch);
+	}
+	flush(batch);
+	if (!ferror(batch->output.out) && !was_refused)
+		batch->status = run_commit_output(&batch->output, batch->options) ?: batch->status;
+	notices_free(&problems);
+}
+
+static int run(struct batch *batch)
+{
+	struct error error;
+	int status = prepare(batch, &error);
+
+	if (status)
+		return run_fail(status, &error);
+	if (monitor_start(batch->monitor, &error) < 0) {
+		run_fail(-EIO, &error);
+		return monitor_status(batch->monitor, &error);
+	}
+	take_intervals(batch);
+	finish_output(batch);
+	if (batch->options->strict && !batch->has_judged)
 		notices_add(&batch->inexact, NOTICE_PROBLEM, "--strict: nothing was counted");
 	run_say(&batch->inexact, &batch->said);
 	monitor_finish(batch->monitor, -1);
@@ -288,22 +273,21 @@ static int run(struct batch *batch)
 	status = monitor_status(batch->monitor, &error);
 	if (error.text[0])
 		run_fail(-EIO, &error);
-	return batch->status ?: status ?: batch->inexact.n ? EXIT_NOT_STRICT : 0;
+	if (batch->status || status)
+		return batch->status ?: status;
+	return batch->inexact.n ? EXIT_NOT_STRICT : 0;
 }
 
-int run_batch(struct settings *settings, bool format_given)
+int run_batch(struct options *options)
 {
-	struct batch batch = { .settings = settings, .format_given = format_given };
+	struct batch batch = { .options = options, .format = options->output.format };
 	struct error error;
-	int status = monitor_open(&batch.monitor, settings, &error);
+	int status = monitor_open(&batch.monitor, &options->settings, &error);
 
 	if (status)
 		return run_fail(status, &error);
 	status = quit_settle(run(&batch));
-	output_file_close(batch.file);
-	if (batch.prometheus)
-		prometheus_free(batch.prometheus);
-	html_free(batch.html);
+	run_close_output(&batch.output);
 	notices_free(&batch.said);
 	notices_free(&batch.inexact);
 	monitor_close(batch.monitor);

@@ -3,7 +3,7 @@
 #include "cli/run.h"
 #include "frame/check.h"
 #include "frame/sum.h"
-#include "output/comparison.h"
+#include "table/sheet.h"
 #include "ui/ui.h"
 
 #include <errno.h>
@@ -57,28 +57,24 @@ static int add_up(struct input_file *input, struct diff_side *side, notices *rem
 	return 0;
 }
 
-static int print(struct diff *diff, const struct settings *settings)
+static int print(struct diff *diff, const struct options *options)
 {
 	struct error error;
-	struct output_file *file;
+	struct output output;
 	struct diff shown = *diff;
 
-	if (run_open_output(&file, settings, true, &error))
+	if (run_open_output(&output, options, true, &error))
 		return run_fail(-EIO, &error);
+	if (options->output.top)
+		shown.rows.n = MIN(diff->rows.n, options->output.top + 1);
 
-	FILE *out = output_file_stream(file);
+	struct sheet sheet = sheet_of_diff(&shown, glyphs_for_locale());
 
-	shown.rows.n = settings->top ? MIN(diff->rows.n, settings->top + 1) : diff->rows.n;
-	if (settings->format == FORMAT_JSON)
-		diff_print_json(out, &shown);
-	else if (settings->format == FORMAT_CSV)
-		diff_print_csv(out, &shown, settings->separator ?: ",");
-	else
-		(settings->format == FORMAT_MARKDOWN ? diff_print_markdown : diff_print_text)(out, &shown);
+	options->output.format->sheet(&output, &sheet);
 
-	int status = run_commit_output(file, settings);
+	int status = run_commit_output(&output, options);
 
-	output_file_close(file);
+	run_close_output(&output);
 	return status;
 }
 
@@ -110,7 +106,7 @@ static int show(struct diff *diff, struct settings *settings, struct monitor *mo
 {
 	struct ui *ui = NULL;
 	struct error error;
-	int status = ui_open(&ui, settings, &error) ?: ui_run_diff(ui, monitor, diff, &error);
+	int status = ui_open(&ui, settings, false, &error) ?: ui_run_diff(ui, monitor, diff, &error);
 
 	ui_close(ui);
 	return status ? run_fail(status, &error) : 0;
@@ -128,23 +124,24 @@ int run_diff(struct options *options)
 
 	for (int at = 0; at < 2 && !status; at++) {
 		inputs[at].settings = *settings;
-		inputs[at].settings.replay = sides[at].path = options->operands.at[at];
-		inputs[at].settings.batch = true;
+		inputs[at].settings.replay.path = sides[at].path = options->operands.at[at];
+		inputs[at].settings.needs.is_interactive = false;
 		status = add_up(&inputs[at], &sides[at], &remarks, &error);
 	}
-	status = status ?: diff_build(&diff, sides, inputs[0].settings.view, settings->summary, &error);
-	if (!status && settings->sort)
-		status = diff_sort_by(&diff, settings->sort, &error);
+	status = status ?: diff_build(&diff, sides, inputs[0].settings.view, options->output.summary, &error);
+	if (!status && options->output.sort)
+		status = diff_sort_by(&diff, options->output.sort, &error);
 	notices_extend(&diff.notices, &remarks);
 	if (status) {
 		status = run_fail(status, &error);
 	} else {
-		status = settings->batch ? print(&diff, settings) : show(&diff, settings, inputs[1].monitor);
+		status = options->mode == MODE_DIFF_BATCH ? print(&diff, options)
+		                                          : show(&diff, settings, inputs[1].monitor);
 		run_say(&diff.notices, &said);
 	}
 	for (int at = 0; at < 2; at++)
 		status = status ?: monitor_status(inputs[at].monitor, &error);
-	if (!status && settings->strict)
+	if (!status && options->strict)
 		status = judge_strictly(&diff);
 	diff_free(&diff);
 	for (int at = 0; at < 2; at++) {

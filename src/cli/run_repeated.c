@@ -8,9 +8,9 @@
 #include "compare/baseline.h"
 #include "machine/privilege.h"
 #include "monitor/monitor.h"
-#include "output/comparison.h"
 #include "scope/child.h"
 #include "scope/forker.h"
+#include "table/sheet.h"
 
 #include <errno.h>
 #include <math.h>
@@ -24,7 +24,7 @@
 #define NOTICES_KEPT 32 /* those that carry a figure differ from run to run */
 
 struct runner {
-	struct settings *settings;
+	struct options *options;
 	const struct repetition *repetition;
 	struct monitor *monitor;
 	struct comparison comparison;
@@ -34,7 +34,7 @@ struct runner {
 	uint64_t runs;
 	struct progress progress;
 	notices said;
-	struct output_file *file;
+	struct output output;
 };
 
 /* A shell would be counted too, so there is none unless a command needs it. Then all get one, to be fair. */
@@ -66,7 +66,7 @@ static void take_commands(struct runner *runner, const struct options *options)
 	}
 	for (size_t i = 0; i < runner->argvs.n; i++)
 		(void)vec_push(&runner->argvs.at[i]);
-	runner->settings->command = runner->argvs.at->at;
+	runner->options->settings.command = runner->argvs.at->at;
 }
 
 static int report_failure(struct runner *runner, size_t command, int status)
@@ -94,8 +94,8 @@ static void note_piped_input(struct runner *runner)
 	if (!child_input_is_file() && !isatty(STDIN_FILENO) && ioctl(STDIN_FILENO, FIONREAD, &waiting) == 0 && waiting)
 		notices_add(&runner->comparison.notices, NOTICE_PROBLEM,
 		            "standard input is a pipe, which cannot be read twice, so %s. Redirect a file instead.",
-		            runner->settings->shows_output ? "each run gets what the one before has left"
-		                                           : "the runs get no input");
+		            runner->repetition->shows_output ? "each run gets what the one before has left"
+		                                             : "the runs get no input");
 }
 
 /* Each run reads a file on stdin from the same place. */
@@ -169,7 +169,7 @@ static int run_command(struct runner *runner, size_t command, bool is_warmup)
 		failed |= run.status;
 		if (!status && !is_warmup) {
 			struct report *report = report_build(run.sum, runner->metrics,
-			                                     &(struct query){ .view = runner->settings->view });
+			                                     &(struct query){ .view = runner->options->settings.view });
 
 			if (runner->comparison.notices.n < NOTICES_KEPT)
 				notices_extend(&runner->comparison.notices, &run.sum->notices);
@@ -272,7 +272,7 @@ static int run_rounds(struct runner *runner)
 	int status = 0;
 
 	srand48((long)clock_now());
-	runner->progress = progress_start(!runner->settings->shows_output);
+	runner->progress = progress_start(!runner->repetition->shows_output);
 	for (uint64_t round = 0; round < runner->repetition->warmup && !status; round++)
 		status = run_round(runner, true);
 
@@ -289,18 +289,10 @@ static int run_rounds(struct runner *runner)
 
 static int print(struct runner *runner)
 {
-	const struct settings *settings = runner->settings;
-	FILE *out = output_file_stream(runner->file);
+	struct sheet sheet = sheet_of_comparison(&runner->comparison, glyphs_for_locale());
 
-	if (settings->format == FORMAT_JSON)
-		comparison_print_json(out, &runner->comparison);
-	else if (settings->format == FORMAT_CSV)
-		comparison_print_csv(out, &runner->comparison, settings->separator ?: ",");
-	else if (settings->format == FORMAT_MARKDOWN)
-		comparison_print_markdown(out, &runner->comparison);
-	else
-		comparison_print_text(out, &runner->comparison);
-	return run_commit_output(runner->file, settings);
+	runner->options->output.format->sheet(&runner->output, &sheet);
+	return run_commit_output(&runner->output, runner->options);
 }
 
 static int judge(struct runner *runner)
@@ -311,16 +303,15 @@ static int judge(struct runner *runner)
 	/* A metric may be an estimate though all its inputs were counted in full. */
 	vec_each(command, &runner->comparison.commands)
 		vec_each(result, &command->results)
-			if (runner->settings->strict &&
+			if (runner->options->strict &&
 			    (result->is_metric ? result->state == COUNT_SCALED : result->state != COUNT_COUNTED))
 				notices_add(&inexact, NOTICE_PROBLEM, "--strict: %s is %s (%s)", result->name,
 				            count_state_name(result->state), count_state_meaning(result->state));
 
-	int status = verdicts.broken.n    ? EXIT_OVER_BUDGET
-	             : verdicts.unknown.n ? EXIT_FAILED
-	             : inexact.n          ? EXIT_NOT_STRICT
-	                                  : 0;
+	int status = inexact.n ? EXIT_NOT_STRICT : 0;
 
+	if (verdicts.broken.n || verdicts.unknown.n)
+		status = verdicts.broken.n ? EXIT_OVER_BUDGET : EXIT_FAILED;
 	notices_extend(&inexact, &verdicts.unknown);
 	notices_extend(&inexact, &verdicts.broken);
 	run_say(&inexact, &runner->said);
@@ -357,19 +348,20 @@ static int measure(struct runner *runner)
 	comparison_settle(comparison);
 	comparison_add_notices(comparison);
 	run_say(&comparison->notices, &runner->said);
-	return print(runner) ?: status ?: judge(runner);
+	status = print(runner) ?: status;
+	return status ?: judge(runner);
 }
 
 static int prepare(struct runner *runner, struct error *error)
 {
-	const struct settings *settings = runner->settings;
+	const struct output_options *output = &runner->options->output;
 	const char *baseline = runner->repetition->baseline;
 	int status = child_prepare_for_many(error);
 
 	privilege_let_go();
 	if (!status && baseline)
 		status = baseline_read(&runner->comparison, baseline, error);
-	status = status ?: monitor_open(&runner->monitor, runner->settings, error);
+	status = status ?: monitor_open(&runner->monitor, &runner->options->settings, error);
 	if (status)
 		return status;
 
@@ -377,16 +369,17 @@ static int prepare(struct runner *runner, struct error *error)
 
 	runner->metrics = blank->metrics;
 	comparison_start(&runner->comparison, blank);
-	comparison_name_commands(&runner->comparison, settings->format != FORMAT_MARKDOWN || settings->command_lines);
+	comparison_name_commands(&runner->comparison,
+	                         !output_has_trait(output, FORMAT_IS_HANDED_OVER) || output->command_lines);
 	report_free(blank);
 	if (budgets_check(&runner->repetition->budgets, &runner->comparison, error))
 		return -EINVAL;
-	return run_open_output(&runner->file, settings, true, error);
+	return run_open_output(&runner->output, runner->options, true, error);
 }
 
 int run_repeated(struct options *options)
 {
-	struct runner runner = { &options->settings, .repetition = &options->repetition };
+	struct runner runner = { options, .repetition = &options->repetition };
 	struct error error;
 
 	take_commands(&runner, options);
@@ -394,7 +387,7 @@ int run_repeated(struct options *options)
 	int status = prepare(&runner, &error);
 
 	status = quit_settle(status ? run_fail(status, &error) : measure(&runner));
-	output_file_close(runner.file);
+	run_close_output(&runner.output);
 	monitor_close(runner.monitor);
 	forker_stop();
 	comparison_free(&runner.comparison);

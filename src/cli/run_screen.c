@@ -49,12 +49,13 @@ static int show(struct ui *ui, struct monitor *monitor, const struct settings *s
 	return quit_settle(status);
 }
 
-int run_screen(struct settings *settings)
+int run_screen(struct options *options)
 {
+	struct settings *settings = &options->settings;
 	struct monitor *monitor = NULL;
 	struct ui *ui = NULL;
 	struct error error;
-	int code = ui_open(&ui, settings, &error) ?: monitor_open(&monitor, settings, &error);
+	int code = ui_open(&ui, settings, options->output.fold, &error) ?: monitor_open(&monitor, settings, &error);
 	int status = code ? run_fail(code, &error) : show(ui, monitor, settings);
 
 	if (ui)

@@ -5,9 +5,8 @@
 
 bool kernel_is_at_least(const char *release)
 {
-	static struct utsname system;
+	struct utsname system;
 
-	if (!system.release[0])
-		uname(&system);
+	uname(&system);
 	return strverscmp(system.release, release) >= 0;
 }

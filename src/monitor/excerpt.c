@@ -90,15 +90,15 @@ static int find_range(struct excerpt *excerpt, uint64_t wall_ns, struct error *e
 {
 	const struct settings *settings = excerpt->settings;
 	struct run_span run = { wall_ns, record_duration(excerpt->reader) };
-	double from = settings->from ? excerpt_find_time(excerpt, settings->from, run) : 0;
-	double to = settings->to ? excerpt_find_time(excerpt, settings->to, run) : INFINITY;
+	double from = settings->replay.from ? excerpt_find_time(excerpt, settings->replay.from, run) : 0;
+	double to = settings->replay.to ? excerpt_find_time(excerpt, settings->replay.to, run) : INFINITY;
 
 	excerpt->has_range = true;
 	excerpt->range =
 		(struct time_range){ (uint64_t)fmin(fmax(from, 0), 0x1p63), (uint64_t)fmin(fmax(to, 0), 0x1p63) };
 	if (to < 0 || (run.end_ns && from >= (double)run.end_ns))
 		return error_set(error, EINVAL, "%s %.40s is %s the recording, which starts at %s%s%s",
-		                 to < 0 ? "--to" : "--from", to < 0 ? settings->to : settings->from,
+		                 to < 0 ? "--to" : "--from", to < 0 ? settings->replay.to : settings->replay.from,
 		                 to < 0 ? "before" : "after", number_date(wall_ns).text,
 		                 run.end_ns ? " and lasts " : "", run.end_ns ? number_clock(run.end_ns).text : "");
 	return from < to ? 0 : error_set(error, EINVAL, "--to must be later than --from");
@@ -108,12 +108,12 @@ int excerpt_open(struct excerpt *excerpt, const struct settings *settings, struc
 {
 	*excerpt = (struct excerpt){ .settings = settings,
 		                     .range.to_ns = UINT64_MAX,
-		                     .has_range = !settings->from && !settings->to,
+		                     .has_range = !settings->replay.from && !settings->replay.to,
 		                     .step_ns = settings->interval_given ? settings->interval_ns : 0,
-		                     .wants_profiles = !settings->batch || settings->profile ||
+		                     .wants_profiles = settings->needs.is_interactive || settings->profile.kind ||
 		                                       settings_stores_profile(settings) };
 
-	int status = record_open(&excerpt->reader, settings->replay, error);
+	int status = record_open(&excerpt->reader, settings->replay.path, error);
 
 	if (status || excerpt->has_range || !is_file(excerpt))
 		return status;
@@ -129,7 +129,7 @@ int excerpt_open_part(struct excerpt *part, const struct excerpt *whole, struct 
 		.found = true,
 		.wants_profiles = true,
 	};
-	return record_open(&part->reader, whole->settings->replay, error) ?: excerpt_seek(part, 0, error);
+	return record_open(&part->reader, whole->settings->replay.path, error) ?: excerpt_seek(part, 0, error);
 }
 
 int excerpt_seek(struct excerpt *excerpt, uint64_t time_ns, struct error *error)

@@ -9,7 +9,7 @@ struct process_id {
 
 bool family_is_wanted(const struct settings *settings)
 {
-	return scope_names_tasks(&settings->scope) || settings->process_names.n;
+	return scope_names_tasks(&settings->scope) || settings->replay.process_names.n;
 }
 
 /* The kernel cuts a name short, so a longer one is told by the first argument. */
@@ -32,7 +32,7 @@ static bool is_first_with_id(const struct family *family, const pid_list *ids, i
 
 static bool is_named(const struct family *family, const struct task *leader, const struct settings *settings)
 {
-	vec_each(name, &settings->process_names)
+	vec_each(name, &settings->replay.process_names)
 		if (is_called(leader, *name))
 			return true;
 	return is_first_with_id(family, &settings->scope.pids, leader->id.pid, leader->id.pid_start);
@@ -122,7 +122,7 @@ static void add_task(struct family *family, const struct frame *frame, const str
 
 	if (pid_list_has(&scope->pids, task->id.tid) || pid_list_has(&scope->tids, task->id.tid))
 		index_add(&family->named_starts, &task->id.tid, sizeof(task->id.tid), task->id.tid_start);
-	if (task->id.pid == task->id.tid && (scope->pids.n || settings->process_names.n))
+	if (task->id.pid == task->id.tid && (scope->pids.n || settings->replay.process_names.n))
 		add_process(family, frame, task, settings);
 }
 

@@ -15,7 +15,7 @@ static const metric_defs no_defs;
 
 static unsigned setup_flags(const struct settings *settings)
 {
-	return (settings->batch ? 0 : SETUP_SCREEN) |
+	return (settings->needs.is_interactive ? SETUP_SCREEN : 0) |
 	       (settings->command && !scope_is_given(&settings->scope) ? SETUP_COMMAND : 0);
 }
 
@@ -26,7 +26,8 @@ static bool must_watch_hotplug(const struct monitor *monitor)
 	       (monitor_scope(monitor)->has_cpus || view_is_of_cpus(monitor->settings->view));
 }
 
-void live_schedule(struct monitor *monitor, bool brief)
+/* From the last reading. A brief interval is for a table to appear at once, and -n does not count it. */
+static void live_schedule(struct monitor *monitor, bool brief)
 {
 	struct live *live = &monitor->live;
 	uint64_t interval_ns = monitor->settings->interval_ns;
@@ -34,8 +35,9 @@ void live_schedule(struct monitor *monitor, bool brief)
 	live->brief = brief && interval_ns > BRIEF_INTERVAL_NS;
 	monitor->due = live->counting.read_at + (live->brief ? BRIEF_INTERVAL_NS : interval_ns);
 	/* One reading at the end has no skew between the groups, and costs the command least. */
-	if (monitor->settings->summary && live->counting.kind == SOURCE_LAUNCH && !monitor->settings->iterations &&
-	    !settings_stores_profile(monitor->settings) && !must_watch_hotplug(monitor))
+	if (monitor->settings->needs.only_sum && live->counting.kind == SOURCE_LAUNCH &&
+	    !monitor->settings->iterations && !settings_stores_profile(monitor->settings) &&
+	    !must_watch_hotplug(monitor))
 		monitor->due = WAIT_FOREVER;
 }
 
@@ -54,7 +56,7 @@ static void announce(struct monitor *monitor)
 	const struct counting *counting = &monitor->live.counting;
 
 	/* Repeated runs have the same groups. */
-	if (counting->layout && !(monitor->settings->repeats && monitor->bindings.n))
+	if (counting->layout && !(monitor->settings->needs.repeats && monitor->bindings.n))
 		bindings_set(&monitor->bindings, counting->layout, &no_defs, &counting->setup.metrics);
 	record_setup_changed(monitor);
 }
@@ -64,6 +66,7 @@ static int reopen(struct monitor *monitor, struct error *error)
 	struct counting *counting = &monitor->live.counting;
 	struct source_wish wish = settings_source_wish(monitor->settings, counting->machine);
 
+	wish.wants_breakdown |= monitor->live.shows_details;
 	if (monitor->live.counts_by_thread && wish.attribution == ATTRIBUTION_AUTO)
 		wish.attribution = ATTRIBUTION_THREAD;
 
@@ -71,7 +74,7 @@ static int reopen(struct monitor *monitor, struct error *error)
 		monitor->profiler && !monitor_frames_have_profile(monitor) ? 0 : counting_open(counting, wish, error);
 
 	announce(monitor);
-	live_schedule(monitor, !monitor->settings->batch);
+	live_schedule(monitor, monitor->settings->needs.is_interactive);
 	return status;
 }
 
@@ -80,45 +83,33 @@ static int find_core_type(const struct settings *settings, const struct machine 
 	char *types = NULL;
 
 	for (int type = 0; type < machine->n_types; type++)
-		if (strcasecmp(settings->core_type, machine->types[type].name) == 0)
+		if (strcasecmp(settings->live.core_type, machine->types[type].name) == 0)
 			return type;
 	for (int type = 0; type < machine->n_types; type++)
 		mem_append(&types, "%s%s", type ? ", " : "", machine->types[type].name);
 	error_set(error, EINVAL, "--core-type takes one of this machine's (%s), not '%.40s'", types,
-	          settings->core_type);
+	          settings->live.core_type);
 	free(types);
 	return -EINVAL;
-}
-
-static enum child_output choose_child_output(const struct settings *settings)
-{
-	bool owns_stdout = !settings->output || strcmp(settings->output, "-") == 0 ||
-	                   (settings->record && strcmp(settings->record, "-") == 0);
-
-	if (settings->repeats && !settings->shows_output)
-		return CHILD_QUIET;
-	if (!settings->batch)
-		return CHILD_CAPTURED;
-	return owns_stdout ? CHILD_TO_STDERR : CHILD_INHERITS;
 }
 
 static int fork_command(struct monitor *monitor, struct error *error)
 {
 	const struct settings *settings = monitor->settings;
 	struct live *live = &monitor->live;
-	int type = settings->core_type ? find_core_type(settings, live->counting.machine, error) : 0;
+	int type = settings->live.core_type ? find_core_type(settings, live->counting.machine, error) : 0;
 
 	if (type < 0)
 		return type;
 
-	int status = child_fork(&live->child, settings->command, choose_child_output(settings),
-	                        settings->core_type ? &live->counting.machine->types[type].cpus : NULL, error);
+	int status = child_fork(&live->child, settings->command, settings->needs.command_output,
+	                        settings->live.core_type ? &live->counting.machine->types[type].cpus : NULL, error);
 
 	if (status == -ENODEV)
-		return error_set(error, EIO, "the command may run on none of the CPUs of %s", settings->core_type);
+		return error_set(error, EIO, "the command may run on none of the CPUs of %s", settings->live.core_type);
 	if (status)
 		return -EIO;
-	if (!settings->repeats)
+	if (!settings->needs.repeats)
 		privilege_let_go();
 	pid_list_extend(&live->counting.scope.strangers, &live->child.strangers);
 	privilege_explain_exec(&monitor->command_notices);
@@ -130,10 +121,10 @@ static int fork_command(struct monitor *monitor, struct error *error)
 
 static bool only_profiles(const struct settings *settings)
 {
-	return settings->batch && settings->profile && !settings_stores_profile(settings);
+	return !settings->needs.is_interactive && settings->profile.kind && !settings_stores_profile(settings);
 }
 
-int live_open(struct monitor *monitor, struct error *error)
+static int live_open(struct monitor *monitor, struct error *error)
 {
 	const struct settings *settings = monitor->settings;
 	struct live *live = &monitor->live;
@@ -144,8 +135,8 @@ int live_open(struct monitor *monitor, struct error *error)
 		status = counting_prepare(counting, &settings->selection, setup_flags(settings), &counting->setup,
 		                          error);
 	status = status ?: targets_check(&settings->scope, counting->machine, error);
-	status = status ?: control_open(&live->control, settings->control, error);
-	return status || settings->repeats ? status : live_begin(monitor, error);
+	status = status ?: control_open(&live->control, settings->live.control, error);
+	return status || settings->needs.repeats ? status : live_begin(monitor, error);
 }
 
 int live_begin(struct monitor *monitor, struct error *error)
@@ -158,34 +149,34 @@ int live_begin(struct monitor *monitor, struct error *error)
 
 	int status = settings->command ? fork_command(monitor, error) : 0;
 
-	if (!status && settings->record)
-		status = record_create(&monitor->writer, settings->record, settings->overwrite, error);
+	if (!status && settings->record.path)
+		status = record_create(&monitor->writer, settings->record.path, settings->record.overwrite, error);
 	if (status)
 		return status;
 	vec_each(pid, &settings->scope.pids)
 		targets_add(&live->targets, *pid, false);
 	vec_each(tid, &settings->scope.tids)
 		targets_add(&live->targets, *tid, true);
-	status = settings->batch && settings->profile ? profiling_begin(monitor, error) : 0;
+	status = !settings->needs.is_interactive && settings->profile.kind ? profiling_begin(monitor, error) : 0;
 	if (!status && only_profiles(settings)) {
 		counting->read_at = clock_now();
 		live_schedule(monitor, false);
 		return 0;
 	}
 	status = status ?: reopen(monitor, error) ?: monitor_check_hybrid(settings, counting->layout, error);
-	if (status || !settings->batch)
+	if (status || settings->needs.is_interactive)
 		return status;
 	if (monitor->profiler)
 		profiler_discard(monitor->profiler);
 	return monitor->profiler ? 0 : counting_check(counting, error);
 }
 
-int live_start(struct monitor *monitor, struct error *error)
+static int live_start(struct monitor *monitor, struct error *error)
 {
 	struct live *live = &monitor->live;
 
 	live->counting.scope.before_exec = false;
-	control_start(&live->control, monitor->settings->initial_delay_ms);
+	control_start(&live->control, monitor->settings->live.initial_delay_ms);
 	if (!live->child.pid || child_release(&live->child, error) == 0)
 		return 0;
 	monitor->status = live->child.status;
@@ -230,10 +221,10 @@ static void record(struct monitor *monitor, struct frame *frame)
 		monitor->status = status == -EPIPE ? 128 + SIGPIPE : 1;
 		if (status == -EPIPE)
 			monitor->failure.text[0] = '\0';
-		if (monitor->settings->batch)
+		if (!monitor->settings->needs.is_interactive)
 			fail_in_batch(monitor, status);
 	}
-	if (monitor->failure.text[0] && !monitor->settings->batch)
+	if (monitor->failure.text[0] && monitor->settings->needs.is_interactive)
 		notices_add(&frame->notices, NOTICE_PROBLEM, "the recording has stopped: %s", monitor->failure.text);
 }
 
@@ -301,12 +292,49 @@ static unsigned wait_for_targets(struct monitor *monitor, int keyboard, uint64_t
 	return wake;
 }
 
+static void swap_setups(struct setup *a, struct setup *b)
+{
+	struct setup was = *a;
+
+	*a = *b;
+	*b = was;
+}
+
+static int live_select(struct monitor *monitor, const struct selection *selection, struct error *error)
+{
+	struct counting *counting = &monitor->live.counting;
+	struct setup setup;
+	int status = counting_prepare(counting, selection, setup_flags(monitor->settings), &setup, error);
+
+	if (status)
+		return status;
+	if (counting_same_groups(&setup, &counting->setup)) {
+		metric_defs_free(&counting->setup.metrics);
+		metric_defs_extend(&counting->setup.metrics, &setup.metrics);
+		if (selection != &monitor->settings->selection)
+			announce(monitor);
+	} else {
+		struct error ignored;
+
+		/* Only one copy of a group can have the counters, so the old ones close first. */
+		counting_close(counting);
+		swap_setups(&setup, &counting->setup);
+		status = reopen(monitor, error);
+		if (status) {
+			swap_setups(&setup, &counting->setup);
+			reopen(monitor, &ignored);
+		}
+	}
+	setup_free(&setup);
+	return status;
+}
+
 /* Somebody may have lowered perf_event_paranoid meanwhile. */
 static void try_again(struct monitor *monitor)
 {
 	struct error ignored;
 
-	if (!monitor->settings->batch && !plan_counts_anything(&monitor->live.counting.setup.plan))
+	if (monitor->settings->needs.is_interactive && !plan_counts_anything(&monitor->live.counting.setup.plan))
 		live_select(monitor, &monitor->settings->selection, &ignored);
 }
 
@@ -368,10 +396,30 @@ static void reap_orphans(struct monitor *monitor)
 		child_reap_orphans(&monitor->live.child);
 }
 
-unsigned live_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns)
+/* The command is reaped only after the last reading, so that /proc still has its times. */
+static void end_run(struct monitor *monitor)
 {
 	struct live *live = &monitor->live;
-	bool batch = monitor->settings->batch, ticks = (live->counting.source || batch) && !monitor->ended;
+
+	take_frame(monitor);
+	if (!live->has_counted && live->control.is_disabled)
+		notices_add(&monitor->command_notices, NOTICE_PROBLEM,
+		            "nothing was counted: the run ended before counting was enabled");
+	if (quit_requested_at())
+		child_stop(&live->child);
+	if (child_has_ended(&live->child) && !monitor->status)
+		monitor->status = live->child.status;
+	/* The screen stays for as long as the user likes, and counting must cost nothing meanwhile. */
+	if (monitor->settings->needs.is_interactive && !quit_requested_at())
+		counting_close_source(&live->counting);
+	monitor_end(monitor);
+}
+
+static unsigned live_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns)
+{
+	struct live *live = &monitor->live;
+	bool batch = !monitor->settings->needs.is_interactive,
+	     ticks = (live->counting.source || batch) && !monitor->ended;
 
 	if (!live->measured_at)
 		measure_overhead(live);
@@ -385,8 +433,8 @@ unsigned live_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns)
 		deadline_ns = MIN(deadline_ns, control_deadline(&live->control));
 
 	unsigned wake = wait_for_targets(monitor, keyboard, deadline_ns);
-	bool obeyed = false,
-	     quits = ((wake & WAKE_QUIT) && batch) || (!monitor->ended && obey_control(monitor, &obeyed));
+	bool obeyed = false;
+	bool quits = ((wake & WAKE_QUIT) && batch) || (!monitor->ended && obey_control(monitor, &obeyed));
 	bool due = ticks && clock_now() >= monitor->due;
 	bool drains = monitor->profiler && clock_now() >= profiler_deadline(monitor->profiler);
 
@@ -395,62 +443,15 @@ unsigned live_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns)
 	/* A target that has ended meanwhile wakes the next wait too. */
 	if (monitor->ended || obeyed)
 		return wake;
-	/* The command is reaped only after the last reading, so that /proc still has its times. */
-	if (quits || ((due || (drains && batch) || (wake & (WAKE_DATA | WAKE_CHILD))) && is_over(monitor, batch))) {
-		take_frame(monitor);
-		if (!live->has_counted && live->control.is_disabled)
-			notices_add(&monitor->command_notices, NOTICE_PROBLEM,
-			            "nothing was counted: the run ended before counting was enabled");
-		if (quit_requested_at())
-			child_stop(&live->child);
-		if (child_has_ended(&live->child) && !monitor->status)
-			monitor->status = live->child.status;
-		/* The screen stays for as long as the user likes, and counting must cost nothing meanwhile. */
-		if (!batch && !quit_requested_at())
-			counting_close_source(&live->counting);
-		monitor_end(monitor);
-	} else if (due) {
+
+	bool may_be_over = due || (drains && batch) || (wake & (WAKE_DATA | WAKE_CHILD));
+
+	if (quits || (may_be_over && is_over(monitor, batch)))
+		end_run(monitor);
+	else if (due)
 		tick(monitor);
-	}
 	measure_overhead(live);
 	return wake;
-}
-
-static void swap_setups(struct setup *a, struct setup *b)
-{
-	struct setup was = *a;
-
-	*a = *b;
-	*b = was;
-}
-
-int live_select(struct monitor *monitor, const struct selection *selection, struct error *error)
-{
-	struct counting *counting = &monitor->live.counting;
-	struct setup setup;
-	int status = counting_prepare(counting, selection, setup_flags(monitor->settings), &setup, error);
-
-	if (status)
-		return status;
-	if (counting_same_groups(&setup, &counting->setup)) {
-		metric_defs_free(&counting->setup.metrics);
-		metric_defs_extend(&counting->setup.metrics, &setup.metrics);
-		if (selection != &monitor->settings->selection)
-			announce(monitor);
-	} else {
-		struct error ignored;
-
-		/* Only one copy of a group can have the counters, so the old ones close first. */
-		counting_close(counting);
-		swap_setups(&setup, &counting->setup);
-		status = reopen(monitor, error);
-		if (status) {
-			swap_setups(&setup, &counting->setup);
-			reopen(monitor, &ignored);
-		}
-	}
-	setup_free(&setup);
-	return status;
 }
 
 void live_adjust(struct monitor *monitor)
@@ -468,7 +469,7 @@ void live_adjust(struct monitor *monitor)
 	}
 }
 
-void live_finish(struct monitor *monitor, int fd)
+static void live_finish(struct monitor *monitor, int fd)
 {
 	struct live *live = &monitor->live;
 
@@ -478,7 +479,7 @@ void live_finish(struct monitor *monitor, int fd)
 	child_replay_output(&live->child, fd);
 }
 
-void live_close(struct monitor *monitor)
+static void live_close(struct monitor *monitor)
 {
 	struct live *live = &monitor->live;
 
@@ -489,3 +490,15 @@ void live_close(struct monitor *monitor)
 	control_close(&live->control);
 	machine_close(live->counting.machine);
 }
+
+const struct monitor_ops live_ops = {
+	.open = live_open,
+	.wait = live_wait,
+	.select = live_select,
+	.open_profile = profiling_open,
+	.close = live_close,
+	.start = live_start,
+	.adjust = live_adjust,
+	.after_profile = profiling_resume_counting,
+	.finish = live_finish,
+};

@@ -18,11 +18,11 @@ int monitor_open(struct monitor **result, struct settings *settings, struct erro
 	struct monitor *monitor = mem_alloc(1, sizeof(*monitor));
 
 	monitor->settings = settings;
-	monitor->timeline.most = settings->batch ? 1 : TIMELINE_FRAMES;
+	monitor->ops = settings->replay.path ? &replay_ops : &live_ops;
+	monitor->timeline.most = settings->needs.is_interactive ? TIMELINE_FRAMES : 1;
+	monitor->replay.speed = 1;
 
-	int status = waiter_open(&monitor->waiter, error)
-	                     ?: settings->replay ? replay_open(monitor, error)
-	                                         : live_open(monitor, error);
+	int status = waiter_open(&monitor->waiter, error) ?: monitor->ops->open(monitor, error);
 
 	if (status)
 		monitor_close(monitor);
@@ -50,13 +50,13 @@ int monitor_check_hybrid(const struct settings *settings, const struct layout *l
 
 int monitor_start(struct monitor *monitor, struct error *error)
 {
-	return monitor->settings->replay ? 0 : live_start(monitor, error);
+	return monitor->ops->start ? monitor->ops->start(monitor, error) : 0;
 }
 
 void monitor_take(struct monitor *monitor, struct frame *frame)
 {
 	frame_check(frame, monitor->replay.excerpt.step_ns > 0);
-	if (!monitor->settings->batch)
+	if (monitor->settings->needs.is_interactive)
 		frame_sum_add(&monitor->total, frame, EXITED_KEPT);
 	timeline_push(&monitor->timeline, frame, monitor->paused);
 	monitor->pending |= WAKE_FRAME;
@@ -73,7 +73,7 @@ unsigned monitor_wait(struct monitor *monitor, int keyboard, uint64_t deadline_n
 	unsigned wake = 0;
 
 	while (!wake && !monitor->pending) {
-		wake = (monitor->settings->replay ? replay_wait : live_wait)(monitor, keyboard, deadline_ns);
+		wake = monitor->ops->wait(monitor, keyboard, deadline_ns);
 		wake &= ~(unsigned)(WAKE_TIME | WAKE_DATA | WAKE_CHILD);
 		wake |= clock_now() >= deadline_ns ? WAKE_TIME : 0;
 	}
@@ -87,7 +87,7 @@ void monitor_close(struct monitor *monitor)
 	if (!monitor)
 		return;
 	monitor_finish(monitor, -1);
-	(monitor->settings->replay ? replay_close : live_close)(monitor);
+	monitor->ops->close(monitor);
 	profiler_close(monitor->profiler);
 	timeline_clear(&monitor->timeline);
 	frame_unref(monitor->total);
@@ -97,9 +97,9 @@ void monitor_close(struct monitor *monitor)
 	free(monitor);
 }
 
-const struct settings *monitor_settings(const struct monitor *monitor)
+bool monitor_is_live(const struct monitor *monitor)
 {
-	return monitor->settings;
+	return monitor->ops == &live_ops;
 }
 
 struct layout *monitor_layout(const struct monitor *monitor)
@@ -114,7 +114,7 @@ const struct machine *monitor_machine(const struct monitor *monitor)
 
 const struct setup *monitor_setup(const struct monitor *monitor)
 {
-	return monitor->settings->replay ? NULL : &monitor->live.counting.setup;
+	return monitor_is_live(monitor) ? &monitor->live.counting.setup : NULL;
 }
 
 const struct scope *monitor_scope(const struct monitor *monitor)
@@ -156,7 +156,7 @@ struct report *monitor_report(struct monitor *monitor, struct frame *frame, cons
 int monitor_select(struct monitor *monitor, const struct selection *selection, struct error *error)
 {
 	struct selection copy = selection_copy(selection);
-	int status = (monitor->settings->replay ? replay_select : live_select)(monitor, &copy, error);
+	int status = monitor->ops->select(monitor, &copy, error);
 
 	selection_free(status ? &copy : &monitor->settings->selection);
 	if (!status)
@@ -167,22 +167,22 @@ int monitor_select(struct monitor *monitor, const struct selection *selection, s
 void monitor_set_view(struct monitor *monitor, enum view view)
 {
 	monitor->settings->view = view;
-	if (!monitor->settings->replay)
-		live_adjust(monitor);
+	if (monitor->ops->adjust)
+		monitor->ops->adjust(monitor);
 }
 
 void monitor_show_details(struct monitor *monitor, bool shown)
 {
-	monitor->settings->shows_details = shown;
-	source_want_breakdown(monitor->live.counting.source, shown || monitor->settings->record);
+	monitor->live.shows_details = shown;
+	source_want_breakdown(monitor->live.counting.source, shown || monitor->settings->record.path);
 }
 
 void monitor_set_interval(struct monitor *monitor, uint64_t interval_ns)
 {
-	if (monitor->settings->replay)
+	if (!monitor->ops->adjust)
 		return;
 	monitor->settings->interval_ns = MIN(MAX(interval_ns, INTERVAL_MIN_NS), INTERVAL_MAX_NS);
-	live_adjust(monitor);
+	monitor->ops->adjust(monitor);
 }
 
 struct position monitor_position(const struct monitor *monitor)
@@ -191,21 +191,20 @@ struct position monitor_position(const struct monitor *monitor)
 
 	return (struct position){
 		.paused = monitor->paused,
-		.replay = monitor->settings->replay,
-		.is_file = replay_is_file(monitor),
+		.is_file = monitor_is_of_file(monitor),
 		.start_ns = monitor->replay.excerpt.range.from_ns,
-		.ended = monitor->ended && (!replay_is_file(monitor) || !monitor->timeline.behind),
+		.ended = monitor->ended && (!monitor_is_of_file(monitor) || !monitor->timeline.behind),
 		.behind = monitor->timeline.behind,
 		.end_ns = MAX(monitor->replay.duration_ns, newest ? newest->time_ns : 0),
-		.speed = monitor->settings->replay ? monitor->replay.speed : 1,
+		.speed = monitor->replay.speed,
 	};
 }
 
 void monitor_pause(struct monitor *monitor, bool paused)
 {
 	monitor->paused = paused;
-	if (replay_is_file(monitor))
-		replay_schedule(monitor);
+	if (monitor_is_of_file(monitor))
+		monitor->ops->schedule(monitor);
 	else if (!paused)
 		monitor->timeline.behind = 0;
 }
@@ -215,11 +214,12 @@ void monitor_step(struct monitor *monitor, int intervals)
 	struct timeline *timeline = &monitor->timeline;
 
 	monitor->paused = true;
-	for (; intervals > 0 && (timeline->behind || (replay_is_file(monitor) && replay_advance(monitor))); intervals--)
+	for (; intervals > 0 && (timeline->behind || (monitor->ops->read_next && monitor->ops->read_next(monitor)));
+	     intervals--)
 		timeline->behind -= timeline->behind > 0;
 	for (; intervals < 0 && timeline->frames.n; intervals++) {
-		if (!timeline_frame(timeline, 1) && replay_is_file(monitor))
-			replay_load(monitor, timeline_frame(timeline, 0)->time_ns);
+		if (!timeline_frame(timeline, 1) && monitor_is_of_file(monitor))
+			monitor->ops->load(monitor, timeline_frame(timeline, 0)->time_ns);
 		if (!timeline_frame(timeline, 1))
 			break;
 		timeline->behind++;
@@ -228,9 +228,9 @@ void monitor_step(struct monitor *monitor, int intervals)
 
 void monitor_seek(struct monitor *monitor, uint64_t time_ns)
 {
-	if (replay_is_file(monitor)) {
-		replay_load(monitor, MIN(time_ns, monitor->replay.duration_ns));
-		replay_schedule(monitor);
+	if (monitor_is_of_file(monitor)) {
+		monitor->ops->load(monitor, MIN(time_ns, monitor->replay.duration_ns));
+		monitor->ops->schedule(monitor);
 	} else {
 		timeline_seek(&monitor->timeline, time_ns);
 		monitor->paused |= monitor->timeline.behind > 0;
@@ -240,8 +240,8 @@ void monitor_seek(struct monitor *monitor, uint64_t time_ns)
 void monitor_set_speed(struct monitor *monitor, double speed)
 {
 	monitor->replay.speed = MIN(MAX(speed, SPEED_LEAST), SPEED_MOST);
-	if (replay_is_file(monitor))
-		replay_schedule(monitor);
+	if (monitor_is_of_file(monitor))
+		monitor->ops->schedule(monitor);
 }
 
 const notices *monitor_command_notices(const struct monitor *monitor)
@@ -251,8 +251,8 @@ const notices *monitor_command_notices(const struct monitor *monitor)
 
 void monitor_finish(struct monitor *monitor, int fd)
 {
-	if (!monitor->settings->replay)
-		live_finish(monitor, fd);
+	if (monitor->ops->finish)
+		monitor->ops->finish(monitor, fd);
 	if (monitor->writer && record_finish(monitor->writer, &monitor->failure) < 0)
 		monitor->status = 1;
 	monitor->writer = NULL;

@@ -8,6 +8,13 @@
 
 struct monitor;
 
+/* What a live profile is to sample. All is borrowed for the call. */
+struct profile_target {
+	const struct profile_kind *kind;
+	const struct scope *scope;
+	const struct selection *selection;
+};
+
 /*
  * Opens the counters, and forks a command without letting it run. It borrows the settings and keeps them current.
  * -EINVAL is the user's mistake. Only in batch mode is it a failure that nothing can be counted.
@@ -27,7 +34,7 @@ struct run {
 	bool left_processes;
 };
 
-/* Where the settings repeat: lets groups that do not fit together count in passes of their own. Returns how many. */
+/* Where the runs repeat: lets groups that do not fit together count in passes of their own. Returns how many. */
 int monitor_share_out(struct monitor *monitor);
 /* Runs a command from start to end, for one pass. The sum is the caller's, whatever this returns. */
 int monitor_run(struct monitor *monitor, char *const *command, int pass, struct run *run, struct error *error);
@@ -39,7 +46,8 @@ struct report *monitor_blank_report(struct monitor *monitor);
 /* Closing tracepoints is slow: restore the terminal first. */
 void monitor_close(struct monitor *monitor);
 
-const struct settings *monitor_settings(const struct monitor *monitor);
+/* Else it replays a recording. */
+bool monitor_is_live(const struct monitor *monitor);
 /* These three are NULL in a replay. */
 struct layout *monitor_layout(const struct monitor *monitor);
 const struct machine *monitor_machine(const struct monitor *monitor);
@@ -66,10 +74,9 @@ void monitor_set_interval(struct monitor *monitor, uint64_t interval_ns);
 /*
  * Opens a profiler, which monitor_wait then drains. It has the counters, and no frames come meanwhile, unless it is to
  * be stored in those. In batch mode --profile does this from the start, and WAKE_FRAME stands for a tick of the
- * profiler. In a replay it takes no target and no selection, and whoever opens it loads it.
+ * profiler. In a replay the target is NULL, and whoever opens it loads it.
  */
-int monitor_open_profile(struct monitor *monitor, const struct scope *target, const struct selection *selection,
-                         struct error *error);
+int monitor_open_profile(struct monitor *monitor, const struct profile_target *target, struct error *error);
 /* Whether its costs come with the frames, so that a tick is due after each. */
 bool monitor_frames_have_profile(const struct monitor *monitor);
 /* NULL while there is none. */
@@ -84,7 +91,7 @@ double monitor_overhead(const struct monitor *monitor);
 
 struct position {
 	bool paused; /* the frame on show stays; live counting goes on */
-	bool replay, is_file;
+	bool is_file;
 	bool ended;
 	size_t behind;     /* intervals from the frame on show to the newest kept */
 	uint64_t start_ns; /* of a replay: its --from */

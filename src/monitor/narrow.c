@@ -117,7 +117,7 @@ static bool is_of_family(struct narrowing *narrowing, const struct slice_key *ke
 
 static bool picks_tasks(const struct settings *settings)
 {
-	return family_is_wanted(settings) || settings->user_name || settings->scope.cgroup;
+	return family_is_wanted(settings) || settings->replay.user_name || settings->scope.cgroup;
 }
 
 /* A name is one of the recorded machine's, and is known by a process that runs as that user. 0 if there is none. */
@@ -135,7 +135,8 @@ static uint32_t find_user(const struct frame *frame, const char *typed)
 static bool is_users(struct narrowing *narrowing, const struct slice_key *key)
 {
 	const struct task *leader = frame_task(narrowing->frame, task_leader(slice_task(key)));
-	const char *user = leader && leader->info ? leader->info->user : "", *typed = narrowing->settings->user_name;
+	const char *user = leader && leader->info ? leader->info->user : "",
+		   *typed = narrowing->settings->replay.user_name;
 
 	if (leader && leader->origin.real_user == SEVERAL_USERS) {
 		narrowing->is_unsure = true;
@@ -168,7 +169,7 @@ static bool is_in_scope(struct narrowing *narrowing, const struct slice_key *key
 	narrowing->is_unsure |= settings->scope.cgroup && !cgroup;
 	if (settings->scope.cgroup && !(cgroup && cgroups_contains(settings->scope.cgroup, cgroup->path)))
 		return false;
-	return !settings->user_name || is_users(narrowing, key);
+	return !settings->replay.user_name || is_users(narrowing, key);
 }
 
 static bool is_in_rows(struct narrowing *narrowing, const struct slice_key *key)
@@ -182,7 +183,7 @@ static const char *find_lack(const struct frame *frame, const struct settings *s
 {
 	if (picks_tasks(settings) && !aggr_can_show(frame, VIEW_THREAD))
 		return "tasks";
-	if (settings->user_name && !frame->has_gauges)
+	if (settings->replay.user_name && !frame->has_gauges)
 		return "users";
 	return settings->scope.has_cpus && !aggr_can_show(frame, VIEW_CPU) ? "CPUs" : NULL;
 }
@@ -204,10 +205,10 @@ struct layout *narrow_layout(const struct frame *frame, const struct settings *s
 	                      ? NULL
 	                      : scope_describe(&settings->scope);
 
-	vec_each(name, &settings->process_names)
+	vec_each(name, &settings->replay.process_names)
 		mem_append(&scope, "%s%s", scope ? ", " : "", *name);
-	if (settings->user_name)
-		mem_append(&scope, "%sprocesses of %s", scope ? ", " : "", settings->user_name);
+	if (settings->replay.user_name)
+		mem_append(&scope, "%sprocesses of %s", scope ? ", " : "", settings->replay.user_name);
 	if (strcmp(frame->layout->scope, "all processes") != 0)
 		mem_append(&scope, " in %s", frame->layout->scope);
 
@@ -275,7 +276,7 @@ struct frame *narrow_frame(const struct frame *frame, const struct settings *set
 	narrowing.takes = is_in_scope;
 	narrowing.settings = settings;
 	narrowing.family = family;
-	narrowing.user = settings->user_name ? find_user(frame, settings->user_name) : 0;
+	narrowing.user = settings->replay.user_name ? find_user(frame, settings->replay.user_name) : 0;
 	copy_head(part, frame, scope);
 	vec_each(slice, &frame->slices) {
 		if (!is_in_scope(&narrowing, &slice->key))

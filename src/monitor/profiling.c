@@ -12,19 +12,20 @@ struct profiler *monitor_profiler(const struct monitor *monitor)
 
 bool monitor_frames_have_profile(const struct monitor *monitor)
 {
-	return monitor->profiler && (monitor->settings->replay || settings_stores_profile(monitor->settings));
+	return monitor->profiler && (!monitor_is_live(monitor) || settings_stores_profile(monitor->settings));
 }
 
 /*
  * Whether counting beside a profile of this target has to be thread by thread. The kernel serves a CPU's groups first,
  * so they would starve the profiler's, which follow threads; a thread's own groups take turns.
  */
-static bool needs_threads(const struct monitor *monitor, const struct scope *target)
+static bool needs_threads(const struct monitor *monitor, const struct profile_target *target)
 {
 	const struct settings *settings = monitor->settings;
 	size_t members[TYPES_MAX] = { 0 };
 
-	if (!settings_stores_profile(settings) || settings->off_cpu || !(scope_names_tasks(target) || target->has_user))
+	if (!settings_stores_profile(settings) || target->kind->event ||
+	    !(scope_names_tasks(target->scope) || target->scope->has_user))
 		return false;
 	vec_each(group, &monitor->live.counting.setup.plan.groups)
 		vec_each(instance, &group->instances)
@@ -38,28 +39,27 @@ static void count_by_thread(struct monitor *monitor, bool by_thread)
 {
 	struct live *live = &monitor->live;
 
-	if (live->counts_by_thread == by_thread || monitor->settings->attribution != ATTRIBUTION_AUTO)
+	if (live->counts_by_thread == by_thread || monitor->settings->live.attribution != ATTRIBUTION_AUTO)
 		return;
 	live->counts_by_thread = by_thread;
 	if (live->counting.source && (!by_thread || live->counting.kind != SOURCE_THREAD))
 		counting_close_source(&live->counting);
 }
 
-static int open_live(struct monitor *monitor, const struct scope *target, const struct selection *selection,
-                     struct error *error)
+int profiling_open(struct monitor *monitor, const struct profile_target *target, struct error *error)
 {
 	const struct settings *settings = monitor->settings;
-	struct profile_request request = { .selection = selection,
-		                           .target = target,
-		                           .root = settings->root,
-		                           .tables = settings->tables,
-		                           .call_graph = settings->call_graph,
-		                           .branch_filter = settings->branch_filter,
-		                           .frequency = settings->frequency,
-		                           .debuginfod = settings->debuginfod,
-		                           .avoid_inheritance = settings->attribution == ATTRIBUTION_THREAD,
-		                           .off_cpu = settings->off_cpu,
-		                           .adds_comm = settings->comm,
+	struct profile_request request = { .kind = target->kind,
+		                           .selection = target->selection,
+		                           .target = target->scope,
+		                           .root = settings->live.root,
+		                           .tables = settings->live.tables,
+		                           .call_graph = settings->profile.call_graph,
+		                           .branch_filter = settings->profile.branch_filter,
+		                           .frequency = settings->profile.frequency,
+		                           .debuginfod = settings->profile.debuginfod,
+		                           .avoid_inheritance = settings->live.attribution == ATTRIBUTION_THREAD,
+		                           .adds_comm = settings->profile.comm,
 		                           .is_stored = settings_stores_profile(settings) };
 
 	/* Two copies of a group compete for the counters. */
@@ -70,22 +70,18 @@ static int open_live(struct monitor *monitor, const struct scope *target, const 
 
 	if (!status)
 		count_by_thread(monitor, needs_threads(monitor, target));
-	if (!settings->batch && !monitor->live.counting.source)
+	if (settings->needs.is_interactive && !monitor->live.counting.source)
 		live_adjust(monitor);
-	if (!status && !settings->batch && request.is_stored) {
+	if (!status && settings->needs.is_interactive && request.is_stored) {
 		monitor->due = clock_now() + MIN(FIRST_INTERVAL_NS, settings->interval_ns);
 		monitor->live.brief = settings->interval_ns > FIRST_INTERVAL_NS;
 	}
 	return status;
 }
 
-int monitor_open_profile(struct monitor *monitor, const struct scope *target, const struct selection *selection,
-                         struct error *error)
+int monitor_open_profile(struct monitor *monitor, const struct profile_target *target, struct error *error)
 {
-	if (!monitor->settings->replay)
-		return open_live(monitor, target, selection, error);
-	monitor->profiler = profiler_new(&monitor->replay.formulas, monitor->settings->comm);
-	return 0;
+	return monitor->ops->open_profile(monitor, target, error);
 }
 
 /* The run ends in a profile, and has lasted longer than its totals know. */
@@ -105,8 +101,12 @@ void monitor_close_profile(struct monitor *monitor, bool resume_counting)
 	}
 	profiler_close(monitor->profiler);
 	monitor->profiler = NULL;
-	if (monitor->settings->replay)
-		return;
+	if (monitor->ops->after_profile)
+		monitor->ops->after_profile(monitor);
+}
+
+void profiling_resume_counting(struct monitor *monitor)
+{
 	count_by_thread(monitor, false);
 	live_adjust(monitor);
 }
@@ -120,7 +120,10 @@ int profiling_begin(struct monitor *monitor, struct error *error)
 	if (settings_stores_profile(monitor->settings))
 		scope_begin(&target);
 
-	int status = open_live(monitor, &target, &monitor->settings->selection, error);
+	int status = profiling_open(
+		monitor,
+		&(struct profile_target){ monitor->settings->profile.kind, &target, &monitor->settings->selection },
+		error);
 
 	scope_free(&target);
 	return status ?: monitor_check_hybrid(monitor->settings, profiler_layout(monitor->profiler), error);
@@ -132,10 +135,10 @@ void profiling_take(struct monitor *monitor, struct frame *frame)
 		profiler_store(monitor->profiler, frame);
 	if (monitor->profiler && !frame)
 		note_uncounted_end(monitor);
-	if (!monitor->profiler || !monitor->settings->batch)
+	if (!monitor->profiler || monitor->settings->needs.is_interactive)
 		return;
 	if (!frame)
 		monitor->live.counting.read_at = clock_now();
-	profiler_tick(monitor->profiler, settings_sums_up(monitor->settings) ? AGEING_KEEP : AGEING_DROP);
+	profiler_tick(monitor->profiler, monitor->settings->needs.sums_profile ? AGEING_KEEP : AGEING_DROP);
 	monitor->pending |= WAKE_FRAME;
 }

@@ -33,7 +33,7 @@ double monitor_find_time(struct monitor *monitor, const char *text, struct run_s
 {
 	struct excerpt part = { 0 };
 	struct error ignored;
-	bool is_open = replay_is_file(monitor) &&
+	bool is_open = monitor_is_of_file(monitor) &&
 	               excerpt_open_part(&part, &monitor->replay.excerpt, monitor->replay.excerpt.range, &ignored) >= 0;
 	double ns = is_open ? excerpt_find_time(&part, text, run) : time_spec_parse(text, run).ns;
 

@@ -9,10 +9,7 @@
 #define LEAD_IN_FRAMES 60
 #define DAMAGE_NOTICES_MAX 8
 
-bool replay_is_file(const struct monitor *monitor)
-{
-	return monitor->replay.excerpt.reader && record_stream_fd(monitor->replay.excerpt.reader) < 0;
-}
+static const struct monitor_ops file_ops;
 
 /* A formula may refer to the user's others, and to those that were recorded. */
 static bool fits(const struct metric_def *def, const metric_defs *own, const struct record_setup *setup,
@@ -39,7 +36,7 @@ static int gather_formulas(metric_defs *formulas, const struct selection *select
 	return 0;
 }
 
-int replay_select(struct monitor *monitor, const struct selection *selection, struct error *error)
+static int replay_select(struct monitor *monitor, const struct selection *selection, struct error *error)
 {
 	const struct frame *shown = timeline_frame(&monitor->timeline, 0);
 	metric_defs formulas = { 0 };
@@ -90,7 +87,8 @@ static int check_formulas(struct monitor *monitor, const struct layout *first, s
 {
 	vec_each(def, &monitor->replay.formulas)
 		if (!fits(def, &monitor->replay.formulas, &monitor->replay.excerpt.setup, first, error) &&
-		    !(replay_is_file(monitor) && fits_later(def, &monitor->replay.formulas, monitor->settings->replay)))
+		    !(monitor_is_of_file(monitor) &&
+		      fits_later(def, &monitor->replay.formulas, monitor->settings->replay.path)))
 			return -EINVAL;
 	return 0;
 }
@@ -130,9 +128,10 @@ static int check_found(const struct monitor *monitor, struct error *error)
 {
 	const struct settings *settings = monitor->settings;
 
-	if (!monitor->intervals && !monitor->status && (settings->from || settings->to))
+	if (!monitor->intervals && !monitor->status && (settings->replay.from || settings->replay.to))
 		return error_set(error, EINVAL, "no interval of the recording has its middle between --from and --to");
-	if (monitor->intervals && settings->batch && settings_has_scope(settings) && !monitor->replay.excerpt.found)
+	if (monitor->intervals && !settings->needs.is_interactive && settings_has_scope(settings) &&
+	    !monitor->replay.excerpt.found)
 		return error_set(error, EINVAL, "the recording has nothing in the scope: %s",
 		                 monitor->replay.excerpt.narrowed->scope);
 	return 0;
@@ -149,7 +148,8 @@ const char *monitor_recorded_command(const struct monitor *monitor)
 	return monitor->replay.excerpt.setup.command_line;
 }
 
-bool replay_advance(struct monitor *monitor)
+/* Reads one more frame into the timeline. False if there is none. */
+static bool replay_advance(struct monitor *monitor)
 {
 	struct replay *replay = &monitor->replay;
 	struct frame *frame = NULL;
@@ -184,29 +184,34 @@ bool replay_advance(struct monitor *monitor)
 		notices_add(&frame->notices, NOTICE_INFO, "this part of the recording has no %s view",
 		            view_name(monitor->settings->view));
 	/* Batch output stays as it was recorded; there the damage is reported at the end. */
-	if (!monitor->settings->batch)
+	if (monitor->settings->needs.is_interactive)
 		notices_extend(&frame->notices, &replay->damage);
 	monitor->intervals++;
 	monitor_take(monitor, frame);
-	if (monitor->settings->batch && monitor->intervals == monitor->settings->iterations)
+	if (!monitor->settings->needs.is_interactive && monitor->intervals == monitor->settings->iterations)
 		stop(monitor, 0, NULL);
 	return true;
 }
 
-int replay_open(struct monitor *monitor, struct error *error)
+static void replay_schedule(struct monitor *monitor)
+{
+	monitor->due = clock_now() + (uint64_t)((double)monitor->settings->interval_ns / monitor->replay.speed);
+}
+
+static int replay_open(struct monitor *monitor, struct error *error)
 {
 	struct replay *replay = &monitor->replay;
 	int status = gather_formulas(&replay->formulas, &monitor->settings->selection, error)
 	                     ?: excerpt_open(&replay->excerpt, monitor->settings, error);
 
-	replay->speed = 1;
 	replay->saved_from_ns = UINT64_MAX;
-	if (!status && monitor->settings->record)
-		status =
-			record_create(&monitor->writer, monitor->settings->record, monitor->settings->overwrite, error);
-	if (status || !replay_is_file(monitor))
+	if (!status && monitor->settings->record.path)
+		status = record_create(&monitor->writer, monitor->settings->record.path,
+		                       monitor->settings->record.overwrite, error);
+	if (status || record_stream_fd(replay->excerpt.reader) >= 0)
 		return status;
-	if (!monitor->settings->batch)
+	monitor->ops = &file_ops;
+	if (monitor->settings->needs.is_interactive)
 		replay->duration_ns = MIN(record_duration(replay->excerpt.reader), replay->excerpt.range.to_ns);
 	if (replay_advance(monitor)) {
 		replay_schedule(monitor);
@@ -216,12 +221,7 @@ int replay_open(struct monitor *monitor, struct error *error)
 	                 monitor->failure.text[0] ? monitor->failure.text : "the recording has no frames");
 }
 
-void replay_schedule(struct monitor *monitor)
-{
-	monitor->due = clock_now() + (uint64_t)((double)monitor->settings->interval_ns / monitor->replay.speed);
-}
-
-void replay_load(struct monitor *monitor, uint64_t time_ns)
+static void replay_load(struct monitor *monitor, uint64_t time_ns)
 {
 	struct replay *replay = &monitor->replay;
 	bool paused = monitor->paused;
@@ -263,11 +263,11 @@ static void play_next(struct monitor *monitor)
 	replay_schedule(monitor);
 }
 
-unsigned replay_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns)
+static unsigned replay_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns)
 {
 	struct replay *replay = &monitor->replay;
 	int stream = replay->at_end ? -1 : record_stream_fd(replay->excerpt.reader);
-	bool paced = replay_is_file(monitor) && !monitor->settings->batch;
+	bool paced = monitor_is_of_file(monitor) && monitor->settings->needs.is_interactive;
 	bool plays = paced && !monitor->paused && (monitor->timeline.behind || !replay->at_end);
 
 	/* Signals and keys are looked at between frames, however fast those come. */
@@ -279,14 +279,40 @@ unsigned replay_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns
 
 	if (plays && clock_now() >= monitor->due)
 		play_next(monitor);
-	if ((wake & WAKE_QUIT) && monitor->settings->batch)
+	if ((wake & WAKE_QUIT) && !monitor->settings->needs.is_interactive)
 		stop(monitor, 0, NULL);
 	return wake;
 }
 
-void replay_close(struct monitor *monitor)
+static void replay_close(struct monitor *monitor)
 {
 	excerpt_close(&monitor->replay.excerpt);
 	metric_defs_free(&monitor->replay.formulas);
 	notices_free(&monitor->replay.damage);
 }
+
+static int replay_open_profile(struct monitor *monitor, const struct profile_target *target, struct error *error)
+{
+	(void)target, (void)error;
+	monitor->profiler = profiler_new(&monitor->replay.formulas, monitor->settings->profile.comm);
+	return 0;
+}
+
+/* Those of a stream, until replay_open finds that it is a file. */
+const struct monitor_ops replay_ops = {
+	.open = replay_open,
+	.wait = replay_wait,
+	.select = replay_select,
+	.open_profile = replay_open_profile,
+	.close = replay_close,
+};
+
+static const struct monitor_ops file_ops = {
+	.wait = replay_wait,
+	.select = replay_select,
+	.open_profile = replay_open_profile,
+	.close = replay_close,
+	.read_next = replay_advance,
+	.load = replay_load,
+	.schedule = replay_schedule,
+};

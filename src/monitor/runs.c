@@ -63,7 +63,7 @@ int monitor_run(struct monitor *monitor, char *const *command, int pass, struct 
 	plan_choose_pass(&monitor->live.counting.setup.plan, pass);
 	*run = (struct run){ 0 };
 
-	int status = live_begin(monitor, error) ?: live_start(monitor, error);
+	int status = live_begin(monitor, error) ?: monitor_start(monitor, error);
 
 	for (unsigned wake = 0; !status && !(wake & WAKE_ENDED);) {
 		wake = monitor_wait(monitor, -1, WAIT_FOREVER);

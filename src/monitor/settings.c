@@ -52,52 +52,47 @@ static void add_scope(char **line, const struct scope *scope)
 
 enum view settings_default_view(const struct settings *settings)
 {
-	if (settings->scope.pids.n || settings->scope.tids.n)
+	if (settings->scope.pids.n || settings->scope.tids.n || settings->replay.process_names.n)
 		return VIEW_THREAD;
 	return settings->scope.has_cpus ? VIEW_CPU : VIEW_PROCESS;
 }
 
-bool settings_sums_up(const struct settings *settings)
-{
-	return settings->summary || settings->format == FORMAT_FOLDED || settings->format == FORMAT_HTML;
-}
-
 bool settings_has_scope(const struct settings *settings)
 {
-	return !scope_is_whole_cpus(&settings->scope) || settings->scope.has_cpus || settings->process_names.n ||
-	       settings->user_name;
+	return !scope_is_whole_cpus(&settings->scope) || settings->scope.has_cpus || settings->replay.process_names.n ||
+	       settings->replay.user_name;
 }
 
 bool settings_stores_profile(const struct settings *settings)
 {
-	return settings->record || settings->format == FORMAT_HTML;
+	return settings->record.path || settings->needs.details;
 }
 
 int settings_open_machine(const struct settings *settings, struct machine **machine, struct error *error)
 {
-	return machine_open(machine, settings->root ?: "/", error)
-	               ?: machine_use_tables(*machine, settings->tables, error);
+	return machine_open(machine, settings->live.root ?: "/", error)
+	               ?: machine_use_tables(*machine, settings->live.tables, error);
 }
 
 struct source_wish settings_source_wish(const struct settings *settings, const struct machine *machine)
 {
-	bool is_html = settings->format == FORMAT_HTML;
+	const struct needs *needs = &settings->needs;
+	bool wants_everything = settings->record.path || needs->details;
 
 	return (struct source_wish){
 		.machine = machine,
 		.scope = &settings->scope,
 		.view = settings->view,
 		.command = settings->command && !scope_is_given(&settings->scope) ? settings->command[0] : NULL,
-		.summary = settings->summary && !is_html,
-		.wants_rows = settings->fold || settings->sort || settings->top || is_html ||
-		              (settings->profile && settings->record),
-		.wants_breakdown = settings->shows_details || settings->record || is_html,
-		.screen = !settings->batch,
-		.detailed = !settings->batch || settings->record || is_html,
-		.attribution = settings->attribution,
-		.delays_rotation = settings->rotation == ROTATION_RANDOM,
-		.only_total = settings->repeats,
-		.map_entries = settings->bpf_entries,
+		.summary = needs->only_sum,
+		.wants_rows = needs->rows || (settings->profile.kind && settings->record.path),
+		.wants_breakdown = wants_everything,
+		.screen = needs->is_interactive,
+		.detailed = needs->is_interactive || wants_everything,
+		.attribution = settings->live.attribution,
+		.delays_rotation = settings->live.rotation == ROTATION_RANDOM,
+		.only_total = needs->repeats,
+		.map_entries = settings->live.bpf_entries,
 	};
 }
 
@@ -105,24 +100,24 @@ char *settings_command_line(const struct settings *settings)
 {
 	char *line = mem_strdup("grouptop");
 
-	add_option(&line, "--replay", settings->replay);
-	add_option(&line, "--from", settings->from);
-	add_option(&line, "--to", settings->to);
+	add_option(&line, "--replay", settings->replay.path);
+	add_option(&line, "--from", settings->replay.from);
+	add_option(&line, "--to", settings->replay.to);
 	add_selection(&line, &settings->selection);
-	add_option(&line, "--tables", settings->tables);
+	add_option(&line, "--tables", settings->live.tables);
 	add_scope(&line, &settings->scope);
-	vec_each(name, &settings->process_names)
+	vec_each(name, &settings->replay.process_names)
 		add_option(&line, "-p", *name);
-	add_option(&line, "-u", settings->user_name);
-	if (settings->view != settings_default_view(settings) || settings->replay)
+	add_option(&line, "-u", settings->replay.user_name);
+	if (settings->view != settings_default_view(settings) || settings->replay.path)
 		add_option(&line, "--view", view_name(settings->view));
 	add_option(&line, "--hybrid", settings->hybrid);
-	if (settings->replay ? settings->interval_given : settings->interval_ns != NS_PER_SECOND)
+	if (settings->replay.path ? settings->interval_given : settings->interval_ns != NS_PER_SECOND)
 		add_owned(&line, "-d", mem_printf("%.9g", (double)settings->interval_ns / NS_PER_SECOND));
-	if (settings->attribution != ATTRIBUTION_AUTO)
-		add_option(&line, "--attribution", settings->attribution == ATTRIBUTION_BPF ? "bpf" : "thread");
-	add_option(&line, "--rotation", settings->rotation == ROTATION_KERNEL ? "kernel" : NULL);
-	add_option(&line, "--core-type", settings->core_type);
+	if (settings->live.attribution != ATTRIBUTION_AUTO)
+		add_option(&line, "--attribution", settings->live.attribution == ATTRIBUTION_BPF ? "bpf" : "thread");
+	add_option(&line, "--rotation", settings->live.rotation == ROTATION_KERNEL ? "kernel" : NULL);
+	add_option(&line, "--core-type", settings->live.core_type);
 	add_option(&line, "--keymap", settings->keymap);
 	if (settings->command)
 		text_append_shell(&line, "--");
@@ -135,6 +130,6 @@ void settings_free(struct settings *settings)
 {
 	selection_free(&settings->selection);
 	scope_free(&settings->scope);
-	strings_free(&settings->process_names);
+	strings_free(&settings->replay.process_names);
 	free(settings->typed);
 }

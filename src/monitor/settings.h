@@ -2,80 +2,84 @@
 #pragma once
 
 #include "metric/selection.h"
+#include "profile/kind.h"
+#include "scope/child.h"
 #include "source/source.h"
 
 #define INTERVAL_MIN_NS UINT64_C(10000000)
 #define INTERVAL_MAX_NS UINT64_C(86400000000000)
-
-enum format {
-	FORMAT_TEXT,
-	FORMAT_CSV,
-	FORMAT_JSON,
-	FORMAT_PROMETHEUS,
-	FORMAT_FOLDED,
-	FORMAT_MARKDOWN,
-	FORMAT_HTML,
-};
 
 enum rotation_choice {
 	ROTATION_RANDOM,
 	ROTATION_KERNEL,
 };
 
-/* Plain pointers are borrowed, from argv or from whoever read the configuration, and are NULL when not given. */
-struct settings {
-	struct selection selection;
-	struct scope scope;
-	char *const *command;
-	enum view view;
-	bool view_given;
-	const char *hybrid;
-	uint64_t interval_ns;
-	bool interval_given;
-	uint64_t iterations; /* 0: no limit */
+/* What whoever takes the frames needs of them. It is settled once, from the mode and the output's format. */
+struct needs {
+	/* The screen: frames are kept for going back, any view may be wanted, and a failure is shown and not fatal. */
+	bool is_interactive;
+	bool only_sum;     /* the single intervals are of no interest */
+	bool sums_profile; /* a profile's costs add up over the whole run */
+	bool rows;         /* a command's processes are told apart */
+	bool details;      /* all that a recording would have: gauges, waits, and a profile beside the counts */
+	bool repeats;      /* the command is given anew for each monitor_run */
+	enum child_output command_output;
+};
+
+struct live_settings {
 	enum attribution attribution;
 	enum rotation_choice rotation;
-	const char *root;     /* --sysroot: in place of "/" for CPUs and PMUs */
-	const char *tables;   /* the folder of the vendors' tables */
-	uint64_t bpf_entries; /* 0: the default */
-
+	const char *root;         /* --sysroot: in place of "/" for CPUs and PMUs */
+	const char *tables;       /* the folder of the vendors' tables */
+	uint64_t bpf_entries;     /* 0: the default */
 	const char *core_type;    /* that the command is held on */
 	const char *control;      /* perf's --control */
 	int64_t initial_delay_ms; /* -1: until it is enabled */
-	bool repeats;             /* the command is given anew for each monitor_run */
-	bool shows_output;        /* of those runs */
+};
 
-	bool batch, summary, strict;
-	enum format format;
-	const char *output, *separator;
-	const char *sort;
-	uint64_t top; /* 0: all rows */
-	bool fold;
-	bool command_lines; /* whole ones, in formats that are made to be handed over */
-	bool shows_details; /* the screen does */
+struct replay_settings {
+	const char *path; /* NULL: the run is live */
+	const char *from, *to;
+	/* Those of -p and -u, which speak of the machine that was recorded. The first are owned. */
+	strings process_names;
+	const char *user_name;
+};
 
-	const char *record, *replay;
+struct record_settings {
+	const char *path;
 	bool overwrite;
-	const char *from, *to; /* of a replay */
-	strings process_names; /* of its -p; owned */
-	const char *user_name; /* its -u */
-	char *typed;           /* the whole command line, quoted for a shell; owned */
+};
 
-	bool profile, off_cpu;
-	bool lines, comm;
-	const char *call_graph;    /* --call-graph */
-	const char *branch_filter; /* -j */
-	const char *member;        /* --member: the one that folded stacks carry */
-	uint64_t frequency;        /* -F; 0: the default */
-	bool debuginfod;
+struct profile_settings {
+	const struct profile_kind *kind; /* that the run starts with; or NULL */
+	bool comm, debuginfod;
+	const char *call_graph, *branch_filter;
+	uint64_t frequency; /* 0: the default */
+};
 
+/* Plain pointers are borrowed, from argv or from whoever read the configuration, and are NULL when not given. */
+struct settings {
+	/* The screen may change these four, through the monitor. */
+	struct selection selection;
+	enum view view;
+	uint64_t interval_ns;
+	const char *hybrid;
+
+	bool view_given, interval_given;
+	struct scope scope;
+	char *const *command;
+	uint64_t iterations; /* 0: no limit */
 	const char *keymap;
+	char *typed; /* the whole command line, quoted for a shell; owned */
+	struct needs needs;
+	struct live_settings live;
+	struct replay_settings replay;
+	struct record_settings record;
+	struct profile_settings profile;
 };
 
 /* The view that the scope implies. */
 enum view settings_default_view(const struct settings *settings);
-/* Whether batch mode writes one record for the whole run. Flame graph tools read one set of stacks. */
-bool settings_sums_up(const struct settings *settings);
 /* Whether its scope narrows a replay. */
 bool settings_has_scope(const struct settings *settings);
 /* Whether a live profile is to be put in the frames, and so has counting go on beside it. */

@@ -17,6 +17,7 @@ struct live {
 	struct targets targets; /* the command, if there is one, comes first */
 	struct control control;
 	bool counts_by_thread;         /* for the sake of a profile that is taken beside it */
+	bool shows_details;            /* the screen does, so waits are broken down */
 	bool has_counted;              /* the run has had a frame */
 	perf_group held;               /* lone events that never count: see runs.c */
 	bool brief;                    /* the interval under way is a short one, which -n does not count */
@@ -34,7 +35,31 @@ struct replay {
 	bool at_end;
 };
 
+/* Where frames come from: the counters, a recorded file, or a recording that arrives as a stream. */
+struct monitor_ops {
+	int (*open)(struct monitor *monitor, struct error *error);
+	/* Waits once, until the deadline at most, and returns what woke it. */
+	unsigned (*wait)(struct monitor *monitor, int keyboard, uint64_t deadline_ns);
+	int (*select)(struct monitor *monitor, const struct selection *selection, struct error *error);
+	int (*open_profile)(struct monitor *monitor, const struct profile_target *target, struct error *error);
+	void (*close)(struct monitor *monitor);
+
+	/* Live only, and else NULL: */
+	int (*start)(struct monitor *monitor, struct error *error);
+	void (*adjust)(struct monitor *monitor); /* to a change of view or interval in the settings */
+	void (*after_profile)(struct monitor *monitor);
+	void (*finish)(struct monitor *monitor, int fd);
+
+	/* For a file only, and else NULL. The others have no frames but those in the timeline. */
+	bool (*read_next)(struct monitor *monitor);              /* false if there is none */
+	void (*load)(struct monitor *monitor, uint64_t time_ns); /* refills the timeline with what leads up to then */
+	void (*schedule)(struct monitor *monitor);               /* sets when the frame after the one on show is due */
+};
+
+extern const struct monitor_ops live_ops, replay_ops;
+
 struct monitor {
+	const struct monitor_ops *ops;
 	struct settings *settings;
 	struct waiter waiter;
 	struct timeline timeline;
@@ -57,38 +82,26 @@ struct monitor {
 void monitor_take(struct monitor *monitor, struct frame *frame);
 void monitor_end(struct monitor *monitor);
 
-int live_open(struct monitor *monitor, struct error *error);
-/* Forks the command, if there is one, and opens the counters. live_open has done so, unless the settings repeat. */
+/* Forks the command, if there is one, and opens the counters. Opening has done so, unless the runs repeat. */
 int live_begin(struct monitor *monitor, struct error *error);
-int live_start(struct monitor *monitor, struct error *error);
-/* Both wait once, until the deadline at most, and return what woke them. */
-unsigned live_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns);
-unsigned replay_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns);
-int live_select(struct monitor *monitor, const struct selection *selection, struct error *error);
 /* Follows a change of view or interval in the settings. */
 void live_adjust(struct monitor *monitor);
-/* From the last reading. A brief interval is for a table to appear at once, and -n does not count it. */
-void live_schedule(struct monitor *monitor, bool brief);
-void live_finish(struct monitor *monitor, int fd);
-void live_close(struct monitor *monitor);
 
+int profiling_open(struct monitor *monitor, const struct profile_target *target, struct error *error);
 /* --profile in batch mode. */
 int profiling_begin(struct monitor *monitor, struct error *error);
 /* At each reading; `frame` is NULL where nothing counts. */
 void profiling_take(struct monitor *monitor, struct frame *frame);
+/* Once the profiler is closed. */
+void profiling_resume_counting(struct monitor *monitor);
 
-int replay_open(struct monitor *monitor, struct error *error);
-int replay_select(struct monitor *monitor, const struct selection *selection, struct error *error);
-bool replay_is_file(const struct monitor *monitor);
 /* Gives a frame's layout its metrics, unless it has them. */
 void replay_bind(struct monitor *monitor, const struct excerpt *excerpt, struct frame *frame);
-/* Reads one more frame into the timeline. False if there is none. */
-bool replay_advance(struct monitor *monitor);
-/* Files only: refills the timeline with the frames that lead up to this time. */
-void replay_load(struct monitor *monitor, uint64_t time_ns);
-/* Sets when the frame after the one on show is due. */
-void replay_schedule(struct monitor *monitor);
-void replay_close(struct monitor *monitor);
+
+static inline bool monitor_is_of_file(const struct monitor *monitor)
+{
+	return monitor->ops->load;
+}
 
 /* Whether --hybrid names a layout, or one of these core types. */
 int monitor_check_hybrid(const struct settings *settings, const struct layout *layout, struct error *error);

@@ -119,7 +119,7 @@ static void put_group(FILE *out, struct profiler *profiler, int group, int membe
 	struct line_report hot = profiler_lines(profiler, group, LINES_OF_ALL);
 	struct table_options options = html_table_options(paths->layout, hybrid);
 	int type = options.arrangement == ARRANGE_ONE_TYPE ? options.type : TYPE_ALL;
-	bool estimates[GROUP_MEMBERS_MAX], is_off_cpu = profiler_is_off_cpu(profiler);
+	bool estimates[GROUP_MEMBERS_MAX], leads_with_stacks = profiler_kind(profiler)->leads_with_stacks;
 
 	for (int i = 0; i < members->n_members; i++)
 		estimates[i] = profiler_is_estimate(profiler, group, i);
@@ -132,14 +132,14 @@ static void put_group(FILE *out, struct profiler *profiler, int group, int membe
 		                   options.format,
 		                   flame_build(paths, &(struct flame_request){ .member = member,
 		                                                               .type = type,
-		                                                               .colours_objects = is_off_cpu }),
+		                                                               .colours_objects = leads_with_stacks }),
 		                   { COLUMN_MEMBER, members->n_members + member, type } };
 
 	html_put_element(out, "h3", members->name);
 	if (drawing.flame.boxes.n)
 		put_flame(&drawing);
 	put_costs(out, functions, &options, FUNCTIONS_SHOWN);
-	if (hot.report->rows.n && !is_off_cpu) {
+	if (hot.report->rows.n && !leads_with_stacks) {
 		fputs("<h3>Source lines</h3>\n", out);
 		put_costs(out, hot.report, &options, LINES_SHOWN);
 	}
@@ -152,8 +152,7 @@ static void put_group(FILE *out, struct profiler *profiler, int group, int membe
 void html_put_profile(FILE *out, struct profiler *profiler, int member, const char *hybrid)
 {
 	const struct layout *layout = profiler_layout(profiler);
-	char *title =
-		mem_printf("%s of %s", profiler_is_off_cpu(profiler) ? "Off-CPU profile" : "Profile", layout->scope);
+	char *title = mem_printf("%s of %s", profiler_kind(profiler)->title, layout->scope);
 	struct sample_stats stats = profiler_stats(profiler);
 
 	profiler_advise(profiler);

@@ -116,8 +116,8 @@ static void print_group(FILE *out, const struct profile_snapshot *snapshot, size
 	for (int i = 0; i < names->n_members; i++)
 		estimates |= group->estimates[i];
 	put(out, "", names->name);
-	if (snapshot->is_off_cpu)
-		fputs("  off-CPU", out);
+	if (snapshot->kind->event)
+		put(out, "  ", snapshot->kind->name);
 	else
 		put(out, "  sampled by ", group->leader < 0 ? "cpu-clock" : members[group->leader].name);
 	fputs(estimates ? "; ~ marks estimates\n" : "\n", out);

@@ -43,7 +43,7 @@ void profile_header_put(bytes *out, const struct profile_header *header)
 	struct record_setup setup = { .metrics = header->metrics };
 
 	description_put(out, header->layout, &setup);
-	wire_put(out, header->is_off_cpu);
+	wire_put(out, header->kind->stored_id);
 	for (size_t g = 0; g < header->layout->groups.n; g++) {
 		const struct group_sampling *group = &header->groups[g];
 
@@ -77,7 +77,8 @@ struct profile_header profile_header_get(struct cursor *in)
 	struct profile_header header = { .layout = description_get(in, &setup) };
 	bool any = false;
 
-	header.is_off_cpu = wire_get(in, 1);
+	header.kind = profile_kind_stored_as(wire_get(in, UINT32_MAX));
+	wire_check(in, header.kind);
 	header.groups = mem_alloc(header.layout->groups.n, sizeof(*header.groups));
 	for (size_t g = 0; g < header.layout->groups.n; g++) {
 		get_group(in, &header.groups[g], header.layout->groups.at[g].n_members);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "metric/metric.h"
+#include "profile/kind.h"
 #include "record/wire.h"
 #include "sample/sample_events.h"
 
@@ -21,7 +22,7 @@ struct group_sampling {
 struct profile_header {
 	struct layout *layout;
 	metric_defs metrics;
-	bool is_off_cpu;
+	const struct profile_kind *kind;
 	struct group_sampling *groups; /* as in the layout */
 };
 

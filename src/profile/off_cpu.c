@@ -46,28 +46,6 @@ struct off_cpu {
 	uint64_t woken, unwoken;
 };
 
-void off_cpu_describe(struct profile_header *header)
-{
-	const struct member members[] = {
-		{ "blocked_time", "blocked_time", "ns", 1, .user = true, .kernel = true },
-		{ "waits", "waits", "", 1, .user = true, .kernel = true },
-	};
-	struct layout *layout = layout_new();
-	struct error ignored;
-
-	layout->host = mem_strdup(header->layout->host);
-	layout->model = mem_strdup(header->layout->model);
-	layout->scope = mem_strdup(header->layout->scope);
-	/* A wait is on no core type. */
-	layout->types[layout->n_types++] = mem_strdup("cpu");
-	layout_add_group(layout, "{blocked_time,waits}", GROUP_SOFTWARE, members, (int)ARRAY_SIZE(members));
-	profile_header_free(header);
-	*header =
-		(struct profile_header){ layout, .is_off_cpu = true, .groups = mem_alloc(1, sizeof(*header->groups)) };
-	*header->groups = (struct group_sampling){ .is_sampled = true, .members = { { .types = 1 }, { .types = 1 } } };
-	metric_defs_parse(&header->metrics, "blocked_pct=blocked_time/(1e7*elapsed)", &ignored);
-}
-
 struct off_cpu *off_cpu_new(struct profile *profile, struct sample_times *times, const struct scope *scope)
 {
 	struct off_cpu *off_cpu = mem_alloc(1, sizeof(*off_cpu));
@@ -266,8 +244,10 @@ static void list_unknown(struct off_cpu *off_cpu)
 	vec_free(&listed);
 }
 
-void off_cpu_start(struct off_cpu *off_cpu)
+void off_cpu_start(void *state)
 {
+	struct off_cpu *off_cpu = state;
+
 	list_unknown(off_cpu);
 	vec_each(thread, &off_cpu->threads)
 		if (thread->state == THREAD_UNKNOWN || off_cpu->start)
@@ -275,8 +255,10 @@ void off_cpu_start(struct off_cpu *off_cpu)
 	off_cpu->start = sample_clock_now();
 }
 
-void off_cpu_meet_newcomers(struct off_cpu *off_cpu)
+void off_cpu_meet_newcomers(void *state)
 {
+	struct off_cpu *off_cpu = state;
+
 	if (!off_cpu->has_newcomers || off_cpu->has_lost)
 		return;
 	vec_each(thread, &off_cpu->threads)
@@ -303,8 +285,10 @@ static bool is_alive(void *item, void *unused)
 	return !has_exited;
 }
 
-void off_cpu_flush(struct off_cpu *off_cpu, uint64_t now)
+void off_cpu_flush(void *state, uint64_t now)
 {
+	struct off_cpu *off_cpu = state;
+
 	/* A ring that is still full has not told of its loss yet. */
 	if (off_cpu->times->has_losses && !off_cpu->has_lost)
 		take_loss(off_cpu);
@@ -329,10 +313,10 @@ bool off_cpu_lacks_wakeups(const struct off_cpu *off_cpu)
 	return (double)off_cpu->unwoken > UNWOKEN_SHARE * (double)(off_cpu->woken + off_cpu->unwoken);
 }
 
-void off_cpu_free(struct off_cpu *off_cpu)
+void off_cpu_free(void *state)
 {
-	if (!off_cpu)
-		return;
+	struct off_cpu *off_cpu = state;
+
 	vec_each(thread, &off_cpu->threads)
 		free(thread->frames);
 	keyed_free(&off_cpu->threads);

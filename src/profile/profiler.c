@@ -25,19 +25,16 @@ static int start_sampler(struct profiler *profiler, struct error *error)
 		                           .stats = &profiler->stats,
 		                           .times = &profiler->times,
 		                           .notices = &profiler->choices,
-		                           .hooks = { profiler->sampled, profile_charge, profile_count, profile_follow,
-		                                      profile_attach, NULL },
+		                           .hooks = profiler->hooks,
 		                           .avoid_inheritance = profiler->avoid_inheritance };
 
-	if (profiler->off_cpu)
-		request.hooks = off_cpu_hooks(profiler->off_cpu);
 	if (samples_kernel(&profiler->configs) && !profiler->sampled->resolver.kallsyms.sought)
 		kallsyms_load(&profiler->sampled->resolver.kallsyms);
 
 	int status = sampler_open(&profiler->sampler, &request, error);
 
-	if (status == 0 && profiler->off_cpu)
-		off_cpu_start(profiler->off_cpu);
+	if (status == 0 && profiler->header.kind->start)
+		profiler->header.kind->start(profiler->hooks.context);
 	profiler->scope.before_exec = false;
 	scope_begin(&profiler->scope);
 	return status;
@@ -69,8 +66,8 @@ int profiler_open(struct profiler **opened, const struct profile_request *reques
 	profiler->sampled->resolver.dsos.wants_cfi = profiler->options.call_graph == CALL_GRAPH_DWARF;
 	profiler->sampled->resolver.dsos.debuginfod = request->debuginfod;
 	profiler->profile.adds_comm = request->adds_comm;
-	if (request->off_cpu)
-		profiler->off_cpu = off_cpu_new(profiler->sampled, &profiler->times, &profiler->scope);
+	if (!status)
+		profiler->hooks = request->kind->open(profiler);
 	status = status ?: start_sampler(profiler, error);
 	if (status < 0) {
 		profiler_close(profiler);
@@ -87,7 +84,8 @@ void profiler_close(struct profiler *profiler)
 	if (!profiler)
 		return;
 	sampler_close(profiler->sampler);
-	off_cpu_free(profiler->off_cpu);
+	if (profiler->hooks.context && profiler->header.kind->close)
+		profiler->header.kind->close(profiler->hooks.context);
 	if (profiler->sampled && profiler->sampled->by_task) {
 		profile_free(profiler->sampled);
 		free(profiler->sampled);
@@ -119,8 +117,8 @@ static void drain_rings(struct profiler *profiler)
 {
 	profiler->sampled->resolver.round++;
 	sampler_drain(profiler->sampler);
-	if (profiler->off_cpu)
-		off_cpu_meet_newcomers(profiler->off_cpu);
+	if (profiler->header.kind->after_drain)
+		profiler->header.kind->after_drain(profiler->hooks.context);
 	if (clock_now() >= profiler->sweep_due) {
 		profile_sweep(profiler->sampled);
 		profiler->sweep_due = clock_now() + NS_PER_SECOND;
@@ -177,7 +175,7 @@ void profiler_end_interval(struct profiler *profiler, enum ageing ageing)
 	bool is_whole = !profiler->sampler || sampler_measure(profiler->sampler);
 
 	/* After the drains, which may have had symbols to load: the interval ends when the groups are read. */
-	if (profiler->sampler && !profiler->off_cpu)
+	if (profiler->sampler && !profiler->header.kind->flush)
 		now = profiler->times.read_at;
 
 	uint64_t elapsed = now - profiler->interval_start;
@@ -188,9 +186,9 @@ void profiler_end_interval(struct profiler *profiler, enum ageing ageing)
 	profiler->time_ns = now - profiler->opened_at;
 	profiler->wall_ns = clock_read(CLOCK_REALTIME) - (clock_now() - now);
 	profiler->times.has_gap |= !profiler->sampler;
-	if (profiler->off_cpu && profiler->sampler) {
-		off_cpu_flush(profiler->off_cpu, end);
-		profiler_describe_sampling(profiler);
+	if (profiler->sampler && profiler->header.kind->flush) {
+		profiler->header.kind->flush(profiler->hooks.context, end);
+		profiler->header.kind->describe_sampling(profiler);
 	}
 	profile_settle(profiler->sampled, ageing_factor(ageing, elapsed), elapsed, &profiler->times);
 	memset(&profiler->times, 0, sizeof(profiler->times));
@@ -222,8 +220,8 @@ int profiler_set_leader(struct profiler *profiler, int group, int member, struct
 
 	if (profiler_has_ended(profiler))
 		return error_set(error, ESRCH, "the target has exited");
-	if (profiler->off_cpu)
-		return error_set(error, EOPNOTSUPP, "every wait is timed, so no member samples");
+	if (profiler->header.kind->event)
+		return error_set(error, EOPNOTSUPP, "no member samples in the %s", profiler->header.kind->noun);
 	profiler->wanted[group] = member;
 
 	int status = profiler_make_configs(profiler, &configs, &choices, error);
@@ -242,7 +240,7 @@ int profiler_set_leader(struct profiler *profiler, int group, int member, struct
 	notices_free(&profiler->choices);
 	profiler->configs = configs;
 	profiler->choices = choices;
-	profiler_describe_sampling(profiler);
+	profiler->header.kind->describe_sampling(profiler);
 	memset(&profiler->times, 0, sizeof(profiler->times));
 	profile_clear(profiler->sampled);
 	profiler_unload(profiler);

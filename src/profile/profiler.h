@@ -12,12 +12,12 @@ struct sample_filter;
 
 /* Borrowed for the call. The texts are as the user typed them, or NULL. */
 struct profile_request {
+	const struct profile_kind *kind;
 	const struct selection *selection;
 	const struct scope *target;
 	const char *root, *tables, *call_graph, *branch_filter;
 	uint64_t frequency;
 	bool debuginfod, avoid_inheritance;
-	bool off_cpu;   /* blocked time in place of the selection */
 	bool adds_comm; /* a stack's outermost frame is the name of its process */
 	bool is_stored; /* intervals end at profiler_store, and a tick only shows them */
 };
@@ -61,7 +61,7 @@ void profile_copy_part(struct frame *to, const struct frame_profile *stored, con
 
 /* The groups and members as typed, and in ->scope the target in words. Every group is sampled all the time. */
 const struct layout *profiler_layout(const struct profiler *profiler);
-bool profiler_is_off_cpu(const struct profiler *profiler);
+const struct profile_kind *profiler_kind(const struct profiler *profiler);
 /* False for a group that cannot be sampled here; a notice says why. At least one can. */
 bool profiler_has_group(const struct profiler *profiler, int group);
 /* The member within the group that samples; -1 where a hidden cpu-clock does. */

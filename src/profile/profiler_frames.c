@@ -81,7 +81,7 @@ static bool can_add(const struct profile_header *a, const struct profile_header 
 	for (size_t g = 0; g < a->layout->groups.n; g++)
 		if (a->groups[g].leader != b->groups[g].leader || a->groups[g].is_sampled != b->groups[g].is_sampled)
 			return false;
-	return a->is_off_cpu == b->is_off_cpu;
+	return a->kind == b->kind;
 }
 
 bool profiler_continues(const struct profiler *profiler, const struct frame_profile *stored)

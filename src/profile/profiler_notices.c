@@ -1,49 +1,8 @@
 /* What the user should know about a profile. */
 #include "profile/profiler_state.h"
 
-#include "event/perf.h"
-
 #define UNNAMED_SHARE 0.2 /* of the samples: from here on, code without names is worth advice */
 #define UNNAMED_SAMPLES 20
-
-static void explain_members(const struct profiler *profiler, int group, notices *list)
-{
-	const struct plan_group *planned = &profiler->setup.plan.groups.at[group];
-	char *estimates = NULL;
-
-	for (int i = 0; i < (int)planned->members.n; i++) {
-		const struct member *member = &planned->members.at[i];
-
-		if (member->kind != MEMBER_COUNTER)
-			notices_add(list, NOTICE_PROBLEM, "%s is no perf event, so it cannot be profiled",
-			            member->name);
-		if (profiler_is_estimate(profiler, group, i))
-			mem_append(&estimates, "%s%s", estimates ? ", " : "", member->name);
-	}
-	if (estimates)
-		notices_add(
-			list, NOTICE_INFO,
-			"costs of %.600s are estimates: a member that does not lead is charged to wherever the leader "
-			"fired. {...}:N makes the Nth member lead",
-			estimates);
-	free(estimates);
-}
-
-static void explain_starvation(const struct profiler *profiler, const struct profile *profile, int group, notices *list)
-{
-	for (int type = 0; type < profiler->configs.n_types; type++) {
-		if (profile_coverage(profile, group, type) > 0)
-			continue;
-
-		char *advice = profiler->sampled->by_task ? mem_strdup("it shares them with the counts that are "
-		                                                       "recorded beside it. Use fewer events")
-		                                          : perf_advise_starved(profiler->machine);
-
-		notices_add(list, NOTICE_PROBLEM, "%.300s never got the counters on %s: %s",
-		            profile->layout->groups.at[group].name, profile->layout->types[type], advice);
-		free(advice);
-	}
-}
 
 void profile_explain_limits(const struct profile *profile, notices *list)
 {
@@ -58,37 +17,6 @@ void profile_explain_limits(const struct profile *profile, notices *list)
 		            "further lines and branches are left out");
 }
 
-static void explain_off_cpu(const struct profiler *profiler, notices *list)
-{
-	if (profiler_is_estimate(profiler, 0, 0))
-		notices_add(list, NOTICE_INFO,
-		            "blocked time is an estimate, and includes the wait for a CPU that follows: wake-ups are "
-		            "not seen. "
-		            "That takes sched:sched_wakeup on whole CPUs, outside a PID namespace");
-	if (profiler->stats.lost)
-		notices_add(list, NOTICE_INFO,
-		            "context switches were lost, and with them some waits. Narrow the scope, or use "
-		            "--call-graph fp");
-}
-
-static void explain_sampling(const struct profiler *profiler, const struct profile *profile, notices *list)
-{
-	for (int group = 0; group < profiler->configs.n_groups; group++) {
-		explain_members(profiler, group, list);
-		explain_starvation(profiler, profile, group, list);
-	}
-	if (profiler->stats.lost)
-		notices_add(list, NOTICE_INFO,
-		            "samples were lost; their costs stand under [lost]. Lower the rate with -F");
-	if (profiler->stats.throttled && profile_has_gap(profile))
-		notices_add(list, NOTICE_INFO,
-		            "the kernel throttled sampling; the costs meanwhile are left out. Lower the rate with -F");
-	else if (profiler->stats.throttled)
-		notices_add(list, NOTICE_INFO,
-		            "the kernel throttled sampling and stopped counters; the totals and [lost] have estimates "
-		            "of the costs meanwhile. Lower the rate with -F");
-}
-
 void profiler_explain(const struct profiler *profiler, const struct profile *profile, notices *list)
 {
 	const struct resolver *resolver = &profiler->sampled->resolver;
@@ -99,10 +27,7 @@ void profiler_explain(const struct profiler *profiler, const struct profile *pro
 	notices_extend(list, &profiler->choices);
 	if (profiler->sampler)
 		sampler_explain(profiler->sampler, list);
-	if (profiler->off_cpu)
-		explain_off_cpu(profiler, list);
-	else
-		explain_sampling(profiler, profile, list);
+	profiler->header.kind->explain(profiler, profile, list);
 	profile_explain_limits(profile, list);
 	if (resolver->denied)
 		notices_add(

@@ -85,7 +85,7 @@ int profiler_make_configs(const struct profiler *profiler, struct sample_configs
 	const struct plan *plan = &profiler->setup.plan;
 
 	*configs = (struct sample_configs){ (int)plan->groups.n, profiler->machine->n_types, NULL,
-		                            profiler->header.is_off_cpu };
+		                            profiler->header.kind->follows_switches };
 	configs->all = mem_alloc(plan->groups.n * (size_t)configs->n_types, sizeof(struct sample_config));
 	for (int i = 0; i < configs->n_groups * configs->n_types; i++) {
 		struct sample_config *config = &configs->all[i];
@@ -134,24 +134,7 @@ static int check_configs(const struct profiler *profiler, struct error *error)
 	return -ENODEV;
 }
 
-/* The kernel counts a switch as its own work, so in user mode there are none. */
-static int check_off_cpu(const struct profiler *profiler, struct error *error)
-{
-	const struct sample_config *config = profiler->configs.all;
-
-	if (profiler->scope.has_cpus)
-		return error_set(error, EINVAL, "a thread that is blocked is on no CPU, so --off-cpu takes no CPUs");
-	if (config->slots.n && !sample_config_attr(config)->exclude_kernel)
-		return 0;
-
-	struct advice advice = perf_advise_user_mode(profiler->machine);
-
-	error_set(error, EACCES, "the off-CPU profile needs kernel mode: %s\n  %s", advice.cause, advice.remedy ?: "");
-	advice_free(&advice);
-	return -EACCES;
-}
-
-static int make_header(struct profiler *profiler, bool off_cpu, struct error *error)
+static int make_header(struct profiler *profiler, const struct profile_kind *kind, struct error *error)
 {
 	struct profile_header *header = &profiler->header;
 	const struct plan *plan = &profiler->setup.plan;
@@ -165,8 +148,9 @@ static int make_header(struct profiler *profiler, bool off_cpu, struct error *er
 	profiler->wanted = mem_alloc(plan->groups.n, sizeof(*profiler->wanted));
 	for (size_t group = 0; group < plan->groups.n; group++)
 		profiler->wanted[group] = plan->groups.at[group].sampler;
-	if (off_cpu)
-		off_cpu_describe(header);
+	header->kind = kind;
+	if (kind->describe)
+		kind->describe(header);
 
 	int status = metrics_bind(&bound, &header->metrics, header->layout, false, error);
 
@@ -180,24 +164,13 @@ static int make_header(struct profiler *profiler, bool off_cpu, struct error *er
 	return 0;
 }
 
-void profiler_describe_sampling(struct profiler *profiler)
-{
-	struct group_sampling *groups = profiler->header.groups;
-
-	if (profiler->off_cpu)
-		groups->members[0].is_estimate = off_cpu_lacks_wakeups(profiler->off_cpu);
-	for (int group = 0; group < profiler->configs.n_groups && !profiler->header.is_off_cpu; group++)
-		groups[group] = group_sampling_of(&profiler->configs, group, profiler->wanted[group]);
-}
-
 int profiler_plan(struct profiler *profiler, const struct profile_request *request, struct error *error)
 {
-	char *event = OFF_CPU_EVENT;
-	const struct selection switches = { .events = { &event, 1, 1 } };
-	/* Waits end in libraries, which seldom have frame pointers. */
-	const char *call_graph = request->call_graph ?: request->off_cpu && SAMPLE_REGS_MASK ? "dwarf" : NULL;
-	int status = sampling_options_parse(&profiler->options, call_graph,
-	                                    request->off_cpu ? NULL : request->branch_filter, error);
+	const struct profile_kind *kind = request->kind;
+	char *event = (char *)kind->event;
+	const struct selection own = { .events = { &event, 1, 1 } };
+	int status = sampling_options_parse(&profiler->options, request->call_graph ?: kind->call_graph,
+	                                    kind->event ? NULL : request->branch_filter, error);
 
 	profiler->options.frequency = request->frequency;
 	profiler->scope = scope_copy(request->target);
@@ -209,15 +182,15 @@ int profiler_plan(struct profiler *profiler, const struct profile_request *reque
 	/* Of the tasks that have been counted, any may have exited since. */
 	if (status == 0 && !request->target->origin)
 		status = targets_check(request->target, profiler->machine, error);
-	status = status ?: build_setup(profiler, request->off_cpu ? &switches : request->selection, error);
+	status = status ?: build_setup(profiler, kind->event ? &own : request->selection, error);
 	status = status ?: settle_scope(profiler, error);
-	status = status ?: make_header(profiler, request->off_cpu, error);
+	status = status ?: make_header(profiler, kind, error);
 	status = status ?: profiler_make_configs(profiler, &profiler->configs, &profiler->choices, error);
-	if (status == 0 && request->off_cpu)
-		status = check_off_cpu(profiler, error);
+	if (status == 0 && kind->check)
+		status = kind->check(profiler, error);
 	status = status ?: check_configs(profiler, error);
 	if (status == 0) {
-		profiler_describe_sampling(profiler);
+		profiler->header.kind->describe_sampling(profiler);
 		profiler_bind(profiler);
 	}
 	return status;

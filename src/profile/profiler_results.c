@@ -40,9 +40,9 @@ const struct layout *profiler_layout(const struct profiler *profiler)
 	return profiler->header.layout;
 }
 
-bool profiler_is_off_cpu(const struct profiler *profiler)
+const struct profile_kind *profiler_kind(const struct profiler *profiler)
 {
-	return profiler->header.is_off_cpu;
+	return profiler->header.kind;
 }
 
 bool profiler_has_group(const struct profiler *profiler, int group)
@@ -152,7 +152,7 @@ struct profile_snapshot profiler_snapshot(struct profiler *profiler, bool all_li
 		.stats = { now->samples - before->samples, now->lost - before->lost,
 		           now->throttled - before->throttled },
 		.has_all_lines = all_lines,
-		.is_off_cpu = profiler->header.is_off_cpu,
+		.kind = profiler->header.kind,
 		.notices = &profiler->notices,
 	};
 

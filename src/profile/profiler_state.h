@@ -1,7 +1,7 @@
 /* What the profiler's files share. */
 #pragma once
 
-#include "profile/off_cpu.h"
+#include "profile/header.h"
 #include "profile/profiler.h"
 #include "profile/stored.h"
 
@@ -36,7 +36,7 @@ struct profiler {
 	int *wanted; /* by group: the member that was asked to sample */
 	struct sample_configs configs;
 	struct sampler *sampler;   /* NULL if it could not be opened again */
-	struct off_cpu *off_cpu;   /* or NULL */
+	struct sample_hooks hooks; /* of its kind */
 	struct profile *sampled;   /* `profile` itself, unless intervals are stored in frames */
 	struct sample_times times; /* of the interval under way */
 	uint64_t opened_at, interval_start, sweep_due, follow_due;
@@ -50,8 +50,6 @@ int profiler_plan(struct profiler *profiler, const struct profile_request *reque
 /* A config for every group and core type, with the wanted leaders. */
 int profiler_make_configs(const struct profiler *profiler, struct sample_configs *configs, notices *said,
                           struct error *error);
-/* Brings the header up to date with those. */
-void profiler_describe_sampling(struct profiler *profiler);
 void sample_configs_free(struct sample_configs *configs);
 /* Makes `groups` from the header. */
 void profiler_bind(struct profiler *profiler);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "metric/metric.h"
+#include "profile/kind.h"
 #include "sample/sampler.h"
 #include "symbol/source_lines.h"
 
@@ -77,6 +78,6 @@ struct profile_snapshot {
 	uint64_t time_ns, interval_ns, wall_ns, skew_ns;
 	struct sample_stats stats; /* in this interval */
 	bool has_all_lines;        /* else only those of LINES_OF_UNKNOWN */
-	bool is_off_cpu;
+	const struct profile_kind *kind;
 	const notices *notices;
 };

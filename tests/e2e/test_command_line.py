@@ -26,6 +26,8 @@ QUICK = ("-e", "page-faults", "--format", "json", "--", "true")
     ("-g --profile", "--call-graph fp"),
     ("--profile -c 1000", "period="),
     ("-g", "--group-reads"),
+    ("-b --call-graph fp", "It needs --profile"),
+    (f"--format json --replay {SAMPLE} --attribution bpf", "it applies when recording"),
     ("--interval 5", "--interval-print or --interval-count"),
     ("-e cs,kretprobe:do_exit", "perf probe FUNCTION"),
     ("-e tracepoint:sched:sched_switch", "leave this out"),
@@ -40,8 +42,6 @@ def test_what_has_no_meaning_here_is_refused_with_its_equivalent(grouptop, args,
     (("--pre", "software", *QUICK), "--pre is taken as short for --preset"),
     (("--record", "a", "--record", "b", *QUICK), "--record a is ignored"),
     (("-o", "a", "-o", "-", *QUICK), "-o a is ignored"),
-    (("--call-graph", "fp", *QUICK), "--call-graph is ignored: it needs --profile"),
-    (("--format", "json", "--replay", SAMPLE, "--attribution", "bpf"), "it applies when recording"),
 ])
 def test_what_has_another_meaning_here_keeps_it_with_a_remark(grouptop, args, remark):
     result = grouptop(*args).check()

@@ -2,6 +2,7 @@
 import csv
 import io
 import os
+import re
 import shutil
 import subprocess
 
@@ -50,12 +51,10 @@ def test_mistakes(grouptop, tmp_path, args, message):
     assert message in grouptop(*args.split()).check(2).stderr and not (tmp_path / "ran").exists()
 
 
-def test_abbreviations_that_were_unique_still_work(grouptop):
-    assert grouptop("--ba", "--cp", "0", "--no", "-n", "1", "-d", "0.01").check().stdout
-    assert "cannot" in grouptop("--rep", "absent.rec").check(1).stderr
-    assert grouptop("--fo", "json", "-n", "1", "-d", "0.01").check().frames
-    assert grouptop("--fi", ";", "-n", "1", "-d", "0.01").check().stdout.startswith("time_ns;")
-    assert "topdown" in grouptop("--to", "--explain").check().stdout
+@pytest.mark.parametrize("short, meant", [("--ba", "--batch"), ("--rep", "--replay"), ("--fo", "--format"),
+                                          ("--fi", "--field-separator"), ("--no", "--no-aggr")])
+def test_an_abbreviation_of_several_options_names_them(grouptop, short, meant):
+    assert re.search(f"{short} could be .*{meant}", grouptop(short).check(2).stderr)
 
 
 @pytest.mark.parametrize("name", ["gt-test", "a-name-that-the-kernel-cuts-short"])

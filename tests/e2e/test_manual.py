@@ -18,14 +18,20 @@ def between(text, start, end):
     return text.split(start, 1)[1].split(end, 1)[0]
 
 
-def test_the_options_of_help_are_those_of_the_man_page_and_the_completions(grouptop):
-    known = options_in(grouptop("--help").check().stdout)
-    page = between((ROOT / "docs/grouptop.1").read_text().replace("\\-", "-"), ".SH OPTIONS", ".SH EVENTS")
-    assert len(known) > 40
-    assert options_in(" ".join(re.findall(r"^\.TP\n(.*)", page, re.M))) == known
-    assert options_in(between((COMPLETION / "grouptop.bash").read_text(), "options='", "'")) == known
-    specs = re.findall(r"^\t(.*?)\[", between((COMPLETION / "_grouptop").read_text(), "_arguments -s", "_normal"), re.M)
-    assert options_in(" ".join(specs)) == known
+def test_the_man_page_has_the_options_as_the_program_writes_them(grouptop):
+    """`make man` brings it up to date."""
+    written = grouptop("--help=man").check().stdout
+    assert between((ROOT / "docs/grouptop.1").read_text(), "\n.SH OPTIONS\n", ".SH EVENTS") == written
+    known = options_in(" ".join(re.findall(r"^  (-.*)", grouptop("--help").check().stdout, re.M)))
+    assert len(known) > 80
+    assert options_in(" ".join(re.findall(r"^\.TP\n(.*)", written.replace("\\-", "-"), re.M))) == known
+
+
+def test_the_brief_help_fits_one_screen_and_has_only_real_options(grouptop):
+    brief = grouptop("-h").check().stdout
+    assert len(brief.splitlines()) < 24 and max(map(len, brief.splitlines())) < 80
+    assert brief.count("\n  grouptop") > 10 and "--help" in brief and "man grouptop" in brief
+    assert options_in(brief) < options_in(grouptop("--help").stdout)
 
 
 @pytest.mark.parametrize("page", ["grouptop.1", "grouptop.5", "grouptop-get-tables.1"])
@@ -62,11 +68,21 @@ def shell(request, terminal, processes, tmp_path):
     return shown
 
 
+def test_a_real_shell_completes_every_long_option(shell, grouptop):
+    known = {name for name in options_in(grouptop("--help=completion").check().stdout) if name.startswith("--")}
+    for name in sorted(known):
+        if [other for other in known if other.startswith(name[:-1])] == [name]:
+            shell.press("Ctrl-u", "grouptop " + name[:-1], "Tab")
+            shell.wait("ready grouptop " + name)
+
+
 def test_a_real_shell_completes(shell, tmp_path):
     (tmp_path / "night.rec").touch()
     for_this_machine(tmp_path / "data/grouptop/pmu-events", more=[{"EventName": "GADGET.SPINS", "EventCode": "0x1"}])
     for typed, completed in [
         ("--attr", "--attribution"), ("--view so", "--view socket"), ("--format=pro", "--format=prometheus"),
+        ("--hybrid sp", "--hybrid split"), ("--keymap ema", "--keymap emacs"), ("--keymap ni", "--keymap night.rec"),
+        ("--diff a ni", "--diff a night.rec"), ("-u roo", "-u root"),
         ("-P topd", "-P topdown"), ("--replay ni", "--replay night.rec"), ("-e task-cl", "-e task-clock"),
         ("-e cycles,page-f", "-e cycles,page-faults"), ("-e '{cycles,context-s", "-e '{cycles,context-switches"),
         ("--event=cpu-mig", "--event=cpu-migrations"), ("-e '<cs,minor-f", "-e '<cs,minor-faults"),

@@ -53,9 +53,8 @@ def test_mistakes(grouptop, recording, options, message):
     assert message in grouptop("--replay", recording, *options.split(), env=ZONE).check(2).stderr
 
 
-def test_times_need_a_replay_and_to_alone_is_still_topdown(grouptop):
-    assert "need --replay" in grouptop("--from", 1, "--to", 2).check(2).stderr
-    assert grouptop("--to", "--explain").stdout == grouptop("--topdown", "--explain").stdout
+def test_times_need_a_replay(grouptop):
+    assert "needs --replay" in grouptop("--from", 1, "--to", 2).check(2).stderr
 
 
 @pytest.mark.parametrize("options, ms", [

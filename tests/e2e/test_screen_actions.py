@@ -42,7 +42,7 @@ def on(first_word):
 
 
 def test_every_action_is_driven_by_a_test():
-    actions = set(re.findall(r'^\t\{ "([\w-]+)",', (ROOT / "ui/actions/action.c").read_text(), re.M))
+    actions = set(re.findall(r'^\tACTION\("([\w-]+)",', (ROOT / "ui/actions/action_list.h").read_text(), re.M))
     driven = {name for path in Path(__file__).parent.glob("test_*screen*.py")
               for name in re.findall(r'do\(term, "([\w-]+)"', path.read_text())}
     assert actions == set(DEFAULT_KEYS) == driven

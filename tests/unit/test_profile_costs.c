@@ -112,8 +112,8 @@ static void recursion_is_counted_once(void **state)
 	assert_costs(report, row_at(report, "r"), 20, 2, 30, 3);
 	assert_costs(report, row_at(report, "m"), 0, 0, 30, 3);
 	assert_costs(report, &report->total, 30, 3, 30, 3);
-	assert_true(row_at(report, "r")->folded);
-	assert_false(row_at(report, "f")->folded);
+	assert_true(row_at(report, "r")->has_below);
+	assert_false(row_at(report, "f")->has_below);
 	report_free(report);
 }
 

@@ -70,7 +70,8 @@ static int set_up(void **state)
 		alternate();
 	strings_add(&selection.events, "{cpu-clock,page-faults,duration_time}");
 
-	struct profile_request request = { &selection, &(struct scope){ .pids = { &session->child, 1, 1 } },
+	struct profile_request request = { &on_cpu_profile, &selection,
+		                           &(struct scope){ .pids = { &session->child, 1, 1 } },
 		                           .call_graph = "dwarf" };
 	int status = profiler_open(&session->profiler, &request, &error);
 

@@ -1,21 +1,19 @@
 /* Actions that change how the same counts are shown. */
-#include "ui/views/profile.h"
+#include "ui/state.h"
 
 #include <strings.h>
 
-static bool in_heat_map(const struct ui *ui)
+static const struct column_choice *own_choice(const struct ui *ui)
 {
-	return ui->heat_map && !ui->profile;
+	return ui_screen(ui)->ops->column_choice;
 }
 
 static struct column_id current_column(struct ui *ui)
 {
-	if (profile_shows(ui, TAB_FLAME))
-		return ui->profile->flame.chosen;
-	return in_heat_map(ui) ? heat_map_column(ui) : ui_pane(ui)->table.sort.column;
+	return own_choice(ui) ? own_choice(ui)->current(ui) : ui_pane(ui)->table.sort.column;
 }
 
-static bool has_choice(const choices *list, struct column_id id)
+static bool has_choice(const column_ids *list, struct column_id id)
 {
 	vec_each(choice, list)
 		if (column_id_equal(*choice, id))
@@ -23,22 +21,20 @@ static bool has_choice(const choices *list, struct column_id id)
 	return false;
 }
 
-static void offer(struct ui *ui, choices *list, struct column_id id)
+static void offer(struct ui *ui, column_ids *list, struct column_id id)
 {
 	const struct table *table = &ui_pane(ui)->table;
-	bool is_number = id.kind != COLUMN_ID && id.kind != COLUMN_TIME && !column_is_text(id.kind);
 
-	if (profile_shows(ui, TAB_FLAME) && !flame_can_take(table->report, id))
+	if (own_choice(ui) && !own_choice(ui)->can_take(table->report, id))
 		return;
-	if (id.kind != COLUMN_TYPE && !has_choice(list, id) && (is_number || !in_heat_map(ui)) &&
-	    table_can_sort(table, id))
+	if (id.kind != COLUMN_TYPE && !has_choice(list, id) && table_can_sort(table, id))
 		*vec_push(list) = id;
 }
 
 /* Each column that has values, and before a column for one type, the sum of all. To be freed. */
-static choices sort_choices(struct ui *ui)
+static column_ids sort_choices(struct ui *ui)
 {
-	choices list = { 0 };
+	column_ids list = { 0 };
 
 	vec_each(column, &ui_pane(ui)->table.columns) {
 		if (column->id.kind >= COLUMN_MEMBER && ui_pane(ui)->table.arrangement == ARRANGE_SPLIT)
@@ -52,12 +48,8 @@ static void set_sort(struct ui *ui, struct sort sort)
 {
 	struct pane *pane = ui_pane(ui);
 
-	if (in_heat_map(ui)) {
-		ui->heat_column = sort.column;
-		return;
-	}
-	if (profile_shows(ui, TAB_FLAME)) {
-		flame_take(ui, sort.column);
+	if (own_choice(ui)) {
+		own_choice(ui)->take(ui, sort.column);
 		return;
 	}
 	if (pane->table.options.is_listing) {
@@ -89,27 +81,23 @@ static int take_sort(struct ui *ui, const struct menu *menu, const struct menu_i
 	(void)menu;
 	(void)error;
 	if (ui_pane(ui)->report)
-		set_sort(ui, (struct sort){ ui->sort_choices.at[item->tag], false });
+		set_sort(ui, (struct sort){ ui->dialogs.columns.at[item->tag], false });
 	return 0;
 }
 
 enum redo choose_sort(struct ui *ui, int unused)
 {
-	struct menu *menu = menu_open(ui, (struct menu){ .title = in_heat_map(ui) ? "Map"
-	                                                          : profile_shows(ui, TAB_FLAME)
-	                                                                  ? "A member for width, a metric for colour"
-	                                                                  : "Sort by",
-	                                                 .verb = "choose",
-	                                                 .take = take_sort });
+	const char *title = own_choice(ui) ? own_choice(ui)->title : "Sort by";
+	struct menu *menu = menu_open(ui, (struct menu){ .title = title, .verb = "choose", .take = take_sort });
 
 	(void)unused;
-	vec_free(&ui->sort_choices);
-	ui->sort_choices = sort_choices(ui);
-	for (size_t i = 0; i < ui->sort_choices.n; i++) {
-		char *text = table_describe(&ui_pane(ui)->table, ui->sort_choices.at[i]);
+	vec_free(&ui->dialogs.columns);
+	ui->dialogs.columns = sort_choices(ui);
+	for (size_t i = 0; i < ui->dialogs.columns.n; i++) {
+		char *text = table_describe(&ui_pane(ui)->table, ui->dialogs.columns.at[i]);
 
 		menu_add(menu, text, "", i);
-		if (column_id_equal(ui->sort_choices.at[i], current_column(ui)))
+		if (column_id_equal(ui->dialogs.columns.at[i], current_column(ui)))
 			menu->cursor = i;
 		free(text);
 	}
@@ -118,7 +106,7 @@ enum redo choose_sort(struct ui *ui, int unused)
 
 enum redo step_sort(struct ui *ui, int step)
 {
-	choices list = sort_choices(ui);
+	column_ids list = sort_choices(ui);
 	size_t at = 0;
 
 	while (at < list.n && !column_id_equal(list.at[at], current_column(ui)))
@@ -134,7 +122,7 @@ enum redo reverse_sort(struct ui *ui, int unused)
 	struct sort now = ui_pane(ui)->table.sort;
 
 	(void)unused;
-	if (!in_heat_map(ui) && !profile_shows(ui, TAB_FLAME))
+	if (!own_choice(ui))
 		set_sort(ui, (struct sort){ now.column, !now.reversed });
 	return REDO_DRAW;
 }
@@ -143,28 +131,28 @@ static int take_filter(struct ui *ui, const char *text, struct error *error)
 {
 	(void)error;
 	pane_set_filter(ui_pane(ui), text);
-	if (profile_shows(ui, TAB_FLAME))
-		flame_select_match(ui);
 	return 0;
+}
+
+enum redo ui_ask_filter(struct ui *ui, const char *label, prompt_take *take)
+{
+	return prompt_open(ui, (struct prompt){ .label = label, .take = take, .incremental = true },
+	                   ui_pane(ui)->filter);
 }
 
 enum redo edit_filter(struct ui *ui, int unused)
 {
 	(void)unused;
-	return prompt_open(ui,
-	                   (struct prompt){ .label = profile_shows(ui, TAB_FLAME) ? "Search" : "Filter",
-	                                    .take = take_filter,
-	                                    .incremental = true },
-	                   ui_pane(ui)->filter);
+	return ui_ask_filter(ui, "Filter", take_filter);
 }
 
 enum redo toggle_tree(struct ui *ui, int unused)
 {
 	(void)unused;
-	if (view_is_of_cpus(ui->query.view))
+	if (view_is_of_cpus(ui->counts.query.view))
 		return ui_say(ui, "CPUs form no tree.");
-	if (ui->query.view == VIEW_CGROUP)
-		ui->cgroup_list = !ui->cgroup_list;
+	if (ui->counts.query.view == VIEW_CGROUP)
+		ui->counts.cgroup_list = !ui->counts.cgroup_list;
 	else
 		ui->config.tree = !ui->config.tree;
 	return REDO_TABLE;
@@ -173,7 +161,7 @@ enum redo toggle_tree(struct ui *ui, int unused)
 enum redo toggle_fold(struct ui *ui, int unused)
 {
 	(void)unused;
-	if (ui->query.view > VIEW_THREAD)
+	if (ui->counts.query.view > VIEW_THREAD)
 		return ui_say(ui, "Only processes and threads can be folded.");
 	ui->config.fold = !ui->config.fold;
 	return REDO_REPORT;
@@ -204,10 +192,10 @@ static int take_column(struct ui *ui, const struct menu *menu, const struct menu
 	(void)error;
 	forget_name(&ui->config.hidden, item->text);
 	forget_name(&ui->config.shown, item->text);
-	forget_name(&ui->menu.marked, item->text);
+	forget_name(&ui->dialogs.menu.marked, item->text);
 	strings_add(was_shown ? &ui->config.hidden : &ui->config.shown, item->text);
 	if (!was_shown)
-		strings_add(&ui->menu.marked, item->text);
+		strings_add(&ui->dialogs.menu.marked, item->text);
 	return 0;
 }
 
@@ -217,7 +205,7 @@ enum redo choose_columns(struct ui *ui, int unused)
 		ui, (struct menu){ .title = "Columns", .verb = "show/hide", .take = take_column, .stays = true });
 
 	(void)unused;
-	vec_each(offer, &ui->counts.table.offers) {
+	vec_each(offer, &ui->counts.pane.table.offers) {
 		menu_add(menu, offer->name, "", 0);
 		if (offer->is_shown)
 			strings_add(&menu->marked, offer->name);
@@ -228,7 +216,7 @@ enum redo choose_columns(struct ui *ui, int unused)
 enum redo toggle_inner_ids(struct ui *ui, int unused)
 {
 	(void)unused;
-	ui->inner_ids = !ui->inner_ids;
+	ui->counts.inner_ids = !ui->counts.inner_ids;
 	return REDO_TABLE;
 }
 
@@ -271,12 +259,9 @@ enum redo next_type(struct ui *ui, int unused)
 enum redo next_unit(struct ui *ui, int unused)
 {
 	(void)unused;
-	if (ui->range.sum)
+	if (ui->time.range.sum)
 		return ui_say(ui, "A range shows its totals.");
-	if (ui->profile && ui->settings->replay)
-		ui->profile->is_of_all_time = !ui->profile->is_of_all_time && monitor_position(ui->monitor).is_file;
-	else
-		ui->config.unit = (ui->config.unit + 1) % UNIT_COUNT;
+	ui->config.unit = (ui->config.unit + 1) % UNIT_COUNT;
 	return REDO_REPORT;
 }
 

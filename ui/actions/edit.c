@@ -18,21 +18,21 @@ static void forget_metric_sort(struct sort *sort)
 int ui_select(struct ui *ui, struct selection *selection, struct error *error)
 {
 	/* The report borrows metrics that are about to go. */
-	pane_load(&ui->counts, NULL);
-	history_clear(&ui->history);
-	overview_free(&ui->overview);
+	pane_load(&ui->counts.pane, NULL);
+	history_clear(&ui->counts.details.history);
+	overview_free(&ui->time.overview);
 
 	int status = monitor_select(ui->monitor, selection, error);
 
 	selection_free(selection);
 	if (status < 0)
 		return status;
-	forget_metric_sort(&ui->counts.sort);
-	forget_metric_sort(&ui->other_sort);
-	if (ui->heat_column.kind == COLUMN_METRIC)
-		ui->heat_column = (struct column_id){ 0 };
+	forget_metric_sort(&ui->counts.pane.sort);
+	forget_metric_sort(&ui->counts.other_sort);
+	if (ui->counts.heat_column.kind == COLUMN_METRIC)
+		ui->counts.heat_column = (struct column_id){ 0 };
 	/* A paused screen would go on showing the old groups. */
-	if (!ui->settings->replay)
+	if (!ui_is_replay(ui))
 		monitor_pause(ui->monitor, false);
 	return 0;
 }
@@ -58,8 +58,8 @@ static struct selection current_selection(const struct ui *ui)
 
 static void note_added(struct ui *ui, const char *name)
 {
-	free(ui->added);
-	ui->added = mem_strdup(name);
+	free(ui->counts.added);
+	ui->counts.added = mem_strdup(name);
 }
 
 static int take_events(struct ui *ui, const char *text, struct error *error)
@@ -95,7 +95,7 @@ static int take_formula(struct ui *ui, const char *text, struct error *error);
 
 static bool is_metric(const struct ui *ui, const struct menu_item *item)
 {
-	return strncmp(ui->listing.at[item->tag].kind, METRIC_KIND, strlen(METRIC_KIND)) == 0;
+	return strncmp(ui->dialogs.listing.at[item->tag].kind, METRIC_KIND, strlen(METRIC_KIND)) == 0;
 }
 
 static int take_picked(struct ui *ui, const struct menu *menu, const struct menu_item *item, struct error *error)
@@ -122,7 +122,7 @@ static int take_picked(struct ui *ui, const struct menu *menu, const struct menu
 static bool can_open(struct ui *ui, const struct menu_item *item)
 {
 	return is_metric(ui, item) ? !monitor_setup(ui->monitor)->plan.lacks_pmu
-	                           : listing_can_open(&ui->listing.at[item->tag], monitor_machine(ui->monitor));
+	                           : listing_can_open(&ui->dialogs.listing.at[item->tag], monitor_machine(ui->monitor));
 }
 
 /* The events, and then the vendors' metrics. */
@@ -147,10 +147,10 @@ enum redo pick_events(struct ui *ui, int unused)
 	                                                 .takes_text = true });
 
 	(void)unused;
-	if (!ui->listing.n)
-		ui->listing = load_choices(monitor_machine(ui->monitor));
-	for (size_t i = 0; i < ui->listing.n; i++) {
-		const struct listing_entry *entry = &ui->listing.at[i];
+	if (!ui->dialogs.listing.n)
+		ui->dialogs.listing = load_choices(monitor_machine(ui->monitor));
+	for (size_t i = 0; i < ui->dialogs.listing.n; i++) {
+		const struct listing_entry *entry = &ui->dialogs.listing.at[i];
 		char *described = listing_describe(entry, monitor_machine(ui->monitor));
 		char *note = mem_printf("%s%s%s", entry->kind, *described ? ": " : "", described);
 
@@ -182,7 +182,7 @@ static int take_formula(struct ui *ui, const char *text, struct error *error)
 	if (metric_defs_parse(&added, text, error) < 0)
 		return -EINVAL;
 
-	bool brings_events = !added.at[0].formula && !ui->settings->replay;
+	bool brings_events = !added.at[0].formula && !ui_is_replay(ui);
 	struct selection selection = brings_events ? current_selection(ui) : selection_copy(&ui->settings->selection);
 
 	replace_formula(&selection, added.at[0].name, &added);
@@ -266,18 +266,18 @@ enum redo toggle_waits(struct ui *ui, int unused)
 
 	(void)unused;
 	if (!was_on) {
-		ui->times_place = 0;
+		ui->counts.times_place = 0;
 		strings_add(&presets, WAITS_PRESET);
 	}
 	vec_each(preset, &selection.presets) {
-		if (was_on && presets.n + 1 == ui->times_place && !strings_has(&presets, TIMES_PRESET))
+		if (was_on && presets.n + 1 == ui->counts.times_place && !strings_has(&presets, TIMES_PRESET))
 			strings_add(&presets, TIMES_PRESET);
 		if (!was_on && strcmp(*preset, TIMES_PRESET) == 0)
-			ui->times_place = presets.n;
+			ui->counts.times_place = presets.n;
 		else if (strcmp(*preset, WAITS_PRESET) != 0)
 			strings_add(&presets, *preset);
 	}
-	if (was_on && !strings_has(&presets, TIMES_PRESET) && (ui->times_place || !selection.events.n))
+	if (was_on && !strings_has(&presets, TIMES_PRESET) && (ui->counts.times_place || !selection.events.n))
 		strings_add(&presets, TIMES_PRESET);
 	strings_free(&selection.presets);
 	selection.presets = presets;

@@ -1,14 +1,15 @@
 /* Actions for finding an incident in a recorded file, and for cutting it out: peaks, and the marked range. */
 #include "base/clock.h"
-#include "ui/views/profile.h"
+#include "ui/state.h"
 
 enum redo seek_peak(struct ui *ui, int step)
 {
 	timeline_work(ui, WAIT_FOREVER);
 
-	bool lows = ui->counts.table.sort.reversed;
-	series_times peaks = series_peaks(&ui->overview.series, lows);
-	uint64_t limit = step > 0 ? ui->shown->time_ns : since(ui->shown->time_ns, ui->shown->interval_ns);
+	bool lows = ui->counts.pane.table.sort.reversed;
+	series_times peaks = series_peaks(&ui->time.overview.series, lows);
+	uint64_t limit =
+		step > 0 ? ui->time.frame->time_ns : since(ui->time.frame->time_ns, ui->time.frame->interval_ns);
 	size_t passed = 0;
 
 	if (!peaks.n)
@@ -22,7 +23,7 @@ enum redo seek_peak(struct ui *ui, int step)
 	monitor_pause(ui->monitor, true);
 	monitor_seek(ui->monitor, peaks.at[at]);
 	/* On to whoever is at the top then. */
-	ui->counts.follows = false;
+	ui->counts.pane.follows = false;
 	ui_say(ui, "%s %zu of %zu", lows ? "Dip" : "Peak", at + 1, peaks.n);
 	vec_free(&peaks);
 	return REDO_REPORT;
@@ -30,41 +31,40 @@ enum redo seek_peak(struct ui *ui, int step)
 
 static struct time_range shown_interval(const struct ui *ui)
 {
-	return (struct time_range){ since(ui->shown->time_ns, ui->shown->interval_ns), ui->shown->time_ns };
+	return (struct time_range){ since(ui->time.frame->time_ns, ui->time.frame->interval_ns),
+		                    ui->time.frame->time_ns };
 }
 
 bool ui_range(const struct ui *ui, struct time_range *range)
 {
-	*range = ui->range.time;
-	if (ui->range.is_open) {
+	*range = ui->time.range.time;
+	if (ui->time.range.is_open) {
 		range->from_ns = MIN(range->from_ns, shown_interval(ui).from_ns);
 		range->to_ns = MAX(range->to_ns, shown_interval(ui).to_ns);
 	}
-	return ui->range.is_open || ui->range.sum;
+	return ui->time.range.is_open || ui->time.range.sum;
 }
 
 enum redo mark_range(struct ui *ui, int unused)
 {
 	struct key_label key = keymap_key(&ui->keymap, "mark-range");
-	bool was_closed = ui->range.sum;
+	bool was_closed = ui->time.range.sum;
 	struct time_range range;
 	struct error error;
 
 	(void)unused;
 	if (!ui_range(ui, &range) || was_closed) {
 		ui_leave_sums(ui);
-		ui->range = (struct marked_range){ !was_closed, shown_interval(ui), NULL };
+		ui->time.range = (struct marked_range){ !was_closed, shown_interval(ui), NULL };
 		if (!was_closed)
 			ui_say(ui, "The range starts here. Go to its other end, and press %s again.", key.text);
 		return REDO_REPORT;
 	}
-	ui_say(ui, "Adding the range up...");
-	ui_draw(ui);
-	ui_unsay(ui);
+	ui_announce(ui, "Adding the range up...");
 	ui_leave_sums(ui);
 	monitor_pause(ui->monitor, true);
-	ui->range = (struct marked_range){ false, range, monitor_sum_range(ui->monitor, range, &error) };
-	if (!ui->range.sum)
+	ui->time.range = (struct marked_range){ false, range, monitor_sum_range(ui->monitor, range, &error) };
+	if (!ui->time.range.sum)
 		ui_complain(ui, &error);
 	return REDO_REPORT;
 }

@@ -1,7 +1,7 @@
 /* Actions on time: pausing, rewinding, the speed of a replay, and the interval. */
 #include "base/clock.h"
 #include "monitor/time_spec.h"
-#include "ui/views/profile.h"
+#include "ui/state.h"
 
 #include <errno.h>
 #include <math.h>
@@ -14,20 +14,15 @@ void ui_leave_sums(struct ui *ui)
 {
 	if (ui->config.unit == UNIT_CUMULATIVE)
 		ui->config.unit = UNIT_INTERVAL;
-	if (ui->profile)
-		ui->profile->is_of_all_time = false;
-	frame_unref(ui->range.sum);
-	ui->range.sum = NULL;
+	ui->time.is_whole_file = false;
+	frame_unref(ui->time.range.sum);
+	ui->time.range.sum = NULL;
 }
 
 enum redo toggle_pause(struct ui *ui, int unused)
 {
 	(void)unused;
-	if (ui->profile && !ui->settings->replay) {
-		ui->profile->paused = !ui->profile->paused;
-		return REDO_DRAW;
-	}
-	if (ui->range.sum || ui->profile)
+	if (ui->time.range.sum)
 		ui_leave_sums(ui);
 	monitor_pause(ui->monitor, !monitor_position(ui->monitor).paused);
 	return REDO_REPORT;
@@ -42,17 +37,21 @@ enum redo step_time(struct ui *ui, int intervals)
 
 static int take_time(struct ui *ui, const char *text, struct error *error)
 {
-	struct run_span run = { since(ui->shown->wall_ns, ui->shown->time_ns), monitor_position(ui->monitor).end_ns };
-	int sign = *text == '+' ? 1 : *text == '-' ? -1 : 0;
-	double ns = sign ? (double)ui->shown->time_ns + sign * time_spec_seconds(text + 1) * (double)NS_PER_SECOND
-	                 : monitor_find_time(ui->monitor, text, run);
+	struct run_span run = { since(ui->time.frame->wall_ns, ui->time.frame->time_ns),
+		                monitor_position(ui->monitor).end_ns };
+	double ns;
 
+	if (*text == '+' || *text == '-')
+		ns = (double)ui->time.frame->time_ns +
+		     (*text == '+' ? 1 : -1) * time_spec_seconds(text + 1) * (double)NS_PER_SECOND;
+	else
+		ns = monitor_find_time(ui->monitor, text, run);
 	if (isnan(ns))
 		return error_set(error, EINVAL,
 		                 "'%.80s' is no time: write 90, 1:30, 14:05:30, or +10 and -10 to move from here",
 		                 text);
 	ui_leave_sums(ui);
-	if (!ui->settings->replay)
+	if (!ui_is_replay(ui))
 		monitor_pause(ui->monitor, true);
 	monitor_seek(ui->monitor, (uint64_t)fmin(fmax(ns, 0), 0x1p63));
 	return 0;
@@ -73,17 +72,10 @@ enum redo change_speed(struct ui *ui, int step)
 {
 	struct position position = monitor_position(ui->monitor);
 
-	if (!position.replay)
+	if (!ui_is_replay(ui))
 		return ui_say(ui, "Only a replay has a speed.");
 	monitor_set_speed(ui->monitor, fmin(fmax(ldexp(position.speed, step), SPEED_MIN), SPEED_MAX));
 	return REDO_DRAW;
-}
-
-static void set_interval(struct ui *ui, uint64_t interval_ns)
-{
-	monitor_set_interval(ui->monitor, interval_ns);
-	if (ui->profile)
-		ui->profile->next_tick = clock_now() + interval_ns;
 }
 
 enum redo step_interval(struct ui *ui, int step)
@@ -95,7 +87,7 @@ enum redo step_interval(struct ui *ui, int step)
 		uint64_t next = steps_ms[step > 0 ? i : ARRAY_SIZE(steps_ms) - 1 - i] * NS_PER_MS;
 
 		if (step > 0 ? next > now : next < now) {
-			set_interval(ui, next);
+			monitor_set_interval(ui->monitor, next);
 			break;
 		}
 	}
@@ -108,7 +100,7 @@ static int take_interval(struct ui *ui, const char *text, struct error *error)
 	int status = config_parse_interval(text, &interval_ns, error);
 
 	if (status == 0)
-		set_interval(ui, interval_ns);
+		monitor_set_interval(ui->monitor, interval_ns);
 	return status;
 }
 

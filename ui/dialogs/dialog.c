@@ -16,42 +16,42 @@ bool dialog_motion(const struct ui *ui, const struct input *input, enum motion *
 
 enum redo prompt_open(struct ui *ui, struct prompt prompt, const char *text)
 {
-	ui->prompt = prompt;
-	field_set(&ui->prompt.field, text);
+	ui->dialogs.prompt = prompt;
+	field_set(&ui->dialogs.prompt.field, text);
 	return REDO_DRAW;
 }
 
 void prompt_close(struct ui *ui)
 {
-	field_free(&ui->prompt.field);
-	free(ui->prompt.draft);
-	ui->prompt = (struct prompt){ 0 };
+	field_free(&ui->dialogs.prompt.field);
+	free(ui->dialogs.prompt.draft);
+	ui->dialogs.prompt = (struct prompt){ 0 };
 }
 
 static strings *history_of_prompt(struct ui *ui)
 {
-	vec_each(history, &ui->histories)
-		if (strcmp(history->label, ui->prompt.label) == 0)
+	vec_each(history, &ui->dialogs.histories)
+		if (strcmp(history->label, ui->dialogs.prompt.label) == 0)
 			return &history->entries;
-	*vec_push(&ui->histories) = (struct prompt_history){ .label = ui->prompt.label };
-	return &ui->histories.at[ui->histories.n - 1].entries;
+	*vec_push(&ui->dialogs.histories) = (struct prompt_history){ .label = ui->dialogs.prompt.label };
+	return &ui->dialogs.histories.at[ui->dialogs.histories.n - 1].entries;
 }
 
 /* A mistake too, so that it can be mended later. */
 static void remember(struct ui *ui)
 {
 	strings *history = history_of_prompt(ui);
-	const char *text = field_text(&ui->prompt.field);
+	const char *text = field_text(&ui->dialogs.prompt.field);
 
 	if (*text && (!history->n || strcmp(history->at[history->n - 1], text) != 0))
 		strings_add(history, text);
-	ui->prompt.back = 0;
+	ui->dialogs.prompt.back = 0;
 }
 
 /* False where there is no more to go to. A filter's Up and Down move among its rows once something has been typed. */
 static bool recall(struct ui *ui, enum motion motion)
 {
-	struct prompt *prompt = &ui->prompt;
+	struct prompt *prompt = &ui->dialogs.prompt;
 	const strings *history = history_of_prompt(ui);
 
 	if (!history->at || (motion == MOTION_UP ? prompt->back == history->n : motion != MOTION_DOWN || !prompt->back))
@@ -69,7 +69,7 @@ static bool recall(struct ui *ui, enum motion motion)
 
 enum redo prompt_input(struct ui *ui, const struct input *input)
 {
-	struct prompt *prompt = &ui->prompt;
+	struct prompt *prompt = &ui->dialogs.prompt;
 	struct error error;
 	enum motion motion;
 
@@ -100,19 +100,20 @@ enum redo prompt_input(struct ui *ui, const struct input *input)
 		prompt->take(ui, field_text(&prompt->field), &error);
 		return REDO_TABLE;
 	}
-	return ui_pane(ui)->report && dialog_motion(ui, input, &motion) ? move_cursor(ui, motion) : REDO_DRAW;
+	return ui_pane(ui) && ui_pane(ui)->report && dialog_motion(ui, input, &motion) ? move_cursor(ui, motion)
+	                                                                               : REDO_DRAW;
 }
 
 enum redo page_open(struct ui *ui, page_fill *fill)
 {
-	ui->page = (struct page){ .fill = fill, .n_positions = SIZE_MAX };
+	ui->dialogs.page = (struct page){ .fill = fill, .n_positions = SIZE_MAX };
 	return REDO_DRAW;
 }
 
 /* Any key that does not scroll closes the page. */
 enum redo page_input(struct ui *ui, const struct input *input)
 {
-	struct page *page = &ui->page;
+	struct page *page = &ui->dialogs.page;
 	enum motion motion = MOTION_PAGE_DOWN;
 
 	if (input->key == ' ' || dialog_motion(ui, input, &motion))
@@ -124,7 +125,7 @@ enum redo page_input(struct ui *ui, const struct input *input)
 
 void page_draw(struct ui *ui, int y, int end)
 {
-	struct page *page = &ui->page;
+	struct page *page = &ui->dialogs.page;
 	lines text = { 0 };
 
 	page->fill(ui, &text);

@@ -46,8 +46,8 @@ static void search(struct menu *menu)
 
 struct menu *menu_open(struct ui *ui, struct menu menu)
 {
-	ui->menu = menu;
-	return &ui->menu;
+	ui->dialogs.menu = menu;
+	return &ui->dialogs.menu;
 }
 
 struct menu_item *menu_add(struct menu *menu, const char *text, const char *note, size_t tag)
@@ -61,7 +61,7 @@ struct menu_item *menu_add(struct menu *menu, const char *text, const char *note
 
 void menu_close(struct ui *ui)
 {
-	struct menu *menu = &ui->menu;
+	struct menu *menu = &ui->dialogs.menu;
 
 	vec_each(item, &menu->items) {
 		free(item->text);
@@ -82,7 +82,7 @@ static struct menu_item *item_at(const struct menu *menu, size_t position)
 
 static enum redo choose(struct ui *ui)
 {
-	struct menu *menu = &ui->menu;
+	struct menu *menu = &ui->dialogs.menu;
 	const struct menu_item *item = item_at(menu, menu->cursor);
 	struct error error;
 
@@ -118,7 +118,7 @@ static void toggle_mark(struct menu *menu)
 
 static enum redo click(struct ui *ui, int y)
 {
-	struct menu *menu = &ui->menu;
+	struct menu *menu = &ui->dialogs.menu;
 	size_t position = menu->top + (size_t)(y - menu->list_y);
 
 	if (y < menu->list_y || y >= menu->list_y + menu->page || position >= menu->found.n)
@@ -131,7 +131,7 @@ static enum redo click(struct ui *ui, int y)
 
 enum redo menu_input(struct ui *ui, const struct input *input)
 {
-	struct menu *menu = &ui->menu;
+	struct menu *menu = &ui->dialogs.menu;
 	enum motion motion;
 
 	if (input->kind == INPUT_CLICK)
@@ -151,7 +151,7 @@ enum redo menu_input(struct ui *ui, const struct input *input)
 
 static void draw_item(struct ui *ui, size_t position, int text_columns, int y)
 {
-	struct menu *menu = &ui->menu;
+	struct menu *menu = &ui->dialogs.menu;
 	struct menu_item *item = item_at(menu, position);
 	struct line *line = &ui->line;
 
@@ -187,7 +187,7 @@ static void add_prose(lines *text, const char *prose, int width)
 
 static void draw_help(struct ui *ui, int y, int end)
 {
-	const struct menu *menu = &ui->menu;
+	const struct menu *menu = &ui->dialogs.menu;
 	const struct menu_item *item = item_at(menu, menu->cursor);
 	struct line *marked = NULL;
 	lines text = { 0 };
@@ -226,7 +226,7 @@ static int text_columns(const struct menu *menu, int limit)
 
 int menu_draw(struct ui *ui, int y, int end)
 {
-	struct menu *menu = &ui->menu;
+	struct menu *menu = &ui->dialogs.menu;
 	struct line *line = &ui->line;
 	int help_lines = menu->is_usable ? 5 : menu->items.n && menu->items.at[0].help ? end - y : 2;
 	int columns = text_columns(menu, ui->terminal.width - 2);

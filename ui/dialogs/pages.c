@@ -64,9 +64,9 @@ static void add_marks(const struct ui *ui, lines *text)
 
 static void add_meanings(const struct ui *ui, lines *text)
 {
-	if (!ui->shown)
+	if (!ui->time.frame)
 		return;
-	vec_each(member, &ui->shown->layout->members) {
+	vec_each(member, &ui->time.frame->layout->members) {
 		if (member->meaning && !text->n)
 			add_heading(text, "On this CPU");
 		if (member->meaning)
@@ -94,7 +94,7 @@ static void fill_help(const struct ui *ui, lines *text)
 
 static void fill_notices(const struct ui *ui, lines *text)
 {
-	const notices *list = ui_notices(ui);
+	const notices *list = ui_screen(ui)->ops->notices(ui);
 
 	add_heading(text, list && list->n ? "Notices" : "There are no notices.");
 	for (size_t i = 0; list && i < list->n; i++) {

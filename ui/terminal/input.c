@@ -1,8 +1,7 @@
 /* Hands keys and clicks to whatever has the keyboard. */
 #include "base/clock.h"
+#include "ui/state.h"
 #include "ui/terminal/escape.h"
-#include "ui/views/profile.h"
-#include "ui/views/topdown.h"
 
 #define WHEEL_ROWS 3
 #define SEQUENCE_GAP_NS (500 * NS_PER_MS) /* a slow link may cut an escape sequence in two */
@@ -29,17 +28,9 @@ static enum redo click(struct ui *ui, int x, int y)
 	vec_each(target, &ui->targets) {
 		if (target->y != y || x < target->start || x >= target->end)
 			continue;
-		if (target->action)
-			return action_perform(ui, target->action);
-		if (target->run)
-			return target->run(ui, target->argument);
-		if (ui->topdown)
-			return topdown_click(ui, (size_t)target->argument);
-		if (pane->report)
-			pane_select(pane, (size_t)target->argument);
-		return REDO_DRAW;
+		return target->action ? action_perform(ui, target->action) : target->run(ui, target->argument);
 	}
-	if (!pane->report || y < ui->header_y || y >= ui->rows_end)
+	if (y < ui->header_y || y >= ui->rows_end || !pane->report)
 		return REDO_DRAW;
 	if (y > ui->header_y)
 		return click_row(ui, y);
@@ -54,9 +45,9 @@ static enum redo turn_wheel(struct ui *ui, enum motion motion)
 {
 	struct pane *pane = ui_pane(ui);
 
-	for (int i = 0; pane->report && i < WHEEL_ROWS; i++) {
+	for (int i = 0; (!pane || pane->report) && i < WHEEL_ROWS; i++) {
 		move_cursor(ui, motion);
-		if (!ui_in_topdown(ui))
+		if (pane && ui_screen(ui)->ops->is_table)
 			pane->top = motion_apply(motion, pane->top, pane->table.entries.n, 1);
 	}
 	return REDO_DRAW;
@@ -64,11 +55,11 @@ static enum redo turn_wheel(struct ui *ui, enum motion motion)
 
 static enum redo dispatch(struct ui *ui, const struct input *input)
 {
-	if (ui->prompt.label)
+	if (ui->dialogs.prompt.label)
 		return prompt_input(ui, input);
-	if (ui->menu.title)
+	if (ui->dialogs.menu.title)
 		return menu_input(ui, input);
-	if (ui->page.fill)
+	if (ui->dialogs.page.fill)
 		return page_input(ui, input);
 	if (input->kind == INPUT_CLICK)
 		return click(ui, input->x, input->y);

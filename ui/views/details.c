@@ -1,6 +1,6 @@
 /* The details pane: all that is known of the selected row, in words and whole numbers. */
 #include "table/wait_lines.h"
-#include "ui/state.h"
+#include "ui/views/bars.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -28,7 +28,7 @@ static struct line *add_label(struct sheet *sheet, const char *label)
 /* From zero to the highest value in sight, the oldest on the left. */
 static void add_sparkline(const struct sheet *sheet, struct column_id column, struct line *line)
 {
-	const struct history *history = &sheet->ui->history;
+	const struct history *history = &sheet->ui->counts.details.history;
 	size_t n = MIN(history->samples.n, (size_t)MAX(sheet->ui->terminal.width - line->width, 0));
 	double highest = 0;
 
@@ -46,7 +46,7 @@ static void add_sparkline(const struct sheet *sheet, struct column_id column, st
 static void add_error(const struct sheet *sheet, struct column_id column, struct line *line)
 {
 	struct metric_error error =
-		cell_error(sheet->report, sheet->row, column, &sheet->ui->counts.table.options.format);
+		cell_error(sheet->report, sheet->row, column, &sheet->ui->counts.pane.table.options.format);
 
 	if (isfinite(error.error))
 		line_addf(line, STYLE_ESTIMATE, "%s%s  ", sheet->ui->glyphs->plus_minus,
@@ -60,8 +60,8 @@ static void add_trend(struct sheet *sheet, const char *label, struct column_id c
 	struct line *line = add_label(sheet, label);
 	bool is_rate = column.kind == COLUMN_MEMBER && !ui_shows_totals(sheet->ui) &&
 	               member_has_rate(&sheet->report->layout->members.at[column.index]);
-	struct cell cell =
-		cell_text(sheet->report, sheet->row, column, &sheet->ui->counts.table.options.format, VALUE_WIDTH - 1);
+	struct cell cell = cell_text(sheet->report, sheet->row, column, &sheet->ui->counts.pane.table.options.format,
+	                             VALUE_WIDTH - 1);
 
 	line_add_field(line, cell.style, cell.shown.text, VALUE_WIDTH, ALIGN_RIGHT, sheet->ui->glyphs);
 	line_add(line, STYLE_DIM, is_rate && strpbrk(cell.shown.text, "0123456789") ? "/s  " : "    ");
@@ -196,8 +196,8 @@ static void add_heading(const struct sheet *sheet, struct line *line)
 	if (view_is_of_cpus(row->key.view) && row->detail)
 		line_addf(line, STYLE_PLAIN, ", CPUs %s", row->detail);
 	line_add(line, STYLE_PLAIN, row->exited ? ", exited " : " ");
-	if (ui->details_positions > 1) {
-		bool more = ui->details_top + 1 < ui->details_positions;
+	if (ui->counts.details.n_positions > 1) {
+		bool more = ui->counts.details.top + 1 < ui->counts.details.n_positions;
 
 		line_addf(line, STYLE_DIM, "%s ", ui->glyphs->rule);
 		ui_add_key_hint(ui, line, more ? "page-down" : "page-up", "more ");
@@ -207,11 +207,14 @@ static void add_heading(const struct sheet *sheet, struct line *line)
 
 int details_draw(struct ui *ui, int end, int room)
 {
-	struct sheet sheet = { ui, ui->counts.report, pane_entry(&ui->counts)->row, (int)strlen("CPU%"), { 0 } };
+	struct sheet sheet = {
+		ui, ui->counts.pane.report, pane_entry(&ui->counts.pane)->row, (int)strlen("CPU%"), { 0 }
+	};
 
 	if (room < 2)
 		return 0;
-	history_update(&ui->history, ui->monitor, sheet.report, &ui->query, sheet.row->key, ui->config.raw);
+	history_update(&ui->counts.details.history, ui->monitor, sheet.report, &ui->counts.query, sheet.row->key,
+	               ui->config.raw);
 	vec_each(member, &sheet.report->layout->members)
 		sheet.label_width = MAX(sheet.label_width, (int)strlen(member->name));
 	vec_each(metric, sheet.report->metrics)
@@ -229,13 +232,13 @@ int details_draw(struct ui *ui, int end, int room)
 
 	int shown = (int)MIN(sheet.text.n, (size_t)room - 1);
 
-	ui->details_page = shown;
-	ui->details_positions = sheet.text.n - (size_t)shown + 1;
-	ui->details_top = MIN(ui->details_top, ui->details_positions - 1);
+	ui->counts.details.page = shown;
+	ui->counts.details.n_positions = sheet.text.n - (size_t)shown + 1;
+	ui->counts.details.top = MIN(ui->counts.details.top, ui->counts.details.n_positions - 1);
 	add_heading(&sheet, &ui->line);
 	terminal_put(&ui->terminal, end - shown - 1, &ui->line);
 	for (int i = 0; i < shown; i++) {
-		struct line *line = &sheet.text.at[ui->details_top + (size_t)i];
+		struct line *line = &sheet.text.at[ui->counts.details.top + (size_t)i];
 
 		line_clip_words(line, ui->terminal.width);
 		terminal_put(&ui->terminal, end - shown + i, line);

@@ -1,5 +1,5 @@
 /* One column of the CPU view as a grid: with numbers while they fit, and as bars alone for hundreds of CPUs. */
-#include "ui/state.h"
+#include "ui/views/table_view.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -15,10 +15,11 @@ struct map {
 	int cell_width, per_line;
 };
 
-struct column_id heat_map_column(const struct ui *ui)
+static struct column_id heat_map_column(struct ui *ui)
 {
-	return table_can_sort(&ui->counts.table, ui->heat_column) ? ui->heat_column
-	                                                          : (struct column_id){ COLUMN_CPU, 0, TYPE_ALL };
+	return table_can_sort(&ui->counts.pane.table, ui->counts.heat_column)
+	               ? ui->counts.heat_column
+	               : (struct column_id){ COLUMN_CPU, 0, TYPE_ALL };
 }
 
 static struct metric_value value_at(const struct map *map, size_t position)
@@ -84,22 +85,20 @@ static void add_cell(const struct map *map, size_t position, struct line *line)
 	double share = map->highest > 0 ? value.value / map->highest : 0;
 	enum style style = isnan(value.value) ? STYLE_DIM : heat_style(share);
 	int end = line->width + map->cell_width, bars = map->cell_width == 3 ? 2 : 1;
+	const char *no_bar = map->cell_width == NUMBER_CELL ? " " : "?";
 
-	if (position == pane_position(&map->ui->counts))
+	if (position == pane_position(&map->ui->counts.pane))
 		style = STYLE_SELECTED;
 	if (map->cell_width == NUMBER_CELL)
 		line_add_field(line, style, text_at(map, position).shown.text, NUMBER_CELL - 2, ALIGN_RIGHT, glyphs);
 	for (int i = 0; i < bars; i++)
-		line_add(line, style,
-		         !isnan(value.value)              ? glyphs_level(glyphs, share)
-		         : map->cell_width == NUMBER_CELL ? " "
-		                                          : "?");
+		line_add(line, style, isnan(value.value) ? no_bar : glyphs_level(glyphs, share));
 	line_pad(line, STYLE_PLAIN, end);
 }
 
 static void add_legend(const struct map *map, size_t hottest, struct line *line)
 {
-	const struct pane *pane = &map->ui->counts;
+	const struct pane *pane = &map->ui->counts.pane;
 	char *column = table_describe(map->table, map->column), *selected = row_title(pane_entry(pane)->row);
 
 	line_add(line, STYLE_STRONG, selected);
@@ -136,18 +135,25 @@ static void put_between(struct ui *ui, int y, int first, int end)
 	terminal_put(&ui->terminal, y >= first && y < end ? y : -1, &ui->line);
 }
 
-void heat_map_draw(struct ui *ui, int first, int end)
+static enum redo click(struct ui *ui, int position)
 {
-	struct map map = { .ui = ui, .table = &ui->counts.table, .column = heat_map_column(ui) };
+	if (ui->counts.pane.report)
+		pane_select(&ui->counts.pane, (size_t)position);
+	return REDO_DRAW;
+}
+
+static void draw_map(struct ui *ui, int first, int end)
+{
+	struct map map = { .ui = ui, .table = &ui->counts.pane.table, .column = heat_map_column(ui) };
 	struct line *line = &ui->line;
 
 	add_legend(&map, find_highest(&map), line);
 	put_between(ui, first, first, end);
 	first++;
 	choose_cells(&map, end - first);
-	ui->heat_per_line = ui->counts.page = map.per_line;
+	ui->counts.pane.page = map.per_line;
 
-	int y = first - MAX(lines_through(&map, pane_position(&ui->counts)) - (end - first), 0);
+	int y = first - MAX(lines_through(&map, pane_position(&ui->counts.pane)) - (end - first), 0);
 
 	for (size_t position = 1; position < map.table->entries.n; y++) {
 		const struct row *row = map.table->entries.at[position].row;
@@ -163,9 +169,66 @@ void heat_map_draw(struct ui *ui, int first, int end)
 		     i < map.per_line && position < map.table->entries.n && !(i && starts_type(&map, position)); i++) {
 			if (y >= first && y < end)
 				*vec_push(&ui->targets) = (struct target){ y, line->width, line->width + map.cell_width,
-					                                   .argument = (int)position };
+					                                   .run = click, .argument = (int)position };
 			add_cell(&map, position++, line);
 		}
 		put_between(ui, y, first, end);
 	}
 }
+
+static void draw(struct ui *ui, int y, int end)
+{
+	if (ui->counts.details.is_open)
+		end -= details_draw(ui, end, end - y - (end - y) / 2);
+	draw_map(ui, y, end);
+}
+
+/* The pane's page is one line of the map. */
+static enum redo move(struct ui *ui, enum motion motion)
+{
+	if (motion == MOTION_UP || motion == MOTION_DOWN)
+		return table_view_move(ui, motion == MOTION_UP ? MOTION_PAGE_UP : MOTION_PAGE_DOWN);
+	return counts_move(ui, motion);
+}
+
+static enum redo move_along_line(struct ui *ui, int step)
+{
+	return table_view_move(ui, step < 0 ? MOTION_UP : MOTION_DOWN);
+}
+
+static bool can_map(const struct report *report, struct column_id column)
+{
+	(void)report;
+	return column.kind != COLUMN_ID && column.kind != COLUMN_TIME && !column_is_text(column.kind);
+}
+
+static void take_column(struct ui *ui, struct column_id column)
+{
+	ui->counts.heat_column = column;
+}
+
+enum redo toggle_heat_map(struct ui *ui, int unused)
+{
+	(void)unused;
+	if (!view_is_of_cpus(ui->counts.query.view))
+		show_view(ui, VIEW_CPU);
+	ui_switch(ui, ui_screen(ui)->ops == &heat_map_screen ? &counts_screen : &heat_map_screen);
+	return REDO_REPORT;
+}
+
+const struct screen_ops heat_map_screen = {
+	.update = counts_update,
+	.draw = draw,
+	.move = move,
+	.move_sideways = move_along_line,
+	.open = counts_open,
+	.back = counts_back,
+	.keys = counts_keys,
+	.title = counts_title,
+	.draw_heading = counts_draw_meters,
+	.tabs = counts_tabs,
+	.remarks = counts_remarks,
+	.notices = counts_notices,
+	.column_choice = &(const struct column_choice){ "Map", heat_map_column, can_map, take_column },
+	.close = counts_free,
+};

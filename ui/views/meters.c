@@ -1,9 +1,10 @@
 /* Below the title: a meter for each core type, and the machine's gauges. */
-#include "ui/state.h"
-#include "ui/views/phrases.h"
+#include "ui/views/title.h"
 
 #include <math.h>
 
+#define METERS_FROM_HEIGHT 14
+#define GAUGES_FROM_HEIGHT 20
 #define METER_BLOCKS_MAX 32
 #define GAUGES_WIDTH 66 /* as a rule; those that matter least are left out where they come to more */
 
@@ -26,11 +27,11 @@ static double busy_share(const struct frame *frame, int type, size_t first, size
 /* That of the total row, so of the scope rather than the machine. Empty where there is none. */
 static struct cell ipc_of_type(const struct ui *ui, int type)
 {
-	const struct report *report = ui->counts.report;
+	const struct report *report = ui->counts.pane.report;
 
-	for (size_t i = 0; report && !ui->query.has_within && i < report->metrics->n; i++) {
+	for (size_t i = 0; report && !ui->counts.query.has_within && i < report->metrics->n; i++) {
 		struct column_id id = { COLUMN_METRIC, (int)i, report->layout->n_types > 1 ? type : TYPE_ALL };
-		const struct cell_format *format = &ui->counts.table.options.format;
+		const struct cell_format *format = &ui->counts.pane.table.options.format;
 
 		if (strcmp(report->metrics->at[i].name, "ipc") == 0 && type < report->layout->n_types &&
 		    isfinite(cell_value(report, &report->total, id, format).value))
@@ -41,7 +42,7 @@ static struct cell ipc_of_type(const struct ui *ui, int type)
 
 static void add_meter(const struct ui *ui, int type, int end, struct line *line)
 {
-	const struct frame *frame = ui->shown;
+	const struct frame *frame = ui->time.frame;
 	size_t n = cpus_of_type(frame, type);
 	struct cell ipc = ipc_of_type(ui, type);
 
@@ -86,10 +87,10 @@ static const struct {
 /* Gives the width that they may take. `list` may be NULL. */
 static int add_headline(const struct ui *ui, phrases *list)
 {
-	const struct report *report = ui->counts.report;
+	const struct report *report = ui->counts.pane.report;
 	int width = 0;
 
-	for (size_t i = 0; report && !ui->query.has_within && i < ARRAY_SIZE(headline); i++) {
+	for (size_t i = 0; report && !ui->counts.query.has_within && i < ARRAY_SIZE(headline); i++) {
 		vec_each(metric, report->metrics) {
 			struct column_id id = { COLUMN_METRIC, (int)(metric - report->metrics->at), TYPE_ALL };
 			const struct cell_format format = { .glyphs = ui->glyphs };
@@ -111,7 +112,7 @@ static int add_headline(const struct ui *ui, phrases *list)
 /* Any that /proc does not have is left out. */
 static void add_gauges(const struct ui *ui, struct line *line, int width)
 {
-	const struct frame *frame = ui->shown;
+	const struct frame *frame = ui->time.frame;
 	static const char *const resources[] = { "cpu", "io", "mem" };
 	const uint64_t *gauges = frame->gauges;
 	double steal = share_of_interval(frame, GAUGE_STEAL, frame->cpus.n), highest = 0;
@@ -142,12 +143,12 @@ static void add_gauges(const struct ui *ui, struct line *line, int width)
 /* With a block for each CPU. It does not depend on any value, so that nothing moves. */
 static int meter_width(const struct ui *ui, int type)
 {
-	const struct layout *layout = ui->shown->layout;
+	const struct layout *layout = ui->time.frame->layout;
 	bool has_ipc = false;
 
 	vec_each(member, &layout->members)
 		has_ipc |= strcmp(member->canonical, "instructions") == 0 && member->support[type] == SUPPORT_YES;
-	return (int)(strlen(layout->types[type]) + MIN(cpus_of_type(ui->shown, type), METER_BLOCKS_MAX) +
+	return (int)(strlen(layout->types[type]) + MIN(cpus_of_type(ui->time.frame, type), METER_BLOCKS_MAX) +
 	             strlen("  100%") + (has_ipc ? strlen("  IPC ~2.00") : 0)) +
 	       PHRASE_GAP;
 }
@@ -156,25 +157,21 @@ static int meters_width(const struct ui *ui)
 {
 	int width = 0;
 
-	for (int type = 0; type < ui->shown->layout->n_types; type++)
+	for (int type = 0; type < ui->time.frame->layout->n_types; type++)
 		width += meter_width(ui, type);
 	return width;
 }
 
-bool gauges_need_a_line(const struct ui *ui)
+/* Else the gauges stand beside the meters. */
+static bool gauges_need_a_line(const struct ui *ui)
 {
-	return ui->shown && ui->shown->has_gauges &&
+	return ui->time.frame && ui->time.frame->has_gauges &&
 	       meters_width(ui) + add_headline(ui, NULL) + GAUGES_WIDTH > ui->terminal.width + PHRASE_GAP;
 }
 
-void gauges_line(const struct ui *ui, struct line *line)
+static void meters_line(const struct ui *ui, struct line *line)
 {
-	add_gauges(ui, line, ui->terminal.width);
-}
-
-void meters_line(const struct ui *ui, struct line *line)
-{
-	int n_types = ui->shown ? ui->shown->layout->n_types : 0, start = 0;
+	int n_types = ui->time.frame ? ui->time.frame->layout->n_types : 0, start = 0;
 
 	for (int type = 0; type < n_types; type++) {
 		bool fits = meters_width(ui) <= ui->terminal.width + PHRASE_GAP;
@@ -184,8 +181,21 @@ void meters_line(const struct ui *ui, struct line *line)
 		start += width;
 		add_meter(ui, type, start - PHRASE_GAP, line);
 	}
-	if (!n_types || !ui->shown->has_gauges || gauges_need_a_line(ui))
+	if (!n_types || !ui->time.frame->has_gauges || gauges_need_a_line(ui))
 		return;
 	line_pad(line, STYLE_PLAIN, MAX(start - 1, line->width + 1));
 	add_gauges(ui, line, ui->terminal.width);
+}
+
+int counts_draw_meters(struct ui *ui, int y)
+{
+	if (ui->terminal.height >= METERS_FROM_HEIGHT) {
+		meters_line(ui, &ui->line);
+		terminal_put(&ui->terminal, y++, &ui->line);
+	}
+	if (ui->terminal.height >= GAUGES_FROM_HEIGHT && gauges_need_a_line(ui)) {
+		add_gauges(ui, &ui->line, ui->terminal.width);
+		terminal_put(&ui->terminal, y++, &ui->line);
+	}
+	return y;
 }

@@ -10,23 +10,23 @@ static bool is_on_screen(const struct ui *ui)
 {
 	struct position position = monitor_position(ui->monitor);
 
-	return position.is_file && ui->counts.report && ui->terminal.height >= FROM_HEIGHT && !ui->menu.title &&
-	       !ui->page.fill && position.end_ns > position.start_ns + 2 * ui->settings->interval_ns;
+	return position.is_file && ui->counts.pane.report && ui->terminal.height >= FROM_HEIGHT && !ui_is_covered(ui) &&
+	       position.end_ns > position.start_ns + 2 * ui->settings->interval_ns;
 }
 
 void timeline_work(struct ui *ui, uint64_t deadline_ns)
 {
-	struct column_id column = ui->counts.table.sort.column;
+	struct column_id column = ui->counts.pane.table.sort.column;
 
 	if (column.kind != COLUMN_MEMBER && column.kind != COLUMN_METRIC)
 		column = (struct column_id){ COLUMN_CPU, 0, TYPE_ALL };
-	monitor_choose_overview(ui->monitor, &ui->overview, ui->counts.report, column);
-	overview_work(&ui->overview, deadline_ns);
+	monitor_choose_overview(ui->monitor, &ui->time.overview, ui->counts.pane.report, column);
+	overview_work(&ui->time.overview, deadline_ns);
 }
 
 bool timeline_is_pending(const struct ui *ui)
 {
-	return is_on_screen(ui) && !ui->overview.is_done;
+	return is_on_screen(ui) && !ui->time.overview.is_done;
 }
 
 static struct time_range time_at(const struct ui *ui, int x)
@@ -42,35 +42,34 @@ static struct time_range time_at(const struct ui *ui, int x)
 static enum redo click(struct ui *ui, int x)
 {
 	struct time_range time = time_at(ui, x);
-	struct series_bin bin = series_between(&ui->overview.series, time.from_ns, time.to_ns);
+	struct series_bin bin = series_between(&ui->time.overview.series, time.from_ns, time.to_ns);
+	uint64_t extreme_ns = ui->counts.pane.table.sort.reversed ? bin.low_ns : bin.high_ns;
 
 	ui_leave_sums(ui);
 	monitor_pause(ui->monitor, true);
-	monitor_seek(ui->monitor, !bin.has_value                   ? time.to_ns
-	                          : ui->counts.table.sort.reversed ? bin.low_ns
-	                                                           : bin.high_ns);
+	monitor_seek(ui->monitor, bin.has_value ? extreme_ns : time.to_ns);
 	return REDO_REPORT;
 }
 
 static void add_bars(struct ui *ui, int y, double highest, struct line *line)
 {
-	uint64_t now = interval_middle(ui->shown->time_ns, ui->shown->interval_ns);
+	uint64_t now = interval_middle(ui->time.frame->time_ns, ui->time.frame->interval_ns);
 	struct time_range range;
 	bool has_range = ui_range(ui, &range);
 
 	for (int x = 0; x < ui->terminal.width; x++) {
 		struct time_range time = time_at(ui, x);
-		struct series_bin bin = series_between(&ui->overview.series, time.from_ns, time.to_ns);
-		double value = ui->counts.table.sort.reversed ? bin.low : bin.high;
-		enum style style = now >= time.from_ns && now < time.to_ns ? STYLE_SELECTED
-		                   : has_range && time.to_ns > range.from_ns && time.from_ns < range.to_ns
-		                           ? STYLE_WARN
-		                           : STYLE_ACCENT;
+		struct series_bin bin = series_between(&ui->time.overview.series, time.from_ns, time.to_ns);
+		double value = ui->counts.pane.table.sort.reversed ? bin.low : bin.high;
+		bool is_marked = has_range && time.to_ns > range.from_ns && time.from_ns < range.to_ns;
+		enum style style = is_marked ? STYLE_WARN : STYLE_ACCENT;
 
-		line_add(line, style,
-		         bin.has_value          ? glyphs_level(ui->glyphs, highest > 0 ? value / highest : 0)
-		         : ui->overview.is_done ? " "
-		                                : ui->glyphs->dot);
+		if (now >= time.from_ns && now < time.to_ns)
+			style = STYLE_SELECTED;
+		if (bin.has_value)
+			line_add(line, style, glyphs_level(ui->glyphs, highest > 0 ? value / highest : 0));
+		else
+			line_add(line, style, ui->time.overview.is_done ? " " : ui->glyphs->dot);
 		*vec_push(&ui->targets) = (struct target){ y, x, x + 1, .run = click, .argument = x };
 	}
 }
@@ -78,16 +77,16 @@ static void add_bars(struct ui *ui, int y, double highest, struct line *line)
 /* Until the overview knows it, it is reckoned from the interval that is shown. */
 static struct number time_of_day(const struct ui *ui, uint64_t wall_ns, uint64_t time_ns)
 {
-	return number_time_of_day(wall_ns ?: since(ui->shown->wall_ns, ui->shown->time_ns) + time_ns);
+	return number_time_of_day(wall_ns ?: since(ui->time.frame->wall_ns, ui->time.frame->time_ns) + time_ns);
 }
 
 static void add_caption(const struct ui *ui, struct series_bin all, struct line *line)
 {
-	const struct overview *overview = &ui->overview;
-	const struct report *report = ui->counts.report;
+	const struct overview *overview = &ui->time.overview;
+	const struct report *report = ui->counts.pane.report;
 	struct position position = monitor_position(ui->monitor);
 	struct number end = time_of_day(ui, overview->wall_ns.end, position.end_ns);
-	bool lows = ui->counts.table.sort.reversed,
+	bool lows = ui->counts.pane.table.sort.reversed,
 	     is_rate = overview->column.kind == COLUMN_MEMBER &&
 	               member_has_rate(&report->layout->members.at[overview->column.index]);
 	struct number extreme_at = lows ? time_of_day(ui, overview->wall_ns.lowest, all.low_ns)
@@ -118,7 +117,7 @@ int timeline_draw(struct ui *ui, int end)
 		return 0;
 	timeline_work(ui, clock_now() + WORK_NS);
 
-	struct series_bin all = series_between(&ui->overview.series, 0, UINT64_MAX);
+	struct series_bin all = series_between(&ui->time.overview.series, 0, UINT64_MAX);
 
 	add_bars(ui, end - 2, all.high, &ui->line);
 	terminal_put(&ui->terminal, end - 2, &ui->line);

@@ -18,14 +18,15 @@ struct topdown {
 	int page;
 };
 
-/* All need ui->topdown. */
-void topdown_free(struct ui *ui);
-/* After each new report. True if that has changed what is counted, and dropped the report. */
-bool topdown_update(struct ui *ui);
-enum redo topdown_move(struct ui *ui, enum motion motion);
-enum redo topdown_click(struct ui *ui, size_t position);
-/* With `wanted` -1 it closes, or goes to the parent; with 1 it opens; with 0 it does the other of the two. */
-enum redo topdown_toggle(struct ui *ui, int wanted);
+extern const struct screen_ops topdown_screen;
+
+/* The rest need that screen on top. */
+static inline struct topdown *topdown_of(const struct ui *ui)
+{
+	return ui_screen(ui)->state;
+}
+
+enum redo topdown_click(struct ui *ui, int position);
 /* The -e text of the event that locates the selected node, to be freed; NULL where there is none. */
 char *topdown_sampled_event(const struct ui *ui);
 

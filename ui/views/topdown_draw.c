@@ -1,4 +1,6 @@
 /* The top-down tree, and below it what the selected node means. */
+#include "ui/views/bars.h"
+#include "ui/views/table_view.h"
 #include "ui/views/topdown.h"
 
 #include <math.h>
@@ -28,7 +30,7 @@ static void describe_absence(const struct ui *ui, const struct topdown_node *nod
 
 	if (!def->level && machine)
 		words = mem_printf("There is only the first level: %s.", why ?: "the tables have no tree for this CPU");
-	else if (node->is_open && !has_children_in_sight && (!ui->topdown->counts || ui->ended))
+	else if (node->is_open && !has_children_in_sight && (!topdown_of(ui)->counts || ui->ended))
 		words = mem_strdup("What is below it was not counted in this interval.");
 	if (words)
 		lines_wrap(text, STYLE_DIM, words, ui->terminal.width, 2);
@@ -44,7 +46,7 @@ static void describe(const struct ui *ui, const struct topdown_sheet *sheet, con
 	int type, width = ui->terminal.width;
 	const struct metric_def *def = topdown_definition(ui, node, &type);
 	struct line *heading = vec_push(text);
-	char *event = ui->settings->replay || ui->ended ? NULL : topdown_sampled_event(ui);
+	char *event = !ui_is_counting(ui) ? NULL : topdown_sampled_event(ui);
 
 	line_addf(heading, STYLE_DIM, "%s ", ui->glyphs->rule);
 	line_addf(heading, STYLE_STRONG, "%s ", node->metric->name);
@@ -69,7 +71,7 @@ static void describe(const struct ui *ui, const struct topdown_sheet *sheet, con
 static void draw_nodes(struct ui *ui, const struct topdown_sheet *sheet, const topdown_nodes *nodes, size_t cursor,
                        int y, int end)
 {
-	struct topdown *tree = ui->topdown;
+	struct topdown *tree = topdown_of(ui);
 	size_t room = (size_t)MAX(end - y, 1);
 
 	tree->page = (int)room;
@@ -81,17 +83,18 @@ static void draw_nodes(struct ui *ui, const struct topdown_sheet *sheet, const t
 			line_pad(&ui->line, STYLE_PLAIN, ui->terminal.width);
 			line_restyle(&ui->line, STYLE_SELECTED);
 		}
-		*vec_push(&ui->targets) = (struct target){ y, 0, ui->terminal.width, .argument = (int)i };
+		*vec_push(&ui->targets) =
+			(struct target){ y, 0, ui->terminal.width, .run = topdown_click, .argument = (int)i };
 		terminal_put(&ui->terminal, y, &ui->line);
 	}
 }
 
 void topdown_draw(struct ui *ui, int y, int end)
 {
-	const struct report *report = ui->counts.report;
+	const struct report *report = ui->counts.pane.report;
 	struct table_options options = ui_table_options(ui, report->layout);
-	struct topdown_sheet sheet = topdown_sheet_new(report, topdown_row(ui), &options, ui->topdown->paths);
-	char *title = mem_printf("%s%s", ui->topdown->title, sheet.row ? "" : ": did not run");
+	struct topdown_sheet sheet = topdown_sheet_new(report, topdown_row(ui), &options, topdown_of(ui)->paths);
+	char *title = mem_printf("%s%s", topdown_of(ui)->title, sheet.row ? "" : ": did not run");
 	size_t cursor;
 	topdown_nodes nodes = topdown_shown(ui, &cursor);
 	lines text = { 0 };

@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "symbol/files.h"
 #include "table/function_name.h"
-#include "ui/views/profile.h"
+#include "ui/profile/profile.h"
 
 #include <inttypes.h>
 
@@ -75,7 +75,11 @@ struct source_sheet {
 
 static int compare_sections(const struct source_line *a, const struct source_line *b)
 {
-	return strcmp(a->function ?: "", b->function ?: "") ?: COMPARE(!a->file, !b->file) ?: strcmp(a->file ?: "", b->file ?: "");
+	int order = strcmp(a->function ?: "", b->function ?: "");
+
+	if (!order)
+		order = COMPARE(!a->file, !b->file);
+	return order ? order : strcmp(a->file ?: "", b->file ?: "");
 }
 
 static int by_place(const void *a, const void *b, void *context)
@@ -113,18 +117,27 @@ static void add_context(struct source_sheet *sheet, uint64_t end)
 		add_row(sheet, ROW_CONTEXT, sheet->next, numbered(sheet, sheet->next));
 }
 
+static const char *remark_on(const struct source_line *line, const struct source_file *file)
+{
+	if (!line->file)
+		return "no debug data, so by address";
+	if (!file->lines.n)
+		return "source not found";
+	return file->changed > line->built ? "changed since the build, so lines may have moved" : NULL;
+}
+
 static void add_heading(struct source_sheet *sheet)
 {
 	const struct source_line *line = sheet->first;
 	char *name = function_name_shorten(line->function ?: sheet->view->name, HEADING_NAME_WIDTH, "...");
-	const char *remark = !line->file                          ? "no debug data, so by address"
-	                     : !sheet->file->lines.n              ? "source not found"
-	                     : sheet->file->changed > line->built ? "changed since the build, so lines may have moved"
-	                                                          : NULL;
+	char *text = mem_printf("%s%s", line->function ? "inlined: " : "", name);
+	const char *remark = remark_on(line, sheet->file);
 
-	add_row(sheet, ROW_HEADING, 0,
-	        mem_printf("%s%s%s%s%s%s%s", line->function ? "inlined: " : "", name, remark ? "  (" : "", remark ?: "",
-	                   remark ? ")" : "", line->file ? "  " : "", line->file ?: ""));
+	if (remark)
+		mem_append(&text, "  (%s)", remark);
+	if (line->file)
+		mem_append(&text, "  %s", line->file);
+	add_row(sheet, ROW_HEADING, 0, text);
 	free(name);
 }
 
@@ -184,7 +197,7 @@ static void select_hottest(struct pane *pane)
 	pane->selected = hottest ? hottest->key : pane->selected;
 }
 
-void source_view_load(struct profile *profile)
+static void load(struct profile *profile)
 {
 	struct source_view *view = &profile->source;
 	struct source_sheet sheet = { view, profiler_lines(profile->profiler, profile->group, view->function),
@@ -210,8 +223,11 @@ void source_view_load(struct profile *profile)
 	free(places);
 }
 
-void source_view_close(struct source_view *view)
+static void close_source(struct ui *ui, void *state)
 {
+	struct source_view *view = &((struct profile *)state)->source;
+
+	(void)ui;
 	vec_each(file, &view->files) {
 		free(file->path);
 		strings_free(&file->lines);
@@ -222,27 +238,81 @@ void source_view_close(struct source_view *view)
 	*view = (struct source_view){ 0 };
 }
 
+static void update(struct ui *ui, const struct ui_screen *screen, enum redo redo)
+{
+	struct profile *profile = screen->state;
+	struct pane *pane = &profile->source.pane;
+
+	if (redo >= REDO_REPORT)
+		load(profile);
+	if (redo >= REDO_TABLE && pane->report) {
+		struct table_options options = profile_table_options(ui, profile, pane);
+
+		options.is_listing = true;
+		pane_arrange(pane, options);
+	}
+}
+
+static void draw(struct ui *ui, int y, int end)
+{
+	const struct pane *pane = ui_pane(ui);
+	const char *excuse = profile_of(ui)->excuse;
+
+	if (!excuse && pane->table.entries.n == 1 && !pane->filter)
+		excuse = "No sample has an address in this function.";
+	table_view_draw(ui, y, end, excuse);
+}
+
 enum redo toggle_source(struct ui *ui, int unused)
 {
-	struct profile *profile = ui->profile;
+	struct profile *profile = profile_of(ui);
+	const struct row *row = pane_entry(&profile->pane)->row;
+	struct ui_screen screen = *ui_screen(ui);
 
 	(void)unused;
-	if (profile->source.function) {
-		source_view_close(&profile->source);
-		return REDO_REPORT;
-	}
-	if (profile->tab == TAB_BRANCHES)
-		return REDO_DRAW;
-
-	const struct row *row = pane_entry(&profile->pane)->row;
-
 	if (row->key.kind != ROW_PLAIN)
 		return ui_say(ui, "Select a function first.");
 	pane_select(&profile->pane, pane_position(&profile->pane));
-	ui_say(ui, "Reading debug data...");
-	ui_draw(ui);
-	ui_unsay(ui);
+	ui_announce(ui, "Reading debug data...");
 	profile->source.function = row->function;
 	profile->source.name = mem_strdup(row->name);
+	screen.ops = &source_screen;
+	screen.pane = &profile->source.pane;
+	ui_push(ui, screen);
 	return REDO_REPORT;
 }
+
+static enum redo leave(struct ui *ui, int unused)
+{
+	(void)unused;
+	ui_pop(ui);
+	return REDO_REPORT;
+}
+
+static enum redo back(struct ui *ui)
+{
+	return table_view_clear_filter(ui) ? REDO_TABLE : leave(ui, 0);
+}
+
+static void keys(struct ui *ui, phrases *list)
+{
+	profile_offer_first(ui, list, "filter");
+	bar_offer_split(ui, list);
+	profile_offer_last(ui, list);
+}
+
+static const struct override overrides[] = { PROFILE_OVERRIDES, { toggle_source, leave }, { 0 } };
+
+const struct screen_ops source_screen = {
+	PROFILE_SCREEN_OPS,
+	.update = update,
+	.draw = draw,
+	.move = table_view_move,
+	.move_sideways = table_view_scroll,
+	.back = back,
+	.keys = keys,
+	.overrides = overrides,
+	.remarks = profile_remarks,
+	.is_table = true,
+	.close = close_source,
+};

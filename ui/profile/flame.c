@@ -1,6 +1,6 @@
 /* The flame graph: callees below their callers, and under it the selected box as a row of the table. */
 #include "table/function_name.h"
-#include "ui/views/profile.h"
+#include "ui/profile/profile.h"
 
 #include <math.h>
 
@@ -15,7 +15,7 @@ static int width_member(const struct profile *profile)
 	return member >= 0 && member < n_members ? member : 0;
 }
 
-struct tree_query flame_query(const struct profile *profile)
+static struct tree_query flame_query(const struct profile *profile)
 {
 	const ids *zooms = &profile->flame.zooms;
 
@@ -45,14 +45,14 @@ static const struct flame_box *selected_box(const struct profile *profile)
 static enum redo select_box(struct ui *ui, const struct flame_box *box)
 {
 	if (box)
-		pane_select(&ui->profile->pane, table_find(&ui->profile->pane.table, box->row->key));
+		pane_select(&profile_of(ui)->pane, table_find(&profile_of(ui)->pane.table, box->row->key));
 	return REDO_DRAW;
 }
 
 /* Of those that are drawn; or NULL. */
 static const struct flame_box *widest_child(const struct ui *ui, const struct flame_box *parent)
 {
-	const struct flame *flame = &ui->profile->flame.flame;
+	const struct flame *flame = &profile_of(ui)->flame.flame;
 	const struct flame_box *widest = NULL;
 
 	vec_each(box, &flame->boxes)
@@ -71,20 +71,17 @@ static const struct flame_box *widest_leaf(const struct ui *ui, const struct fla
 
 static bool is_of_children(const struct report *report, struct column_id column)
 {
-	int group = column.kind == COLUMN_MEMBER   ? layout_group_of(report->layout, column.index)
-	            : column.kind == COLUMN_METRIC ? report->metrics->at[column.index].group
-	                                           : -1;
-
-	return group == PROFILE_CHILDREN;
+	return (column.kind == COLUMN_MEMBER || column.kind == COLUMN_METRIC) &&
+	       column_group(report, column) == PROFILE_CHILDREN;
 }
 
-void flame_arrange(struct ui *ui, struct table_options options)
+static void arrange(struct ui *ui, struct table_options options)
 {
-	struct profile *profile = ui->profile;
+	struct profile *profile = profile_of(ui);
 	struct pane *pane = &profile->pane;
 	struct flame_request request = { flame_query(profile).root, width_member(profile),
 		                         options.arrangement == ARRANGE_ONE_TYPE ? options.type : TYPE_ALL,
-		                         profile->flame.metric, profiler_is_off_cpu(profile->profiler) };
+		                         profile->flame.metric, profiler_kind(profile->profiler)->leads_with_stacks };
 	char *search = pane->filter;
 	bool follows = pane->follows;
 
@@ -114,17 +111,17 @@ void flame_arrange(struct ui *ui, struct table_options options)
 	pane->follows = follows;
 }
 
-bool flame_can_take(const struct report *report, struct column_id column)
+static bool can_take(const struct report *report, struct column_id column)
 {
 	return is_of_children(report, column) && column.type == TYPE_ALL;
 }
 
-void flame_take(struct ui *ui, struct column_id column)
+static void take_column(struct ui *ui, struct column_id column)
 {
-	struct flame_view *view = &ui->profile->flame;
-	const struct report *report = ui->profile->pane.report;
+	struct flame_view *view = &profile_of(ui)->flame;
+	const struct report *report = profile_of(ui)->pane.report;
 
-	if (!flame_can_take(report, column))
+	if (!can_take(report, column))
 		return;
 	view->chosen = column;
 	if (column.kind == COLUMN_MEMBER) {
@@ -136,9 +133,9 @@ void flame_take(struct ui *ui, struct column_id column)
 	ui_redo(ui, REDO_REPORT);
 }
 
-enum redo flame_move(struct ui *ui, enum motion motion)
+static enum redo move(struct ui *ui, enum motion motion)
 {
-	const struct flame_box *boxes = ui->profile->flame.flame.boxes.at, *box = selected_box(ui->profile);
+	const struct flame_box *boxes = profile_of(ui)->flame.flame.boxes.at, *box = selected_box(profile_of(ui));
 
 	if (!box)
 		return REDO_DRAW;
@@ -147,10 +144,10 @@ enum redo flame_move(struct ui *ui, enum motion motion)
 	return select_box(ui, motion == MOTION_FIRST || motion == MOTION_PAGE_UP ? boxes : widest_leaf(ui, box));
 }
 
-enum redo flame_move_sideways(struct ui *ui, int step)
+static enum redo move_along_level(struct ui *ui, int step)
 {
-	const struct flame *flame = &ui->profile->flame.flame;
-	const struct flame_box *from = selected_box(ui->profile);
+	const struct flame *flame = &profile_of(ui)->flame.flame;
+	const struct flame_box *from = selected_box(profile_of(ui));
 
 	for (size_t at = from ? (size_t)(from - flame->boxes.at + step) : 0;
 	     from && at < flame->boxes.n && flame->boxes.at[at].depth == from->depth; at += (size_t)step)
@@ -159,20 +156,20 @@ enum redo flame_move_sideways(struct ui *ui, int step)
 	return REDO_DRAW;
 }
 
-enum redo flame_zoom(struct ui *ui)
+static enum redo zoom(struct ui *ui)
 {
-	const struct flame_box *box = selected_box(ui->profile);
+	const struct flame_box *box = selected_box(profile_of(ui));
 
 	if (!box || !box->depth)
 		return REDO_DRAW;
 	select_box(ui, box);
-	*vec_push(&ui->profile->flame.zooms) = box->row->key.id;
+	*vec_push(&profile_of(ui)->flame.zooms) = box->row->key.id;
 	return REDO_REPORT;
 }
 
-enum redo flame_unzoom(struct ui *ui)
+static enum redo unzoom(struct ui *ui)
 {
-	struct profile *profile = ui->profile;
+	struct profile *profile = profile_of(ui);
 
 	profile->pane.selected =
 		(struct row_key){ profile->flame.zooms.at[--profile->flame.zooms.n], VIEW_SYMBOL, ROW_PLAIN, 0 };
@@ -186,12 +183,13 @@ static bool matches(const struct pane *pane, const struct flame_box *box)
 	                                              strcasestr(box->row->detail, pane->filter)));
 }
 
-void flame_select_match(struct ui *ui)
+/* The widest box whose name has the search in it. */
+static void select_match(struct ui *ui)
 {
 	const struct flame_box *widest = NULL;
 
-	vec_each(box, &ui->profile->flame.flame.boxes)
-		if (ui->profile->pane.filter && matches(&ui->profile->pane, box) &&
+	vec_each(box, &profile_of(ui)->flame.flame.boxes)
+		if (profile_of(ui)->pane.filter && matches(&profile_of(ui)->pane, box) &&
 		    (!widest || box->width > widest->width))
 			widest = box;
 	select_box(ui, widest);
@@ -200,15 +198,15 @@ void flame_select_match(struct ui *ui)
 /* A second click zooms in on what the first selected. */
 static enum redo click(struct ui *ui, int at)
 {
-	const struct flame *flame = &ui->profile->flame.flame;
+	const struct flame *flame = &profile_of(ui)->flame.flame;
 	const struct flame_box *box = (size_t)at < flame->boxes.n ? &flame->boxes.at[at] : NULL;
 
-	return box == selected_box(ui->profile) ? flame_zoom(ui) : select_box(ui, box);
+	return box == selected_box(profile_of(ui)) ? zoom(ui) : select_box(ui, box);
 }
 
 static void add_legend(const struct ui *ui, struct line *line)
 {
-	const struct profile *profile = ui->profile;
+	const struct profile *profile = profile_of(ui);
 	const struct flame *flame = &profile->flame.flame;
 	size_t found = 0;
 
@@ -225,13 +223,17 @@ static void add_legend(const struct ui *ui, struct line *line)
 	line_clip_words(line, ui->terminal.width);
 }
 
+static enum style style_of(const struct pane *pane, const struct flame_box *box)
+{
+	if (!matches(pane, box))
+		return STYLE_DIM;
+	return box->heat < 0 ? STYLE_PLAIN : STYLE_FLAME + box->heat;
+}
+
 static void add_box(struct ui *ui, const struct flame_box *box, bool is_selected, int y, struct line *line)
 {
 	int x = left_of(ui, box), columns = columns_of(ui, box);
-	enum style style = is_selected                         ? STYLE_REVERSE
-	                   : !matches(&ui->profile->pane, box) ? STYLE_DIM
-	                   : box->heat < 0                     ? STYLE_PLAIN
-	                                                       : STYLE_FLAME + box->heat;
+	enum style style = is_selected ? STYLE_REVERSE : style_of(&profile_of(ui)->pane, box);
 
 	if (columns <= 0 || x < line->width)
 		return;
@@ -242,14 +244,14 @@ static void add_box(struct ui *ui, const struct flame_box *box, bool is_selected
 	line_add(line, style, ui->glyphs->bar);
 	line_add_field(line, style, columns > 2 ? name : "", columns - 1, ALIGN_LEFT, ui->glyphs);
 	*vec_push(&ui->targets) = (struct target){ y, x, x + columns, .run = click,
-		                                   .argument = (int)(box - ui->profile->flame.flame.boxes.at) };
+		                                   .argument = (int)(box - profile_of(ui)->flame.flame.boxes.at) };
 	free(name);
 }
 
 /* Upwards from `end`. Returns the new end. */
 static int draw_selected(struct ui *ui, int end)
 {
-	const struct pane *pane = &ui->profile->pane;
+	const struct pane *pane = &profile_of(ui)->pane;
 	int y = end -= 2 + pane->table.lines_per_row;
 
 	table_group_line(&pane->table, &ui->line);
@@ -264,10 +266,10 @@ static int draw_selected(struct ui *ui, int end)
 	return end;
 }
 
-void flame_draw(struct ui *ui, int y, int end)
+static void draw(struct ui *ui, int y, int end)
 {
-	struct flame_view *view = &ui->profile->flame;
-	const struct flame_box *selected = selected_box(ui->profile);
+	struct flame_view *view = &profile_of(ui)->flame;
+	const struct flame_box *selected = selected_box(profile_of(ui));
 
 	if (y >= end)
 		return;
@@ -280,7 +282,7 @@ void flame_draw(struct ui *ui, int y, int end)
 	terminal_put(&ui->terminal, y++, &ui->line);
 	if (!selected)
 		return;
-	if (end - y >= TABLE_FROM_HEIGHT + ui->profile->pane.table.lines_per_row - 1)
+	if (end - y >= TABLE_FROM_HEIGHT + profile_of(ui)->pane.table.lines_per_row - 1)
 		end = draw_selected(ui, end);
 	view->top = MAX(MIN(MIN(view->top, selected->depth), view->flame.depth - (end - y)),
 	                MAX(selected->depth + 1 - (end - y), 0));
@@ -299,3 +301,80 @@ void flame_view_free(struct flame_view *view)
 	free(view->metric);
 	*view = (struct flame_view){ 0 };
 }
+
+static void update(struct ui *ui, const struct ui_screen *screen, enum redo redo)
+{
+	struct profile *profile = screen->state;
+
+	if (redo >= REDO_REPORT) {
+		if (!profile_view_load(ui, profile))
+			return;
+
+		struct tree_query query = flame_query(profile);
+
+		pane_load(&profile->pane, profiler_report(profile->profiler, profile->group, &query));
+	}
+	if (redo >= REDO_TABLE && profile->pane.report)
+		arrange(ui, profile_table_options(ui, profile, &profile->pane));
+}
+
+static enum redo back(struct ui *ui)
+{
+	return !ui_pane(ui)->filter && profile_of(ui)->flame.zooms.n ? unzoom(ui) : profile_back(ui);
+}
+
+static int take_search(struct ui *ui, const char *text, struct error *error)
+{
+	(void)error;
+	pane_set_filter(ui_pane(ui), text);
+	select_match(ui);
+	return 0;
+}
+
+static enum redo search(struct ui *ui, int unused)
+{
+	(void)unused;
+	return ui_ask_filter(ui, "Search", take_search);
+}
+
+static struct column_id chosen_column(struct ui *ui)
+{
+	return profile_of(ui)->flame.chosen;
+}
+
+static void remarks(struct ui *ui, phrases *list)
+{
+	bar_add_filter(ui, list, "search");
+	if (profile_of(ui)->flame.zooms.n)
+		phrases_add(list, 3, STYLE_WARN, "zoomed");
+}
+
+static void keys(struct ui *ui, phrases *list)
+{
+	profile_offer_first(ui, list, "search");
+	bar_offer(ui, list, 5, "sort", "width/colour");
+	bar_offer_split(ui, list);
+	bar_offer(ui, list, 6, "open", "zoom");
+	bar_offer(ui, list, 3, "annotate", "source");
+	profile_offer_last(ui, list);
+}
+
+static const struct override overrides[] = {
+	PROFILE_OVERRIDES, { toggle_branch, profile_do_nothing }, { edit_filter, search }, { 0 }
+};
+
+const struct screen_ops flame_screen = {
+	PROFILE_SCREEN_OPS,
+	.update = update,
+	.draw = draw,
+	.move = move,
+	.move_sideways = move_along_level,
+	.open = zoom,
+	.back = back,
+	.keys = keys,
+	.overrides = overrides,
+	.remarks = remarks,
+	.column_choice = &(const struct column_choice){ "A member for width, a metric for colour", chosen_column,
+	                                                can_take, take_column },
+	.close = profile_close,
+};

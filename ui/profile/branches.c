@@ -1,40 +1,9 @@
-/* What only the profile screen draws: its line on the leader, and the table of branches. */
-#include "ui/views/profile.h"
+/* A profile's hot branches. */
+#include "ui/profile/profile.h"
 
+#define BRANCHES_SHOWN 1000
 #define SHARE_WIDTH 6
 #define MEAN_WIDTH 6
-
-static const struct layout_group *group_of(const struct profile *profile)
-{
-	return &profiler_layout(profile->profiler)->groups.at[profile->group];
-}
-
-static const char *member_name(const struct profile *profile, int member)
-{
-	return profiler_layout(profile->profiler)->members.at[group_of(profile)->first + member].name;
-}
-
-void profile_leader_line(const struct ui *ui, struct line *line)
-{
-	const struct profile *profile = ui->profile;
-	int leader = profiler_leader(profile->profiler, profile->group);
-	bool any = false;
-
-	if (profiler_is_off_cpu(profile->profiler)) {
-		line_add(line, STYLE_ACCENT, "off-CPU");
-		line_add(line, STYLE_PLAIN, ": time blocked, by the stack that waits");
-	} else {
-		line_add(line, STYLE_ACCENT, leader < 0 ? "cpu-clock" : member_name(profile, leader));
-		line_add(line, STYLE_PLAIN, " samples");
-	}
-	for (int i = 0; i < group_of(profile)->n_members; i++) {
-		if (!profile->estimates[i])
-			continue;
-		line_add(line, STYLE_PLAIN, any ? ", " : "; estimates (~): ");
-		line_add(line, STYLE_ESTIMATE, member_name(profile, i));
-		any = true;
-	}
-}
 
 struct branch_columns {
 	int place;  /* the width of FROM and of TO */
@@ -44,12 +13,13 @@ struct branch_columns {
 
 static struct branch_columns fit_branch_columns(const struct ui *ui)
 {
-	const struct branch_report *report = &ui->profile->branches;
+	const struct branch_report *report = &profile_of(ui)->branches;
 	struct branch_columns columns = { 0 };
 	int room = ui->terminal.width - SHARE_WIDTH - (int)strlen("   | "), least = (int)strlen("FROM");
 
 	for (int i = 0; i < report->n_logged; i++) {
-		int width = MAX(MIN((int)strlen(member_name(ui->profile, report->logged[i])), 24), MEAN_WIDTH);
+		int width =
+			MAX(MIN((int)strlen(profile_member_name(profile_of(ui), report->logged[i])), 24), MEAN_WIDTH);
 
 		if (room - width < 2 * least)
 			break;
@@ -89,9 +59,9 @@ static void add_branch(const struct ui *ui, const struct branch_columns *columns
 	}
 }
 
-void profile_draw_branches(struct ui *ui, int y, int end)
+static void draw(struct ui *ui, int y, int end)
 {
-	struct profile *profile = ui->profile;
+	struct profile *profile = profile_of(ui);
 	const struct branch_report *report = &profile->branches;
 	struct branch_columns columns = fit_branch_columns(ui);
 	struct line *line = &ui->line;
@@ -104,7 +74,7 @@ void profile_draw_branches(struct ui *ui, int y, int end)
 	add_places(ui, &columns, STYLE_HEADER, (const char *const[]){ "SHARE", "FROM", "TO" }, line);
 	for (int i = 0; i < columns.logged; i++) {
 		line_add(line, STYLE_HEADER, " ");
-		line_add_field(line, STYLE_HEADER, member_name(profile, report->logged[i]), columns.widths[i],
+		line_add_field(line, STYLE_HEADER, profile_member_name(profile, report->logged[i]), columns.widths[i],
 		               ALIGN_RIGHT, ui->glyphs);
 	}
 	line_pad(line, STYLE_HEADER, ui->terminal.width);
@@ -119,3 +89,49 @@ void profile_draw_branches(struct ui *ui, int y, int end)
 		terminal_put(&ui->terminal, y++, line);
 	}
 }
+
+/* The pane has the functions, for the keys that need a table. */
+static void update(struct ui *ui, const struct ui_screen *screen, enum redo redo)
+{
+	struct profile *profile = screen->state;
+
+	functions_screen.update(ui, screen, redo);
+	if (redo < REDO_REPORT || profile->tab != TAB_BRANCHES)
+		return;
+	branch_report_free(&profile->branches);
+	profile->branches = profiler_branches(profile->profiler, profile->group, BRANCHES_SHOWN);
+}
+
+static enum redo move(struct ui *ui, enum motion motion)
+{
+	struct profile *profile = profile_of(ui);
+
+	profile->branches_top =
+		motion_apply(motion, profile->branches_top, profile->branches.branches.n, profile->pane.page);
+	return REDO_DRAW;
+}
+
+static void keys(struct ui *ui, phrases *list)
+{
+	profile_offer_first(ui, list, "filter");
+	bar_offer(ui, list, 3, "sort", "sort");
+	bar_offer_split(ui, list);
+	profile_offer_last(ui, list);
+}
+
+static const struct override overrides[] = {
+	PROFILE_OVERRIDES, { toggle_branch, profile_do_nothing }, { toggle_source, profile_do_nothing }, { 0 }
+};
+
+const struct screen_ops branches_screen = {
+	PROFILE_SCREEN_OPS,
+	.update = update,
+	.draw = draw,
+	.move = move,
+	.move_sideways = profile_do_nothing,
+	.back = profile_back,
+	.keys = keys,
+	.overrides = overrides,
+	.remarks = profile_remarks,
+	.close = profile_close,
+};

@@ -1,0 +1,176 @@
+/* Refuses a command line whose mode would ignore a part of it, or that would destroy one of its own inputs. */
+#include "base/linkage.h"
+#include "cli/option_requirements.h"
+#include "cli/option_table.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Appends ", item", or " or item" for the last of several. */
+static void add_to_list(char **list, const char *item, bool is_last)
+{
+	if (!*list)
+		mem_append(list, "%s", item);
+	else
+		mem_append(list, "%s%s", is_last ? " or " : ", ", item);
+}
+
+static char *advice_for(const struct option_row *row)
+{
+	char *names = NULL;
+
+	if (row->advice)
+		return mem_strdup(row->advice);
+	for (enum mode mode = 0; mode < MODES; mode++)
+		if (row->modes >> mode & 1)
+			add_to_list(&names, modes[mode].name, row->modes >> mode == 1);
+
+	char *advice = mem_printf("It is for %s.", names);
+
+	free(names);
+	return advice;
+}
+
+static int check_use(const struct options *options, const struct given_option *given, struct error *error)
+{
+	const struct option_row *row = given->row;
+	bool is_of_mode = row->modes >> options->mode & 1;
+
+	if (is_of_mode && (!row->requires || row->requires->holds(options)))
+		return 0;
+
+	char *flag = given->flag[1] == '-' ? mem_printf("--%s", row->name) : mem_strdup(given->flag);
+	char *advice = advice_for(row);
+
+	if (is_of_mode)
+		error_set(error, EINVAL, "%s is not used by %s %s", flag, modes[options->mode].name,
+		          row->requires->unless);
+	else
+		error_set(error, EINVAL, "%s is not used by %s, and cannot go with it\n  %s", flag,
+		          modes[options->mode].name, advice);
+	free(advice);
+	free(flag);
+	return -EINVAL;
+}
+
+static int check_format(const struct options *options, struct error *error)
+{
+	const struct mode_row *mode = &modes[options->mode];
+	const struct output_format *chosen = options->output.format;
+	VEC(const char *) usable = { 0 };
+	char *names = NULL;
+
+	if (!mode->can_write || mode->can_write(chosen))
+		return 0;
+	for (const struct output_format *const *format = output_formats; *format; format++)
+		if (mode->can_write(*format))
+			*vec_push(&usable) = (*format)->name;
+	for (size_t i = 0; i < usable.n; i++)
+		add_to_list(&names, usable.at[i], i + 1 == usable.n);
+	error_set(error, EINVAL, "--format %s is not used by %s, which is written with --format %s", chosen->name,
+	          mode->name, names);
+	if (!chosen->interval)
+		error_set(error, EINVAL, "%s\n  %s", error->text,
+		          chosen->profile ? "It needs --profile." : "It is for -r, --compare and --diff.");
+	vec_free(&usable);
+	free(names);
+	return -EINVAL;
+}
+
+static const char *find_fault_of_operands(const struct options *options)
+{
+	bool has_command = options->settings.command;
+
+	switch (modes[options->mode].operands) {
+	case OPERANDS_NONE:
+		return has_command ? "--replay shows what was recorded, so it takes no command" : NULL;
+	case OPERANDS_COMMANDS:
+		if (options->repetition.compares && options->operands.n < 2)
+			return "--compare takes two or more commands, each in quotes: --compare './old in.txt' './new "
+			       "in.txt'";
+		return options->repetition.compares || has_command ? NULL
+		                                                   : "repeated runs need a command: -r 10 -- ./app";
+	case OPERANDS_RECORDINGS:
+		return options->operands.n == 2 ? NULL : "--diff takes two recordings: --diff before.rec after.rec";
+	case OPERANDS_PATTERN:
+		return options->operands.n > 1 || has_command ? "--list takes one pattern; quote it if it has wildcards"
+		                                              : NULL;
+	default:
+		return NULL;
+	}
+}
+
+/* "-" stands for this descriptor. */
+static int stat_named(const char *path, int fd, struct stat *status)
+{
+	return strcmp(path, "-") == 0 ? fstat(fd, status) : stat(path, status);
+}
+
+/* Whether a path that is written names the same file as one that is read from, or written to, `other_fd`. */
+static bool is_same_file(const char *written, const char *other, int other_fd)
+{
+	struct stat first, second;
+
+	if (!written || !other)
+		return false;
+	if (stat_named(written, STDOUT_FILENO, &first) || stat_named(other, other_fd, &second))
+		return strcmp(written, other) == 0;
+	return S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+/* Where batch output goes; NULL if nowhere. */
+static const char *output_path(const struct options *options)
+{
+	if (options_write_file(options))
+		return options->output.path;
+	return options_stream_recording(options) ? NULL : "-";
+}
+
+static const char *find_danger_to_files(const struct options *options)
+{
+	const char *output = output_path(options), *record = options->settings.record.path,
+		   *replay = options->settings.replay.path;
+	bool destroys_recording =
+		is_same_file(output, record, STDOUT_FILENO) || is_same_file(output, replay, STDIN_FILENO);
+	bool runs_command = options->settings.command || options->mode == MODE_RUNS;
+
+	vec_each(operand, &options->operands)
+		destroys_recording |= modes[options->mode].operands == OPERANDS_RECORDINGS &&
+		                      is_same_file(output, *operand, STDIN_FILENO);
+	if (is_same_file(record, replay, STDIN_FILENO))
+		return "--record names the recording that is replayed, and would destroy it";
+	if (destroys_recording)
+		return "-o names the recording itself, and would destroy it";
+	if (runs_command && (is_same_file(output, "-", STDIN_FILENO) || is_same_file(record, "-", STDIN_FILENO)))
+		return "the output names the file that is the command's input, and would destroy it";
+	if (!output && options->format_given)
+		return "--record - takes stdout, so --format needs -o FILE";
+	return NULL;
+}
+
+static const char *find_fault_of_values(const struct options *options)
+{
+	const struct settings *settings = &options->settings;
+
+	if (settings->live.initial_delay_ms < 0 && !settings->live.control)
+		return "-D -1 waits to be enabled, and so needs --control";
+	if (options->output.fold && settings->view > VIEW_THREAD)
+		return "--fold joins processes or threads: use it with --view process or --view thread";
+	if (settings->profile.debuginfod && linkage_is_static)
+		return "--debuginfod needs libdebuginfod, which a static grouptop cannot load\n"
+		       "  Install the debug symbols, or use a grouptop from plain 'make'.";
+	return NULL;
+}
+
+int options_check(const struct options *options, struct error *error)
+{
+	vec_each(given, &options->given)
+		if (check_use(options, given, error) < 0)
+			return -EINVAL;
+
+	const char *fault = find_fault_of_operands(options) ?: find_danger_to_files(options);
+
+	fault = fault ?: find_fault_of_values(options);
+	return fault ? error_set(error, EINVAL, "%s", fault) : check_format(options, error);
+}

@@ -1,0 +1,13 @@
+/* What else must hold, beside the mode, for an option to take effect. */
+#pragma once
+
+#include "cli/options.h"
+
+struct requirement {
+	bool (*holds)(const struct options *options);
+	const char *unless; /* ends "--x is not used by batch mode ..." */
+};
+
+extern const struct requirement needs_recording, needs_command, needs_counts, needs_no_profile, needs_profile,
+	needs_sampling, needs_selection, needs_ranking, needs_table, needs_document, needs_source_lines, needs_stacks,
+	needs_csv, needs_open_runs;
