@@ -250,3 +250,11 @@ void frame_add_unwatched(struct frame *frame, struct slice_key key, uint64_t ns)
 		slice_times(frame, slice)[g].running += key.flags ? 0 : ns;
 	}
 }
+
+bool frame_has_unwatched_time(const struct frame *frame)
+{
+	vec_each(slice, &frame->slices)
+		if (slice->key.flags && slice->cpu_ns)
+			return true;
+	return false;
+}

@@ -236,6 +236,7 @@ void frame_put_task(struct frame *frame, const struct task *task);
 void frame_merge_slice(struct frame *frame, struct slice_key key, const struct frame *from, size_t at);
 /* Adds time that no group watched. The key's flags say why; with none, there was nothing to open. */
 void frame_add_unwatched(struct frame *frame, struct slice_key key, uint64_t ns);
+bool frame_has_unwatched_time(const struct frame *frame);
 
 const struct task *frame_task(const struct frame *frame, struct task_id id);
 const struct frame_cgroup *frame_cgroup(const struct frame *frame, uint64_t id);

@@ -56,11 +56,13 @@ static void mark_ancestors(struct family *family, const struct relative *named)
 static enum kinship kinship_by_descent(const struct family *family, const struct frame *frame,
                                        const struct task *leader)
 {
-	int32_t parent = leader->origin.creator ?: leader->ppid;
+	/* Some recordings name a process as its own creator, after an exec by one of its threads. */
+	int32_t creator = leader->origin.creator == leader->id.pid ? 0 : leader->origin.creator;
+	int32_t parent = creator ?: leader->ppid;
 	const struct relative *known = find_latest(family, parent);
 
 	/* A start is known to a clock tick, so one of 0 may be after the run began. */
-	if (!leader->id.pid_start && !leader->origin.creator && !layout_is_of_command(frame->layout))
+	if (!leader->id.pid_start && !creator && !layout_is_of_command(frame->layout))
 		return KIN_STRANGER;
 
 	enum kinship kinship = known ? known->kinship : KIN_STRANGER;
@@ -68,7 +70,7 @@ static enum kinship kinship_by_descent(const struct family *family, const struct
 	 */
 	bool may_adopt = parent <= INIT_PID || (!known && layout_is_of_command(frame->layout)) ||
 	                 (family->may_have_orphans && (!known || known->is_ancestor));
-	bool may_be_orphan = !leader->origin.creator && leader->id.pid_start && may_adopt;
+	bool may_be_orphan = !creator && leader->id.pid_start && may_adopt;
 
 	return kinship == KIN_STRANGER && may_be_orphan ? KIN_UNKNOWN : kinship;
 }
@@ -120,6 +122,7 @@ static void add_task(struct family *family, const struct frame *frame, const str
 {
 	const struct scope *scope = &settings->scope;
 
+	*keyed_add(&family->holders, task->id.tid) = (struct holder){ task->id.tid, task->id.tid_start, task->exited };
 	if (pid_list_has(&scope->pids, task->id.tid) || pid_list_has(&scope->tids, task->id.tid))
 		index_add(&family->named_starts, &task->id.tid, sizeof(task->id.tid), task->id.tid_start);
 	if (task->id.pid == task->id.tid && (scope->pids.n || settings->replay.process_names.n))
@@ -157,8 +160,21 @@ enum kinship family_judge(const struct family *family, struct task_id id, const 
 	return at == INDEX_NONE ? KIN_STRANGER : family->processes.at[at].kinship;
 }
 
+bool family_identify(const struct family *family, struct task_id *id)
+{
+	const struct holder *leader = keyed_find(&family->holders, id->pid);
+	const struct holder *thread = keyed_find(&family->holders, id->tid);
+
+	if (!leader || leader->has_exited || (thread && thread->has_exited))
+		return false;
+	id->pid_start = leader->start;
+	id->tid_start = thread ? thread->start : 0;
+	return true;
+}
+
 void family_free(struct family *family)
 {
+	keyed_free(&family->holders);
 	index_free(&family->by_task);
 	index_free(&family->by_pid);
 	index_free(&family->named_starts);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/keyed.h"
 #include "frame/frame.h"
 #include "monitor/settings.h"
 
@@ -19,6 +20,13 @@ struct relative {
 	bool is_ancestor; /* of one that is named, so it may adopt the family's orphans */
 };
 
+/* The last task that had an id. */
+struct holder {
+	int32_t tid;
+	uint32_t start;
+	bool has_exited;
+};
+
 /* Zeroed is empty. */
 struct family {
 	struct index by_task; /* of processes */
@@ -26,7 +34,8 @@ struct family {
 	struct index by_pid;       /* a place in `latest` */
 	VEC(size_t) latest;        /* in `processes`: of the last process with that id */
 	struct index named_starts; /* by an id of -p or -t, that of the first task which had it */
-	bool may_have_orphans;     /* one of it has ended, or some process came and went unseen */
+	KEYED(struct holder, tid) holders;
+	bool may_have_orphans; /* one of it has ended, or some process came and went unseen */
 	uint64_t read_until_ns;
 };
 
@@ -34,4 +43,7 @@ bool family_is_wanted(const struct settings *settings);
 /* For every frame from the first on. It passes over one that it has had. */
 void family_add_frame(struct family *family, const struct frame *frame, const struct settings *settings);
 enum kinship family_judge(const struct family *family, struct task_id id, const struct settings *settings);
+/* Fills in the starts of a task that is known by its ids alone. False unless the frames so far have its process alive.
+ */
+bool family_identify(const struct family *family, struct task_id *id);
 void family_free(struct family *family);

@@ -96,6 +96,10 @@ static enum sample_verdict judge_sample(void *context, const struct sample_origi
 		const struct task *leader = leader_with(narrowing, origin->pid);
 		struct task_id id = { origin->pid, origin->tid, leader ? leader->id.pid_start : 0, 0 };
 
+		/* Samples are read after the counts, so this may be a newborn, and its id one that is used again. */
+		if (narrowing->family && family_is_wanted(narrowing->settings) &&
+		    !family_identify(narrowing->family, &id))
+			return SAMPLE_UNSURE;
 		return judge_in_place(narrowing, origin, task_slice(id));
 	}
 

@@ -113,7 +113,7 @@ static size_t threads_attached(const struct attach *attach)
 	return attach->all.n / attach->cpu_rings->all.n;
 }
 
-void attach_extend(struct attach *attach, scope_threads *listed)
+void attach_extend(struct attach *attach, scope_threads *listed, uint64_t listed_ticks)
 {
 	pid_t self = getpid();
 	size_t n = 0;
@@ -129,7 +129,9 @@ void attach_extend(struct attach *attach, scope_threads *listed)
 	attach->is_settled = n == 0;
 	attach->left_out = 0;
 	vec_each(thread, listed) {
-		if (attached_has(&attach->attached, thread->tid))
+		/* Closing events takes long enough for a listed id to go to a stranger. */
+		if (attached_has(&attach->attached, thread->tid) ||
+		    task_is_replaced_since(thread->pid, thread->tid, listed_ticks))
 			continue;
 		privilege_raise();
 		int status = threads_attached(attach) < attach->threads_max ? attach_thread(attach, thread) : -EMFILE;
@@ -192,7 +194,7 @@ int attach_open(struct attach *attach)
 	for (int try = 0; try < LISTING_TRIES && !attach->all.n && !attach->is_settled; try++) {
 		scope_threads listed = scope_list_threads(attach->scope, true);
 
-		attach_extend(attach, &listed);
+		attach_extend(attach, &listed, procfs_ticks_now());
 		vec_free(&listed);
 	}
 	if (attach->all.n)

@@ -38,7 +38,7 @@ struct attach {
  */
 int attach_open(struct attach *attach);
 /* Attaches to the listed threads that have no events. List them before the drain, which tells of births. */
-void attach_extend(struct attach *attach, scope_threads *listed);
+void attach_extend(struct attach *attach, scope_threads *listed, uint64_t listed_ticks);
 /* The group whose sampler has this id, or NULL. */
 struct sampled_group *attach_find(const struct attach *attach, uint64_t event, const struct sample_events **events);
 /* Before a drain: notes the events whose threads, and all that inherited them, have exited. */

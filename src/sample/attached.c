@@ -86,12 +86,19 @@ bool attached_accepts(struct attached_threads *attached, pid_t tid, uint32_t ser
 	return thread->serial == serial && !thread->has_left;
 }
 
-static bool is_alive(void *item, void *unused)
+static bool has_not_gone(void *item, void *unused)
 {
 	const struct attached_thread *thread = item;
 
 	(void)unused;
-	return thread->seen || !task_has_exited(0, thread->tid);
+	return !thread->has_gone;
+}
+
+void attached_forget_gone(struct attached_threads *attached)
+{
+	if (attached->any_gone)
+		keyed_sweep(&attached->threads, has_not_gone, NULL);
+	attached->any_gone = false;
 }
 
 void attached_review(struct attached_threads *attached, const scope_threads *listed, bool by_rule)
@@ -107,9 +114,12 @@ void attached_review(struct attached_threads *attached, const scope_threads *lis
 		if (thread->has_exited)
 			attached_forget(attached, target->pid, target->tid);
 	}
-	keyed_sweep(&attached->threads, is_alive, NULL);
 	attached->any_left = false;
 	vec_each(thread, &attached->threads) {
+		thread->has_gone |= !thread->seen && task_has_exited(0, thread->tid);
+		attached->any_gone |= thread->has_gone;
+		if (thread->has_gone)
+			continue;
 		/* One that was born after the listing is where its parent was. */
 		thread->has_left = by_rule && (!thread->seen || thread->has_left);
 		attached->any_left |= thread->has_left;

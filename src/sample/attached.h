@@ -13,13 +13,14 @@ struct attached_thread {
 	bool has_exited;      /* by the records */
 	bool has_hung_up;     /* an exit was recorded, yet it runs on */
 	bool is_stale;        /* it may have no events, as when its id is a newborn's now */
+	bool has_gone;        /* from /proc; its last samples may still be in a ring */
 	bool has_left;        /* it has inherited events, but is now another user's or in another cgroup */
 };
 
 /* Zeroed is empty. */
 struct attached_threads {
 	KEYED(struct attached_thread, tid) threads;
-	bool any_left;
+	bool any_left, any_gone;
 	int hung_up_checks; /* drains until such a thread has had time to show that it is well */
 };
 
@@ -40,6 +41,8 @@ void attached_note(struct attached_threads *attached, pid_t pid, pid_t tid, bool
 bool attached_exec(struct attached_threads *attached, pid_t tid);
 /* After a drain: whether any thread has lost its events. It can then be attached to again. */
 bool attached_take_hung_up(struct attached_threads *attached);
-/* Forgets threads that have gone. With `by_rule`, those that live but are not listed have left the scope. */
+/* After a drain: forgets the threads that had gone before it. */
+void attached_forget_gone(struct attached_threads *attached);
+/* Notes threads that have gone. With `by_rule`, those that live but are not listed have left the scope. */
 void attached_review(struct attached_threads *attached, const scope_threads *listed, bool by_rule);
 void attached_free(struct attached_threads *attached);

@@ -229,6 +229,7 @@ void sampler_drain(struct sampler *sampler)
 
 	bool chores = now >= sampler->chores_due || sampler->has_moves, lists = needs_listing(sampler, chores);
 	scope_threads listed = lists ? scope_list_threads(sampler->attach.scope, true) : (scope_threads){ 0 };
+	uint64_t listed_ticks = procfs_ticks_now();
 
 	if (sampler->attach.by_thread && (chores || sampler->exit_checks))
 		attach_note_ended(&sampler->attach);
@@ -236,6 +237,7 @@ void sampler_drain(struct sampler *sampler)
 	sampler->saw_birth &= !lists;
 	note_moves(sampler);
 	cpu_rings_drain(&sampler->cpu_rings, take_record, sampler);
+	attached_forget_gone(&sampler->attach.attached);
 	attach_close_ended(&sampler->attach, sampler->request.times);
 	count_losses(sampler);
 	/* Twice, since the first spares those that were born since the last. */
@@ -243,7 +245,7 @@ void sampler_drain(struct sampler *sampler)
 		attached_review(&sampler->attach.attached, &listed, true);
 	sampler->request.times->lacks_counts |= sampler->has_moves;
 	if (lists) {
-		attach_extend(&sampler->attach, &listed);
+		attach_extend(&sampler->attach, &listed, listed_ticks);
 		sampler->request.times->has_gap |= !sampler->attach.is_settled;
 	}
 	if (attached_take_hung_up(&sampler->attach.attached)) {

@@ -174,7 +174,9 @@ void task_names_note_as(struct task_names *names, const struct task *task, uint6
 	if (task->id.pid != task->id.tid)
 		return;
 	known->task.ppid = known->task.ppid ?: task->ppid;
-	known->task.origin.creator = known->task.origin.creator ?: task->origin.creator;
+	/* A thread that has become the leader by an exec was made by its own process. */
+	if (!known->task.origin.creator && task->origin.creator != task->id.pid)
+		known->task.origin.creator = task->origin.creator;
 	note_real_user(known, task->origin.real_user);
 	if (names->detailed && named_at == known->named_at && task->origin.effective_user) {
 		set_users(names, known, task->origin.real_user - 1, task->origin.effective_user - 1);

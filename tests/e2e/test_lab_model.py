@@ -58,6 +58,13 @@ ONCE_FAILED_WITH_WAITS = {
     555654774: USUAL,   # a thread leaves the scope in its sleep, and is moved back to another cgroup as it runs
     555654637: USUAL,   # a tick within a reading puts the threads ahead of their cgroup by more than a brief child ran
     127245421: NEWEST,  # a process is born outside the scope, and is moved in before it is found
+    881370599: OLDEST,  # a command's orphan ends while grouptop is stopped, and stays a zombie
+    881370677: OLDEST,  # a user's listed thread ends, and its id goes to a stranger while its events are closed
+    413639894: NEWEST,  # a thread that has left the profiled cgroup ends with samples still in a ring
+    413639378: NEWEST,  # a stranger with the id of -p is born between the counts and the profile
+    413639594: NEWEST,  # a daemon that was never found runs for a moment
+    610525454: USUAL,   # a process that has read from the disk is moved into the scope
+    610525458: USUAL,   # a newborn's thread execs before the first reading, and the recording is narrowed to its family
 }
 SCENARIOS = [*map(generate, [*range(len(WAYS) + 4), *ONCE_FAILED_WITH_WAITS]), *map(generate_crowded, ONCE_FAILED_ON),
              *map(generate_uncrowded, ONCE_FAILED)]

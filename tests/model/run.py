@@ -4,7 +4,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from harness import GROUPTOP
+from harness import BUILD, GROUPTOP
 from harness.lab import Case, boot
 from harness.process import parse_frames
 
@@ -99,6 +99,15 @@ def judge_guest(scenario, guest):
     return judge.exact
 
 
+def _keep(scenario, files):
+    """A race may not come again, so the first failure's script, log, output and recording stay in build/model."""
+    folder = BUILD / "model" / str(scenario.seed)
+    if not folder.exists():
+        folder.mkdir(parents=True)
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
+
+
 def run_all(machine, scenarios):
     """In one boot. For each, what judge_guest gives, or why it failed."""
     cases = [Case(machine, guest_script(machine, scenario), timeout=60) for scenario in scenarios]
@@ -113,6 +122,7 @@ def run_all(machine, scenarios):
             outcomes.append(judge_guest(scenario, guests[case]))
         except AssertionError as wrong:
             outcomes.append(str(wrong))
+            _keep(scenario, guests[case].files if case in guests else {})
     return outcomes
 
 

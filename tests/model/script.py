@@ -145,10 +145,11 @@ class Script:
             return
         for each in threads:
             del self.tasks[each.number]
-        self.add("exit", task.number, touched=tuple(threads))
         reaper = next((each for each in self.tasks.values() if each.process == task.parent), None)
-        # A command's orphans are grouptop's to reap.
-        if reaper or not (is_command and task.in_family):
+        # A command's orphans are grouptop's to reap, and stay zombies while it is stopped.
+        is_reaped = reaper or not (is_command and task.in_family)
+        self.add("exit", task.number, touched=tuple(threads), zombie=None if is_reaped else task)
+        if is_reaped:
             self.add("reap", reaper.number if reaper else -1, task.number, touched=(reaper,) if reaper else (),
                      exiting=tuple(threads))
             self.free_ids += [task.number, task.process] if task.identity != task.process else [task.number]

@@ -5,6 +5,8 @@
 
 #include <setjmp.h>
 #include <stdarg.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
@@ -238,6 +240,25 @@ static void a_thread_that_leaves_the_scope_stops_counting(void **state)
 	attached_free(&attached);
 }
 
+static void a_thread_that_left_and_ended_is_known_until_its_samples_are_drained(void **state)
+{
+	struct attached_threads attached = { 0 };
+	pid_t child = fork();
+
+	(void)state;
+	if (child == 0)
+		_exit(0);
+	attached_add(&attached, child, 0);
+	attached_review(&attached, &(scope_threads){ 0 }, true);
+	attached_review(&attached, &(scope_threads){ 0 }, true);
+	assert_int_equal(waitpid(child, NULL, 0), child);
+	attached_review(&attached, &(scope_threads){ 0 }, true);
+	assert_false(attached_accepts(&attached, child, 1));
+	attached_forget_gone(&attached);
+	assert_null(attached_find(&attached, child));
+	attached_free(&attached);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -250,6 +271,7 @@ int main(void)
 		cmocka_unit_test(time_off_the_cpu_is_no_part_of_a_throttled_stretch),
 		cmocka_unit_test(a_thread_attached_twice_counts_once),
 		cmocka_unit_test(a_thread_that_leaves_the_scope_stops_counting),
+		cmocka_unit_test(a_thread_that_left_and_ended_is_known_until_its_samples_are_drained),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

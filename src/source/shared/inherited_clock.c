@@ -68,14 +68,6 @@ bool inherited_clock_is_ahead(const struct inherited_clock *clock)
 	return clock->dummies.n && clock->unexplained_ns > SLACK_NS;
 }
 
-static bool has_unwatched_time(const struct frame *frame)
-{
-	vec_each(slice, &frame->slices)
-		if (slice->key.flags && slice->cpu_ns)
-			return true;
-	return false;
-}
-
 void inherited_clock_settle(struct inherited_clock *clock, struct frame *frame)
 {
 	/* The source may be ahead by what ran while it read. Any more would hide later gaps. */
@@ -89,7 +81,7 @@ void inherited_clock_settle(struct inherited_clock *clock, struct frame *frame)
 		            "descendants ran that were not found: they ended between two looks, or their parents did");
 	}
 	/* The length of a gap is an estimate. Whatever it fell short by would show later, as a gap that never was. */
-	if (clock->dummies.n && has_unwatched_time(frame))
+	if (clock->dummies.n && frame_has_unwatched_time(frame))
 		inherited_clock_rebase(clock);
 	clock->unexplained_ns = MAX(clock->unexplained_ns, -(int64_t)ahead_ns);
 }

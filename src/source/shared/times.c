@@ -253,11 +253,25 @@ static bool share_io(struct timed_task *task, const struct proc_times *now, bool
 	return whole;
 }
 
+static uint64_t age_ns_of(const struct proc_times *now)
+{
+	return (procfs_ticks_now() - now->stat.start_ticks) * procfs_tick_ns();
+}
+
+/* It was born before the interval and was not in the scope at its start, so its totals are in part from outside. */
+static bool has_entered(const struct times *times, const struct frame *frame, const struct timed_task *task,
+                        const struct proc_times *now)
+{
+	bool can_enter = times->setup->scope->cgroup || times->setup->scope->has_user;
+
+	return can_enter && !task->is_known && age_ns_of(now) > frame->interval_ns + frame->skew_ns;
+}
+
 /* The rest of its life in the interval it was blocked. /proc says what for only of the wait that is under way. */
 static void share_blocked(const struct frame *frame, const struct timed_task *task, const struct proc_times *now,
                           struct task_stats *stats)
 {
-	uint64_t age_ns = (procfs_ticks_now() - now->stat.start_ticks) * procfs_tick_ns();
+	uint64_t age_ns = age_ns_of(now);
 
 	if ((!task->is_known && age_ns > frame->interval_ns + frame->skew_ns) || now->stat.is_exiting)
 		return;
@@ -337,7 +351,7 @@ static struct task_stats stats_of_runner(const struct times *times, const struct
 
 	task->reason = WAIT_RUNNING;
 	stats.lacking &= whole ? ~MEMBERS_OF_MODES : ~0;
-	if (!task->ran || share_io(task, now, whole, stats.of))
+	if (!task->ran || share_io(task, now, whole && !has_entered(times, frame, task, now), stats.of))
 		stats.lacking &= ~MEMBERS_OF_IO;
 	if (now->lacks_children)
 		stats.lacking |= MEMBERS_OF_MODES | MEMBERS_OF_IO;

@@ -114,6 +114,18 @@ static void doubt_ended(struct thread_source *source, bool has_unseen_time, bool
 	}
 }
 
+static void doubt_orphans(struct thread_source *source, struct frame *frame)
+{
+	bool has_unwatched_time =
+		inherited_clock_is_ahead(source->context->setup.inherited) || frame_has_unwatched_time(frame);
+
+	if (!orphans_may_have_run(&source->orphans, &source->task_list, has_unwatched_time))
+		return;
+	thread_source_add_missed(source, task_slice((struct task_id){ 0 }), 1, 0);
+	notices_add(&frame->notices, NOTICE_INFO,
+	            "a process ran briefly that may be a descendant whose parent ended; the BPF source sees them all");
+}
+
 /* Time that is on no process that was found. */
 static void add_unseen(struct thread_source *source, struct frame *frame)
 {
@@ -185,6 +197,7 @@ static void thread_read(void *state, struct frame *frame)
 	thread_source_read_processes(source);
 	topdown_reset_next_interval(&source->topdown_reset);
 	add_unseen(source, frame);
+	doubt_orphans(source, frame);
 	notices_extend(&frame->notices, &source->outside->notices);
 	frame_unref(source->outside);
 	task_list_sweep(&source->task_list, &source->plan);

@@ -5,6 +5,7 @@
 #include "source/shared/topdown_reset.h"
 #include "source/thread/cgroup_clock.h"
 #include "source/thread/fd_budget.h"
+#include "source/thread/orphans.h"
 #include "source/thread/reaping.h"
 
 #define CLOCK_LAG_NS (10 * NS_PER_MS) /* a tick at the slowest rate */
@@ -16,6 +17,7 @@ struct thread_source {
 	struct task_list task_list;
 	struct fd_budget budget;
 	struct reaping reaping;
+	struct orphans orphans;
 	struct cgroup_clock cgroup_clock;
 	struct cgroup_moves *moves;
 	uint64_t forks;     /* the machine's, less those that were found, at the last reading */

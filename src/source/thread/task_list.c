@@ -250,6 +250,7 @@ static void list_processes(struct task_list *task_list)
 			(struct process){ .pid = folder->id,
 			                  .start = find_start(task_list, folder->id, folder->id),
 			                  .inode = folder->inode,
+			                  .is_newborn = task_list->started,
 			                  .chosen = !narrow };
 		*vec_push(&born) = folder->id;
 		task_list->births += task_list->started;
@@ -333,6 +334,7 @@ void task_list_sweep(struct task_list *task_list, struct counters_plan *plan)
 				process->threads.at[threads - 1] = *thread;
 		}
 		process->threads.n = threads;
+		process->is_newborn = false;
 		if (process->gone)
 			vec_free(&process->threads);
 		else

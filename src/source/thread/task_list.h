@@ -41,12 +41,14 @@ struct process {
 	bool in_scope;      /* and of the right user, with some thread in the right cgroup */
 	bool partly;        /* only its threads named by -t */
 	bool gone, was_busy;
-	bool is_exiting;   /* its leader ran into its exit in this interval */
-	bool thread_ended; /* in this interval, so that its clock explains the others' time only roughly */
-	bool lost_thread;  /* one ended unnoticed, so another may have been born unnoticed */
-	uint64_t clock_ns; /* when its threads were last read */
-	uint64_t cold_ns;  /* see idle_skip.c; 0: unknown */
-	unsigned rest;     /* intervals until idle_skip.c tries again */
+	bool is_newborn;    /* it was born, and found, since the last reading */
+	bool may_be_orphan; /* see orphans.h */
+	bool is_exiting;    /* its leader ran into its exit in this interval */
+	bool thread_ended;  /* in this interval, so that its clock explains the others' time only roughly */
+	bool lost_thread;   /* one ended unnoticed, so another may have been born unnoticed */
+	uint64_t clock_ns;  /* when its threads were last read */
+	uint64_t cold_ns;   /* see idle_skip.c; 0: unknown */
+	unsigned rest;      /* intervals until idle_skip.c tries again */
 	size_t n_hot;
 	uint64_t reaped_ns; /* CPU time of the children it has waited for */
 	uint64_t reaped_faults;
