@@ -23,8 +23,9 @@ static int choose(const struct ini_entry *entry, const char *const *words, struc
 	for (int i = 0; words[i]; i++)
 		if (strcasecmp(entry->value, words[i]) == 0)
 			return i;
-	for (int i = 0; words[i]; i++)
-		mem_append(&list, "%s%s", !i ? "" : words[i + 1] ? ", " : " or ", words[i]);
+	mem_append(&list, "%s", words[0]);
+	for (int i = 1; words[i]; i++)
+		mem_append(&list, "%s%s", words[i + 1] ? ", " : " or ", words[i]);
 	error_set(error, EINVAL, "%s must be %s, not '%.80s'", entry->key, list, entry->value);
 	free(list);
 	return -EINVAL;

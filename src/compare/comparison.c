@@ -25,15 +25,14 @@ void comparison_start(struct comparison *comparison, const struct report *report
 		vec_each(column, &columns) {
 			const struct member *member = column->member;
 
-			*vec_push(&command->results) = (struct result){
-				mem_strdup(column->name),
-				mem_strdup(named_column_unit(column)),
-				member ? mem_printf("%s%s", member->user ? "u" : "", member->kernel ? "k" : "") : NULL,
-				!member,
-				named_column_sense(column),
-				.depth = column->depth,
-				.filter = member ? mem_strdup(member_filter(member)) : NULL
-			};
+			*vec_push(&command->results) =
+				(struct result){ mem_strdup(column->name),
+				                 mem_strdup(named_column_unit(column)),
+				                 member ? mem_strdup(modes_name(member->user, member->kernel)) : NULL,
+				                 !member,
+				                 named_column_sense(column),
+				                 .depth = column->depth,
+				                 .filter = member ? mem_strdup(member_filter(member)) : NULL };
 		}
 	}
 	named_columns_free(&columns);

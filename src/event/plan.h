@@ -44,6 +44,14 @@ struct member {
 	enum support support[TYPES_MAX]; /* by core type; all alike outside a GROUP_CORE */
 };
 
+/* "uk", "u", "k" or "". */
+static inline const char *modes_name(bool user, bool kernel)
+{
+	static const char *const names[2][2] = { { "", "k" }, { "u", "uk" } };
+
+	return names[user][kernel];
+}
+
 struct plan_slot {
 	struct perf_event_attr attr; /* what to count; disabled, inherit and read_format are left to whoever opens it */
 	int member;                  /* within the group; -1 for a helper such as an added `slots` */

@@ -8,8 +8,6 @@
 #include <errno.h>
 #include <strings.h>
 
-/* Rows that the cumulative display keeps for tasks that have exited. */
-#define EXITED_KEPT 4096
 #define SPEED_LEAST (1.0 / 64)
 #define SPEED_MOST 1024.0
 
@@ -57,7 +55,7 @@ void monitor_take(struct monitor *monitor, struct frame *frame)
 {
 	frame_check(frame, monitor->replay.excerpt.step_ns > 0);
 	if (monitor->settings->needs.is_interactive)
-		frame_sum_add(&monitor->total, frame, EXITED_KEPT);
+		frame_sum_add(&monitor->total, frame, EXITED_KEPT_ON_SCREEN);
 	timeline_push(&monitor->timeline, frame, monitor->paused);
 	monitor->pending |= WAKE_FRAME;
 }

@@ -6,7 +6,7 @@
 
 #include <errno.h>
 
-#define BINS 4096
+#define BINS 4096 /* many for each column of a terminal, and the same memory at any length */
 
 static const char *formula_name(const struct report *report, struct column_id column)
 {

@@ -2,8 +2,8 @@
 #include "base/clock.h"
 #include "monitor/state.h"
 
-#define FIRST_INTERVAL_NS (200 * NS_PER_MS)
-#define MEMBERS_FITTING_TWICE 2 /* on any PMU */
+#define FIRST_INTERVAL_NS (200 * NS_PER_MS) /* so that the screen soon has a profile, with samples enough */
+#define MEMBERS_FITTING_TWICE 2             /* on any PMU */
 
 struct profiler *monitor_profiler(const struct monitor *monitor)
 {

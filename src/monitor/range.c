@@ -7,8 +7,6 @@
 
 #include <errno.h>
 
-#define EXITED_KEPT 4096
-
 /* Damage leaves a gap, which marks a sum as partial. */
 static struct frame *next_frame(struct excerpt *part)
 {
@@ -53,7 +51,7 @@ struct frame *monitor_sum_range(struct monitor *monitor, struct time_range range
 		is_cut |= sum && !frame_sum_continues(sum, frame);
 		replay_bind(monitor, &part, frame);
 		frame_check(frame, false);
-		frame_sum_add(&sum, frame, EXITED_KEPT);
+		frame_sum_add(&sum, frame, EXITED_KEPT_ON_SCREEN);
 	}
 	if (is_cut)
 		frame_sum_mark_gap(sum);
@@ -108,5 +106,7 @@ int monitor_load_profile(struct monitor *monitor, const struct time_range *range
 	}
 	excerpt_close(&part);
 	profiler_tick(monitor->profiler, AGEING_KEEP);
-	return !any || !profiler_layout(monitor->profiler) ? -ENOENT : continues ? 0 : -EAGAIN;
+	if (!any || !profiler_layout(monitor->profiler))
+		return -ENOENT;
+	return continues ? 0 : -EAGAIN;
 }

@@ -11,6 +11,9 @@
 #include "scope/targets.h"
 #include "source/counting.h"
 
+/* Rows that a sum keeps for tasks that have exited. The least busy of any more go to (other). */
+#define EXITED_KEPT_ON_SCREEN 4096
+
 struct live {
 	struct counting counting;
 	struct child child;

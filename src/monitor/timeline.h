@@ -3,8 +3,8 @@
 
 #include "frame/frame.h"
 
-#define TIMELINE_BYTES ((size_t)16 << 20)
-#define TIMELINE_FRAMES 1000
+#define TIMELINE_BYTES ((size_t)16 << 20) /* of frames that the screen can go back through */
+#define TIMELINE_FRAMES 1000              /* a quarter of an hour at the default interval */
 
 struct timeline {
 	VEC(struct frame *) frames; /* oldest first */

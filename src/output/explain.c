@@ -82,10 +82,12 @@ static void examine_limits(struct diagnosis *diagnosis)
 	getrlimit(RLIMIT_MEMLOCK, &diagnosis->locked_bytes);
 	vec_each(group, &diagnosis->plan->groups) {
 		vec_each(instance, &group->instances) {
-			const struct cpuset *cpus = group->kind == GROUP_UNCORE  ? &instance->cpus
-			                            : instance->type == TYPE_ALL ? &machine->online
-			                                                         : &machine->types[instance->type].cpus;
+			const struct cpuset *cpus = &machine->online;
 
+			if (group->kind == GROUP_UNCORE)
+				cpus = &instance->cpus;
+			else if (instance->type != TYPE_ALL)
+				cpus = &machine->types[instance->type].cpus;
 			needed += instance->slots.n * (size_t)cpuset_count(cpus);
 		}
 	}
@@ -189,7 +191,7 @@ const char *explain_modes(const struct plan_group *group, const struct plan_inst
 		bool user = slot->member < 0 ? !slot->attr.exclude_user : group->members.at[slot->member].user;
 		bool kernel = slot->member < 0 ? !slot->attr.exclude_kernel : group->members.at[slot->member].kernel;
 
-		return user ? (kernel ? "uk" : "u") : (kernel ? "k" : "");
+		return modes_name(user, kernel);
 	}
 	return NULL;
 }

@@ -35,7 +35,7 @@ const char *export_pmu(const struct layout *layout, int type)
 
 const char *export_modes(const struct member *member)
 {
-	return member->user ? member->kernel ? "uk" : "u" : member->kernel ? "k" : "";
+	return modes_name(member->user, member->kernel);
 }
 
 void export_put_raw(FILE *out, const struct count *count, const char *null)

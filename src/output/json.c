@@ -23,16 +23,21 @@ struct entry {
 	int group, type;
 };
 
+static const char *describe_member(const struct member *member, enum field field)
+{
+	if (field == FIELD_NAME)
+		return member->name;
+	if (field == FIELD_UNIT)
+		return member->unit;
+	return field == FIELD_MEANING ? member->meaning : export_modes(member);
+}
+
 static void put_field(struct json *json, const struct entry *entry, int m, enum field field)
 {
 	const struct member *member = &entry->layout->members.at[m];
 
 	if (!entry->row) {
-		json_text(json, NULL,
-		          field == FIELD_NAME      ? member->name
-		          : field == FIELD_UNIT    ? member->unit
-		          : field == FIELD_MEANING ? member->meaning
-		                                   : export_modes(member));
+		json_text(json, NULL, describe_member(member, field));
 		return;
 	}
 

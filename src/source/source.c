@@ -321,6 +321,13 @@ bool source_serves(const struct source *source, enum view view)
 	return source->kind == SOURCE_THREAD || (source->kind == SOURCE_LAUNCH && view == VIEW_PROCESS);
 }
 
+static const char *advice_for(int refusal)
+{
+	if (refusal == -EMFILE)
+		return ". Count fewer events, or have root raise the hard limit on descriptors.";
+	return refusal == -ENOSPC ? ". There are more breakpoints than the CPU has room for." : "";
+}
+
 bool source_counts_anything(const struct source *source, struct error *error)
 {
 	const struct machine *machine = source->context.setup.machine;
@@ -341,10 +348,7 @@ bool source_counts_anything(const struct source *source, struct error *error)
 		error_set(error, 0, "%s", advice);
 		free(advice);
 	} else {
-		error_set(error, 0, "the groups cannot be opened: %s%s", strerror(-refusal),
-		          refusal == -EMFILE ? ". Count fewer events, or have root raise the hard limit on descriptors."
-		          : refusal == -ENOSPC ? ". There are more breakpoints than the CPU has room for."
-		                               : "");
+		error_set(error, 0, "the groups cannot be opened: %s%s", strerror(-refusal), advice_for(refusal));
 	}
 	return false;
 }

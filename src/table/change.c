@@ -40,5 +40,7 @@ struct number change_percent(double percent)
 
 enum style change_style(double difference, int sense)
 {
-	return !sense ? STYLE_WARN : sense * difference > 0 ? STYLE_BAD : STYLE_GOOD;
+	if (!sense)
+		return STYLE_WARN;
+	return sense * difference > 0 ? STYLE_BAD : STYLE_GOOD;
 }

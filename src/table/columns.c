@@ -221,13 +221,16 @@ static void add_metric(struct table *table, const struct metric *metric, int typ
 	                          metric->is_time_share && beside_others && !is_time ? "%" : "",
 	                          (on_type ? on_type->crosses_groups : metric->crosses_groups) ? "!" : "");
 	bool is_whole = metric->is_time_share && format->whole_shares;
+	int width = COUNT_WIDTH;
 
+	if (is_time)
+		width = MEMBER_WIDTH;
+	else if (is_ipc(metric))
+		width = IPC_WIDTH;
+	else if (is_whole)
+		width = SHARE_WIDTH + (table->report->frame->cpus.n > 9);
 	if (!metric->hidden && !is_foreign && !has_column(table, id))
-		table_add_column(table, id, header,
-		                 is_time          ? MEMBER_WIDTH
-		                 : is_ipc(metric) ? IPC_WIDTH
-		                 : is_whole       ? SHARE_WIDTH + (table->report->frame->cpus.n > 9)
-		                                  : COUNT_WIDTH);
+		table_add_column(table, id, header, width);
 	free(header);
 	if (share == TOPDOWN_SHARES - 1)
 		table_add_column(table, (struct column_id){ COLUMN_BAR, metric->group, type }, "",

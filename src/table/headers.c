@@ -90,7 +90,11 @@ static const char *kind_of_columns(const struct table *table, const struct colum
 		return totals ? "time" : "% of time";
 	if (bytes)
 		return totals ? "I/O bytes" : "I/O bytes/s";
-	return !rates ? NULL : !totals ? "per second" : any_time ? "total" : "count";
+	if (!rates)
+		return NULL;
+	if (!totals)
+		return "per second";
+	return any_time ? "total" : "count";
 }
 
 char *table_answer_title(const struct table *table, int index, int type, const struct column *first)

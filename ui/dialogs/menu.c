@@ -158,7 +158,10 @@ static void draw_item(struct ui *ui, size_t position, int text_columns, int y)
 	if (menu->is_usable && !item->probed)
 		item->greyed = !menu->is_usable(ui, item);
 	item->probed = true;
-	line_add(line, STYLE_ACCENT, strings_has(&menu->marked, item->text) ? "* " : item->greyed ? "x " : "  ");
+	if (strings_has(&menu->marked, item->text))
+		line_add(line, STYLE_ACCENT, "* ");
+	else
+		line_add(line, STYLE_ACCENT, item->greyed ? "x " : "  ");
 	line_add_field(line, STYLE_STRONG, item->text, text_columns, ALIGN_LEFT, ui->glyphs);
 	line_add(line, STYLE_PLAIN, "  ");
 	line_add_field(line, STYLE_PLAIN, item->note, ui->terminal.width - line->width, ALIGN_LEFT, ui->glyphs);

@@ -79,11 +79,14 @@ static int hand_over(const struct bpf_source *source, int cpu, size_t g)
 
 	for (int i = 0; i < (int)counter->fds.n && !status; i++) {
 		bool is_clock = i == (int)counter->instance->slots.n;
-		int member = is_clock ? -1 : counter->instance->slots.at[i].member;
-		int number = is_clock ? source->of_clock[g] : member < 0 ? -1 : numbers[member];
+		int number = -1;
 
-		if (!is_clock && counter->instance->slots.at[i].is_witness)
+		if (is_clock)
+			number = source->of_clock[g];
+		else if (counter->instance->slots.at[i].is_witness)
 			number = *witness_on(source, setup->machine->cpus[cpu].type, g);
+		else if (counter->instance->slots.at[i].member >= 0)
+			number = numbers[counter->instance->slots.at[i].member];
 		if (number >= 0)
 			status = bpf_load_set_counter(source->load, cpu, (unsigned)number, counter->fds.at[i]);
 	}

@@ -16,15 +16,15 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#define ENTRIES_PER_CPU 2048
-#define ENTRIES_LEAST 16384
-#define ENTRIES_MOST 262144
-#define WIDE_SUM 129 /* counters. The tables are allocated whole, so wider sums get fewer entries */
-#define BATCH_BYTES 65536
+#define ENTRIES_PER_CPU 2048 /* one is a thread on a CPU in an interval; a build makes hundreds */
+#define ENTRIES_LEAST 16384  /* a few CPUs may serve thousands of threads */
+#define ENTRIES_MOST 262144  /* the tables are the kernel's memory, and are allocated whole */
+#define WIDE_SUM 129         /* counters. The tables are allocated whole, so wider sums get fewer entries */
+#define BATCH_BYTES 65536    /* of values in one system call, which then costs little beside them */
 #define BATCH_KEYS 256
-#define EXECS_SHARE 16 /* of the entries, for command lines */
-#define EXITS_SHARE 4
-#define COPY_TRIES 8
+#define EXECS_SHARE 16    /* of the entries, for command lines */
+#define EXITS_SHARE 4     /* of the entries, for threads that exit in one interval */
+#define COPY_TRIES 8      /* for an entry that its thread changes while it is copied */
 #define CHOSEN_LATER 1024 /* descendants that are born while the programs are loaded */
 
 struct bpf_load {

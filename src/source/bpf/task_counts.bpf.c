@@ -338,7 +338,7 @@ int on_clone(struct bpf_raw_tracepoint_args *context)
 SEC("raw_tp/sched_wakeup_new")
 int on_fork(struct bpf_raw_tracepoint_args *context)
 {
-	__u32 pid = bpf_get_current_pid_tgid() >> 32, cpu = bpf_get_smp_processor_id();
+	__u32 pid = pid_of(bpf_get_current_pid_tgid()), cpu = bpf_get_smp_processor_id();
 	__u64 child = context->args[0], *slot = slot_in(&verdicts, child), self = bpf_get_current_task();
 	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
 	__u32 *count = slot_in(&births, child);
@@ -381,7 +381,7 @@ int on_move(struct bpf_raw_tracepoint_args *context)
 	if (moved == self) {
 		end_timeslice(state, cpu, state->watching, 1);
 		start_timeslice(state, self);
-	} else if (ids >> 32 == (__u32)ids || !context->args[3]) {
+	} else if (pid_of(ids) == (__u32)ids || !context->args[3]) {
 		/* The task that runs here was not among those that moved. */
 		state->moves++;
 	}
@@ -425,7 +425,7 @@ static __always_inline void copy_arguments(__u64 task)
 {
 	__u64 ids = bpf_get_current_pid_tgid(), mm = 0, range[2] = { 0 };
 	struct task_counts_task *known = bpf_map_lookup_elem(&tasks, &task);
-	struct task_counts_process key = { ids >> 32, process_start(ids >> 32, known) };
+	struct task_counts_process key = { pid_of(ids), process_start(pid_of(ids), known) };
 	struct task_counts_cpu *zeros = after_last_cpu();
 	struct task_counts_arguments *copy;
 
@@ -488,7 +488,7 @@ static __always_inline void note_exec(struct bpf_raw_tracepoint_args *context __
 {
 	__u64 task = bpf_get_current_task();
 
-	if (config.command && bpf_get_current_pid_tgid() >> 32 == config.command)
+	if (config.command && pid_of(bpf_get_current_pid_tgid()) == config.command)
 		join_command(task);
 	if (config.copies_arguments)
 		copy_arguments(task);

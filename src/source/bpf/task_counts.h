@@ -3,12 +3,12 @@
 
 #include "source/bpf/task_waits.h"
 
-#define TASK_COUNTS_COUNTERS_MAX 512
-#define TASK_COUNTS_VERDICTS 4096  /* a power of two */
-#define TASK_COUNTS_TIMED_EVERY 61 /* a prime, so as not to fall into step with a few tasks that alternate */
+#define TASK_COUNTS_COUNTERS_MAX 512 /* a core type's; the verifier must walk the loop over them */
+#define TASK_COUNTS_VERDICTS 4096    /* a power of two */
+#define TASK_COUNTS_TIMED_EVERY 61   /* a prime, so as not to fall into step with a few tasks that alternate */
 #define TASK_COUNTS_NAME_SIZE 16
-#define TASK_COUNTS_ARGUMENTS_MAX 2044
-#define TASK_COUNTS_AGAIN 1 /* from a flush, when it interrupted another */
+#define TASK_COUNTS_ARGUMENTS_MAX 2044 /* bytes: 2 KiB with their length */
+#define TASK_COUNTS_AGAIN 1            /* from a flush, when it interrupted another */
 
 /* Constant once loaded, so the verifier drops what is not asked for. */
 struct task_counts_config {

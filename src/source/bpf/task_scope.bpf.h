@@ -20,6 +20,12 @@
 		return 0;                                                                                              \
 	}
 
+/* The kernel's helper gives the process's id in the upper half, and the thread's in the lower. */
+static __always_inline __u32 pid_of(__u64 ids)
+{
+	return ids >> 32;
+}
+
 const volatile struct task_counts_config config = { 0 };
 /* How often any task was moved to another cgroup, plus one. */
 __u64 moves = 1;
@@ -127,7 +133,7 @@ static __always_inline int is_family(__u32 pid, const struct task_counts_task *k
 /* A thread that execs takes over its leader's id and start. */
 static __always_inline __u64 start_of(__u64 ids, const struct task_counts_task *known)
 {
-	return known && ids >> 32 != (__u32)ids ? known->start : process_start(ids >> 32, known);
+	return known && pid_of(ids) != (__u32)ids ? known->start : process_start(pid_of(ids), known);
 }
 
 static __always_inline int is_in_narrow_scope(__u64 ids, __u64 task)
@@ -140,7 +146,7 @@ static __always_inline int is_in_narrow_scope(__u64 ids, __u64 task)
 	if (!slot || *slot == (task | IS_FAMILY))
 		return 1;
 	known = bpf_map_lookup_elem(&tasks, &task);
-	if (is_family(ids >> 32, known)) {
+	if (is_family(pid_of(ids), known)) {
 		*slot = task | IS_FAMILY;
 		return 1;
 	}
@@ -148,7 +154,7 @@ static __always_inline int is_in_narrow_scope(__u64 ids, __u64 task)
 	choice = config.by_tid ? bpf_map_lookup_elem(&chosen, &tid) : NULL;
 	if (choice && start_of(ids, known) < choice->thread_until)
 		return 1;
-	if (!config.command || ids >> 32 != config.command)
+	if (!config.command || pid_of(ids) != config.command)
 		*slot = task;
 	return 0;
 }
@@ -225,7 +231,7 @@ static __always_inline int find_key(struct task_counts_cpu *state, __u32 cpu, __
 	__u32 *born = slot_in(&births, task);
 	struct task_counts_cpu *all;
 
-	state->key.pid = ids >> 32;
+	state->key.pid = pid_of(ids);
 	state->key.tid = ids;
 	state->key.birth = hash_address(task) + (born ? *born : 0);
 	state->key.cpu = cpu;

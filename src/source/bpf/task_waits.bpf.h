@@ -98,10 +98,10 @@ static __always_inline void leave_cpu(struct task_counts_cpu *all, __u64 task, _
 		return;
 	}
 	known->tid = bpf_get_current_pid_tgid();
-	change_state(all, known, now, was,
-	             state  ? find_reason(state) & STATE_MASK
-	             : next ? WAIT_RUNQUEUE
-	                    : WAIT_RUNNING);
+
+	__u32 runnable = next ? WAIT_RUNQUEUE : WAIT_RUNNING;
+
+	change_state(all, known, now, was, state ? find_reason(state) & STATE_MASK : runnable);
 	if (next && !state && all->waits.wants_breakdown)
 		add_part(task, TASK_WAITS_PREEMPTOR, next, 1, 0);
 }

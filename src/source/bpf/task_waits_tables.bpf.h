@@ -85,14 +85,14 @@ static __always_inline struct task_waits *add_waits(struct task_counts_cpu *all,
 	if (!known || known->first_at)
 		return known;
 	known->times.since = now << TASK_WAITS_STATE_BITS | state;
-	known->pid = ids >> 32;
+	known->pid = pid_of(ids);
 	known->tid = known->first_tid = ids;
 	known->before = before;
 	known->last_kind = CALL_UNKNOWN;
 	known->call = before == TASK_WAITS_BORN ? TASK_WAITS_NO_CALL : TASK_WAITS_EARLIER_CALL;
 	if (born) {
 		known->start = born->start;
-		known->pid_start = process_start(ids >> 32, born);
+		known->pid_start = process_start(pid_of(ids), born);
 	}
 	barrier();
 	known->first_at = now;

@@ -4,7 +4,7 @@
 
 #include "source/bpf/runnable.h"
 
-#define LONG_WAIT_NS (100 * NS_PER_MS)
+#define LONG_WAIT_NS (100 * NS_PER_MS) /* for a CPU: rare enough to be worth checking in /proc */
 #define STATE_MASK ((1U << TASK_WAITS_STATE_BITS) - 1)
 
 _Static_assert(TASK_WAITS_COMPAT == SYSCALL_COMPAT && (int)TASK_WAITS_SYSCALL == BREAKDOWN_SYSCALL, "shared values");

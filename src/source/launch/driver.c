@@ -19,6 +19,9 @@
 #define FAULT_NS 1500 /* to free the page again */
 #define KIB_NS 25     /* to unmap it at an exit, if it was inherited */
 #define SLACK_NS (5 * NS_PER_MS)
+#define SLACK_SHARE 20 /* of the CPU time: for interrupts, which the two clocks treat differently */
+/* While the command runs, its switches and faults are not known, so only the loss of most of its time is told. */
+#define SEEN_SHARE_WHILE_RUNNING 4
 
 struct launch {
 	struct source_context *context;
@@ -56,9 +59,9 @@ static uint64_t time_past_perf(const struct launch *launch, const struct rusage 
 static uint64_t least_to_be_seen(const struct launch *launch, const struct rusage *usage, uint64_t *used_ns)
 {
 	if (!usage)
-		return since(*used_ns / 4, SLACK_NS);
+		return since(*used_ns / SEEN_SHARE_WHILE_RUNNING, SLACK_NS);
 	*used_ns = since(timeval_ns(usage->ru_utime) + timeval_ns(usage->ru_stime), launch->before_ns);
-	return since(*used_ns, *used_ns / 20 + SLACK_NS + time_past_perf(launch, usage));
+	return since(*used_ns, *used_ns / SLACK_SHARE + SLACK_NS + time_past_perf(launch, usage));
 }
 
 /* NULL while the command runs: only at its end is it known how often it and its descendants switched. */

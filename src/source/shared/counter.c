@@ -8,7 +8,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define READ_TRIES 50
+#define READ_PAUSE_US 100
+#define READ_TRIES 50 /* 5 ms in all, which outlasts the copying of a group at a fork */
 /* Mapped pages count against the user's locked memory, which a profile's rings need too. */
 #define PAGES_KEPT 16
 
@@ -60,9 +61,8 @@ int counter_open(struct counter *counter, const struct plan_instance *instance, 
 		if (i == counter->implied)
 			continue;
 
-		struct perf_event_attr attr =
-			i < n_slots ? instance->slots.at[i].attr
-				    : perf_software_attr(instance ? PERF_COUNT_SW_TASK_CLOCK : PERF_COUNT_SW_DUMMY);
+		uint64_t helper = instance ? PERF_COUNT_SW_TASK_CLOCK : PERF_COUNT_SW_DUMMY;
+		struct perf_event_attr attr = i < n_slots ? instance->slots.at[i].attr : perf_software_attr(helper);
 
 		attr.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 		/* Only the leader is read for the group, which leaves the members for counter_is_idle. */
@@ -88,7 +88,7 @@ static int read_group(const struct counter *counter, uint64_t now[READ_VALUES + 
 	     (got = read(counter->fds.at[0], now, (READ_VALUES + COUNTER_SLOTS_MAX) * sizeof(*now))) < 0 &&
 	     errno == ECHILD && tries < READ_TRIES;
 	     tries++)
-		usleep(100);
+		usleep(READ_PAUSE_US);
 	if (got <= 0)
 		return got ? -errno : -EBUSY;
 	return now[READ_NR] == counter->fds.n ? 0 : -ENODEV;

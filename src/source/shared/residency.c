@@ -2,12 +2,13 @@
 
 /* Enabling a group on a running task costs it this much at most; a rotation off the counters takes a millisecond. */
 #define SWITCH_ON_NS 20000
+#define SWITCH_ON_SHARE 100 /* nor does that excuse more than this share of a very short run */
 /* Skew never excuses more than this share, or it could hide real multiplexing. */
 #define SKEW_SHARE 8
 
 bool residency_accounts_for(uint64_t part, uint64_t whole, uint64_t skew)
 {
-	return part + MIN(skew, whole / SKEW_SHARE) + MIN(SWITCH_ON_NS, whole / 100) >= whole;
+	return part + MIN(skew, whole / SKEW_SHARE) + MIN(SWITCH_ON_NS, whole / SWITCH_ON_SHARE) >= whole;
 }
 
 struct group_time residency_apply(struct group_time kernel, struct cpumap_time cpumap)

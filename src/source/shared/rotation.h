@@ -53,5 +53,5 @@ void dummy_groups_step(struct dummy_groups *dummies, const struct source_setup *
 long dummy_groups_descriptors(const struct dummy_groups *dummies);
 void dummy_groups_close(struct dummy_groups *dummies);
 
-#define DUMMY_GROUPS_MAX 15
+#define DUMMY_GROUPS_MAX 15 /* and so the longest delay, in ticks; each takes descriptors */
 #define DUMMY_GROUP_DESCRIPTORS 2

@@ -6,7 +6,7 @@
 
 #include <errno.h>
 
-#define SLOW_START_NS 100000
+#define SLOW_START_NS 100000 /* enabling took so long that the thread may have changed its core type meanwhile */
 
 /* One reading of all of a thread's counters; the groups' own are in the plan's scratch arrays. */
 struct pass {

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <unistd.h>
 
-#define WINDOW_NS (10 * NS_PER_MS)
-#define COST_SHARE 200 /* the reads may take this fraction of one CPU */
+#define WINDOW_NS (10 * NS_PER_MS) /* the shortest mean time between resets, each an interrupt */
+#define COST_SHARE 200             /* the reads may take this fraction of one CPU */
 /* Each rounds by half a step at most, of a past that is on average half the window: a point in all. */
 #define HARMLESS_SWITCHES 10
 /* With so many, a window can keep the shares of its start through any change. */

@@ -7,9 +7,9 @@
 
 #include <errno.h>
 
-#define TEND_EVERY_NS (25 * NS_PER_MS)
-#define TEND_IDLE_EVERY_NS (100 * NS_PER_MS)
-#define TEND_COST_SHARE 400 /* looking for new threads may take this fraction of one CPU */
+#define TEND_EVERY_NS (25 * NS_PER_MS)       /* while threads are being born, since each is missed until it is found */
+#define TEND_IDLE_EVERY_NS (100 * NS_PER_MS) /* otherwise, when a look mostly finds nothing */
+#define TEND_COST_SHARE 400                  /* looking for new threads may take this fraction of one CPU */
 
 static void update_budget(struct thread_source *source, bool may_evict)
 {

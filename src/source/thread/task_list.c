@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-#define MANY_THREADS 500
+#define MANY_THREADS 500 /* from which on a look at each would cost more than opening its group */
 
 /* One that is gone stays until it has been read, beside any that has taken over its id. */
 static struct process *find_process(const struct task_list *task_list, size_t among, pid_t pid)
