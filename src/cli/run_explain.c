@@ -2,6 +2,7 @@
 #include "cli/run.h"
 #include "metric/selection.h"
 #include "output/explain.h"
+#include "scope/targets.h"
 
 #include <errno.h>
 
@@ -46,6 +47,8 @@ int run_explain(struct options *options)
 	struct error error;
 	int status = settings_open_machine(settings, &machine, &error);
 
+	if (!status && scope_is_given(&settings->scope))
+		status = targets_check(&settings->scope, machine, &error);
 	if (status) {
 		machine_close(machine);
 		return run_fail(status, &error);

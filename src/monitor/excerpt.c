@@ -266,10 +266,13 @@ int excerpt_write(const struct excerpt *excerpt, struct record_writer *writer, s
                   struct error *error)
 {
 	uint64_t time_ns = frame->time_ns;
+	struct record_setup setup = excerpt->setup;
 
+	if (excerpt->settings->view_given)
+		setup.view = excerpt->settings->view;
 	*start_ns = MIN(*start_ns, since(time_ns, frame->interval_ns));
 	frame->time_ns -= *start_ns;
-	record_follow_setup(writer, &excerpt->setup, frame);
+	record_follow_setup(writer, &setup, frame);
 
 	int status = record_write(writer, frame, error);
 

@@ -82,33 +82,42 @@ static enum sample_verdict judge_in_place(struct narrowing *narrowing, const str
 	return narrowing->is_unsure ? SAMPLE_UNSURE : SAMPLE_UNWANTED;
 }
 
+/* For a thread that has no slice in the frame. */
+static enum sample_verdict judge_uncounted(struct narrowing *narrowing, const struct sample_origin *origin)
+{
+	const struct task *leader = leader_with(narrowing, origin->pid);
+	struct task_id id = { origin->pid, origin->tid, leader ? leader->id.pid_start : 0, 0 };
+
+	/* Samples are read after the counts, so this may be a newborn, and its id one that is used again. */
+	if (narrowing->family && family_is_wanted(narrowing->settings) && !family_identify(narrowing->family, &id))
+		return SAMPLE_UNSURE;
+	return judge_in_place(narrowing, origin, task_slice(id));
+}
+
 /* A sample knows its ids and its CPU. The rest is in the slices, which may disagree if its thread moved. */
 static enum sample_verdict judge_sample(void *context, const struct sample_origin *origin)
 {
 	struct narrowing *narrowing = context;
 	size_t at = index_find(&narrowing->first_places, &origin->tid, sizeof(origin->tid));
+	enum sample_verdict verdict = SAMPLE_UNSURE;
+	bool has_place = false;
 
 	if (!origin->program)
 		return SAMPLE_UNWANTED;
 	if (!origin->tid)
 		return judge_in_place(narrowing, origin, (struct slice_key){ .kind = SLICE_IDLE });
-	if (at == INDEX_NONE) {
-		const struct task *leader = leader_with(narrowing, origin->pid);
-		struct task_id id = { origin->pid, origin->tid, leader ? leader->id.pid_start : 0, 0 };
+	for (; at != INDEX_NONE; at = narrowing->places.at[at].next) {
+		if (narrowing->places.at[at].key.pid != origin->pid)
+			continue;
 
-		/* Samples are read after the counts, so this may be a newborn, and its id one that is used again. */
-		if (narrowing->family && family_is_wanted(narrowing->settings) &&
-		    !family_identify(narrowing->family, &id))
+		enum sample_verdict here = judge_in_place(narrowing, origin, narrowing->places.at[at].key);
+
+		if (has_place && here != verdict)
 			return SAMPLE_UNSURE;
-		return judge_in_place(narrowing, origin, task_slice(id));
+		verdict = here;
+		has_place = true;
 	}
-
-	enum sample_verdict verdict = judge_in_place(narrowing, origin, narrowing->places.at[at].key);
-
-	while ((at = narrowing->places.at[at].next) != INDEX_NONE)
-		if (judge_in_place(narrowing, origin, narrowing->places.at[at].key) != verdict)
-			return SAMPLE_UNSURE;
-	return verdict;
+	return has_place ? verdict : judge_uncounted(narrowing, origin);
 }
 
 static bool is_of_family(struct narrowing *narrowing, const struct slice_key *key)

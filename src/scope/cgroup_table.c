@@ -10,6 +10,9 @@
 
 /* A runtime may write its files after it has made the cgroup. */
 #define NAMING_TRIES 3
+/* Throttled time that is read later than both of these after the counters cannot be put in one interval. */
+#define LATE_NS (20 * NS_PER_MS)
+#define LATE_SHARE 10 /* of the interval */
 
 struct known_cgroup {
 	uint64_t id, parent;
@@ -17,6 +20,7 @@ struct known_cgroup {
 	char *path;            /* NULL: looked for in vain */
 	char *name;            /* of its container or pod */
 	bool may_have_limit;   /* it had the cpu controller then */
+	bool was_read_late;    /* and had been throttled, perhaps in the interval after */
 	unsigned naming_tries;
 	uint64_t missed_at; /* the fill in which it was first looked for in vain */
 };
@@ -34,6 +38,7 @@ struct cgroup_table {
 	uint64_t newest;         /* ids only grow */
 	uint64_t newest_earlier; /* as it was before the last fill */
 	uint64_t fills;
+	uint64_t late_at; /* in the fill under way */
 };
 
 static void known_cgroup_free(struct known_cgroup *cgroup)
@@ -158,7 +163,11 @@ static uint64_t take_throttled_time(struct cgroup_table *table, struct known_cgr
 	known->may_have_limit = has_controller;
 	table->has_seen_controller |= has_controller;
 	known->throttled_ns = MAX(ns, before_ns);
-	return since(ns, before_ns);
+
+	bool is_unsure = known->was_read_late;
+
+	known->was_read_late = ns > before_ns && clock_now() > table->late_at;
+	return is_unsure || known->was_read_late ? COUNT_UNKNOWN : since(ns, before_ns);
 }
 
 static void add_with_ancestors(struct cgroup_table *table, struct frame *frame, uint64_t id)
@@ -185,11 +194,12 @@ static bool came_and_went(const struct cgroup_table *table, uint64_t id)
 	return id > table->newest_earlier && (!known || (!known->path && known->missed_at + 1 == table->fills));
 }
 
-void cgroup_table_fill(struct cgroup_table *table, struct frame *frame)
+bool cgroup_table_fill(struct cgroup_table *table, struct frame *frame, uint64_t read_at)
 {
 	uint64_t top = cgroups_id(table->mount, table->top), newest = table->newest;
 	bool is_stale = top && !find(table, top), has_missed_one = false;
 
+	table->late_at = read_at + MAX(LATE_NS, frame->interval_ns / LATE_SHARE);
 	vec_each(slice, &frame->slices)
 		is_stale |= slice->key.cgroup && !find(table, slice->key.cgroup);
 	if (is_stale)
@@ -214,6 +224,7 @@ void cgroup_table_fill(struct cgroup_table *table, struct frame *frame)
 		frame_add_cgroup(frame, top, table->top)->throttled_ns = COUNT_UNKNOWN;
 	table->newest_earlier = newest;
 	table->fills++;
+	return clock_now() <= table->late_at;
 }
 
 void cgroup_table_free(struct cgroup_table *table)

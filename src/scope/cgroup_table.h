@@ -11,6 +11,9 @@ struct cgroup_table *cgroup_table_new(const char *top);
 uint64_t cgroup_table_id(const struct cgroup_table *table, const char *path);
 /* NULL unless it was there when the table last looked. */
 const char *cgroup_table_path(const struct cgroup_table *table, uint64_t id);
-/* Adds the cgroups of the frame's slices, and their ancestors. */
-void cgroup_table_fill(struct cgroup_table *table, struct frame *frame);
+/*
+ * Adds the cgroups of the frame's slices, and their ancestors. `read_at` is when the counters were read. Returns false
+ * if it ends too long after that for throttled times to be of this interval.
+ */
+bool cgroup_table_fill(struct cgroup_table *table, struct frame *frame, uint64_t read_at);
 void cgroup_table_free(struct cgroup_table *table);

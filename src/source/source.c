@@ -163,10 +163,10 @@ static struct frame *read_counters(struct source *source, bool *held_up)
 	return frame;
 }
 
-/* Tasks' times are read from /proc after the counters, so the reading lasts until then. */
+/* For times that are read from files after the counters: the reading lasts until now. */
 static uint64_t prolong_reading(struct source *source)
 {
-	uint64_t ns = source->times ? since(clock_now(), source->read_at + source->reading_ns) : 0;
+	uint64_t ns = since(clock_now(), source->read_at + source->reading_ns);
 
 	source->reading_ns += ns;
 	return ns;
@@ -257,14 +257,15 @@ struct frame *source_read(struct source *source)
 	struct frame *frame = read_interval(source);
 	struct error refusal;
 
-	if (source->times)
+	if (source->times) {
 		times_fill(source->times, frame);
-	frame->skew_ns += prolong_reading(source);
+		frame->skew_ns += prolong_reading(source);
+	}
 	if (!is_lean(source))
 		task_names_fill(context->task_names, frame, context->setup.detailed && add_gauges(source, frame));
-	if (context->cgroups)
-		cgroup_table_fill(context->cgroups, frame);
-	else if (context->setup.view == VIEW_CGROUP)
+	if (context->cgroups && !cgroup_table_fill(context->cgroups, frame, source->read_at))
+		frame->skew_ns += prolong_reading(source);
+	if (!context->cgroups && context->setup.view == VIEW_CGROUP)
 		notices_add(&frame->notices, NOTICE_PROBLEM,
 		            "there are no cgroups to show: no cgroup2 file system is mounted");
 	explain_cgroups(&context->setup, frame);

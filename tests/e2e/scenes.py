@@ -26,6 +26,7 @@ class Group:
     kind: int = CORE
     support: dict = field(default_factory=dict)  # by member: YES, NO or DENIED for each core type
     user_only: bool = False
+    stored_ids: dict = field(default_factory=dict)  # by member, for kinds of a later release; NAME_max is a maximum
 
 
 @dataclass
@@ -60,7 +61,7 @@ class Scene:
         for group in groups:
             words = [word for name in group.members
                      for word in (name, "ns" if name == "task-clock" else "", not group.user_only,
-                                  *group.support.get(name, [YES] * len(types)))]
+                                  group.stored_ids.get(name, 0), *group.support.get(name, [YES] * len(types)))]
             name = "{" + ",".join(group.members) + "}" if len(group.members) > 1 else group.members[0]
             self._put("group", name, group.kind, len(group.members), *words)
         for metric in metrics:

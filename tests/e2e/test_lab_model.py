@@ -65,6 +65,9 @@ ONCE_FAILED_WITH_WAITS = {
     413639594: NEWEST,  # a daemon that was never found runs for a moment
     610525454: USUAL,   # a process that has read from the disk is moved into the scope
     610525458: USUAL,   # a newborn's thread execs before the first reading, and the recording is narrowed to its family
+    488750407: OLDEST,  # grouptop is stopped between the counters and the cgroups' throttled times
+    488750418: OLDEST,  # a thread that the counts missed has the id of -p
+    488750793: OLDEST,  # a new thread is found, and an exec ends it before it is read
 }
 SCENARIOS = [*map(generate, [*range(len(WAYS) + 4), *ONCE_FAILED_WITH_WAITS]), *map(generate_crowded, ONCE_FAILED_ON),
              *map(generate_uncrowded, ONCE_FAILED)]

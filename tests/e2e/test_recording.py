@@ -4,10 +4,12 @@ import json
 import resource
 import signal
 import struct
+import subprocess
 
 import pytest
 
 from harness import ROOT, counts, row, wait_until, workload
+from scenes import SOFTWARE, Group, Scene, Task
 
 EVENTS = ("-e", "{task-clock,page-faults}")
 PREAMBLE, HEADER = 16, 40
@@ -188,3 +190,31 @@ def test_a_hidden_metric_is_exported_and_recorded_and_has_no_column(grouptop, tm
         assert "half" in text and "twice" not in text
     entry = counts(grouptop.json("--replay", "run.rec", "--summary")[0]["total"])
     assert entry["metrics"]["twice"] == 2 * entry["value"][0] > 0
+
+
+def test_members_of_a_later_release_are_shown_by_name_and_kept(grouptop, tmp_path):
+    """In a scene each counts one a microsecond."""
+    ids = {"later_bytes": 900, "later_max": 901}
+    scene = Scene(Group(list(ids), SOFTWARE, stored_ids=ids), types=(("cpu", 2),))
+    path = scene.add(Task(10, "a", {0: 3}), Task(20, "b", {1: 5})).add(Task(10, "a", {0: 4})).write(tmp_path)
+    grouptop("--replay", path, "--record", "copy.rec").check()
+    for recording in path, "copy.rec":
+        frame, = grouptop.json("--replay", recording, "--summary")
+        assert frame["groups"][0]["members"] == list(ids)
+        assert counts(frame["total"])["value"] == [12000, 5000]
+        assert counts(row(frame, pid=10))["value"] == [7000, 4000]
+
+
+def test_the_number_of_threads_is_recorded_and_is_a_column_on_request(grouptop, spawn, terminal, config):
+    target = spawn(workload("profile_steps"), "idlers:6", "wait", "spin:60000", stdin=subprocess.PIPE,
+                   stdout=subprocess.PIPE)
+    target.stdout.readline()
+    target.stdin.close()
+    live = grouptop.json("-n", 2, "-d", 0.1, "-p", target.pid, "--view", "process", "--record", "run.rec")
+    assert [row(frame, pid=target.pid)["threads"] for frame in live] == [7, 7]
+    assert grouptop.json("--replay", "run.rec") == live
+    assert "THR" not in terminal("--replay", "run.rec", size=(200, 20)).wait("profile_steps")
+    (config / "config").write_text("show = threads\n")
+    screen = terminal("--replay", "run.rec", size=(200, 20)).wait("THR")
+    end = screen.line("THR").index("THR") + len("THR")
+    assert screen.line(f" {target.pid} root")[:end].endswith(" 7")

@@ -254,7 +254,8 @@ class Judge:
                    if deed.amount(THROTTLED)[1] and deed.began < end + 1000 * MS)
         assert found is None or least <= found <= most, f"throttled for {found}, and the truth is {least} to {most}"
         was_removed = any(line.text.startswith("rmdir") for line in self.lines)
-        assert found is not None or not most or was_removed, "the time throttled is not known"
+        is_late = frame["skew_ns"] > 20 * MS
+        assert found is not None or not most or was_removed or is_late, "the time throttled is not known"
 
     def check_frame(self, frame, start=None):
         """A sum that leaves out part of its time has a `start`, and must not pass for the whole."""

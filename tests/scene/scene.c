@@ -57,6 +57,9 @@ static void take_group(struct scene *scene)
 		member->canonical = member->name;
 		member->unit = text(scene);
 		member->kernel = number(scene);
+		member->unknown_kind = number(scene);
+		if (member->unknown_kind)
+			member->kind = strstr(member->name, "_max") ? MEMBER_UNKNOWN_MAXIMUM : MEMBER_UNKNOWN_AMOUNT;
 		for (int type = 0; type < scene->layout->n_types; type++)
 			member->support[type] = number(scene);
 	}

@@ -1,5 +1,6 @@
 /* --format text: tables for people. */
 #include "base/text.h"
+#include "metric/topdown.h"
 #include "output/explain.h"
 #include "output/format.h"
 #include "output/plain.h"
@@ -12,7 +13,12 @@
 static void write_counts(struct output *output, struct report *report)
 {
 	const struct output_options *options = output->options;
+	topdown_nodes nodes = topdown_list(report->metrics, options->td_level, NULL);
 
+	if (options->td_level && !nodes.n && !output->has_written)
+		notices_add(&output->remarks, NOTICE_PROBLEM,
+		            "--td-level has no top-down tree to show here: give it when recording too");
+	vec_free(&nodes);
 	output_rank(output, report);
 	fputs(output->has_written ? "\n" : "", output->out);
 	plain_print(output->out, report,

@@ -6,7 +6,8 @@
 
 #include <errno.h>
 
-#define SLOW_START_NS 100000 /* enabling took so long that the thread may have changed its core type meanwhile */
+/* A thread that ran so long while its groups were opened needs a baseline for its CPU maps too. */
+#define SLOW_START_NS 100000
 
 /* One reading of all of a thread's counters; the groups' own are in the plan's scratch arrays. */
 struct pass {

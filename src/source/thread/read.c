@@ -219,9 +219,13 @@ static int64_t read_unwatched(struct thread_source *source, struct process *proc
 
 		/* It may have been born in the scope, and moved out before it was found. */
 		bool may_have_left = !thread->run_ns && source->has_moves;
+		bool is_unread = thread->is_newborn && !thread->run_ns;
 
 		thread->recent_ns = account(process, thread, 0);
-		if (thread->recent_ns && locate(source, process, thread, &key))
+		/* It ended between being found and being read, and took its clock with it. */
+		if (is_unread && thread->run_ns == COUNT_UNKNOWN && thread->place.in_scope)
+			add_unwatched(source, thread, key_of(process, thread), 1);
+		else if (thread->recent_ns && locate(source, process, thread, &key))
 			add_unwatched(source, thread, key, thread->recent_ns);
 		else if (thread->recent_ns && may_have_left)
 			add_move(source, key);
