@@ -111,4 +111,8 @@ void batch_finish_profile(struct batch *batch)
 		                           settings->replay.from || settings->replay.to ? " between those times" : "",
 		                           wanted->options),
 		                 &error);
+	else if (!batch->has_profile && (batch->options->output.member || settings->profile.comm))
+		batch->status = run_fail(
+			error_set(&error, EINVAL, "--member and --comm are not used: the recording has no profile"),
+			&error);
 }

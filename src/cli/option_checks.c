@@ -22,6 +22,8 @@ static char *advice_for(const struct option_row *row)
 
 	if (row->advice)
 		return mem_strdup(row->advice);
+	if (row->asks & (ASKS_EXPLAIN | ASKS_LIST | ASKS_DIFF))
+		return mem_strdup("Run grouptop once for each.");
 	for (enum mode mode = 0; mode < MODES; mode++)
 		if (row->modes >> mode & 1)
 			add_to_list(&names, modes[mode].name, row->modes >> mode == 1);
@@ -36,14 +38,19 @@ static int check_use(const struct options *options, const struct given_option *g
 {
 	const struct option_row *row = given->row;
 	bool is_of_mode = row->modes >> options->mode & 1;
+	bool lacks_output = row->requires && row->requires->is_of_output && options_write_only_recording(options);
 
-	if (is_of_mode && (!row->requires || row->requires->holds(options)))
+	if (is_of_mode && !lacks_output && (!row->requires || row->requires->holds(options)))
 		return 0;
 
 	char *flag = given->flag[1] == '-' ? mem_printf("--%s", row->name) : mem_strdup(given->flag);
 	char *advice = advice_for(row);
 
-	if (is_of_mode)
+	if (is_of_mode && lacks_output)
+		error_set(error, EINVAL,
+		          "%s is not used by %s when it writes only a recording\n  Give it when replaying that.", flag,
+		          modes[options->mode].name);
+	else if (is_of_mode)
 		error_set(error, EINVAL, "%s is not used by %s %s", flag, modes[options->mode].name,
 		          row->requires->unless);
 	else

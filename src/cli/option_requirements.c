@@ -84,20 +84,50 @@ static bool has_open_number_of_runs(const struct options *options)
 	return !options->repetition.runs || options->repetition.budgets.n;
 }
 
-const struct requirement needs_recording = { has_recording, "without --record" };
-const struct requirement needs_command = {
-	has_command, "without a command\n  It holds a command on a core type. To show just one, use --hybrid PMU."
-};
-const struct requirement needs_counts = { has_counts, "without --record or --format html, which count beside it" };
-const struct requirement needs_no_profile = { has_no_profile, "with --profile" };
-const struct requirement needs_profile = { writes_profile, "without --profile" };
-const struct requirement needs_sampling = { samples_selection, "with --off-cpu, which times every wait" };
-const struct requirement needs_selection = { uses_selection, "with --off-cpu, which counts nothing else" };
-const struct requirement needs_ranking = { ranks_rows, "in this format: it is for counts, as text, CSV, JSON or HTML" };
-const struct requirement needs_table = { arranges_types, "in this format, which has each core type and their sum" };
-const struct requirement needs_document = { is_handed_over, "in this format: it is for HTML and Markdown" };
-const struct requirement needs_source_lines = { adds_lines, "in this format: it is for text and JSON" };
-const struct requirement needs_stacks = { chooses_member, "in this format: it is for folded stacks and HTML" };
-const struct requirement needs_csv = { has_separator, "in any format but CSV" };
-const struct requirement needs_open_runs = { has_open_number_of_runs,
-	                                     "where -r gives their number, and there is no budget" };
+static bool shows_formulas(const struct options *options)
+{
+	if (!options->settings.replay.path)
+		return uses_selection(options);
+	return !options_write_only_recording(options) &&
+	       (options->output.format->interval || options->mode == MODE_REPLAY_SCREEN);
+}
+
+/* On the screen they can be typed later. */
+static bool has_events(const struct options *options)
+{
+	return uses_selection(options) && (options->settings.selection.events.n || options->mode == MODE_SCREEN);
+}
+
+static bool may_use_bpf(const struct options *options)
+{
+	return has_counts(options) && options->settings.live.attribution != ATTRIBUTION_THREAD;
+}
+
+// clang-format off
+const struct requirement
+	needs_recording = { .holds = has_recording, .unless = "without --record" },
+	needs_command = { .holds = has_command, .unless = "without a command\n"
+	                  "  It holds a command on a core type. To show just one, use --hybrid PMU." },
+	needs_counts = { .holds = has_counts, .unless = "without --record or --format html, which count beside it" },
+	needs_bpf = { .holds = may_use_bpf, .unless = "with --attribution thread, or where nothing is counted" },
+	needs_no_profile = { .holds = has_no_profile, .unless = "with --profile" },
+	needs_profile = { .holds = writes_profile, .unless = "without --profile", .is_of_output = true },
+	needs_sampling = { .holds = samples_selection, .unless = "with --off-cpu, which times every wait" },
+	needs_selection = { .holds = uses_selection, .unless = "with --off-cpu, which counts nothing else" },
+	needs_events = { .holds = has_events, .unless = "without -e, or with --off-cpu" },
+	needs_formulas = { .holds = shows_formulas,
+	                   .unless = "with --off-cpu, for folded stacks, or where a replay is only saved" },
+	needs_ranking = { .holds = ranks_rows, .is_of_output = true,
+	                  .unless = "for this output: it is for rows of counts, as text, CSV, JSON or HTML" },
+	needs_table = { .holds = arranges_types, .is_of_output = true,
+	                .unless = "in this format, which has each core type and their sum" },
+	needs_document = { .holds = is_handed_over, .is_of_output = true,
+	                   .unless = "in this format: it is for HTML and Markdown" },
+	needs_source_lines = { .holds = adds_lines, .is_of_output = true,
+	                       .unless = "in this format: it is for text and JSON" },
+	needs_stacks = { .holds = chooses_member, .is_of_output = true,
+	                 .unless = "in this format: it is for folded stacks and HTML" },
+	needs_csv = { .holds = has_separator, .unless = "in any format but CSV" },
+	needs_open_runs = { .holds = has_open_number_of_runs,
+	                    .unless = "where -r gives their number, and there is no budget" };
+// clang-format on

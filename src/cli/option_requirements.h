@@ -6,8 +6,9 @@
 struct requirement {
 	bool (*holds)(const struct options *options);
 	const char *unless; /* ends "--x is not used by batch mode ..." */
+	bool is_of_output;  /* it also takes an output beside the recording */
 };
 
 extern const struct requirement needs_recording, needs_command, needs_counts, needs_no_profile, needs_profile,
 	needs_sampling, needs_selection, needs_ranking, needs_table, needs_document, needs_source_lines, needs_stacks,
-	needs_csv, needs_open_runs;
+	needs_csv, needs_open_runs, needs_formulas, needs_events, needs_bpf;

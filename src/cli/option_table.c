@@ -32,8 +32,8 @@
 
 #define OF_RECORDING "A recording has its groups and their formulas already; add formulas with -M."
 #define OF_RUNS "It is for repeated runs: add -r N or --compare, or leave it out to run the command once."
-#define WHEN_RECORDING "It is for live counts. For a recording, it applies when recording, beside --record."
-#define WHEN_SAMPLING "It needs --profile. For a recording, it applies when recording, beside --record."
+#define WHEN_RECORDING "It is for live counts. For a replay, it applies when recording, beside --record."
+#define WHEN_SAMPLING "It needs --profile, live. For a replay, it applies when recording, beside --record."
 #define OF_REPLAY "It picks a part of a recording, and needs --replay."
 
 // clang-format off
@@ -44,7 +44,7 @@ const struct option_row option_table[] = {
 	  .help = "events in perf's syntax; <a,b> or {a,b} is a group",
 	  .details = "With no events and no preset: the preset overview, or software where there is no PMU. "
 	             "The screen adds times and io." },
-	{ .name = "group-reads", .modes = PLANNING, .requires = &needs_selection, SETS(settings.selection.group_reads),
+	{ .name = "group-reads", .modes = PLANNING, .requires = &needs_events, SETS(settings.selection.group_reads),
 	  .help = "make each -e list one group, without braces" },
 	{ .name = "filter", .argument = "EXPR", .modes = PLANNING, .set = set_filter, .is_repeatable = true,
 	  .help = "count the tracepoints of the last -e only where this holds",
@@ -54,7 +54,7 @@ const struct option_row option_table[] = {
 	  .help = "ready groups with formulas, or the path of a preset file",
 	  .details = "--list preset names them." },
 	{ .letter = 'M', .name = "metric", .other_name = "metrics", .argument = "NAME[=FORMULA]",
-	  .modes = PLANNING | REPLAYS | DIFFS, .requires = &needs_selection, .set = add_metric, .is_repeatable = true,
+	  .modes = PLANNING | REPLAYS | DIFFS, .requires = &needs_formulas, .set = add_metric, .is_repeatable = true,
 	  .completion = COMPLETE_METRIC,
 	  .help = "a column worked out from members, or a known metric",
 	  .details = "Metrics such as ipc or tma_dram_bound, and groups of them such as TopdownL2, can have commas "
@@ -99,7 +99,7 @@ const struct option_row option_table[] = {
 	  .help = "how counts are put on tasks",
 	  .details = "thread opens a group for each thread. bpf loads a program that also sees the shortest tasks, "
 	             "and auto takes that where it is allowed." },
-	{ .name = "bpf-entries", .argument = "N", .modes = COUNTING, .requires = &needs_counts,
+	{ .name = "bpf-entries", .argument = "N", .modes = COUNTING, .requires = &needs_bpf,
 	  SETS(settings.live.bpf_entries), .most = BPF_ENTRIES_MOST, .advice = WHEN_RECORDING,
 	  .help = "the size of the BPF source's tables" },
 	{ .name = "core-type", .argument = "PMU", .modes = COUNTING, .requires = &needs_command,
@@ -108,10 +108,10 @@ const struct option_row option_table[] = {
 	  .help = "hold the command on the CPUs of this core type" },
 	{ .letter = 'D', .name = "initial-delay", .argument = "MS", .modes = COUNTING & ~IN(PROFILE),
 	  .requires = &needs_no_profile, .set = set_initial_delay,
-	  .advice = "It is for live counts, and not for a recording or a profile.",
+	  .advice = "It is for live counts, and not for a replay or a profile.",
 	  .help = "count from then on; with -1, once it is enabled" },
 	{ .name = "control", .argument = "fifo:CTL[,ACK]", .modes = COUNTING & ~IN(PROFILE), .requires = &needs_no_profile,
-	  SETS(settings.live.control), .advice = "It is for live counts, and not for a recording or a profile.",
+	  SETS(settings.live.control), .advice = "It is for live counts, and not for a replay or a profile.",
 	  .help = "take enable, disable, stop and ping from there, as perf does",
 	  .details = "fd: in place of fifo: takes descriptors." },
 
@@ -159,7 +159,8 @@ const struct option_row option_table[] = {
 	  .help = "one record for the whole run" },
 	{ .name = "sort", .argument = "COLUMN", .modes = INTERVALS | IN(DIFF_BATCH) | IN(EXPLAIN), .requires = &needs_ranking,
 	  .asks = ASKS_BATCH, SETS(output.sort), .words = "cpu name id",
-	  .help = "order the rows by a member, a metric, cpu, name or id" },
+	  .help = "order the rows by a member, a metric, cpu, name or id",
+	  .details = "A diff is ordered by the change in one of its columns." },
 	{ .name = "top", .argument = "N", .modes = INTERVALS | IN(DIFF_BATCH) | IN(EXPLAIN), .requires = &needs_ranking,
 	  .asks = ASKS_BATCH, .set = set_top,
 	  .help = "only the first N rows" },

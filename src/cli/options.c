@@ -174,10 +174,10 @@ static int take_options(struct options *options, int argc, char **argv, const st
 
 		struct given_option given = option_in(argv[before], id == '?' || id == ':' ? optopt : id);
 
+		if (id == '?' || !given.row)
+			return refuse_unknown(&given, grammar, mentions_profile(argv), error);
 		if (id == ':')
 			return refuse_lack_of_argument(&given, error);
-		if (id == '?')
-			return refuse_unknown(&given, grammar, mentions_profile(argv), error);
 		if (take_option(options, &given, error) < 0)
 			return -EINVAL;
 	}
@@ -199,6 +199,15 @@ bool options_stream_recording(const struct options *options)
 bool options_write_file(const struct options *options)
 {
 	return options->output.path && strcmp(options->output.path, "-") != 0;
+}
+
+bool options_write_only_recording(const struct options *options)
+{
+	const struct settings *settings = &options->settings;
+	bool only_saves = settings->record.path && settings->replay.path && !options->format_given &&
+	                  !options->output.path && !options->output.summary;
+
+	return !options_write_file(options) && (options_stream_recording(options) || only_saves);
 }
 
 static bool has_screen(const struct options *options)

@@ -60,6 +60,8 @@ bool options_has(const struct options *options, const char *name);
 bool options_stream_recording(const struct options *options);
 /* Whether -o names a file, and not stdout. */
 bool options_write_file(const struct options *options);
+/* With --record -, and for a replay that is saved with no word of an output. */
+bool options_write_only_recording(const struct options *options);
 void options_free(struct options *options);
 
 /* option_checks.c. Once the mode is resolved: refuses whatever it would not use, or could not do safely. */

@@ -147,15 +147,6 @@ static bool ends_by_itself(const struct batch *batch)
 	       batch->options->output.summary || scope_names_tasks(&settings->scope);
 }
 
-static bool writes_only_recording(const struct batch *batch)
-{
-	const struct options *options = batch->options;
-	bool only_saves = options->settings.record.path && !monitor_is_live(batch->monitor) && !options->format_given &&
-	                  !options->output.path && !options->output.summary;
-
-	return !options_write_file(options) && (options_stream_recording(options) || only_saves);
-}
-
 /* Nobody keeps what goes to a terminal or to /dev/null. */
 static bool takes_commands_redirection(const struct options *options)
 {
@@ -167,7 +158,7 @@ static bool takes_commands_redirection(const struct options *options)
 
 static int open_output(struct batch *batch, struct error *error)
 {
-	if (writes_only_recording(batch))
+	if (options_write_only_recording(batch->options))
 		return 0;
 	if (run_open_output(&batch->output, batch->options, output_sums_up(&batch->options->output), error))
 		return -EIO;

@@ -44,6 +44,7 @@ int run_explain(struct options *options)
 	const struct settings *settings = &options->settings;
 	struct machine *machine;
 	struct setup setup;
+	notices remarks = { 0 };
 	struct error error;
 	int status = settings_open_machine(settings, &machine, &error);
 
@@ -53,8 +54,12 @@ int run_explain(struct options *options)
 		machine_close(machine);
 		return run_fail(status, &error);
 	}
-	status =
-		setup_build(&setup, &settings->selection, machine, settings->profile.kind ? SETUP_SAMPLING : 0, &error);
+	if (settings->profile.kind)
+		status = profiler_build_setup(&setup, &settings->selection, machine, &remarks, &error);
+	else
+		status = setup_build(&setup, &settings->selection, machine, 0, &error);
+	notices_extend(&setup.plan.notices, &remarks);
+	notices_free(&remarks);
 	status = status ? run_fail(status, &error) : explain_setup(options, machine, &setup);
 	setup_free(&setup);
 	machine_close(machine);

@@ -72,11 +72,13 @@ static void take_commands(struct runner *runner, const struct options *options)
 static int report_failure(struct runner *runner, size_t command, int status)
 {
 	char *output = monitor_last_output(runner->monitor);
-	char *message = mem_printf("%s failed with status %d%s\n  --ignore-failure counts such runs too.",
-	                           runner->comparison.commands.at[command].text, status,
-	                           *output ? ", after writing the above" : "");
+	const char *text = runner->comparison.commands.at[command].text;
+	char *shown = text_printable(text, strlen(text));
+	char *message = mem_printf("%s failed with status %d%s\n  --ignore-failure counts such runs too.", shown,
+	                           status, *output ? ", after writing the above" : "");
 	size_t length = strlen(output);
 
+	free(shown);
 	if (length && output[length - 1] == '\n')
 		output[length - 1] = '\0';
 	if (length)

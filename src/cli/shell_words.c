@@ -17,8 +17,8 @@ static bool is_the_shells(const char *word)
 	return is_listed;
 }
 
-/* wordexp would give grouptop's own for $0, $$ and their like. */
-static bool has_special_parameter(const char *text)
+/* wordexp knows no comments, and would give grouptop's own for $0, $$ and their like. */
+static bool has_shell_syntax(const char *text)
 {
 	bool in_single = false, in_double = false;
 
@@ -29,6 +29,8 @@ static bool has_special_parameter(const char *text)
 			in_single = !in_single;
 		} else if (*text == '"' && !in_single) {
 			in_double = !in_double;
+		} else if (!in_single && (*text == '`' || (*text == '#' && !in_double))) {
+			return true;
 		} else if (*text == '$' && !in_single) {
 			char first = text[text[1] == '{' ? 2 : 1];
 
@@ -43,7 +45,7 @@ bool shell_words_split(const char *text, strings *argv)
 {
 	wordexp_t words;
 
-	if (strpbrk(text, "`#") || has_special_parameter(text) || wordexp(text, &words, WRDE_NOCMD))
+	if (has_shell_syntax(text) || wordexp(text, &words, WRDE_NOCMD))
 		return false;
 	for (size_t i = 0; i < words.we_wordc; i++)
 		strings_add(argv, words.we_wordv[i]);

@@ -1,5 +1,7 @@
 #include "compare/budget.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
@@ -125,15 +127,15 @@ static const char *find_obstacle(const struct budget *budget, const struct resul
 }
 
 /* For a mean that has changed by more than the budget. */
-static void judge_change(const struct budget *budget, const struct command_runs *command, const struct result *result,
+static void judge_change(const struct budget *budget, const char *shown, const struct result *result,
                          struct verdicts *verdicts)
 {
 	double mean = result->summary.mean, before = mean - result->change.difference;
 
 	if (result->change.significant) {
 		notices_add(&verdicts->broken, NOTICE_PROBLEM,
-		            "'%.200s' holds for %.200s: the mean went from %.6g to %.6g%s", budget->text, command->text,
-		            before, mean, result->unit);
+		            "'%.200s' holds for %.200s: the mean went from %.6g to %.6g%s", budget->text, shown, before,
+		            mean, result->unit);
 		return;
 	}
 	verdicts->needs_runs = true;
@@ -141,7 +143,7 @@ static void judge_change(const struct budget *budget, const struct command_runs 
 		&verdicts->unknown, NOTICE_PROBLEM,
 		"'%.200s' cannot be judged for %.200s: the mean went from %.6g to %.6g%s, which is past the budget, "
 		"but %zu runs vary too much to rule out chance. Raise --max-time, or budget something steadier.",
-		budget->text, command->text, before, mean, result->unit, result->summary.n);
+		budget->text, shown, before, mean, result->unit, result->summary.n);
 }
 
 static void judge(const struct budget *budget, const struct command_runs *command, struct verdicts *verdicts)
@@ -149,15 +151,17 @@ static void judge(const struct budget *budget, const struct command_runs *comman
 	const struct result *result = command_find(command, budget->name);
 	const struct change *change = &result->change;
 	const char *obstacle = find_obstacle(budget, result);
+	char *shown = text_printable(command->text, strlen(command->text));
 
 	if (obstacle)
 		notices_add(&verdicts->unknown, NOTICE_PROBLEM, "'%.200s' cannot be judged for %.200s: %s",
-		            budget->text, command->text, obstacle);
+		            budget->text, shown, obstacle);
 	else if (!budget->is_relative && is_beyond(budget, result->summary.mean))
 		notices_add(&verdicts->broken, NOTICE_PROBLEM, "'%.200s' holds for %.200s: the mean is %.6g%s",
-		            budget->text, command->text, result->summary.mean, result->unit);
+		            budget->text, shown, result->summary.mean, result->unit);
 	else if (budget->is_relative && is_beyond(budget, budget->is_percent ? change->percent : change->difference))
-		judge_change(budget, command, result, verdicts);
+		judge_change(budget, shown, result, verdicts);
+	free(shown);
 }
 
 struct verdicts budgets_judge(const budgets *list, const struct comparison *comparison)

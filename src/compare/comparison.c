@@ -1,6 +1,7 @@
 #include "compare/comparison.h"
 
 #include "base/command_line.h"
+#include "base/text.h"
 #include "compare/columns.h"
 
 #include <math.h>
@@ -45,7 +46,8 @@ void comparison_name_commands(struct comparison *comparison, bool by_text)
 	if (baseline->text)
 		baseline->name = by_text ? mem_strdup(baseline->text) : command_line_brief(baseline->text);
 	vec_each(command, &comparison->commands) {
-		command->name = by_text ? mem_strdup(command->text) : command_line_brief(command->text);
+		command->name = by_text ? text_printable(command->text, strlen(command->text))
+		                        : command_line_brief(command->text);
 		if (!by_text && comparison->commands.n > 1)
 			mem_append(&command->name, ", command %td", command - comparison->commands.at + 1);
 	}

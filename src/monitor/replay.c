@@ -83,13 +83,34 @@ static bool fits_later(const struct metric_def *def, const metric_defs *own, con
 	return fitted;
 }
 
-static int check_formulas(struct monitor *monitor, const struct layout *first, struct error *error)
+static bool fits_profile(const struct metric_def *def, const metric_defs *own, const struct frame *frame,
+                         struct error *error)
 {
-	vec_each(def, &monitor->replay.formulas)
-		if (!fits(def, &monitor->replay.formulas, &monitor->replay.excerpt.setup, first, error) &&
-		    !(monitor_is_of_file(monitor) &&
-		      fits_later(def, &monitor->replay.formulas, monitor->settings->replay.path)))
+	struct profiler *profiler = profiler_new(own, false);
+	bool fitted = profiler_load(profiler, frame, frame->profiles.at, NULL) &&
+	              profiler_check_formula(profiler, def, error) == 0;
+
+	profiler_close(profiler);
+	return fitted;
+}
+
+/* A profile has groups of its own. The screen and a report show both kinds, so there either will do. */
+static int check_formulas(struct monitor *monitor, const struct frame *first, struct error *error)
+{
+	const struct settings *settings = monitor->settings;
+	const metric_defs *own = &monitor->replay.formulas;
+	bool shows_both = settings->needs.is_interactive || settings->needs.details;
+	bool shows_profile = first->profiles.n && (settings->profile.kind || shows_both);
+	bool shows_counts = !shows_profile || shows_both;
+
+	vec_each(def, own) {
+		if (shows_profile && fits_profile(def, own, first, error))
+			continue;
+		if (shows_counts && fits(def, own, &monitor->replay.excerpt.setup, first->layout, error))
+			continue;
+		if (!shows_counts || !monitor_is_of_file(monitor) || !fits_later(def, own, settings->replay.path))
 			return -EINVAL;
+	}
 	return 0;
 }
 
@@ -106,7 +127,7 @@ static int begin(struct monitor *monitor, const struct frame *frame, struct erro
 		                 view_name(settings->view), source_kind_name(frame->source),
 		                 view_name(monitor->replay.excerpt.setup.view));
 
-	return check_formulas(monitor, frame->layout, error) ?: monitor_check_hybrid(settings, frame->layout, error);
+	return check_formulas(monitor, frame, error) ?: monitor_check_hybrid(settings, frame->layout, error);
 }
 
 static void note_damage(struct monitor *monitor, const struct error *error)

@@ -24,6 +24,7 @@ static int start_sampler(struct profiler *profiler, struct error *error)
 		                           .configs = &profiler->configs,
 		                           .stats = &profiler->stats,
 		                           .times = &profiler->times,
+		                           .late = &profiler->late,
 		                           .notices = &profiler->choices,
 		                           .hooks = profiler->hooks,
 		                           .avoid_inheritance = profiler->avoid_inheritance };

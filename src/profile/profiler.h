@@ -31,6 +31,9 @@ enum ageing {
 
 /* -EINVAL is the user's mistake. */
 int profiler_open(struct profiler **opened, const struct profile_request *request, struct error *error);
+/* The groups that an on-CPU profile samples for this selection. Free the setup even on failure. */
+int profiler_build_setup(struct setup *setup, const struct selection *asked, struct machine *machine, notices *said,
+                         struct error *error);
 /* For a replay: it samples nothing, and has no layout until something is loaded. Copies the formulas. */
 struct profiler *profiler_new(const metric_defs *formulas, bool adds_comm);
 void profiler_close(struct profiler *profiler);
@@ -44,8 +47,8 @@ void profiler_tick(struct profiler *profiler, enum ageing ageing);
 /* Whether all the target's tasks have exited. Ticks then age nothing with AGEING_FADE, so the last profile stays. */
 bool profiler_has_ended(const struct profiler *profiler);
 
-/* With is_stored: ends an interval, and puts it in the frame. */
-void profiler_store(struct profiler *profiler, struct frame *frame);
+/* With is_stored: ends an interval, and puts it in the frame, whose counts were read then on the monotonic clock. */
+void profiler_store(struct profiler *profiler, struct frame *frame, uint64_t read_at);
 /* With is_stored: ends an interval that is of no frame, as while counting was being opened. */
 void profiler_discard(struct profiler *profiler);
 /* Whether a frame's profile would add to what is there, rather than replace it. */
@@ -53,6 +56,8 @@ bool profiler_continues(const struct profiler *profiler, const struct frame_prof
 /* Adds it for the next tick; filter may be NULL. Free all reports first. False if it makes no sense. */
 bool profiler_load(struct profiler *profiler, const struct frame *frame, const struct frame_profile *stored,
                    const struct sample_filter *filter);
+/* Whether one of the user's formulas has its inputs among what is loaded. */
+int profiler_check_formula(const struct profiler *profiler, const struct metric_def *def, struct error *error);
 /* Forgets all that was loaded, but for its layout. */
 void profiler_unload(struct profiler *profiler);
 /* Adds to a frame what passes the filter of another's profile. */

@@ -1,5 +1,6 @@
 /* A profile's way into frames, and out of them. What is shown while it is recorded takes that way too. */
 #include "base/clock.h"
+#include "machine/cgroups.h"
 #include "profile/profiler_state.h"
 
 #define NOTICES_KEPT 32
@@ -35,13 +36,40 @@ static struct cursor split(const struct frame_profile *stored, struct cursor *co
 	return wire_get_part(costs, &tag);
 }
 
-void profiler_store(struct profiler *profiler, struct frame *frame)
+static bool is_counted_elsewhere(const struct frame *frame, const struct late_thread *thread)
+{
+	char *path = cgroups_of_thread(thread->pid, thread->tid);
+	bool is_elsewhere = false;
+
+	vec_each(slice, &frame->slices) {
+		const struct frame_cgroup *cgroup =
+			slice->key.tid == thread->tid ? frame_cgroup(frame, slice->key.cgroup) : NULL;
+
+		is_elsewhere |= cgroup && path && strcmp(cgroup->path, path) != 0;
+	}
+	free(path);
+	return is_elsewhere;
+}
+
+/* A replay takes a sample's cgroup from its thread's counts, but the last samples are younger than those. */
+static void check_late_samples(struct late_samples *late, struct frame *frame)
+{
+	vec_each(thread, &late->threads)
+		if (frame->cgroups.n && is_counted_elsewhere(frame, thread))
+			frame->gaps |= GAP_CGROUPS;
+	late->after = 0;
+	keyed_free(&late->threads);
+}
+
+void profiler_store(struct profiler *profiler, struct frame *frame, uint64_t read_at)
 {
 	const struct sample_stats *now = &profiler->stats, *before = &profiler->stored_stats;
 	struct profile_tally *tally = mem_alloc(1, sizeof(*tally));
 	struct cursor costs;
 
+	profiler->late.after = sample_clock_now() - (clock_now() - read_at);
 	profiler_end_interval(profiler, AGEING_DROP);
+	check_late_samples(&profiler->late, frame);
 	/* It is shown as of the frame's end, which is when the counts were read. */
 	tally->reading_ns = profiler->reading_ns + since(profiler->wall_ns, frame->wall_ns);
 	profiler->reading_ns = tally->reading_ns;

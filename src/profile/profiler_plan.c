@@ -42,10 +42,11 @@ static int settle_scope(struct profiler *profiler, struct error *error)
 	return 0;
 }
 
-static int build_setup(struct profiler *profiler, const struct selection *asked, struct error *error)
+int profiler_build_setup(struct setup *setup, const struct selection *asked, struct machine *machine, notices *said,
+                         struct error *error)
 {
 	struct selection selection = selection_copy(asked);
-	bool has_pmu = perf_has_pmu(profiler->machine);
+	bool has_pmu = perf_has_pmu(machine);
 	bool is_default = !asked->events.n && !asked->presets.n && !asked->metrics.n && !asked->td_level;
 
 	if (!has_pmu && is_default) {
@@ -53,19 +54,19 @@ static int build_setup(struct profiler *profiler, const struct selection *asked,
 		selection.group_reads = false;
 	}
 
-	int status = setup_build(&profiler->setup, &selection, profiler->machine, SETUP_SAMPLING, error);
+	int status = setup_build(setup, &selection, machine, SETUP_SAMPLING, error);
 
-	if (status == 0 && !is_default && !plan_needs_perf(&profiler->setup.plan)) {
-		setup_free(&profiler->setup);
+	if (status == 0 && !is_default && !plan_needs_perf(&setup->plan)) {
+		setup_free(setup);
 		notices_add(
-			&profiler->standing, NOTICE_INFO,
+			said, NOTICE_INFO,
 			"times and waits cannot be sampled, so the default events are; the off-CPU profile has waits");
-		status = build_setup(profiler, &(struct selection){ 0 }, error);
-	} else if (status == 0 && !has_pmu && !plan_has_slot(&profiler->setup.plan)) {
-		setup_free(&profiler->setup);
+		status = profiler_build_setup(setup, &(struct selection){ 0 }, machine, said, error);
+	} else if (status == 0 && !has_pmu && !plan_has_slot(&setup->plan)) {
+		setup_free(setup);
 		strings_add(&selection.events, "cpu-clock");
-		notices_add(&profiler->standing, NOTICE_INFO, "without a hardware PMU, cpu-clock samples");
-		status = setup_build(&profiler->setup, &selection, profiler->machine, SETUP_SAMPLING, error);
+		notices_add(said, NOTICE_INFO, "without a hardware PMU, cpu-clock samples");
+		status = setup_build(setup, &selection, machine, SETUP_SAMPLING, error);
 	}
 	selection_free(&selection);
 	return status;
@@ -182,7 +183,9 @@ int profiler_plan(struct profiler *profiler, const struct profile_request *reque
 	/* Of the tasks that have been counted, any may have exited since. */
 	if (status == 0 && !request->target->origin)
 		status = targets_check(request->target, profiler->machine, error);
-	status = status ?: build_setup(profiler, kind->event ? &own : request->selection, error);
+	status = status
+	                 ?: profiler_build_setup(&profiler->setup, kind->event ? &own : request->selection,
+	                                         profiler->machine, &profiler->standing, error);
 	status = status ?: settle_scope(profiler, error);
 	status = status ?: make_header(profiler, kind, error);
 	status = status ?: profiler_make_configs(profiler, &profiler->configs, &profiler->choices, error);

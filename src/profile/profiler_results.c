@@ -199,3 +199,16 @@ const notices *profiler_notices(const struct profiler *profiler)
 {
 	return &profiler->notices;
 }
+
+int profiler_check_formula(const struct profiler *profiler, const struct metric_def *def, struct error *error)
+{
+	metric_defs others = { 0 };
+
+	metric_defs_extend(&others, &profiler->formulas);
+	metric_defs_extend(&others, &profiler->header.metrics);
+
+	int status = def->optional ? 0 : metric_check(def, &others, profiler->header.layout, error);
+
+	metric_defs_free(&others);
+	return status;
+}

@@ -39,6 +39,7 @@ struct profiler {
 	struct sample_hooks hooks; /* of its kind */
 	struct profile *sampled;   /* `profile` itself, unless intervals are stored in frames */
 	struct sample_times times; /* of the interval under way */
+	struct late_samples late;  /* while an interval is stored: those after its counts were read */
 	uint64_t opened_at, interval_start, sweep_due, follow_due;
 	bool is_final;    /* the target has exited, and its last samples are in */
 	notices standing; /* from opening */

@@ -74,6 +74,8 @@ static void take_sample(struct sampler *sampler, struct cpu_ring *cpu_ring, cons
 	}
 	if (events->tid < 0 && sampled->config->slots.at[sampled->config->slots.n - 1].counts_switches)
 		task_rates_apply(&sampler->task_rates, &charge);
+	if (sampler->request.late->after && sample.head->time > sampler->request.late->after && sample.head->tid)
+		keyed_add(&sampler->request.late->threads, sample.head->tid)->pid = sample.head->pid;
 	sampler->request.stats->samples++;
 	sampler->request.hooks.charge(sampler->request.hooks.context, &charge);
 }

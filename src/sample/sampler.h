@@ -1,6 +1,7 @@
 /* Samples a scope, and hands on what each sample is to be charged with. */
 #pragma once
 
+#include "base/keyed.h"
 #include "sample/streams.h"
 
 struct sampler;
@@ -13,12 +14,23 @@ struct sample_stats {
 };
 
 /* All is borrowed for as long as the sampler is open. */
+struct late_thread {
+	pid_t tid, pid;
+};
+
+/* The threads that were sampled after some moment. */
+struct late_samples {
+	uint64_t after; /* on the samples' clock; 0: none are noted */
+	KEYED(struct late_thread, tid) threads;
+};
+
 struct sampler_request {
 	const struct machine *machine;
 	const struct scope *scope;
 	const struct sample_configs *configs;
 	struct sample_stats *stats;
 	struct sample_times *times; /* added to */
+	struct late_samples *late;
 	notices *notices;
 	struct sample_hooks hooks;
 	bool avoid_inheritance;

@@ -89,7 +89,7 @@ def test_a_real_shell_completes(shell, tmp_path):
         ("-e gadget.s", "-e gadget.spins"), ("-M ipc,tma_deepe", "-M ipc,tma_deepest"), ("-M llc_mp", "-M llc_mpki"),
     ]:
         shell.press("Ctrl-u", "grouptop " + typed, "Tab")
-        shell.wait("ready grouptop " + completed)
+        assert "bad option" not in shell.wait("ready grouptop " + completed)
 
 
 def test_a_completed_cgroup_reaches_the_program_as_it_is_named(shell, tmp_path, request):

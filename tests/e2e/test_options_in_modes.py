@@ -1,4 +1,5 @@
 """Every option in every mode: it is refused, or it has an effect that the same command line lacks without it."""
+import json
 import re
 import subprocess
 import tempfile
@@ -132,7 +133,8 @@ TRIALS = {
     "--fold": Trial("", r"\dx ", in_mode=needing_rows("")),
     "--strict": Trial("", "status=3", "-e user_time", in_mode=ending_screen("") | in_modes(
         ["replay batch", "replay profile", "diff batch"], "", "status=3")),
-    "--command-lines": Trial("", "spin:", "--format html", in_mode=in_modes(["screen"], "", "spin:", "--format html -n 1")),
+    "--command-lines": Trial("", "spin:", "--format html",
+                             in_mode=in_modes(["screen"], "", "spin:", "--format html -n 1")),
     "--repeat": Trial("3", "3 runs", in_mode={"explain": Trial("3", "source +launch")}),
     "--warmup": Trial("1", r"(^printed\n){3}", "--show-output", "echo printed"),
     "--compare": Trial("", r"^sync \(2 runs", command="true sync"),
@@ -270,6 +272,27 @@ def test_an_option_takes_effect_or_is_refused(mode, old, grouptop, terminal, tmp
     ("--list --record a", "--record", "--list"), ("--explain --diff a b", "--diff", "--explain"),
     ("--replay a --rotation kernel", "--rotation", "--replay"), ("--diff a b -F 99", "-F", "--diff"),
     ("--overwrite", "--overwrite", "batch mode without --record"),
+    ("--replay a --record b --top 1", "--top", "--replay in batch mode when it writes only a recording"),
+    ("--record - --fold", "--fold", "batch mode when it writes only a recording"),
+    ("--replay a --record b -M x=cs*2", "-M", "--replay in batch mode"),
+    ("--replay a --profile --format folded -M x=cs*2", "-M", "--replay --profile in batch mode"),
+    ("--group-reads", "--group-reads", "batch mode without -e"),
+    ("--attribution thread --bpf-entries 9", "--bpf-entries", "batch mode with --attribution thread"),
 ])
 def test_a_refusal_names_the_option_and_the_mode(grouptop, line, option, mode):
     assert f"{option} is not used by {mode}" in grouptop(*line.split()).check(2).stderr
+
+
+def test_a_formula_for_a_replayed_profile_goes_by_the_profiles_members(grouptop):
+    grouptop("--profile", "--record", "p.rec", "-d", 0.1, "-n", 1, "--", workload("profile_steps"), "spin:9000").check()
+    (counted, *_), (sampled, *_) = (grouptop.json("--replay", "p.rec", *how) for how in ((), ("--profile",)))
+    members = [frame["groups"][0]["members"][0] for frame in (counted, sampled)]
+    explained, = grouptop.json("--explain", "--profile")
+    assert members[1] in json.dumps(explained["groups"])
+    assert "twice" in grouptop("--replay", "p.rec", "--profile", "-M", f"twice=2*{members[1]}").check().stdout
+    assert "is not a member" in grouptop("--replay", "p.rec", "--profile", "-M", "twice=2*user_time").check(2).stderr
+
+
+def test_options_for_a_flame_graph_are_refused_where_the_recording_has_none(grouptop):
+    grouptop("--record", "a.rec", "-d", 0.01, "-n", 1, "--", "sleep", 9).check()
+    assert "has no profile" in grouptop("--replay", "a.rec", "--format", "html", "--comm").check(2).stderr

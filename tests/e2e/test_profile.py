@@ -258,3 +258,12 @@ def test_refusals_give_the_reason_and_run_nothing(grouptop, tmp_path, args, stat
     result = grouptop("--profile", "-b", *args, "--", shutil.which("touch"), "ran").check(status)
     assert message in result.stderr
     assert not (tmp_path / "ran").exists()
+
+
+def test_the_profile_of_a_command_that_has_ended_stays_until_quit(terminal):
+    shown = terminal("--profile", "-d", 0.1, "--", workload("profile_steps"), "spin:200", size=(120, 24))
+    shown.wait("EXITED")
+    shown.press("Esc")
+    assert "only_spins" in shown.wait("Only the profile is left")
+    shown.press("q")
+    assert shown.wait_exit() == 0

@@ -344,3 +344,13 @@ def test_two_recorded_commands_are_compared_by_their_totals(grouptop):
 def test_a_strict_diff_fails_on_estimates(grouptop, tmp_path):
     path = Scene(Group(["cycles"])).add(Task(10, "web", {0: 500}, coverage={0: 0.5})).write(tmp_path)
     assert "cycles is scaled in" in grouptop("--diff", path, path, "--strict").check(3).stderr
+
+
+def test_quoted_marks_need_no_shell(grouptop):
+    assert "needs a shell" not in grouptop("-r", 2, "--compare", "true", "true 'a`' \"#\"").check().stderr
+    assert "needs a shell" in grouptop("-r", 2, "--compare", "true", "true # a").check().stderr
+
+
+@pytest.mark.parametrize("args", ["--fail-if page-faults>1 true", "false", "--ignore-failure false"])
+def test_a_line_break_in_a_command_starts_no_line_of_a_message(grouptop, args):
+    assert "'x?forged'" in grouptop("-r", 2, "-e", "page-faults", *args.split(), "x\nforged").stderr

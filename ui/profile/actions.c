@@ -89,7 +89,10 @@ enum redo toggle_off_cpu(struct ui *ui, int unused)
 enum redo profile_quit(struct ui *ui, int unused)
 {
 	(void)unused;
-	ui->quit = ui->ended;
+	if (ui->ended) {
+		ui_say(ui, "The run has ended, and counting with it. Only the profile is left.");
+		return REDO_DRAW;
+	}
 	profile_leave(ui);
 	return REDO_REPORT;
 }

@@ -107,6 +107,7 @@ void profile_offer_last(struct ui *ui, phrases *list)
 	if (profiler_layout(profiler)->groups.n > 1)
 		bar_offer(ui, list, 3, "next-group", "group");
 	bar_offer_time(ui, list, 2);
-	bar_offer(ui, list, 6, "back", "back");
+	if (!ui->ended || ui_screen(ui)->ops == &source_screen)
+		bar_offer(ui, list, 6, "back", "back");
 	bar_offer(ui, list, 8, "quit", "quit");
 }

@@ -187,8 +187,9 @@ enum redo topdown_click(struct ui *ui, int clicked)
 	size_t cursor, position = (size_t)clicked;
 	topdown_nodes nodes = topdown_shown(ui, &cursor);
 
-	if (position < nodes.n)
-		select_named(topdown_of(ui), nodes.at[position].metric->name, nodes.at[position].parent);
+	vec_each(node, &nodes)
+		if ((size_t)(node - nodes.at) == position)
+			select_named(topdown_of(ui), node->metric->name, node->parent);
 	topdown_of(ui)->follows_with_cursor = false;
 	vec_free(&nodes);
 	return position == cursor ? toggle_selected(ui, 0) : REDO_DRAW;

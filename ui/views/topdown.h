@@ -26,7 +26,7 @@ static inline struct topdown *topdown_of(const struct ui *ui)
 	return ui_screen(ui)->state;
 }
 
-enum redo topdown_click(struct ui *ui, int position);
+enum redo topdown_click(struct ui *ui, int clicked);
 /* The -e text of the event that locates the selected node, to be freed; NULL where there is none. */
 char *topdown_sampled_event(const struct ui *ui);
 
