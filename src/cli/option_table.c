@@ -19,6 +19,7 @@
 #define WRITING (INTERVALS | IN(RUNS) | IN(DIFF_BATCH) | IN(EXPLAIN) | IN(LIST))
 #define SCOPED (PLANNING | REPLAYS)
 #define VIEWING (LIVE | REPLAYS | DIFFS | IN(EXPLAIN))
+#define TOPDOWN (PLANNING | IN(REPLAY_SCREEN) | IN(REPLAY_BATCH))
 #define SAMPLING (IN(SCREEN) | IN(PROFILE)) /* on the screen, a key opens the profile */
 #define PROFILING (SAMPLING | IN(REPLAY_SCREEN) | IN(REPLAY_PROFILE))
 
@@ -59,7 +60,7 @@ const struct option_row option_table[] = {
 	  .help = "a column worked out from members, or a known metric",
 	  .details = "Metrics such as ipc or tma_dram_bound, and groups of them such as TopdownL2, can have commas "
 	             "between them. --list metric names them." },
-	{ .name = "td-level", .argument = "N", .modes = PLANNING | IN(REPLAY_SCREEN) | IN(REPLAY_BATCH),
+	{ .name = "td-level", .argument = "N", .modes = TOPDOWN,
 	  .requires = &needs_selection, SETS(settings.selection.td_level), .most = TOPDOWN_LEVELS_MAX, .words = "1 2 3 4 5 6",
 	  .help = "the top-down tree, from level 1 to N",
 	  .details = "Batch text is then a tree for each row. Where the tables have no tree for the CPU, there are as "
@@ -282,7 +283,7 @@ const struct option_row option_table[] = {
 	  .help = "the same as --view node" },
 	{ .name = "per-socket", .modes = VIEWING, .requires = &needs_counts, .set = set_view, .means = "socket",
 	  .help = "the same as --view socket" },
-	{ .name = "topdown", .modes = PLANNING, .requires = &needs_selection, SETS(settings.selection.presets),
+	{ .name = "topdown", .modes = TOPDOWN, .requires = &needs_selection, SETS(settings.selection.presets),
 	  .means = TOPDOWN_PRESET, .advice = OF_RECORDING,
 	  .help = "the same as -P topdown" },
 };

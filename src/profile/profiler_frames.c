@@ -54,9 +54,13 @@ static bool is_counted_elsewhere(const struct frame *frame, const struct late_th
 /* A replay takes a sample's cgroup from its thread's counts, but the last samples are younger than those. */
 static void check_late_samples(struct late_samples *late, struct frame *frame)
 {
-	vec_each(thread, &late->threads)
-		if (frame->cgroups.n && is_counted_elsewhere(frame, thread))
-			frame->gaps |= GAP_CGROUPS;
+	vec_each(thread, &late->threads) {
+		if (!frame->cgroups.n || !is_counted_elsewhere(frame, thread))
+			continue;
+		frame->gaps |= GAP_CGROUPS;
+		notices_add(&frame->notices, NOTICE_INFO,
+		            "a thread changed its cgroup while the profile was read, so any cgroup's row may be short");
+	}
 	late->after = 0;
 	keyed_free(&late->threads);
 }

@@ -37,7 +37,7 @@ LOCKED = lab("alderlake", f"""
     count() {{ taskset -c 1 grouptop -b -n 1 -C 0 --rotation kernel "$@"; }}
     count --format json -e '{UNSEEN},{UNSEEN}' >$OUT/hidden
     count --format json -e '{events("alderlake", 2)}' >$OUT/typed
-    count --explain --format json -e '{UNSEEN},{{cycles}}' >$OUT/fitting
+    grouptop -C 0 --explain --format json -e '{UNSEEN},{{cycles}}' >$OUT/fitting
 """)
 
 

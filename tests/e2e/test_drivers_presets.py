@@ -21,6 +21,8 @@ MATRIX = lab(EVERY, TOUR + f"""
         for how in launch: 'bpf:--attribution bpf --view thread' 'thread:--attribution thread --view thread' \\
             'cpu:-a --view cpu'; do
             case $preset-$how in frequency-cpu:*) ms=600 ;; frequency-*) ms=200 ;; *) ms=40 ;; esac
+            # Waits would choose BPF.
+            case $preset-$how in scheduler-launch:) how='launch:--attribution thread' ;; esac
             taskset -c 0 grouptop --format json --summary -P $preset ${{how#*:}} -- work $(tour plain $ms) \\
                 >$OUT/$preset-${{how%%:*}} || exit
         done

@@ -63,6 +63,7 @@ ONCE_FAILED_WITH_WAITS = {
     413639894: NEWEST,  # a thread that has left the profiled cgroup ends with samples still in a ring
     413639378: NEWEST,  # a stranger with the id of -p is born between the counts and the profile
     413639594: NEWEST,  # a daemon that was never found runs for a moment
+    413639879: NEWEST,  # six tasks make system calls on one CPU, and are preempted between the copies of a program
     610525454: USUAL,   # a process that has read from the disk is moved into the scope
     610525458: USUAL,   # a newborn's thread execs before the first reading, and the recording is narrowed to its family
     488750407: OLDEST,  # grouptop is stopped between the counters and the cgroups' throttled times

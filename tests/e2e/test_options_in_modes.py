@@ -172,7 +172,7 @@ TRIALS = {
     "--per-core": view("", "core", "CORE"),
     "--per-node": view("", "node", "NODE"),
     "--per-socket": view("", "socket", "SOCKET"),
-    "--topdown": Trial("", "top-?down"),
+    "--topdown": Trial("", "top-?down", in_mode=in_modes(["replay screen", "replay batch"], "", "has its groups")),
 }
 
 

@@ -5,12 +5,19 @@
  * Where they can be preempted they have copies (bpf/programs.h), and the first copy that runs does the work. A call is
  * missed only while as many other tasks as there are copies have been preempted inside a program on that CPU. Such a
  * task has migration disabled, so the switches count those, and a time slice that ran beside too many is marked.
+ *
+ * A task that is preempted between two copies can miss them all beside fewer, since the others move on meanwhile. It
+ * then meets the same edge of a call twice running, and the second time not at a later copy, which marks it too.
  */
 #pragma once
 
 #include "source/bpf/task_waits_tables.bpf.h"
 
-#define IN_CALL 1ULL /* in the lowest bit of a task's address */
+/* In the lowest bits of a task's address: which edge of a call it passes, and at which copy, counted from 1. */
+#define IN_CALL 1ULL
+#define COPY_SHIFT 1
+#define COPY_MASK (7ULL << COPY_SHIFT)
+#define PASSAGE_MASK (IN_CALL | COPY_MASK)
 
 static __always_inline int counts_pinned_tasks(void)
 {
@@ -132,13 +139,15 @@ static __always_inline void begin_call(struct task_waits *known, __u64 task, __s
  * The running task's entry; NULL if it needs none, or if another copy has seen it pass this edge of a call. A program
  * that can be preempted makes no entry, which a switch would find half made. The switch that brought it on has.
  */
-static __always_inline struct task_waits *find_caller(struct task_counts_cpu *state, __u64 task, __u64 edge)
+static __always_inline struct task_waits *find_caller(struct task_counts_cpu *state, __u64 task, __u64 passage)
 {
-	if (config.has_copies && state->last_edge == (task | edge))
+	if (config.has_copies && (state->last_edge & ~COPY_MASK) == (task | (passage & IN_CALL))) {
+		state->last_edge = task | passage;
 		return NULL;
+	}
 	if (!may_be_followed(state, task))
 		return NULL;
-	state->last_edge = task | edge;
+	state->last_edge = task | passage;
 
 	struct task_waits *known = bpf_map_lookup_elem(&waits, &task);
 	struct task_counts_cpu *all = after_last_cpu();
@@ -148,6 +157,14 @@ static __always_inline struct task_waits *find_caller(struct task_counts_cpu *st
 	return meet(all, task, bpf_ktime_get_ns(), WAIT_RUNNING);
 }
 
+/* For a task whose entry says that it has passed this edge already. */
+static __always_inline void check_repetition(struct task_waits *known, __u64 passage)
+{
+	if (config.has_copies && (known->last_passage & IN_CALL) == (passage & IN_CALL) &&
+	    passage <= known->last_passage)
+		known->skipped_at = bpf_ktime_get_ns();
+}
+
 static __always_inline __s32 number_call(__u64 registers, __u32 call)
 {
 	return call % TASK_WAITS_COMPAT +
@@ -155,16 +172,20 @@ static __always_inline __s32 number_call(__u64 registers, __u32 call)
 }
 
 /* Arguments: registers, number. */
-static __always_inline void enter_call(struct bpf_raw_tracepoint_args *context)
+static __always_inline void enter_call(struct bpf_raw_tracepoint_args *context, __u64 copy)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
-	__u64 task = bpf_get_current_task();
+	__u64 task = bpf_get_current_task(), passage = copy << COPY_SHIFT | IN_CALL;
 	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
-	struct task_waits *known = state ? find_caller(state, task, IN_CALL) : NULL;
+	struct task_waits *known = state ? find_caller(state, task, passage) : NULL;
 
-	/* After a switch between two copies, only the entry tells that the first has counted this call. */
-	if (!known || (config.has_copies && (known->call >= 0 || known->call == TASK_WAITS_SKIPPED_CALL)))
+	if (!known)
 		return;
+	/* After a switch between two copies, only the entry tells that the first has counted this call. */
+	if (config.has_copies && (known->call >= 0 || known->call == TASK_WAITS_SKIPPED_CALL)) {
+		check_repetition(known, passage);
+		return;
+	}
 
 	__u64 now = bpf_ktime_get_ns();
 
@@ -173,16 +194,20 @@ static __always_inline void enter_call(struct bpf_raw_tracepoint_args *context)
 }
 
 /* Arguments: registers, result. */
-static __always_inline void leave_call(struct bpf_raw_tracepoint_args *context)
+static __always_inline void leave_call(struct bpf_raw_tracepoint_args *context, __u64 copy)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 	__u64 task = bpf_get_current_task(), registers = context->args[0];
 	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
-	struct task_waits *known = state ? find_caller(state, task, 0) : NULL;
+	struct task_waits *known = state ? find_caller(state, task, copy << COPY_SHIFT) : NULL;
 	__s32 call = known ? *(volatile __s32 *)&known->call : TASK_WAITS_NO_CALL;
 
-	if (!known || call == TASK_WAITS_NO_CALL)
+	if (!known)
 		return;
+	if (call == TASK_WAITS_NO_CALL) {
+		check_repetition(known, copy << COPY_SHIFT);
+		return;
+	}
 
 	__u64 now = bpf_ktime_get_ns();
 
@@ -198,11 +223,11 @@ static __always_inline void leave_call(struct bpf_raw_tracepoint_args *context)
 }
 
 _Static_assert(TASK_WAITS_CALL_COPIES == 4, "one line for each");
-PROGRAM(on_call, "sys_enter", enter_call)
-PROGRAM(on_call_2, "sys_enter", enter_call)
-PROGRAM(on_call_3, "sys_enter", enter_call)
-PROGRAM(on_call_4, "sys_enter", enter_call)
-PROGRAM(on_return, "sys_exit", leave_call)
-PROGRAM(on_return_2, "sys_exit", leave_call)
-PROGRAM(on_return_3, "sys_exit", leave_call)
-PROGRAM(on_return_4, "sys_exit", leave_call)
+PROGRAM(on_call, "sys_enter", enter_call, 1)
+PROGRAM(on_call_2, "sys_enter", enter_call, 2)
+PROGRAM(on_call_3, "sys_enter", enter_call, 3)
+PROGRAM(on_call_4, "sys_enter", enter_call, 4)
+PROGRAM(on_return, "sys_exit", leave_call, 1)
+PROGRAM(on_return_2, "sys_exit", leave_call, 2)
+PROGRAM(on_return_3, "sys_exit", leave_call, 3)
+PROGRAM(on_return_4, "sys_exit", leave_call, 4)

@@ -127,7 +127,7 @@ struct task_counts_cpu {
 	__u64 idle;                       /* this CPU's idle task, once it has been seen */
 	__u64 switched_at;                /* while a breakdown is wanted */
 	/* While system calls are followed by copies of the programs: */
-	__u64 last_edge; /* the running task, once a copy has seen it leave a call; with IN_CALL, enter one */
+	__u64 last_edge; /* the running task and its passage, once a copy has seen that: see task_calls.bpf.h */
 	__u32 pinned;    /* tasks that wait for this CPU with migration disabled, as they do inside a program */
 	struct task_counts_sum overflow[2], unreported[2];
 	/* In the entry after the last CPU's: */

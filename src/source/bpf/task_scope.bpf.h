@@ -13,10 +13,10 @@
 #define IS_FAMILY 1ULL /* in the lowest bit of a task's address */
 
 /* A program. Where programs can be preempted, its copies NAME_2 and so on are loaded too: see bpf/programs.h. */
-#define PROGRAM(name, tracepoint, body)                                                                                \
+#define PROGRAM(name, tracepoint, body, ...)                                                                           \
 	SEC("raw_tp/" tracepoint) int name(struct bpf_raw_tracepoint_args *context)                                    \
 	{                                                                                                              \
-		body(context);                                                                                         \
+		body(context, ##__VA_ARGS__);                                                                          \
 		return 0;                                                                                              \
 	}
 

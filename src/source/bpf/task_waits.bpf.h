@@ -79,7 +79,7 @@ static __always_inline void end_waits(struct task_counts_cpu *all, struct task_w
 
 /* With no `next`, it goes on running. */
 static __always_inline void leave_cpu(struct task_counts_cpu *all, __u64 task, __u64 next, int preempted,
-                                      int may_have_skipped, __u64 now)
+                                      int may_have_skipped, __u8 passage, __u64 now)
 {
 	struct task_waits *known = bpf_map_lookup_elem(&waits, &task) ?: meet(all, task, now, WAIT_RUNNING);
 
@@ -90,6 +90,8 @@ static __always_inline void leave_cpu(struct task_counts_cpu *all, __u64 task, _
 	__u32 state = preempted || !next ? 0 : read_word(task + config.offsets.state);
 
 	place_waits(known);
+	if (config.has_copies && passage)
+		known->last_passage = passage;
 	if (may_have_skipped)
 		note_skipped_calls(known, now);
 	if (state & TASK_DEAD) {
@@ -144,6 +146,7 @@ int on_switch_waits(struct bpf_raw_tracepoint_args *context)
 	if (!state->idle && !bpf_get_current_pid_tgid())
 		state->idle = task;
 
+	__u8 passage = state->last_edge & PASSAGE_MASK;
 	int may_have_skipped = note_pinned_tasks(state, task, next);
 	int leaves = may_be_followed(state, task), comes = next && may_be_followed(state, next);
 
@@ -159,7 +162,7 @@ int on_switch_waits(struct bpf_raw_tracepoint_args *context)
 	if (next)
 		state->switched_at = now;
 	if (leaves)
-		leave_cpu(all, task, next, order == 1, may_have_skipped, now);
+		leave_cpu(all, task, next, order == 1, may_have_skipped, passage, now);
 	if (comes)
 		take_cpu(all, next, task == state->idle ? 0 : task, held_ns, now);
 	note_cost(state, now);

@@ -72,6 +72,7 @@ struct task_waits {
 	__u8 before;       /* its state until first_at */
 	__u8 facts_before; /* of that state, if a wake-up ended it */
 	__u8 last_kind;    /* of its last system call that blocked */
+	__u8 last_passage; /* as it last left a CPU: see task_calls.bpf.h */
 	__s32 call, crossed_call;
 	__u64 call_since;
 	__u64 crossed_since, crossed_reading; /* of the last call that has ended and was under way at a reading */
