@@ -334,7 +334,9 @@ static int check_formula(const struct binding *binding, const struct metric_def 
 		if (!status)
 			break;
 	}
-	return status ? error_set(error, EINVAL, "formula '%s': %s", def->name, error->text) : 0;
+	if (!status)
+		return 0;
+	return error_set(error, status == -E2BIG ? E2BIG : EINVAL, "formula '%s': %s", def->name, error->text);
 }
 
 static int check_def(const struct binding *binding, const struct metric_def *def, struct error *error)
@@ -381,9 +383,14 @@ int metrics_bind(metrics *bound, const metric_defs *defs, const struct layout *l
 
 int metrics_check(const metric_defs *defs, const struct layout *layout, struct error *error)
 {
-	vec_each(def, defs)
+	vec_each(def, defs) {
 		if (!def->optional && metric_check(def, defs, layout, error))
 			return -EINVAL;
+		/* A preset's metric may lack its events here, but one that is past a limit is a mistake anywhere. */
+		if (def->optional && def->formula && !def->is_vendor &&
+		    metric_check(def, defs, layout, error) == -E2BIG)
+			return -EINVAL;
+	}
 	return 0;
 }
 

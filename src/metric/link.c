@@ -32,7 +32,7 @@ static int link_text(struct linker *linker, const char *text, bool is_vendor);
 
 static int fail_too_large(const struct linker *linker)
 {
-	return error_set(linker->error, EINVAL,
+	return error_set(linker->error, E2BIG,
 	                 "with all that it refers to, a formula may have %d terms and %d inputs at most",
 	                 EXPR_NODES_MAX, EXPR_INPUTS_MAX);
 }
@@ -146,7 +146,7 @@ static int link_text(struct linker *linker, const char *text, bool is_vendor)
 	struct formula formula = { .text = text };
 
 	if (linker->depth > EXPR_DEPTH_MAX)
-		return error_set(linker->error, EINVAL, "references may be nested %d deep at most", EXPR_DEPTH_MAX);
+		return error_set(linker->error, E2BIG, "references may be nested %d deep at most", EXPR_DEPTH_MAX);
 	if (expr_parse(&formula.expr, text, is_vendor, linker->names->knows, linker->names->context, linker->error))
 		return -EINVAL;
 	linker->depth++;

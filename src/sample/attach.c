@@ -101,6 +101,7 @@ static void note_start(struct attach *attach, const struct scope_thread *listed)
 
 	if (procfs_stat(listed->pid, listed->tid, &stat) < 0)
 		stat = (struct proc_stat){ .state = 'S' };
+	thread->pid = listed->pid;
 	thread->start_ticks = stat.start_ticks;
 	/* A fork copies the events at its start, and is recorded at its end by those that the parent has by then. */
 	thread->forks_until = sample_clock_now();

@@ -127,6 +127,16 @@ void attached_review(struct attached_threads *attached, const scope_threads *lis
 	}
 }
 
+void attached_add_descendants(const struct attached_threads *attached, struct scope *scope)
+{
+	vec_each(thread, &attached->threads) {
+		uint32_t start = scope_start(scope, thread->start_ticks);
+
+		if (thread->pid == thread->tid && start && !thread->is_stale && !thread->has_gone)
+			*vec_push(&scope->descendants) = (struct task_id){ thread->pid, thread->tid, start, start };
+	}
+}
+
 void attached_free(struct attached_threads *attached)
 {
 	keyed_free(&attached->threads);

@@ -6,6 +6,7 @@
 
 struct attached_thread {
 	pid_t tid;
+	pid_t pid;            /* 0 for one that has only what it inherited */
 	uint32_t serial;      /* of the latest events seen on it */
 	bool seen;            /* born or listed since the last review */
 	uint64_t start_ticks; /* as /proc has it, or later */
@@ -45,4 +46,6 @@ bool attached_take_hung_up(struct attached_threads *attached);
 void attached_forget_gone(struct attached_threads *attached);
 /* Notes threads that have gone. With `by_rule`, those that live but are not listed have left the scope. */
 void attached_review(struct attached_threads *attached, const scope_threads *listed, bool by_rule);
+/* Adds to the scope's descendants the processes that are sampled, since /proc loses them when their parents end. */
+void attached_add_descendants(const struct attached_threads *attached, struct scope *scope);
 void attached_free(struct attached_threads *attached);

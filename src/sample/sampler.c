@@ -197,6 +197,19 @@ static bool needs_listing(const struct sampler *sampler, bool chores)
 	return chores || (scope_names_tasks(attach->scope) && (!attach->is_settled || sampler->saw_birth));
 }
 
+static scope_threads list_threads(const struct sampler *sampler)
+{
+	struct scope scope = scope_copy(sampler->attach.scope);
+
+	if (scope.pids.n && !scope.childless)
+		attached_add_descendants(&sampler->attach.attached, &scope);
+
+	scope_threads listed = scope_list_threads(&scope, true);
+
+	scope_free(&scope);
+	return listed;
+}
+
 static bool target_runs(const struct sampler *sampler)
 {
 	const struct scope *scope = sampler->attach.scope;
@@ -230,7 +243,7 @@ void sampler_drain(struct sampler *sampler)
 	sampler->saw_new_leader = false;
 
 	bool chores = now >= sampler->chores_due || sampler->has_moves, lists = needs_listing(sampler, chores);
-	scope_threads listed = lists ? scope_list_threads(sampler->attach.scope, true) : (scope_threads){ 0 };
+	scope_threads listed = lists ? list_threads(sampler) : (scope_threads){ 0 };
 	uint64_t listed_ticks = procfs_ticks_now();
 
 	if (sampler->attach.by_thread && (chores || sampler->exit_checks))

@@ -245,3 +245,12 @@ def test_a_recording_needs_no_tables_and_takes_formulas_that_refer_to_its_metric
     replayed = grouptop("--replay", "run.rec", "--format", "json", "--summary", "-M", "half=tma_busy/2")
     assert values(replayed) == values(live) | {"half": 0.375}
     assert replayed.frames[0]["tree"] == live.frames[0]["tree"]
+
+
+def test_a_preset_whose_references_nest_too_deep_is_refused(grouptop, tmp_path):
+    def run(depth):
+        chain = "".join(f"metric = m{i + 1} = m{i} + 1\n" for i in range(depth))
+        (tmp_path / "chain.ini").write_text(f"events = cs\nmetric = m0 = cs\n{chain}")
+        return grouptop("-P", "./chain.ini", "--summary", "--", "true")
+    assert "m32" in run(32).check().stdout
+    assert "formula 'm33': references may be nested 32 deep at most" in run(33).check(2).stderr
