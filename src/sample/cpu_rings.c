@@ -92,7 +92,7 @@ static const struct perf_event_header *unwrap(const struct ring *ring, uint64_t 
 	return *scratch;
 }
 
-double rings_drain(struct ring *rings, size_t n_rings, ring_visit *visit, void *context)
+double rings_drain(struct ring *rings, size_t n_rings, uint64_t until, ring_visit *visit, void *context)
 {
 	struct waiting *ends = mem_alloc(n_rings, sizeof(*ends));
 	queue records = { 0 };
@@ -102,7 +102,7 @@ double rings_drain(struct ring *rings, size_t n_rings, ring_visit *visit, void *
 
 	for (size_t i = 0; i < n_rings; i++) {
 		ends[i] = (struct waiting){ 0, rings[i].control->data_tail, i };
-		enqueue(&records, &rings[i], &ends[i], UINT64_MAX);
+		enqueue(&records, &rings[i], &ends[i], until);
 		latest = MAX(latest, ends[i].time);
 	}
 	/* The cause of a record in a late ring may have reached an early ring after we had passed it. */
@@ -227,7 +227,7 @@ int cpu_rings_watch(struct cpu_rings *cpu_rings, const struct perf_event_attr *a
 
 void cpu_rings_drain(struct cpu_rings *cpu_rings, ring_visit *visit, void *context)
 {
-	double fullest = rings_drain(cpu_rings->rings, cpu_rings->all.n, visit, context);
+	double fullest = rings_drain(cpu_rings->rings, cpu_rings->all.n, UINT64_MAX, visit, context);
 
 	if (fullest > 0.4)
 		cpu_rings->period_ns = MAX(cpu_rings->period_ns / 2, PERIOD_MIN_NS);

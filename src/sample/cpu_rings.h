@@ -24,8 +24,9 @@ typedef void ring_visit(void *context, size_t ring, const struct perf_event_head
 /*
  * Hands over what the rings hold, oldest first across all of them, so that a sample never comes before the mapping or
  * fork that explains it. Returns how full the fullest one was, from 0 to 1.
+ * Records later than `until` stay.
  */
-double rings_drain(struct ring *rings, size_t n_rings, ring_visit *visit, void *context);
+double rings_drain(struct ring *rings, size_t n_rings, uint64_t until, ring_visit *visit, void *context);
 
 struct cpu_ring {
 	int cpu, type;

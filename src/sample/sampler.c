@@ -228,10 +228,10 @@ static void note_moves(struct sampler *sampler)
 	sampler->has_moves |= cgroup_moves_detour(sampler->moves, 0) != DETOUR_NONE;
 }
 
-static void drain_before_reading(struct sampler *sampler)
+static void drain_until(struct sampler *sampler, uint64_t time)
 {
 	note_moves(sampler);
-	rings_drain(sampler->cpu_rings.rings, sampler->cpu_rings.all.n, take_record, sampler);
+	rings_drain(sampler->cpu_rings.rings, sampler->cpu_rings.all.n, time, take_record, sampler);
 }
 
 void sampler_drain(struct sampler *sampler)
@@ -335,12 +335,17 @@ bool sampler_measure(struct sampler *sampler)
 	suspend_watch_begin_read(&sampler->suspend);
 
 	/* What was sampled during the last drain belongs to the interval that ends here. */
-	drain_before_reading(sampler);
+	drain_until(sampler, UINT64_MAX);
+
+	uint64_t end = sample_clock_now();
+
 	sampler->request.times->read_at = clock_now();
 	inherited_clock_read(&sampler->family_clock);
 	vec_each(events, &sampler->attach.all)
 		whole &= sample_events_measure(events, sampler->request.times, &sampler->request.hooks);
 	sampler->request.times->has_gap |= family_ran_unsampled(sampler);
+	/* And so does what was sampled during this one, which may have been long. */
+	drain_until(sampler, end);
 	count_losses(sampler);
 	if (suspend_watch_spoilt_read(&sampler->suspend)) {
 		sampler->request.times->lacks_counts = true;
@@ -360,7 +365,7 @@ bool sampler_measure(struct sampler *sampler)
 static void leave_cpu(struct sampler *sampler, struct cpu_ring *cpu_ring)
 {
 	if (!cpu_ring->is_offline)
-		drain_before_reading(sampler);
+		drain_until(sampler, UINT64_MAX);
 	cpu_ring->is_offline = true;
 	vec_each(events, &sampler->attach.all)
 		if (events->cpu == cpu_ring->cpu)

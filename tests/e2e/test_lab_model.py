@@ -67,6 +67,7 @@ ONCE_FAILED_WITH_WAITS = {
     610525454: USUAL,   # a process that has read from the disk is moved into the scope
     610525458: USUAL,   # a newborn's thread execs before the first reading, and the recording is narrowed to its family
     61004543: OLDEST,   # a sampled child outlives the process of -p, and starts a thread
+    859212086: NEWEST,  # a crowd is sampled during the last drain before a reading, in an interval with moves
     488750407: OLDEST,  # grouptop is stopped between the counters and the cgroups' throttled times
     488750418: OLDEST,  # a thread that the counts missed has the id of -p
     488750793: OLDEST,  # a new thread is found, and an exec ends it before it is read
