@@ -1,5 +1,8 @@
 #include "monitor/family.h"
 
+#include "base/clock.h"
+#include "frame/aggr.h"
+
 #define INIT_PID 1
 
 struct process_id {
@@ -136,6 +139,9 @@ void family_add_frame(struct family *family, const struct frame *frame, const st
 
 	if (frame->time_ns <= family->read_until_ns)
 		return;
+	/* Processes may have come and gone in a gap, or while the recording did not tell tasks apart. */
+	family->may_have_orphans |=
+		since(frame->time_ns, frame->interval_ns) > family->read_until_ns || !aggr_can_show(frame, VIEW_THREAD);
 	family->read_until_ns = frame->time_ns;
 	vec_each(task, &frame->tasks)
 		*vec_push(&tasks) = task;

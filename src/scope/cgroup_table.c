@@ -20,7 +20,8 @@ struct known_cgroup {
 	char *path;            /* NULL: looked for in vain */
 	char *name;            /* of its container or pod */
 	bool may_have_limit;   /* it had the cpu controller then */
-	bool was_read_late;    /* and had been throttled, perhaps in the interval after */
+	uint64_t unsure_until; /* the fills before this one: its throttled time was read late, perhaps with some of the
+	                          next */
 	unsigned naming_tries;
 	uint64_t missed_at; /* the fill in which it was first looked for in vain */
 };
@@ -163,11 +164,9 @@ static uint64_t take_throttled_time(struct cgroup_table *table, struct known_cgr
 	known->may_have_limit = has_controller;
 	table->has_seen_controller |= has_controller;
 	known->throttled_ns = MAX(ns, before_ns);
-
-	bool is_unsure = known->was_read_late;
-
-	known->was_read_late = ns > before_ns && clock_now() > table->late_at;
-	return is_unsure || known->was_read_late ? COUNT_UNKNOWN : since(ns, before_ns);
+	if (ns > before_ns && clock_now() > table->late_at)
+		known->unsure_until = table->fills + 2;
+	return table->fills < known->unsure_until ? COUNT_UNKNOWN : since(ns, before_ns);
 }
 
 static void add_with_ancestors(struct cgroup_table *table, struct frame *frame, uint64_t id)

@@ -291,6 +291,16 @@ static bool has_exited(const struct task_names *names, const struct named_task *
 	       task_is_replaced(names->scope, id);
 }
 
+/* Both of a thread's ids may be in use again, by a process that is not met. */
+static void end_threads_of_exited(struct task_names *names)
+{
+	vec_each(known, &names->tasks) {
+		const struct named_task *leader = keyed_find(&names->tasks, task_leader(known->task.id));
+
+		known->task.exited |= leader && leader->task.exited;
+	}
+}
+
 void task_names_fill(struct task_names *names, struct frame *frame, bool reclaimed)
 {
 	bool any_exited = false;
@@ -305,6 +315,8 @@ void task_names_fill(struct task_names *names, struct frame *frame, bool reclaim
 			read_name(known);
 		any_exited |= known->task.exited;
 	}
+	if (any_exited)
+		end_threads_of_exited(names);
 	if (names->detailed)
 		update_details(names, reclaimed);
 	for (size_t at = 0; at < names->tasks.n; at++) {

@@ -68,6 +68,10 @@ ONCE_FAILED_WITH_WAITS = {
     610525458: USUAL,   # a newborn's thread execs before the first reading, and the recording is narrowed to its family
     61004543: OLDEST,   # a sampled child outlives the process of -p, and starts a thread
     859212086: NEWEST,  # a crowd is sampled during the last drain before a reading, in an interval with moves
+    456391306: OLDEST,  # the view changes, and a daemon that was never found runs for a moment and ends
+    714166939: USUAL,   # a daemon is born while only CPUs are recorded, and the recording is narrowed to its family
+    714167076: USUAL,   # a process and its thread end, and both their ids go to strangers outside the scope
+    714167376: USUAL,   # a cgroup's throttled time is read late, and it has no row in the next interval
     488750407: OLDEST,  # grouptop is stopped between the counters and the cgroups' throttled times
     488750418: OLDEST,  # a thread that the counts missed has the id of -p
     488750793: OLDEST,  # a new thread is found, and an exec ends it before it is read

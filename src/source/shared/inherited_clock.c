@@ -75,6 +75,7 @@ void inherited_clock_settle(struct inherited_clock *clock, struct frame *frame)
 	struct slice_key key = task_slice((struct task_id){ 0 });
 
 	if (inherited_clock_is_ahead(clock)) {
+		clock->has_missed_any = true;
 		key.flags = SLICE_MISSED;
 		frame_add_unwatched(frame, key, (uint64_t)clock->unexplained_ns);
 		notices_add(&frame->notices, NOTICE_INFO,

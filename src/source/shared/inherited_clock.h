@@ -12,6 +12,7 @@ struct inherited_clock {
 	VEC(struct counter) dummies;
 	int64_t unexplained_ns; /* a source takes off what it saw */
 	uint64_t read_at;
+	bool has_missed_any; /* in the run so far, whichever source was in use */
 };
 
 /* Unless it is open. It stays closed for a scope that a user or a cgroup narrows, or with very many threads. */

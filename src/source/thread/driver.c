@@ -43,6 +43,7 @@ static int thread_open(void **state, struct source_context *context, struct erro
 		if (process->chosen)
 			process->clock_ns = procfs_cpu_time(process->pid);
 	}
+	orphans_find_older(&source->task_list);
 	cgroup_clock_open(&source->cgroup_clock, context->setup.scope);
 	if (!source->cgroup_clock.path)
 		source->hidden = scope_hidden_tasks(context->setup.scope);

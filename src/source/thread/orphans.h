@@ -12,6 +12,8 @@ struct orphans {
 	bool had_unwatched_time; /* the interval before */
 };
 
+/* When the source opens. One that was in use before it may have missed descendants that still live. */
+void orphans_find_older(struct task_list *task_list);
 /*
  * After each reading. `has_unwatched_time`: the scope ran in a way that no group saw, as the parent of such an orphan
  * would. Returns whether one of them may have run although the inherited clock does not show it.
