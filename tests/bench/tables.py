@@ -19,6 +19,8 @@ import own_tables  # noqa: E402
 
 ROUNDS = 21
 INTERVALS = 3
+# Not --explain, which always reads the tables, to say what they have.
+BRIEF_RUN = ("-n", "1", "-d", "0.01", "-o", "/dev/null", "-C", "0", "-e", "task-clock")
 TREE = f"grouptop --tables x86/.. -b -o /dev/null -n {INTERVALS} --td-level 3 -p $target"
 MONITORS = {
     "BPF source": f"{TREE} --attribution bpf",
@@ -40,7 +42,7 @@ def start(*args):
 
 def reading(folder, tables):
     root = own_tables.sysroot(folder / "root", {"cpu": (4, None)}, model=0x8F)
-    common = ("--sysroot", root, "--tables", tables, "--explain", "-e")
+    common = ("--sysroot", root, "--tables", tables, *BRIEF_RUN, "-e")
     runs = [[start(*common, event) for event in ("cpu/event=0xd1,umask=0x20/", "mem_load_retired.l3_miss")]
             for _ in range(ROUNDS)]
     plain, named = ([median(run[which][figure] for run in runs) for figure in (0, 1)] for which in (0, 1))
@@ -53,7 +55,7 @@ def reading(folder, tables):
     was_read = []
     for event in "cycles,cpu/event=0xd1,umask=0x20/", "mem_load_retired.l3_miss":
         os.utime(mapfile, (0, time.time()))
-        start("--sysroot", root, "--tables", copy.parent, "--explain", "-P", "topdown", "-e", event)
+        start("--sysroot", root, "--tables", copy.parent, *BRIEF_RUN, "-P", "topdown", "-e", event)
         was_read.append(os.stat(mapfile).st_atime > 0)
     judge("tables read by a run that names no vendor event", was_read[0] or not was_read[1], 0)
 
