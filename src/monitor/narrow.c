@@ -104,6 +104,8 @@ static enum sample_verdict judge_sample(void *context, const struct sample_origi
 
 	if (!origin->program)
 		return SAMPLE_UNWANTED;
+	if (origin->tid == TASK_UNKNOWN)
+		return SAMPLE_UNSURE;
 	if (!origin->tid)
 		return judge_in_place(narrowing, origin, (struct slice_key){ .kind = SLICE_IDLE });
 	for (; at != INDEX_NONE; at = narrowing->places.at[at].next) {

@@ -8,11 +8,12 @@
 
 #define STACKS_MAX 200000
 #define LOST_NAME "[lost]"
+#define TASK_UNKNOWN (-1)
 
 /* Whose a stack is, and what sampled it. */
 struct sample_origin {
 	int group, type;
-	int32_t pid, tid; /* 0 for what no sample stands for */
+	int32_t pid, tid; /* 0 for what no sample stands for; TASK_UNKNOWN where they could be another's */
 	int64_t cpu;      /* -1: on none */
 	uint64_t program; /* the process's name, as a function's id; or 0 */
 };

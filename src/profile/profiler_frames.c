@@ -36,33 +36,27 @@ static struct cursor split(const struct frame_profile *stored, struct cursor *co
 	return wire_get_part(costs, &tag);
 }
 
-static bool is_counted_elsewhere(const struct frame *frame, const struct late_thread *thread)
+static bool has_left(const struct frame *frame, const struct late_thread *thread, uint64_t cgroup_id)
 {
-	char *path = cgroups_of_thread(thread->pid, thread->tid);
-	bool is_elsewhere = false;
+	const struct frame_cgroup *cgroup = frame_cgroup(frame, cgroup_id);
+	char *path = cgroup && thread->pid ? cgroups_of_thread(thread->pid, thread->tid) : NULL;
+	bool is_elsewhere = path && strcmp(cgroup->path, path) != 0;
 
-	vec_each(slice, &frame->slices) {
-		const struct frame_cgroup *cgroup =
-			slice->key.tid == thread->tid ? frame_cgroup(frame, slice->key.cgroup) : NULL;
-
-		is_elsewhere |= cgroup && path && strcmp(cgroup->path, path) != 0;
-	}
 	free(path);
 	return is_elsewhere;
 }
 
-/* A replay takes a sample's cgroup from its thread's counts, but the last samples are younger than those. */
-static void check_late_samples(struct late_samples *late, struct frame *frame)
+/* A replay places a sample by its thread's counts, but the last samples are younger than those. */
+static void find_strangers(struct late_samples *late, const struct frame *frame)
 {
-	vec_each(thread, &late->threads) {
-		if (!frame->cgroups.n || !is_counted_elsewhere(frame, thread))
-			continue;
-		frame->gaps |= GAP_CGROUPS;
-		notices_add(&frame->notices, NOTICE_INFO,
-		            "a thread changed its cgroup while the profile was read, so any cgroup's row may be short");
+	vec_each(thread, &late->threads)
+		thread->is_stranger = thread->was_born && thread->has_ended;
+	vec_each(slice, &frame->slices) {
+		struct late_thread *thread = keyed_find(&late->threads, slice->key.tid);
+
+		if (thread && !thread->is_stranger)
+			thread->is_stranger = thread->was_born || has_left(frame, thread, slice->key.cgroup);
 	}
-	late->after = 0;
-	keyed_free(&late->threads);
 }
 
 void profiler_store(struct profiler *profiler, struct frame *frame, uint64_t read_at)
@@ -73,7 +67,8 @@ void profiler_store(struct profiler *profiler, struct frame *frame, uint64_t rea
 
 	profiler->late.after = sample_clock_now() - (clock_now() - read_at);
 	profiler_end_interval(profiler, AGEING_DROP);
-	check_late_samples(&profiler->late, frame);
+	find_strangers(&profiler->late, frame);
+	tally->late = &profiler->late;
 	/* It is shown as of the frame's end, which is when the counts were read. */
 	tally->reading_ns = profiler->reading_ns + since(profiler->wall_ns, frame->wall_ns);
 	profiler->reading_ns = tally->reading_ns;
@@ -82,6 +77,8 @@ void profiler_store(struct profiler *profiler, struct frame *frame, uint64_t rea
 	profiler->stored_stats = *now;
 	profiler_explain(profiler, profiler->sampled, &tally->notices);
 	put(frame, &profiler->header, profiler->sampled, tally);
+	profiler->late.after = 0;
+	keyed_free(&profiler->late.threads);
 	profiler->sampled->overflowed = false;
 	notices_free(&tally->notices);
 	free(tally);

@@ -13,6 +13,7 @@ struct numbering {
 struct storing {
 	bytes *out;
 	struct profile *profile;
+	const struct late_samples *late;
 	struct numbering texts, functions, lines;
 };
 
@@ -80,9 +81,11 @@ static void put_values(bytes *out, const struct hist_entry *entry, double *carri
 static void put_stack(struct storing *storing, const struct hist_entry *entry)
 {
 	const struct task_stack *stack = (const void *)entry->words;
+	const struct late_thread *late = storing->late ? keyed_find(&storing->late->threads, stack->origin.tid) : NULL;
+	bool is_unknown = late && late->is_stranger;
 
-	wire_put(storing->out, (uint32_t)stack->origin.pid);
-	wire_put(storing->out, (uint32_t)stack->origin.tid);
+	wire_put(storing->out, (uint32_t)(is_unknown ? TASK_UNKNOWN : stack->origin.pid));
+	wire_put(storing->out, (uint32_t)(is_unknown ? TASK_UNKNOWN : stack->origin.tid));
 	wire_put(storing->out, (uint64_t)(stack->origin.cpu + 1));
 	wire_put(storing->out, stack->origin.program != 0);
 	if (stack->origin.program)
@@ -142,7 +145,7 @@ static void put_tally(bytes *out, const struct profile *profile, const struct pr
 
 void profile_store(bytes *out, struct profile *profile, const struct profile_tally *tally)
 {
-	struct storing storing = { .out = out, .profile = profile };
+	struct storing storing = { .out = out, .profile = profile, .late = tally->late };
 
 	put_tally(out, profile, tally);
 	for (int group = 0; group < (int)profile->layout->groups.n; group++) {

@@ -11,6 +11,7 @@ struct profile_tally {
 	struct sample_times times;
 	struct sample_stats stats;
 	notices notices;
+	const struct late_samples *late; /* for storing, or NULL: its strangers' samples are stored as TASK_UNKNOWN's */
 };
 
 enum sample_verdict {

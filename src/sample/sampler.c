@@ -54,6 +54,11 @@ static void note_throttle(struct sampler *sampler, struct cpu_ring *cpu_ring, co
 	sampler->request.times->has_losses |= !sample_is_idle(head);
 }
 
+static bool is_late(const struct sampler *sampler, uint64_t time)
+{
+	return sampler->request.late->after && time > sampler->request.late->after;
+}
+
 static void take_sample(struct sampler *sampler, struct cpu_ring *cpu_ring, const struct perf_event_header *record)
 {
 	const struct sample_events *events;
@@ -74,7 +79,7 @@ static void take_sample(struct sampler *sampler, struct cpu_ring *cpu_ring, cons
 	}
 	if (events->tid < 0 && sampled->config->slots.at[sampled->config->slots.n - 1].counts_switches)
 		task_rates_apply(&sampler->task_rates, &charge);
-	if (sampler->request.late->after && sample.head->time > sampler->request.late->after && sample.head->tid)
+	if (is_late(sampler, sample.head->time) && sample.head->tid)
 		keyed_add(&sampler->request.late->threads, sample.head->tid)->pid = sample.head->pid;
 	sampler->request.stats->samples++;
 	sampler->request.hooks.charge(sampler->request.hooks.context, &charge);
@@ -111,6 +116,8 @@ static void take_birth(struct sampler *sampler, const struct fork_record *birth)
 {
 	const struct scope *scope = sampler->attach.scope;
 
+	if (is_late(sampler, record_trailer(&birth->header)->time))
+		keyed_add(&sampler->request.late->threads, birth->tid)->was_born = true;
 	if (!sampler->attach.by_thread)
 		return;
 	if (sampler->attach.inherits) {
@@ -123,6 +130,14 @@ static void take_birth(struct sampler *sampler, const struct fork_record *birth)
 	sampler->saw_birth |= !scope_names_tasks(scope) || scope->command ||
 	                      (scope->pids.n && (!scope->childless || birth->pid == birth->parent_pid));
 	sampler->request.times->has_gap |= sampler->saw_birth;
+}
+
+static void take_exit(struct sampler *sampler, const struct perf_event_header *record)
+{
+	sampler->exit_checks = 2;
+	attached_note(&sampler->attach.attached, record_trailer(record)->pid, record_trailer(record)->tid, true);
+	if (is_late(sampler, record_trailer(record)->time))
+		keyed_add(&sampler->request.late->threads, record_trailer(record)->tid)->has_ended = true;
 }
 
 static void take_exec(struct sampler *sampler, const struct perf_event_header *record)
@@ -156,9 +171,7 @@ static void take_record(void *context, size_t ring, const struct perf_event_head
 		take_birth(sampler, (const void *)record);
 		break;
 	case PERF_RECORD_EXIT:
-		sampler->exit_checks = 2;
-		attached_note(&sampler->attach.attached, record_trailer(record)->pid, record_trailer(record)->tid,
-		              true);
+		take_exit(sampler, record);
 		break;
 	case PERF_RECORD_COMM:
 		take_exec(sampler, record);

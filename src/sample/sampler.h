@@ -13,17 +13,20 @@ struct sample_stats {
 	uint64_t throttled; /* times that the kernel paused an event for sampling too fast */
 };
 
-/* All is borrowed for as long as the sampler is open. */
 struct late_thread {
 	pid_t tid, pid;
+	bool was_born;
+	bool has_ended;   /* it, or another with its id */
+	bool is_stranger; /* not the thread that had the id at that moment, or not where that was */
 };
 
-/* The threads that were sampled after some moment. */
+/* The threads that were born, ended or were sampled after some moment. */
 struct late_samples {
 	uint64_t after; /* on the samples' clock; 0: none are noted */
 	KEYED(struct late_thread, tid) threads;
 };
 
+/* All is borrowed for as long as the sampler is open. */
 struct sampler_request {
 	const struct machine *machine;
 	const struct scope *scope;
