@@ -183,26 +183,50 @@ struct error_bar variation_error(const struct variation *variation, int member, 
 	return bar;
 }
 
+struct witness {
+	double value, by_chance, margin;
+};
+
+/* False where it says too little. */
+static bool read_witness(const struct variation *variation, struct witness *witness)
+{
+	if (!variation)
+		return false;
+
+	const struct column *column = &variation->columns[variation->n_members];
+	double value = column->scaled + pool_estimate(variation, column);
+	struct error_bar bar = variation_error(variation, variation->first + variation->n_members, value);
+
+	*witness = (struct witness){ value, residuals_size(&bar.residuals), bar.margin + WITNESS_SLACK * value };
+	return !bar.evidence;
+}
+
+/*
+ * Of many estimates, the furthest two lie further apart by chance than any two do. With errors so many times as wide,
+ * they fail to overlap as seldom as two. That is once in 200 times; the factor is fitted to simulated normal counts.
+ */
+static double widening_for(size_t witnesses)
+{
+	return witnesses > 2 ? 1 + 0.28 * log2((double)witnesses / 2) : 1;
+}
+
 double variation_bias(struct variation *const *groups, size_t n)
 {
 	double lowest = INFINITY, highest = 0, at_least = 0, at_most = INFINITY;
+	struct witness *witnesses = mem_alloc(n, sizeof(*witnesses));
+	size_t n_witnesses = 0;
 
-	for (size_t g = 0; g < n; g++) {
-		if (!groups[g])
-			continue;
+	for (size_t g = 0; g < n; g++)
+		n_witnesses += read_witness(groups[g], &witnesses[n_witnesses]);
+	for (const struct witness *each = witnesses; each < witnesses + n_witnesses; each++) {
+		double error = widening_for(n_witnesses) * each->by_chance + each->margin;
 
-		const struct column *witness = &groups[g]->columns[groups[g]->n_members];
-		double value = witness->scaled + pool_estimate(groups[g], witness);
-		struct error_bar bar = variation_error(groups[g], groups[g]->first + groups[g]->n_members, value);
-		double error = residuals_size(&bar.residuals) + bar.margin + WITNESS_SLACK * value;
-
-		if (bar.evidence)
-			continue;
-		lowest = fmin(lowest, value);
-		highest = fmax(highest, value);
-		at_least = fmax(at_least, value - error);
-		at_most = fmin(at_most, value + error);
+		lowest = fmin(lowest, each->value);
+		highest = fmax(highest, each->value);
+		at_least = fmax(at_least, each->value - error);
+		at_most = fmin(at_most, each->value + error);
 	}
+	free(witnesses);
 	return at_least > at_most ? 2 * (highest - lowest) / (highest + lowest) : 0;
 }
 

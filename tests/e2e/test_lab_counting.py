@@ -62,16 +62,17 @@ def test_ipc_by_core_type(guest, source, view, key):
             assert not any("watchdog" in notice for notice in frame["notices"])
 
 
-# Two groups of four fit together on cpu_core, and multiplex on cpu_atom.
+# Two groups of four fit together on cpu_core, and multiplex on cpu_atom: for long enough that the
+# rotation's random delays even out.
 TOUR = f"""
     small=$(cut -c1 /sys/bus/event_source/devices/cpu_atom/cpus)
     tour() {{
-        name=$1; shift; taskset -c 0 grouptop --format json "$@" -- tasks tour 0:300 $small:100 >$OUT/$name
+        name=$1 ms=$2; shift 2; taskset -c 0 grouptop --format json "$@" -- tasks tour 0:300 $small:$ms >$OUT/$name
     }}
     for how in launch: 'bpf:--attribution bpf' 'thread:--attribution thread --view thread'; do
-        tour ${{how%:*}}-alone --summary ${{how#*:}} -e '<cycles,instructions>'
-        tour ${{how%:*}}-uneven --summary ${{how#*:}} -e '{FOUR},{FOUR}'
-        tour ${{how%:*}}-big --summary ${{how#*:}} -e cpu_core/cycles/
+        tour ${{how%:*}}-alone 100 --summary ${{how#*:}} -e '<cycles,instructions>'
+        tour ${{how%:*}}-uneven 600 --summary ${{how#*:}} -e '{FOUR},{FOUR}'
+        tour ${{how%:*}}-big 100 --summary ${{how#*:}} -e cpu_core/cycles/
     done
 """
 TOURS = pytest.mark.parametrize("source", ["launch", "bpf", "thread"])
@@ -97,7 +98,7 @@ def test_time_on_another_core_type_is_not_scaled_over(guest, source):
 def test_each_core_type_is_scaled_by_its_own_ratio(guest, source):
     frame, = guest.json(f"{source}-uneven")
     for group in 0, 1:
-        assert value(frame["total"], group=group) == approx(1.4e9, rel=0.03)
+        assert value(frame["total"], group=group) == approx(2.4e9, rel=0.03)
         assert counts(frame["total"], group, "cpu_core")["state"] == "counted"
         assert counts(frame["total"], group, "cpu_atom")["coverage"] == approx(0.5, abs=0.08)
         for pmu in RATES:

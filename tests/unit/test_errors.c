@@ -13,8 +13,8 @@
 #define SUBINTERVAL_NS 100000000
 #define RATE 1e6 /* events in the half of a subinterval for which a group runs */
 
-/* Two groups of {cycles,instructions}. */
-static struct frame *new_frame(void)
+/* Each is {cycles,instructions}. */
+static struct frame *frame_of_groups(int n_groups)
 {
 	struct member members[] = { { "cycles", "cycles", "", 1, .user = true },
 		                    { "instructions", "instructions", "", 1, .user = true } };
@@ -22,14 +22,19 @@ static struct frame *new_frame(void)
 
 	layout->n_types = 1;
 	layout->types[0] = mem_strdup("cpu");
-	layout_add_group(layout, "a", GROUP_CORE, members, 2);
-	layout_add_group(layout, "b", GROUP_CORE, members, 2);
+	for (int g = 0; g < n_groups; g++)
+		layout_add_group(layout, (char[]){ (char)('a' + g), '\0' }, GROUP_CORE, members, 2);
 
 	struct frame *frame = frame_new(layout, SOURCE_BPF);
 
 	layout_unref(layout);
 	frame->interval_ns = (uint64_t)SUBINTERVALS * SUBINTERVAL_NS;
 	return frame;
+}
+
+static struct frame *new_frame(void)
+{
+	return frame_of_groups(2);
 }
 
 /* The group runs for half of it. `instructions` is its witness. */
@@ -158,6 +163,26 @@ static void witnesses_that_disagree_make_every_member_biased(void **unused)
 	}
 }
 
+static void many_witnesses_seldom_disagree_by_chance(void **unused)
+{
+	unsigned short seed[3] = { 7, 8, 9 };
+	int biased[2] = { 0 }, runs = 300, n_groups = 16;
+
+	(void)unused;
+	/* In every other run, one group sees a phase with three times the rate. */
+	for (int run = 0; run < 2 * runs; run++) {
+		struct frame *frame = frame_of_groups(n_groups);
+
+		for (int g = 0; g < n_groups; g++)
+			for (unsigned i = 0; i < SUBINTERVALS; i++)
+				add(frame, 1, (size_t)g, i, RATE, noisy(seed) + (run % 2 && !g ? 2 * RATE : 0));
+		biased[run % 2] += total(frame, 0).evidence == EVIDENCE_BIASED;
+		frame_unref(frame);
+	}
+	assert_in_range(biased[0], 0, runs / 100);
+	assert_int_equal(biased[1], runs);
+}
+
 static double error_of(struct frame *frame, const char *formula)
 {
 	metric_defs defs = { 0 };
@@ -224,6 +249,7 @@ int main(void)
 		cmocka_unit_test(rows_that_move_together_add_their_errors_and_intervals_average_them),
 		cmocka_unit_test(a_short_task_a_burst_and_an_event_never_seen_get_no_narrow_bar),
 		cmocka_unit_test(witnesses_that_disagree_make_every_member_biased),
+		cmocka_unit_test(many_witnesses_seldom_disagree_by_chance),
 		cmocka_unit_test(a_formula_has_the_errors_of_its_inputs_unless_they_cancel),
 		cmocka_unit_test(a_number_keeps_no_figure_after_the_first_that_its_error_moves),
 	};
