@@ -76,6 +76,7 @@ ONCE_FAILED_WITH_WAITS = {
     488750418: OLDEST,  # a thread that the counts missed has the id of -p
     488750793: OLDEST,  # a new thread is found, and an exec ends it before it is read
     750819442: USUAL,   # a thread is moved in its sleep, and is sampled between the counts and the profile
+    100988868: USUAL,   # a thread is born, passes through the scope and ends while grouptop is stopped in a reading
 }
 SCENARIOS = [*map(generate, [*range(len(WAYS) + 4), *ONCE_FAILED_WITH_WAITS]), *map(generate_crowded, ONCE_FAILED_ON),
              *map(generate_uncrowded, ONCE_FAILED)]

@@ -82,6 +82,10 @@ void bpf_waits_mark_places_passed_through(struct bpf_waits *waits)
 {
 	struct frame *frame = waits->source->frame;
 
+	/* One that ended during the last reading was placed then, and its last time slices come only now. */
+	vec_each(thread, &waits->threads)
+		if (thread->has_exited && !thread->is_whole && thread->seen_at == waits->before.reading)
+			index_add(&waits->not_whole, &thread->id, sizeof(thread->id), 0);
 	for (size_t at = 0, n = frame->slices.n; at < n; at++) {
 		struct slice_key key = frame->slices.at[at].key;
 		struct task_id id = slice_task(&key);
