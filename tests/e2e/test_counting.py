@@ -184,6 +184,17 @@ def test_times_come_from_proc(grouptop, options):
     assert duration == frame["interval_ns"]
 
 
+def test_a_commands_living_children_count_though_each_ran_for_less_than_a_tick(grouptop):
+    child = "i=0; while [ $i -lt 3000 ]; do i=$((i + 1)); done; exec sleep 5"
+    parent = 'for n in $(seq 60); do sh -c "$0" & all="$all $!"; done; sleep 1.5; kill $all'
+    frame, *_ = grouptop.json("-e", "{task-clock,user_time,system_time}", "--attribution", "thread", "-d", 1,
+                              "--", "sh", "-c", parent, child)
+    total = counts(frame["total"])
+    clock, user, system = total["value"]
+    assert frame["attribution"] == "launch" and set(total["states"][1:]) <= {"counted", "scaled"}
+    assert user + system == pytest.approx(clock, rel=0.15)
+
+
 def test_threads_that_share_a_cpu_wait_for_it(grouptop, spawn):
     target = spawn("taskset", "-c", min(os.sched_getaffinity(0)), TASKS, "pool", 4, 3, stdout=subprocess.PIPE)
     target.stdout.readline()

@@ -12,7 +12,7 @@ GROUPTOP = """
 """
 LEVEL_1 = ["tma_retiring", "tma_bad_speculation", "tma_frontend_bound", "tma_backend_bound"]
 SOURCES = {"launch": "", "bpf": "--attribution bpf --view thread", "thread": "--attribution thread --view thread",
-           "cpu": "-a --view cpu"}
+           "cpu": "-C 0,2 --view cpu"}
 
 
 def states(of_row, pmu):
@@ -22,6 +22,7 @@ def states(of_row, pmu):
 
 MOVING = "work 1.2 memory@0:300 memory@2:300"
 # An idle CPU's counts are the kernel's, so those of whole CPUs are known only while they are busy.
+# grouptop has CPU 1, where its work is in step with the rotation.
 BOTH = "sh -c 'work 1 memory@0 & work 1 memory@2; wait'"
 # A task's shares are exact only while it is seldom switched out, so nothing may preempt it.
 WHOLE = lab("alderlake", GROUPTOP + "chrt -f -p 1 $$" + "".join(f"""

@@ -77,6 +77,7 @@ ONCE_FAILED_WITH_WAITS = {
     488750793: OLDEST,  # a new thread is found, and an exec ends it before it is read
     750819442: USUAL,   # a thread is moved in its sleep, and is sampled between the counts and the profile
     100988868: USUAL,   # a thread is born, passes through the scope and ends while grouptop is stopped in a reading
+    318863741: NEWEST,  # a command's living children each run for less than a step of /proc's times
 }
 SCENARIOS = [*map(generate, [*range(len(WAYS) + 4), *ONCE_FAILED_WITH_WAITS]), *map(generate_crowded, ONCE_FAILED_ON),
              *map(generate_uncrowded, ONCE_FAILED)]

@@ -34,6 +34,7 @@ static bool add_process(struct command_times *times, pid_t pid, bool with_io)
 	times->write_bytes += write_bytes;
 	times->user_ns += stat.user_ns + stat.reaped_user_ns;
 	times->system_ns += stat.system_ns + stat.reaped_system_ns;
+	times->rounded_off_ns += since(procfs_cpu_time(pid), stat.user_ns + stat.system_ns);
 	times->is_running |= stat.state == 'R';
 	times->lacks_children |= stat.ignores_children;
 	return true;

@@ -6,7 +6,8 @@
 #include <sys/resource.h>
 
 struct command_times {
-	uint64_t user_ns, system_ns;
+	uint64_t user_ns, system_ns; /* each process's are rounded down to a tick */
+	uint64_t rounded_off_ns;     /* what that takes from their sum, as far as it is known */
 	uint64_t read_bytes, write_bytes;
 	bool lacks_io;
 	bool lacks_children; /* some descendants' totals may be gone */

@@ -20,6 +20,7 @@
 struct proc_times {
 	struct proc_stat stat;
 	uint64_t wait_ns, run_ns; /* by the scheduler's clock; the first may be COUNT_UNKNOWN */
+	uint64_t used_ns;         /* of a command: user and system time together, before they were rounded */
 	uint64_t read_at;
 	uint64_t read_bytes, write_bytes;
 	bool lacks_io;
@@ -40,6 +41,7 @@ struct timed_task {
 	/* In the interval under way: */
 	struct slice_key key;
 	uint64_t ran_ns;
+	uint64_t unsplit_ns; /* of a command: by so much its user and system time differ from their true sum */
 	bool ran, moved;
 	bool has_gap;            /* of unknown length */
 	bool may_be_replaced;    /* of a leader: a thread has gone, perhaps by an exec that took this id */
@@ -75,6 +77,7 @@ static bool read_command(const struct times *times, struct proc_times *now)
 
 	now->stat.user_ns = command.user_ns;
 	now->stat.system_ns = command.system_ns;
+	now->used_ns = command.user_ns + command.system_ns + command.rounded_off_ns;
 	now->read_bytes = command.read_bytes;
 	now->write_bytes = command.write_bytes;
 	now->lacks_io = command.lacks_io;
@@ -172,9 +175,9 @@ static bool share_modes(const struct times *times, const struct frame *frame, st
 	uint64_t slack = GRAIN_NS + frame_check_slack(task->ran_ns) + (now->is_running ? frame->skew_ns : 0);
 	bool is_family = times->kind == SOURCE_LAUNCH;
 	uint64_t most = is_family ? UINT64_MAX : frame->interval_ns;
+	uint64_t used = is_family ? since(now->used_ns, task->last.used_ns) : user + system;
 	/* The scheduler leaves out interrupts and stolen time, and a command's groups the ends of its processes. */
-	bool agrees = user + system <= (is_family ? 2 * task->ran_ns : task->ran_ns) + slack &&
-	              user + system + slack >= task->ran_ns / 2;
+	bool agrees = used <= (is_family ? 2 * task->ran_ns : task->ran_ns) + slack && used + slack >= task->ran_ns / 2;
 	/* They are another thread's, which has taken over the id by an exec; or a command has lost an orphan's. */
 	bool went_back =
 		now->stat.user_ns + now->stat.system_ns + (is_family ? slack : 0) < last->user_ns + last->system_ns;
@@ -186,16 +189,16 @@ static bool share_modes(const struct times *times, const struct frame *frame, st
 		change[MEMBER_SYSTEM_TIME] = MIN(since(system, brought), most - change[MEMBER_USER_TIME]);
 		last->user_ns = now->stat.user_ns;
 		last->system_ns = now->stat.system_ns;
+		task->last.used_ns = now->used_ns;
 		return false;
 	}
 
-	change[MEMBER_USER_TIME] = user;
-	change[MEMBER_SYSTEM_TIME] = system;
-	/* Rounded down to /proc's steps, the times of many threads that ran briefly would add up to nothing. */
-	if (!is_family)
-		task_stats_split_run_time(stats, MIN(task->ran_ns, most), (struct mode_times){ user, system },
-		                          (struct mode_times){ now->stat.user_ns, now->stat.system_ns },
-		                          now->stat.is_kernel);
+	/* Rounded down to /proc's steps, the times of many tasks that ran briefly would add up to nothing. */
+	task_stats_split_run_time(stats, is_family ? used : MIN(task->ran_ns, most),
+	                          (struct mode_times){ user, system },
+	                          (struct mode_times){ now->stat.user_ns, now->stat.system_ns }, now->stat.is_kernel);
+	task->unsplit_ns = MAX(used, user + system) - MIN(used, user + system);
+	task->last.used_ns = MAX(task->last.used_ns, now->used_ns);
 	last->user_ns += user;
 	last->system_ns += system;
 	return true;
@@ -382,7 +385,8 @@ static void doubt_modes(struct times *times, struct frame *frame, const struct t
                         const struct task_stats *stats)
 {
 	unsigned modes = times->members & MEMBERS_OF_MODES & ~stats->lacking;
-	uint64_t in_step_ns = 0;
+	/* One process's rounding is in the frame's grain. */
+	uint64_t doubted_ns = task->unsplit_ns > GRAIN_NS ? task->unsplit_ns : 0;
 	pid_list pids = { 0 };
 
 	if (!modes)
@@ -392,10 +396,10 @@ static void doubt_modes(struct times *times, struct frame *frame, const struct t
 	else
 		*vec_push(&pids) = task->id.pid;
 	vec_each(pid, &pids)
-		in_step_ns += tick_check_in_step_ns(&times->tick_check, frame, *pid);
+		doubted_ns += tick_check_in_step_ns(&times->tick_check, frame, *pid);
 	vec_free(&pids);
 	frame_add_error(frame, task->key, modes,
-	                MIN(in_step_ns, stats->of[MEMBER_USER_TIME] + stats->of[MEMBER_SYSTEM_TIME]));
+	                MIN(doubted_ns, stats->of[MEMBER_USER_TIME] + stats->of[MEMBER_SYSTEM_TIME]));
 }
 
 static void add_task(struct times *times, struct frame *frame, struct timed_task *task)
@@ -516,7 +520,7 @@ void times_fill(struct times *times, struct frame *frame)
 	tick_check_next(&times->tick_check);
 	vec_each(task, &times->tasks) {
 		task->ran = task->moved = task->has_gap = task->may_be_replaced = task->may_have_others_io = false;
-		task->ran_ns = 0;
+		task->ran_ns = task->unsplit_ns = 0;
 	}
 	if (task_sweep_is_due(times->tasks.n, times->n_after_sweep)) {
 		keyed_sweep(&times->tasks, is_alive, NULL);
