@@ -10,9 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* Rows that a summary keeps for tasks that have exited. */
-#define EXITED_KEPT 100000
-
 static bool needs_details(const struct batch *batch)
 {
 	return batch->options->settings.needs.details;

@@ -8,8 +8,6 @@
 
 #include <errno.h>
 
-#define EXITED_KEPT 100000
-
 struct input_file {
 	struct settings settings;
 	struct monitor *monitor;

@@ -3,6 +3,8 @@
 
 #include "frame/frame.h"
 
+#define EXITED_KEPT 100000 /* rows of tasks that have exited, in a summary */
+
 /*
  * Adds a frame to *sum, which starts as NULL, and starts again when the layout changes. Once the sum holds more than
  * `exited_max` exited threads, the less busy half of them is folded into SLICE_OTHER.

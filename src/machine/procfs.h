@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #define PROC_NAME_SIZE 16
+#define INIT_PID 1
 
 typedef VEC(pid_t) pid_list;
 

@@ -10,7 +10,6 @@
 #include <errno.h>
 #include <math.h>
 
-#define EXITED_KEPT 100000           /* rows of tasks that have exited, as many as --summary keeps */
 #define CLOCK_PRECISION_NS NS_PER_MS /* far finer than times are typed, and than an interval */
 
 static bool is_file(const struct excerpt *excerpt)

@@ -3,8 +3,6 @@
 #include "base/clock.h"
 #include "frame/aggr.h"
 
-#define INIT_PID 1
-
 struct process_id {
 	int32_t pid;
 	uint32_t start;

@@ -276,18 +276,5 @@ void counts_keys(struct ui *ui, phrases *list)
 }
 
 const struct screen_ops counts_screen = {
-	.update = counts_update,
-	.draw = draw,
-	.move = counts_move,
-	.move_sideways = table_view_scroll,
-	.open = counts_open,
-	.back = counts_back,
-	.keys = counts_keys,
-	.title = counts_title,
-	.draw_heading = counts_draw_meters,
-	.tabs = counts_tabs,
-	.remarks = counts_remarks,
-	.notices = counts_notices,
-	.is_table = true,
-	.close = counts_free,
+	COUNTS_SCREEN_OPS, .draw = draw, .move = counts_move, .move_sideways = table_view_scroll, .is_table = true,
 };

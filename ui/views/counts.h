@@ -53,6 +53,14 @@ void counts_keys(struct ui *ui, phrases *list);
 void counts_tabs(struct ui *ui, int y, struct line *line);
 void counts_remarks(struct ui *ui, phrases *list);
 
+/* What the screens of counts have in common. */
+// clang-format off
+#define COUNTS_SCREEN_OPS \
+	.update = counts_update, .open = counts_open, .back = counts_back, .keys = counts_keys, .title = counts_title, \
+	.draw_heading = counts_draw_meters, .tabs = counts_tabs, .remarks = counts_remarks, .notices = counts_notices, \
+	.close = counts_free
+// clang-format on
+
 /* title.c */
 void counts_title(const struct ui *ui, struct line *line);
 /* meters.c */

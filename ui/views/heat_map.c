@@ -217,18 +217,9 @@ enum redo toggle_heat_map(struct ui *ui, int unused)
 }
 
 const struct screen_ops heat_map_screen = {
-	.update = counts_update,
+	COUNTS_SCREEN_OPS,
 	.draw = draw,
 	.move = move,
 	.move_sideways = move_along_line,
-	.open = counts_open,
-	.back = counts_back,
-	.keys = counts_keys,
-	.title = counts_title,
-	.draw_heading = counts_draw_meters,
-	.tabs = counts_tabs,
-	.remarks = counts_remarks,
-	.notices = counts_notices,
 	.column_choice = &(const struct column_choice){ "Map", heat_map_column, can_map, take_column },
-	.close = counts_free,
 };

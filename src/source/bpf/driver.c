@@ -180,6 +180,20 @@ static void make_room(const struct bpf_source *source, int cpu)
 	shared->subinterval = source->subinterval;
 }
 
+static void follow_cgroup_before_flushes(struct bpf_source *source)
+{
+	uint64_t replaced = bpf_load_follow_cgroup(source->load);
+
+	source->old_top = source->next_old_top ?: replaced;
+}
+
+/* A cgroup that was made again during the flushes may have time slices in both tables. */
+static void follow_cgroup_after_flushes(struct bpf_source *source)
+{
+	source->next_old_top = bpf_load_follow_cgroup(source->load);
+	source->old_top = source->old_top ?: source->next_old_top;
+}
+
 static void bpf_read(void *state, struct frame *frame)
 {
 	struct bpf_source *source = state;
@@ -193,7 +207,7 @@ static void bpf_read(void *state, struct frame *frame)
 	frame->grain.call_ns = source->call_cost_ns;
 	/* This ends the interval for all waits. Another CPU may be slow to answer. */
 	bpf_load_flush_waits(source->load, sched_getcpu(), TASK_COUNTS_SIDE_0 + source->side);
-	source->old_top = bpf_load_follow_cgroup(source->load);
+	follow_cgroup_before_flushes(source);
 	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++) {
 		source->cpus[cpu].clocked = bpf_load_cpu(source->load, cpu)->clocks;
 		if (!cpuset_has(&setup->machine->online, cpu) || !scope_has_cpu(setup->scope, cpu) ||
@@ -203,6 +217,7 @@ static void bpf_read(void *state, struct frame *frame)
 			bpf_load_flush_waits(source->load, cpu, TASK_COUNTS_SIDE_0 + source->side);
 	}
 	bpf_load_cpu(source->load, setup->machine->cpu_limit)->intervals++;
+	follow_cgroup_after_flushes(source);
 	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++) {
 		memset(&source->cpus[cpu].all, 0, sizeof(struct task_counts_sum));
 		percpu_read(&source->percpu, frame, cpu, whole);

@@ -20,7 +20,7 @@ typedef void bpf_load_visit_arguments(void *context, const struct task_counts_pr
 int bpf_load_open(struct bpf_load **result, const struct source_setup *setup, const struct task_counts_config *config,
                   struct error *error);
 /*
- * Before the flushes of each interval: points the programs at the directory that has the scope's cgroup path now. Gives
+ * Around the flushes of each interval: points the programs at the directory that has the scope's cgroup path now. Gives
  * the id of the one before if there was another since the last call, and else 0.
  */
 uint64_t bpf_load_follow_cgroup(struct bpf_load *load);

@@ -37,9 +37,10 @@ struct bpf_source {
 	KEYED(struct run_time, id) run_times;
 	unsigned side;
 	uint64_t call_cost_ns;
-	struct frame *frame; /* the one being filled */
-	unsigned losses;     /* in that interval: see bpf_load_losses */
-	uint64_t old_top;    /* the scope's cgroup, if another directory has had its path during that interval */
+	struct frame *frame;   /* the one being filled */
+	unsigned losses;       /* in that interval: see bpf_load_losses */
+	uint64_t old_top;      /* the scope's cgroup, if another directory has had its path during that interval */
+	uint64_t next_old_top; /* the same, for the next reading */
 	struct cgroup_table *all_cgroups; /* and then the whole tree */
 };
 

@@ -2,8 +2,6 @@
 
 #include "source/thread/state.h"
 
-#define INIT_PID 1
-
 /* An orphan goes to init, or to an ancestor that has asked for it. */
 static bool may_adopt(const struct scope *scope, pid_t parent)
 {
