@@ -296,15 +296,19 @@ static void pause_for(long ms)
 			usleep(1000);
 }
 
+/* In this slow machine a recorded profile can take more than its interval, and then the watcher never rests. */
 static void await_watcher(void)
 {
+	const int step_ms = 10, most_ms = 5000;
 	char polling[16];
 
 	snprintf(polling, sizeof(polling), "%d 0x", SYS_ppoll);
-	do
-		pause_for(10);
-	while (!proc_has(watcher, watcher, "syscall", polling) && !has_ended(watcher, watcher) &&
-	       !proc_has(watcher, watcher, "stat", ") T "));
+	for (int ms = 0; ms < most_ms; ms += step_ms) {
+		pause_for(step_ms);
+		if (proc_has(watcher, watcher, "syscall", polling) || has_ended(watcher, watcher) ||
+		    proc_has(watcher, watcher, "stat", ") T "))
+			return;
+	}
 }
 
 static void enter_namespace(const char *kind)
