@@ -20,7 +20,7 @@ SANITIZE := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-san
 # $(call host_tests,FOLDERS): those that judge times have the CPUs to themselves, and then the others share them.
 # PYTEST_FLAGS may pick none of one kind, for which pytest's status is 5.
 host_tests = $(PYTEST) $(1) -m '$(HOST_TESTS) and not untimed'; timed=$$?; \
-	$(PYTEST) tests/e2e -m '$(HOST_TESTS) and untimed' -n auto --maxprocesses 4; \
+	$(PYTEST) tests/e2e -m '$(HOST_TESTS) and untimed' -n 4; \
 	case $$timed$$? in 00 | 05 | 50) ;; *) false ;; esac
 
 test: test-programs

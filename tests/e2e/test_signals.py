@@ -15,6 +15,7 @@ import pytest
 from harness import GROUPTOP, wait_until, workload
 from harness.process import PATIENCE
 
+pytestmark = pytest.mark.untimed
 CLOCK = ("-e", "task-clock")
 STOPPED = "'sh' was still running, and has been stopped"
 # A child, a grandchild that ignores SIGTERM, and a daemon. Then it waits for a line from the FIFO `gate`.
