@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/ini.h"
+#include "base/text.h"
 #include "metric/preset.h"
 #include "ui/terminal/keymap.h"
 
@@ -23,9 +24,8 @@ static int choose(const struct ini_entry *entry, const char *const *words, struc
 	for (int i = 0; words[i]; i++)
 		if (strcasecmp(entry->value, words[i]) == 0)
 			return i;
-	mem_append(&list, "%s", words[0]);
-	for (int i = 1; words[i]; i++)
-		mem_append(&list, "%s%s", words[i + 1] ? ", " : " or ", words[i]);
+	for (int i = 0; words[i]; i++)
+		text_add_choice(&list, words[i], !words[i + 1]);
 	error_set(error, EINVAL, "%s must be %s, not '%.80s'", entry->key, list, entry->value);
 	free(list);
 	return -EINVAL;

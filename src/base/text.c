@@ -253,3 +253,10 @@ bool text_to_double(const char *text, double *value)
 	*value = strtod(text, &end);
 	return end != text && !*end && isfinite(*value);
 }
+
+void text_add_choice(char **list, const char *choice, bool is_last)
+{
+	if (*list)
+		mem_append(list, is_last ? " or " : ", ");
+	mem_append(list, "%s", choice);
+}

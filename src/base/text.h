@@ -35,3 +35,5 @@ void text_append_shell(char **line, const char *word);
 /* Whole-string conversions in the C notation; false on anything else, or when out of range. */
 bool text_to_u64(const char *text, int base, uint64_t *value);
 bool text_to_double(const char *text, double *value);
+/* Appends to a list like "a, b or c", which starts as NULL. */
+void text_add_choice(char **list, const char *choice, bool is_last);

@@ -1,20 +1,12 @@
 /* Refuses a command line whose mode would ignore a part of it, or that would destroy one of its own inputs. */
 #include "base/linkage.h"
+#include "base/text.h"
 #include "cli/option_requirements.h"
 #include "cli/option_table.h"
 
 #include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-/* Appends ", item", or " or item" for the last of several. */
-static void add_to_list(char **list, const char *item, bool is_last)
-{
-	if (!*list)
-		mem_append(list, "%s", item);
-	else
-		mem_append(list, "%s%s", is_last ? " or " : ", ", item);
-}
 
 static char *advice_for(const struct option_row *row)
 {
@@ -26,7 +18,7 @@ static char *advice_for(const struct option_row *row)
 		return mem_strdup("Run grouptop once for each.");
 	for (enum mode mode = 0; mode < MODES; mode++)
 		if (row->modes >> mode & 1)
-			add_to_list(&names, modes[mode].name, row->modes >> mode == 1);
+			text_add_choice(&names, modes[mode].name, row->modes >> mode == 1);
 
 	char *advice = mem_printf("It is for %s.", names);
 
@@ -74,7 +66,7 @@ static int check_format(const struct options *options, struct error *error)
 		if (mode->can_write(*format))
 			*vec_push(&usable) = (*format)->name;
 	for (size_t i = 0; i < usable.n; i++)
-		add_to_list(&names, usable.at[i], i + 1 == usable.n);
+		text_add_choice(&names, usable.at[i], i + 1 == usable.n);
 	error_set(error, EINVAL, "--format %s is not used by %s, which is written with --format %s", chosen->name,
 	          mode->name, names);
 	if (!chosen->interval)

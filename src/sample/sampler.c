@@ -1,15 +1,11 @@
-#include "sample/sampler.h"
+/* Opens the events of a scope, drains their rings, and keeps up with its threads and CPUs. */
+#include "sample/sampler_state.h"
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "event/perf.h"
 #include "machine/cgroups.h"
 #include "machine/tracefs.h"
-#include "sample/attach.h"
-#include "sample/suspend_watch.h"
-#include "sample/task_rates.h"
-#include "scope/cgroup_moves.h"
-#include "source/shared/inherited_clock.h"
 
 #include <errno.h>
 
@@ -17,172 +13,6 @@
 #define FOLLOW_NS (10 * NS_PER_MS)     /* how soon a new thread is attached to, where it inherits nothing */
 #define UNTHROTTLE_NS (10 * NS_PER_MS) /* the longest tick, which is how soon the kernel would do it */
 #define WAKEUP "sched:sched_wakeup"
-
-struct sampler {
-	struct sampler_request request;
-	struct cpu_rings cpu_rings;
-	struct attach attach;
-	struct streams streams;
-	struct suspend_watch suspend;
-	struct task_rates task_rates;
-	struct inherited_clock family_clock; /* where descendants inherit no sampling events */
-	const char *hidden;                  /* why some threads cannot be found */
-	uint64_t deadline, chores_due;
-	uint64_t unthrottles_until; /* a sampler that had to be restarted is likely to need it again soon */
-	uint64_t lost_before, lost_by_records, lost_by_events;
-	struct cgroup_moves *moves; /* where a cgroup is sampled thread by thread */
-	bool has_moves;             /* since the last drain, so that it is not known where its samples were taken */
-	bool saw_new_leader;        /* a thread took that id, and may be in another cgroup than the leader was */
-	size_t woken_at;            /* where a sample of WAKEUP has the thread's id; 0 without those */
-	bool saw_birth;             /* of a thread in the scope that may lack events, since the last listing */
-	bool was_shaken_off;        /* the events have hung up, and the target runs on */
-	int exit_checks;            /* an exit is recorded a moment before the thread's events hang up, so look twice */
-};
-
-static void note_throttle(struct sampler *sampler, struct cpu_ring *cpu_ring, const struct sampled_group *sampled,
-                          const struct charge *charge)
-{
-	const struct sample_head *head = charge->sample->head;
-	bool is_cause = cpu_ring->throttle.event == head->event || cpu_ring->throttle.event == sampled->ids[0];
-
-	sampler->request.times->was_throttled |= charge->spans_throttle;
-	if (!is_cause)
-		return;
-	streams_throttle(&sampler->streams, head, &cpu_ring->throttle);
-	cpu_ring->throttle = (struct throttle_record){ 0 };
-	/* A CPU without ticks is throttled at any rate, sooner or later; no function loses by that. */
-	sampler->request.times->has_losses |= !sample_is_idle(head);
-}
-
-static bool is_late(const struct sampler *sampler, uint64_t time)
-{
-	return sampler->request.late->after && time > sampler->request.late->after;
-}
-
-static void take_sample(struct sampler *sampler, struct cpu_ring *cpu_ring, const struct perf_event_header *record)
-{
-	const struct sample_events *events;
-	const struct sampled_group *sampled =
-		attach_find(&sampler->attach, ((const struct sample_head *)record)->event, &events);
-	struct sample sample;
-	struct charge charge;
-
-	charge.sample = &sample;
-	if (!sampled || !sample_parse(&sample, record, sample_config_attr(sampled->config)) ||
-	    !streams_charge(&sampler->streams, &charge, events, sampled, cpu_ring->lost_at))
-		return;
-	note_throttle(sampler, cpu_ring, sampled, &charge);
-	if (suspend_watch_spans(&sampler->suspend, &charge) || sampler->has_moves ||
-	    !attached_accepts(&sampler->attach.attached, sample.head->tid, events->serial)) {
-		sampler->request.times->lacks_counts = true;
-		return;
-	}
-	if (events->tid < 0 && sampled->config->slots.at[sampled->config->slots.n - 1].counts_switches)
-		task_rates_apply(&sampler->task_rates, &charge);
-	if (is_late(sampler, sample.head->time) && sample.head->tid)
-		keyed_add(&sampler->request.late->threads, sample.head->tid)->pid = sample.head->pid;
-	sampler->request.stats->samples++;
-	sampler->request.hooks.charge(sampler->request.hooks.context, &charge);
-}
-
-static void take_throttle(struct sampler *sampler, struct cpu_ring *cpu_ring, const struct throttle_record *record)
-{
-	const struct sample_events *events;
-	struct sampled_group *sampled = attach_find(&sampler->attach, record->event, &events);
-	bool stops = record->header.type == PERF_RECORD_THROTTLE;
-
-	if (sampled && sampled->config->sampler > 0)
-		sampled->is_throttled_alone = stops;
-	if (stops) {
-		sampler->request.stats->throttled++;
-		sampler->request.times->was_throttled = true;
-		cpu_ring->throttle = *record;
-	} else {
-		streams_unthrottle(&sampler->streams, record);
-	}
-}
-
-static void take_wakeup(struct sampler *sampler, const struct perf_event_header *record)
-{
-	int32_t tid;
-
-	if (!sampler->woken_at || sampler->woken_at + sizeof(tid) > record->size)
-		return;
-	memcpy(&tid, (const char *)record + sampler->woken_at, sizeof(tid));
-	sampler->request.hooks.wakeup(sampler->request.hooks.context, tid, ((const struct sample_head *)record)->time);
-}
-
-static void take_birth(struct sampler *sampler, const struct fork_record *birth)
-{
-	const struct scope *scope = sampler->attach.scope;
-
-	if (is_late(sampler, record_trailer(&birth->header)->time))
-		keyed_add(&sampler->request.late->threads, birth->tid)->was_born = true;
-	if (!sampler->attach.by_thread)
-		return;
-	if (sampler->attach.inherits) {
-		if (attached_inherit(&sampler->attach.attached, birth->tid, birth->parent_tid,
-		                     record_trailer(&birth->header)->time))
-			return;
-	} else {
-		attached_forget(&sampler->attach.attached, birth->pid, birth->tid);
-	}
-	sampler->saw_birth |= !scope_names_tasks(scope) || scope->command ||
-	                      (scope->pids.n && (!scope->childless || birth->pid == birth->parent_pid));
-	sampler->request.times->has_gap |= sampler->saw_birth;
-}
-
-static void take_exit(struct sampler *sampler, const struct perf_event_header *record)
-{
-	sampler->exit_checks = 2;
-	attached_note(&sampler->attach.attached, record_trailer(record)->pid, record_trailer(record)->tid, true);
-	if (is_late(sampler, record_trailer(record)->time))
-		keyed_add(&sampler->request.late->threads, record_trailer(record)->tid)->has_ended = true;
-}
-
-static void take_exec(struct sampler *sampler, const struct perf_event_header *record)
-{
-	if (sampler->moves && (record->misc & PERF_RECORD_MISC_COMM_EXEC) &&
-	    attached_exec(&sampler->attach.attached, record_trailer(record)->tid))
-		sampler->has_moves = sampler->saw_new_leader = true;
-}
-
-static void take_record(void *context, size_t ring, const struct perf_event_header *record)
-{
-	struct sampler *sampler = context;
-	struct cpu_ring *cpu_ring = &sampler->cpu_rings.all.at[ring];
-
-	switch (record->type) {
-	case PERF_RECORD_SAMPLE:
-		if (((const struct sample_head *)record)->event == cpu_ring->watcher_id)
-			take_wakeup(sampler, record);
-		else
-			take_sample(sampler, cpu_ring, record);
-		return;
-	case PERF_RECORD_LOST:
-		sampler->lost_by_records += ((const struct lost_record *)record)->lost;
-		cpu_ring->lost_at = record_trailer(record)->time;
-		break;
-	case PERF_RECORD_THROTTLE:
-	case PERF_RECORD_UNTHROTTLE:
-		take_throttle(sampler, cpu_ring, (const void *)record);
-		break;
-	case PERF_RECORD_FORK:
-		take_birth(sampler, (const void *)record);
-		break;
-	case PERF_RECORD_EXIT:
-		take_exit(sampler, record);
-		break;
-	case PERF_RECORD_COMM:
-		take_exec(sampler, record);
-		attached_note(&sampler->attach.attached, record_trailer(record)->pid, record_trailer(record)->tid,
-		              false);
-		break;
-	default:
-		break;
-	}
-	sampler->request.hooks.record(sampler->request.hooks.context, record);
-}
 
 /* A ring tells of a loss only once there is room again, which may be never; the events know at once, from Linux 6.0. */
 static void count_losses(struct sampler *sampler)
@@ -212,14 +42,18 @@ static bool needs_listing(const struct sampler *sampler, bool chores)
 
 static scope_threads list_threads(const struct sampler *sampler)
 {
-	struct scope scope = scope_copy(sampler->attach.scope);
+	const struct scope *scope = sampler->attach.scope;
 
-	if (scope.pids.n && !scope.childless)
-		attached_add_descendants(&sampler->attach.attached, &scope);
+	if (!scope->pids.n || scope->childless)
+		return scope_list_threads(scope, true);
 
-	scope_threads listed = scope_list_threads(&scope, true);
+	struct scope family = scope_copy(scope);
 
-	scope_free(&scope);
+	attached_add_descendants(&sampler->attach.attached, &family);
+
+	scope_threads listed = scope_list_threads(&family, true);
+
+	scope_free(&family);
 	return listed;
 }
 
@@ -244,7 +78,7 @@ static void note_moves(struct sampler *sampler)
 static void drain_until(struct sampler *sampler, uint64_t time)
 {
 	note_moves(sampler);
-	rings_drain(sampler->cpu_rings.rings, sampler->cpu_rings.all.n, time, take_record, sampler);
+	rings_drain(sampler->cpu_rings.rings, sampler->cpu_rings.all.n, time, sampler_take_record, sampler);
 }
 
 void sampler_drain(struct sampler *sampler)
@@ -264,7 +98,7 @@ void sampler_drain(struct sampler *sampler)
 	sampler->exit_checks -= sampler->exit_checks > 0;
 	sampler->saw_birth &= !lists;
 	note_moves(sampler);
-	cpu_rings_drain(&sampler->cpu_rings, take_record, sampler);
+	cpu_rings_drain(&sampler->cpu_rings, sampler_take_record, sampler);
 	attached_forget_gone(&sampler->attach.attached);
 	attach_close_ended(&sampler->attach, sampler->request.times);
 	count_losses(sampler);

@@ -9,27 +9,12 @@
 #include "frame/check.h"
 #include "frame/task_stats.h"
 #include "machine/cgroups.h"
-#include "machine/kernel.h"
 #include "machine/thread_wait.h"
-#include "source/shared/command_times.h"
+#include "source/shared/proc_times.h"
 #include "source/shared/tick_check.h"
 
 /* User and system time are each rounded down to a tick. */
 #define GRAIN_NS (20 * NS_PER_MS)
-
-struct proc_times {
-	struct proc_stat stat;
-	uint64_t wait_ns, run_ns; /* by the scheduler's clock; the first may be COUNT_UNKNOWN */
-	uint64_t used_ns;         /* of a command: user and system time together, before they were rounded */
-	uint64_t read_at;
-	uint64_t read_bytes, write_bytes;
-	bool lacks_io;
-	bool lacks_children; /* of a command: some descendants' totals may be gone */
-	bool is_running;     /* or ready to */
-	bool runnable;       /* the same, where waits are wanted */
-	uint64_t sleeps;     /* while it is runnable: its voluntary switches */
-	uint64_t migrations; /* where they spoil wait_ns; COUNT_UNKNOWN if the kernel does not say */
-};
 
 struct timed_task {
 	struct task_id id;
@@ -53,64 +38,11 @@ struct times {
 	const struct source_context *context;
 	enum source_kind kind;
 	unsigned members;
-	bool migrations_spoil_waits;
-	struct rusage reaped_before; /* by grouptop itself */
+	struct proc_times_reader reader;
 	KEYED(struct timed_task, id) tasks;
 	size_t n_after_sweep;
 	struct tick_check tick_check;
 };
-
-/*
- * From Linux 6.12 a thread can stay on its run queue for a while after it falls asleep. If it is moved to another CPU
- * then, the rest of that sleep is added to its run-queue time. Linux 7.3 no longer does that.
- */
-static bool migrations_spoil_waits(void)
-{
-	return kernel_is_at_least("6.12") && !kernel_is_at_least("7.3");
-}
-
-static bool read_command(const struct times *times, struct proc_times *now)
-{
-	struct command_times command;
-	bool lives = command_times_read(&command, times->setup->scope, &times->reaped_before,
-	                                times->members & MEMBERS_OF_IO);
-
-	now->stat.user_ns = command.user_ns;
-	now->stat.system_ns = command.system_ns;
-	now->used_ns = command.user_ns + command.system_ns + command.rounded_off_ns;
-	now->read_bytes = command.read_bytes;
-	now->write_bytes = command.write_bytes;
-	now->lacks_io = command.lacks_io;
-	now->lacks_children = command.lacks_children;
-	now->is_running = command.is_running;
-	return lives;
-}
-
-/* False if the task is gone. Of one that sleeps and did not run, only that is found out. */
-static bool read_task(const struct times *times, struct task_id id, bool ran, struct proc_times *now)
-{
-	struct proc_schedstat schedstat;
-	bool wants_wait = times->members & MEMBERS_OF_WAITS;
-
-	*now = (struct proc_times){ .wait_ns = COUNT_UNKNOWN };
-	if (times->kind == SOURCE_LAUNCH)
-		return read_command(times, now);
-	if (procfs_stat(id.pid, id.tid, &now->stat) < 0 ||
-	    scope_start(times->setup->scope, now->stat.start_ticks) > id.tid_start)
-		return false;
-	now->is_running = now->stat.state == 'R';
-	now->runnable = wants_wait && now->is_running && procfs_voluntary_switches(id.tid, &now->sleeps) == 0;
-	now->lacks_io = ran && (times->members & MEMBERS_OF_IO) &&
-	                procfs_io(id.pid, id.tid, &now->read_bytes, &now->write_bytes) < 0;
-	if (wants_wait && (ran || now->runnable) && procfs_schedstat(id.pid, id.tid, &schedstat) == 0) {
-		now->wait_ns = schedstat.wait_ns;
-		now->run_ns = schedstat.run_ns;
-		now->read_at = clock_now();
-		if (times->migrations_spoil_waits && procfs_migrations(id.pid, id.tid, &now->migrations) < 0)
-			now->migrations = COUNT_UNKNOWN;
-	}
-	return true;
-}
 
 static struct timed_task *find_or_add(struct times *times, struct task_id id)
 {
@@ -140,7 +72,7 @@ static void take_baselines(struct times *times, bool at_start)
 		struct timed_task *task = find_or_add(times, id);
 
 		if (times->tasks.n > known)
-			task->is_known = read_task(times, task->id, true, &task->last) && at_start;
+			task->is_known = proc_times_read(&times->reader, task->id, true, &task->last) && at_start;
 		if (at_start && (times->members & MEMBERS_OF_MODES))
 			tick_check_start(&times->tick_check, id.pid);
 	}
@@ -158,8 +90,7 @@ struct times *times_new(const struct source_context *context, enum source_kind k
 	struct times *times = mem_alloc(1, sizeof(*times));
 
 	*times = (struct times){ .setup = setup, .context = context, .kind = kind, .members = members };
-	times->migrations_spoil_waits = migrations_spoil_waits();
-	getrusage(RUSAGE_CHILDREN, &times->reaped_before);
+	times->reader = proc_times_reader_new(setup->scope, members, kind == SOURCE_LAUNCH);
 	if (kind != SOURCE_CPU && !setup->scope->before_exec && !setup->scope->has_cpus)
 		take_baselines(times, true);
 	return times;
@@ -406,7 +337,7 @@ static void add_task(struct times *times, struct frame *frame, struct timed_task
 {
 	struct task_stats stats = { .lacking = MEMBERS_OF_TASKS };
 	struct proc_times now;
-	bool readable = read_task(times, task->id, task->ran, &now);
+	bool readable = proc_times_read(&times->reader, task->id, task->ran, &now);
 	bool sleeps = readable && !task->ran && !now.runnable && now.stat.state != 'Z' && times->kind != SOURCE_LAUNCH;
 	bool counts = task->ran || ((now.runnable || (sleeps && (times->members & MEMBERS_OF_BLOCKING))) &&
 	                            locate(times, frame, task));
@@ -516,7 +447,7 @@ void times_fill(struct times *times, struct frame *frame)
 			add_task(times, frame, task);
 	vec_each(task, &times->tasks)
 		if (task->may_be_replaced && !task->ran)
-			read_task(times, task->id, true, &task->last);
+			proc_times_read(&times->reader, task->id, true, &task->last);
 	tick_check_next(&times->tick_check);
 	vec_each(task, &times->tasks) {
 		task->ran = task->moved = task->has_gap = task->may_be_replaced = task->may_have_others_io = false;
