@@ -78,6 +78,9 @@ ONCE_FAILED_WITH_WAITS = {
     750819442: USUAL,   # a thread is moved in its sleep, and is sampled between the counts and the profile
     100988868: USUAL,   # a thread is born, passes through the scope and ends while grouptop is stopped in a reading
     318863741: NEWEST,  # a command's living children each run for less than a step of /proc's times
+    773570614: OLDEST,  # a thread that has a row in the summary passes through the scope unseen in a later interval
+    773570628: OLDEST,  # a thread moves itself out of the scope's cgroup, which was made again before it last ran
+    773570687: OLDEST,  # a thread execs while a profile's rings have all the locked memory
 }
 SCENARIOS = [*map(generate, [*range(len(WAYS) + 4), *ONCE_FAILED_WITH_WAITS]), *map(generate_crowded, ONCE_FAILED_ON),
              *map(generate_uncrowded, ONCE_FAILED)]

@@ -2,7 +2,7 @@
 import re
 
 import pytest
-from harness import lab
+from harness import counts, lab
 from harness.profiles import share, symbol
 
 PROFILE = "grouptop --profile --summary --format json"
@@ -194,3 +194,13 @@ def test_arm_samples_and_unwinds(guest):
     [frame] = guest.check().frames
     assert symbol(frame, "only_spins")["metrics"]["ipc"] == pytest.approx(0.25, rel=0.05)
     assert share(frame, "main") > 80
+
+
+@lab("zen2-5.10", """
+    ulimit -l 64
+    tasks spin &
+    grouptop --attribution thread --profile -e page-faults:u,cpu-clock:u -d 0.1 -n 3 --record recording -o live -p $!
+    grouptop --replay recording --format json
+""")
+def test_counts_beside_a_profile_are_whole_though_its_rings_take_all_locked_memory(guest):
+    assert [counts(frame["total"])["state"] for frame in guest.check().frames] == ["counted"] * 3

@@ -143,8 +143,10 @@ uint64_t bpf_load_follow_cgroup(struct bpf_load *load)
 
 	privilege_raise();
 	if (found && !same &&
-	    bpf_map_update_elem(bpf_map__fd(map_named(load, "top_cgroup")), &(__u32){ 0 }, &top, BPF_ANY) == 0)
+	    bpf_map_update_elem(bpf_map__fd(map_named(load, "top_cgroup")), &(__u32){ 0 }, &top, BPF_ANY) == 0) {
 		load->top = folder.st_ino;
+		__atomic_add_fetch(&all->tops, 1, __ATOMIC_SEQ_CST);
+	}
 	privilege_lower();
 	__atomic_store_n(&all->mkdirs_seen, mkdirs, __ATOMIC_SEQ_CST);
 	file_close(&top);

@@ -67,6 +67,7 @@ struct task_counts_task {
 	/* The last interval, counted from 1, in which it had a sum; and in which it left a CPU unreported: */
 	__u32 ran_in, left_unreported_in;
 	__u8 is_family; /* it descends from a chosen process */
+	__u8 tops;      /* the low bits of how many directories had had the scope's path, at that time */
 	__u16 in_top;   /* that cgroup was the scope's, or below it */
 };
 
@@ -132,6 +133,7 @@ struct task_counts_cpu {
 	struct task_counts_sum overflow[2], unreported[2];
 	/* In the entry after the last CPU's: */
 	__u64 mkdirs, mkdirs_seen; /* cgroups made, and as many as the loader knows of */
+	__u32 tops;                /* directories that have had the path of the scope's cgroup */
 	__u32 intervals;           /* that have ended on every CPU */
 	__u32 command_has_joined;
 	struct task_waits_shared waits;

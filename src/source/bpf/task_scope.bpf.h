@@ -168,10 +168,18 @@ static __always_inline int is_candidate(__u64 ids, __u64 task)
 	return !config.by_user || (__u32)bpf_get_current_uid_gid() == config.uid;
 }
 
+static __always_inline __u8 count_tops(void)
+{
+	struct task_counts_cpu *all = config.by_cgroup ? after_last_cpu() : NULL;
+
+	return all ? all->tops : 0;
+}
+
 static __always_inline void place_running_task(struct task_counts_task *place)
 {
 	place->cgroup = bpf_get_current_cgroup_id();
 	place->moves = moves;
+	place->tops = count_tops();
 	place->in_top = !config.by_cgroup || bpf_current_task_under_cgroup(&top_cgroup, 0) == 1;
 }
 
@@ -199,9 +207,13 @@ static __always_inline void find_cgroup(struct task_counts_cpu *state, __u64 tas
 	__u16 was_in_top = known ? known->in_top : 0;
 
 	place_running_task(&now);
+
+	/* Its last cgroup may have been judged before the loader had noticed that it was the scope's. */
+	int is_placed = was && (was_in_top || known->tops == now.tops);
+
 	state->key.cgroup = now.cgroup;
 	state->key.in_top = now.in_top;
-	if (moves_itself && was && !may_have_returned(state, known)) {
+	if (moves_itself && is_placed && !may_have_returned(state, known)) {
 		state->key.cgroup = was;
 		state->key.in_top = was_in_top;
 	} else if (state->moves != moves && was == now.cgroup && may_have_returned(state, known)) {
@@ -211,13 +223,14 @@ static __always_inline void find_cgroup(struct task_counts_cpu *state, __u64 tas
 		state->cut |= config.by_cgroup ? TASK_COUNTS_MOVED : 0;
 	} else if (was != now.cgroup && (state->moves != moves || (was && is_being_moved(state, known)))) {
 		state->key.cgroup = 0;
-		if (config.by_cgroup && (!was || was_in_top != now.in_top || may_have_returned(state, known))) {
+		if (config.by_cgroup && (!is_placed || was_in_top != now.in_top || may_have_returned(state, known))) {
 			state->key.in_top = 1;
 			state->cut |= TASK_COUNTS_MOVED;
 		}
 	}
 	if (known) {
 		known->cgroup = now.cgroup;
+		known->tops = now.tops;
 		known->in_top = now.in_top;
 		known->moves = now.moves;
 	} else {

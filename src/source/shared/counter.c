@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "event/perf.h"
+#include "machine/privilege.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -198,8 +199,12 @@ bool counter_has_hung_up(struct counter *counter)
 	struct pollfd event = { .fd = counter->fds.at[0] };
 
 	if (!counter->page) {
+		/* It is locked memory, of which a profile's rings may have taken all. */
+		privilege_raise();
+
 		void *page = mmap(NULL, (size_t)getpagesize(), PROT_READ, MAP_SHARED, event.fd, 0);
 
+		privilege_lower();
 		counter->page = page == MAP_FAILED ? NULL : page;
 		pages_mapped += page != MAP_FAILED;
 	}

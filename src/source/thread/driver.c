@@ -144,6 +144,9 @@ static void add_unseen(struct thread_source *source, struct frame *frame)
 	inherited->unexplained_ns -= (int64_t)unseen_ns;
 	if (unseen_ns)
 		thread_source_add_missed(source, key, unseen_ns, source->context->refusal);
+	/* It may be that of a task which has a row in another interval. */
+	if (unseen_ns && source->cgroup_clock.path && cgroup_moves_detour(source->moves, 0) == DETOUR_OUTSIDE)
+		frame->gaps |= GAP_TASKS;
 	if (unseen_ns && source->plan.has_slots)
 		notices_add(
 			&frame->notices, NOTICE_INFO,

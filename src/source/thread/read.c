@@ -291,6 +291,23 @@ static void follow_exec(struct thread_source *source, struct process *process)
 	source->task_list.has_new = true;
 }
 
+/*
+ * For threads that were found gone after they had been read. One may live on under its leader's id, and be counted
+ * there from now on. Returns how many ran.
+ */
+static int64_t read_last_of_gone(struct thread_source *source, struct process *process)
+{
+	int64_t busy = 0;
+
+	vec_each(thread, &process->threads) {
+		if (!thread->gone || thread->done || !thread->counters.groups)
+			continue;
+		busy += read_thread(source, process, thread) > 0;
+		thread->done = true;
+	}
+	return busy;
+}
+
 /* The process's clock was read before its threads', so it is ahead of them only by what they do not explain. */
 static void read_process(struct thread_source *source, struct process *process, uint64_t clock_ns)
 {
@@ -300,16 +317,17 @@ static void read_process(struct thread_source *source, struct process *process, 
 	int64_t busy = read_watched(source, process);
 
 	busy += read_unwatched(source, process, process->unexplained_ns > 0);
-	source->busy += busy;
 	idle_skip_update(process);
 	if (!process->gone && process->in_scope &&
 	    (process->lost_thread || (process->unexplained_ns > 0 && !process->partly) ||
 	     (busy && find_shaken_off(source, process)))) {
 		task_list_relist(&source->task_list, process);
 		follow_exec(source, process);
+		busy += read_last_of_gone(source, process);
 		source->busy += read_unwatched(source, process, false);
 		process->was_busy = true;
 	}
+	source->busy += busy;
 	process->thread_ended |= process->lost_thread;
 	process->lost_thread = false;
 	if (process->partly) {
