@@ -199,8 +199,9 @@ def test_arm_samples_and_unwinds(guest):
 @lab("zen2-5.10", """
     ulimit -l 64
     tasks spin &
-    grouptop --attribution thread --profile -e page-faults:u,cpu-clock:u -d 0.1 -n 3 --record recording -o live -p $!
-    grouptop --replay recording --format json
+    grouptop --attribution thread --profile --call-graph none -e syscalls:sys_enter_getppid:u -d 0.1 -n 3 \\
+        --record recording -o live -p $!
+    grouptop --replay recording --format json --view thread
 """)
 def test_counts_beside_a_profile_are_whole_though_its_rings_take_all_locked_memory(guest):
     assert [counts(frame["total"])["state"] for frame in guest.check().frames] == ["counted"] * 3
