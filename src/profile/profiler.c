@@ -141,18 +141,22 @@ static void start_again(struct profiler *profiler)
 		notices_add(&profiler->choices, NOTICE_PROBLEM, "%.*s", (int)strcspn(error.text, "\n"), error.text);
 }
 
+/* Returns whether the sampler's events still cover the scope's CPUs and cgroup. */
+static bool follow_machine(struct profiler *profiler)
+{
+	machine_refresh(profiler->machine);
+	profiler->follow_due = clock_now() + FOLLOW_EVERY_NS;
+	return sampler_follow(profiler->sampler);
+}
+
 void profiler_drain(struct profiler *profiler)
 {
-	bool is_whole = true;
-
 	if (!profiler->sampler)
 		return;
+
 	/* Before the samples, which need their CPU's type. */
-	if (clock_now() >= profiler->follow_due) {
-		machine_refresh(profiler->machine);
-		is_whole = sampler_follow(profiler->sampler);
-		profiler->follow_due = clock_now() + FOLLOW_EVERY_NS;
-	}
+	bool is_whole = clock_now() < profiler->follow_due || follow_machine(profiler);
+
 	drain_rings(profiler);
 	if (is_whole)
 		return;
@@ -175,6 +179,11 @@ void profiler_end_interval(struct profiler *profiler, enum ageing ageing)
 	uint64_t now = clock_now(), end = sample_clock_now();
 	bool is_whole = !profiler->sampler || sampler_measure(profiler->sampler);
 
+	/* A CPU may have come, or the cgroup been made again, during the drains. */
+	if (profiler->sampler && !follow_machine(profiler)) {
+		profiler->times.has_gap = true;
+		is_whole = false;
+	}
 	/* After the drains, which may have had symbols to load: the interval ends when the groups are read. */
 	if (profiler->sampler && !profiler->header.kind->flush)
 		now = profiler->times.read_at;

@@ -81,6 +81,7 @@ ONCE_FAILED_WITH_WAITS = {
     773570614: OLDEST,  # a thread that has a row in the summary passes through the scope unseen in a later interval
     773570628: OLDEST,  # a thread moves itself out of the scope's cgroup, which was made again before it last ran
     773570687: OLDEST,  # a thread execs while a profile's rings have all the locked memory
+    433884626: NEWEST,  # a CPU comes online during a profile's long last drain
 }
 SCENARIOS = [*map(generate, [*range(len(WAYS) + 4), *ONCE_FAILED_WITH_WAITS]), *map(generate_crowded, ONCE_FAILED_ON),
              *map(generate_uncrowded, ONCE_FAILED)]
