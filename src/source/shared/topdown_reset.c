@@ -5,6 +5,9 @@
 
 #define WINDOW_NS (10 * NS_PER_MS) /* the shortest mean time between resets, each an interrupt */
 #define COST_SHARE 200             /* the reads may take this fraction of one CPU */
+/* The mean window follows the cost in steps, so that one slow read does not leave the shares to drift for long. */
+#define WINDOW_GROWTH 2.0
+#define WINDOW_DECAY 0.9
 /* Each rounds by half a step at most, of a past that is on average half the window: a point in all. */
 #define HARMLESS_SWITCHES 10
 /* With so many, a window can keep the shares of its start through any change. */
@@ -57,7 +60,9 @@ void topdown_reset_end(struct topdown_reset *reset)
 	struct moment now = moment_now();
 	/* Waking up on a task's CPU switches its other groups out and in too, which costs about two reads for each. */
 	uint64_t cost_ns = (2 * reset->n_groups - 1) * (now.cpu_ns - reset->began.cpu_ns);
-	uint64_t window_ns = MAX(WINDOW_NS, COST_SHARE * cost_ns);
+	double last_ns = (double)MAX(reset->window_ns, WINDOW_NS);
+	double next_ns = fmin(fmax((double)(COST_SHARE * cost_ns), WINDOW_DECAY * last_ns), WINDOW_GROWTH * last_ns);
+	uint64_t window_ns = reset->window_ns = MAX((uint64_t)next_ns, WINDOW_NS);
 
 	/* From half of it to one and a half, by the clock's own digits, so as not to fall into step with periodic work.
 	 */

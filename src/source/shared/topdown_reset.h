@@ -14,6 +14,7 @@
 /* Zeroed is ready. */
 struct topdown_reset {
 	uint64_t due;
+	uint64_t window_ns; /* the mean time between reads, at present */
 	double windows_ns,
 		squares; /* of the times between reads in this interval: their sum, and that of their squares */
 	struct moment began;
