@@ -108,9 +108,11 @@ def test_the_io_of_a_child_that_is_gone_before_it_is_read_is_not_0(guest):
         assert entry["value"][0] == 65536 or entry["states"][0] in ("partial", "unsupported")
 
 
+# The kernel adds up the time for which each CPU's queue was throttled, so the work keeps to one CPU.
 @lab("none", """
     cd /sys/fs/cgroup; echo +cpu >cgroup.subtree_control; mkdir -p up/down; echo +cpu >up/cgroup.subtree_control
-    echo '10000 100000' >up/down/cpu.max; sh -c 'echo $$ >up/down/cgroup.procs; exec work 60 plain' &
+    echo '10000 100000' >up/down/cpu.max
+    taskset -c 1 sh -c 'echo $$ >up/down/cgroup.procs; exec work 60 plain' & wait-for program work
     grouptop --format json --view cgroup -n 1 -e task-clock
     kill $!; wait; rmdir up/down up; echo -cpu >cgroup.subtree_control
     mkdir /tmp/v1; wait-for mount -t cgroup -o cpu none /tmp/v1
