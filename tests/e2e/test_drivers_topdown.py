@@ -24,11 +24,11 @@ MOVING = "work 1.2 memory@0:300 memory@2:300"
 # An idle CPU's counts are the kernel's, so those of whole CPUs are known only while they are busy.
 # grouptop has CPU 1, where its work is in step with the rotation.
 BOTH = "sh -c 'work 1 memory@0 & work 1 memory@2; wait'"
-# A task's shares are exact only while it is seldom switched out, so nothing may preempt it.
-WHOLE = lab("alderlake", GROUPTOP + "chrt -f -p 1 $$" + "".join(f"""
+TREES = "".join(f"""
     g --topdown --td-level 6 {flags} -- {BOTH if source == "cpu" else MOVING} >$OUT/{source} || exit"""
-                                            for source, flags in SOURCES.items()),
-            needs=["tables", "chrt"], timeout=300)
+                for source, flags in SOURCES.items())
+# A task's shares are exact only while it is seldom switched out, so nothing may preempt it.
+WHOLE = lab("alderlake", GROUPTOP + "chrt -f -p 1 $$" + TREES, needs=["tables", "chrt"], timeout=300)
 
 
 @WHOLE
