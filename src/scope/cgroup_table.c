@@ -112,11 +112,15 @@ struct cgroup_table *cgroup_table_new(const char *top)
 	table->sees_limits = cgroups_have_cpu_limits(mount);
 	walk(table);
 	table->newest_earlier = table->newest;
+	return table;
+}
+
+void cgroup_table_start(struct cgroup_table *table)
+{
 	vec_each(cgroup, &table->now.cgroups) {
-		cgroup->may_have_limit = cgroups_throttled_ns(mount, cgroup->path, &cgroup->throttled_ns);
+		cgroup->may_have_limit = cgroups_throttled_ns(table->mount, cgroup->path, &cgroup->throttled_ns);
 		table->has_seen_controller |= cgroup->may_have_limit;
 	}
-	return table;
 }
 
 uint64_t cgroup_table_id(const struct cgroup_table *table, const char *path)

@@ -7,6 +7,8 @@ struct cgroup_table;
 
 /* Knows `top` and all below it. NULL where no unified hierarchy is mounted. */
 struct cgroup_table *cgroup_table_new(const char *top);
+/* When the first interval begins: throttled time counts from here. */
+void cgroup_table_start(struct cgroup_table *table);
 /* 0 if there is no such cgroup. */
 uint64_t cgroup_table_id(const struct cgroup_table *table, const char *path);
 /* NULL unless it was there when the table last looked. */

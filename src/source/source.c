@@ -228,6 +228,8 @@ int source_open(struct source **result, enum source_kind kind, const struct sour
 	read_cpus(source, source->cpus);
 	for (int readings = 1; held_up && readings < READINGS_MAX; readings++)
 		frame_unref(read_counters(source, &held_up));
+	if (context->cgroups)
+		cgroup_table_start(context->cgroups);
 	source->times = times_new(context, kind);
 	prolong_reading(source);
 	rotation_init(&source->rotation, &context->setup);

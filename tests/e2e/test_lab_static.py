@@ -61,7 +61,7 @@ SERVER = on_a_bare_server(MACHINES[-1], SPINNER + """
     drive 132x24 wait:COMMAND wait:spïn snap:furnished keys:q -- \
         chroot root /grouptop -e '<cycles,instructions>' -d 0.1 -u user || exit
     chroot root /grouptop -e cycles -d 0.01 -n 1 -u 0 >$OUT/root || exit
-    for options in '-u nobody' --debuginfod; do chroot root /grouptop -n 1 $options; echo $?; done""")
+    for options in '-u nobody' '--profile --debuginfod'; do chroot root /grouptop -n 1 $options; echo $?; done""")
 
 
 @SERVER

@@ -85,7 +85,8 @@ int main(int argc, char **argv)
 
 		at = (double)(long)(at / grid) * grid;
 	}
-	for (int turn = 0; at < end; turn++) {
+	/* The turns may add up to a rounding error less than the whole, which must not begin another. */
+	for (int turn = 0; at < end - 1e-6; turn++) {
 		const char *word = argv[2 + turn % (argc - 2)], *colon = strchr(word, ':');
 		size_t i = 0;
 
