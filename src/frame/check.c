@@ -84,9 +84,12 @@ static void check_counts(struct check *check, bool is_sum)
 			hold(check, slice, *ns, 0, interval_ns * tasks_in(frame, slice));
 		if ((ns = cpu_time(check, slice)))
 			hold(check, slice, *ns, 0, interval_ns);
-		if (slice->key.kind == SLICE_CPU || slice->key.kind == SLICE_IDLE)
-			hold(check, slice, longest_enabled(frame, slice),
-			     slice->key.kind == SLICE_CPU && !is_sum ? interval_ns : 0, interval_ns);
+
+		bool is_always_on = slice->key.kind == SLICE_CPU || slice->key.kind == SLICE_UNCORE;
+
+		if (is_always_on || slice->key.kind == SLICE_IDLE)
+			hold(check, slice, longest_enabled(frame, slice), is_always_on && !is_sum ? interval_ns : 0,
+			     interval_ns);
 	}
 }
 

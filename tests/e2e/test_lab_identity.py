@@ -130,6 +130,22 @@ class TestARestartedService:
         assert guest.stdout.split()[1:] == ["3", "3"]
 
 
+# The bystander is stopped when counting starts, and then has its CPU to itself until after the move.
+@lab("none", PRELUDE + """
+    mkdir $CG/svc; taskset -p 1 $$ >/dev/null
+    sleep 100 & sleeper=$!
+    taskset -c 3 /lab/bin/chrt -f 1 tasks spin & bystander=$!
+    wait-for program tasks; kill -STOP $bystander
+    grouptop $calls -G /svc -d 9 --summary --attribution bpf --format json >$OUT/bpf & watcher=$!
+    wait-for counting $watcher
+    kill -CONT $bystander; sleep 0.05; echo $sleeper >$CG/svc/cgroup.procs
+    kill -INT $watcher; wait $watcher; kill $bystander $sleeper
+""", needs=["chrt"])
+def test_a_task_that_first_runs_while_another_is_moved_was_not_moved_itself(guest):
+    [frame] = guest.check().json("bpf")
+    assert (value(frame["total"]), frame["notices"]) == (0, []) and states([frame]) != ["partial"]
+
+
 @lab("none", PRELUDE + """
     for source in bpf thread; do
         for scope in p t a; do

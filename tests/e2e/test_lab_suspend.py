@@ -47,6 +47,11 @@ def rate(frame, value):
     return value * 1e9 / frame["interval_ns"]
 
 
+def own_time(frame):
+    """A slow reading makes that differ from the interval. A profile gives none."""
+    return counts(frame["total"])["enabled_ns"] if "counts" in frame["total"] else frame["interval_ns"]
+
+
 def watts(frame):
     """After a suspend the kernel has work for the other CPUs too, each of which draws up to 15 W."""
     return WATTS + 15 * max(frame["total"]["cpu_ns"] / frame["interval_ns"] - 1, 0)
@@ -59,7 +64,7 @@ def check_intervals(frames, reading, truth, most=None):
     suspended = next(at for at, frame in enumerate(frames) if is_said(frame))
     assert set(states[:suspended]) == {"counted"} and states[suspended] == "partial" and states[-1] == "counted"
     for at, frame in enumerate(frames):
-        found = rate(frame, reading(frame)[0])
+        found = reading(frame)[0] * 1e9 / own_time(frame)
         assert found < 1.25 * truth
         if at > suspended and states[at] != "partial":
             assert states[at] == "counted" and 0.9 * truth <= found <= 1.1 * (most(frame) if most else truth)
@@ -74,6 +79,9 @@ def test_energy_is_right_or_marked_in_every_interval_and_in_a_replay(guest, grou
     check_intervals(guest.check().json("power"), first_of(0), WATTS, watts)
     check_intervals(grouptop.json("--replay", "-", input=guest.files["run.rec"]), first_of(0), WATTS, watts)
     assert 0 not in [counts(frame["total"])["metrics"]["package_watts"] for frame in guest.json("power")[:-1]]
+    for frame in guest.json("power")[:-1]:
+        if counts(frame["total"])["metric_states"]["package_watts"] == "counted":
+            assert own_time(frame) == approx(frame["interval_ns"], abs=10e6 + frame["interval_ns"] / 100)
     [summary] = grouptop.json("--replay", "-", "--summary", input=guest.files["run.rec"])
     joules, state = first_of(0)(summary)
     assert state == "partial" and 0 < rate(summary, joules) < WATTS and is_said(summary)

@@ -1,5 +1,6 @@
 /* Scaling, states, roll-ups and metrics, on frames made by hand. */
 #include "frame/aggr.h"
+#include "frame/check.h"
 #include "frame/report.h"
 #include "frame/sum.h"
 #include "metric/metric.h"
@@ -300,6 +301,24 @@ static void skew_between_readings_is_not_multiplexing(void **unused)
 	assert_int_equal(residency_apply((struct group_time){ 104 * MS, 102 * MS }, shared).enabled, 104 * MS);
 }
 
+static void a_rate_of_an_uncore_group_that_was_read_late_is_an_estimate(void **unused)
+{
+	struct frame *frame = new_frame(SUPPORT_YES);
+	struct slice_key socket = { .type = TYPE_ALL, .kind = SLICE_UNCORE };
+
+	(void)unused;
+	frame->layout->groups.at[0].kind = GROUP_UNCORE;
+	frame->skew_ns = 200 * MS;
+	add_keyed(frame, socket, 1800, 1800, 45, 0);
+	frame_check(frame, false);
+	expect(frame, 0, TYPE_ALL, COUNT_COUNTED, 45);
+	assert_int_equal(evaluate(frame, TYPE_ALL, "watts=cycles/elapsed", NULL).state, COUNT_SCALED);
+	add_keyed(frame, socket, 200, 200, 5, 0);
+	frame_check(frame, false);
+	assert_int_equal(evaluate(frame, TYPE_ALL, "watts=cycles/elapsed", NULL).state, COUNT_COUNTED);
+	frame_unref(frame);
+}
+
 static void names_fold_and_exited_tasks_are_bounded(void **unused)
 {
 	struct frame *frame = new_frame(SUPPORT_YES), *sum = NULL;
@@ -365,6 +384,7 @@ int main(void)
 		cmocka_unit_test(formulas_are_arithmetic),
 		cmocka_unit_test(scaling_recovers_steady_rates),
 		cmocka_unit_test(skew_between_readings_is_not_multiplexing),
+		cmocka_unit_test(a_rate_of_an_uncore_group_that_was_read_late_is_an_estimate),
 		cmocka_unit_test(names_fold_and_exited_tasks_are_bounded),
 		cmocka_unit_test(containers_and_pods_get_short_names),
 	};

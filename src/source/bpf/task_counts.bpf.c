@@ -364,6 +364,18 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 	return 0;
 }
 
+static __always_inline void mark_as_moved(__u64 task)
+{
+	struct task_counts_task unplaced = { 0 }, *known;
+
+	bpf_map_update_elem(&tasks, &task, &unplaced, BPF_NOEXIST);
+	known = bpf_map_lookup_elem(&tasks, &task);
+	if (known)
+		known->cgroup = 0;
+	else
+		has_unmarked_move = 1;
+}
+
 /* Arguments: cgroup, path, task, whether with all its threads. It has moved already, and interrupts are off. */
 SEC("raw_tp/cgroup_attach_task")
 int on_move(struct bpf_raw_tracepoint_args *context)
@@ -371,11 +383,10 @@ int on_move(struct bpf_raw_tracepoint_args *context)
 	__u32 cpu = bpf_get_smp_processor_id();
 	__u64 moved = context->args[2], self = bpf_get_current_task(), ids = bpf_get_current_pid_tgid();
 	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
-	struct task_counts_task *known = bpf_map_lookup_elem(&tasks, &moved);
 
+	if (moved != self)
+		mark_as_moved(moved);
 	__sync_fetch_and_add(&moves, 1);
-	if (known && moved != self)
-		known->cgroup = 0;
 	if (!state || !state->counted)
 		return 0;
 	if (moved == self) {

@@ -29,6 +29,8 @@ static __always_inline __u32 pid_of(__u64 ids)
 const volatile struct task_counts_config config = { 0 };
 /* How often any task was moved to another cgroup, plus one. */
 __u64 moves = 1;
+/* A task was moved for which `tasks` had no room. */
+__u32 has_unmarked_move = 0;
 
 /* One more than there are CPUs: the last stays zero, to start new sums from. */
 struct {
@@ -189,6 +191,12 @@ static __always_inline int is_being_moved(const struct task_counts_cpu *state, c
 	return state->key.pid == state->key.tid || (known && known->moves == (__u32)moves);
 }
 
+/* on_move gives the leader that it moves an entry. So one with none was a bystander of any move so far. */
+static __always_inline int was_never_moved(const struct task_counts_cpu *state, const struct task_counts_task *known)
+{
+	return !known && state->key.pid == state->key.tid && !has_unmarked_move;
+}
+
 /* on_move marks a leader only, so another thread can be moved away and back unnoticed. */
 static __always_inline int may_have_returned(const struct task_counts_cpu *state, const struct task_counts_task *known)
 {
@@ -221,7 +229,8 @@ static __always_inline void find_cgroup(struct task_counts_cpu *state, __u64 tas
 		state->key.cgroup = 0;
 		state->key.in_top = 1;
 		state->cut |= config.by_cgroup ? TASK_COUNTS_MOVED : 0;
-	} else if (was != now.cgroup && (state->moves != moves || (was && is_being_moved(state, known)))) {
+	} else if (was != now.cgroup && (moves_itself || !was_never_moved(state, known)) &&
+	           (state->moves != moves || (was && is_being_moved(state, known)))) {
 		state->key.cgroup = 0;
 		if (config.by_cgroup && (!is_placed || was_in_top != now.in_top || may_have_returned(state, known))) {
 			state->key.in_top = 1;
