@@ -14,6 +14,20 @@ int cpuset_next(const struct cpuset *set, int from)
 	return -1;
 }
 
+void cpuset_add_all(struct cpuset *set, const struct cpuset *more)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(set->words); i++)
+		set->words[i] |= more->words[i];
+}
+
+bool cpuset_has_all(const struct cpuset *set, const struct cpuset *part)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(set->words); i++)
+		if (part->words[i] & ~set->words[i])
+			return false;
+	return true;
+}
+
 int cpuset_count(const struct cpuset *set)
 {
 	int count = 0;
@@ -72,11 +86,11 @@ char *cpuset_format(const struct cpuset *set)
 }
 
 /* The kernel's cpu_set_t is laid out as a cpuset is. */
-struct cpuset cpuset_affinity(void)
+struct cpuset cpuset_affinity(pid_t tid)
 {
 	struct cpuset set = { 0 };
 
-	sched_getaffinity(0, sizeof(set), (cpu_set_t *)&set);
+	sched_getaffinity(tid, sizeof(set), (cpu_set_t *)&set);
 	return set;
 }
 

@@ -15,6 +15,8 @@
 #include <pwd.h>
 #include <strings.h>
 
+#define MAX_OVERHEAD_LEAST 0.1
+
 #define PID_MOST 4194304 /* the kernel's PID_MAX_LIMIT */
 
 static void *field_of(struct options *options, const struct option_row *row)
@@ -278,6 +280,24 @@ int set_max_time(struct options *options, const struct option_row *row, const ch
 	if (!text_to_double(argument, &seconds) || seconds <= 0 || seconds > (double)INTERVAL_MAX_NS / NS_PER_SECOND)
 		return refuse(row, "seconds, up to a day's;", argument, error);
 	options->repetition.max_ns = (uint64_t)ceil(seconds * NS_PER_SECOND);
+	return 0;
+}
+
+int set_max_overhead(struct options *options, const struct option_row *row, const char *argument, struct error *error)
+{
+	char *number = mem_strdup(argument);
+	double percent;
+
+	if (*number && number[strlen(number) - 1] == '%')
+		number[strlen(number) - 1] = '\0';
+
+	bool is_number = text_to_double(number, &percent);
+
+	free(number);
+	if (!is_number || (percent != 0 && percent < MAX_OVERHEAD_LEAST) || percent > 100)
+		return refuse(row, "a percentage from 0.1 to 100, or 0 for no bound;", argument, error);
+	options->settings.live.max_overhead = percent;
+	options->settings.live.max_overhead_given = true;
 	return 0;
 }
 

@@ -100,7 +100,12 @@ const struct option_row option_table[] = {
 	  .help = "how counts are put on tasks",
 	  .details = "thread opens a group for each thread. bpf loads a program that also sees the shortest tasks, "
 	             "and auto takes that where it is allowed." },
-	{ .name = "bpf-entries", .argument = "N", .modes = COUNTING, .requires = &needs_bpf,
+	{ .name = "max-overhead", .argument = "PCT", .modes = COUNTING, .requires = &needs_bpf, .set = set_max_overhead,
+	  .advice = WHEN_RECORDING,
+	  .help = "the most of any CPU that the BPF source may take; 0: no bound",
+	  .details = "Past it, the tasks that switch most are sampled, and their counts are estimates. It is 2 on the "
+	             "screen, and 0 otherwise." },
+	{ .name = "bpf-entries", .argument = "N", .modes = PLANNING, .requires = &needs_bpf,
 	  SETS(settings.live.bpf_entries), .most = BPF_ENTRIES_MOST, .advice = WHEN_RECORDING,
 	  .help = "the size of the BPF source's tables" },
 	{ .name = "core-type", .argument = "PMU", .modes = COUNTING, .requires = &needs_command,

@@ -115,7 +115,7 @@ struct run_result probe_run(const struct plan *plan, const struct plan_instance 
                             const struct machine *machine)
 {
 	struct run_result ran = { RUN_FAILED, NULL };
-	struct cpuset before = cpuset_affinity();
+	struct cpuset before = cpuset_affinity(0);
 	struct reading reading = { 0 };
 	perf_groups open = { 0 };
 

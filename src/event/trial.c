@@ -5,7 +5,7 @@
 /* The kernel leaves offline CPUs out of its answer. A command must not inherit that, since they may come back. */
 static struct cpuset whole_affinity(const struct machine *machine)
 {
-	struct cpuset cpus = cpuset_affinity();
+	struct cpuset cpus = cpuset_affinity(0);
 
 	if (cpuset_count(&cpus) == cpuset_count(&machine->online))
 		memset(&cpus, 0xff, sizeof(cpus));

@@ -258,3 +258,11 @@ bool frame_has_unwatched_time(const struct frame *frame)
 			return true;
 	return false;
 }
+
+bool frame_is_sampled(const struct frame *frame)
+{
+	vec_each(slice, &frame->slices)
+		if (slice->key.stratum)
+			return true;
+	return false;
+}

@@ -35,7 +35,7 @@ enum slice_flag {
 	/* Running time cannot be scaled, as residency is unknown. With members of task_stats.h: the most that is lost.
 	 */
 	SLICE_UNSURE = 4,
-	SLICE_ERROR = 8, /* it has only members of task_stats.h: the most that they are off, either way */
+	SLICE_ERROR = 8, /* it has no times, and its counts are the most that the members are off, either way */
 };
 
 /* Rows that may lack something for which they have no slice. Their counts are lower bounds. */
@@ -59,7 +59,8 @@ struct slice_key {
 	int32_t cpu; /* -1: unknown */
 	int8_t type; /* TYPE_ALL: unknown */
 	uint8_t kind;
-	uint16_t flags;
+	uint8_t flags;
+	uint8_t stratum; /* of time slices that were sampled alike, to hold --max-overhead; 0 where all were read */
 	uint32_t pid_start, tid_start;
 };
 
@@ -237,6 +238,8 @@ void frame_merge_slice(struct frame *frame, struct slice_key key, const struct f
 /* Adds time that no group watched. The key's flags say why; with none, there was nothing to open. */
 void frame_add_unwatched(struct frame *frame, struct slice_key key, uint64_t ns);
 bool frame_has_unwatched_time(const struct frame *frame);
+/* Whether some tasks were followed for only a part of the time, to hold --max-overhead. */
+bool frame_is_sampled(const struct frame *frame);
 
 const struct task *frame_task(const struct frame *frame, struct task_id id);
 const struct frame_cgroup *frame_cgroup(const struct frame *frame, uint64_t id);
@@ -270,8 +273,8 @@ static inline struct task_id task_leader(struct task_id id)
 /* On no CPU, core type or cgroup yet. With a tid of 0 it is SLICE_OTHER. */
 static inline struct slice_key task_slice(struct task_id id)
 {
-	return (struct slice_key){ 0, id.pid,       id.tid,      -1, TYPE_ALL, id.tid ? SLICE_TASK : SLICE_OTHER,
-		                   0, id.pid_start, id.tid_start };
+	return (struct slice_key){ 0, id.pid, id.tid,       -1,          TYPE_ALL, id.tid ? SLICE_TASK : SLICE_OTHER,
+		                   0, 0,      id.pid_start, id.tid_start };
 }
 
 /* By group. */

@@ -11,17 +11,23 @@
 /* A window may keep the shares of its start through a change of phase, and be off by about so much on average. */
 #define WINDOW_ERROR 0.35
 
+/* Wilson's interval, which holds for few samples too, out to its further end. */
+double grain_error_of_proportion(double share, double samples)
+{
+	double centre = (share * samples + Z_95 * Z_95 / 2) / (samples + Z_95 * Z_95);
+	double half = Z_95 * sqrt(share * (1 - share) * samples + Z_95 * Z_95 / 4) / (samples + Z_95 * Z_95);
+
+	return fabs(centre - share) + half;
+}
+
 uint64_t grain_error_of_mode(const struct frame *frame, uint64_t mode_ns, uint64_t ran_ns)
 {
 	ran_ns = MAX(ran_ns, mode_ns);
 	if (!frame->grain.tick_ns || !ran_ns)
 		return 0;
 
-	/* Wilson's interval, which holds for few ticks too, out to its further end. */
-	double ticks = (double)ran_ns / (double)frame->grain.tick_ns, share = (double)mode_ns / (double)ran_ns;
-	double centre = (share * ticks + Z_95 * Z_95 / 2) / (ticks + Z_95 * Z_95);
-	double half = Z_95 * sqrt(share * (1 - share) * ticks + Z_95 * Z_95 / 4) / (ticks + Z_95 * Z_95);
-	double error = fabs(centre - share) + half;
+	double error = grain_error_of_proportion((double)mode_ns / (double)ran_ns,
+	                                         (double)ran_ns / (double)frame->grain.tick_ns);
 
 	return error > MODE_ERROR_IGNORED ? (uint64_t)ceil(error * (double)ran_ns) : 0;
 }

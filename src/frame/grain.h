@@ -3,9 +3,11 @@
 
 #include "frame/frame.h"
 
+/* Half of the 95% interval of a share that was found in so many samples. */
+double grain_error_of_proportion(double share, double samples);
 /*
- * Each gives half of the 95% interval; or 0 where that is so small that the time counts as measured. A tick finds a
- * thread in user mode or in the kernel, so either time is a sample of the time that it ran.
+ * Each of these gives half of the 95% interval; or 0 where that is so small that the time counts as measured. A tick
+ * finds a thread in user mode or in the kernel, so either time is a sample of the time that it ran.
  */
 uint64_t grain_error_of_mode(const struct frame *frame, uint64_t mode_ns, uint64_t ran_ns);
 /* Whether the ticks met a thread so much more or less than it ran that it keeps step with them, and they are no sample.

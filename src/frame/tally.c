@@ -78,14 +78,18 @@ struct tally *tally_new(const struct frame *frame)
 	const struct layout *layout = frame->layout;
 	struct tally *tally = mem_alloc(1, sizeof(*tally));
 	size_t parts = (size_t)layout->n_types + 1;
+	bool is_sampled = frame_is_sampled(frame);
 
 	tally->frame = frame;
 	tally->fates = mem_alloc(parts * layout->groups.n, sizeof(struct fate));
 	tally->amounts = mem_alloc(parts * layout->members.n, sizeof(struct amount));
 	tally->variations = mem_alloc(parts * layout->groups.n, sizeof(struct variation *));
-	for (size_t i = 0; frame->subintervals.n && i < parts * layout->groups.n; i++)
-		if (layout->groups.at[i % layout->groups.n].kind == GROUP_CORE)
+	for (size_t i = 0; frame->subintervals.n && i < parts * layout->groups.n; i++) {
+		enum group_kind kind = layout->groups.at[i % layout->groups.n].kind;
+
+		if (kind == GROUP_CORE || (is_sampled && kind != GROUP_UNCORE))
 			tally->variations[i] = variation_new(frame, (int)(i % layout->groups.n));
+	}
 	tally->groups = mem_alloc(layout->groups.n, sizeof(struct member));
 	for (size_t i = 0; i < layout->groups.n; i++)
 		tally->groups[i] = group_as_member(layout, &layout->groups.at[i]);
@@ -121,14 +125,18 @@ static uint64_t scale(uint64_t count, uint64_t whole, uint64_t part)
 }
 
 /* True if the slice has counts of the group. */
-static bool fate_add(struct fate *fate, struct group_time time, unsigned flags)
+static bool fate_add(struct fate *fate, struct group_time time, const struct slice_key *key)
 {
+	unsigned flags = key->flags;
+	/* A sample's time and counts are read together. */
+	bool is_too_brief =
+		!key->stratum && time.running < RUNNING_MIN_NS && time.running * SCALE_OF_ANY_TIME < time.enabled;
+
 	if (flags & SLICE_DENIED) {
 		fate->denied += time.enabled;
 	} else if (flags & (SLICE_MISSED | SLICE_UNSURE)) {
 		fate->missed += time.enabled;
-	} else if (!time.running ||
-	           (time.running < RUNNING_MIN_NS && time.running * SCALE_OF_ANY_TIME < time.enabled)) {
+	} else if (!time.running || is_too_brief) {
 		fate->starved += time.enabled;
 	} else {
 		fate->watched.enabled += MAX(time.enabled, time.running);
@@ -158,7 +166,7 @@ void tally_add(struct tally *tally, const struct slice *slice)
 	tally->is_skewed |= slice->is_skewed || slice->excess > 0;
 	for (int g = 0; g < (int)layout->groups.n; g++) {
 		const struct layout_group *group = &layout->groups.at[g];
-		bool watched = fate_add(fate_of(tally, g, type), times[g], slice->key.flags);
+		bool watched = fate_add(fate_of(tally, g, type), times[g], &slice->key);
 
 		tally->ran |= times[g].enabled > 0;
 		fate_of(tally, g, type)->has_excess |= watched && slice->excess > 0;
@@ -174,6 +182,8 @@ void tally_add(struct tally *tally, const struct slice *slice)
 				amount->unknown |= counts[m] == COUNT_UNKNOWN;
 				if (counts[m] != COUNT_UNKNOWN)
 					*sum = member_combine(&layout->members.at[m], *sum, counts[m]);
+			} else if (slice->key.flags & SLICE_ERROR) {
+				amount_of(tally, m, type)->excess += counts[m] & INT64_MAX;
 			} else if (watched) {
 				amount_of(tally, m, type)->raw += counts[m];
 				amount_of(tally, m, type)->excess +=

@@ -22,6 +22,7 @@ struct column {
 	struct series all, pooled;
 	struct residuals residuals; /* of the slices that speak for themselves */
 	double scaled;              /* of those */
+	double exact;               /* of the slices that need no scaling, and have no subintervals */
 };
 
 /*
@@ -130,6 +131,12 @@ void variation_add(struct variation *variation, const struct slice *slice)
 	bool is_pooled = spread_of(&running) < RUNNING_SPREAD_MIN;
 
 	variation->all_enabled += enabled;
+	if (!slice->subinterval && !slice->key.stratum && time.running >= time.enabled) {
+		for (int i = 0; i < variation->n_members; i++)
+			variation->columns[i].exact +=
+				(double)slice_counts(variation->frame, slice)[variation->first + i];
+		return;
+	}
 	if (is_pooled) {
 		add_series(&variation->running, &running);
 		variation->enabled += enabled;
@@ -165,6 +172,9 @@ struct error_bar variation_error(const struct variation *variation, int member, 
 {
 	const struct column *column = &variation->columns[member - variation->first];
 	struct error_bar bar = { .residuals = column->residuals };
+
+	value -= column->exact;
+
 	double uncounted = fmax(value - sum_of(&column->all), 0), pool = pool_estimate(variation, column);
 
 	/* Each slice of the pool is scaled by itself, and starved time by all of them. */

@@ -234,6 +234,18 @@ bool cgroups_have_cpu_limits(int mount)
 	return false;
 }
 
+bool cgroups_cpus(int mount, const char *path, struct cpuset *cpus)
+{
+	char *ancestor = mem_strdup(path), list[4096];
+	bool is_found = false;
+
+	for (char *slash; !is_found && (slash = strrchr(ancestor, '/')); *slash = '\0')
+		is_found = file_read(mount, list, sizeof(list), "%s/cpuset.cpus.effective", relative(ancestor)) > 0;
+	free(ancestor);
+	*cpus = (struct cpuset){ 0 };
+	return is_found && cpuset_parse(cpus, list);
+}
+
 bool cgroups_throttled_ns(int mount, const char *path, uint64_t *ns)
 {
 	static const char label[] = "\nthrottled_usec ";

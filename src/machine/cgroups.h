@@ -1,7 +1,7 @@
 /* The unified cgroup hierarchy. Paths start at its mount, with a slash; an id is the folder's inode. */
 #pragma once
 
-#include "base/mem.h"
+#include "base/cpuset.h"
 
 #include <sys/types.h>
 
@@ -27,6 +27,8 @@ char *cgroups_of_thread(pid_t pid, pid_t tid);
 bool cgroups_is_threaded(const char *path);
 /* The sum of the scheduler's clocks of all that ever ran in it or below. False for the root, which has only ticks. */
 bool cgroups_usage_ns(int mount, const char *path, uint64_t *ns);
+/* Those of its cpuset, or of the nearest ancestor's. False where there is none. */
+bool cgroups_cpus(int mount, const char *path, struct cpuset *cpus);
 /* Whether the cpu controller is on this hierarchy. Where it is on one of version 1, limits are not seen here. */
 bool cgroups_have_cpu_limits(int mount);
 /* From cpu.stat; false, and 0, where the cpu controller is not enabled. */

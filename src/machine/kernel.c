@@ -10,3 +10,8 @@ bool kernel_is_at_least(const char *release)
 	uname(&system);
 	return strverscmp(system.release, release) >= 0;
 }
+
+bool kernel_migrations_spoil_run_delay(void)
+{
+	return kernel_is_at_least("6.12") && !kernel_is_at_least("7.3");
+}

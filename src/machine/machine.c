@@ -223,6 +223,15 @@ static void find_returned(struct machine *machine, const struct cpuset *online)
 	free(before);
 }
 
+static void find_isolated(struct machine *machine)
+{
+	struct cpuset tickless;
+
+	read_cpu_list(machine, "isolated", &machine->isolated);
+	if (read_cpu_list(machine, "nohz_full", &tickless))
+		cpuset_add_all(&machine->isolated, &tickless);
+}
+
 int machine_open(struct machine **opened, const char *root, struct error *error)
 {
 	*opened = NULL;
@@ -242,6 +251,7 @@ int machine_open(struct machine **opened, const char *root, struct error *error)
 	machine->is_ours = strcmp(root, "/") == 0;
 	machine->host = mem_strdup(uname(&system) ? "" : system.nodename);
 	read_cpu_list(machine, "present", &machine->present);
+	find_isolated(machine);
 	machine->online_is_masked =
 		machine->is_ours && statfs("/" CPU_FOLDER "/online", &list) == 0 && list.f_type != SYSFS_MAGIC;
 	if (!read_online(machine, &machine->online)) {

@@ -36,6 +36,7 @@ struct machine {
 	int cpu_limit;          /* above every possible CPU */
 	struct cpu_place *cpus; /* by CPU number; valid for those ever seen online */
 	struct cpuset online, present;
+	struct cpuset isolated; /* by isolcpus or nohz_full: they are to be left in peace */
 	struct cpuset returned; /* offline at the last two looks, and online at some time between them */
 	uint64_t *softirqs;     /* by CPU, while any is offline */
 	bool online_is_masked;  /* the file that lists them is not the kernel's */

@@ -21,6 +21,7 @@ enum wait_state {
 	WAIT_RUNQUEUE,
 	WAIT_RUNNING,
 	WAIT_UNREPORTED, /* the kernel left out a switch or a wake-up */
+	WAIT_UNFOLLOWED, /* running or blocked, while its switches were left alone to hold --max-overhead */
 	WAIT_STATES,
 };
 

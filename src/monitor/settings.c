@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 
+#define SCREEN_MAX_OVERHEAD 2.0
+
 static void add_option(char **line, const char *flag, const char *value)
 {
 	if (!value)
@@ -93,6 +95,9 @@ struct source_wish settings_source_wish(const struct settings *settings, const s
 		.delays_rotation = settings->live.rotation == ROTATION_RANDOM,
 		.only_total = needs->repeats,
 		.map_entries = settings->live.bpf_entries,
+		.max_overhead = settings->live.max_overhead_given || !needs->is_interactive
+		                        ? settings->live.max_overhead
+		                        : SCREEN_MAX_OVERHEAD,
 	};
 }
 
@@ -117,6 +122,8 @@ char *settings_command_line(const struct settings *settings)
 	if (settings->live.attribution != ATTRIBUTION_AUTO)
 		add_option(&line, "--attribution", settings->live.attribution == ATTRIBUTION_BPF ? "bpf" : "thread");
 	add_option(&line, "--rotation", settings->live.rotation == ROTATION_KERNEL ? "kernel" : NULL);
+	if (settings->live.max_overhead_given)
+		add_owned(&line, "--max-overhead", mem_printf("%g", settings->live.max_overhead));
 	add_option(&line, "--core-type", settings->live.core_type);
 	add_option(&line, "--keymap", settings->keymap);
 	if (settings->command)

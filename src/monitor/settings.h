@@ -29,9 +29,11 @@ struct needs {
 struct live_settings {
 	enum attribution attribution;
 	enum rotation_choice rotation;
-	const char *root;         /* --sysroot: in place of "/" for CPUs and PMUs */
-	const char *tables;       /* the folder of the vendors' tables */
-	uint64_t bpf_entries;     /* 0: the default */
+	const char *root;     /* --sysroot: in place of "/" for CPUs and PMUs */
+	const char *tables;   /* the folder of the vendors' tables */
+	uint64_t bpf_entries; /* 0: the default */
+	double max_overhead;  /* in percent; 0: no bound */
+	bool max_overhead_given;
 	const char *core_type;    /* that the command is held on */
 	const char *control;      /* perf's --control */
 	int64_t initial_delay_ms; /* -1: until it is enabled */

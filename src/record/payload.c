@@ -50,7 +50,7 @@ static struct matrix tabulate_slices(const struct frame *frame)
 		uint64_t *row = matrix_row(&matrix, i);
 
 		row[SLICES_KIND] = slice->key.kind;
-		row[SLICES_FLAGS] = slice->key.flags;
+		row[SLICES_FLAGS] = slice->key.flags | (uint64_t)slice->key.stratum << STRATUM_SHIFT;
 		row[SLICES_PID] = (uint64_t)slice->key.pid;
 		row[SLICES_TID] = (uint64_t)slice->key.tid;
 		row[SLICES_CGROUP] = slice->key.cgroup;

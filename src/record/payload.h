@@ -4,6 +4,8 @@
 #include "record/details.h"
 #include "record/record.h"
 
+#define STRATUM_SHIFT 8 /* it is stored above the flags */
+
 enum table {
 	TABLE_SLICES,
 	TABLE_TASKS,

@@ -33,8 +33,9 @@ static void add_slice(struct cursor *in, struct frame *frame, const uint64_t *ro
 		.cpu = narrow(in, row[SLICES_CPU], -1, CPUS_MAX - 1),
 		.type = (int8_t)narrow(in, row[SLICES_TYPE], TYPE_ALL, frame->layout->n_types - 1),
 		.kind = (uint8_t)narrow(in, row[SLICES_KIND], 0, SLICE_UNCORE),
-		.flags = (uint16_t)narrow(in, row[SLICES_FLAGS], 0,
-		                          SLICE_DENIED | SLICE_MISSED | SLICE_UNSURE | SLICE_ERROR),
+		.flags = (uint8_t)narrow(in, (uint8_t)row[SLICES_FLAGS], 0,
+		                         SLICE_DENIED | SLICE_MISSED | SLICE_UNSURE | SLICE_ERROR),
+		.stratum = (uint8_t)narrow(in, row[SLICES_FLAGS] >> STRATUM_SHIFT, 0, UINT8_MAX),
 		.pid_start = start_at(in, starts, frame->slices.n, STARTS_PID),
 		.tid_start = start_at(in, starts, frame->slices.n, STARTS_TID),
 	};

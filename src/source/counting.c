@@ -124,6 +124,7 @@ static int open_kind(struct counting *counting, const struct source_wish *wish, 
 		.delays_rotation = wish->delays_rotation,
 		.only_total = wish->only_total,
 		.map_entries = wish->map_entries,
+		.max_overhead = wish->max_overhead,
 	};
 
 	return source_open(&counting->source, counting->kind, &setup, error);

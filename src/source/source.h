@@ -25,6 +25,7 @@ struct source_wish {
 	bool delays_rotation;
 	bool only_total;
 	size_t map_entries;
+	double max_overhead;
 };
 
 /* The source to try first. `why` gets a sentence, to be freed, on why it is not BPF; or NULL. */
@@ -47,7 +48,18 @@ struct source_setup {
 	bool only_total; /* of a repeated run: no rows are shown, but its core types are wanted whatever the groups */
 	bool delays_rotation; /* see rotation.h */
 	size_t map_entries;   /* of the BPF source's tables; 0: the default */
+	double max_overhead;  /* of the BPF programs, in percent of any CPU; 0: no bound */
 };
+
+/* The kernel's memory for the BPF source's tables. */
+struct table_memory {
+	size_t threads;    /* on the machine now */
+	size_t bytes;      /* while each of those runs on one CPU in an interval */
+	size_t most_bytes; /* with all tables full */
+};
+
+/* Loads nothing. All are 0 where that source is not built in. */
+struct table_memory source_bpf_memory(const struct source_setup *setup);
 
 struct source;
 

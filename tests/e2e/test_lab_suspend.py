@@ -47,9 +47,12 @@ def rate(frame, value):
     return value * 1e9 / frame["interval_ns"]
 
 
-def own_time(frame):
-    """A slow reading makes that differ from the interval. A profile gives none."""
-    return counts(frame["total"])["enabled_ns"] if "counts" in frame["total"] else frame["interval_ns"]
+def own_time(frame, count, truth):
+    """A slow reading makes that differ from the interval. A profile says only by how much it can."""
+    if "counts" in frame["total"]:
+        return counts(frame["total"])["enabled_ns"]
+    interval, skew = frame["interval_ns"], frame["skew_ns"]
+    return min(max(count * 1e9 / truth, interval - skew, 1), interval + skew)
 
 
 def watts(frame):
@@ -64,7 +67,7 @@ def check_intervals(frames, reading, truth, most=None):
     suspended = next(at for at, frame in enumerate(frames) if is_said(frame))
     assert set(states[:suspended]) == {"counted"} and states[suspended] == "partial" and states[-1] == "counted"
     for at, frame in enumerate(frames):
-        found = reading(frame)[0] * 1e9 / own_time(frame)
+        found = reading(frame)[0] * 1e9 / own_time(frame, reading(frame)[0], truth)
         assert found < 1.25 * truth
         if at > suspended and states[at] != "partial":
             assert states[at] == "counted" and 0.9 * truth <= found <= 1.1 * (most(frame) if most else truth)
@@ -81,7 +84,8 @@ def test_energy_is_right_or_marked_in_every_interval_and_in_a_replay(guest, grou
     assert 0 not in [counts(frame["total"])["metrics"]["package_watts"] for frame in guest.json("power")[:-1]]
     for frame in guest.json("power")[:-1]:
         if counts(frame["total"])["metric_states"]["package_watts"] == "counted":
-            assert own_time(frame) == approx(frame["interval_ns"], abs=10e6 + frame["interval_ns"] / 100)
+            interval = frame["interval_ns"]
+            assert counts(frame["total"])["enabled_ns"] == approx(interval, abs=10e6 + interval / 100)
     [summary] = grouptop.json("--replay", "-", "--summary", input=guest.files["run.rec"])
     joules, state = first_of(0)(summary)
     assert state == "partial" and 0 < rate(summary, joules) < WATTS and is_said(summary)

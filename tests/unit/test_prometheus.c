@@ -59,7 +59,7 @@ static struct task *run(struct fixture *fixture, int pid, int type, uint64_t ena
 {
 	struct frame *frame = fixture->frame;
 	struct slice *slice =
-		frame_add_slice(frame, (struct slice_key){ 0, pid, pid, -1, (int8_t)type, SLICE_TASK, 0, 0, 0 });
+		frame_add_slice(frame, (struct slice_key){ 0, pid, pid, -1, (int8_t)type, SLICE_TASK, 0, 0, 0, 0 });
 
 	slice->cpu_ns = enabled;
 	*slice_times(frame, slice) = (struct group_time){ enabled, running };

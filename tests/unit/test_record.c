@@ -62,8 +62,9 @@ static struct frame *make_frame(struct layout *layout, int number)
 	frame->wall_ns = 1700000000000000000 + frame->time_ns;
 	for (int i = 0; i < number % 4; i++) {
 		int tid = 1 + (int)(nrand48(seed) % 5), cpu = (int)(nrand48(seed) % 3) - 1;
-		struct slice *slice = frame_add_slice(
-			frame, (struct slice_key){ 2, 1, tid, cpu, (int8_t)cpu, 0, 0, 0, (uint32_t)(tid / 2) });
+		struct slice *slice =
+			frame_add_slice(frame, (struct slice_key){ 2, 1, tid, cpu, (int8_t)cpu, 0, 0,
+		                                                   (uint8_t)(tid % 3), 0, (uint32_t)(tid / 2) });
 
 		slice->cpu_ns = any_number(seed);
 		for (size_t word = 0; word < layout_words(layout); word++)
@@ -418,7 +419,7 @@ static void noisy_counts_take_a_tenth_of_their_csv(void **state)
 
 		for (int tid = 1; tid <= threads; tid++) {
 			struct slice *slice = frame_add_slice(
-				frame, (struct slice_key){ 0, 1, tid, (int)(nrand48(seed) % 64), 0, 0, 0, 0, 0 });
+				frame, (struct slice_key){ 0, 1, tid, (int)(nrand48(seed) % 64), 0, 0, 0, 0, 0, 0 });
 			uint64_t ns = slice->cpu_ns = about(seed, 3e8);
 
 			*slice_times(frame, slice) = (struct group_time){ ns, ns - about(seed, 1000) };

@@ -138,6 +138,8 @@ static void describe_counts(const struct ui *ui, phrases *list)
 	if (!ui->time.range.sum)
 		add_unit(ui, list);
 	phrases_add(list, NEED_SOME, STYLE_PLAIN, "%s", table_source_words(frame->source));
+	if (frame_is_sampled(frame))
+		phrases_add(list, NEED_ALWAYS, STYLE_WARN, "sampled");
 	if (frame->layout->lacks_pmu)
 		phrases_add(list, NEED_SOME, STYLE_PLAIN, "no PMU");
 }

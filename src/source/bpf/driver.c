@@ -4,21 +4,18 @@
 #if HAVE_BPF
 
 #include "base/clock.h"
-#include "event/perf.h"
 #include "machine/procfs.h"
+#include "source/bpf/cpus.h"
 #include "source/bpf/helpers.h"
 #include "source/bpf/offsets.h"
 #include "source/bpf/waits.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 /* Reading a name for each would hold up the first table. Further threads are listed once they run. */
 #define IDLE_THREADS_LISTED 4096
-/* Of the table, which subintervals may fill. The rest is kept for rows. */
-#define SUBINTERVALS_SHARE 4
 /* The quickest of some batches, since any may be interrupted. */
 #define CALL_BATCHES 5
 #define CALLS_PER_BATCH 20
@@ -70,54 +67,6 @@ static void number_counters(struct bpf_source *source)
 		source->of_clock[g] = layout->groups.at[g].kind == GROUP_CORE ? (int)source->n_counters++ : -1;
 }
 
-static int hand_over(const struct bpf_source *source, int cpu, size_t g)
-{
-	const struct counter *counter = &source->percpu.cpus[cpu].counters[g];
-	const struct source_setup *setup = &source->context->setup;
-	const int *numbers = counters_on(source, setup->machine->cpus[cpu].type) + setup->layout->groups.at[g].first;
-	int status = 0;
-
-	for (int i = 0; i < (int)counter->fds.n && !status; i++) {
-		bool is_clock = i == (int)counter->instance->slots.n;
-		int number = -1;
-
-		if (is_clock)
-			number = source->of_clock[g];
-		else if (counter->instance->slots.at[i].is_witness)
-			number = *witness_on(source, setup->machine->cpus[cpu].type, g);
-		else if (counter->instance->slots.at[i].member >= 0)
-			number = numbers[counter->instance->slots.at[i].member];
-		if (number >= 0)
-			status = bpf_load_set_counter(source->load, cpu, (unsigned)number, counter->fds.at[i]);
-	}
-	return status;
-}
-
-/* Gives the programs the groups that were just opened, and starts each such CPU from their present values. */
-static int start_fresh_cpus(const struct bpf_source *source)
-{
-	const struct source_setup *setup = &source->context->setup;
-	int status = 0;
-
-	cpuset_each(cpu, &setup->machine->online) {
-		if (!source->percpu.cpus[cpu].fresh)
-			continue;
-		__atomic_store_n(&bpf_load_cpu(source->load, cpu)->counted, 0, __ATOMIC_SEQ_CST);
-		for (size_t g = 0; g < setup->layout->groups.n && !status; g++)
-			status = hand_over(source, cpu, g);
-	}
-	cpuset_each(cpu, &setup->machine->online) {
-		if (!source->percpu.cpus[cpu].fresh || status)
-			continue;
-		status = bpf_load_flush(source->load, cpu, TASK_COUNTS_RESTART);
-		if (perf_cpu_is_away(status)) {
-			bpf_load_cpu(source->load, cpu)->counted = 1;
-			status = 0;
-		}
-	}
-	return status;
-}
-
 static void meet_idle_tasks(const struct source_context *context)
 {
 	const struct scope *scope = context->setup.scope;
@@ -133,51 +82,6 @@ static void meet_idle_tasks(const struct source_context *context)
 			                task_names_older(context->task_names, thread->pid, thread->tid));
 	vec_free(&pids);
 	vec_free(&threads);
-}
-
-/* The flush has started the clocks. They cost a read at each switch, and tell nothing while every group fits. */
-static void rest_clocks(struct bpf_source *source, int cpu)
-{
-	const struct percpu_cpu *state = &source->percpu.cpus[cpu];
-
-	if (state->counters)
-		source->cpus[cpu].multiplexed |=
-			source->context->setup.plan->multiplexed[source->context->setup.machine->cpus[cpu].type] > 0;
-	for (size_t g = 0; state->counters && g < source->frame->layout->groups.n; g++)
-		source->cpus[cpu].multiplexed |= state->times[g].running < state->times[g].enabled;
-	if (!source->cpus[cpu].multiplexed)
-		bpf_load_cpu(source->load, cpu)->clocks = 0;
-}
-
-static void bpf_rotate(void *state, const struct rotation_step *step)
-{
-	struct bpf_source *source = state;
-
-	source->subinterval = step->subinterval + 1;
-	cpuset_each(cpu, &source->context->setup.machine->online) {
-		struct task_counts_cpu *shared = bpf_load_cpu(source->load, cpu);
-
-		/* Where no task of the scope is running, the next switch will do. A flush would wake clocks that rest.
-		 */
-		if (step->splits && source->percpu.cpus[cpu].counters) {
-			if (shared->watching && shared->clocks)
-				bpf_load_flush(source->load, cpu, TASK_COUNTS_SPLIT);
-			shared->subinterval = shared->room > 0 ? source->subinterval : 0;
-			source->cpus[cpu].is_busy = __atomic_exchange_n(&shared->worked, 0, __ATOMIC_RELAXED);
-		}
-		if (source->cpus[cpu].is_busy)
-			percpu_rotate(&source->percpu, cpu, step);
-	}
-}
-
-/* For the table that the flush has begun. */
-static void make_room(const struct bpf_source *source, int cpu)
-{
-	struct task_counts_cpu *shared = bpf_load_cpu(source->load, cpu);
-
-	shared->room = (int)bpf_load_entries(source->load) / SUBINTERVALS_SHARE /
-	               cpuset_count(&source->context->setup.machine->online);
-	shared->subinterval = source->subinterval;
 }
 
 static void follow_cgroup_before_flushes(struct bpf_source *source)
@@ -197,35 +101,16 @@ static void follow_cgroup_after_flushes(struct bpf_source *source)
 static void bpf_read(void *state, struct frame *frame)
 {
 	struct bpf_source *source = state;
-	const struct source_setup *setup = &source->context->setup;
-	bool whole = scope_is_whole_cpus(setup->scope);
 	unsigned full = source->side;
 
-	/* Each CPU moves to the other table by itself, so that nothing writes to this one while it is emptied. */
-	source->side ^= 1;
 	source->frame = frame;
 	frame->grain.call_ns = source->call_cost_ns;
-	/* This ends the interval for all waits. Another CPU may be slow to answer. */
-	bpf_load_flush_waits(source->load, sched_getcpu(), TASK_COUNTS_SIDE_0 + source->side);
+	bpf_cpus_follow_affinity(source);
+	source->side ^= 1;
 	follow_cgroup_before_flushes(source);
-	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++) {
-		source->cpus[cpu].clocked = bpf_load_cpu(source->load, cpu)->clocks;
-		if (!cpuset_has(&setup->machine->online, cpu) || !scope_has_cpu(setup->scope, cpu) ||
-		    bpf_load_flush(source->load, cpu, TASK_COUNTS_SIDE_0 + source->side) < 0)
-			bpf_load_cpu(source->load, cpu)->side = source->side;
-		if (cpuset_has(&setup->machine->online, cpu))
-			bpf_load_flush_waits(source->load, cpu, TASK_COUNTS_SIDE_0 + source->side);
-	}
-	bpf_load_cpu(source->load, setup->machine->cpu_limit)->intervals++;
+	bpf_cpus_flush(source);
 	follow_cgroup_after_flushes(source);
-	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++) {
-		memset(&source->cpus[cpu].all, 0, sizeof(struct task_counts_sum));
-		percpu_read(&source->percpu, frame, cpu, whole);
-		rest_clocks(source, cpu);
-		make_room(source, cpu);
-	}
-	percpu_open_missing(&source->percpu);
-	start_fresh_cpus(source);
+	bpf_cpus_read(source);
 	source->losses = bpf_load_losses(source->load);
 	bpf_source_take_sums(source, full);
 	if (source->waits)
@@ -258,20 +143,36 @@ static uint64_t measure_call_cost(const struct scope *scope)
 	return scope_names_tasks(scope) ? FOLLOWED_CALL_FACTOR * least_ns : least_ns;
 }
 
-/* With the programs for these members, as far as the kernel's BTF has what they read. */
-static int load_for_members(struct bpf_source *source, unsigned members, bool with_arguments, struct error *error)
+/* For these members, as far as the kernel's BTF has what they read. */
+static struct task_counts_config configure(const struct bpf_source *source, unsigned members, bool with_arguments)
 {
 	struct source_context *context = source->context;
+	/* Every system call is followed, and with it every switch. */
+	double bound = members & MEMBERS_OF_SYSCALLS ? 0 : context->setup.max_overhead / 100;
 	struct task_counts_config config = { .n_counters = source->n_counters,
 		                             .n_members = source->n_members,
 		                             .follows_cgroups = context->cgroups != NULL,
+		                             .max_overhead = (uint32_t)(bound * (1 << TASK_COUNTS_BOUND_SHIFT)),
 		                             .has_copies = bpf_programs_can_be_preempted() };
 
 	context->served = bpf_offsets_configure(&config, members, with_arguments);
 	if (context->served != members)
 		context->why_unserved = "without the kernel's BTF";
+	return config;
+}
+
+static int load_for_members(struct bpf_source *source, unsigned members, bool with_arguments, struct error *error)
+{
+	struct task_counts_config config = configure(source, members, with_arguments);
+
 	bpf_load_close(source->load);
-	return bpf_load_open(&source->load, &context->setup, &config, error);
+	return bpf_load_open(&source->load, &source->context->setup, &config, error);
+}
+
+/* A thread that waits is on no CPU. */
+static unsigned members_wanted(const struct source_setup *setup)
+{
+	return task_stats_wanted(setup->layout) & (setup->scope->has_cpus ? MEMBERS_OF_MODES | MEMBERS_OF_IO : ~0U);
 }
 
 /* Members that look inside the kernel's structures are left to /proc where the kernel refuses their programs. */
@@ -279,9 +180,7 @@ static int load_programs(struct bpf_source *source, struct error *error)
 {
 	struct source_context *context = source->context;
 	const struct source_setup *setup = &context->setup;
-	/* A thread that waits is on no CPU. */
-	unsigned wanted =
-		task_stats_wanted(setup->layout) & (setup->scope->has_cpus ? MEMBERS_OF_MODES | MEMBERS_OF_IO : ~0U);
+	unsigned wanted = members_wanted(setup);
 	int status = load_for_members(source, wanted, setup->detailed, error);
 
 	if (!status || (!wanted && !setup->detailed))
@@ -321,19 +220,8 @@ static int bpf_open(void **state, struct source_context *context, struct error *
 	}
 	if (setup->detailed)
 		meet_idle_tasks(context);
-
-	int status = percpu_open(&source->percpu, setup, true);
-
-	if (status)
-		return error_set(error, EIO, "the groups cannot be opened on every CPU (%s)", strerror(-status));
-	/* A CPU that comes online later has its time noted from the first switch there, as a gap. */
-	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++)
-		bpf_load_cpu(source->load, cpu)->counted =
-			scope_has_cpu(setup->scope, cpu) && !source->percpu.cpus[cpu].counters;
-	status = start_fresh_cpus(source);
-	if (status)
-		return error_set(error, EIO, "this kernel's BPF cannot read the groups (%s)", strerror(-status));
-
+	if (bpf_cpus_open(source, error) < 0)
+		return -EIO;
 	if (context->served & (MEMBERS_OF_WAITS | MEMBERS_OF_SYSCALLS)) {
 		throw_reading_away(source);
 		source->waits = bpf_waits_new(source);
@@ -352,7 +240,7 @@ static uint64_t bpf_cost(const void *state)
 	uint64_t ns = 0;
 
 	for (int cpu = 0; cpu < source->context->setup.machine->cpu_limit; cpu++)
-		ns += bpf_load_cpu(source->load, cpu)->cost_ns;
+		ns += bpf_load_cpu(source->load, cpu)->overhead.ns;
 	return ns;
 }
 
@@ -396,12 +284,35 @@ static void bpf_close(void *state)
 	free(source);
 }
 
+struct table_memory source_bpf_memory(const struct source_setup *setup)
+{
+	struct source_context context = { .setup = *setup };
+	struct bpf_source *source = mem_alloc(1, sizeof(*source));
+
+	source->context = &context;
+	number_counters(source);
+
+	struct task_counts_config config = configure(source, members_wanted(setup), setup->detailed);
+
+	config.follows_cgroups = setup->detailed;
+	bpf_close(source);
+	return bpf_load_memory(setup, &config);
+}
+
 const struct driver bpf_driver = { .open = bpf_open,
 	                           .read = bpf_read,
-	                           .rotate = bpf_rotate,
+	                           .rotate = bpf_cpus_rotate,
 	                           .cost = bpf_cost,
 	                           .add_descendants = bpf_add_descendants,
 	                           .want_breakdown = bpf_want_breakdown,
 	                           .close = bpf_close };
+
+#else
+
+struct table_memory source_bpf_memory(const struct source_setup *setup)
+{
+	(void)setup;
+	return (struct table_memory){ 0 };
+}
 
 #endif

@@ -9,6 +9,7 @@
 #include "machine/cgroups.h"
 #include "machine/privilege.h"
 #include "machine/procfs.h"
+#include "source/bpf/tables.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -16,16 +17,9 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#define ENTRIES_PER_CPU 2048 /* one is a thread on a CPU in an interval; a build makes hundreds */
-#define ENTRIES_LEAST 16384  /* a few CPUs may serve thousands of threads */
-#define ENTRIES_MOST 262144  /* the tables are the kernel's memory, and are allocated whole */
-#define WIDE_SUM 129         /* counters. The tables are allocated whole, so wider sums get fewer entries */
-#define BATCH_BYTES 65536    /* of values in one system call, which then costs little beside them */
+#define BATCH_BYTES 65536 /* of values in one system call, which then costs little beside them */
 #define BATCH_KEYS 256
-#define EXECS_SHARE 16    /* of the entries, for command lines */
-#define EXITS_SHARE 4     /* of the entries, for threads that exit in one interval */
-#define COPY_TRIES 8      /* for an entry that its thread changes while it is copied */
-#define CHOSEN_LATER 1024 /* descendants that are born while the programs are loaded */
+#define COPY_TRIES 8 /* for an entry that its thread changes while it is copied */
 
 struct bpf_load {
 	const struct source_setup *setup;
@@ -33,7 +27,7 @@ struct bpf_load {
 	struct bpf_object *object;
 	struct bpf_programs *programs;
 	bool has_lost_tasks, may_lack_command; /* because runs of the programs were skipped */
-	int counters, flush, flush_waits;
+	int counters, flush;
 	size_t entries;
 	int64_t boottime_offset;
 	uint64_t top; /* the id of the scope's cgroup, as the programs have it */
@@ -50,52 +44,6 @@ static struct bpf_map *map_named(const struct bpf_load *load, const char *name)
 static struct bpf_program *program_named(const struct bpf_load *load, const char *name)
 {
 	return bpf_object__find_program_by_name(load->object, name);
-}
-
-/* A program that is not loaded needs no map, and the verifier drops the other uses of one that stays at one entry. */
-static void set_sizes_of_waits(struct bpf_load *load)
-{
-	const struct task_counts_config *config = &load->config;
-	__u32 entries = (__u32)load->entries;
-
-	if (config->follows_waits) {
-		__u32 threads = load->setup->map_entries ? 0 : (__u32)MAX(procfs_task_count(), 0);
-
-		bpf_map__set_max_entries(map_named(load, "waits"), entries / 2 + threads + 1);
-		bpf_map__set_max_entries(map_named(load, "exits"), entries / EXITS_SHARE + 1);
-	}
-	if (config->follows_syscalls || (config->follows_waits && load->setup->detailed)) {
-		bpf_map__set_max_entries(map_named(load, "parts_0"), entries / 2 + 1);
-		bpf_map__set_max_entries(map_named(load, "parts_1"), entries / 2 + 1);
-	}
-}
-
-static void set_sizes(struct bpf_load *load, size_t n_chosen)
-{
-	const struct task_counts_config *config = &load->config;
-	size_t key_size =
-		config->follows_cgroups ? sizeof(struct task_counts_key) : offsetof(struct task_counts_key, cgroup);
-	size_t n_counts = config->n_counters + (config->reads_cpu_times || config->reads_io ? TASK_COUNTS_EXTRA : 0);
-
-	bpf_map__set_initial_value(map_named(load, ".rodata"), config, sizeof(*config));
-	bpf_map__set_max_entries(map_named(load, "counters"), MAX(config->n_cpus * config->n_counters, 1));
-	bpf_map__set_max_entries(map_named(load, "cpus"), config->n_cpus + 1);
-	bpf_map__set_max_entries(map_named(load, "chosen"), (__u32)n_chosen + CHOSEN_LATER);
-	bpf_map__set_max_entries(map_named(load, "tasks"),
-	                         (__u32)(config->narrow || config->follows_cgroups
-	                                         ? MAX(load->entries, (size_t)2 * ENTRIES_LEAST)
-	                                         : load->entries / 2 + 1));
-	for (int side = 0; side < 2; side++) {
-		struct bpf_map *sums = map_named(load, side ? "sums_1" : "sums_0");
-
-		bpf_map__set_max_entries(sums, (__u32)load->entries);
-		bpf_map__set_key_size(sums, (__u32)key_size);
-		bpf_map__set_value_size(sums,
-		                        (__u32)(offsetof(struct task_counts_sum, counts) + n_counts * sizeof(__u64)));
-	}
-	if (config->copies_arguments)
-		bpf_map__set_max_entries(map_named(load, "arguments"), (__u32)load->entries / EXECS_SHARE + 1);
-	set_sizes_of_waits(load);
 }
 
 static int choose(int map, pid_t id, bool is_thread, uint64_t until)
@@ -181,18 +129,26 @@ static int attach(struct bpf_load *load)
 	return status ?: bpf_programs_attach(load->programs, BPF_STAGE_SWITCHES);
 }
 
-static int load_object(struct bpf_load *load)
+static struct bpf_object *open_object(void)
 {
 	const struct builtin *file = builtin_find("bpf/task_counts.bpf.o");
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "grouptop");
 
-	load->object = bpf_object__open_mem(file->data, file->size, &options);
+	libbpf_set_print(NULL);
+	return bpf_object__open_mem(file->data, file->size, &options);
+}
+
+static int load_object(struct bpf_load *load)
+{
+	load->object = open_object();
 	if (!load->object)
 		return -errno;
 
 	pid_list pids = list_processes(load);
 
-	set_sizes(load, pids.n + load->setup->scope->tids.n);
+	load->entries =
+		bpf_tables_set_sizes(load->object, &load->config, load->setup, pids.n + load->setup->scope->tids.n);
+	bpf_map__set_initial_value(map_named(load, ".rodata"), &load->config, sizeof(load->config));
 	load->programs = bpf_programs_choose(load->object, &load->config);
 
 	int status = bpf_object__load(load->object);
@@ -201,35 +157,51 @@ static int load_object(struct bpf_load *load)
 		vec_free(&pids);
 	status = status ?: choose_tasks(load, pids) ?: map_cpus(load) ?: attach(load);
 	load->counters = bpf_map__fd(map_named(load, "counters"));
-	load->flush_waits = bpf_program__fd(program_named(load, "on_switch_waits"));
 	load->flush = bpf_program__fd(program_named(load, "on_switch"));
 	return status;
+}
+
+static struct task_counts_config with_scope(struct task_counts_config config, const struct source_setup *setup)
+{
+	const struct scope *scope = setup->scope;
+
+	config.n_cpus = (__u32)setup->machine->cpu_limit;
+	config.narrow = scope_names_tasks(scope);
+	config.by_tid = scope->tids.n > 0;
+	config.command = scope->before_exec ? (__u32)scope->command : 0;
+	config.by_user = scope->has_user;
+	config.uid = scope->user;
+	config.by_cgroup = scope->cgroup != NULL;
+	config.by_cpu = scope->has_cpus;
+	config.follows_cgroups |= scope->cgroup != NULL;
+	return config;
+}
+
+struct table_memory bpf_load_memory(const struct source_setup *setup, const struct task_counts_config *config)
+{
+	struct task_counts_config whole = with_scope(*config, setup);
+	struct bpf_object *object = open_object();
+	struct table_memory memory = { 0 };
+
+	if (object) {
+		bpf_tables_set_sizes(object, &whole, setup, setup->scope->pids.n + setup->scope->tids.n);
+		memory = bpf_tables_memory(object);
+	}
+	bpf_object__close(object);
+	return memory;
 }
 
 int bpf_load_open(struct bpf_load **result, const struct source_setup *setup, const struct task_counts_config *config,
                   struct error *error)
 {
-	const struct scope *scope = setup->scope;
 	struct bpf_load *load = *result = mem_alloc(1, sizeof(*load));
-	size_t by_cpus = (size_t)cpuset_count(&setup->machine->online) * ENTRIES_PER_CPU;
 
 	load->setup = setup;
-	load->config = *config;
-	load->config.n_cpus = (__u32)setup->machine->cpu_limit;
-	load->config.narrow = scope_names_tasks(scope);
-	load->config.by_tid = scope->tids.n > 0;
-	load->config.command = scope->before_exec ? (__u32)scope->command : 0;
-	load->config.by_user = scope->has_user;
-	load->config.uid = scope->user;
-	load->config.by_cgroup = scope->cgroup != NULL;
-	load->config.follows_cgroups |= scope->cgroup != NULL;
+	load->config = with_scope(*config, setup);
 	load->boottime_offset = procfs_clock_offset("boottime");
-	load->entries = setup->map_entries
-	                        ?: MIN(MAX(by_cpus, ENTRIES_LEAST), ENTRIES_MOST) / (1 + config->n_counters / WIDE_SUM);
 	load->keys = mem_alloc(BATCH_KEYS, sizeof(struct task_counts_key));
 	/* A sum is stored shorter than its structure. */
 	load->values = mem_alloc(1, BATCH_BYTES + sizeof(struct task_counts_sum));
-	libbpf_set_print(NULL);
 	privilege_raise();
 
 	int status = load_object(load);
@@ -250,7 +222,7 @@ int bpf_load_set_counter(struct bpf_load *load, int cpu, unsigned counter, int f
 	return status;
 }
 
-static int run_on_cpu(int program, int cpu, uint64_t order)
+int bpf_load_flush(struct bpf_load *load, int cpu, uint64_t order)
 {
 	uint64_t arguments[3] = { order };
 	LIBBPF_OPTS(bpf_test_run_opts, options, .ctx_in = arguments, .ctx_size_in = sizeof(arguments),
@@ -259,21 +231,10 @@ static int run_on_cpu(int program, int cpu, uint64_t order)
 
 	privilege_raise();
 	do
-		status = bpf_prog_test_run_opts(program, &options);
+		status = bpf_prog_test_run_opts(load->flush, &options);
 	while (!status && options.retval == TASK_COUNTS_AGAIN);
 	privilege_lower();
 	return status;
-}
-
-int bpf_load_flush(struct bpf_load *load, int cpu, uint64_t order)
-{
-	return run_on_cpu(load->flush, cpu, order);
-}
-
-void bpf_load_flush_waits(struct bpf_load *load, int cpu, uint64_t order)
-{
-	if (load->config.follows_waits)
-		run_on_cpu(load->flush_waits, cpu, order);
 }
 
 /* Goes through a table, a batch at a time. Zeroed but for the first three, it is at the start. */

@@ -19,6 +19,8 @@ typedef void bpf_load_visit_arguments(void *context, const struct task_counts_pr
  */
 int bpf_load_open(struct bpf_load **result, const struct source_setup *setup, const struct task_counts_config *config,
                   struct error *error);
+/* What that would take. */
+struct table_memory bpf_load_memory(const struct source_setup *setup, const struct task_counts_config *config);
 /*
  * Around the flushes of each interval: points the programs at the directory that has the scope's cgroup path now. Gives
  * the id of the one before if there was another since the last call, and else 0.
@@ -26,10 +28,8 @@ int bpf_load_open(struct bpf_load **result, const struct source_setup *setup, co
 uint64_t bpf_load_follow_cgroup(struct bpf_load *load);
 /* Gives a CPU's counter its perf event. */
 int bpf_load_set_counter(struct bpf_load *load, int cpu, unsigned counter, int fd);
-/* Ends the time slice of the task on a CPU, with an order from task_counts.h. */
+/* Interrupts a CPU to end its task's time slice, with an order from task_counts.h. */
 int bpf_load_flush(struct bpf_load *load, int cpu, uint64_t order);
-/* The same for the thread's state, whether or not the CPU is counted. */
-void bpf_load_flush_waits(struct bpf_load *load, int cpu, uint64_t order);
 /* Empties one side's table. */
 void bpf_load_drain(struct bpf_load *load, unsigned side, bpf_load_visit *visit, void *context);
 void bpf_load_drain_parts(struct bpf_load *load, unsigned side, bpf_load_visit_part *visit, void *context);

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "frame/task_stats.h"
 #include "machine/btf.h"
+#include "machine/kernel.h"
 #include "machine/syscalls.h"
 
 #include <fcntl.h>
@@ -103,6 +104,7 @@ unsigned bpf_offsets_configure(struct task_counts_config *config, unsigned wante
 		with_arguments && find_pair(btf, "mm_struct", "arg_start", "arg_end", &offsets->arguments);
 	if (with_arguments && find(btf, "task_struct", "cred", &offsets->credentials))
 		find(btf, "cred", "euid", &offsets->effective_uid);
+	config->has_task_btf = kernel_is_at_least("5.11");
 	config->reads_cpu_times = wanted & MEMBERS_OF_MODES;
 	config->reads_io = wanted & MEMBERS_OF_IO;
 	config->follows_waits = wanted & (MEMBERS_OF_WAITS | MEMBERS_OF_SYSCALLS);
@@ -110,6 +112,10 @@ unsigned bpf_offsets_configure(struct task_counts_config *config, unsigned wante
 	config->follows_syscalls = wanted & MEMBERS_OF_SYSCALLS;
 	if (config->follows_waits)
 		offsets->task_iterator = btf_file_function(btf, "bpf_iter_task");
+	if (config->follows_waits && config->max_overhead &&
+	    (!kernel_migrations_spoil_run_delay() ||
+	     find(btf, "task_struct", "se.nr_migrations", &offsets->migrations)))
+		find(btf, "task_struct", "sched_info.run_delay", &offsets->run_delay);
 	if (config->follows_syscalls && config->has_copies)
 		find(btf, "task_struct", "migration_disabled", &offsets->migration_disabled);
 	if (config->finds_reasons)

@@ -56,7 +56,6 @@ struct bpf_programs *bpf_programs_choose(struct bpf_object *object, const struct
 		{ "on_move", config->follows_cgroups, BPF_STAGE_BIRTHS, .loses = BPF_LOSS_INTERVAL },
 		{ "on_mkdir", config->by_cgroup, BPF_STAGE_BIRTHS, .loses = BPF_LOSS_INTERVAL },
 		{ "on_switch", true, BPF_STAGE_SWITCHES, .loses = BPF_LOSS_INTERVAL },
-		{ "on_switch_waits", config->follows_waits, BPF_STAGE_SWITCHES, .loses = BPF_LOSS_INTERVAL },
 		{ "on_wakeup", config->follows_waits, BPF_STAGE_SWITCHES, .loses = BPF_LOSS_INTERVAL },
 		{ "on_return", config->follows_syscalls, BPF_STAGE_SWITCHES, .loses = BPF_LOSS_CALLS },
 		{ "on_call", config->follows_syscalls, BPF_STAGE_SWITCHES, .loses = BPF_LOSS_CALLS },

@@ -1,4 +1,4 @@
-/* The BPF source's insides, shared by bpf/driver.c, bpf/sums.c and those for waits. */
+/* The BPF source's insides, shared by bpf/driver.c, bpf/cpus.c, bpf/sums.c and those for waits. */
 #pragma once
 
 #include "base/keyed.h"
@@ -11,7 +11,9 @@ struct bpf_cpu {
 	bool multiplexed;           /* its groups have been, so the hidden clocks stay on */
 	bool clocked;               /* they were on in the interval that is being read */
 	bool is_busy;               /* a task in the scope ran there in the last subinterval */
+	bool was_flushed;           /* at the last reading */
 	struct task_counts_sum all; /* of that interval */
+	uint64_t flushed_at, flushed[TASK_COUNTS_COUNTERS_MAX];
 };
 
 /* A thread's user and system time together. */
@@ -36,6 +38,10 @@ struct bpf_source {
 	VEC(struct task_id) family; /* the descendants of -p that were known at the start */
 	KEYED(struct run_time, id) run_times;
 	unsigned side;
+	struct cpuset online;      /* at the last reading */
+	struct cpuset were_unused; /* in the interval that is being read */
+	uint64_t flushing_ns[2];   /* by side: from the end of its interval for waits, to that on the last CPU */
+	bool has_moves;            /* in the last interval, and the scope is a cgroup */
 	uint64_t call_cost_ns;
 	struct frame *frame;   /* the one being filled */
 	unsigned losses;       /* in that interval: see bpf_load_losses */
@@ -65,3 +71,4 @@ struct task_id bpf_source_identify(const struct bpf_source *source, uint32_t pid
                                    uint64_t start);
 /* Empties the table that the flushes have left, into the source's frame. */
 void bpf_source_take_sums(struct bpf_source *source, unsigned full);
+void bpf_source_note_sampling(const struct bpf_source *source);

@@ -6,6 +6,16 @@
 
 #include "machine/cgroups.h"
 
+#include <math.h>
+
+_Static_assert(TASK_COUNTS_SUBINTERVALS == SUBINTERVALS, "shared values");
+
+/* Samples have the cost of reading taken out, which may leave a sum of a few below 0. */
+static uint64_t at_least_0(uint64_t sum)
+{
+	return sum > INT64_MAX ? 0 : sum;
+}
+
 /*
  * The hidden clock and the BPF clock are read a moment apart, so the CPU's own times say whether it multiplexed.
  * Rotation can fall into step with the scheduler, so each task has its own running time, and not a share of the CPU's.
@@ -16,15 +26,17 @@ static struct group_time task_time(const struct bpf_source *source, int cpu, siz
                                    const struct task_counts_sum *sum, uint64_t *unsure)
 {
 	struct group_time whole = source->percpu.cpus[cpu].times[g];
+	uint64_t read_ns = at_least_0(sum->read_ns), ns = sum->ns ?: read_ns;
 
+	read_ns = MIN(read_ns, ns);
 	if (whole.running >= whole.enabled || !whole.running)
-		return (struct group_time){ sum->ns, whole.running < whole.enabled ? 0 : sum->ns };
+		return (struct group_time){ ns, whole.running < whole.enabled ? 0 : read_ns };
 	if (source->of_clock[g] >= 0 && source->cpus[cpu].clocked && !source->percpu.cpus[cpu].ran_guests)
-		return (struct group_time){ sum->ns, MIN(sum->counts[source->of_clock[g]], sum->ns) };
+		return (struct group_time){ ns, MIN(at_least_0(sum->counts[source->of_clock[g]]), read_ns) };
 
-	uint64_t likely = (uint64_t)((double)sum->ns * (double)whole.running / (double)whole.enabled);
+	uint64_t likely = (uint64_t)((double)read_ns * (double)whole.running / (double)whole.enabled);
 
-	*unsure = sum->ns - likely;
+	*unsure = ns - likely;
 	return (struct group_time){ likely, likely };
 }
 
@@ -40,9 +52,9 @@ static void add_counts(const struct bpf_source *source, uint64_t *counts, int ty
 	for (int m = 0; m < group->n_members && instance; m++) {
 		if (is_sum(instance, m)) {
 			vec_each(slot, &instance->slots)
-				counts[m] += slot->is_level_1 ? sum->counts[numbers[slot->member]] : 0;
+				counts[m] += slot->is_level_1 ? at_least_0(sum->counts[numbers[slot->member]]) : 0;
 		} else if (numbers[m] >= 0) {
-			counts[m] += sum->counts[numbers[m]];
+			counts[m] += at_least_0(sum->counts[numbers[m]]);
 		}
 	}
 }
@@ -56,12 +68,13 @@ static void add_subinterval(const struct bpf_source *source, struct slice_key ke
 	for (size_t g = 0; g < frame->layout->groups.n; g++) {
 		struct group_sample *sample = &subinterval_samples(frame, subinterval)[g];
 		int witness = *witness_on(source, key.type, g);
+		enum group_kind kind = frame->layout->groups.at[g].kind;
 		uint64_t unsure;
 
-		if (frame->layout->groups.at[g].kind != GROUP_CORE)
+		if (kind == GROUP_UNCORE || (kind != GROUP_CORE && !key.stratum))
 			continue;
 		sample->running += task_time(source, key.cpu, g, sum, &unsure).running;
-		sample->witness += witness < 0 ? 0 : sum->counts[witness];
+		sample->witness += witness < 0 ? 0 : at_least_0(sum->counts[witness]);
 		add_counts(source, subinterval_counts(frame, subinterval), key.type, g, sum);
 	}
 }
@@ -72,11 +85,11 @@ static void add_subintervals(const struct bpf_source *source, struct slice_key k
 {
 	const struct percpu_cpu *cpu = &source->percpu.cpus[key.cpu];
 
-	if (key.flags || cpu->missed || !cpu->counters || !source->cpus[key.cpu].clocked)
+	if (key.flags || cpu->missed || !cpu->counters || (!source->cpus[key.cpu].clocked && !key.stratum))
 		return;
 	key.type = (int8_t)source->context->setup.machine->cpus[key.cpu].type;
 	add_subinterval(source, key, number, sum);
-	if (scope_is_whole_cpus(source->context->setup.scope))
+	if (scope_is_whole_cpus(source->context->setup.scope) && !key.stratum)
 		add_subinterval(source, (struct slice_key){ .cpu = key.cpu, .type = key.type, .kind = SLICE_CPU },
 		                number, sum);
 }
@@ -93,6 +106,11 @@ static void add_sum(const struct bpf_source *source, struct slice_key key, const
 		key.type = (int8_t)(layout->n_types > 1 ? TYPE_ALL : 0);
 		notices_add(&frame->notices, NOTICE_PROBLEM,
 		            "tasks ran on CPU %d, which is not listed as online, and are not counted there", key.cpu);
+	} else if (key.flags && cpuset_has(&source->were_unused, key.cpu)) {
+		notices_add(&frame->notices, NOTICE_INFO,
+		            "a task came to CPU %d, which was outside the scope's affinity, and was not counted there "
+		            "at first",
+		            key.cpu);
 	} else if (key.flags) {
 		notices_add(&frame->notices, NOTICE_INFO,
 		            "CPU %d went offline or came online, and was not counted all the time", key.cpu);
@@ -137,12 +155,7 @@ static void add_sum(const struct bpf_source *source, struct slice_key key, const
 /* How long a time slice that was left out lasted is unknown; any gap at all makes the row partial. */
 static void add_sum_and_gap(struct bpf_source *source, struct slice_key key, const struct task_counts_sum *sum)
 {
-	struct task_counts_sum *all = &source->cpus[key.cpu].all;
-
 	add_sum(source, key, sum);
-	all->ns += key.flags ? 0 : sum->ns;
-	for (unsigned i = 0; i < source->n_counters && !key.flags; i++)
-		all->counts[i] += sum->counts[i];
 	if (!sum->cut && !source->percpu.cpus[key.cpu].has_left)
 		return;
 	key.type = (int8_t)source->context->setup.machine->cpus[key.cpu].type;
@@ -260,6 +273,54 @@ static void add_fields(struct bpf_source *source, struct slice_key key, const st
 		frame_add_error(source->frame, key, members & MEMBERS_OF_MODES, ns);
 }
 
+/*
+ * The samples of a stratum should be as long as all its time slices are, on average. What they differ by beyond chance
+ * is the doing of the reading itself, and counts are off by as much. So they are by the time that the readings take.
+ */
+static double bias_of_samples(const struct bpf_source *source, unsigned stratum, const struct task_counts_sum *sum)
+{
+	double n = sum->samples, mean = (double)sum->read_ns / n, of_all = (double)sum->ns / sum->time_slices;
+	double variance = ldexp((double)sum->squares, 2 * TASK_COUNTS_SQUARE_SHIFT) / n - mean * mean;
+	double by_chance = n < 2 || (stratum & TASK_COUNTS_LONG) ? INFINITY : 2 * sqrt(fmax(variance, 0) / (n - 1));
+
+	return fmin(fmax(fabs(mean - of_all) - by_chance, 0) / mean, 1) + source->context->setup.max_overhead / 100;
+}
+
+void bpf_source_note_sampling(const struct bpf_source *source)
+{
+	notices_add(&source->frame->notices, NOTICE_INFO,
+	            "following every switch would take over %g%% of a CPU, so the tasks that switch most are sampled; "
+	            "--max-overhead 0 follows all",
+	            source->context->setup.max_overhead);
+}
+
+static void add_bias(const struct bpf_source *source, struct slice_key key, const struct task_counts_sum *sum)
+{
+	struct frame *frame = source->frame;
+
+	bpf_source_note_sampling(source);
+	if (key.flags || source->percpu.cpus[key.cpu].missed || !at_least_0(sum->read_ns) || !sum->samples)
+		return;
+	key.type = (int8_t)source->context->setup.machine->cpus[key.cpu].type;
+	key.flags = SLICE_ERROR;
+
+	uint64_t *errors = slice_counts(frame, frame_add_slice(frame, key));
+	uint64_t *counts = mem_alloc(frame->layout->members.n, sizeof(*counts)), unsure;
+	double bias = bias_of_samples(source, key.stratum, sum);
+
+	for (size_t g = 0; g < frame->layout->groups.n; g++) {
+		const struct layout_group *group = &frame->layout->groups.at[g];
+		struct group_time time = task_time(source, key.cpu, g, sum, &unsure);
+
+		if (group->kind == GROUP_UNCORE || !time.running)
+			continue;
+		add_counts(source, counts, key.type, g, sum);
+		for (int m = group->first; m < group->first + group->n_members; m++)
+			errors[m] += (uint64_t)(bias * (double)counts[m] * (double)time.enabled / (double)time.running);
+	}
+	free(counts);
+}
+
 static void take_arguments(void *context, const struct task_counts_process *process,
                            const struct task_counts_arguments *arguments)
 {
@@ -287,11 +348,17 @@ static void take_entry(void *context, const struct task_counts_key *key, const s
 	slice.cpu = key->cpu;
 	slice.kind = key->tid ? SLICE_TASK : SLICE_IDLE;
 	/* It is from before its CPU's present groups were opened. */
-	if (key->epoch != (uint8_t)bpf_load_cpu(source->load, slice.cpu)->epoch)
+	if (key->epoch != bpf_load_cpu(source->load, slice.cpu)->epoch)
 		slice.flags = SLICE_MISSED;
-	add_sum_and_gap(source, slice, sum);
+	slice.stratum = key->stratum;
 	if (key->subinterval)
 		add_subintervals(source, slice, key->subinterval - 1U, sum);
+	/* Such a sum only repeats some of the samples of another. */
+	if (key->subinterval && key->stratum)
+		return;
+	add_sum_and_gap(source, slice, sum);
+	if (key->stratum)
+		add_bias(source, slice, sum);
 	add_fields(source, slice, sum);
 	memcpy(task.name, sum->name, TASK_NAME_SIZE - 1);
 	if (key->tid)
@@ -340,8 +407,9 @@ static void take_overflow(struct bpf_source *source, unsigned side)
 			continue;
 		source->frame->gaps |= GAP_TASKS | GAP_CGROUPS;
 		notices_add(&source->frame->notices, NOTICE_PROBLEM,
-		            "more tasks ran than the BPF table's %zu entries hold; the rest are counted under (other). "
-		            "Raise --bpf-entries.",
+		            "more tasks ran than the BPF table's %zu entries hold, or the kernel had no memory for "
+		            "them; the "
+		            "rest are counted under (other). Raise --bpf-entries.",
 		            bpf_load_entries(source->load));
 	}
 	if (!lost_children)
@@ -356,8 +424,8 @@ static void take_overflow(struct bpf_source *source, unsigned side)
 }
 
 /*
- * A read() of a CPU's groups can give counts from a later switch than its times are. The sums of the programs have both
- * from the flush, and make a CPU just what its rows add up to.
+ * A read() of a CPU's groups can give counts from a later switch than its times are. The programs have both from the
+ * flush, and make a CPU just what its rows add up to.
  */
 static void recount_cpus(const struct bpf_source *source, struct frame *frame)
 {

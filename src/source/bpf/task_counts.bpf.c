@@ -6,32 +6,13 @@
  * other by its address alone. What does look inside is given the offsets by the loader, so one object runs on any
  * kernel.
  */
+#include "source/bpf/task_timeslices.bpf.h"
 #include "source/bpf/task_waits.bpf.h"
 
-#define MAX_ERRNO 4095
 #define CLONE_INTO_CGROUP 0x200000000
 #define JOIN_TRIES 3 /* about one try in a thousand is preempted on a busy CPU */
 
 char licence[] SEC("license") = "Dual MIT/GPL";
-
-/* How often any task was renamed, by exec too, plus one. While it stands still, no name need be copied again. */
-__u64 renames = 1;
-
-/* The loader sets the sizes that are left at 1. */
-struct {
-	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
-	__uint(max_entries, 1);
-	__uint(key_size, sizeof(__u32)); /* CPU * n_counters + counter */
-	__uint(value_size, sizeof(__u32));
-} counters SEC(".maps");
-
-/* One is filled while the loader empties the other. */
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, 1);
-	__uint(key_size, sizeof(struct task_counts_key));
-	__uint(value_size, 1);
-} sums_0 SEC(".maps"), sums_1 SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -40,261 +21,95 @@ struct {
 	__uint(value_size, sizeof(struct task_counts_arguments));
 } arguments SEC(".maps");
 
-static __always_inline struct task_counts_sum *unreported_sum(struct task_counts_cpu *state)
+/* A switch from the running task to itself, since a busy task may never switch out. */
+__attribute__((noinline)) int flush(__u64 order)
 {
-	return state->side ? &state->unreported[1] : &state->unreported[0];
-}
-
-/* Counted from 1. A CPU that has changed its side is one ahead, until all have. */
-static __always_inline __u32 interval_under_way(const struct task_counts_cpu *state)
-{
-	struct task_counts_cpu *all = after_last_cpu();
-
-	return all ? 1 + all->intervals + ((all->intervals ^ state->side) & 1) : 0;
-}
-
-static __always_inline struct task_counts_sum *add_sum(void *table, struct task_counts_cpu *state)
-{
-	const struct task_counts_key *key = &state->key;
-	__u64 task = bpf_get_current_task();
-	struct task_counts_cpu *zeros = after_last_cpu();
-	struct task_counts_task *known = bpf_map_lookup_elem(&tasks, &task);
-	struct task_counts_sum *sum;
-
-	if (!zeros)
-		return NULL;
-	if (--state->room <= 0)
-		state->subinterval = 0;
-	bpf_map_update_elem(table, key, &zeros->overflow[0], BPF_NOEXIST);
-	sum = bpf_map_lookup_elem(table, key);
-	if (sum && known) {
-		sum->ppid = known->ppid;
-		sum->pid_start = process_start(key->pid, known);
-		sum->start = start_of((__u64)key->pid << 32 | key->tid, known);
-		known->ran_in = interval_under_way(state);
-		if (known->left_unreported_in == known->ran_in)
-			sum->cut |= TASK_COUNTS_UNREPORTED;
-	}
-	return sum;
-}
-
-static __always_inline struct task_counts_sum *find_sum(struct task_counts_cpu *state)
-{
-	struct task_counts_sum *sum;
-
-	if (state->side)
-		sum = bpf_map_lookup_elem(&sums_1, &state->key) ?: add_sum(&sums_1, state);
-	else
-		sum = bpf_map_lookup_elem(&sums_0, &state->key) ?: add_sum(&sums_0, state);
-	if (!sum) {
-		state->cut |= state->key.in_top ? 0 : TASK_COUNTS_MOVED;
-		return state->side ? &state->overflow[1] : &state->overflow[0];
-	}
-	/* Only the screen and recordings have users. */
-	if (config.offsets.effective_uid && sum->effective_user && sum->uid != (__u32)bpf_get_current_uid_gid()) {
-		sum->changed_user = 1;
-		sum->renames = 0;
-	}
-	if (sum->renames != renames) {
-		sum->renames = renames;
-		sum->uid = bpf_get_current_uid_gid();
-		if (config.offsets.effective_uid)
-			sum->effective_user =
-				1 + read_word(read_pointer(bpf_get_current_task() + config.offsets.credentials) +
-			                      config.offsets.effective_uid);
-		if (config.reads_cpu_times)
-			sum->flags = read_word(bpf_get_current_task() + config.offsets.flags);
-		bpf_get_current_comm(sum->name, sizeof(sum->name));
-	}
-	return sum;
-}
-
-/* One that is absent on this CPU keeps its last value. */
-static __always_inline void read_counters(struct task_counts_cpu *state, __u32 cpu, __u64 first, __u64 end)
-{
-	__u64 base = cpu * config.n_counters;
-
-	for (__u64 i = first; i < end && i < TASK_COUNTS_COUNTERS_MAX; i++) {
-		__u64 count = bpf_perf_event_read(&counters, base + i);
-
-		if (count >= (__u64)-MAX_ERRNO)
-			count = state->last[i];
-		state->change[i] = count - state->last[i];
-		state->last[i] = count;
-	}
-}
-
-/*
- * Leaves the change since the last reading in the state. Some kernels refuse bpf_perf_event_read_value, so running
- * time comes from a hidden clock in each group, where groups are multiplexed.
- */
-static __always_inline void take_reading(struct task_counts_cpu *state, __u32 cpu)
-{
-	__u64 now = bpf_ktime_get_ns();
-
-	state->change_ns = now - state->since;
-	state->since = now;
-	if (config.follows_cgroups)
-		state->moves = moves;
-	read_counters(state, cpu, 0, config.n_members);
-	if (state->clocks)
-		read_counters(state, cpu, config.n_members, config.n_counters);
-}
-
-/* Apart from take_reading, whose loop the verifier would otherwise walk again for each place a sum can lie in. */
-static __always_inline void add_change(const struct task_counts_cpu *state, struct task_counts_sum *sum)
-{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
 	__u64 n = config.n_counters;
 
-	sum->ns += state->change_ns;
-	sum->named_at = state->since;
-	for (__u64 i = 0; i < n && i < TASK_COUNTS_COUNTERS_MAX; i++)
-		sum->counts[i] += state->change[i];
-}
-
-static __always_inline int reads_fields(void)
-{
-	return config.reads_cpu_times || config.reads_io;
-}
-
-static __always_inline void read_fields(__u64 *fields, __u64 task)
-{
-	if (config.reads_cpu_times)
-		bpf_probe_read_kernel(fields + TASK_COUNTS_UTIME, 2 * sizeof(__u64),
-		                      (const void *)(task + config.offsets.cpu_times));
-	if (config.reads_io)
-		bpf_probe_read_kernel(fields + TASK_COUNTS_READ_BYTES, 2 * sizeof(__u64),
-		                      (const void *)(task + config.offsets.io_bytes));
-}
-
-static __always_inline void add_fields(const struct task_counts_cpu *state, struct task_counts_sum *sum, __u64 task)
-{
-	__u64 fields[TASK_COUNTS_FIELDS] = { 0 }, first = config.n_counters;
-
-	if (first > TASK_COUNTS_COUNTERS_MAX || !state->key.tid)
-		return;
-	read_fields(fields, task);
-#pragma unroll
-	for (int i = 0; i < TASK_COUNTS_FIELDS; i++)
-		sum->counts[first + i] += fields[i] - state->fields[i];
-	sum->counts[first + TASK_COUNTS_ALL_UTIME] = fields[TASK_COUNTS_UTIME];
-	sum->counts[first + TASK_COUNTS_ALL_STIME] = fields[TASK_COUNTS_STIME];
-}
-
-/* Some kernels do not report every switch. Then the time since the last reading is more than one task's. */
-static __always_inline int came_unreported(const struct task_counts_cpu *state, __u64 task)
-{
-	return state->running && state->running != task;
-}
-
-/*
- * A task that leaves unreported is short of that time slice. On whole CPUs the time stands under (other), so that
- * matters only in an interval in which the task has a row of its own. Most such tasks are never reported at all.
- */
-static __always_inline void note_unreported_leaving(struct task_counts_cpu *state)
-{
-	__u64 task = state->running, *slot = slot_in(&verdicts, task);
-	struct task_counts_task *known = bpf_map_lookup_elem(&tasks, &task);
-	__u32 interval = interval_under_way(state);
-	int is_short = 0;
-
-	if (config.narrow)
-		is_short = slot && *slot == (task | IS_FAMILY);
-	else if (known && (config.by_cgroup || config.by_user))
-		is_short = known->ran_in && (known->in_top || !config.by_cgroup);
-	else if (known)
-		is_short = known->ran_in == interval;
-	if (known)
-		known->left_unreported_in = interval;
-	if (is_short)
-		unreported_sum(state)->cut = TASK_COUNTS_UNREPORTED;
-}
-
-/* Gives the running task what was counted since it came on. Takes a reading for that, or if the next needs one. */
-static __always_inline void end_timeslice(struct task_counts_cpu *state, __u32 cpu, __u32 watch_next, int moves_itself)
-{
-	__u64 ids = bpf_get_current_pid_tgid(), task = bpf_get_current_task();
-	struct task_counts_sum *sum;
-
-	state->cut = came_unreported(state, task) ? TASK_COUNTS_UNREPORTED : 0;
-	if (state->cut)
-		note_unreported_leaving(state);
-	barrier();
-	state->owed = (state->watching || state->cut) && is_candidate(ids, task);
-	barrier();
-	if (state->owed)
-		state->owed = find_key(state, cpu, ids, task, moves_itself);
-	state->watching = watch_next;
-	/* Read back from the map, these are unknown to the verifier, and all its paths so far become one. */
-	barrier();
-	if (!state->owed && !state->watching)
-		return;
-	take_reading(state, cpu);
-	if (!state->owed)
-		return;
-	sum = find_sum(state);
-	state->worked |= state->key.tid;
-	sum->cut |= state->cut;
-	add_change(state, state->cut ? unreported_sum(state) : sum);
-	if (reads_fields() && !state->cut)
-		add_fields(state, sum, task);
-}
-
-/* Follows end_timeslice or take_reading. */
-static __always_inline void start_timeslice(struct task_counts_cpu *state, __u64 task)
-{
-	state->running = task;
-	if (reads_fields() && state->watching && task != state->idle)
-		read_fields(state->fields, task);
-}
-
-static __always_inline __u64 start_timing(struct task_counts_cpu *state)
-{
-	if (state->untimed--)
+	if (!state)
 		return 0;
-	state->untimed = TASK_COUNTS_TIMED_EVERY - 1;
-	return bpf_ktime_get_ns();
+	if (order >= TASK_COUNTS_WAITS_SIDE_0) {
+		flush_waits(state, order - TASK_COUNTS_WAITS_SIDE_0);
+		return 0;
+	}
+	if (state->busy)
+		return TASK_COUNTS_AGAIN;
+	/* A task that is running when the groups open has lost its time slice so far, which the old epoch shows. */
+	if (order == TASK_COUNTS_RESTART && (!state->counted || !bpf_get_current_pid_tgid()))
+		state->running = state->watching = 0;
+	state->clocks = 1;
+
+	__u64 now = bpf_ktime_get_ns();
+
+	take_reading();
+	end_timeslice(now, 0);
+	restart_timeslice(state, bpf_get_current_task(), now);
+	state->counted = 1;
+	if (order != TASK_COUNTS_SPLIT) {
+		settle_all_recent(state, cpu);
+		state->needs_flush = state->owed || order == TASK_COUNTS_RESTART;
+		state->flushed_at = now;
+		for (__u64 i = 0; i < n && i < TASK_COUNTS_COUNTERS_MAX; i++)
+			state->flushed[i] = state->last[i];
+	}
+	if (order == TASK_COUNTS_RESTART) {
+		state->epoch = (state->epoch + 1) % TASK_COUNTS_EPOCHS;
+		state->samples = 0;
+	} else if (order != TASK_COUNTS_SPLIT) {
+		state->side = order - TASK_COUNTS_SIDE_0;
+		flush_waits(state, state->side);
+	}
+	state->overhead.has_followed = 0;
+	settle_overhead(now, 0);
+	return 0;
 }
 
 /*
- * Arguments: preempt, prev, next. The loader runs it too, on each CPU, since a busy task may never switch out: that
- * flush is a switch from the task to itself, with an order in place of the first argument. A program of its own
- * would double the verifier's work, which is the largest part of starting.
+ * Arguments: preempt, prev, next. The loader runs it too, on each CPU, with the order of a flush in place of the first.
+ * A program of its own would double the verifier's work.
  */
 SEC("raw_tp/sched_switch")
 int on_switch(struct bpf_raw_tracepoint_args *context)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
-	__u64 order = context->args[0], next = context->args[2];
-	int is_flush = order >= TASK_COUNTS_SIDE_0;
+	__u64 order = context->args[0], task = context->args[1], next = context->args[2];
 
-	if (state && !is_flush)
-		state->busy = 0;
-	if (!state || (is_flush ? order == TASK_COUNTS_SIDE_0 + state->side : !state->counted))
+	if (!state)
 		return 0;
-	if (is_flush && state->busy)
-		return TASK_COUNTS_AGAIN;
-	/* A task that is running when the groups open has lost its time slice so far, which the old epoch shows. */
-	if (order == TASK_COUNTS_RESTART && (!state->counted || !bpf_get_current_pid_tgid()))
-		state->running = state->watching = 0;
-	state->clocks |= is_flush;
-	state->timed_at = is_flush ? 0 : start_timing(state);
-	end_timeslice(state, cpu, is_flush || !config.narrow || !is_out_of_scope(next), 0);
-	/* Read again, so that the verifier need not tell a flush from a switch all through end_timeslice. */
-	order = *(volatile __u64 *)&context->args[0];
-	if (order < TASK_COUNTS_SIDE_0) {
-		start_timeslice(state, next);
-		if (state->timed_at)
-			add_cost(state, state->timed_at);
+	if (!state->idle && !bpf_get_current_pid_tgid())
+		state->idle = bpf_get_current_task();
+	if (order >= TASK_COUNTS_SIDE_0)
+		return flush(order);
+	state->busy = 0;
+
+	int ends = state->counted && (state->watching || came_unreported(state, task));
+	int watches_next = state->counted && (!config.narrow || !is_out_of_scope(next)), timed = is_timed(state);
+	__u64 now = ends || watches_next || timed ? bpf_ktime_get_ns() : 0;
+	int has_reading = ends && state->is_read;
+
+	if (has_reading)
+		take_reading();
+	if (ends && !skip_timeslice(state, task, now))
+		end_timeslice(now, 0);
+	state->running = next;
+	state->watching = watches_next;
+	if (watches_next)
+		start_timeslice(state, cpu, next, now);
+	else
+		state->is_read = state->level = 0;
+	if (state->is_read && !state->level && !has_reading)
+		take_reading();
+	switch_waits(state, task, next, order == 1, now);
+	if (!config.max_overhead || !state->is_read || !state->level) {
+		add_cost(state, now, timed, 0);
 		return 0;
 	}
-	start_timeslice(state, bpf_get_current_task());
-	if (order == TASK_COUNTS_RESTART)
-		state->epoch++;
-	else if (order != TASK_COUNTS_SPLIT)
-		state->side = order - TASK_COUNTS_SIDE_0;
-	state->counted = 1;
+	state->overhead.has_followed = 1;
+	add_cost(state, now, timed, cost_of_beginning(state));
+	begin_sample();
 	return 0;
 }
 
@@ -303,17 +118,23 @@ SEC("raw_tp/sched_exit_tp")
 int on_arrival(struct bpf_raw_tracepoint_args *context __attribute__((unused)))
 {
 	__u32 cpu = bpf_get_smp_processor_id();
+	__u64 task = bpf_get_current_task();
 	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
 
-	if (!state || !state->counted || !came_unreported(state, bpf_get_current_task()))
+	if (!state || !state->counted || !came_unreported(state, task))
 		return 0;
 	state->busy = 1;
-	take_reading(state, cpu);
-	add_change(state, unreported_sum(state));
+
+	__u64 now = bpf_ktime_get_ns();
+
+	take_reading();
+	unreported_sum(state)->ns += now - state->since;
+	if (state->is_read && !state->level)
+		add_counts(state, unreported_sum(state), now - state->since);
 	note_unreported_leaving(state);
-	state->watching = 1;
-	start_timeslice(state, bpf_get_current_task());
-	note_arrival(state, bpf_get_current_task());
+	restart_timeslice(state, task, now);
+	state->needs_flush = 1;
+	note_arrival(state, task, now);
 	barrier();
 	state->busy = 0;
 	return 0;
@@ -390,8 +211,11 @@ int on_move(struct bpf_raw_tracepoint_args *context)
 	if (!state || !state->counted)
 		return 0;
 	if (moved == self) {
-		end_timeslice(state, cpu, state->watching, 1);
-		start_timeslice(state, self);
+		__u64 now = bpf_ktime_get_ns();
+
+		take_reading();
+		end_timeslice(now, 1);
+		restart_timeslice(state, self, now);
 	} else if (pid_of(ids) == (__u32)ids || !context->args[3]) {
 		/* The task that runs here was not among those that moved. */
 		state->moves++;
@@ -467,8 +291,12 @@ __attribute__((noinline)) int restart_running_task(void)
 		return 1;
 	state->busy = 1;
 	barrier();
-	take_reading(state, cpu);
-	start_timeslice(state, task);
+
+	__u64 now = bpf_ktime_get_ns();
+
+	take_reading();
+	restart_timeslice(state, task, now);
+	state->needs_flush = 1;
 	start_waits(task, 1, WAIT_RUNNING);
 	barrier();
 

@@ -8,7 +8,13 @@
 #define TASK_COUNTS_TIMED_EVERY 61   /* a prime, so as not to fall into step with a few tasks that alternate */
 #define TASK_COUNTS_NAME_SIZE 16
 #define TASK_COUNTS_ARGUMENTS_MAX 2044 /* bytes: 2 KiB with their length */
-#define TASK_COUNTS_AGAIN 1            /* from a flush, when it interrupted another */
+#define TASK_COUNTS_LEVEL_MAX 15       /* one time slice in 2 to this power is read */
+#define TASK_COUNTS_LONG 16            /* in a stratum, beside the level */
+#define TASK_COUNTS_SUBINTERVALS 10    /* as SUBINTERVALS */
+#define TASK_COUNTS_EPOCHS 8
+#define TASK_COUNTS_SQUARE_SHIFT 4 /* of times that are squared, so that the sums fit */
+#define TASK_COUNTS_BOUND_SHIFT 16 /* a bound is so many bits of a fraction */
+#define TASK_COUNTS_AGAIN 1        /* from a flush, when it interrupted another */
 
 /* Constant once loaded, so the verifier drops what is not asked for. */
 struct task_counts_config {
@@ -19,8 +25,11 @@ struct task_counts_config {
 	__u32 by_tid;
 	__u32 command; /* this process joins when it execs */
 	__u32 by_user, uid;
-	__u32 by_cgroup;
-	__u32 has_copies; /* the programs can be preempted: see bpf/programs.h */
+	__u32 by_cgroup, by_cpu;
+	__u32 max_overhead;   /* 0: no bound */
+	__u32 recent_per_cpu; /* a power of two */
+	__u32 has_task_btf;   /* the running task's members can be read with no helper */
+	__u32 has_copies;     /* the programs can be preempted: see bpf/programs.h */
 	/* These need the offsets: */
 	__u32 reads_cpu_times, reads_io, copies_arguments;
 	__u32 follows_waits, finds_reasons, follows_syscalls;
@@ -69,13 +78,15 @@ struct task_counts_task {
 	__u8 is_family; /* it descends from a chosen process */
 	__u8 tops;      /* the low bits of how many directories had had the scope's path, at that time */
 	__u16 in_top;   /* that cgroup was the scope's, or below it */
+	__u64 fields[TASK_COUNTS_FIELDS]; /* as far as they are in sums */
 };
 
 struct task_counts_key {
 	__u32 pid, tid;
 	__u32 birth; /* differs for tasks that have the same ids one after the other */
 	__u16 cpu;
-	__u8 epoch;
+	__u8 epoch : 3;
+	__u8 stratum : 5;     /* 0 where every time slice is read; else the level, perhaps with TASK_COUNTS_LONG */
 	__u8 subinterval : 7; /* its number plus one, or 0 */
 	__u8 in_top : 1;      /* else it is in the scope only if the scope's cgroup turns out to have been made again */
 	__u64 cgroup;         /* 0: it changed during the time slice. Stored only where cgroups are followed */
@@ -90,6 +101,10 @@ enum {
 /* Stored with n_counters counts only, and the extra ones where fields are read. */
 struct task_counts_sum {
 	__u64 ns;
+	__u64 read_ns; /* the part that the counts are of */
+	/* Of a stratum: */
+	__u32 time_slices, samples;
+	__u64 squares;  /* of the samples' lengths */
 	__u64 named_at; /* a task that moves has several sums, and may exec between them */
 	char name[TASK_COUNTS_NAME_SIZE];
 	__u32 ppid;
@@ -102,28 +117,68 @@ struct task_counts_sum {
 	__u64 counts[TASK_COUNTS_COUNTERS_MAX + TASK_COUNTS_EXTRA];
 };
 
+/* What the programs cost on one CPU: see task_overhead.bpf.h. */
+struct task_overhead {
+	__u64 ns;           /* of all runs, as estimated from those that were timed */
+	__u64 timed_ns;     /* the last of those */
+	__u32 untimed;      /* runs until the next */
+	__u32 has_followed; /* this run has done work that sampling could spare */
+	__u64 fixed_ns;     /* of the runs that did none, since paid_at */
+	__u64 paid_at;
+	__s64 debt_ns;     /* past the bound */
+	__u64 spacing_ns;  /* a task is followed once in so long; 0: always */
+	__u32 least_level; /* of any task */
+};
+
+/* A task that has lately run on a CPU: what its next time slice there need not look up, and how it is sampled. */
+struct task_counts_recent {
+	__u64 task;
+	struct task_counts_key key; /* of its last time slice that was looked up */
+	__u64 changes;              /* the machine's, at that time */
+	__u64 ticks, bytes;         /* its fields then, added up */
+	__u64 seen_at, counted_since;
+	/* Of the time slices that were neither read nor looked up, and are still to be added to that key's sum: */
+	__u64 ns;
+	__u32 time_slices;
+	__u32 counted; /* time slices, since counted_since */
+	__u32 uid;
+	__u16 to_sample;    /* time slices before the next that is read */
+	__u16 to_block_end; /* and after that one */
+	__u8 level;
+	__u8 is_valid; /* the key and what follows it */
+	__u8 owed;     /* it was in the scope */
+	__u8 may_skip; /* the key's stratum is that of its short time slices */
+};
+
 /* Mapped into the loader, which touches a CPU's only while the programs do not: see bpf/driver.c. */
 struct task_counts_cpu {
 	__u32 counted;              /* the CPU is in the scope */
 	__u32 side;                 /* which table, and which overflow, is being filled */
-	__u32 watching;             /* `since` and `last` are from when the running task came on */
-	__u32 epoch;                /* how often it was restarted with new groups */
+	__u32 watching;             /* `since` is from when the running task came on */
+	__u32 epoch;                /* how often it was restarted with new groups, modulo TASK_COUNTS_EPOCHS */
 	__u64 running;              /* the task that was last seen to come on */
 	__u32 owed;                 /* the time slice that is ending is in the scope */
 	__u32 cut;                  /* why it is left out all the same */
 	struct task_counts_key key; /* where it belongs */
 	__u64 moves;                /* the machine's, when it began */
+	__u64 changes;              /* the machine's, before its key was found */
 	__u32 busy;                 /* a program that a flush can interrupt is taking a reading. A switch clears it */
 	__u32 clocks; /* the hidden clocks are read. Each flush sets it, and the loader clears it where they can rest */
-	__u32 untimed;     /* switches until the program next times itself */
-	__u64 timed_at;    /* the start of this run, if it is timed */
-	__u64 cost_ns;     /* of all runs, as estimated from those */
+	__u32 is_read;     /* `last` is from when the running task came on */
+	__u32 level;       /* of its time slice: see task_sampling.bpf.h */
+	__u32 recent;      /* the index of its valid entry, plus one; or 0 */
+	__u32 has_fields;  /* `fields` are from when it came on */
+	__u32 has_skipped; /* some of this CPU's recent tasks may have time that is in no sum yet */
+	__u32 needs_flush; /* a task that may be in the scope has been here since the last */
+	struct task_overhead overhead;
 	__u32 subinterval; /* for keys */
 	__s32 room;        /* for so many more sums; then subintervals are no longer told apart */
 	__u32 worked;      /* a task in the scope has run since the loader cleared this */
 	__u64 lost_children;
-	__u64 since, change_ns;
-	__u64 last[TASK_COUNTS_COUNTERS_MAX], change[TASK_COUNTS_COUNTERS_MAX];
+	__u64 since, sampled_since, flushed_at;
+	__u64 last[TASK_COUNTS_COUNTERS_MAX], change[TASK_COUNTS_COUNTERS_MAX], flushed[TASK_COUNTS_COUNTERS_MAX];
+	/* What one reading takes, and adds to each counter: as last measured, and the time before. */
+	__u32 samples, reading_ns[2], reading_counts[TASK_COUNTS_COUNTERS_MAX][2];
 	__u64 fields[TASK_COUNTS_FIELDS]; /* of the running task, when it came on */
 	__u64 idle;                       /* this CPU's idle task, once it has been seen */
 	__u64 switched_at;                /* while a breakdown is wanted */
@@ -145,4 +200,7 @@ enum {
 	TASK_COUNTS_SIDE_1,
 	TASK_COUNTS_RESTART,
 	TASK_COUNTS_SPLIT, /* just ends the time slice */
+	/* These end the interval of all waits, and leave the counts alone: */
+	TASK_COUNTS_WAITS_SIDE_0,
+	TASK_COUNTS_WAITS_SIDE_1,
 };

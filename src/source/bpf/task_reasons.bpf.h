@@ -9,9 +9,6 @@
 #define TASK_NOLOAD 0x400 /* with TASK_UNINTERRUPTIBLE: an idle kernel thread */
 #define ANON_INODE_FS_MAGIC 0x09041934
 
-/* For a pointer whose type the verifier knows. That takes no helper, and so costs next to nothing. */
-#define FIELD(type, pointer, offset) (*(type const *)((const char *)(pointer) + (offset)))
-
 static __always_inline __u64 read_pointer(__u64 address)
 {
 	__u64 pointer = 0;

@@ -8,8 +8,6 @@
 
 #include <bpf/bpf_helpers.h>
 
-/* A longer run was interrupted, by an NMI or a hypervisor. */
-#define COST_MAX_NS 200000
 #define IS_FAMILY 1ULL /* in the lowest bit of a task's address */
 
 /* A program. Where programs can be preempted, its copies NAME_2 and so on are loaded too: see bpf/programs.h. */
@@ -19,6 +17,21 @@
 		body(context, ##__VA_ARGS__);                                                                          \
 		return 0;                                                                                              \
 	}
+
+/* For a pointer whose type the verifier knows. That takes no helper, and so costs next to nothing. */
+#define FIELD(type, pointer, offset) (*(type const *)((const char *)(pointer) + (offset)))
+
+/* A member of the running task. */
+#define OWN_FIELD(type, offset)                                                                                        \
+	({                                                                                                             \
+		type value = 0;                                                                                        \
+		if (config.has_task_btf)                                                                               \
+			value = FIELD(type, bpf_get_current_task_btf(), offset);                                       \
+		else                                                                                                   \
+			bpf_probe_read_kernel(&value, sizeof(value),                                                   \
+			                      (const void *)(bpf_get_current_task() + (offset)));                      \
+		value;                                                                                                 \
+	})
 
 /* The kernel's helper gives the process's id in the upper half, and the thread's in the lower. */
 static __always_inline __u32 pid_of(__u64 ids)
@@ -98,19 +111,18 @@ static __always_inline int is_out_of_scope(__u64 task)
 	return slot && *slot == task;
 }
 
+static __always_inline struct task_counts_cpu *this_cpu(void)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+
+	return bpf_map_lookup_elem(&cpus, &cpu);
+}
+
 static __always_inline struct task_counts_cpu *after_last_cpu(void)
 {
 	__u32 blank = config.n_cpus;
 
 	return bpf_map_lookup_elem(&cpus, &blank);
-}
-
-/* For one in TASK_COUNTS_TIMED_EVERY runs: timing every one would cost a tenth as much again. */
-static __always_inline void add_cost(struct task_counts_cpu *state, __u64 began)
-{
-	__u64 ns = bpf_ktime_get_ns() - began;
-
-	state->cost_ns += TASK_COUNTS_TIMED_EVERY * (ns < COST_MAX_NS ? ns : COST_MAX_NS);
 }
 
 /* When the task's process, `pid`, started. */
@@ -247,25 +259,27 @@ static __always_inline void find_cgroup(struct task_counts_cpu *state, __u64 tas
 	}
 }
 
-/* Fills in the key of the time slice that is ending. Returns whether it may be in the scope's cgroup. */
-static __always_inline int find_key(struct task_counts_cpu *state, __u32 cpu, __u64 ids, __u64 task, int moves_itself)
+/* Of the time slice that is ending, but for its cgroup and stratum. */
+static __always_inline void begin_key(struct task_counts_cpu *state, __u32 cpu, __u64 ids, __u64 task)
 {
 	__u32 *born = slot_in(&births, task);
-	struct task_counts_cpu *all;
 
-	state->key.pid = pid_of(ids);
-	state->key.tid = ids;
-	state->key.birth = hash_address(task) + (born ? *born : 0);
-	state->key.cpu = cpu;
-	state->key.epoch = state->epoch;
-	state->key.subinterval = state->subinterval;
-	state->key.in_top = 1;
-	if (config.follows_cgroups)
-		state->key.cgroup = 0;
-	if (config.follows_cgroups && ids)
-		find_cgroup(state, task, bpf_map_lookup_elem(&tasks, &task), moves_itself);
+	state->key = (struct task_counts_key){ .pid = pid_of(ids),
+		                               .tid = ids,
+		                               .birth = hash_address(task) + (born ? *born : 0),
+		                               .cpu = cpu,
+		                               .epoch = state->epoch,
+		                               .subinterval = state->subinterval,
+		                               .in_top = 1 };
+}
+
+/* By the key's cgroup. */
+static __always_inline int may_be_in_top(const struct task_counts_cpu *state)
+{
 	if (!config.by_cgroup || state->key.in_top)
 		return 1;
-	all = after_last_cpu();
+
+	struct task_counts_cpu *all = after_last_cpu();
+
 	return all && all->mkdirs != all->mkdirs_seen;
 }

@@ -7,25 +7,13 @@
 
 #include "source/bpf/task_calls.bpf.h"
 #include "source/bpf/task_reasons.bpf.h"
+#include "source/bpf/task_waits_sampling.bpf.h"
 
-#define TASK_DEAD 0x80
-
-/* Four to each power of two. There are no branches, each of which the verifier would follow. */
+/* Four to each power of two. */
 static __always_inline __u32 bucket_of(__u64 ns)
 {
-	__u64 rest = ns | 4, power = 0;
+	__u64 power = log2_of(ns | 4);
 
-#pragma unroll
-	for (int bits = 32; bits; bits /= 2) {
-		__u64 negated = -(rest >> bits);
-
-		asm volatile("" : "+r"(negated));
-
-		__u64 shift = (negated >> 63) * bits;
-
-		rest >>= shift;
-		power += shift;
-	}
 	return 4 * power + (ns >> (power - 2) & 3);
 }
 
@@ -77,17 +65,29 @@ static __always_inline void end_waits(struct task_counts_cpu *all, struct task_w
 	bpf_map_delete_elem(&waits, &task);
 }
 
-/* With no `next`, it goes on running. */
-static __always_inline void leave_cpu(struct task_counts_cpu *all, __u64 task, __u64 next, int preempted,
-                                      int may_have_skipped, __u8 passage, __u64 now)
+/* For the running task. With no `next`, it goes on running. */
+__attribute__((noinline)) int leave_cpu(__u64 next, int preempted, int may_have_skipped, __u32 passage, __u64 now)
 {
+	__u32 cpu = bpf_get_smp_processor_id();
+	__u64 task = bpf_get_current_task();
+	struct task_counts_cpu *own = bpf_map_lookup_elem(&cpus, &cpu), *all = after_last_cpu();
+
+	if (!config.follows_waits || !own || !all)
+		return 0;
+
 	struct task_waits *known = bpf_map_lookup_elem(&waits, &task) ?: meet(all, task, now, WAIT_RUNNING);
 
 	if (!known)
-		return;
+		return 0;
+
+	int was_unfollowed = samples_waits() && state_of(known) == WAIT_UNFOLLOWED;
+
+	if (was_unfollowed)
+		end_stretch(all, known, stop_skipping(task), now);
+	own->overhead.has_followed = 1;
 
 	__u32 was = state_of(known) == WAIT_RUNNING ? WAIT_RUNNING : WAIT_UNREPORTED;
-	__u32 state = preempted || !next ? 0 : read_word(task + config.offsets.state);
+	__u32 state = preempted || !next ? 0 : OWN_FIELD(__u32, config.offsets.state);
 
 	place_waits(known);
 	if (config.has_copies && passage)
@@ -97,27 +97,37 @@ static __always_inline void leave_cpu(struct task_counts_cpu *all, __u64 task, _
 	if (state & TASK_DEAD) {
 		change_state(all, known, now, was, TASK_WAITS_DEAD);
 		end_waits(all, known, task, now);
-		return;
+		return 0;
 	}
 	known->tid = bpf_get_current_pid_tgid();
+	if (samples_waits() && next && !was_unfollowed && plan_stretch(own, all, &known->sampling, task, now)) {
+		begin_stretch(all, known, was, now);
+		return 0;
+	}
 
 	__u32 runnable = next ? WAIT_RUNQUEUE : WAIT_RUNNING;
 
 	change_state(all, known, now, was, state ? find_reason(state) & STATE_MASK : runnable);
 	if (next && !state && all->waits.wants_breakdown)
 		add_part(task, TASK_WAITS_PREEMPTOR, next, 1, 0);
+	return 0;
 }
 
 /* The task before had the CPU for `held_ns`. */
-static __always_inline void take_cpu(struct task_counts_cpu *all, __u64 task, __u64 before, __u64 held_ns, __u64 now)
+__attribute__((noinline)) int take_cpu(__u64 task, __u64 before, __u64 held_ns, __u64 now)
 {
+	struct task_counts_cpu *all = after_last_cpu();
+
+	if (!config.follows_waits || !all)
+		return 0;
+
 	struct task_waits *known = bpf_map_lookup_elem(&waits, &task) ?: meet(all, task, now, WAIT_RUNQUEUE);
 
-	if (!known)
-		return;
+	if (!known || state_of(known) == WAIT_UNFOLLOWED)
+		return 0;
 	if (state_of(known) != WAIT_RUNQUEUE) {
 		change_state(all, known, now, WAIT_UNREPORTED, WAIT_RUNNING);
-		return;
+		return 0;
 	}
 
 	__u64 ns = time_in_state(known, now), reading = all->waits.reading, side = reading & 1;
@@ -127,65 +137,75 @@ static __always_inline void take_cpu(struct task_counts_cpu *all, __u64 task, __
 		known->longest[side] = ns;
 	known->longest_reading[side] = reading;
 	if (!all->waits.wants_breakdown || !ns)
-		return;
+		return 0;
 	add_part(task, TASK_WAITS_RUNQUEUE, 0, 1, ns);
 	if (before)
-		add_part(task, TASK_WAITS_PREEMPTOR, before, 0, ns < held_ns ? ns : held_ns);
-}
-
-/* Arguments: preempt, prev, next. The loader runs it on each CPU at a reading, as it does on_switch. */
-SEC("raw_tp/sched_switch")
-int on_switch_waits(struct bpf_raw_tracepoint_args *context)
-{
-	__u32 cpu = bpf_get_smp_processor_id();
-	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu), *all = after_last_cpu();
-	__u64 order = context->args[0], next = context->args[2], task = bpf_get_current_task();
-
-	if (!state || !all)
-		return 0;
-	if (!state->idle && !bpf_get_current_pid_tgid())
-		state->idle = task;
-
-	__u8 passage = state->last_edge & PASSAGE_MASK;
-	int may_have_skipped = note_pinned_tasks(state, task, next);
-	int leaves = may_be_followed(state, task), comes = next && may_be_followed(state, next);
-
-	if (next && !leaves && !comes && !all->waits.wants_breakdown)
-		return 0;
-
-	__u64 now = bpf_ktime_get_ns(), held_ns = now - state->switched_at;
-
-	if (!next && (all->waits.reading & 1) != (order & 1)) {
-		all->waits.moves = moves;
-		all->waits.reading = (now & ~1ULL) | (order & 1);
-	}
-	if (next)
-		state->switched_at = now;
-	if (leaves)
-		leave_cpu(all, task, next, order == 1, may_have_skipped, passage, now);
-	if (comes)
-		take_cpu(all, next, task == state->idle ? 0 : task, held_ns, now);
-	note_cost(state, now);
+		add_part(task, TASK_WAITS_PREEMPTOR, before, 0, smaller(ns, held_ns));
 	return 0;
 }
 
-/* Runs in the task that has just come on, for the kernels that do not report every switch. */
-static __always_inline void note_arrival(struct task_counts_cpu *state, __u64 task)
+/* `now` may be 0, if the clock has not been read. */
+static __always_inline void switch_waits(struct task_counts_cpu *state, __u64 task, __u64 next, int preempted,
+                                         __u64 now)
+{
+	struct task_counts_cpu *all = config.follows_waits ? after_last_cpu() : NULL;
+
+	if (!all)
+		return;
+
+	__u8 passage = state->last_edge & PASSAGE_MASK;
+	int may_have_skipped = note_pinned_tasks(state, task, next);
+
+	if (!now)
+		now = !state->counted || all->waits.wants_breakdown ? bpf_ktime_get_ns() : 0;
+	if (may_be_followed(state, task) && !skips_next_wait(state, all, task))
+		leave_cpu(next, preempted, may_have_skipped, passage, now ?: bpf_ktime_get_ns());
+	if (may_be_followed(state, next) && !find_skipping(next)) {
+		state->overhead.has_followed = 1;
+		take_cpu(next, task == state->idle ? 0 : task, now - state->switched_at, now ?: bpf_ktime_get_ns());
+	}
+	state->switched_at = now ?: state->switched_at;
+}
+
+/* At a reading, on each CPU. The first ends the interval for all. */
+static __always_inline void flush_waits(struct task_counts_cpu *state, __u64 side)
 {
 	struct task_counts_cpu *all = after_last_cpu();
+	__u64 task = bpf_get_current_task(), now = bpf_ktime_get_ns();
 
+	if (!all)
+		return;
+
+	__u8 passage = state->last_edge & PASSAGE_MASK;
+	int may_have_skipped = note_pinned_tasks(state, task, 0);
+
+	if ((all->waits.reading & 1) != side) {
+		all->waits.moves = moves;
+		all->waits.reading = (now & ~1ULL) | side;
+	}
+	if (config.follows_waits && may_be_followed(state, task))
+		leave_cpu(0, 0, may_have_skipped, passage, now);
+}
+
+/* Runs in the task that has just come on, for the kernels that do not report every switch. */
+static __always_inline void note_arrival(struct task_counts_cpu *state, __u64 task, __u64 now)
+{
 	note_pinned_arrival(state, task);
-	if (config.follows_waits && all && may_be_followed(state, task))
-		take_cpu(all, task, 0, 0, bpf_ktime_get_ns());
+	if (config.follows_waits && may_be_followed(state, task))
+		take_cpu(task, 0, 0, now);
 }
 
 /* Argument: the task. It may not have left its CPU yet, or may have been preempted on its way to sleep. */
 SEC("raw_tp/sched_wakeup")
 int on_wakeup(struct bpf_raw_tracepoint_args *context)
 {
+	__u64 task = context->args[0];
+
+	if (find_skipping(task))
+		return 0;
+
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu), *all = after_last_cpu();
-	__u64 task = context->args[0];
 
 	if (!state || !all || !may_be_followed(state, task))
 		return 0;
@@ -200,10 +220,12 @@ int on_wakeup(struct bpf_raw_tracepoint_args *context)
 
 	__u64 ns = time_in_state(known, now);
 
+	add_sampled_wait(&known->sampling, state_of(known), ns);
 	change_state(all, known, now, state_of(known), WAIT_RUNQUEUE);
 	if (all->waits.wants_breakdown && ns)
 		add_part(task, TASK_WAITS_BLOCKED, 0, 1, ns);
-	note_cost(state, now);
+	state->overhead.has_followed = 1;
+	add_cost(state, now, now % TASK_COUNTS_TIMED_EVERY == 0, 0);
 	return 0;
 }
 
@@ -212,6 +234,7 @@ static __always_inline void start_waits(__u64 task, int is_chosen, __u32 state)
 {
 	struct task_counts_cpu *all = after_last_cpu();
 
+	stop_skipping(task);
 	/* Before the first reading, its switches may not be followed yet. */
 	if (config.follows_waits && all && all->waits.reading && is_chosen)
 		add_waits(all, task, ids_of(task), bpf_ktime_get_ns(), TASK_WAITS_BORN, state);

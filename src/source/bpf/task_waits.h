@@ -14,6 +14,8 @@
 #define TASK_WAITS_SKIPPED_CALL (-3) /* it may be in one whose start the programs missed */
 #define TASK_WAITS_CALL_COPIES 4     /* of on_call and of on_return. Each costs a little at every system call */
 #define TASK_WAITS_NAME_SIZE 16
+#define TASK_WAITS_SQUARE_SHIFT 10      /* of times that are squared, so that the sums fit */
+#define TASK_WAITS_SKIPPING_PLACES 8192 /* a power of two */
 
 /* A bit field: the word that it is in, and its bit. */
 struct kernel_bit {
@@ -26,6 +28,8 @@ struct kernel_offsets {
 	struct kernel_bit iowait, frozen;
 	struct kernel_bit memstall;       /* its mask is 0 where the kernel does not keep it */
 	__u32 migration_disabled;         /* or 0 */
+	__u32 run_delay;                  /* or 0 */
+	__u32 migrations;                 /* where those spoil run_delay; or 0 */
 	__u32 cpu_times;                  /* utime and stime */
 	__u32 io_bytes;                   /* read_bytes and write_bytes */
 	__u32 arguments;                  /* of mm_struct: arg_start and arg_end */
@@ -51,6 +55,21 @@ struct task_waits_key {
 struct task_waits_times {
 	__u64 since; /* with the state that began then in its low bits */
 	__u64 ns[WAIT_STATES];
+	__u64 run_delay; /* the kernel's, when WAIT_UNFOLLOWED last began */
+};
+
+/* How a thread's waits are sampled past the bound: see task_waits_sampling.bpf.h. */
+struct task_waits_sampling {
+	__u64 counted_since;
+	__u32 counted;    /* waits, since then */
+	__u32 to_skip;    /* on average, between two that are followed */
+	__u32 skipping;   /* in this stretch */
+	__u32 weight;     /* the waits that the one under way stands for, if it is a sample */
+	__u32 migrations; /* the kernel's, when the stretch began */
+	/* Of its whole past: */
+	__u64 doubted_ns;                 /* run-queue time that may be blocked time */
+	__u64 weighted_ns[WAIT_RUNQUEUE]; /* the samples' blocked time, by reason */
+	__u64 squares;                    /* of the same, in units of TASK_WAITS_SQUARE_SHIFT */
 };
 
 /* A thread's whole past since it was first seen. */
@@ -76,7 +95,8 @@ struct task_waits {
 	__s32 call, crossed_call;
 	__u64 call_since;
 	__u64 crossed_since, crossed_reading; /* of the last call that has ended and was under way at a reading */
-	__u64 skipped_at;                     /* the last time at which it may have made a call unseen */
+	struct task_waits_sampling sampling;
+	__u64 skipped_at; /* the last time at which it may have made a call unseen */
 };
 
 static inline const struct task_waits_times *task_waits_times_at(const struct task_waits *waits, __u64 reading)

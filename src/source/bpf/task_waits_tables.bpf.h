@@ -2,7 +2,7 @@
 /* The tables of threads' waits and system calls, and how an entry is made, found and changed. */
 #pragma once
 
-#include "source/bpf/task_scope.bpf.h"
+#include "source/bpf/task_overhead.bpf.h"
 
 #define STATE_MASK ((1 << TASK_WAITS_STATE_BITS) - 1)
 
@@ -134,11 +134,4 @@ static __always_inline int is_in_compat_call(__u64 task, __u64 registers)
 {
 	return read_word((config.offsets.compat_is_in_task ? task : registers) + config.offsets.compat.word) &
 	       config.offsets.compat.mask;
-}
-
-/* By the clock's own digits, so that it needs no counter. */
-static __always_inline void note_cost(struct task_counts_cpu *state, __u64 began)
-{
-	if (began % TASK_COUNTS_TIMED_EVERY == 0)
-		add_cost(state, began);
 }

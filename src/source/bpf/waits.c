@@ -238,6 +238,14 @@ static void explain_long_wait(const struct bpf_waits *waits, struct followed_thr
 	task_stats_add_wait(stats, MIN(thread->long_wait, WAIT_UNSURE), ns);
 }
 
+static void add_changes(struct followed_thread *thread, const uint64_t *totals, struct task_stats *stats)
+{
+	for (enum wait_state each = 0; each < WAIT_STATES; each++) {
+		task_stats_add_wait(stats, each, since(totals[each], thread->shown[each]));
+		thread->shown[each] = MAX(thread->shown[each], totals[each]);
+	}
+}
+
 static void take_thread(struct bpf_waits *waits, const struct snapshot *snapshot)
 {
 	const struct task_waits *known = &snapshot->waits;
@@ -259,12 +267,20 @@ static void take_thread(struct bpf_waits *waits, const struct snapshot *snapshot
 	/* The flush has seen all that run. One that it missed has left unreported, or left -t's scope by an exec. */
 	if (state == WAIT_RUNNING && known->times.ns[WAIT_RUNNING] == times->ns[WAIT_RUNNING])
 		state = task_has_exited(thread->id.pid, (pid_t)known->tid) ? WAIT_STATES : WAIT_UNREPORTED;
-	for (enum wait_state each = 0; each < WAIT_STATES; each++) {
-		uint64_t ns = times->ns[each] + (each == state ? pending : 0);
 
-		task_stats_add_wait(&stats, each, since(ns, thread->shown[each]));
-		thread->shown[each] = MAX(thread->shown[each], ns);
-	}
+	bool was_sampled = bpf_waits_were_sampled(thread, times, state);
+	bool was_blocked_throughout =
+		state == WAIT_UNSURE && times->since >> TASK_WAITS_STATE_BITS <= waits->before.reading;
+	struct task_stats errors = { 0 };
+	uint64_t totals[WAIT_STATES];
+
+	for (enum wait_state each = 0; each < WAIT_STATES; each++)
+		totals[each] = times->ns[each] + (each == state ? pending : 0);
+	if (was_sampled)
+		was_blocked_throughout = bpf_waits_estimate(waits, thread, known, totals,
+		                                            state == WAIT_UNFOLLOWED ? pending : 0, &stats, &errors);
+	else
+		add_changes(thread, totals, &stats);
 
 	uint64_t waited = stats.of[MEMBER_RUNQUEUE_TIME],
 		 ended = longest_wait(waits, known, waited ? waited + thread->waiting_ns : 0);
@@ -275,14 +291,13 @@ static void take_thread(struct bpf_waits *waits, const struct snapshot *snapshot
 		stats = (struct task_stats){ .lacking = MEMBERS_OF_WAITS };
 		thread->waiting_ns = 0;
 	}
-	if (waits->source->lacks_reasons)
-		explain_long_wait(
-			waits, thread,
-			state == WAIT_UNSURE && times->since >> TASK_WAITS_STATE_BITS <= waits->before.reading, &stats);
+	if (waits->source->lacks_reasons || (was_sampled && (waits->members & MEMBERS_OF_REASONS)))
+		explain_long_wait(waits, thread, was_blocked_throughout, &stats);
 	if ((stats.lacking & MEMBER_BIT(MEMBER_RUNQUEUE_TIME)) && !thread->has_exited)
 		unreported_waits_read(&thread->unreported, thread->id, waits->before.reading, waits->now.reading,
 		                      waits->members, &stats);
 	add_thread_stats(waits, thread, &stats, known, thread->shown[WAIT_RUNNING] > ran_ns);
+	bpf_waits_add_errors(waits, thread, &errors);
 	thread->waited_longer = false;
 	/* What it ran after an exec is under its leader's id already. */
 	if (!thread->is_whole && (pid_t)known->tid != thread->id.tid)
@@ -360,7 +375,7 @@ static void explain_what_lacks(const struct bpf_waits *waits)
 	else if (lacking && !(lacking & ~MEMBERS_OF_KNOWN_REASONS))
 		notices_add(list, NOTICE_INFO,
 		            "the reason for some waits is not known, and they are under other: they are in io_uring, "
-		            "AIO or a 32-bit call, or began before counting did");
+		            "AIO or a 32-bit call, were not among those sampled, or began before counting did");
 }
 
 void bpf_waits_want_breakdown(struct bpf_waits *waits, bool wanted)
@@ -400,6 +415,7 @@ void bpf_waits_fill(struct bpf_waits *waits, unsigned full)
 	}
 	keyed_sweep(&waits->threads, is_still_needed, waits);
 	keyed_free(&waits->snapshots);
+	keyed_free(&waits->run_times);
 	explain_what_lacks(waits);
 }
 

@@ -1,4 +1,4 @@
-/* What is kept of each thread whose waits the BPF programs follow, for bpf/waits.c and bpf/wait_places.c. */
+/* What is kept of each thread whose waits the BPF programs follow, for bpf/waits.c and bpf/wait_*.c. */
 #pragma once
 
 #include "base/keyed.h"
@@ -12,6 +12,13 @@ struct waiter_place {
 	bool in_scope;
 };
 
+/* As at the last reading. */
+struct sampled_waits {
+	bool is_in_stretch, is_runnable;
+	uint64_t doubt_ns; /* of that stretch: it may be run-queue time or blocked time */
+	uint64_t doubted_ns, weighted_ns[WAIT_RUNQUEUE], squares; /* the programs' */
+};
+
 struct followed_thread {
 	struct task_waits_key key; /* its `task` is 0 while the programs have not seen it */
 	struct task_id id;
@@ -21,6 +28,7 @@ struct followed_thread {
 	uint64_t waiting_ns; /* for a CPU, at the last reading */
 	bool waited_longer;  /* and that wait began before the start */
 	struct unreported_waits unreported;
+	struct sampled_waits sampled;
 	struct waiter_place place;
 	uint64_t seen_at;          /* the last reading that had it */
 	bool has_exited, is_whole; /* is_whole: it was in its place all through that interval */
@@ -40,6 +48,7 @@ struct bpf_waits {
 	const char *hidden; /* why /proc may not list every thread */
 	/* During a reading: */
 	KEYED(struct snapshot, key) snapshots;
+	KEYED(struct run_time, id) run_times;
 	struct index not_whole; /* by id, the threads that changed their cgroup or user, or seem outside the scope */
 	unsigned full, all_lack, lacking;
 };
@@ -57,3 +66,16 @@ void bpf_waits_place(struct bpf_waits *waits, struct followed_thread *thread, st
                      const struct task_waits *seen, bool is_newborn);
 /* After all threads. One may have run in the scope, or in a cgroup, in which it was at neither end of the interval. */
 void bpf_waits_mark_places_passed_through(struct bpf_waits *waits);
+
+/* Whether any of its time since the last reading was unfollowed. `state` is that at this one. */
+bool bpf_waits_were_sampled(const struct followed_thread *thread, const struct task_waits_times *times,
+                            enum wait_state state);
+/*
+ * For such a thread. `totals` are of its whole past, by state, and `pending_ns` is as much of them as an open stretch
+ * has. Returns true, with no errors, if it was blocked all through the interval.
+ */
+bool bpf_waits_estimate(struct bpf_waits *waits, struct followed_thread *thread, const struct task_waits *known,
+                        uint64_t *totals, uint64_t pending_ns, struct task_stats *stats, struct task_stats *errors);
+/* Once the thread is placed. */
+void bpf_waits_add_errors(struct bpf_waits *waits, const struct followed_thread *thread,
+                          const struct task_stats *errors);

@@ -34,7 +34,7 @@ static int cpu_open(void **state, struct source_context *context, struct error *
 		                 "whole CPUs cannot be counted without /proc/stat, which says how busy they are\n"
 		                 "  Mount /proc without subset=pid, or use --attribution bpf.");
 	context->by_cpu = true;
-	percpu_open(&source->percpu, &context->setup, false);
+	percpu_open(&source->percpu, &context->setup, false, &(struct cpuset){ 0 });
 	context->started = source->percpu.started;
 	note_refusal(source);
 	return 0;
@@ -60,6 +60,8 @@ static void cpu_rotate(void *state, const struct rotation_step *step)
 	const struct source_setup *setup = &source->context->setup;
 
 	cpuset_each(cpu, &setup->machine->online) {
+		if (percpu_is_spared(&source->percpu, cpu))
+			continue;
 		for (size_t g = 0; step->splits && source->percpu.cpus[cpu].counters && g < setup->plan->groups.n; g++)
 			counter_split(&source->percpu.cpus[cpu].counters[g], step->subinterval);
 		percpu_rotate(&source->percpu, cpu, step);

@@ -65,12 +65,17 @@ static void start_fresh(struct percpu *percpu)
 			percpu->cpus[cpu].read_at = clock_now();
 }
 
+static bool is_wanted(const struct percpu *percpu, int cpu)
+{
+	return scope_has_cpu(percpu->setup->scope, cpu) && !cpuset_has(&percpu->unused, cpu);
+}
+
 int percpu_open_missing(struct percpu *percpu)
 {
 	int failure = 0;
 
 	cpuset_each(cpu, &percpu->setup->machine->online) {
-		if (!percpu->cpus[cpu].counters && scope_has_cpu(percpu->setup->scope, cpu))
+		if (!percpu->cpus[cpu].counters && is_wanted(percpu, cpu))
 			open_cpu(percpu, cpu);
 		if (!failure && !perf_cpu_is_away(percpu->cpus[cpu].failure))
 			failure = percpu->cpus[cpu].failure;
@@ -79,9 +84,9 @@ int percpu_open_missing(struct percpu *percpu)
 	return failure;
 }
 
-int percpu_open(struct percpu *percpu, const struct source_setup *setup, bool clocks)
+int percpu_open(struct percpu *percpu, const struct source_setup *setup, bool clocks, const struct cpuset *unused)
 {
-	*percpu = (struct percpu){ .setup = setup, .clocks = clocks };
+	*percpu = (struct percpu){ .setup = setup, .unused = *unused, .clocks = clocks };
 	percpu->cpus = mem_alloc((size_t)setup->machine->cpu_limit, sizeof(struct percpu_cpu));
 	percpu->counts = mem_alloc(setup->layout->members.n, sizeof(*percpu->counts));
 	for (int cpu = 0; cpu < setup->machine->cpu_limit; cpu++)
@@ -170,8 +175,8 @@ void percpu_read(struct percpu *percpu, struct frame *frame, int cpu, bool slice
 {
 	const struct layout *layout = frame->layout;
 	struct percpu_cpu *state = &percpu->cpus[cpu];
-	bool online = cpuset_has(&percpu->setup->machine->online, cpu) && scope_has_cpu(percpu->setup->scope, cpu);
-	bool returned = cpuset_has(&percpu->setup->machine->returned, cpu) && scope_has_cpu(percpu->setup->scope, cpu);
+	bool online = cpuset_has(&percpu->setup->machine->online, cpu) && is_wanted(percpu, cpu);
+	bool returned = cpuset_has(&percpu->setup->machine->returned, cpu) && is_wanted(percpu, cpu);
 	bool was_open = state->counters;
 	uint64_t began = clock_now();
 
@@ -192,6 +197,27 @@ void percpu_read(struct percpu *percpu, struct frame *frame, int cpu, bool slice
 		notices_add(&frame->notices, NOTICE_INFO, "CPU %d came online; it counts from the next interval", cpu);
 	else if ((was_open || returned) && !online)
 		notices_add(&frame->notices, NOTICE_INFO, "CPU %d went offline", cpu);
+}
+
+void percpu_pass_over(struct percpu *percpu, int cpu)
+{
+	struct percpu_cpu *state = &percpu->cpus[cpu];
+
+	state->fresh = state->missed = state->has_left = false;
+}
+
+void percpu_leave(struct percpu *percpu, int cpu)
+{
+	close_cpu(&percpu->cpus[cpu], percpu->setup->plan->groups.n);
+	cpuset_add(&percpu->unused, cpu);
+}
+
+bool percpu_is_spared(const struct percpu *percpu, int cpu)
+{
+	const struct scope *scope = percpu->setup->scope;
+
+	return cpuset_has(&percpu->setup->machine->isolated, cpu) && !scope_names_tasks(scope) && !scope->cgroup &&
+	       !scope->has_cpus;
 }
 
 void percpu_rotate(struct percpu *percpu, int cpu, const struct rotation_step *step)

@@ -19,6 +19,7 @@ struct percpu_cpu {
 
 struct percpu {
 	const struct source_setup *setup;
+	struct cpuset unused;    /* the scope's tasks cannot run there, so nothing is opened */
 	bool clocks;             /* hardware groups carry a hidden clock */
 	struct moment started;   /* when fresh CPUs were last read for their baselines */
 	struct percpu_cpu *cpus; /* by CPU number */
@@ -26,9 +27,15 @@ struct percpu {
 };
 
 /* Returns the first failure of a CPU that is not just away; the other CPUs count all the same. */
-int percpu_open(struct percpu *percpu, const struct source_setup *setup, bool clocks);
+int percpu_open(struct percpu *percpu, const struct source_setup *setup, bool clocks, const struct cpuset *unused);
 /* For each CPU number in each interval, online or not. Adds a SLICE_CPU if `slice` is set. */
 void percpu_read(struct percpu *percpu, struct frame *frame, int cpu, bool slice);
+/* In place of percpu_read, where nothing of the scope ran and the CPU is not to be interrupted. */
+void percpu_pass_over(struct percpu *percpu, int cpu);
+/* Closes a CPU's groups, and adds it to the unused. */
+void percpu_leave(struct percpu *percpu, int cpu);
+/* Whether it is an isolated CPU that the scope has only with all others. Nothing but the readings interrupts that. */
+bool percpu_is_spared(const struct percpu *percpu, int cpu);
 /* On one CPU. It does not split the groups. */
 void percpu_rotate(struct percpu *percpu, int cpu, const struct rotation_step *step);
 /* After the readings: starts the CPUs that came online. Returns as percpu_open does. */

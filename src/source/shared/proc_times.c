@@ -5,21 +5,12 @@
 #include "machine/kernel.h"
 #include "source/shared/command_times.h"
 
-/*
- * From Linux 6.12 a thread can stay on its run queue for a while after it falls asleep. If it is moved to another CPU
- * then, the rest of that sleep is added to its run-queue time. Linux 7.3 no longer does that.
- */
-static bool migrations_spoil_waits(void)
-{
-	return kernel_is_at_least("6.12") && !kernel_is_at_least("7.3");
-}
-
 struct proc_times_reader proc_times_reader_new(const struct scope *scope, unsigned members, bool reads_command)
 {
 	struct proc_times_reader reader = { .scope = scope,
 		                            .members = members,
 		                            .reads_command = reads_command,
-		                            .migrations_spoil_waits = migrations_spoil_waits() };
+		                            .migrations_spoil_waits = kernel_migrations_spoil_run_delay() };
 
 	getrusage(RUSAGE_CHILDREN, &reader.reaped_before);
 	return reader;

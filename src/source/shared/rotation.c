@@ -46,9 +46,10 @@ void rotation_review(struct rotation *rotation, const struct frame *frame)
 	int seen[TYPES_MAX] = { 0 };
 
 	vec_each(slice, &frame->slices) {
+		bool was_read = slice->key.type >= 0 && !slice->key.flags && !slice->key.stratum;
 		int n = 0;
 
-		for (size_t g = 0; slice->key.type >= 0 && !slice->key.flags && g < frame->layout->groups.n; g++) {
+		for (size_t g = 0; was_read && g < frame->layout->groups.n; g++) {
 			struct group_time time = slice_times(frame, slice)[g];
 
 			n += frame->layout->groups.at[g].kind == GROUP_CORE && time.running &&

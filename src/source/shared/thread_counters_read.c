@@ -120,7 +120,7 @@ static struct slice *slice_in(const struct pass *pass, size_t cpumap, unsigned f
 
 	key.type = (int8_t)pass->plan->cpumaps.at[cpumap].type;
 	key.cpu = pass->plan->cpumaps.at[cpumap].cpu;
-	key.flags = (uint16_t)flags;
+	key.flags = (uint8_t)flags;
 	return frame_add_slice(pass->frame, key);
 }
 

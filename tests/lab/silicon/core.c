@@ -6,6 +6,7 @@
 #include "hw/i386/apic_internal.h"
 #include "qemu/main-loop.h"
 #include "qemu/timer.h"
+#include "sysemu/cpu-timers.h"
 
 #include <math.h>
 
@@ -400,10 +401,21 @@ void helper_lab_wrmsr(CPUX86State *env)
 	}
 }
 
+/* Guest time is the instructions that have been taken from a CPU's budget, so a larger budget is time gone by. */
+static void wait_for_trap(CPUState *cs)
+{
+	static int64_t instructions = -1;
+
+	if (instructions < 0)
+		instructions = icount_round(atoi(getenv("LAB_READ_NS") ?: "0"));
+	cs->icount_budget += instructions;
+}
+
 void helper_lab_rdpmc(CPUX86State *env)
 {
 	if (!lab_has_pmu())
 		return helper_rdpmc(env);
+	wait_for_trap(env_cpu(env));
 
 	struct cpu_pmu *pmu = settled_pmu(env_cpu(env));
 	uint32_t index = env->regs[R_ECX];

@@ -1,0 +1,11 @@
+/* On which CPUs a scope's tasks can run. */
+#pragma once
+
+#include "machine/machine.h"
+#include "scope/scope.h"
+
+/*
+ * The online ones, as things are now. A command has yet to choose its own, and a cgroup to get its tasks, so for them
+ * it is all that they may choose; but for an isolated CPU, some task must have chosen it. A held command has them all.
+ */
+struct cpuset scope_allowed_cpus(const struct scope *scope, const struct machine *machine);
