@@ -201,19 +201,28 @@ void bpf_cpus_follow_affinity(struct bpf_source *source)
 	start_fresh_cpus(source);
 }
 
-/* Returns whether it was interrupted. A time slice of the scope that begins after the look will see the new side. */
-static bool flush_cpu(struct bpf_source *source, int cpu)
+static void change_side_from_here(const struct bpf_source *source, int cpu)
+{
+	struct task_counts_cpu *shared = bpf_load_cpu(source->load, cpu);
+
+	shared->missed_flushes++;
+	__atomic_store_n(&shared->side, source->side, __ATOMIC_SEQ_CST);
+}
+
+/* Returns whether it was to be interrupted. */
+static bool flush_cpu(const struct bpf_source *source, int cpu)
 {
 	const struct source_setup *setup = &source->context->setup;
-	struct task_counts_cpu *shared = bpf_load_cpu(source->load, cpu);
 	bool is_counted = cpuset_has(&setup->machine->online, cpu) && scope_has_cpu(setup->scope, cpu);
 
 	if (!is_counted || !may_have_run(source, cpu)) {
-		__atomic_store_n(&shared->side, source->side, __ATOMIC_SEQ_CST);
-		return false;
+		change_side_from_here(source, cpu);
+		/* A time slice that begins after the second look sees the new side. */
+		if (!is_counted || !may_have_run(source, cpu))
+			return false;
 	}
 	if (bpf_load_flush(source->load, cpu, TASK_COUNTS_SIDE_0 + source->side) < 0)
-		shared->side = source->side;
+		change_side_from_here(source, cpu);
 	return true;
 }
 

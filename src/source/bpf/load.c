@@ -172,7 +172,7 @@ static struct task_counts_config with_scope(struct task_counts_config config, co
 	config.by_user = scope->has_user;
 	config.uid = scope->user;
 	config.by_cgroup = scope->cgroup != NULL;
-	config.by_cpu = scope->has_cpus;
+	config.misses_timeslices = scope->has_cpus || scope->has_user;
 	config.follows_cgroups |= scope->cgroup != NULL;
 	return config;
 }

@@ -24,7 +24,7 @@
 #define CHOSEN_LATER 1024 /* descendants that are born while the programs are loaded */
 #define RECENT_IN_ALL 16384
 #define RECENT_PER_CPU_LEAST 64
-#define RECENT_PER_CPU_MOST 1024
+#define RECENT_PER_CPU_MOST 512
 /* The kernel's own, in a hash table. */
 #define BUCKET_BYTES 16
 #define ELEMENT_BYTES 48
@@ -89,6 +89,17 @@ static void size_sums(const struct sizing *sizing, const struct task_counts_conf
 	}
 }
 
+static void size_recent(const struct sizing *sizing, struct task_counts_config *config)
+{
+	size_t per_cpu =
+		clamp(RECENT_IN_ALL / power_of_two_from(config->n_cpus), RECENT_PER_CPU_LEAST, RECENT_PER_CPU_MOST);
+	size_t n_counts = config->n_counters <= TASK_COUNTS_RECENT_COUNTERS ? config->n_counters : 0;
+
+	config->recent_per_cpu = (__u32)per_cpu;
+	bpf_map__set_value_size(set_size(sizing, "recent", config->n_cpus * per_cpu),
+	                        (__u32)(offsetof(struct task_counts_recent, counts) + n_counts * sizeof(__u64)));
+}
+
 /* A program that is not loaded needs no map, and the verifier drops the other uses of one that stays at one entry. */
 size_t bpf_tables_set_sizes(struct bpf_object *object, struct task_counts_config *config,
                             const struct source_setup *setup, size_t n_chosen)
@@ -102,12 +113,10 @@ size_t bpf_tables_set_sizes(struct bpf_object *object, struct task_counts_config
 	size_t followed = setup->map_entries ? setup->map_entries / 2 + 1 : threads + later;
 
 	sums = setup->map_entries ?: clamp(sums, SUMS_LEAST, SUMS_MOST) / (1 + config->n_counters / WIDE_SUM);
-	config->recent_per_cpu = (__u32)clamp(RECENT_IN_ALL / power_of_two_from(config->n_cpus), RECENT_PER_CPU_LEAST,
-	                                      RECENT_PER_CPU_MOST);
 	size_sums(&sizing, config, sums);
 	set_size(&sizing, "counters", (size_t)config->n_cpus * config->n_counters);
 	set_size(&sizing, "cpus", config->n_cpus + 1);
-	set_size(&sizing, "recent", (size_t)config->n_cpus * config->recent_per_cpu);
+	size_recent(&sizing, config);
 	set_limit(&sizing, "chosen", n_chosen + CHOSEN_LATER);
 	set_limit(&sizing, "tasks", MAX(setup->map_entries ?: 2 * followed, TASKS_LEAST));
 	if (config->copies_arguments)

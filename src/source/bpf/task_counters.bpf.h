@@ -82,8 +82,7 @@ __attribute__((noinline)) int calibrate_counter(__u64 counter, int is_first)
  */
 __attribute__((noinline)) int begin_sample(void)
 {
-	__u32 cpu = bpf_get_smp_processor_id();
-	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
+	struct task_counts_cpu *state = this_cpu();
 
 	if (!config.max_overhead || !state)
 		return 0;
@@ -162,12 +161,15 @@ static __always_inline void read_fields(__u64 *fields, __u64 task)
 /* Two of the running task's fields. They only grow, so while their sum stands still both do. */
 static __always_inline __u64 sum_of_pair(__u32 offset)
 {
-	if (!config.has_task_btf)
-		return OWN_FIELD(__u64, offset) + OWN_FIELD(__u64, offset + sizeof(__u64));
+	__u64 pair[2] = { 0 };
 
-	const void *self = bpf_get_current_task_btf();
+	if (config.has_task_btf) {
+		const void *self = bpf_get_current_task_btf();
 
-	return FIELD(__u64, self, offset) + FIELD(__u64, self, offset + sizeof(__u64));
+		return FIELD(__u64, self, offset) + FIELD(__u64, self, offset + sizeof(__u64));
+	}
+	bpf_probe_read_kernel(pair, sizeof(pair), (const void *)(bpf_get_current_task() + offset));
+	return pair[0] + pair[1];
 }
 
 static __always_inline __u64 own_ticks(void)

@@ -24,8 +24,7 @@ struct {
 /* A switch from the running task to itself, since a busy task may never switch out. */
 __attribute__((noinline)) int flush(__u64 order)
 {
-	__u32 cpu = bpf_get_smp_processor_id();
-	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
+	struct task_counts_cpu *state = this_cpu();
 	__u64 n = config.n_counters;
 
 	if (!state)
@@ -48,7 +47,7 @@ __attribute__((noinline)) int flush(__u64 order)
 	restart_timeslice(state, bpf_get_current_task(), now);
 	state->counted = 1;
 	if (order != TASK_COUNTS_SPLIT) {
-		settle_all_recent(state, cpu);
+		settle_all_recent(state);
 		state->needs_flush = state->owed || order == TASK_COUNTS_RESTART;
 		state->flushed_at = now;
 		for (__u64 i = 0; i < n && i < TASK_COUNTS_COUNTERS_MAX; i++)
@@ -85,30 +84,38 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
 		return flush(order);
 	state->busy = 0;
 
-	int ends = state->counted && (state->watching || came_unreported(state, task));
-	int watches_next = state->counted && (!config.narrow || !is_out_of_scope(next)), timed = is_timed(state);
-	__u64 now = ends || watches_next || timed ? bpf_ktime_get_ns() : 0;
-	int has_reading = ends && state->is_read;
+	__u64 now = 0;
 
-	if (has_reading)
-		take_reading();
-	if (ends && !skip_timeslice(state, task, now))
-		end_timeslice(now, 0);
+	if (state->counted && (state->watching || came_unreported(state, task))) {
+		now = bpf_ktime_get_ns();
+		if (!add_to_recent(state, cpu, task, now)) {
+			if (state->is_read)
+				take_reading();
+			end_timeslice(now, 0);
+		}
+	} else {
+		state->is_read = 0;
+	}
+	barrier();
 	state->running = next;
-	state->watching = watches_next;
-	if (watches_next)
+	if (state->counted && (!config.narrow || !is_out_of_scope(next))) {
+		now = now ?: bpf_ktime_get_ns();
 		start_timeslice(state, cpu, next, now);
-	else
-		state->is_read = state->level = 0;
-	if (state->is_read && !state->level && !has_reading)
-		take_reading();
-	switch_waits(state, task, next, order == 1, now);
-	if (!config.max_overhead || !state->is_read || !state->level) {
-		add_cost(state, now, timed, 0);
+	} else {
+		state->watching = state->is_read = state->level = state->recent = 0;
+	}
+	barrier();
+	if (config.follows_waits)
+		switch_waits(state, task, next, order == 1, now);
+	/* Between tasks that are outside the scope it has returned all but at once. */
+	if (!now)
+		return 0;
+	if (!state->level || !state->is_read) {
+		add_cost(state, now, is_timed(state), 0);
 		return 0;
 	}
 	state->overhead.has_followed = 1;
-	add_cost(state, now, timed, cost_of_beginning(state));
+	add_cost(state, now, 0, cost_of_beginning(state));
 	begin_sample();
 	return 0;
 }
@@ -162,7 +169,7 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 	__u32 pid = pid_of(bpf_get_current_pid_tgid()), cpu = bpf_get_smp_processor_id();
 	__u64 child = context->args[0], *slot = slot_in(&verdicts, child), self = bpf_get_current_task();
 	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
-	__u32 *count = slot_in(&births, child);
+	struct task_counts_changes *own = slot_in(&changes, child);
 	struct task_counts_task *parent = bpf_map_lookup_elem(&tasks, &self);
 	struct task_counts_task born = { .start = bpf_ktime_get_boot_ns(), .ppid = pid };
 
@@ -177,8 +184,8 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 		place_running_task(&born);
 	if (slot)
 		*slot = 0;
-	if (count)
-		__sync_fetch_and_add(count, 1);
+	if (own)
+		__sync_fetch_and_add(&own->births, 1);
 	if (bpf_map_update_elem(&tasks, &child, &born, BPF_ANY) && state && born.is_family)
 		state->lost_children++;
 	start_waits(child, !config.narrow || born.is_family, WAIT_RUNQUEUE);
@@ -233,9 +240,14 @@ int on_mkdir(struct bpf_raw_tracepoint_args *context __attribute__((unused)))
 	return 0;
 }
 
-static __always_inline void note_rename(struct bpf_raw_tracepoint_args *context __attribute__((unused)))
+/* Argument: the task. */
+static __always_inline void note_rename(struct bpf_raw_tracepoint_args *context)
 {
+	struct task_counts_changes *own = slot_in(&changes, context->args[0]);
+
 	__sync_fetch_and_add(&renames, 1);
+	if (own)
+		__sync_fetch_and_add(&own->renames, 1);
 }
 
 PROGRAM(on_rename, "task_rename", note_rename)

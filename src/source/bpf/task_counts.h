@@ -12,6 +12,7 @@
 #define TASK_COUNTS_LONG 16            /* in a stratum, beside the level */
 #define TASK_COUNTS_SUBINTERVALS 10    /* as SUBINTERVALS */
 #define TASK_COUNTS_EPOCHS 8
+#define TASK_COUNTS_RECENT_COUNTERS 16
 #define TASK_COUNTS_SQUARE_SHIFT 4 /* of times that are squared, so that the sums fit */
 #define TASK_COUNTS_BOUND_SHIFT 16 /* a bound is so many bits of a fraction */
 #define TASK_COUNTS_AGAIN 1        /* from a flush, when it interrupted another */
@@ -25,11 +26,13 @@ struct task_counts_config {
 	__u32 by_tid;
 	__u32 command; /* this process joins when it execs */
 	__u32 by_user, uid;
-	__u32 by_cgroup, by_cpu;
-	__u32 max_overhead;   /* 0: no bound */
-	__u32 recent_per_cpu; /* a power of two */
-	__u32 has_task_btf;   /* the running task's members can be read with no helper */
-	__u32 has_copies;     /* the programs can be preempted: see bpf/programs.h */
+	__u32 by_cgroup;
+	__u32 misses_timeslices; /* of tasks in the scope, so that their entries do not have all that their fields have
+	                            been */
+	__u32 max_overhead;      /* 0: no bound */
+	__u32 recent_per_cpu;    /* a power of two */
+	__u32 has_task_btf;      /* the running task's members can be read with no helper */
+	__u32 has_copies;        /* the programs can be preempted: see bpf/programs.h */
 	/* These need the offsets: */
 	__u32 reads_cpu_times, reads_io, copies_arguments;
 	__u32 follows_waits, finds_reasons, follows_syscalls;
@@ -130,24 +133,33 @@ struct task_overhead {
 	__u32 least_level; /* of any task */
 };
 
-/* A task that has lately run on a CPU: what its next time slice there need not look up, and how it is sampled. */
+/* Of the tasks at the addresses of one slot. */
+struct task_counts_changes {
+	__u32 births, renames;
+};
+
+/* A task that has lately run on a CPU: see task_recent.bpf.h. Stored with n_counters counts only, if so many fit. */
 struct task_counts_recent {
 	__u64 task;
 	struct task_counts_key key; /* of its last time slice that was looked up */
-	__u64 changes;              /* the machine's, at that time */
-	__u64 ticks, bytes;         /* its fields then, added up */
-	__u64 seen_at, counted_since;
-	/* Of the time slices that were neither read nor looked up, and are still to be added to that key's sum: */
-	__u64 ns;
-	__u32 time_slices;
-	__u32 counted; /* time slices, since counted_since */
-	__u32 uid;
+	__u32 changes;              /* to whatever may alter that, at the time */
+	__u64 ticks, bytes, user;   /* what else must stay as it was then */
+	__u64 seen_at;
+	__u32 next; /* the place of the next that its CPU has listed, plus one; or 0 */
+	__u8 is_listed;
+	__u8 stratum, works; /* at hand: the key's, and whether it is of a task in the scope */
+	__u8 side;           /* of the key's sum */
+	__u8 is_valid;       /* later time slices can go by the key */
+	__u8 owed;           /* it was in the scope */
+	/* See task_sampling.bpf.h: */
+	__u8 level;
 	__u16 to_sample;    /* time slices before the next that is read */
 	__u16 to_block_end; /* and after that one */
-	__u8 level;
-	__u8 is_valid; /* the key and what follows it */
-	__u8 owed;     /* it was in the scope */
-	__u8 may_skip; /* the key's stratum is that of its short time slices */
+	__u32 counted;      /* time slices, since: */
+	__u64 counted_since;
+	/* Of the time slices that are still to be added to the key's sum: */
+	__u64 ns, time_slices;
+	__u64 counts[TASK_COUNTS_RECENT_COUNTERS];
 };
 
 /* Mapped into the loader, which touches a CPU's only while the programs do not: see bpf/driver.c. */
@@ -161,15 +173,17 @@ struct task_counts_cpu {
 	__u32 cut;                  /* why it is left out all the same */
 	struct task_counts_key key; /* where it belongs */
 	__u64 moves;                /* the machine's, when it began */
-	__u64 changes;              /* the machine's, before its key was found */
+	__u32 key_side;             /* of its sum */
+	__u32 changes;              /* as in a recent task's entry, before its key was found */
 	__u32 busy;                 /* a program that a flush can interrupt is taking a reading. A switch clears it */
 	__u32 clocks; /* the hidden clocks are read. Each flush sets it, and the loader clears it where they can rest */
-	__u32 is_read;     /* `last` is from when the running task came on */
-	__u32 level;       /* of its time slice: see task_sampling.bpf.h */
-	__u32 recent;      /* the index of its valid entry, plus one; or 0 */
-	__u32 has_fields;  /* `fields` are from when it came on */
-	__u32 has_skipped; /* some of this CPU's recent tasks may have time that is in no sum yet */
-	__u32 needs_flush; /* a task that may be in the scope has been here since the last */
+	__u32 is_read;    /* `last` is from when the running task came on */
+	__u32 level;      /* of its time slice: see task_sampling.bpf.h */
+	__u32 recent;     /* the index of its valid entry, plus one; or 0 */
+	__u32 has_fields; /* `fields` are from when it came on */
+	__u32 listed;     /* the place of the first recent task that has a valid key or time to add, plus one; or 0 */
+	__u32 missed_flushes; /* by the loader */
+	__u32 needs_flush;    /* a task that may be in the scope has been here since the last */
 	struct task_overhead overhead;
 	__u32 subinterval; /* for keys */
 	__s32 room;        /* for so many more sums; then subintervals are no longer told apart */
@@ -184,7 +198,8 @@ struct task_counts_cpu {
 	__u64 switched_at;                /* while a breakdown is wanted */
 	/* While system calls are followed by copies of the programs: */
 	__u64 last_edge; /* the running task and its passage, once a copy has seen that: see task_calls.bpf.h */
-	__u32 pinned;    /* tasks that wait for this CPU with migration disabled, as they do inside a program */
+	__u32 passage, may_have_skipped; /* of the task that is leaving */
+	__u32 pinned; /* tasks that wait for this CPU with migration disabled, as they do inside a program */
 	struct task_counts_sum overflow[2], unreported[2];
 	/* In the entry after the last CPU's: */
 	__u64 mkdirs, mkdirs_seen; /* cgroups made, and as many as the loader knows of */

@@ -53,14 +53,13 @@ static __always_inline __u64 allowance_in(__u64 ns)
 /* Whether tasks are sampled on this CPU. */
 static __always_inline int is_past_bound(const struct task_counts_cpu *state)
 {
-	return config.max_overhead && state->overhead.spacing_ns;
+	return state->overhead.spacing_ns != 0;
 }
 
 /* Sampling cannot lessen the fixed cost, so that takes half of the allowance at most. */
 __attribute__((noinline)) int settle_overhead(__u64 now, __u64 followed_ns)
 {
-	__u32 cpu = bpf_get_smp_processor_id();
-	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
+	struct task_counts_cpu *state = this_cpu();
 
 	if (!config.max_overhead || !state)
 		return 0;
@@ -103,22 +102,30 @@ static __always_inline __u64 cost_of_runs(struct task_overhead *overhead, __u64 
 	return TASK_COUNTS_TIMED_EVERY * ns;
 }
 
+/* Its own function, so that the verifier walks it once. */
+__attribute__((noinline)) int add_timed_run(__u64 began, __u64 still_ns)
+{
+	struct task_counts_cpu *state = this_cpu();
+
+	if (!state)
+		return 0;
+
+	struct task_overhead *overhead = &state->overhead;
+	__u64 now = bpf_ktime_get_ns(), ns = now - began + still_ns;
+
+	if (!overhead->has_followed || !overhead->spacing_ns)
+		ns = cost_of_runs(overhead, ns);
+	overhead->ns += ns;
+	overhead->fixed_ns += overhead->has_followed ? 0 : ns;
+	return settle_overhead(now, overhead->has_followed ? ns : 0);
+}
+
 /* At the end of a run, which has `still_ns` to go. Past the bound few runs follow a task, so each of those is timed. */
 static __always_inline void add_cost(struct task_counts_cpu *state, __u64 began, int timed, __u64 still_ns)
 {
-	struct task_overhead *overhead = &state->overhead;
-	int has_followed = overhead->has_followed, is_one_run = has_followed && began && is_past_bound(state);
-
-	overhead->has_followed = 0;
-	if (!timed && !is_one_run)
-		return;
-
-	__u64 now = bpf_ktime_get_ns(), ns = now - began + still_ns;
-
-	ns = is_one_run ? ns : cost_of_runs(overhead, ns);
-	overhead->ns += ns;
-	overhead->fixed_ns += has_followed ? 0 : ns;
-	settle_overhead(now, has_followed ? ns : 0);
+	if (timed || (state->overhead.has_followed && state->overhead.spacing_ns))
+		add_timed_run(began, still_ns);
+	state->overhead.has_followed = 0;
 }
 
 /* For the programs that no bound applies to. By the clock's own digits, so that they need no counter. */

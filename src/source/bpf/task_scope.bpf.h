@@ -77,13 +77,13 @@ struct {
 	__uint(value_size, sizeof(__u64));
 } verdicts SEC(".maps");
 
-/* How many tasks were born at the addresses of each slot. With the address, it spares a look-up at each switch. */
+/* With a task's address, it spares a look-up at each switch. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, TASK_COUNTS_VERDICTS);
 	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(__u32));
-} births SEC(".maps");
+	__uint(value_size, sizeof(struct task_counts_changes));
+} changes SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_CGROUP_ARRAY);
@@ -262,11 +262,11 @@ static __always_inline void find_cgroup(struct task_counts_cpu *state, __u64 tas
 /* Of the time slice that is ending, but for its cgroup and stratum. */
 static __always_inline void begin_key(struct task_counts_cpu *state, __u32 cpu, __u64 ids, __u64 task)
 {
-	__u32 *born = slot_in(&births, task);
+	struct task_counts_changes *own = slot_in(&changes, task);
 
 	state->key = (struct task_counts_key){ .pid = pid_of(ids),
 		                               .tid = ids,
-		                               .birth = hash_address(task) + (born ? *born : 0),
+		                               .birth = hash_address(task) + (own ? own->births : 0),
 		                               .cpu = cpu,
 		                               .epoch = state->epoch,
 		                               .subinterval = state->subinterval,

@@ -63,7 +63,8 @@ static __always_inline struct task_counts_sum *find_sum(struct task_counts_cpu *
 {
 	struct task_counts_sum *sum;
 
-	if (state->side)
+	state->key_side = *(volatile __u32 *)&state->side;
+	if (state->key_side)
 		sum = bpf_map_lookup_elem(&sums_1, &state->key) ?: add_sum(&sums_1, state);
 	else
 		sum = bpf_map_lookup_elem(&sums_0, &state->key) ?: add_sum(&sums_0, state);
@@ -86,13 +87,6 @@ static __always_inline struct task_counts_sum *find_sum(struct task_counts_cpu *
 		bpf_get_current_comm(sum->name, sizeof(sum->name));
 	}
 	return sum;
-}
-
-/* One that is there already, and may be another task's than the running one. */
-static __always_inline struct task_counts_sum *find_old_sum(const struct task_counts_cpu *state,
-                                                            const struct task_counts_key *key)
-{
-	return bpf_map_lookup_elem(state->side ? (void *)&sums_1 : (void *)&sums_0, key);
 }
 
 /* Some kernels do not report every switch. Then the time since the last reading is more than one task's. */

@@ -2,29 +2,12 @@
 /* The start and the end of a time slice, and to which sum its time and counts go. */
 #pragma once
 
-#include "source/bpf/task_sampling.bpf.h"
-
-/* Fills in the rest of the key. `entry` is the task's if nothing has changed since that was kept, or else NULL. */
-static __always_inline int find_key(struct task_counts_cpu *state, const struct task_counts_recent *entry, __u64 task,
-                                    int moves_itself)
-{
-	if (!config.follows_cgroups || !state->key.tid)
-		return 1;
-	/* A task is in its new cgroup a moment before on_move tells of that. */
-	if (entry && entry->key.birth == state->key.birth && entry->key.cgroup == bpf_get_current_cgroup_id()) {
-		state->key.cgroup = entry->key.cgroup;
-		state->key.in_top = entry->key.in_top;
-	} else {
-		find_cgroup(state, task, bpf_map_lookup_elem(&tasks, &task), moves_itself);
-	}
-	return may_be_in_top(state);
-}
+#include "source/bpf/task_recent.bpf.h"
 
 /* A sample is in a sum of its stratum's, and once more in one of a random subinterval, from which the error comes. */
 __attribute__((noinline)) int add_to_subinterval(__u64 read_ns)
 {
-	__u32 cpu = bpf_get_smp_processor_id();
-	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
+	struct task_counts_cpu *state = this_cpu();
 
 	if (!config.max_overhead || !state || state->room <= 0)
 		return 0;
@@ -39,10 +22,9 @@ __attribute__((noinline)) int add_to_subinterval(__u64 read_ns)
 }
 
 /* For the state's key. Returns whether that has a sum now, and the task's entry its fields. */
-__attribute__((noinline)) int add_timeslice(__u64 now, int fields_may_differ)
+__attribute__((noinline)) int add_timeslice(__u64 now)
 {
-	__u32 cpu = bpf_get_smp_processor_id();
-	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
+	struct task_counts_cpu *state = this_cpu();
 
 	if (!state)
 		return 0;
@@ -57,7 +39,7 @@ __attribute__((noinline)) int add_timeslice(__u64 now, int fields_may_differ)
 	}
 	state->worked |= state->key.tid;
 	sum->cut |= state->cut;
-	if (reads_fields() && state->key.tid && (fields_may_differ || !sum->named_at))
+	if (reads_fields() && state->key.tid)
 		is_whole &= add_fields(state, sum, bpf_get_current_task());
 	if (state->cut)
 		sum = unreported_sum(state);
@@ -94,7 +76,7 @@ __attribute__((noinline)) int end_timeslice(__u64 now, int moves_itself)
 		note_unreported_leaving(state);
 	else if (!state->watching)
 		return state->owed = 0;
-	state->changes = count_changes();
+	state->changes = count_changes(state, task);
 	begin_key(state, cpu, ids, task);
 	if (config.max_overhead && state->level) {
 		state->key.stratum = state->level | (now - state->since >= LONG_TIMESLICE_NS ? TASK_COUNTS_LONG : 0);
@@ -103,33 +85,20 @@ __attribute__((noinline)) int end_timeslice(__u64 now, int moves_itself)
 			correct_sample();
 	}
 	state->owed = is_candidate(ids, task);
+	if (state->owed && config.follows_cgroups && ids) {
+		find_cgroup(state, task, bpf_map_lookup_elem(&tasks, &task), moves_itself);
+		state->owed = may_be_in_top(state);
+	}
 	/* Read back from the map, these are unknown to the verifier, and all its paths so far become one. */
 	barrier();
 
-	struct task_counts_recent *entry = state->recent && !state->cut ? recent_at(state->recent - 1) : NULL;
-
-	if (entry && !is_unchanged(entry, ids))
-		entry = NULL;
-	if (state->owed)
-		state->owed = find_key(state, entry, task, moves_itself);
-	barrier();
-
-	int fields_may_differ = !entry || entry->ticks != own_ticks() || entry->bytes != own_bytes();
 	/* A narrow scope has its verdicts for the tasks outside it. */
-	int is_valid = state->owed ? add_timeslice(now, fields_may_differ) : !config.narrow;
+	int is_valid = state->owed ? add_timeslice(now) : !config.narrow;
 
-	if (config.follows_cgroups && state->owed && state->key.tid && !state->key.cgroup)
+	if (config.follows_cgroups && state->owed && ids && !state->key.cgroup)
 		is_valid = 0;
-	if (fields_may_differ || is_past_bound(state) || state->level || entry->owed != state->owed ||
-	    entry->key.cgroup != state->key.cgroup || entry->key.birth != state->key.birth)
-		keep_recent(now, is_valid && !state->cut && !moves_itself);
+	keep_recent(now, is_valid && !state->cut && !moves_itself);
 	return 0;
-}
-
-/* Where a task runs outside the scope too, its entry in `tasks` does not have all that its fields have been. */
-static __always_inline int sees_every_timeslice(void)
-{
-	return !config.by_cpu && !config.by_user;
 }
 
 /* One that is read, of the running task. The reading has been taken. */
@@ -144,27 +113,29 @@ static __always_inline void restart_timeslice(struct task_counts_cpu *state, __u
 		read_fields(state->fields, task);
 }
 
-/* At a switch. Whether it is to be read is left in the state. */
+/* At a switch. If it is read, so are the counters, unless that has just been done; but a sample is begun last of all.
+ */
 static __always_inline void start_timeslice(struct task_counts_cpu *state, __u32 cpu, __u64 task, __u64 now)
 {
-	__u32 place;
+	__u32 place, has_reading = state->is_read;
 	struct task_counts_recent *entry = find_recent(cpu, task, &place);
 
 	state->since = now;
-	state->needs_flush = 1;
-	if (config.follows_cgroups)
-		state->moves = moves;
-	state->recent = entry && entry->is_valid && entry->changes == count_changes() ? place + 1 : 0;
-	if (is_past_bound(state)) {
+	state->moves = moves;
+	state->watching = state->needs_flush = state->is_read = 1;
+	state->level = state->recent = 0;
+	/* In the scope of a cgroup, it may have run outside since. */
+	if (entry && entry->is_valid && (!config.by_cgroup || entry->changes == count_changes(state, task)))
+		state->recent = place + 1;
+	if (is_past_bound(state) && config.max_overhead)
 		choose_level(state, entry, now);
-	} else {
-		state->level = 0;
-		state->is_read = 1;
-	}
 	barrier();
-	if (!reads_fields())
+	if (!state->level && !has_reading)
+		take_reading();
+	state->has_fields = 0;
+	if (state->recent && !config.misses_timeslices)
 		return;
-	state->has_fields = !state->recent || !sees_every_timeslice();
-	if (state->has_fields && task != state->idle)
+	state->has_fields = 1;
+	if (reads_fields() && task != state->idle)
 		read_fields(state->fields, task);
 }

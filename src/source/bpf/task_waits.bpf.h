@@ -65,8 +65,13 @@ static __always_inline void end_waits(struct task_counts_cpu *all, struct task_w
 	bpf_map_delete_elem(&waits, &task);
 }
 
+static __always_inline __u32 reason_for(__u32 state)
+{
+	return config.finds_reasons ? find_reason(state) & STATE_MASK : WAIT_UNSURE;
+}
+
 /* For the running task. With no `next`, it goes on running. */
-__attribute__((noinline)) int leave_cpu(__u64 next, int preempted, int may_have_skipped, __u32 passage, __u64 now)
+__attribute__((noinline)) int leave_cpu(__u64 next, int preempted, __u64 now)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 	__u64 task = bpf_get_current_task();
@@ -80,7 +85,7 @@ __attribute__((noinline)) int leave_cpu(__u64 next, int preempted, int may_have_
 	if (!known)
 		return 0;
 
-	int was_unfollowed = samples_waits() && state_of(known) == WAIT_UNFOLLOWED;
+	int was_unfollowed = state_of(known) == WAIT_UNFOLLOWED && samples_waits();
 
 	if (was_unfollowed)
 		end_stretch(all, known, stop_skipping(task), now);
@@ -90,9 +95,9 @@ __attribute__((noinline)) int leave_cpu(__u64 next, int preempted, int may_have_
 	__u32 state = preempted || !next ? 0 : OWN_FIELD(__u32, config.offsets.state);
 
 	place_waits(known);
-	if (config.has_copies && passage)
-		known->last_passage = passage;
-	if (may_have_skipped)
+	if (own->passage && config.has_copies)
+		known->last_passage = own->passage;
+	if (own->may_have_skipped)
 		note_skipped_calls(known, now);
 	if (state & TASK_DEAD) {
 		change_state(all, known, now, was, TASK_WAITS_DEAD);
@@ -100,14 +105,15 @@ __attribute__((noinline)) int leave_cpu(__u64 next, int preempted, int may_have_
 		return 0;
 	}
 	known->tid = bpf_get_current_pid_tgid();
-	if (samples_waits() && next && !was_unfollowed && plan_stretch(own, all, &known->sampling, task, now)) {
+	if ((is_past_bound(own) || known->sampling.to_skip) && samples_waits() && next && !was_unfollowed &&
+	    plan_stretch(own, &known->sampling, task, now)) {
 		begin_stretch(all, known, was, now);
 		return 0;
 	}
 
 	__u32 runnable = next ? WAIT_RUNQUEUE : WAIT_RUNNING;
 
-	change_state(all, known, now, was, state ? find_reason(state) & STATE_MASK : runnable);
+	change_state(all, known, now, was, state ? reason_for(state) : runnable);
 	if (next && !state && all->waits.wants_breakdown)
 		add_part(task, TASK_WAITS_PREEMPTOR, next, 1, 0);
 	return 0;
@@ -144,27 +150,36 @@ __attribute__((noinline)) int take_cpu(__u64 task, __u64 before, __u64 held_ns, 
 	return 0;
 }
 
-/* `now` may be 0, if the clock has not been read. */
+static __always_inline int wants_breakdown(void)
+{
+	struct task_counts_cpu *all = after_last_cpu();
+
+	return all && all->waits.wants_breakdown;
+}
+
+/* For leave_cpu. */
+static __always_inline void note_passage_and_pins(struct task_counts_cpu *state, __u64 task, __u64 next)
+{
+	state->passage = state->last_edge & PASSAGE_MASK;
+	state->may_have_skipped = note_pinned_tasks(state, task, next);
+}
+
+/* `now` is 0 if the clock has not been read. */
 static __always_inline void switch_waits(struct task_counts_cpu *state, __u64 task, __u64 next, int preempted,
                                          __u64 now)
 {
-	struct task_counts_cpu *all = config.follows_waits ? after_last_cpu() : NULL;
-
-	if (!all)
-		return;
-
-	__u8 passage = state->last_edge & PASSAGE_MASK;
-	int may_have_skipped = note_pinned_tasks(state, task, next);
-
-	if (!now)
-		now = !state->counted || all->waits.wants_breakdown ? bpf_ktime_get_ns() : 0;
-	if (may_be_followed(state, task) && !skips_next_wait(state, all, task))
-		leave_cpu(next, preempted, may_have_skipped, passage, now ?: bpf_ktime_get_ns());
+	if (config.follows_syscalls)
+		note_passage_and_pins(state, task, next);
+	if (!now && (!state->counted || wants_breakdown()))
+		now = bpf_ktime_get_ns();
+	if (may_be_followed(state, task) && !(is_past_bound(state) && skips_next_wait(task)))
+		leave_cpu(next, preempted, now ?: bpf_ktime_get_ns());
+	barrier();
 	if (may_be_followed(state, next) && !find_skipping(next)) {
 		state->overhead.has_followed = 1;
 		take_cpu(next, task == state->idle ? 0 : task, now - state->switched_at, now ?: bpf_ktime_get_ns());
 	}
-	state->switched_at = now ?: state->switched_at;
+	state->switched_at = now;
 }
 
 /* At a reading, on each CPU. The first ends the interval for all. */
@@ -176,15 +191,15 @@ static __always_inline void flush_waits(struct task_counts_cpu *state, __u64 sid
 	if (!all)
 		return;
 
-	__u8 passage = state->last_edge & PASSAGE_MASK;
-	int may_have_skipped = note_pinned_tasks(state, task, 0);
-
+	if (config.follows_syscalls)
+		note_passage_and_pins(state, task, 0);
 	if ((all->waits.reading & 1) != side) {
+		readings++;
 		all->waits.moves = moves;
 		all->waits.reading = (now & ~1ULL) | side;
 	}
 	if (config.follows_waits && may_be_followed(state, task))
-		leave_cpu(0, 0, may_have_skipped, passage, now);
+		leave_cpu(0, 0, now);
 }
 
 /* Runs in the task that has just come on, for the kernels that do not report every switch. */
@@ -225,7 +240,7 @@ int on_wakeup(struct bpf_raw_tracepoint_args *context)
 	if (all->waits.wants_breakdown && ns)
 		add_part(task, TASK_WAITS_BLOCKED, 0, 1, ns);
 	state->overhead.has_followed = 1;
-	add_cost(state, now, now % TASK_COUNTS_TIMED_EVERY == 0, 0);
+	add_cost(state, now, is_timed(state), 0);
 	return 0;
 }
 

@@ -14,6 +14,9 @@
 #define WAITS_COUNTED_LEAST 16
 #define SKIPPED_MOST 65536
 
+/* A stretch ends after a reading, so that each interval has samples of its own. */
+__u32 readings = 0;
+
 /* It spares the look-up in `waits`, which has the truth: CPUs may write over each other's entries here. */
 struct skipping {
 	__u64 task;
@@ -28,16 +31,20 @@ struct {
 	__uint(value_size, sizeof(struct skipping[2]));
 } skipping SEC(".maps");
 
+/* The loader gives the offset only with a bound. */
 static __always_inline int samples_waits(void)
 {
-	return config.max_overhead && config.offsets.run_delay;
+	return config.offsets.run_delay != 0;
 }
 
 static __always_inline struct skipping *places_of(__u64 task)
 {
+	if (!samples_waits())
+		return NULL;
+
 	__u32 index = hash_address(task) >> 8 & (TASK_WAITS_SKIPPING_PLACES - 1);
 
-	return samples_waits() ? bpf_map_lookup_elem(&skipping, &index) : NULL;
+	return bpf_map_lookup_elem(&skipping, &index);
 }
 
 static __always_inline struct skipping *find_skipping(__u64 task)
@@ -49,18 +56,17 @@ static __always_inline struct skipping *find_skipping(__u64 task)
 	return places[1].task == task ? &places[1] : NULL;
 }
 
-static __always_inline __u32 count_readings_and_moves(const struct task_counts_cpu *all)
+static __always_inline __u32 count_readings_and_moves(void)
 {
-	return all->waits.reading + moves;
+	return readings + moves;
 }
 
-/* For the running task, as it leaves its CPU. */
-static __always_inline int skips_next_wait(const struct task_counts_cpu *state, const struct task_counts_cpu *all,
-                                           __u64 task)
+/* For the running task, as it leaves a CPU that is past the bound. */
+static __always_inline int skips_next_wait(__u64 task)
 {
 	struct skipping *place = find_skipping(task);
 
-	if (!place || !place->left || !is_past_bound(state) || place->changes != count_readings_and_moves(all) ||
+	if (!place || !place->left || place->changes != count_readings_and_moves() ||
 	    (OWN_FIELD(__u32, config.offsets.state) & TASK_DEAD))
 		return 0;
 	place->left--;
@@ -96,11 +102,11 @@ static __always_inline void end_stretch(const struct task_counts_cpu *all, struc
 }
 
 /* For the running task, which is leaving its CPU after a wait that was followed. Returns whether a stretch begins. */
-static __always_inline int plan_stretch(const struct task_counts_cpu *state, const struct task_counts_cpu *all,
-                                        struct task_waits_sampling *sampling, __u64 task, __u64 now)
+static __always_inline int plan_stretch(const struct task_counts_cpu *state, struct task_waits_sampling *sampling,
+                                        __u64 task, __u64 now)
 {
 	struct skipping *place = places_of(task);
-	__u32 changes = count_readings_and_moves(all);
+	__u32 changes = count_readings_and_moves();
 
 	sampling->weight = 0;
 	if (!is_past_bound(state) || !place) {
@@ -136,7 +142,7 @@ static __always_inline void begin_stretch(const struct task_counts_cpu *all, str
 /* For a blocked wait that has ended. */
 static __always_inline void add_sampled_wait(struct task_waits_sampling *sampling, __u64 reason, __u64 ns)
 {
-	if (!samples_waits() || !sampling->weight || reason >= WAIT_RUNQUEUE)
+	if (!sampling->weight || !samples_waits() || reason >= WAIT_RUNQUEUE)
 		return;
 
 	__u64 weighted_ns = ns * sampling->weight, units = weighted_ns >> TASK_WAITS_SQUARE_SHIFT;
