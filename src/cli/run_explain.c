@@ -6,6 +6,30 @@
 
 #include <errno.h>
 
+/* The screen counts more than any other mode does with the same options. */
+static struct table_memory tables_of_screen(const struct settings *settings, const struct machine *machine)
+{
+	struct table_memory memory = { 0 };
+	struct setup setup;
+	struct error ignored;
+
+	if (setup_build(&setup, &settings->selection, machine, SETUP_SCREEN | (settings->command ? SETUP_COMMAND : 0),
+	                &ignored) == 0) {
+		struct layout *layout = layout_from_plan(&setup.plan, machine, "");
+
+		memory = source_bpf_memory(&(struct source_setup){ .machine = machine,
+		                                                   .plan = &setup.plan,
+		                                                   .layout = layout,
+		                                                   .scope = &settings->scope,
+		                                                   .detailed = true,
+		                                                   .map_entries = settings->live.bpf_entries,
+		                                                   .max_overhead = SCREEN_MAX_OVERHEAD });
+		layout_unref(layout);
+	}
+	setup_free(&setup);
+	return memory;
+}
+
 static int write_diagnosis(const struct options *options, const struct machine *machine, const struct plan *plan,
                            const metrics *bound)
 {
@@ -17,6 +41,8 @@ static int write_diagnosis(const struct options *options, const struct machine *
 	if (run_open_output(&output, options, true, &error))
 		return run_fail(-EIO, &error);
 	diagnosis_make(&diagnosis, plan, bound, &wish);
+	if (diagnosis.source == SOURCE_BPF && !options->settings.profile.kind)
+		diagnosis.tables = tables_of_screen(&options->settings, machine);
 	options->output.format->diagnosis(output.out, &diagnosis);
 	diagnosis_free(&diagnosis);
 

@@ -3,8 +3,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-#define SCREEN_MAX_OVERHEAD 2.0
-
 static void add_option(char **line, const char *flag, const char *value)
 {
 	if (!value)

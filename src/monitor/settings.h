@@ -6,6 +6,7 @@
 #include "scope/child.h"
 #include "source/source.h"
 
+#define SCREEN_MAX_OVERHEAD 2.0 /* percent */
 #define INTERVAL_MIN_NS UINT64_C(10000000)
 #define INTERVAL_MAX_NS UINT64_C(86400000000000)
 

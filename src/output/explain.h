@@ -22,6 +22,7 @@ struct diagnosis {
 	bool may_count_self, may_count_cpus, has_tracepoints;
 	struct rlimit descriptors, locked_bytes;
 	enum source_kind source;
+	struct table_memory tables;      /* of the BPF source, on the screen; set by the caller */
 	char *source_why;                /* or NULL */
 	VEC(struct run_result) outcomes; /* for every instance of every group, in order; reasons are complete */
 	strings obstacles, notes;        /* each with its remedy */

@@ -140,6 +140,9 @@ void explain_json(FILE *out, const struct diagnosis *diagnosis)
 	put_permissions(&json, diagnosis);
 	json_text(&json, "attribution", source_kind_name(diagnosis->source));
 	json_text(&json, "attribution_reason", diagnosis->source_why);
+	json_int_or_null(&json, "bpf_table_bytes", diagnosis->tables.bytes, (int64_t)diagnosis->tables.bytes);
+	json_int_or_null(&json, "bpf_table_limit_bytes", diagnosis->tables.bytes,
+	                 (int64_t)diagnosis->tables.most_bytes);
 	json_texts(&json, "obstacles", &diagnosis->obstacles);
 	json_texts(&json, "notes", &diagnosis->notes);
 	json_close(&json, '}');

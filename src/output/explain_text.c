@@ -103,6 +103,11 @@ static void put_permissions(FILE *out, const struct diagnosis *diagnosis)
 	put_fact(out, "source",
 	         mem_printf("%s%s%s", source_kind_name(diagnosis->source), diagnosis->source_why ? ": " : "",
 	                    diagnosis->source_why ? diagnosis->source_why : ""));
+	if (diagnosis->tables.bytes)
+		put_fact(out, "BPF tables",
+		         mem_printf("%.1f MB on the screen with %zu threads; %.1f MB if all fill",
+		                    (double)diagnosis->tables.bytes / 1e6, diagnosis->tables.threads,
+		                    (double)diagnosis->tables.most_bytes / 1e6));
 }
 
 static void put_slot(FILE *out, const struct plan_group *group, const struct plan_instance *instance,

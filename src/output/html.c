@@ -205,7 +205,7 @@ void html_print(struct html *html, FILE *out, const char *recorded_by, const cha
 
 	char *title = mem_printf("grouptop: %s on %s", frame->layout->scope, frame->layout->host);
 	char *times = mem_printf("%s to %s, counted %s", number_date(html->start_wall_ns).text,
-	                         number_date(frame->wall_ns).text, table_source_words(frame->source));
+	                         number_date(frame->wall_ns).text, table_source_words(frame));
 
 	fputs("<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
 	      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "

@@ -333,6 +333,8 @@ void json_print(FILE *out, const struct report *report)
 	json_begin_frame(&json, frame->time_ns, frame->interval_ns, frame->wall_ns, report->view);
 	json_text(&json, "attribution", source_kind_name(frame->source));
 	json_uint(&json, "skew_ns", frame->skew_ns);
+	if (frame_is_sampled(frame))
+		json_bool(&json, "sampled", true);
 	put_gauges(&json, frame);
 	if (frame->breakdown_ns)
 		json_uint(&json, "breakdown_ns", frame->breakdown_ns);

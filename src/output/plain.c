@@ -51,7 +51,7 @@ static void add_title(struct line *line, const struct report *report, bool total
 {
 	line_addf(line, STYLE_PLAIN, "grouptop  %s  %.3fs at %.3fs  %s  %s", report->layout->scope,
 	          (double)report->interval_ns / NS_PER_SECOND, (double)report->frame->time_ns / NS_PER_SECOND,
-	          totals ? "totals" : "per second", table_source_words(report->frame->source));
+	          totals ? "totals" : "per second", table_source_words(report->frame));
 }
 
 static void print_across(FILE *out, const struct table *table, struct line *line)

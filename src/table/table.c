@@ -69,14 +69,14 @@ bool table_options_set_hybrid(struct table_options *options, const struct layout
 	return false;
 }
 
-const char *table_source_words(enum source_kind source)
+const char *table_source_words(const struct frame *frame)
 {
 	static const char *const sources[] = { [SOURCE_CPU] = "by CPU",
 		                               [SOURCE_BPF] = "by BPF",
 		                               [SOURCE_THREAD] = "by thread",
 		                               [SOURCE_LAUNCH] = "by launch" };
 
-	return sources[source];
+	return frame_is_sampled(frame) ? "by BPF, sampled" : sources[frame->source];
 }
 
 size_t table_find(const struct table *table, struct row_key key)

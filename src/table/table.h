@@ -97,7 +97,7 @@ bool table_options_set_hybrid(struct table_options *options, const struct layout
 /* Whether a member can be counted on a core type, or on any for TYPE_ALL. */
 bool member_is_countable(const struct layout *layout, int member, int type);
 /* How counts were put on rows, for a title: "by BPF". */
-const char *table_source_words(enum source_kind source);
+const char *table_source_words(const struct frame *frame);
 /* The entry of a row, or INDEX_NONE. */
 size_t table_find(const struct table *table, struct row_key key);
 /* The column at a position on the line, or NULL. */

@@ -130,6 +130,9 @@ static void add_breakdown(const struct sheet *sheet)
 	else if (!frame->breakdown_ns)
 		remark = mem_strdup(
 			"  Who takes its CPU is noted only while the details are open, or a recording is made.");
+	else if (frame_is_sampled(frame))
+		remark = mem_strdup(
+			"  Of a task that is sampled, these are only the preemptions and waits that were followed.");
 	else if (frame->breakdown_ns < frame->interval_ns)
 		remark = mem_printf("  Preemptions and single waits are those of %s only.",
 		                    number_time((double)frame->breakdown_ns).text);

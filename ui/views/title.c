@@ -137,9 +137,10 @@ static void describe_counts(const struct ui *ui, phrases *list)
 		phrases_add(list, NEED_LITTLE, STYLE_PLAIN, "scaled");
 	if (!ui->time.range.sum)
 		add_unit(ui, list);
-	phrases_add(list, NEED_SOME, STYLE_PLAIN, "%s", table_source_words(frame->source));
 	if (frame_is_sampled(frame))
-		phrases_add(list, NEED_ALWAYS, STYLE_WARN, "sampled");
+		phrases_add(list, NEED_ALWAYS, STYLE_WARN, "%s", table_source_words(frame));
+	else
+		phrases_add(list, NEED_SOME, STYLE_PLAIN, "%s", table_source_words(frame));
 	if (frame->layout->lacks_pmu)
 		phrases_add(list, NEED_SOME, STYLE_PLAIN, "no PMU");
 }

@@ -111,6 +111,9 @@ static void bpf_read(void *state, struct frame *frame)
 	bpf_cpus_flush(source);
 	follow_cgroup_after_flushes(source);
 	bpf_cpus_read(source);
+	if (source->context->setup.max_overhead && (source->context->served & MEMBERS_OF_SYSCALLS))
+		notices_add(&frame->notices, NOTICE_INFO,
+		            "every system call is followed, so --max-overhead does not hold");
 	source->losses = bpf_load_losses(source->load);
 	bpf_source_take_sums(source, full);
 	if (source->waits)

@@ -157,7 +157,8 @@ static int load_object(struct bpf_load *load)
 		vec_free(&pids);
 	status = status ?: choose_tasks(load, pids) ?: map_cpus(load) ?: attach(load);
 	load->counters = bpf_map__fd(map_named(load, "counters"));
-	load->flush = bpf_program__fd(program_named(load, "on_switch"));
+	load->flush =
+		bpf_program__fd(program_named(load, load->config.follows_waits ? "on_switch_waits" : "on_switch"));
 	return status;
 }
 
@@ -172,6 +173,7 @@ static struct task_counts_config with_scope(struct task_counts_config config, co
 	config.by_user = scope->has_user;
 	config.uid = scope->user;
 	config.by_cgroup = scope->cgroup != NULL;
+	config.admits_some = config.by_user || config.by_cgroup;
 	config.misses_timeslices = scope->has_cpus || scope->has_user;
 	config.follows_cgroups |= scope->cgroup != NULL;
 	return config;

@@ -2,6 +2,7 @@
 /* Reading a CPU's counters, and the members of the running task that are counted beside them. */
 #pragma once
 
+#include "source/bpf/task_sampling.bpf.h"
 #include "source/bpf/task_sums.bpf.h"
 
 #define CALIBRATED_EVERY 8 /* samples */
@@ -117,19 +118,37 @@ static __always_inline __u64 cost_of_beginning(const struct task_counts_cpu *sta
 	return least_of(state->reading_ns) * (CALIBRATED_EVERY + 2) / CALIBRATED_EVERY;
 }
 
-/* Takes the reading's own share out of the change. Noise may make that negative, which the sums even out. */
+/*
+ * A sample holds one reading, and lacks what the programs add to its stratum's time slices on average. Given what a
+ * reading adds to a counter or to the clock, this is by how much the sample is too large.
+ */
+static __always_inline __u64 excess_of_sample(const struct task_counts_cpu *state, const __u32 *of_reading)
+{
+	return least_of(of_reading) - least_of(of_reading) * state->usual_cost_ns / (least_of(state->reading_ns) + 1);
+}
+
+/* Noise may make the change negative, which the sums even out. */
 __attribute__((noinline)) int correct_counter(__u64 counter)
 {
 	struct task_counts_cpu *state = this_cpu();
 
 	if (config.max_overhead && state && counter < TASK_COUNTS_COUNTERS_MAX && was_on(state, counter))
-		state->change[counter] -= least_of(state->reading_counts[counter]);
+		state->change[counter] -= excess_of_sample(state, state->reading_counts[counter]);
 	return 0;
 }
 
-__attribute__((noinline)) int correct_sample(void)
+/* Short time slices bear the cost of the samples among them, which comes to the bound. */
+__attribute__((noinline)) int correct_sample(__u64 now)
 {
-	for (__u64 i = 0; config.max_overhead && i < config.n_counters && i < TASK_COUNTS_COUNTERS_MAX; i++)
+	struct task_counts_cpu *state = this_cpu();
+
+	if (!config.max_overhead || !state)
+		return 0;
+
+	__u64 ns = now - state->sampled_since, own_ns = ns - smaller(least_of(state->reading_ns), ns);
+
+	state->usual_cost_ns = state->overhead.skipping_ns + (own_ns < LONG_TIMESLICE_NS ? allowance_in(own_ns) : 0);
+	for (__u64 i = 0; i < config.n_counters && i < TASK_COUNTS_COUNTERS_MAX; i++)
 		correct_counter(i);
 	return 0;
 }

@@ -29,10 +29,6 @@ __attribute__((noinline)) int flush(__u64 order)
 
 	if (!state)
 		return 0;
-	if (order >= TASK_COUNTS_WAITS_SIDE_0) {
-		flush_waits(state, order - TASK_COUNTS_WAITS_SIDE_0);
-		return 0;
-	}
 	if (state->busy)
 		return TASK_COUNTS_AGAIN;
 	/* A task that is running when the groups open has lost its time slice so far, which the old epoch shows. */
@@ -58,19 +54,27 @@ __attribute__((noinline)) int flush(__u64 order)
 		state->samples = 0;
 	} else if (order != TASK_COUNTS_SPLIT) {
 		state->side = order - TASK_COUNTS_SIDE_0;
-		flush_waits(state, state->side);
 	}
 	state->overhead.has_followed = 0;
 	settle_overhead(now, 0);
 	return 0;
 }
 
+static __always_inline int obey(__u64 order, int with_waits)
+{
+	int status = order < TASK_COUNTS_WAITS_SIDE_0 ? flush(order) : 0;
+
+	if (status || order == TASK_COUNTS_RESTART || order == TASK_COUNTS_SPLIT)
+		return status;
+	begin_reading(order == TASK_COUNTS_SIDE_1 || order == TASK_COUNTS_WAITS_SIDE_1);
+	return with_waits ? flush_waits() : 0;
+}
+
 /*
  * Arguments: preempt, prev, next. The loader runs it too, on each CPU, with the order of a flush in place of the first.
  * A program of its own would double the verifier's work.
  */
-SEC("raw_tp/sched_switch")
-int on_switch(struct bpf_raw_tracepoint_args *context)
+static __always_inline int switch_tasks(struct bpf_raw_tracepoint_args *context, int with_waits)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
@@ -81,7 +85,7 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
 	if (!state->idle && !bpf_get_current_pid_tgid())
 		state->idle = bpf_get_current_task();
 	if (order >= TASK_COUNTS_SIDE_0)
-		return flush(order);
+		return obey(order, with_waits);
 	state->busy = 0;
 
 	__u64 now = 0;
@@ -105,7 +109,7 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
 		state->watching = state->is_read = state->level = state->recent = 0;
 	}
 	barrier();
-	if (config.follows_waits)
+	if (with_waits)
 		switch_waits(state, task, next, order == 1, now);
 	/* Between tasks that are outside the scope it has returned all but at once. */
 	if (!now)
@@ -118,6 +122,19 @@ int on_switch(struct bpf_raw_tracepoint_args *context)
 	add_cost(state, now, 0, cost_of_beginning(state));
 	begin_sample();
 	return 0;
+}
+
+/* Only one of the two is loaded. The time to load a program grows with its size, dead code and all. */
+SEC("raw_tp/sched_switch")
+int on_switch(struct bpf_raw_tracepoint_args *context)
+{
+	return switch_tasks(context, 0);
+}
+
+SEC("raw_tp/sched_switch")
+int on_switch_waits(struct bpf_raw_tracepoint_args *context)
+{
+	return switch_tasks(context, 1);
 }
 
 /* Runs in the task that has just come on, so its time slice starts in the right place even if on_switch missed it. */

@@ -27,6 +27,7 @@ struct task_counts_config {
 	__u32 command; /* this process joins when it execs */
 	__u32 by_user, uid;
 	__u32 by_cgroup;
+	__u32 admits_some;       /* by either */
 	__u32 misses_timeslices; /* of tasks in the scope, so that their entries do not have all that their fields have
 	                            been */
 	__u32 max_overhead;      /* 0: no bound */
@@ -126,7 +127,7 @@ struct task_overhead {
 	__u64 timed_ns;     /* the last of those */
 	__u32 untimed;      /* runs until the next */
 	__u32 has_followed; /* this run has done work that sampling could spare */
-	__u64 fixed_ns;     /* of the runs that did none, since paid_at */
+	__u64 skipping_ns;  /* what a switch takes that has none, on average */
 	__u64 paid_at;
 	__s64 debt_ns;     /* past the bound */
 	__u64 spacing_ns;  /* a task is followed once in so long; 0: always */
@@ -190,6 +191,8 @@ struct task_counts_cpu {
 	__u32 worked;      /* a task in the scope has run since the loader cleared this */
 	__u64 lost_children;
 	__u64 since, sampled_since, flushed_at;
+	__u64 read_ns;       /* of the time slice that is ending */
+	__u64 usual_cost_ns; /* of one like it, if it is a sample */
 	__u64 last[TASK_COUNTS_COUNTERS_MAX], change[TASK_COUNTS_COUNTERS_MAX], flushed[TASK_COUNTS_COUNTERS_MAX];
 	/* What one reading takes, and adds to each counter: as last measured, and the time before. */
 	__u32 samples, reading_ns[2], reading_counts[TASK_COUNTS_COUNTERS_MAX][2];

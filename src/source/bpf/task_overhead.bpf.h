@@ -5,6 +5,7 @@
  * Each CPU may spend the bound's share of the time that passes, and save up half a second's worth. While it is in debt,
  * a task is followed about once in `spacing_ns`, which doubles with each step of the debt. So the spacing settles where
  * the cost is the bound, and a task that switches less often than that is still followed all the time.
+ * What a switch costs that is skipped cannot be lessened, and is not held against the bound.
  */
 #pragma once
 
@@ -56,7 +57,6 @@ static __always_inline int is_past_bound(const struct task_counts_cpu *state)
 	return state->overhead.spacing_ns != 0;
 }
 
-/* Sampling cannot lessen the fixed cost, so that takes half of the allowance at most. */
 __attribute__((noinline)) int settle_overhead(__u64 now, __u64 followed_ns)
 {
 	struct task_counts_cpu *state = this_cpu();
@@ -66,11 +66,10 @@ __attribute__((noinline)) int settle_overhead(__u64 now, __u64 followed_ns)
 
 	struct task_overhead *overhead = &state->overhead;
 	__u64 allowed_ns = allowance_in(smaller(now - overhead->paid_at, DEBT_STEPS_MAX * 2ULL * DEBT_STEP_NS));
-	__u64 fixed_ns = smaller(overhead->fixed_ns, allowed_ns / 2), step_ns = allowance_in(DEBT_STEP_NS);
-	__s64 debt_ns = overhead->debt_ns + followed_ns + fixed_ns - allowed_ns, least = -allowance_in(SAVINGS_NS);
+	__u64 step_ns = allowance_in(DEBT_STEP_NS);
+	__s64 debt_ns = overhead->debt_ns + followed_ns - allowed_ns, least = -allowance_in(SAVINGS_NS);
 
 	overhead->paid_at = now;
-	overhead->fixed_ns = smaller(overhead->fixed_ns - fixed_ns, step_ns);
 	if (debt_ns <= 0) {
 		overhead->debt_ns = debt_ns < least ? least : debt_ns;
 		overhead->spacing_ns = overhead->least_level = 0;
@@ -116,7 +115,8 @@ __attribute__((noinline)) int add_timed_run(__u64 began, __u64 still_ns)
 	if (!overhead->has_followed || !overhead->spacing_ns)
 		ns = cost_of_runs(overhead, ns);
 	overhead->ns += ns;
-	overhead->fixed_ns += overhead->has_followed ? 0 : ns;
+	if (!overhead->has_followed)
+		overhead->skipping_ns = (ns / TASK_COUNTS_TIMED_EVERY + 7 * overhead->skipping_ns) / 8;
 	return settle_overhead(now, overhead->has_followed ? ns : 0);
 }
 

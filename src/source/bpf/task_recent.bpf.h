@@ -8,6 +8,8 @@
 #include "source/bpf/task_counters.bpf.h"
 #include "source/bpf/task_sampling.bpf.h"
 
+#define SETTLED_AT_ONCE 32
+
 /* A task has one of two neighbouring places among its CPU's. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -65,9 +67,8 @@ __attribute__((noinline)) int settle_recent(__u32 place, int leaves_list)
 	if (!entry)
 		return 0;
 
-	void *table = entry->side ? (void *)&sums_1 : (void *)&sums_0;
 	struct task_counts_sum *sum =
-		entry->time_slices && entry->owed ? bpf_map_lookup_elem(table, &entry->key) : NULL;
+		entry->time_slices && entry->owed ? bpf_map_lookup_elem(sums_of(entry->side), &entry->key) : NULL;
 
 	if (n > TASK_COUNTS_RECENT_COUNTERS)
 		n = 0;
@@ -88,13 +89,21 @@ __attribute__((noinline)) int settle_recent(__u32 place, int leaves_list)
 	return entry->next;
 }
 
+/* A loop within a loop, since the verifier walks each turn of a function's own. */
+__attribute__((noinline)) int settle_some_recent(__u32 listed)
+{
+	for (int i = 0; i < SETTLED_AT_ONCE && listed; i++)
+		listed = settle_recent(listed - 1, 1);
+	return listed;
+}
+
 /* Before the table or the epoch changes. */
 static __always_inline void settle_all_recent(struct task_counts_cpu *state)
 {
-	__u32 places = config.recent_per_cpu, listed = state->listed;
+	__u32 turns = config.recent_per_cpu / SETTLED_AT_ONCE, listed = state->listed;
 
-	for (__u32 i = 0; i < places && listed; i++)
-		listed = settle_recent(listed - 1, 1);
+	for (__u32 i = 0; i < turns && listed; i++)
+		listed = settle_some_recent(listed);
 	state->listed = 0;
 }
 

@@ -28,20 +28,30 @@ static __always_inline __u32 interval_under_way(const struct task_counts_cpu *st
 	return all ? 1 + all->intervals + ((all->intervals ^ state->side) & 1) : 0;
 }
 
-static __always_inline struct task_counts_sum *add_sum(void *table, struct task_counts_cpu *state)
+static __always_inline void *sums_of(__u32 side)
 {
-	const struct task_counts_key *key = &state->key;
-	__u64 task = bpf_get_current_task();
-	struct task_counts_cpu *zeros = after_last_cpu();
-	struct task_counts_task *known = bpf_map_lookup_elem(&tasks, &task);
-	struct task_counts_sum *sum;
+	return side ? (void *)&sums_1 : (void *)&sums_0;
+}
 
-	if (!zeros)
-		return NULL;
+/* For the state's key, which is the running task's. Returns whether there was room. */
+__attribute__((noinline)) int add_sum(void)
+{
+	__u64 task = bpf_get_current_task();
+	struct task_counts_cpu *state = this_cpu(), *zeros = after_last_cpu();
+
+	if (!state || !zeros)
+		return 0;
 	if (--state->room <= 0)
 		state->subinterval = 0;
+
+	const struct task_counts_key *key = &state->key;
+	void *table = sums_of(state->key_side);
+
 	bpf_map_update_elem(table, key, &zeros->overflow[0], BPF_NOEXIST);
-	sum = bpf_map_lookup_elem(table, key);
+
+	struct task_counts_sum *sum = bpf_map_lookup_elem(table, key);
+	struct task_counts_task *known = bpf_map_lookup_elem(&tasks, &task);
+
 	if (sum && known) {
 		sum->ppid = known->ppid;
 		sum->pid_start = process_start(key->pid, known);
@@ -50,7 +60,7 @@ static __always_inline struct task_counts_sum *add_sum(void *table, struct task_
 		if (known->left_unreported_in == known->ran_in)
 			sum->cut |= TASK_COUNTS_UNREPORTED;
 	}
-	return sum;
+	return sum != NULL;
 }
 
 static __always_inline struct task_counts_sum *overflow_sum(struct task_counts_cpu *state)
@@ -61,15 +71,16 @@ static __always_inline struct task_counts_sum *overflow_sum(struct task_counts_c
 /* For the state's key, which is the running task's. NULL where there is no room. */
 static __always_inline struct task_counts_sum *find_sum(struct task_counts_cpu *state)
 {
-	struct task_counts_sum *sum;
-
 	state->key_side = *(volatile __u32 *)&state->side;
-	if (state->key_side)
-		sum = bpf_map_lookup_elem(&sums_1, &state->key) ?: add_sum(&sums_1, state);
-	else
-		sum = bpf_map_lookup_elem(&sums_0, &state->key) ?: add_sum(&sums_0, state);
-	if (!sum)
-		return NULL;
+
+	struct task_counts_sum *sum = bpf_map_lookup_elem(sums_of(state->key_side), &state->key);
+
+	return sum || !add_sum() ? sum : bpf_map_lookup_elem(sums_of(state->key_side), &state->key);
+}
+
+/* With the running task's name and user. */
+static __always_inline void describe_sum(struct task_counts_sum *sum)
+{
 	/* Only the screen and recordings have users. */
 	if (config.offsets.effective_uid && sum->effective_user && sum->uid != (__u32)bpf_get_current_uid_gid()) {
 		sum->changed_user = 1;
@@ -86,7 +97,6 @@ static __always_inline struct task_counts_sum *find_sum(struct task_counts_cpu *
 			sum->flags = read_word(bpf_get_current_task() + config.offsets.flags);
 		bpf_get_current_comm(sum->name, sizeof(sum->name));
 	}
-	return sum;
 }
 
 /* Some kernels do not report every switch. Then the time since the last reading is more than one task's. */

@@ -5,7 +5,7 @@
 #include "source/bpf/task_recent.bpf.h"
 
 /* A sample is in a sum of its stratum's, and once more in one of a random subinterval, from which the error comes. */
-__attribute__((noinline)) int add_to_subinterval(__u64 read_ns)
+__attribute__((noinline)) int add_to_subinterval(void)
 {
 	struct task_counts_cpu *state = this_cpu();
 
@@ -17,7 +17,7 @@ __attribute__((noinline)) int add_to_subinterval(__u64 read_ns)
 
 	state->key.subinterval = 0;
 	if (sum)
-		add_counts(state, sum, read_ns);
+		add_counts(state, sum, state->read_ns);
 	return 0;
 }
 
@@ -33,7 +33,9 @@ __attribute__((noinline)) int add_timeslice(__u64 now)
 	__u64 ns = now - state->since, read_ns = ns;
 	int is_whole = sum != NULL;
 
-	if (!sum) {
+	if (sum) {
+		describe_sum(sum);
+	} else {
 		state->cut |= state->key.in_top ? 0 : TASK_COUNTS_MOVED;
 		sum = overflow_sum(state);
 	}
@@ -46,7 +48,7 @@ __attribute__((noinline)) int add_timeslice(__u64 now)
 	sum->ns += ns;
 	sum->named_at = now;
 	if (config.max_overhead && state->level) {
-		read_ns = now - state->sampled_since - least_of(state->reading_ns);
+		read_ns = now - state->sampled_since - excess_of_sample(state, state->reading_ns);
 
 		__s64 length = (__s64)read_ns >> TASK_COUNTS_SQUARE_SHIFT;
 
@@ -54,16 +56,21 @@ __attribute__((noinline)) int add_timeslice(__u64 now)
 		sum->samples += state->is_read;
 		sum->squares += state->is_read * length * length;
 	}
-	if (!state->is_read)
-		return is_whole;
-	add_counts(state, sum, read_ns);
-	if (config.max_overhead && state->level && is_whole && !state->cut)
-		add_to_subinterval(read_ns);
+	if (state->is_read)
+		add_counts(state, sum, read_ns);
+	state->read_ns = read_ns;
 	return is_whole;
 }
 
-/* Gives the running task what was counted since it came on. If its time slice is read, the reading has been taken. */
-__attribute__((noinline)) int end_timeslice(__u64 now, int moves_itself)
+/* A sample is judged as it would have been without its readings. */
+static __always_inline int is_long(const struct task_counts_cpu *state, __u64 now)
+{
+	return now >=
+	       LONG_TIMESLICE_NS + (state->is_read ? state->sampled_since + least_of(state->reading_ns) : state->since);
+}
+
+/* Of the time slice that is ending; and whether that is owed, and cut. Returns false if it was not watched. */
+__attribute__((noinline)) int find_key(__u64 now, int moves_itself)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 	__u64 ids = bpf_get_current_pid_tgid(), task = bpf_get_current_task();
@@ -79,26 +86,43 @@ __attribute__((noinline)) int end_timeslice(__u64 now, int moves_itself)
 	state->changes = count_changes(state, task);
 	begin_key(state, cpu, ids, task);
 	if (config.max_overhead && state->level) {
-		state->key.stratum = state->level | (now - state->since >= LONG_TIMESLICE_NS ? TASK_COUNTS_LONG : 0);
+		state->key.stratum = state->level | (is_long(state, now) ? TASK_COUNTS_LONG : 0);
 		state->key.subinterval = 0;
-		if (state->is_read)
-			correct_sample();
 	}
 	state->owed = is_candidate(ids, task);
 	if (state->owed && config.follows_cgroups && ids) {
 		find_cgroup(state, task, bpf_map_lookup_elem(&tasks, &task), moves_itself);
 		state->owed = may_be_in_top(state);
 	}
-	/* Read back from the map, these are unknown to the verifier, and all its paths so far become one. */
-	barrier();
+	return 1;
+}
 
-	/* A narrow scope has its verdicts for the tasks outside it. */
-	int is_valid = state->owed ? add_timeslice(now) : !config.narrow;
+/*
+ * Gives the running task what was counted since it came on. If its time slice is read, the reading has been taken. The
+ * steps are called from here and not from each other, since their stacks would add up to more than is allowed.
+ */
+__attribute__((noinline)) int end_timeslice(__u64 now, int moves_itself)
+{
+	struct task_counts_cpu *state = this_cpu();
 
-	if (config.follows_cgroups && state->owed && ids && !state->key.cgroup)
-		is_valid = 0;
-	keep_recent(now, is_valid && !state->cut && !moves_itself);
-	return 0;
+	if (!state || !find_key(now, moves_itself))
+		return 0;
+
+	int is_sample = config.max_overhead && state->level && state->is_read;
+
+	if (!state->owed) {
+		/* A narrow scope has its verdicts for the tasks outside it. */
+		return keep_recent(now, !config.narrow && !state->cut && !moves_itself);
+	}
+	if (is_sample)
+		correct_sample(now);
+
+	int is_whole = add_timeslice(now) && !state->cut;
+
+	if (is_whole && is_sample)
+		add_to_subinterval();
+	return keep_recent(now, is_whole && !moves_itself &&
+	                                (state->key.cgroup || !state->key.tid || !config.follows_cgroups));
 }
 
 /* One that is read, of the running task. The reading has been taken. */

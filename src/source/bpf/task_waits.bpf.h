@@ -43,7 +43,9 @@ static __always_inline void place_waits(struct task_waits *known)
 	__u32 was_placed = known->moves, admitted;
 	__u64 cgroup = known->cgroup;
 
-	if (known->moves != (__u32)moves) {
+	if (was_placed == (__u32)moves && !config.admits_some)
+		return;
+	if (was_placed != (__u32)moves) {
 		known->moves = moves;
 		known->cgroup = config.follows_cgroups ? bpf_get_current_cgroup_id() : 0;
 	}
@@ -54,15 +56,39 @@ static __always_inline void place_waits(struct task_waits *known)
 	known->admitted = admitted;
 }
 
-static __always_inline void end_waits(struct task_counts_cpu *all, struct task_waits *known, __u64 task, __u64 now)
+/* For the running task, whose state was `was`. */
+__attribute__((noinline)) int end_waits(__u32 was, __u64 now)
 {
+	__u64 task = bpf_get_current_task();
+	struct task_counts_cpu *all = after_last_cpu();
+	struct task_waits *known = bpf_map_lookup_elem(&waits, &task);
+
+	if (!all || !known)
+		return 0;
+
 	struct task_waits_key key = { task, known->first_at };
 
+	change_state(all, known, now, was, TASK_WAITS_DEAD);
 	if (config.follows_syscalls && known->call >= 0)
 		end_call(task, known->call, now);
 	if (bpf_map_update_elem(&exits, &key, known, BPF_ANY))
 		__sync_fetch_and_add(&all->waits.lost_exits, 1);
 	bpf_map_delete_elem(&waits, &task);
+	return 0;
+}
+
+__attribute__((noinline)) int meet_at_switch(__u64 task, __u64 now, __u32 state)
+{
+	struct task_counts_cpu *all = after_last_cpu();
+
+	return config.follows_waits && all && meet(all, task, now, state);
+}
+
+static __always_inline struct task_waits *find_or_meet(__u64 task, __u64 now, __u32 state)
+{
+	struct task_waits *known = bpf_map_lookup_elem(&waits, &task);
+
+	return known || !meet_at_switch(task, now, state) ? known : bpf_map_lookup_elem(&waits, &task);
 }
 
 static __always_inline __u32 reason_for(__u32 state)
@@ -71,24 +97,18 @@ static __always_inline __u32 reason_for(__u32 state)
 }
 
 /* For the running task. With no `next`, it goes on running. */
-__attribute__((noinline)) int leave_cpu(__u64 next, int preempted, __u64 now)
+static __always_inline void leave_cpu(struct task_counts_cpu *own, struct task_counts_cpu *all, __u64 task, __u64 next,
+                                      int preempted, __u64 now)
 {
-	__u32 cpu = bpf_get_smp_processor_id();
-	__u64 task = bpf_get_current_task();
-	struct task_counts_cpu *own = bpf_map_lookup_elem(&cpus, &cpu), *all = after_last_cpu();
-
-	if (!config.follows_waits || !own || !all)
-		return 0;
-
-	struct task_waits *known = bpf_map_lookup_elem(&waits, &task) ?: meet(all, task, now, WAIT_RUNNING);
+	struct task_waits *known = find_or_meet(task, now, WAIT_RUNNING);
 
 	if (!known)
-		return 0;
+		return;
 
 	int was_unfollowed = state_of(known) == WAIT_UNFOLLOWED && samples_waits();
 
 	if (was_unfollowed)
-		end_stretch(all, known, stop_skipping(task), now);
+		end_stretch(now);
 	own->overhead.has_followed = 1;
 
 	__u32 was = state_of(known) == WAIT_RUNNING ? WAIT_RUNNING : WAIT_UNREPORTED;
@@ -100,40 +120,30 @@ __attribute__((noinline)) int leave_cpu(__u64 next, int preempted, __u64 now)
 	if (own->may_have_skipped)
 		note_skipped_calls(known, now);
 	if (state & TASK_DEAD) {
-		change_state(all, known, now, was, TASK_WAITS_DEAD);
-		end_waits(all, known, task, now);
-		return 0;
+		end_waits(was, now);
+		return;
 	}
-	known->tid = bpf_get_current_pid_tgid();
-	if ((is_past_bound(own) || known->sampling.to_skip) && samples_waits() && next && !was_unfollowed &&
-	    plan_stretch(own, &known->sampling, task, now)) {
-		begin_stretch(all, known, was, now);
-		return 0;
-	}
+	known->tid = OWN_FIELD(__u32, config.offsets.tid);
+	if ((is_past_bound(own) || known->sampling.to_skip) && next && !was_unfollowed && begin_stretch(was, now))
+		return;
 
 	__u32 runnable = next ? WAIT_RUNQUEUE : WAIT_RUNNING;
 
 	change_state(all, known, now, was, state ? reason_for(state) : runnable);
 	if (next && !state && all->waits.wants_breakdown)
 		add_part(task, TASK_WAITS_PREEMPTOR, next, 1, 0);
-	return 0;
 }
 
 /* The task before had the CPU for `held_ns`. */
-__attribute__((noinline)) int take_cpu(__u64 task, __u64 before, __u64 held_ns, __u64 now)
+static __always_inline void take_cpu(struct task_counts_cpu *all, __u64 task, __u64 before, __u64 held_ns, __u64 now)
 {
-	struct task_counts_cpu *all = after_last_cpu();
-
-	if (!config.follows_waits || !all)
-		return 0;
-
-	struct task_waits *known = bpf_map_lookup_elem(&waits, &task) ?: meet(all, task, now, WAIT_RUNQUEUE);
+	struct task_waits *known = find_or_meet(task, now, WAIT_RUNQUEUE);
 
 	if (!known || state_of(known) == WAIT_UNFOLLOWED)
-		return 0;
+		return;
 	if (state_of(known) != WAIT_RUNQUEUE) {
 		change_state(all, known, now, WAIT_UNREPORTED, WAIT_RUNNING);
-		return 0;
+		return;
 	}
 
 	__u64 ns = time_in_state(known, now), reading = all->waits.reading, side = reading & 1;
@@ -143,18 +153,10 @@ __attribute__((noinline)) int take_cpu(__u64 task, __u64 before, __u64 held_ns, 
 		known->longest[side] = ns;
 	known->longest_reading[side] = reading;
 	if (!all->waits.wants_breakdown || !ns)
-		return 0;
+		return;
 	add_part(task, TASK_WAITS_RUNQUEUE, 0, 1, ns);
 	if (before)
 		add_part(task, TASK_WAITS_PREEMPTOR, before, 0, smaller(ns, held_ns));
-	return 0;
-}
-
-static __always_inline int wants_breakdown(void)
-{
-	struct task_counts_cpu *all = after_last_cpu();
-
-	return all && all->waits.wants_breakdown;
 }
 
 /* For leave_cpu. */
@@ -170,44 +172,60 @@ static __always_inline void switch_waits(struct task_counts_cpu *state, __u64 ta
 {
 	if (config.follows_syscalls)
 		note_passage_and_pins(state, task, next);
-	if (!now && (!state->counted || wants_breakdown()))
-		now = bpf_ktime_get_ns();
-	if (may_be_followed(state, task) && !(is_past_bound(state) && skips_next_wait(task)))
-		leave_cpu(next, preempted, now ?: bpf_ktime_get_ns());
-	barrier();
-	if (may_be_followed(state, next) && !find_skipping(next)) {
-		state->overhead.has_followed = 1;
-		take_cpu(next, task == state->idle ? 0 : task, now - state->switched_at, now ?: bpf_ktime_get_ns());
-	}
-	state->switched_at = now;
-}
 
-/* At a reading, on each CPU. The first ends the interval for all. */
-static __always_inline void flush_waits(struct task_counts_cpu *state, __u64 side)
-{
 	struct task_counts_cpu *all = after_last_cpu();
-	__u64 task = bpf_get_current_task(), now = bpf_ktime_get_ns();
 
 	if (!all)
 		return;
+	if (may_be_followed(state, task) && !(is_past_bound(state) && skips_next_wait(task)))
+		leave_cpu(state, all, task, next, preempted, now = now ?: bpf_ktime_get_ns());
+	barrier();
+	if (may_be_followed(state, next) && !find_skipping(next)) {
+		now = now ?: bpf_ktime_get_ns();
+		state->overhead.has_followed = 1;
+		take_cpu(all, next, task == state->idle ? 0 : task, now - state->switched_at, now);
+	}
+	if (all->waits.wants_breakdown)
+		state->switched_at = now ?: bpf_ktime_get_ns();
+}
 
+/* The first CPU that is flushed ends the interval for all waits. */
+__attribute__((noinline)) int begin_reading(__u32 side)
+{
+	struct task_counts_cpu *all = after_last_cpu();
+
+	if (!all || (all->waits.reading & 1) == side)
+		return 0;
+	readings++;
+	all->waits.moves = moves;
+	all->waits.reading = (bpf_ktime_get_ns() & ~1ULL) | side;
+	return 0;
+}
+
+/* After that, on each CPU. */
+__attribute__((noinline)) int flush_waits(void)
+{
+	struct task_counts_cpu *state = this_cpu(), *all = after_last_cpu();
+	__u64 task = bpf_get_current_task();
+
+	if (!state || !all)
+		return 0;
 	if (config.follows_syscalls)
 		note_passage_and_pins(state, task, 0);
-	if ((all->waits.reading & 1) != side) {
-		readings++;
-		all->waits.moves = moves;
-		all->waits.reading = (now & ~1ULL) | side;
-	}
-	if (config.follows_waits && may_be_followed(state, task))
-		leave_cpu(0, 0, now);
+	if (may_be_followed(state, task))
+		leave_cpu(state, all, task, 0, 0, bpf_ktime_get_ns());
+	state->overhead.has_followed = 0;
+	return 0;
 }
 
 /* Runs in the task that has just come on, for the kernels that do not report every switch. */
 static __always_inline void note_arrival(struct task_counts_cpu *state, __u64 task, __u64 now)
 {
+	struct task_counts_cpu *all = after_last_cpu();
+
 	note_pinned_arrival(state, task);
-	if (config.follows_waits && may_be_followed(state, task))
-		take_cpu(task, 0, 0, now);
+	if (config.follows_waits && all && may_be_followed(state, task))
+		take_cpu(all, task, 0, 0, now);
 }
 
 /* Argument: the task. It may not have left its CPU yet, or may have been preempted on its way to sleep. */

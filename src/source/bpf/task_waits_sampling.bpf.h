@@ -12,6 +12,7 @@
 
 #define TASK_DEAD 0x80
 #define WAITS_COUNTED_LEAST 16
+#define WAITS_SPACING 4 /* times that of the counters, since only the reasons rest on the samples */
 #define SKIPPED_MOST 65536
 
 /* A stretch ends after a reading, so that each interval has samples of its own. */
@@ -85,9 +86,16 @@ static __always_inline __u32 stop_skipping(__u64 task)
 }
 
 /* For the running task, whose state is WAIT_UNFOLLOWED. */
-static __always_inline void end_stretch(const struct task_counts_cpu *all, struct task_waits *known, __u32 left,
-                                        __u64 now)
+__attribute__((noinline)) int end_stretch(__u64 now)
 {
+	__u64 task = bpf_get_current_task();
+	struct task_counts_cpu *all = after_last_cpu();
+	struct task_waits *known = bpf_map_lookup_elem(&waits, &task);
+
+	if (!samples_waits() || !all || !known)
+		return 0;
+
+	__u32 left = stop_skipping(task);
 	struct task_waits_sampling *sampling = &known->sampling;
 	__u64 waited_ns =
 		smaller(OWN_FIELD(__u64, config.offsets.run_delay) - known->times.run_delay, time_in_state(known, now));
@@ -99,6 +107,7 @@ static __always_inline void end_stretch(const struct task_counts_cpu *all, struc
 		sampling->doubted_ns += waited_ns;
 	sampling->weight = sampling->skipping - smaller(left, sampling->skipping) + 1;
 	sampling->counted += sampling->weight;
+	return 0;
 }
 
 /* For the running task, which is leaving its CPU after a wait that was followed. Returns whether a stretch begins. */
@@ -115,9 +124,9 @@ static __always_inline int plan_stretch(const struct task_counts_cpu *state, str
 		return 0;
 	}
 	if (++sampling->counted >= WAITS_COUNTED_LEAST) {
-		sampling->to_skip =
-			smaller(state->overhead.spacing_ns * sampling->counted / (now - sampling->counted_since + 1),
-		                SKIPPED_MOST);
+		sampling->to_skip = smaller(WAITS_SPACING * state->overhead.spacing_ns * sampling->counted /
+		                                    (now - sampling->counted_since + 1),
+		                            SKIPPED_MOST);
 		sampling->counted = 0;
 		sampling->counted_since = now;
 	}
@@ -130,13 +139,20 @@ static __always_inline int plan_stretch(const struct task_counts_cpu *state, str
 	return 1;
 }
 
-static __always_inline void begin_stretch(const struct task_counts_cpu *all, struct task_waits *known, __u32 was,
-                                          __u64 now)
+/* If one is due. `was` is the running task's state until now. */
+__attribute__((noinline)) int begin_stretch(__u32 was, __u64 now)
 {
+	__u64 task = bpf_get_current_task();
+	struct task_counts_cpu *state = this_cpu(), *all = after_last_cpu();
+	struct task_waits *known = bpf_map_lookup_elem(&waits, &task);
+
+	if (!samples_waits() || !state || !all || !known || !plan_stretch(state, &known->sampling, task, now))
+		return 0;
 	change_state(all, known, now, was, WAIT_UNFOLLOWED);
 	known->times.run_delay = OWN_FIELD(__u64, config.offsets.run_delay);
 	if (config.offsets.migrations)
 		known->sampling.migrations = OWN_FIELD(__u32, config.offsets.migrations);
+	return 1;
 }
 
 /* For a blocked wait that has ended. */

@@ -47,11 +47,12 @@ static __always_inline __u32 state_of(const struct task_waits *known)
 	return known->times.since & STATE_MASK;
 }
 
+/* 0 where another CPU's clock is ahead. */
 static __always_inline __u64 time_in_state(const struct task_waits *known, __u64 now)
 {
-	__u64 since = known->times.since >> TASK_WAITS_STATE_BITS;
+	__s64 ns = now - (known->times.since >> TASK_WAITS_STATE_BITS);
 
-	return now > since ? now - since : 0;
+	return ns & ~(ns >> 63);
 }
 
 /* Gives the time since the last change to the state `was`. */

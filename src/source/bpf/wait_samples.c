@@ -43,12 +43,15 @@ static uint64_t read_open_stretch(const struct bpf_waits *waits, struct followed
 	bool has_not_run = times->since >> TASK_WAITS_STATE_BITS <= waits->before.reading;
 	bool was_runnable = sampled->is_runnable;
 	struct proc_schedstat clocks;
-	struct proc_stat stat;
+	struct proc_stat stat = { 0 };
+	struct task_waits current;
+	bool has_ended = bpf_load_current_waits(waits->source->load, thread->key.task, &current) == 0 &&
+	                 current.times.since != times->since;
 
 	sampled->doubt_ns = pending_ns;
 	sampled->is_runnable = false;
 	if (procfs_schedstat(thread->id.pid, thread->id.tid, &clocks) < 0 ||
-	    procfs_stat(thread->id.pid, thread->id.tid, &stat) < 0)
+	    (!has_ended && procfs_stat(thread->id.pid, thread->id.tid, &stat) < 0))
 		return 0;
 
 	uint64_t waited_ns = MIN(since(clocks.wait_ns, times->run_delay), pending_ns);
@@ -58,11 +61,12 @@ static uint64_t read_open_stretch(const struct bpf_waits *waits, struct followed
 		return MIN(since(thread->shown[WAIT_RUNQUEUE], times->ns[WAIT_RUNQUEUE]) + waits->now.reading -
 		                   waits->before.reading,
 		           pending_ns);
-	sampled->doubt_ns = sampled->is_runnable ? pending_ns - waited_ns : 0;
+	sampled->doubt_ns =
+		sampled->is_runnable ? pending_ns - waited_ns : MIN(clock_now() - waits->now.reading, waited_ns);
 	return waited_ns;
 }
 
-/* Shares it out as the samples since the last reading were. What they cannot account for has no known reason. */
+/* Shares it out as the samples since the last reading were. What they cannot account for may be of any reason. */
 static void add_blocked_time(struct followed_thread *thread, const struct task_waits_sampling *now, uint64_t blocked_ns,
                              struct task_stats *stats, struct task_stats *errors)
 {
@@ -76,20 +80,22 @@ static void add_blocked_time(struct followed_thread *thread, const struct task_w
 	double samples = squares ? fmax(sum * sum / squares, 1) : 1;
 	double explained = fmin((double)blocked_ns,
 	                        sum * (1 + EXPLAINED_SIGMAS / sqrt(samples)) + (double)errors->of[MEMBER_BLOCKED_TIME]);
+	double unexplained = (double)blocked_ns - explained;
 	uint64_t left_ns = blocked_ns;
 
-	for (enum wait_state reason = 0; sum > 0 && reason < WAIT_RUNQUEUE; reason++) {
-		double share = (double)(now->weighted_ns[reason] - before->weighted_ns[reason]) / sum;
+	for (enum wait_state reason = 0; reason < WAIT_RUNQUEUE; reason++) {
+		double share = sum > 0 ? (double)(now->weighted_ns[reason] - before->weighted_ns[reason]) / sum : 0;
+		double error = grain_error_of_proportion(share, samples) * explained + unexplained +
+		               share * (double)errors->of[MEMBER_BLOCKED_TIME];
 		uint64_t ns = MIN((uint64_t)ceil(share * explained), left_ns);
 
 		task_stats_add_wait(stats, reason, ns);
 		left_ns -= ns;
 		for (enum member_kind kind = 0; kind < MEMBER_KINDS; kind++)
 			if (member_kinds[kind].wait == reason)
-				errors->of[kind] = (uint64_t)(grain_error_of_proportion(share, samples) * explained +
-				                              share * (double)errors->of[MEMBER_BLOCKED_TIME]);
+				errors->of[kind] = (uint64_t)ceil(error);
 	}
-	task_stats_add_wait(stats, WAIT_UNSURE, left_ns);
+	task_stats_add_wait(stats, WAIT_OTHER, left_ns);
 }
 
 /* Each state's time in the interval. The kernel's clock may add to the run-queue time what was blocked time till then.

@@ -375,7 +375,7 @@ static void explain_what_lacks(const struct bpf_waits *waits)
 	else if (lacking && !(lacking & ~MEMBERS_OF_KNOWN_REASONS))
 		notices_add(list, NOTICE_INFO,
 		            "the reason for some waits is not known, and they are under other: they are in io_uring, "
-		            "AIO or a 32-bit call, were not among those sampled, or began before counting did");
+		            "AIO or a 32-bit call, or began before counting did");
 }
 
 void bpf_waits_want_breakdown(struct bpf_waits *waits, bool wanted)
