@@ -33,6 +33,7 @@ struct bpf_load {
 	uint64_t top; /* the id of the scope's cgroup, as the programs have it */
 	struct task_counts_cpu *cpus;
 	size_t cpus_size;
+	struct task_waits_shared *shared;
 	char *keys, *values; /* one batch */
 };
 
@@ -107,7 +108,7 @@ uint64_t bpf_load_ticks(const struct bpf_load *load, uint64_t start)
 	return procfs_ticks(start + (uint64_t)load->boottime_offset);
 }
 
-static int map_cpus(struct bpf_load *load)
+static int map_shared(struct bpf_load *load)
 {
 	size_t size = (load->config.n_cpus + 1) * sizeof(struct task_counts_cpu);
 	void *cpus = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map_named(load, "cpus")), 0);
@@ -116,6 +117,13 @@ static int map_cpus(struct bpf_load *load)
 		return -errno;
 	load->cpus = cpus;
 	load->cpus_size = size;
+
+	void *shared = mmap(NULL, sizeof(*load->shared), PROT_READ | PROT_WRITE, MAP_SHARED,
+	                    bpf_map__fd(map_named(load, ".data.waits")), 0);
+
+	if (shared == MAP_FAILED)
+		return -errno;
+	load->shared = shared;
 	return 0;
 }
 
@@ -129,9 +137,21 @@ static int attach(struct bpf_load *load)
 	return status ?: bpf_programs_attach(load->programs, BPF_STAGE_SWITCHES);
 }
 
-static struct bpf_object *open_object(void)
+/* The smallest that has all that is asked for. These are the parts under RARE and EXTRA in the programs. */
+static const char *choose_object(const struct task_counts_config *config)
 {
-	const struct builtin *file = builtin_find("bpf/task_counts.bpf.o");
+	if (config->by_tid || config->by_user || config->by_cgroup || config->misses_timeslices ||
+	    config->follows_syscalls || config->lacks_task_btf)
+		return "bpf/task_counts.bpf.o";
+	if (config->max_overhead || config->follows_cgroups || config->reads_cpu_times || config->reads_io ||
+	    config->follows_waits || config->copies_arguments || config->offsets.credentials)
+		return "bpf/task_counts_common.bpf.o";
+	return "bpf/task_counts_only.bpf.o";
+}
+
+static struct bpf_object *open_object(const struct task_counts_config *config)
+{
+	const struct builtin *file = builtin_find(choose_object(config));
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "grouptop");
 
 	libbpf_set_print(NULL);
@@ -140,7 +160,7 @@ static struct bpf_object *open_object(void)
 
 static int load_object(struct bpf_load *load)
 {
-	load->object = open_object();
+	load->object = open_object(&load->config);
 	if (!load->object)
 		return -errno;
 
@@ -155,7 +175,7 @@ static int load_object(struct bpf_load *load)
 
 	if (status)
 		vec_free(&pids);
-	status = status ?: choose_tasks(load, pids) ?: map_cpus(load) ?: attach(load);
+	status = status ?: choose_tasks(load, pids) ?: map_shared(load) ?: attach(load);
 	load->counters = bpf_map__fd(map_named(load, "counters"));
 	load->flush =
 		bpf_program__fd(program_named(load, load->config.follows_waits ? "on_switch_waits" : "on_switch"));
@@ -173,7 +193,6 @@ static struct task_counts_config with_scope(struct task_counts_config config, co
 	config.by_user = scope->has_user;
 	config.uid = scope->user;
 	config.by_cgroup = scope->cgroup != NULL;
-	config.admits_some = config.by_user || config.by_cgroup;
 	config.misses_timeslices = scope->has_cpus || scope->has_user;
 	config.follows_cgroups |= scope->cgroup != NULL;
 	return config;
@@ -182,7 +201,7 @@ static struct task_counts_config with_scope(struct task_counts_config config, co
 struct table_memory bpf_load_memory(const struct source_setup *setup, const struct task_counts_config *config)
 {
 	struct task_counts_config whole = with_scope(*config, setup);
-	struct bpf_object *object = open_object();
+	struct bpf_object *object = open_object(&whole);
 	struct table_memory memory = { 0 };
 
 	if (object) {
@@ -370,7 +389,7 @@ unsigned bpf_load_losses(struct bpf_load *load)
 
 struct task_waits_shared *bpf_load_shared(struct bpf_load *load)
 {
-	return &load->cpus[load->config.n_cpus].waits;
+	return load->shared;
 }
 
 const struct kernel_offsets *bpf_load_offsets(const struct bpf_load *load)
@@ -395,6 +414,8 @@ void bpf_load_close(struct bpf_load *load)
 	bpf_programs_free(load->programs);
 	if (load->cpus)
 		munmap(load->cpus, load->cpus_size);
+	if (load->shared)
+		munmap(load->shared, sizeof(*load->shared));
 	bpf_object__close(load->object);
 	free(load->keys);
 	free(load->values);

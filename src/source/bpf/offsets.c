@@ -104,7 +104,7 @@ unsigned bpf_offsets_configure(struct task_counts_config *config, unsigned wante
 		with_arguments && find_pair(btf, "mm_struct", "arg_start", "arg_end", &offsets->arguments);
 	if (with_arguments && find(btf, "task_struct", "cred", &offsets->credentials))
 		find(btf, "cred", "euid", &offsets->effective_uid);
-	config->has_task_btf = kernel_is_at_least("5.11");
+	config->lacks_task_btf = !kernel_is_at_least("5.11");
 	config->reads_cpu_times = wanted & MEMBERS_OF_MODES;
 	config->reads_io = wanted & MEMBERS_OF_IO;
 	config->follows_waits = wanted & (MEMBERS_OF_WAITS | MEMBERS_OF_SYSCALLS);

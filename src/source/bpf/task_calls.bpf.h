@@ -21,7 +21,7 @@
 
 static __always_inline int counts_pinned_tasks(void)
 {
-	return config.follows_syscalls && config.offsets.migration_disabled;
+	return RARE(follows_syscalls) && config.offsets.migration_disabled;
 }
 
 /* The kernel disables the running task's migration once more, for the program that asks. */
@@ -61,9 +61,9 @@ static __always_inline void note_skipped_calls(struct task_waits *known, __u64 n
 	known->skipped_at = now;
 }
 
-static __always_inline __u64 current_reading(const struct task_counts_cpu *all)
+static __always_inline __u64 current_reading(void)
 {
-	return *(const volatile __u64 *)&all->waits.reading;
+	return *(const volatile __u64 *)&shared.reading;
 }
 
 /*
@@ -73,21 +73,21 @@ static __always_inline __u64 current_reading(const struct task_counts_cpu *all)
 static __always_inline struct task_waits_part *find_call(struct task_counts_cpu *all, __u64 *reading, __u64 task,
                                                          const struct task_waits *known, __s32 call)
 {
-	*reading = current_reading(all);
+	*reading = current_reading();
 
 	struct task_waits_part *part = find_part(all, *reading, task, known, TASK_WAITS_SYSCALL, call);
 
-	if (!config.has_copies || *reading == current_reading(all))
+	if (!config.has_copies || *reading == current_reading())
 		return part;
-	*reading = current_reading(all);
+	*reading = current_reading();
 	return find_part(all, *reading, task, known, TASK_WAITS_SYSCALL, call);
 }
 
 /* After a write to that part, which is lost if the table was emptied just before it. */
-static __always_inline void check_reading(const struct task_counts_cpu *all, struct task_waits *known, __u64 reading)
+static __always_inline void check_reading(struct task_waits *known, __u64 reading)
 {
 	barrier();
-	if (config.has_copies && reading != current_reading(all))
+	if (config.has_copies && reading != current_reading())
 		known->skipped_at = bpf_ktime_get_ns();
 }
 
@@ -97,7 +97,7 @@ __attribute__((noinline)) int end_call(__u64 task, __s32 call, __u64 now)
 	struct task_counts_cpu *all = after_last_cpu();
 	struct task_waits *known = bpf_map_lookup_elem(&waits, &task);
 
-	if (!config.follows_syscalls || !all || !known)
+	if (!RARE(follows_syscalls) || !all || !known)
 		return 0;
 
 	__u64 reading, since = known->call_since;
@@ -113,7 +113,7 @@ __attribute__((noinline)) int end_call(__u64 task, __s32 call, __u64 now)
 	known->call = TASK_WAITS_NO_CALL;
 	if (part && now > since)
 		part->ns += now - since;
-	check_reading(all, known, reading);
+	check_reading(known, reading);
 	return 0;
 }
 
@@ -132,7 +132,7 @@ static __always_inline void begin_call(struct task_waits *known, __u64 task, __s
 
 	if (part)
 		part->count++;
-	check_reading(all, known, reading);
+	check_reading(known, reading);
 }
 
 /*
@@ -222,6 +222,7 @@ static __always_inline void leave_call(struct bpf_raw_tracepoint_args *context, 
 	note_cost(state, now);
 }
 
+#ifndef COMMON_CASE
 _Static_assert(TASK_WAITS_CALL_COPIES == 4, "one line for each");
 PROGRAM(on_call, "sys_enter", enter_call, 1)
 PROGRAM(on_call_2, "sys_enter", enter_call, 2)
@@ -231,3 +232,4 @@ PROGRAM(on_return, "sys_exit", leave_call, 1)
 PROGRAM(on_return_2, "sys_exit", leave_call, 2)
 PROGRAM(on_return_3, "sys_exit", leave_call, 3)
 PROGRAM(on_return_4, "sys_exit", leave_call, 4)
+#endif

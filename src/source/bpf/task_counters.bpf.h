@@ -67,7 +67,7 @@ __attribute__((noinline)) int calibrate_counter(__u64 counter, int is_first)
 {
 	struct task_counts_cpu *state = this_cpu();
 
-	if (!config.max_overhead || !state || counter >= TASK_COUNTS_COUNTERS_MAX || !was_on(state, counter))
+	if (!EXTRA(max_overhead) || !state || counter >= TASK_COUNTS_COUNTERS_MAX || !was_on(state, counter))
 		return 0;
 
 	__u32 *measured = state->reading_counts[counter];
@@ -85,7 +85,7 @@ __attribute__((noinline)) int begin_sample(void)
 {
 	struct task_counts_cpu *state = this_cpu();
 
-	if (!config.max_overhead || !state)
+	if (!EXTRA(max_overhead) || !state)
 		return 0;
 
 	__u32 samples = state->samples++;
@@ -132,7 +132,7 @@ __attribute__((noinline)) int correct_counter(__u64 counter)
 {
 	struct task_counts_cpu *state = this_cpu();
 
-	if (config.max_overhead && state && counter < TASK_COUNTS_COUNTERS_MAX && was_on(state, counter))
+	if (EXTRA(max_overhead) && state && counter < TASK_COUNTS_COUNTERS_MAX && was_on(state, counter))
 		state->change[counter] -= excess_of_sample(state, state->reading_counts[counter]);
 	return 0;
 }
@@ -142,7 +142,7 @@ __attribute__((noinline)) int correct_sample(__u64 now)
 {
 	struct task_counts_cpu *state = this_cpu();
 
-	if (!config.max_overhead || !state)
+	if (!EXTRA(max_overhead) || !state)
 		return 0;
 
 	__u64 ns = now - state->sampled_since, own_ns = ns - smaller(least_of(state->reading_ns), ns);
@@ -164,15 +164,15 @@ static __always_inline void add_counts(const struct task_counts_cpu *state, stru
 
 static __always_inline int reads_fields(void)
 {
-	return config.reads_cpu_times || config.reads_io;
+	return EXTRA(reads_cpu_times) || EXTRA(reads_io);
 }
 
 static __always_inline void read_fields(__u64 *fields, __u64 task)
 {
-	if (config.reads_cpu_times)
+	if (EXTRA(reads_cpu_times))
 		bpf_probe_read_kernel(fields + TASK_COUNTS_UTIME, 2 * sizeof(__u64),
 		                      (const void *)(task + config.offsets.cpu_times));
-	if (config.reads_io)
+	if (EXTRA(reads_io))
 		bpf_probe_read_kernel(fields + TASK_COUNTS_READ_BYTES, 2 * sizeof(__u64),
 		                      (const void *)(task + config.offsets.io_bytes));
 }
@@ -182,7 +182,7 @@ static __always_inline __u64 sum_of_pair(__u32 offset)
 {
 	__u64 pair[2] = { 0 };
 
-	if (config.has_task_btf) {
+	if (!RARE(lacks_task_btf)) {
 		const void *self = bpf_get_current_task_btf();
 
 		return FIELD(__u64, self, offset) + FIELD(__u64, self, offset + sizeof(__u64));
@@ -193,12 +193,12 @@ static __always_inline __u64 sum_of_pair(__u32 offset)
 
 static __always_inline __u64 own_ticks(void)
 {
-	return config.reads_cpu_times ? sum_of_pair(config.offsets.cpu_times) : 0;
+	return EXTRA(reads_cpu_times) ? sum_of_pair(config.offsets.cpu_times) : 0;
 }
 
 static __always_inline __u64 own_bytes(void)
 {
-	return config.reads_io ? sum_of_pair(config.offsets.io_bytes) : 0;
+	return EXTRA(reads_io) ? sum_of_pair(config.offsets.io_bytes) : 0;
 }
 
 /*

@@ -56,7 +56,8 @@ __attribute__((noinline)) int flush(__u64 order)
 		state->side = order - TASK_COUNTS_SIDE_0;
 	}
 	state->overhead.has_followed = 0;
-	settle_overhead(now, 0);
+	if (SAMPLES)
+		settle_overhead(now, 0);
 	return 0;
 }
 
@@ -66,7 +67,8 @@ static __always_inline int obey(__u64 order, int with_waits)
 
 	if (status || order == TASK_COUNTS_RESTART || order == TASK_COUNTS_SPLIT)
 		return status;
-	begin_reading(order == TASK_COUNTS_SIDE_1 || order == TASK_COUNTS_WAITS_SIDE_1);
+	if (EXTRA(follows_waits) || RARE(by_cgroup))
+		begin_reading(order == TASK_COUNTS_SIDE_1 || order == TASK_COUNTS_WAITS_SIDE_1);
 	return with_waits ? flush_waits() : 0;
 }
 
@@ -114,7 +116,7 @@ static __always_inline int switch_tasks(struct bpf_raw_tracepoint_args *context,
 	/* Between tasks that are outside the scope it has returned all but at once. */
 	if (!now)
 		return 0;
-	if (!state->level || !state->is_read) {
+	if (!SAMPLES || !state->level || !state->is_read) {
 		add_cost(state, now, is_timed(state), 0);
 		return 0;
 	}
@@ -197,7 +199,7 @@ int on_fork(struct bpf_raw_tracepoint_args *context)
 
 		born.pid = own_pid == pid ? 0 : own_pid;
 	}
-	if (config.follows_cgroups && !bpf_map_lookup_elem(&tasks, &child))
+	if (EXTRA(follows_cgroups) && !bpf_map_lookup_elem(&tasks, &child))
 		place_running_task(&born);
 	if (slot)
 		*slot = 0;
@@ -279,7 +281,7 @@ int on_free(struct bpf_raw_tracepoint_args *context)
 	if (slot && *slot == (task | IS_FAMILY))
 		*slot = 0;
 	bpf_map_delete_elem(&tasks, &task);
-	if (config.follows_waits)
+	if (EXTRA(follows_waits))
 		bpf_map_delete_elem(&waits, &task);
 	return 0;
 }
@@ -346,7 +348,7 @@ static __always_inline void join_command(__u64 task)
 	for (int try = 0; try < JOIN_TRIES; try++)
 		if (restart_running_task())
 			break;
-	if (config.follows_cgroups)
+	if (EXTRA(follows_cgroups))
 		place_running_task(&command);
 	bpf_map_update_elem(&tasks, &task, &command, BPF_ANY);
 	all->command_has_joined = 1;
@@ -358,7 +360,7 @@ static __always_inline void note_exec(struct bpf_raw_tracepoint_args *context __
 
 	if (config.command && pid_of(bpf_get_current_pid_tgid()) == config.command)
 		join_command(task);
-	if (config.copies_arguments)
+	if (EXTRA(copies_arguments))
 		copy_arguments(task);
 }
 

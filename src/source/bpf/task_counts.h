@@ -27,12 +27,11 @@ struct task_counts_config {
 	__u32 command; /* this process joins when it execs */
 	__u32 by_user, uid;
 	__u32 by_cgroup;
-	__u32 admits_some;       /* by either */
 	__u32 misses_timeslices; /* of tasks in the scope, so that their entries do not have all that their fields have
 	                            been */
 	__u32 max_overhead;      /* 0: no bound */
 	__u32 recent_per_cpu;    /* a power of two */
-	__u32 has_task_btf;      /* the running task's members can be read with no helper */
+	__u32 lacks_task_btf;    /* the running task's members must be read with a helper */
 	__u32 has_copies;        /* the programs can be preempted: see bpf/programs.h */
 	/* These need the offsets: */
 	__u32 reads_cpu_times, reads_io, copies_arguments;
@@ -209,7 +208,6 @@ struct task_counts_cpu {
 	__u32 tops;                /* directories that have had the path of the scope's cgroup */
 	__u32 intervals;           /* that have ended on every CPU */
 	__u32 command_has_joined;
-	struct task_waits_shared waits;
 } __attribute__((aligned(64)));
 
 /* The order that a flush carries. 0 and 1 come from real switches. */

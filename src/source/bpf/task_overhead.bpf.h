@@ -48,20 +48,20 @@ static __always_inline __u64 log2_of(__u64 value)
 
 static __always_inline __u64 allowance_in(__u64 ns)
 {
-	return ns * config.max_overhead >> TASK_COUNTS_BOUND_SHIFT;
+	return ns * EXTRA(max_overhead) >> TASK_COUNTS_BOUND_SHIFT;
 }
 
 /* Whether tasks are sampled on this CPU. */
 static __always_inline int is_past_bound(const struct task_counts_cpu *state)
 {
-	return state->overhead.spacing_ns != 0;
+	return SAMPLES && state->overhead.spacing_ns;
 }
 
 __attribute__((noinline)) int settle_overhead(__u64 now, __u64 followed_ns)
 {
 	struct task_counts_cpu *state = this_cpu();
 
-	if (!config.max_overhead || !state)
+	if (!EXTRA(max_overhead) || !state)
 		return 0;
 
 	struct task_overhead *overhead = &state->overhead;
@@ -117,7 +117,7 @@ __attribute__((noinline)) int add_timed_run(__u64 began, __u64 still_ns)
 	overhead->ns += ns;
 	if (!overhead->has_followed)
 		overhead->skipping_ns = (ns / TASK_COUNTS_TIMED_EVERY + 7 * overhead->skipping_ns) / 8;
-	return settle_overhead(now, overhead->has_followed ? ns : 0);
+	return SAMPLES && settle_overhead(now, overhead->has_followed ? ns : 0);
 }
 
 /* At the end of a run, which has `still_ns` to go. Past the bound few runs follow a task, so each of those is timed. */

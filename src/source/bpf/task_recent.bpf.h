@@ -52,9 +52,9 @@ static __always_inline __u32 count_changes(const struct task_counts_cpu *state, 
 /* A number that changes with the running task's user, where that matters. */
 static __always_inline __u64 own_user(void)
 {
-	if (config.offsets.credentials)
-		return OWN_FIELD(__u64, config.offsets.credentials);
-	return config.by_user ? (__u32)bpf_get_current_uid_gid() : 0;
+	if (EXTRA(offsets.credentials))
+		return OWN_FIELD(__u64, EXTRA(offsets.credentials));
+	return RARE(by_user) ? (__u32)bpf_get_current_uid_gid() : 0;
 }
 
 /* Returns the next place in the list, as an entry has it. The sum is gone only if the CPU went offline, which marks it.
@@ -149,7 +149,7 @@ static __always_inline int add_to_recent(struct task_counts_cpu *state, __u32 cp
 		if (!may_add_counts(state, entry))
 			return 0;
 		read_into_recent(state, cpu, entry);
-	} else if (ns >= LONG_TIMESLICE_NS || (config.by_user && entry->user != own_user())) {
+	} else if (ns >= LONG_TIMESLICE_NS || (RARE(by_user) && entry->user != own_user())) {
 		return 0;
 	}
 	entry->ns += ns;
@@ -204,7 +204,7 @@ __attribute__((noinline)) int keep_recent(__u64 now, int is_valid)
 	entry->seen_at = now;
 	entry->owed = state->owed != 0;
 	entry->is_valid = is_valid != 0;
-	if (config.max_overhead && (is_past_bound(state) || entry->level))
+	if (EXTRA(max_overhead) && (is_past_bound(state) || entry->level))
 		review_level(state, entry, now);
 	return 0;
 }

@@ -10,6 +10,20 @@
 
 #define IS_FAMILY 1ULL /* in the lowest bit of a task's address */
 
+/* Parts of the config that are 0 in some of the objects: see task_counts_common.bpf.c. */
+#ifdef COMMON_CASE
+#define RARE(part) 0
+#else
+#define RARE(part) (config.part)
+#endif
+#ifdef COUNTS_ONLY
+#define EXTRA(part) 0
+#define SAMPLES 0
+#else
+#define EXTRA(part) (config.part)
+#define SAMPLES 1
+#endif
+
 /* A program. Where programs can be preempted, its copies NAME_2 and so on are loaded too: see bpf/programs.h. */
 #define PROGRAM(name, tracepoint, body, ...)                                                                           \
 	SEC("raw_tp/" tracepoint) int name(struct bpf_raw_tracepoint_args *context)                                    \
@@ -25,7 +39,7 @@
 #define OWN_FIELD(type, offset)                                                                                        \
 	({                                                                                                             \
 		type value = 0;                                                                                        \
-		if (config.has_task_btf)                                                                               \
+		if (!RARE(lacks_task_btf))                                                                             \
 			value = FIELD(type, bpf_get_current_task_btf(), offset);                                       \
 		else                                                                                                   \
 			bpf_probe_read_kernel(&value, sizeof(value),                                                   \
@@ -165,7 +179,7 @@ static __always_inline int is_in_narrow_scope(__u64 ids, __u64 task)
 		return 1;
 	}
 	/* Not kept, since an exec changes a thread's id. */
-	choice = config.by_tid ? bpf_map_lookup_elem(&chosen, &tid) : NULL;
+	choice = RARE(by_tid) ? bpf_map_lookup_elem(&chosen, &tid) : NULL;
 	if (choice && start_of(ids, known) < choice->thread_until)
 		return 1;
 	if (!config.command || pid_of(ids) != config.command)
@@ -177,14 +191,14 @@ static __always_inline int is_candidate(__u64 ids, __u64 task)
 {
 	if (config.narrow && !is_in_narrow_scope(ids, task))
 		return 0;
-	if ((config.by_user || config.by_cgroup) && !ids)
+	if ((RARE(by_user) || RARE(by_cgroup)) && !ids)
 		return 0;
-	return !config.by_user || (__u32)bpf_get_current_uid_gid() == config.uid;
+	return !RARE(by_user) || (__u32)bpf_get_current_uid_gid() == config.uid;
 }
 
 static __always_inline __u8 count_tops(void)
 {
-	struct task_counts_cpu *all = config.by_cgroup ? after_last_cpu() : NULL;
+	struct task_counts_cpu *all = RARE(by_cgroup) ? after_last_cpu() : NULL;
 
 	return all ? all->tops : 0;
 }
@@ -194,7 +208,7 @@ static __always_inline void place_running_task(struct task_counts_task *place)
 	place->cgroup = bpf_get_current_cgroup_id();
 	place->moves = moves;
 	place->tops = count_tops();
-	place->in_top = !config.by_cgroup || bpf_current_task_under_cgroup(&top_cgroup, 0) == 1;
+	place->in_top = !RARE(by_cgroup) || bpf_current_task_under_cgroup(&top_cgroup, 0) == 1;
 }
 
 /* For a task whose cgroup has changed: on_move comes only afterwards, and would have left its mark. */
@@ -240,11 +254,11 @@ static __always_inline void find_cgroup(struct task_counts_cpu *state, __u64 tas
 		/* Its detour may have led out of the scope, or into it. */
 		state->key.cgroup = 0;
 		state->key.in_top = 1;
-		state->cut |= config.by_cgroup ? TASK_COUNTS_MOVED : 0;
+		state->cut |= RARE(by_cgroup) ? TASK_COUNTS_MOVED : 0;
 	} else if (was != now.cgroup && (moves_itself || !was_never_moved(state, known)) &&
 	           (state->moves != moves || (was && is_being_moved(state, known)))) {
 		state->key.cgroup = 0;
-		if (config.by_cgroup && (!is_placed || was_in_top != now.in_top || may_have_returned(state, known))) {
+		if (RARE(by_cgroup) && (!is_placed || was_in_top != now.in_top || may_have_returned(state, known))) {
 			state->key.in_top = 1;
 			state->cut |= TASK_COUNTS_MOVED;
 		}
@@ -276,7 +290,7 @@ static __always_inline void begin_key(struct task_counts_cpu *state, __u32 cpu, 
 /* By the key's cgroup. */
 static __always_inline int may_be_in_top(const struct task_counts_cpu *state)
 {
-	if (!config.by_cgroup || state->key.in_top)
+	if (!RARE(by_cgroup) || state->key.in_top)
 		return 1;
 
 	struct task_counts_cpu *all = after_last_cpu();

@@ -82,18 +82,18 @@ static __always_inline struct task_counts_sum *find_sum(struct task_counts_cpu *
 static __always_inline void describe_sum(struct task_counts_sum *sum)
 {
 	/* Only the screen and recordings have users. */
-	if (config.offsets.effective_uid && sum->effective_user && sum->uid != (__u32)bpf_get_current_uid_gid()) {
+	if (EXTRA(offsets.effective_uid) && sum->effective_user && sum->uid != (__u32)bpf_get_current_uid_gid()) {
 		sum->changed_user = 1;
 		sum->renames = 0;
 	}
 	if (sum->renames != renames) {
 		sum->renames = renames;
 		sum->uid = bpf_get_current_uid_gid();
-		if (config.offsets.effective_uid)
+		if (EXTRA(offsets.effective_uid))
 			sum->effective_user =
-				1 + read_word(read_pointer(bpf_get_current_task() + config.offsets.credentials) +
-			                      config.offsets.effective_uid);
-		if (config.reads_cpu_times)
+				1 + read_word(read_pointer(bpf_get_current_task() + EXTRA(offsets.credentials)) +
+			                      EXTRA(offsets.effective_uid));
+		if (EXTRA(reads_cpu_times))
 			sum->flags = read_word(bpf_get_current_task() + config.offsets.flags);
 		bpf_get_current_comm(sum->name, sizeof(sum->name));
 	}
@@ -118,8 +118,8 @@ static __always_inline void note_unreported_leaving(struct task_counts_cpu *stat
 
 	if (config.narrow)
 		is_short = slot && *slot == (task | IS_FAMILY);
-	else if (known && (config.by_cgroup || config.by_user))
-		is_short = known->ran_in && (known->in_top || !config.by_cgroup);
+	else if (known && (RARE(by_cgroup) || RARE(by_user)))
+		is_short = known->ran_in && (known->in_top || !RARE(by_cgroup));
 	else if (known)
 		is_short = known->ran_in == interval;
 	if (known)

@@ -9,7 +9,7 @@ __attribute__((noinline)) int add_to_subinterval(void)
 {
 	struct task_counts_cpu *state = this_cpu();
 
-	if (!config.max_overhead || !state || state->room <= 0)
+	if (!EXTRA(max_overhead) || !state || state->room <= 0)
 		return 0;
 	state->key.subinterval = 1 + bpf_get_prandom_u32() % TASK_COUNTS_SUBINTERVALS;
 
@@ -47,7 +47,7 @@ __attribute__((noinline)) int add_timeslice(__u64 now)
 		sum = unreported_sum(state);
 	sum->ns += ns;
 	sum->named_at = now;
-	if (config.max_overhead && state->level) {
+	if (EXTRA(max_overhead) && state->level) {
 		read_ns = now - state->sampled_since - excess_of_sample(state, state->reading_ns);
 
 		__s64 length = (__s64)read_ns >> TASK_COUNTS_SQUARE_SHIFT;
@@ -85,12 +85,12 @@ __attribute__((noinline)) int find_key(__u64 now, int moves_itself)
 		return state->owed = 0;
 	state->changes = count_changes(state, task);
 	begin_key(state, cpu, ids, task);
-	if (config.max_overhead && state->level) {
+	if (EXTRA(max_overhead) && state->level) {
 		state->key.stratum = state->level | (is_long(state, now) ? TASK_COUNTS_LONG : 0);
 		state->key.subinterval = 0;
 	}
 	state->owed = is_candidate(ids, task);
-	if (state->owed && config.follows_cgroups && ids) {
+	if (state->owed && EXTRA(follows_cgroups) && ids) {
 		find_cgroup(state, task, bpf_map_lookup_elem(&tasks, &task), moves_itself);
 		state->owed = may_be_in_top(state);
 	}
@@ -108,7 +108,7 @@ __attribute__((noinline)) int end_timeslice(__u64 now, int moves_itself)
 	if (!state || !find_key(now, moves_itself))
 		return 0;
 
-	int is_sample = config.max_overhead && state->level && state->is_read;
+	int is_sample = EXTRA(max_overhead) && state->level && state->is_read;
 
 	if (!state->owed) {
 		/* A narrow scope has its verdicts for the tasks outside it. */
@@ -122,7 +122,7 @@ __attribute__((noinline)) int end_timeslice(__u64 now, int moves_itself)
 	if (is_whole && is_sample)
 		add_to_subinterval();
 	return keep_recent(now, is_whole && !moves_itself &&
-	                                (state->key.cgroup || !state->key.tid || !config.follows_cgroups));
+	                                (state->key.cgroup || !state->key.tid || !EXTRA(follows_cgroups)));
 }
 
 /* One that is read, of the running task. The reading has been taken. */
@@ -149,15 +149,15 @@ static __always_inline void start_timeslice(struct task_counts_cpu *state, __u32
 	state->watching = state->needs_flush = state->is_read = 1;
 	state->level = state->recent = 0;
 	/* In the scope of a cgroup, it may have run outside since. */
-	if (entry && entry->is_valid && (!config.by_cgroup || entry->changes == count_changes(state, task)))
+	if (entry && entry->is_valid && (!RARE(by_cgroup) || entry->changes == count_changes(state, task)))
 		state->recent = place + 1;
-	if (is_past_bound(state) && config.max_overhead)
+	if (is_past_bound(state) && EXTRA(max_overhead))
 		choose_level(state, entry, now);
 	barrier();
 	if (!state->level && !has_reading)
 		take_reading();
 	state->has_fields = 0;
-	if (state->recent && !config.misses_timeslices)
+	if (state->recent && !RARE(misses_timeslices))
 		return;
 	state->has_fields = 1;
 	if (reads_fields() && task != state->idle)

@@ -26,7 +26,7 @@ __attribute__((noinline)) int add_part(__u64 task, __u32 kind, __u64 preemptor, 
 
 	if (!all || !known)
 		return 0;
-	part = find_part(all, all->waits.reading, task, known, kind,
+	part = find_part(all, shared.reading, task, known, kind,
 	                 preemptor ? read_word(preemptor + config.offsets.tid) : bucket_of(ns));
 	if (!part)
 		return 0;
@@ -43,14 +43,14 @@ static __always_inline void place_waits(struct task_waits *known)
 	__u32 was_placed = known->moves, admitted;
 	__u64 cgroup = known->cgroup;
 
-	if (was_placed == (__u32)moves && !config.admits_some)
+	if (was_placed == (__u32)moves && !RARE(by_user) && !RARE(by_cgroup))
 		return;
 	if (was_placed != (__u32)moves) {
 		known->moves = moves;
-		known->cgroup = config.follows_cgroups ? bpf_get_current_cgroup_id() : 0;
+		known->cgroup = EXTRA(follows_cgroups) ? bpf_get_current_cgroup_id() : 0;
 	}
-	admitted = (!config.by_user || (__u32)bpf_get_current_uid_gid() == config.uid) &&
-	           (!config.by_cgroup || bpf_current_task_under_cgroup(&top_cgroup, 0) == 1);
+	admitted = (!RARE(by_user) || (__u32)bpf_get_current_uid_gid() == config.uid) &&
+	           (!RARE(by_cgroup) || bpf_current_task_under_cgroup(&top_cgroup, 0) == 1);
 	if (was_placed && (cgroup != known->cgroup || admitted != known->admitted))
 		known->changed_at = bpf_ktime_get_ns();
 	known->admitted = admitted;
@@ -60,19 +60,18 @@ static __always_inline void place_waits(struct task_waits *known)
 __attribute__((noinline)) int end_waits(__u32 was, __u64 now)
 {
 	__u64 task = bpf_get_current_task();
-	struct task_counts_cpu *all = after_last_cpu();
 	struct task_waits *known = bpf_map_lookup_elem(&waits, &task);
 
-	if (!all || !known)
+	if (!known)
 		return 0;
 
 	struct task_waits_key key = { task, known->first_at };
 
-	change_state(all, known, now, was, TASK_WAITS_DEAD);
-	if (config.follows_syscalls && known->call >= 0)
+	change_state(known, now, was, TASK_WAITS_DEAD);
+	if (RARE(follows_syscalls) && known->call >= 0)
 		end_call(task, known->call, now);
 	if (bpf_map_update_elem(&exits, &key, known, BPF_ANY))
-		__sync_fetch_and_add(&all->waits.lost_exits, 1);
+		__sync_fetch_and_add(&shared.lost_exits, 1);
 	bpf_map_delete_elem(&waits, &task);
 	return 0;
 }
@@ -81,7 +80,7 @@ __attribute__((noinline)) int meet_at_switch(__u64 task, __u64 now, __u32 state)
 {
 	struct task_counts_cpu *all = after_last_cpu();
 
-	return config.follows_waits && all && meet(all, task, now, state);
+	return EXTRA(follows_waits) && all && meet(all, task, now, state);
 }
 
 static __always_inline struct task_waits *find_or_meet(__u64 task, __u64 now, __u32 state)
@@ -97,8 +96,7 @@ static __always_inline __u32 reason_for(__u32 state)
 }
 
 /* For the running task. With no `next`, it goes on running. */
-static __always_inline void leave_cpu(struct task_counts_cpu *own, struct task_counts_cpu *all, __u64 task, __u64 next,
-                                      int preempted, __u64 now)
+static __always_inline void leave_cpu(struct task_counts_cpu *own, __u64 task, __u64 next, int preempted, __u64 now)
 {
 	struct task_waits *known = find_or_meet(task, now, WAIT_RUNNING);
 
@@ -129,30 +127,30 @@ static __always_inline void leave_cpu(struct task_counts_cpu *own, struct task_c
 
 	__u32 runnable = next ? WAIT_RUNQUEUE : WAIT_RUNNING;
 
-	change_state(all, known, now, was, state ? reason_for(state) : runnable);
-	if (next && !state && all->waits.wants_breakdown)
+	change_state(known, now, was, state ? reason_for(state) : runnable);
+	if (next && !state && shared.wants_breakdown)
 		add_part(task, TASK_WAITS_PREEMPTOR, next, 1, 0);
 }
 
 /* The task before had the CPU for `held_ns`. */
-static __always_inline void take_cpu(struct task_counts_cpu *all, __u64 task, __u64 before, __u64 held_ns, __u64 now)
+static __always_inline void take_cpu(__u64 task, __u64 before, __u64 held_ns, __u64 now)
 {
 	struct task_waits *known = find_or_meet(task, now, WAIT_RUNQUEUE);
 
 	if (!known || state_of(known) == WAIT_UNFOLLOWED)
 		return;
 	if (state_of(known) != WAIT_RUNQUEUE) {
-		change_state(all, known, now, WAIT_UNREPORTED, WAIT_RUNNING);
+		change_state(known, now, WAIT_UNREPORTED, WAIT_RUNNING);
 		return;
 	}
 
-	__u64 ns = time_in_state(known, now), reading = all->waits.reading, side = reading & 1;
+	__u64 ns = time_in_state(known, now), reading = shared.reading, side = reading & 1;
 
-	change_state(all, known, now, WAIT_RUNQUEUE, WAIT_RUNNING);
+	change_state(known, now, WAIT_RUNQUEUE, WAIT_RUNNING);
 	if (known->longest_reading[side] != (__u32)reading || known->longest[side] < ns)
 		known->longest[side] = ns;
 	known->longest_reading[side] = reading;
-	if (!all->waits.wants_breakdown || !ns)
+	if (!shared.wants_breakdown || !ns)
 		return;
 	add_part(task, TASK_WAITS_RUNQUEUE, 0, 1, ns);
 	if (before)
@@ -170,50 +168,42 @@ static __always_inline void note_passage_and_pins(struct task_counts_cpu *state,
 static __always_inline void switch_waits(struct task_counts_cpu *state, __u64 task, __u64 next, int preempted,
                                          __u64 now)
 {
-	if (config.follows_syscalls)
+	if (RARE(follows_syscalls))
 		note_passage_and_pins(state, task, next);
 
-	struct task_counts_cpu *all = after_last_cpu();
-
-	if (!all)
-		return;
 	if (may_be_followed(state, task) && !(is_past_bound(state) && skips_next_wait(task)))
-		leave_cpu(state, all, task, next, preempted, now = now ?: bpf_ktime_get_ns());
+		leave_cpu(state, task, next, preempted, now = now ?: bpf_ktime_get_ns());
 	barrier();
 	if (may_be_followed(state, next) && !find_skipping(next)) {
 		now = now ?: bpf_ktime_get_ns();
 		state->overhead.has_followed = 1;
-		take_cpu(all, next, task == state->idle ? 0 : task, now - state->switched_at, now);
+		take_cpu(next, task == state->idle ? 0 : task, now - state->switched_at, now);
 	}
-	if (all->waits.wants_breakdown)
-		state->switched_at = now ?: bpf_ktime_get_ns();
+	state->switched_at = now ?: shared.wants_breakdown ? bpf_ktime_get_ns() : 0;
 }
 
 /* The first CPU that is flushed ends the interval for all waits. */
 __attribute__((noinline)) int begin_reading(__u32 side)
 {
-	struct task_counts_cpu *all = after_last_cpu();
-
-	if (!all || (all->waits.reading & 1) == side)
+	if ((shared.reading & 1) == side)
 		return 0;
-	readings++;
-	all->waits.moves = moves;
-	all->waits.reading = (bpf_ktime_get_ns() & ~1ULL) | side;
+	shared.moves = moves;
+	shared.reading = (bpf_ktime_get_ns() & ~1ULL) | side;
 	return 0;
 }
 
 /* After that, on each CPU. */
 __attribute__((noinline)) int flush_waits(void)
 {
-	struct task_counts_cpu *state = this_cpu(), *all = after_last_cpu();
+	struct task_counts_cpu *state = this_cpu();
 	__u64 task = bpf_get_current_task();
 
-	if (!state || !all)
+	if (!state)
 		return 0;
-	if (config.follows_syscalls)
+	if (RARE(follows_syscalls))
 		note_passage_and_pins(state, task, 0);
 	if (may_be_followed(state, task))
-		leave_cpu(state, all, task, 0, 0, bpf_ktime_get_ns());
+		leave_cpu(state, task, 0, 0, bpf_ktime_get_ns());
 	state->overhead.has_followed = 0;
 	return 0;
 }
@@ -221,11 +211,9 @@ __attribute__((noinline)) int flush_waits(void)
 /* Runs in the task that has just come on, for the kernels that do not report every switch. */
 static __always_inline void note_arrival(struct task_counts_cpu *state, __u64 task, __u64 now)
 {
-	struct task_counts_cpu *all = after_last_cpu();
-
 	note_pinned_arrival(state, task);
-	if (config.follows_waits && all && may_be_followed(state, task))
-		take_cpu(all, task, 0, 0, now);
+	if (EXTRA(follows_waits) && may_be_followed(state, task))
+		take_cpu(task, 0, 0, now);
 }
 
 /* Argument: the task. It may not have left its CPU yet, or may have been preempted on its way to sleep. */
@@ -254,8 +242,8 @@ int on_wakeup(struct bpf_raw_tracepoint_args *context)
 	__u64 ns = time_in_state(known, now);
 
 	add_sampled_wait(&known->sampling, state_of(known), ns);
-	change_state(all, known, now, state_of(known), WAIT_RUNQUEUE);
-	if (all->waits.wants_breakdown && ns)
+	change_state(known, now, state_of(known), WAIT_RUNQUEUE);
+	if (shared.wants_breakdown && ns)
 		add_part(task, TASK_WAITS_BLOCKED, 0, 1, ns);
 	state->overhead.has_followed = 1;
 	add_cost(state, now, is_timed(state), 0);
@@ -269,6 +257,6 @@ static __always_inline void start_waits(__u64 task, int is_chosen, __u32 state)
 
 	stop_skipping(task);
 	/* Before the first reading, its switches may not be followed yet. */
-	if (config.follows_waits && all && all->waits.reading && is_chosen)
+	if (EXTRA(follows_waits) && all && shared.reading && is_chosen)
 		add_waits(all, task, ids_of(task), bpf_ktime_get_ns(), TASK_WAITS_BORN, state);
 }

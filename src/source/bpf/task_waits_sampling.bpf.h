@@ -15,9 +15,6 @@
 #define WAITS_SPACING 4 /* times that of the counters, since only the reasons rest on the samples */
 #define SKIPPED_MOST 65536
 
-/* A stretch ends after a reading, so that each interval has samples of its own. */
-__u32 readings = 0;
-
 /* It spares the look-up in `waits`, which has the truth: CPUs may write over each other's entries here. */
 struct skipping {
 	__u64 task;
@@ -35,7 +32,7 @@ struct {
 /* The loader gives the offset only with a bound. */
 static __always_inline int samples_waits(void)
 {
-	return config.offsets.run_delay != 0;
+	return EXTRA(offsets.run_delay) != 0;
 }
 
 static __always_inline struct skipping *places_of(__u64 task)
@@ -57,9 +54,10 @@ static __always_inline struct skipping *find_skipping(__u64 task)
 	return places[1].task == task ? &places[1] : NULL;
 }
 
+/* A stretch ends after a reading, so that each interval has samples of its own. */
 static __always_inline __u32 count_readings_and_moves(void)
 {
-	return readings + moves;
+	return shared.reading + moves;
 }
 
 /* For the running task, as it leaves a CPU that is past the bound. */
@@ -89,18 +87,17 @@ static __always_inline __u32 stop_skipping(__u64 task)
 __attribute__((noinline)) int end_stretch(__u64 now)
 {
 	__u64 task = bpf_get_current_task();
-	struct task_counts_cpu *all = after_last_cpu();
 	struct task_waits *known = bpf_map_lookup_elem(&waits, &task);
 
-	if (!samples_waits() || !all || !known)
+	if (!samples_waits() || !known)
 		return 0;
 
 	__u32 left = stop_skipping(task);
 	struct task_waits_sampling *sampling = &known->sampling;
 	__u64 waited_ns =
-		smaller(OWN_FIELD(__u64, config.offsets.run_delay) - known->times.run_delay, time_in_state(known, now));
+		smaller(OWN_FIELD(__u64, EXTRA(offsets.run_delay)) - known->times.run_delay, time_in_state(known, now));
 
-	change_state(all, known, now, WAIT_UNFOLLOWED, WAIT_RUNNING);
+	change_state(known, now, WAIT_UNFOLLOWED, WAIT_RUNNING);
 	known->times.ns[WAIT_UNFOLLOWED] -= waited_ns;
 	known->times.ns[WAIT_RUNQUEUE] += waited_ns;
 	if (config.offsets.migrations && OWN_FIELD(__u32, config.offsets.migrations) != sampling->migrations)
@@ -143,13 +140,13 @@ static __always_inline int plan_stretch(const struct task_counts_cpu *state, str
 __attribute__((noinline)) int begin_stretch(__u32 was, __u64 now)
 {
 	__u64 task = bpf_get_current_task();
-	struct task_counts_cpu *state = this_cpu(), *all = after_last_cpu();
+	struct task_counts_cpu *state = this_cpu();
 	struct task_waits *known = bpf_map_lookup_elem(&waits, &task);
 
-	if (!samples_waits() || !state || !all || !known || !plan_stretch(state, &known->sampling, task, now))
+	if (!samples_waits() || !state || !known || !plan_stretch(state, &known->sampling, task, now))
 		return 0;
-	change_state(all, known, now, was, WAIT_UNFOLLOWED);
-	known->times.run_delay = OWN_FIELD(__u64, config.offsets.run_delay);
+	change_state(known, now, was, WAIT_UNFOLLOWED);
+	known->times.run_delay = OWN_FIELD(__u64, EXTRA(offsets.run_delay));
 	if (config.offsets.migrations)
 		known->sampling.migrations = OWN_FIELD(__u32, config.offsets.migrations);
 	return 1;

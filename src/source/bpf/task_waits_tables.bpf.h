@@ -6,6 +6,8 @@
 
 #define STATE_MASK ((1 << TASK_WAITS_STATE_BITS) - 1)
 
+struct task_waits_shared shared SEC(".data.waits") = { 0 };
+
 /* The loader sets the sizes. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -56,10 +58,9 @@ static __always_inline __u64 time_in_state(const struct task_waits *known, __u64
 }
 
 /* Gives the time since the last change to the state `was`. */
-static __always_inline void change_state(const struct task_counts_cpu *all, struct task_waits *known, __u64 now,
-                                         __u64 was, __u32 state)
+static __always_inline void change_state(struct task_waits *known, __u64 now, __u64 was, __u32 state)
 {
-	__u64 ns = time_in_state(known, now), reading = all->waits.reading;
+	__u64 ns = time_in_state(known, now), reading = shared.reading;
 
 	if (known->kept_reading != reading) {
 		known->kept = known->times;
@@ -82,7 +83,7 @@ static __always_inline struct task_waits *add_waits(struct task_counts_cpu *all,
 	bpf_map_update_elem(&waits, &task, &all->overflow[0], before == TASK_WAITS_BORN ? BPF_ANY : BPF_NOEXIST);
 	known = bpf_map_lookup_elem(&waits, &task);
 	if (!known)
-		__sync_fetch_and_add(&all->waits.untracked, 1);
+		__sync_fetch_and_add(&shared.untracked, 1);
 	if (!known || known->first_at)
 		return known;
 	known->times.since = now << TASK_WAITS_STATE_BITS | state;
@@ -127,7 +128,7 @@ static __always_inline struct task_waits_part *find_part(struct task_counts_cpu 
 	bpf_map_update_elem(table, &key, &all->overflow[0], BPF_NOEXIST);
 	part = bpf_map_lookup_elem(table, &key);
 	if (!part)
-		__sync_fetch_and_add(&all->waits.lost_parts, 1);
+		__sync_fetch_and_add(&shared.lost_parts, 1);
 	return part;
 }
 
