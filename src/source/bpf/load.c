@@ -129,7 +129,14 @@ static int map_shared(struct bpf_load *load)
 
 static int attach(struct bpf_load *load)
 {
-	int status = bpf_programs_attach(load->programs, BPF_STAGE_BIRTHS);
+	load->flush =
+		bpf_program__fd(program_named(load, load->config.follows_waits ? "on_switch_waits" : "on_switch"));
+
+	int status = load->config.follows_cgroups ? bpf_map_update_elem(bpf_map__fd(map_named(load, "switch_program")),
+	                                                                &(__u32){ 0 }, &load->flush, BPF_ANY)
+	                                          : 0;
+
+	status = status ?: bpf_programs_attach(load->programs, BPF_STAGE_BIRTHS);
 
 	/* Once the run has begun, children that were born before on_fork could see them are in the scope too. */
 	if (!status && load->setup->scope->origin)
@@ -177,8 +184,6 @@ static int load_object(struct bpf_load *load)
 		vec_free(&pids);
 	status = status ?: choose_tasks(load, pids) ?: map_shared(load) ?: attach(load);
 	load->counters = bpf_map__fd(map_named(load, "counters"));
-	load->flush =
-		bpf_program__fd(program_named(load, load->config.follows_waits ? "on_switch_waits" : "on_switch"));
 	return status;
 }
 

@@ -16,7 +16,7 @@
 /* The map that holds the program's variable. */
 static int store_offsets(const struct kernel_offsets *kernel)
 {
-	const struct task_runnable_offsets offsets = { kernel->state, kernel->tid };
+	const struct task_runnable_offsets offsets = { kernel->state, kernel->pid, kernel->tid };
 	int map = bpf_map_create(BPF_MAP_TYPE_ARRAY, "offsets", sizeof(__u32), sizeof(offsets), 1, NULL);
 
 	if (map >= 0 && bpf_map_update_elem(map, &(__u32){ 0 }, &offsets, BPF_ANY) < 0)
@@ -58,9 +58,9 @@ static int load_iterator(const struct kernel_offsets *offsets)
 	return program;
 }
 
-bool bpf_list_runnable(const struct kernel_offsets *offsets, struct index *tids)
+bool bpf_list_runnable(const struct kernel_offsets *offsets, scope_threads *threads)
 {
-	pid_t batch[IDS_PER_READ];
+	struct task_runnable_ids batch[IDS_PER_READ];
 	ssize_t length;
 
 	privilege_raise();
@@ -70,8 +70,9 @@ bool bpf_list_runnable(const struct kernel_offsets *offsets, struct index *tids)
 
 	privilege_lower();
 	while ((length = read(iterator, batch, sizeof(batch))) > 0)
-		for (size_t i = 0; i < (size_t)length / sizeof(pid_t); i++)
-			index_add(tids, &batch[i], sizeof(pid_t), 0);
+		for (size_t i = 0; i < (size_t)length / sizeof(*batch); i++)
+			*vec_push(threads) =
+				(struct scope_thread){ .pid = (pid_t)batch[i].pid, .tid = (pid_t)batch[i].tid };
 	file_close(&iterator);
 	file_close(&link);
 	file_close(&program);

@@ -92,7 +92,7 @@ static __always_inline void check_reading(struct task_waits *known, __u64 readin
 }
 
 /* The loader adds the part of a call that lies before a reading. */
-__attribute__((noinline)) int end_call(__u64 task, __s32 call, __u64 now)
+GLOBAL_FUNCTION int end_call(__u64 task, __s32 call, __u64 now)
 {
 	struct task_counts_cpu *all = after_last_cpu();
 	struct task_waits *known = bpf_map_lookup_elem(&waits, &task);

@@ -33,10 +33,9 @@ static __always_inline void read_counters(struct task_counts_cpu *state, __u32 c
 
 /*
  * Leaves the change since the last reading in the state. Some kernels refuse bpf_perf_event_read_value, so running
- * time comes from a hidden clock in each group, where groups are multiplexed. This and others are functions of their
- * own so that the verifier walks each once, which is the largest part of starting.
+ * time comes from a hidden clock in each group, where groups are multiplexed.
  */
-__attribute__((noinline)) int take_reading(void)
+GLOBAL_FUNCTION int take_reading(void)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
@@ -63,7 +62,7 @@ static __always_inline int was_on(const struct task_counts_cpu *state, __u64 cou
 	return state->change[counter] || !state->clocks;
 }
 
-__attribute__((noinline)) int calibrate_counter(__u64 counter, int is_first)
+GLOBAL_FUNCTION int calibrate_counter(__u64 counter, int is_first)
 {
 	struct task_counts_cpu *state = this_cpu();
 
@@ -81,7 +80,7 @@ __attribute__((noinline)) int calibrate_counter(__u64 counter, int is_first)
  * The last step before a sampled time slice. The counters will have counted one reading beside it, which the skipped
  * ones that it stands for have not. Two readings in a row show how much that is.
  */
-__attribute__((noinline)) int begin_sample(void)
+GLOBAL_FUNCTION int begin_sample(void)
 {
 	struct task_counts_cpu *state = this_cpu();
 
@@ -128,7 +127,7 @@ static __always_inline __u64 excess_of_sample(const struct task_counts_cpu *stat
 }
 
 /* Noise may make the change negative, which the sums even out. */
-__attribute__((noinline)) int correct_counter(__u64 counter)
+GLOBAL_FUNCTION int correct_counter(__u64 counter)
 {
 	struct task_counts_cpu *state = this_cpu();
 
@@ -138,7 +137,7 @@ __attribute__((noinline)) int correct_counter(__u64 counter)
 }
 
 /* Short time slices bear the cost of the samples among them, which comes to the bound. */
-__attribute__((noinline)) int correct_sample(__u64 now)
+GLOBAL_FUNCTION int correct_sample(__u64 now)
 {
 	struct task_counts_cpu *state = this_cpu();
 

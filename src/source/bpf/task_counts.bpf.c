@@ -21,8 +21,29 @@ struct {
 	__uint(value_size, sizeof(struct task_counts_arguments));
 } arguments SEC(".maps");
 
+/* For on_move, which so need not have a copy of the code that ends a time slice. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PROG_ARRAY);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(__u32));
+} switch_program SEC(".maps");
+
+/* For a task that has moved itself to another cgroup. */
+static __always_inline int split_at_move(void)
+{
+	struct task_counts_cpu *state = this_cpu();
+	__u64 now = bpf_ktime_get_ns();
+
+	take_reading();
+	end_timeslice(now, 1);
+	if (state)
+		restart_timeslice(state, bpf_get_current_task(), now);
+	return 0;
+}
+
 /* A switch from the running task to itself, since a busy task may never switch out. */
-__attribute__((noinline)) int flush(__u64 order)
+GLOBAL_FUNCTION int flush(__u64 order)
 {
 	struct task_counts_cpu *state = this_cpu();
 	__u64 n = config.n_counters;
@@ -61,37 +82,29 @@ __attribute__((noinline)) int flush(__u64 order)
 	return 0;
 }
 
-static __always_inline int obey(__u64 order, int with_waits)
+static __always_inline int ends_interval(__u64 order)
 {
-	int status = order < TASK_COUNTS_WAITS_SIDE_0 ? flush(order) : 0;
-
-	if (status || order == TASK_COUNTS_RESTART || order == TASK_COUNTS_SPLIT)
-		return status;
-	if (EXTRA(follows_waits) || RARE(by_cgroup))
-		begin_reading(order == TASK_COUNTS_SIDE_1 || order == TASK_COUNTS_WAITS_SIDE_1);
-	return with_waits ? flush_waits() : 0;
+	return order != TASK_COUNTS_RESTART && order != TASK_COUNTS_SPLIT && order < TASK_COUNTS_ORDERS;
 }
 
-/*
- * Arguments: preempt, prev, next. The loader runs it too, on each CPU, with the order of a flush in place of the first.
- * A program of its own would double the verifier's work.
- */
-static __always_inline int switch_tasks(struct bpf_raw_tracepoint_args *context, int with_waits)
+GLOBAL_FUNCTION int obey(__u64 order)
 {
-	__u32 cpu = bpf_get_smp_processor_id();
-	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
-	__u64 order = context->args[0], task = context->args[1], next = context->args[2];
+	if (EXTRA(follows_cgroups) && order >= TASK_COUNTS_ORDERS)
+		return split_at_move();
 
-	if (!state)
-		return 0;
-	if (!state->idle && !bpf_get_current_pid_tgid())
-		state->idle = bpf_get_current_task();
-	if (order >= TASK_COUNTS_SIDE_0)
-		return obey(order, with_waits);
-	state->busy = 0;
+	int status = order < TASK_COUNTS_WAITS_SIDE_0 ? flush(order) : 0;
 
+	if (!status && ends_interval(order) && (EXTRA(follows_waits) || RARE(by_cgroup)))
+		begin_reading(order == TASK_COUNTS_SIDE_1 || order == TASK_COUNTS_WAITS_SIDE_1);
+	return status;
+}
+
+/* Returns the time, or 0 if it has not been read. */
+static __always_inline __u64 switch_counts(struct task_counts_cpu *state, __u32 cpu, __u64 task, __u64 next)
+{
 	__u64 now = 0;
 
+	state->busy = 0;
 	if (state->counted && (state->watching || came_unreported(state, task))) {
 		now = bpf_ktime_get_ns();
 		if (!add_to_recent(state, cpu, task, now)) {
@@ -109,6 +122,35 @@ static __always_inline int switch_tasks(struct bpf_raw_tracepoint_args *context,
 		start_timeslice(state, cpu, next, now);
 	} else {
 		state->watching = state->is_read = state->level = state->recent = 0;
+	}
+	return now;
+}
+
+/*
+ * Arguments: preempt, prev, next. The loader runs it too, on each CPU, with the order of a flush in place of the first;
+ * and so does on_move, with a cgroup's address. A program of its own would double the verifier's work.
+ */
+static __always_inline int switch_tasks(struct bpf_raw_tracepoint_args *context, int with_waits)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct task_counts_cpu *state = bpf_map_lookup_elem(&cpus, &cpu);
+	__u64 order = context->args[0], task = context->args[1], next = context->args[2];
+
+	if (!state)
+		return 0;
+	if (!state->idle && !bpf_get_current_pid_tgid())
+		state->idle = bpf_get_current_task();
+
+	__u64 now = 0;
+
+	if (order < TASK_COUNTS_SIDE_0) {
+		now = switch_counts(state, cpu, task, next);
+	} else {
+		int status = obey(order);
+
+		if (status || !ends_interval(order))
+			return status;
+		task = bpf_get_current_task();
 	}
 	barrier();
 	if (with_waits)
@@ -237,11 +279,7 @@ int on_move(struct bpf_raw_tracepoint_args *context)
 	if (!state || !state->counted)
 		return 0;
 	if (moved == self) {
-		__u64 now = bpf_ktime_get_ns();
-
-		take_reading();
-		end_timeslice(now, 1);
-		restart_timeslice(state, self, now);
+		bpf_tail_call(context, &switch_program, 0);
 	} else if (pid_of(ids) == (__u32)ids || !context->args[3]) {
 		/* The task that runs here was not among those that moved. */
 		state->moves++;
@@ -312,7 +350,7 @@ static __always_inline void copy_arguments(__u64 task)
 
 /* Begins the running task's time slice and waits anew. Returns false if a switch came between, and spoilt the reading.
  */
-__attribute__((noinline)) int restart_running_task(void)
+GLOBAL_FUNCTION int restart_running_task(void)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 	__u64 task = bpf_get_current_task();

@@ -219,4 +219,5 @@ enum {
 	/* These end the interval of all waits, and leave the counts alone: */
 	TASK_COUNTS_WAITS_SIDE_0,
 	TASK_COUNTS_WAITS_SIDE_1,
+	TASK_COUNTS_ORDERS,
 };

@@ -57,7 +57,7 @@ static __always_inline int is_past_bound(const struct task_counts_cpu *state)
 	return SAMPLES && state->overhead.spacing_ns;
 }
 
-__attribute__((noinline)) int settle_overhead(__u64 now, __u64 followed_ns)
+GLOBAL_FUNCTION int settle_overhead(__u64 now, __u64 followed_ns)
 {
 	struct task_counts_cpu *state = this_cpu();
 
@@ -101,8 +101,7 @@ static __always_inline __u64 cost_of_runs(struct task_overhead *overhead, __u64 
 	return TASK_COUNTS_TIMED_EVERY * ns;
 }
 
-/* Its own function, so that the verifier walks it once. */
-__attribute__((noinline)) int add_timed_run(__u64 began, __u64 still_ns)
+GLOBAL_FUNCTION int add_timed_run(__u64 began, __u64 still_ns)
 {
 	struct task_counts_cpu *state = this_cpu();
 

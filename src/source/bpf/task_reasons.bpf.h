@@ -74,7 +74,7 @@ static __always_inline enum call_kind find_call_kind(const void *self)
 
 /* For the running task, which is about to block in this state. A function of its own, so that the verifier walks it
  * once. */
-__attribute__((noinline)) int find_reason(__u32 state)
+GLOBAL_FUNCTION int find_reason(__u32 state)
 {
 	if (!config.finds_reasons)
 		return WAIT_UNSURE;

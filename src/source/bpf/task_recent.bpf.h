@@ -59,7 +59,7 @@ static __always_inline __u64 own_user(void)
 
 /* Returns the next place in the list, as an entry has it. The sum is gone only if the CPU went offline, which marks it.
  */
-__attribute__((noinline)) int settle_recent(__u32 place, int leaves_list)
+GLOBAL_FUNCTION int settle_recent(__u32 place, int leaves_list)
 {
 	struct task_counts_recent *entry = recent_at(place);
 	__u64 n = config.n_counters;
@@ -90,7 +90,7 @@ __attribute__((noinline)) int settle_recent(__u32 place, int leaves_list)
 }
 
 /* A loop within a loop, since the verifier walks each turn of a function's own. */
-__attribute__((noinline)) int settle_some_recent(__u32 listed)
+GLOBAL_FUNCTION int settle_some_recent(__u32 listed)
 {
 	for (int i = 0; i < SETTLED_AT_ONCE && listed; i++)
 		listed = settle_recent(listed - 1, 1);
@@ -171,7 +171,7 @@ static __always_inline __u32 choose_place(__u32 cpu, __u64 task)
 }
 
 /* After a time slice whose key was looked up. With `is_valid`, the next ones can go by that key. */
-__attribute__((noinline)) int keep_recent(__u64 now, int is_valid)
+GLOBAL_FUNCTION int keep_recent(__u64 now, int is_valid)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 	__u64 task = bpf_get_current_task();

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* A task iterator that writes the id of each thread that is runnable. */
+/* A task iterator that writes the ids of each thread that is runnable. */
 #include "source/bpf/task_runnable.h"
 
 #include <linux/bpf.h>
@@ -42,8 +42,8 @@ int list_runnable(struct iteration *iteration)
 	if (read_field(address, offsets.state) != TASK_RUNNING)
 		return 0;
 
-	__u32 tid = read_field(address, offsets.tid);
+	struct task_runnable_ids ids = { read_field(address, offsets.pid), read_field(address, offsets.tid) };
 
-	bpf_seq_write(iteration->meta->output, &tid, sizeof(tid));
+	bpf_seq_write(iteration->meta->output, &ids, sizeof(ids));
 	return 0;
 }

@@ -5,5 +5,9 @@
 
 /* Within task_struct. */
 struct task_runnable_offsets {
-	__u32 state, tid;
+	__u32 state, pid, tid;
+};
+
+struct task_runnable_ids {
+	__u32 pid, tid;
 };

@@ -24,6 +24,12 @@
 #define SAMPLES 1
 #endif
 
+/*
+ * The verifier walks such a function once, whoever calls it, and takes each argument as given. `weak` keeps the
+ * compiler from leaving out one that is not used.
+ */
+#define GLOBAL_FUNCTION __attribute__((noinline, weak))
+
 /* A program. Where programs can be preempted, its copies NAME_2 and so on are loaded too: see bpf/programs.h. */
 #define PROGRAM(name, tracepoint, body, ...)                                                                           \
 	SEC("raw_tp/" tracepoint) int name(struct bpf_raw_tracepoint_args *context)                                    \

@@ -34,7 +34,7 @@ static __always_inline void *sums_of(__u32 side)
 }
 
 /* For the state's key, which is the running task's. Returns whether there was room. */
-__attribute__((noinline)) int add_sum(void)
+GLOBAL_FUNCTION int add_sum(void)
 {
 	__u64 task = bpf_get_current_task();
 	struct task_counts_cpu *state = this_cpu(), *zeros = after_last_cpu();

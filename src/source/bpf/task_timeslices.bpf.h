@@ -5,7 +5,7 @@
 #include "source/bpf/task_recent.bpf.h"
 
 /* A sample is in a sum of its stratum's, and once more in one of a random subinterval, from which the error comes. */
-__attribute__((noinline)) int add_to_subinterval(void)
+GLOBAL_FUNCTION int add_to_subinterval(void)
 {
 	struct task_counts_cpu *state = this_cpu();
 
@@ -22,7 +22,7 @@ __attribute__((noinline)) int add_to_subinterval(void)
 }
 
 /* For the state's key. Returns whether that has a sum now, and the task's entry its fields. */
-__attribute__((noinline)) int add_timeslice(__u64 now)
+GLOBAL_FUNCTION int add_timeslice(__u64 now)
 {
 	struct task_counts_cpu *state = this_cpu();
 
@@ -70,7 +70,7 @@ static __always_inline int is_long(const struct task_counts_cpu *state, __u64 no
 }
 
 /* Of the time slice that is ending; and whether that is owed, and cut. Returns false if it was not watched. */
-__attribute__((noinline)) int find_key(__u64 now, int moves_itself)
+GLOBAL_FUNCTION int find_key(__u64 now, int moves_itself)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 	__u64 ids = bpf_get_current_pid_tgid(), task = bpf_get_current_task();
@@ -101,7 +101,7 @@ __attribute__((noinline)) int find_key(__u64 now, int moves_itself)
  * Gives the running task what was counted since it came on. If its time slice is read, the reading has been taken. The
  * steps are called from here and not from each other, since their stacks would add up to more than is allowed.
  */
-__attribute__((noinline)) int end_timeslice(__u64 now, int moves_itself)
+GLOBAL_FUNCTION int end_timeslice(__u64 now, int moves_itself)
 {
 	struct task_counts_cpu *state = this_cpu();
 

@@ -18,7 +18,7 @@ static __always_inline __u32 bucket_of(__u64 ns)
 }
 
 /* To a preemptor's part, or with none to a bucket. A function of its own, so that the verifier walks it once. */
-__attribute__((noinline)) int add_part(__u64 task, __u32 kind, __u64 preemptor, __u64 count, __u64 ns)
+GLOBAL_FUNCTION int add_part(__u64 task, __u32 kind, __u64 preemptor, __u64 count, __u64 ns)
 {
 	struct task_counts_cpu *all = after_last_cpu();
 	struct task_waits *known = bpf_map_lookup_elem(&waits, &task);
@@ -57,7 +57,7 @@ static __always_inline void place_waits(struct task_waits *known)
 }
 
 /* For the running task, whose state was `was`. */
-__attribute__((noinline)) int end_waits(__u32 was, __u64 now)
+GLOBAL_FUNCTION int end_waits(__u32 was, __u64 now)
 {
 	__u64 task = bpf_get_current_task();
 	struct task_waits *known = bpf_map_lookup_elem(&waits, &task);
@@ -76,7 +76,7 @@ __attribute__((noinline)) int end_waits(__u32 was, __u64 now)
 	return 0;
 }
 
-__attribute__((noinline)) int meet_at_switch(__u64 task, __u64 now, __u32 state)
+GLOBAL_FUNCTION int meet_at_switch(__u64 task, __u64 now, __u32 state)
 {
 	struct task_counts_cpu *all = after_last_cpu();
 
@@ -164,16 +164,17 @@ static __always_inline void note_passage_and_pins(struct task_counts_cpu *state,
 	state->may_have_skipped = note_pinned_tasks(state, task, next);
 }
 
-/* `now` is 0 if the clock has not been read. */
+/* With no `next` it is a flush, and the task goes on running. `now` is 0 if the clock has not been read. */
 static __always_inline void switch_waits(struct task_counts_cpu *state, __u64 task, __u64 next, int preempted,
                                          __u64 now)
 {
 	if (RARE(follows_syscalls))
 		note_passage_and_pins(state, task, next);
 
-	if (may_be_followed(state, task) && !(is_past_bound(state) && skips_next_wait(task)))
+	if (may_be_followed(state, task) && !(is_past_bound(state) && next && skips_next_wait(task)))
 		leave_cpu(state, task, next, preempted, now = now ?: bpf_ktime_get_ns());
-	barrier();
+	if (!next)
+		return;
 	if (may_be_followed(state, next) && !find_skipping(next)) {
 		now = now ?: bpf_ktime_get_ns();
 		state->overhead.has_followed = 1;
@@ -183,28 +184,12 @@ static __always_inline void switch_waits(struct task_counts_cpu *state, __u64 ta
 }
 
 /* The first CPU that is flushed ends the interval for all waits. */
-__attribute__((noinline)) int begin_reading(__u32 side)
+GLOBAL_FUNCTION int begin_reading(__u32 side)
 {
 	if ((shared.reading & 1) == side)
 		return 0;
 	shared.moves = moves;
 	shared.reading = (bpf_ktime_get_ns() & ~1ULL) | side;
-	return 0;
-}
-
-/* After that, on each CPU. */
-__attribute__((noinline)) int flush_waits(void)
-{
-	struct task_counts_cpu *state = this_cpu();
-	__u64 task = bpf_get_current_task();
-
-	if (!state)
-		return 0;
-	if (RARE(follows_syscalls))
-		note_passage_and_pins(state, task, 0);
-	if (may_be_followed(state, task))
-		leave_cpu(state, task, 0, 0, bpf_ktime_get_ns());
-	state->overhead.has_followed = 0;
 	return 0;
 }
 

@@ -84,7 +84,7 @@ static __always_inline __u32 stop_skipping(__u64 task)
 }
 
 /* For the running task, whose state is WAIT_UNFOLLOWED. */
-__attribute__((noinline)) int end_stretch(__u64 now)
+GLOBAL_FUNCTION int end_stretch(__u64 now)
 {
 	__u64 task = bpf_get_current_task();
 	struct task_waits *known = bpf_map_lookup_elem(&waits, &task);
@@ -137,7 +137,7 @@ static __always_inline int plan_stretch(const struct task_counts_cpu *state, str
 }
 
 /* If one is due. `was` is the running task's state until now. */
-__attribute__((noinline)) int begin_stretch(__u32 was, __u64 now)
+GLOBAL_FUNCTION int begin_stretch(__u32 was, __u64 now)
 {
 	__u64 task = bpf_get_current_task();
 	struct task_counts_cpu *state = this_cpu();

@@ -25,12 +25,38 @@ static struct followed_thread *add_thread(struct bpf_waits *waits, struct follow
 
 static bpf_load_visit_part take_part;
 
+/* Threads that sleep matter only for their blocked time and their calls. */
+static scope_threads list_first_threads(const struct bpf_waits *waits)
+{
+	const struct scope *scope = waits->source->context->setup.scope;
+	scope_threads runnable = { 0 }, chosen = { 0 };
+	struct index tids = { 0 };
+
+	if ((waits->members & ~MEMBERS_OF_RUNQUEUE) ||
+	    !bpf_list_runnable(bpf_load_offsets(waits->source->load), &runnable)) {
+		vec_free(&runnable);
+		return scope_list_threads(scope, false);
+	}
+	if (!scope_names_tasks(scope))
+		return runnable;
+
+	scope_threads all = scope_list_threads(scope, false);
+
+	vec_each(thread, &runnable)
+		index_add(&tids, &thread->tid, sizeof(thread->tid), 0);
+	vec_each(thread, &all)
+		if (index_find(&tids, &thread->tid, sizeof(thread->tid)) != INDEX_NONE)
+			*vec_push(&chosen) = *thread;
+	index_free(&tids);
+	vec_free(&all);
+	vec_free(&runnable);
+	return chosen;
+}
+
 struct bpf_waits *bpf_waits_new(struct bpf_source *source)
 {
 	struct bpf_waits *waits = mem_alloc(1, sizeof(*waits));
 	const struct scope *scope = source->context->setup.scope;
-	scope_threads threads = scope->before_exec ? (scope_threads){ 0 } : scope_list_threads(scope, false);
-	struct index runnable = { 0 };
 	struct proc_stat stat;
 
 	waits->source = source;
@@ -39,13 +65,9 @@ struct bpf_waits *bpf_waits_new(struct bpf_source *source)
 	bpf_waits_want_breakdown(waits, source->context->setup.wants_breakdown);
 	waits->hidden = waits->members & ~MEMBERS_OF_RUNQUEUE ? scope_hidden_tasks(scope) : NULL;
 
-	/* Threads that sleep matter only for their blocked time and their calls. */
-	bool is_sifted = threads.n && !(waits->members & ~MEMBERS_OF_RUNQUEUE) &&
-	                 bpf_list_runnable(bpf_load_offsets(source->load), &runnable);
+	scope_threads threads = scope->before_exec ? (scope_threads){ 0 } : list_first_threads(waits);
 
 	vec_each(thread, &threads) {
-		if (is_sifted && index_find(&runnable, &thread->tid, sizeof(thread->tid)) == INDEX_NONE)
-			continue;
 		if (procfs_stat(thread->pid, thread->tid, &stat) < 0 || stat.state == 'Z' || stat.state == 'X')
 			continue;
 
@@ -62,7 +84,6 @@ struct bpf_waits *bpf_waits_new(struct bpf_source *source)
 			                                            .waited_longer = wait.state == WAIT_RUNQUEUE });
 	}
 	vec_free(&threads);
-	index_free(&runnable);
 	/* Those from before the first flush are of no thread that is known yet, and so are dropped. */
 	bpf_load_drain_parts(source->load, !source->side, take_part, waits);
 	return waits;

@@ -1,0 +1,80 @@
+"""Groups are opened, and CPUs interrupted, only where the scope's tasks can run."""
+import pytest
+
+from counting import summed
+from harness import counts, lab, row
+
+ISOLATED = {"parameters": "isolcpus=3 nohz_full=3 nmi_watchdog=0"}
+# Timer interrupts and calls on CPU 3, while grouptop is counting: attaching any tracepoint interrupts every CPU.
+PRELUDE = """
+    taskset -c 1 work 100 plain & pid=$!
+    taskset -c 3 tasks spin & wait-for program tasks; wait-for program work; sleep 0.3
+    interrupts() { awk '/LOC|CAL/ { n += $5 } END { print n }' /proc/interrupts; }
+    during() {
+        name=$1 && shift
+        grouptop --format json -d 0.2 "$@" >$OUT/$name & wait-for lines 2 $OUT/$name
+        before=$(interrupts); wait-for lines 12 $OUT/$name; echo $(($(interrupts) - before)) >$OUT/$name.interrupts
+        ls -l /proc/$!/fd | grep -c perf_event >$OUT/$name.events
+        kill $!; wait $!
+    }
+"""
+KERNELS = ["zen4", "zen4-newest", "zen2-5.10"]
+QUIET = lab(KERNELS, PRELUDE + """
+    many='-e {cycles,r1,r2,r3} -e {cycles,r4,r5,r6}'
+    mkdir /sys/fs/cgroup/svc; echo $pid >/sys/fs/cgroup/svc/cgroup.procs
+    during thread -p $pid --attribution thread $many
+    during pid -p $pid $many -P waits; during cgroup -G svc $many; during cpus -C 0-1 --view process $many
+    during command $many -- work 100 plain@1
+    during fits -a -e cycles; during one -p $pid -e cycles; during all -a $many
+    true
+""", **ISOLATED)
+
+
+def interrupts(guest, name):
+    return int(guest.text(f"{name}.interrupts"))
+
+
+@QUIET
+@pytest.mark.parametrize("scope", ["pid", "cgroup", "cpus", "command"])
+def test_an_isolated_cpu_outside_the_scope_is_left_alone(guest, scope):
+    frame = guest.check().json(scope)[5]
+    assert frame["attribution"] == "bpf" and counts(row(frame, name="work"))["state"] == "scaled"
+    # A tickless CPU has an interrupt of its own now and then.
+    assert interrupts(guest, scope) <= interrupts(guest, "thread") + 2
+
+
+@QUIET
+def test_a_process_that_is_held_on_one_cpu_has_groups_only_there(guest):
+    assert int(guest.text("fits.events")) == 4 * int(guest.text("one.events"))
+
+
+@QUIET
+def test_on_the_whole_machine_it_is_read_once_an_interval(guest):
+    """That takes a flush, and a read of the group. A held-up reading is taken again."""
+    assert 10 <= interrupts(guest, "fits") <= 3 * 10 + interrupts(guest, "thread")
+
+
+MOVES = lab(["zen4", "zen2-5.10"], """
+    mkfifo orders answers; taskset -c 1 tasks obey <orders >answers & pid=$!
+    exec 3>orders 4<answers; ask() { echo "$*" >&3; read _ <&4; }; ask calls 0
+    settle() { wait-for lines $(($(wc -l <$OUT/run) + 2)) $OUT/run; }
+    grouptop --format json -d 0.2 -e syscalls:sys_enter_getppid -p $pid >$OUT/run & wait-for lines 1 $OUT/run
+    ask calls 100; settle
+    taskset -p 8 $pid >/dev/null; ask calls 1; settle
+    ask calls 20000; settle; kill $!; wait $!
+    grouptop --format json --summary --view thread -e syscalls:sys_enter_getppid -o $OUT/command \\
+        taskset -c 3 tasks calls 7
+""", **ISOLATED)
+
+
+@MOVES
+def test_a_change_of_affinity_is_followed_and_what_came_before_that_is_marked(guest):
+    frames = guest.json("run")
+    [late] = [frame for frame in frames if counts(frame["total"])["state"] == "partial"]
+    assert any("affinity" in notice for notice in late["notices"]) and summed(frames) == 20100
+
+
+@MOVES
+def test_a_command_can_choose_an_isolated_cpu_and_lose_nothing(guest):
+    [frame] = guest.json("command")
+    assert (frame["attribution"], counts(frame["total"])["state"], summed([frame])) == ("bpf", "counted", 7)
