@@ -12,13 +12,13 @@ PRELUDE = """
     interrupts() { awk '/LOC|CAL/ { n += $5 } END { print n }' /proc/interrupts; }
     during() {
         name=$1 && shift
-        grouptop --format json -d 0.2 "$@" >$OUT/$name & wait-for lines 2 $OUT/$name
-        before=$(interrupts); wait-for lines 12 $OUT/$name; echo $(($(interrupts) - before)) >$OUT/$name.interrupts
+        grouptop --format json -d 0.2 "$@" >$OUT/$name & wait-for lines 4 $OUT/$name
+        before=$(interrupts); wait-for lines 14 $OUT/$name; echo $(($(interrupts) - before)) >$OUT/$name.interrupts
         ls -l /proc/$!/fd | grep -c perf_event >$OUT/$name.events
         kill $!; wait $!
     }
 """
-KERNELS = ["zen4", "zen4-newest", "zen2-5.10"]
+KERNELS = ["zen4", "zen4-newest"]  # Debian's 5.10 has no tickless CPUs
 QUIET = lab(KERNELS, PRELUDE + """
     many='-e {cycles,r1,r2,r3} -e {cycles,r4,r5,r6}'
     mkdir /sys/fs/cgroup/svc; echo $pid >/sys/fs/cgroup/svc/cgroup.procs

@@ -37,6 +37,11 @@ def players(frame, truths):
         yield truth, own, *(by_member(frame, own, field) for field in ("value", "error", "states"))
 
 
+def coverage(frame, of_row):
+    [group] = [at for at, each in enumerate(frame["groups"]) if "cycles" in each["members"]]
+    return counts(of_row, group)["coverage"]
+
+
 def storm(guest, name):
     [frame] = guest.check().json(name)
     return list(players(frame, guest.text(f"{name}.truth")))
@@ -48,7 +53,7 @@ def test_a_storm_is_sampled_and_its_counts_are_near_the_truth(guest, name):
     [frame] = guest.json(name)
     assert frame["sampled"] and any("--max-overhead" in notice for notice in frame["notices"])
     for truth, own, value, error, state in storm(guest, name):
-        assert (state[CALLS], state["cycles"]) == ("scaled", "scaled") and counts(own)["coverage"] < 0.5
+        assert (state[CALLS], state["cycles"]) == ("scaled", "scaled") and coverage(frame, own) < 0.5
         assert own["cpu_ns"] == approx(truth["run_ns"], rel=0.03)
         assert value["cycles"] == approx(4 * own["cpu_ns"], rel=0.05)
         assert abs(value[CALLS] - truth["calls"]) <= 2 * error[CALLS] < 0.5 * truth["calls"]
@@ -58,7 +63,7 @@ def test_a_storm_is_sampled_and_its_counts_are_near_the_truth(guest, name):
 def test_a_task_that_switches_seldom_stays_exact_beside_it(guest):
     [frame] = guest.json("hog")
     work = row(frame, name="work")
-    assert counts(work)["coverage"] > 0.95 and counts(work)["value"][0] == approx(4 * work["cpu_ns"], rel=0.01)
+    assert coverage(frame, work) > 0.95 and by_member(frame, work)["cycles"] == approx(4 * work["cpu_ns"], rel=0.01)
 
 
 @STORMS
@@ -94,7 +99,7 @@ def test_a_replay_has_the_same_estimates(guest, grouptop):
 @lab("trap35", PRELUDE + "watch slow storm 2 1")
 def test_slow_readings_do_not_bias_the_estimates(guest):
     for truth, own, value, error, _ in storm(guest, "slow"):
-        assert counts(own)["coverage"] < 0.1 and truth["calls"] > 25_000
+        assert coverage(guest.json("slow")[0], own) < 0.1 and truth["calls"] > 25_000
         assert value["cycles"] == approx(4 * own["cpu_ns"], rel=0.05)
         assert abs(value[CALLS] - truth["calls"]) <= 2 * error[CALLS] < truth["calls"]
 
