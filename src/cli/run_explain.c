@@ -40,6 +40,7 @@ static int write_diagnosis(const struct options *options, const struct machine *
 
 	if (run_open_output(&output, options, true, &error))
 		return run_fail(-EIO, &error);
+	source_wish_add_plan(&wish, plan);
 	diagnosis_make(&diagnosis, plan, bound, &wish);
 	if (diagnosis.source == SOURCE_BPF && !options->settings.profile.kind)
 		diagnosis.tables = tables_of_screen(&options->settings, machine);

@@ -5,6 +5,7 @@
 #include "frame/task_stats.h"
 #include "machine/privilege.h"
 #include "machine/procfs.h"
+#include "scope/affinity.h"
 #include "source/source.h"
 
 #include <errno.h>
@@ -26,6 +27,36 @@ char *source_bpf_obstacle(const struct machine *machine)
 	               : NULL;
 }
 
+/* Linux interrupts every CPU dozens of times to attach the programs, which a process on other CPUs is not worth. */
+static char *spare_isolated_cpus(const struct source_wish *wish)
+{
+	const struct machine *machine = wish->machine;
+
+	if (wish->needs_bpf || !cpuset_count(&machine->isolated) || (!wish->scope->pids.n && !wish->scope->tids.n))
+		return NULL;
+
+	struct cpuset allowed = scope_allowed_cpus(wish->scope, machine);
+
+	cpuset_each(cpu, &machine->isolated)
+		if (cpuset_has(&machine->online, cpu) && !cpuset_has(&allowed, cpu))
+			return mem_printf("starting BPF would interrupt isolated CPU %d; --attribution bpf starts it "
+			                  "all the same",
+			                  cpu);
+	return NULL;
+}
+
+void source_wish_add_plan(struct source_wish *wish, const struct plan *plan)
+{
+	wish->wants_rows |= plan_has_uprobe(plan);
+	vec_each(group, &plan->groups) {
+		vec_each(member, &group->members) {
+			wish->has_waits |= MEMBER_BIT(member->kind) & (MEMBERS_OF_WAITS | MEMBERS_OF_SYSCALLS);
+			wish->needs_bpf |= MEMBER_BIT(member->kind) &
+			                   (MEMBERS_OF_REASONS | MEMBERS_OF_SYSCALLS | MEMBER_BIT(MEMBER_RUNQUEUE_MAX));
+		}
+	}
+}
+
 enum source_kind source_choose(const struct source_wish *wish, char **why)
 {
 	bool of_cpus = !wish->command && scope_is_whole_cpus(wish->scope) && view_is_of_cpus(wish->view);
@@ -38,7 +69,8 @@ enum source_kind source_choose(const struct source_wish *wish, char **why)
 	/* Without /proc/stat, only BPF knows how busy a CPU is. */
 	if (of_cpus && !wish->detailed && access("/proc/stat", R_OK) == 0)
 		return SOURCE_CPU;
-	if (wish->attribution != ATTRIBUTION_THREAD && !(*why = source_bpf_obstacle(wish->machine)))
+	if (wish->attribution != ATTRIBUTION_THREAD &&
+	    !(*why = source_bpf_obstacle(wish->machine) ?: spare_isolated_cpus(wish)))
 		return SOURCE_BPF;
 	if (of_cpus)
 		return SOURCE_CPU;
@@ -153,10 +185,7 @@ int counting_open(struct counting *counting, struct source_wish wish, struct err
 	bool only_bpf = wish.attribution == ATTRIBUTION_BPF;
 	char *why, *unused;
 
-	wish.wants_rows |= plan_has_uprobe(&counting->setup.plan);
-	vec_each(group, &counting->setup.plan.groups)
-		vec_each(member, &group->members)
-			wish.has_waits |= MEMBER_BIT(member->kind) & (MEMBERS_OF_WAITS | MEMBERS_OF_SYSCALLS);
+	source_wish_add_plan(&wish, &counting->setup.plan);
 
 	int status = open_kind(counting, &wish, source_choose(&wish, &why), error);
 

@@ -19,6 +19,7 @@ struct source_wish {
 	bool summary, screen;
 	bool detailed;   /* other views may be wanted later: on the screen, or from a recording */
 	bool has_waits;  /* a member is one that the launch source lacks */
+	bool needs_bpf;  /* or one that only BPF gives in full */
 	bool wants_rows; /* of a command's processes; or its children could not inherit the groups */
 	bool wants_breakdown;
 	enum attribution attribution;
@@ -28,6 +29,8 @@ struct source_wish {
 	double max_overhead;
 };
 
+/* What its members ask of a source. */
+void source_wish_add_plan(struct source_wish *wish, const struct plan *plan);
 /* The source to try first. `why` gets a sentence, to be freed, on why it is not BPF; or NULL. */
 enum source_kind source_choose(const struct source_wish *wish, char **why);
 /* Why BPF cannot put counts on tasks here, to be freed; NULL if nothing is known to stand in its way. */

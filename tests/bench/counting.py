@@ -153,7 +153,7 @@ def threads(rounds):
         large = medians(rounds, {"bpf": lambda: ours(pid, "bpf"), "thread": lambda: ours(pid, "thread"),
                                  "screen": lambda: on_screen(GROUPTOP, "-e", EVENTS)})
         delay = key_delay(pid)
-    judge("BPF source, CPU / perf stat --per-thread", cost["bpf"].cpu / cost["perf"].cpu, 1 / 20)
+    judge("BPF source, CPU / perf stat --per-thread", cost["bpf"].cpu / cost["perf"].cpu, 0.03)
     judge("BPF source, CPU / top -H", cost["bpf"].cpu / cost["top"].cpu, 1 / 10)
     judge("BPF source, peak RSS / perf stat", cost["bpf"].rss / cost["perf"].rss, 1 / 2)
     judge("BPF source, descriptors at 20,000 / at 2,000", large["bpf"].descriptors / cost["bpf"].descriptors, 1)

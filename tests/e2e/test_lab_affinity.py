@@ -25,8 +25,12 @@ QUIET = lab(KERNELS, PRELUDE + """
     during thread -p $pid --attribution thread $many
     during pid -p $pid $many -P waits; during cgroup -G svc $many; during cpus -C 0-1 --view process $many
     during command $many -- work 100 plain@1
-    during fits -a -e cycles; during one -p $pid -e cycles; during all -a $many
-    true
+    during fits -a -e cycles; during one -p $pid -e cycles --attribution bpf
+    sleep 1.5
+    for how in thread auto; do
+        before=$(interrupts); grouptop --format json -d 0.2 -n 2 -p $pid --attribution $how >$OUT/whole-$how
+        echo $(($(interrupts) - before)) >$OUT/whole-$how.interrupts; sleep 1.5
+    done
 """, **ISOLATED)
 
 
@@ -44,6 +48,13 @@ def test_an_isolated_cpu_outside_the_scope_is_left_alone(guest, scope):
 
 
 @QUIET
+def test_a_process_elsewhere_is_not_worth_starting_bpf_for(guest):
+    frame = guest.json("whole-auto")[0]
+    assert frame["attribution"] == "thread" and any("isolated CPU 3" in notice for notice in frame["notices"])
+    assert interrupts(guest, "whole-auto") <= interrupts(guest, "whole-thread") + 3
+
+
+@QUIET
 def test_a_process_that_is_held_on_one_cpu_has_groups_only_there(guest):
     assert int(guest.text("fits.events")) == 4 * int(guest.text("one.events"))
 
@@ -58,7 +69,8 @@ MOVES = lab(["zen4", "zen2-5.10"], """
     mkfifo orders answers; taskset -c 1 tasks obey <orders >answers & pid=$!
     exec 3>orders 4<answers; ask() { echo "$*" >&3; read _ <&4; }; ask calls 0
     settle() { wait-for lines $(($(wc -l <$OUT/run) + 2)) $OUT/run; }
-    grouptop --format json -d 0.2 -e syscalls:sys_enter_getppid -p $pid >$OUT/run & wait-for lines 1 $OUT/run
+    grouptop --format json -d 0.2 -e syscalls:sys_enter_getppid -p $pid --attribution bpf >$OUT/run &
+    wait-for lines 1 $OUT/run
     ask calls 100; settle
     taskset -p 8 $pid >/dev/null; ask calls 1; settle
     ask calls 20000; settle; kill $!; wait $!

@@ -21,7 +21,7 @@
 #include <asm/prctl.h>
 #define choose_rates(number) syscall(SYS_arch_prctl, ARCH_SET_GS, number)
 #else
-#define choose_rates(number)
+#define choose_rates(number) (void)(number)
 #endif
 
 #define MEMORY 1
