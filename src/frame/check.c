@@ -101,7 +101,7 @@ static void check_time(struct check *check, size_t at, size_t m)
 	struct slice_key key = slice->key;
 	uint64_t *ns = &slice_counts(frame, slice)[m];
 
-	if ((key.kind != SLICE_TASK && key.kind != SLICE_CPU) || *ns == COUNT_UNKNOWN)
+	if ((key.kind != SLICE_TASK && key.kind != SLICE_CPU) || (key.flags & SLICE_ERROR) || *ns == COUNT_UNKNOWN)
 		return;
 
 	uint64_t over = since(*ns, frame->interval_ns * tasks_in(frame, slice) + frame_check_slack(frame->interval_ns));

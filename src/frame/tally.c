@@ -37,6 +37,7 @@ struct tally {
 	struct member *groups; /* each group as if it were a member, supported wherever any of its members is */
 	bool *may_be_withheld; /* by member: it is unproven, and has not moved anywhere in the frame */
 	uint64_t cpu_ns[TYPES_MAX + 1];
+	bool is_sampled; /* the frame */
 	bool ran, gap, is_skewed, has_cpus;
 };
 
@@ -78,16 +79,16 @@ struct tally *tally_new(const struct frame *frame)
 	const struct layout *layout = frame->layout;
 	struct tally *tally = mem_alloc(1, sizeof(*tally));
 	size_t parts = (size_t)layout->n_types + 1;
-	bool is_sampled = frame_is_sampled(frame);
 
 	tally->frame = frame;
+	tally->is_sampled = frame_is_sampled(frame);
 	tally->fates = mem_alloc(parts * layout->groups.n, sizeof(struct fate));
 	tally->amounts = mem_alloc(parts * layout->members.n, sizeof(struct amount));
 	tally->variations = mem_alloc(parts * layout->groups.n, sizeof(struct variation *));
 	for (size_t i = 0; frame->subintervals.n && i < parts * layout->groups.n; i++) {
 		enum group_kind kind = layout->groups.at[i % layout->groups.n].kind;
 
-		if (kind == GROUP_CORE || (is_sampled && kind != GROUP_UNCORE))
+		if (kind == GROUP_CORE || (tally->is_sampled && kind != GROUP_UNCORE))
 			tally->variations[i] = variation_new(frame, (int)(i % layout->groups.n));
 	}
 	tally->groups = mem_alloc(layout->groups.n, sizeof(struct member));
@@ -383,8 +384,9 @@ static struct count tool_count(const struct tally *tally, int m, int type)
 	if (type != TYPE_ALL || support_of(tally->frame->layout, member, type) != SUPPORT_YES || has_nothing)
 		return (struct count){ .state = COUNT_UNSUPPORTED };
 
-	/* The error of the waits is run-queue time that may be blocked time. */
-	uint64_t least = member->kind == MEMBER_RUNQUEUE_TIME ? since(value, amount->excess) : value;
+	/* Without sampling, the error of the waits is run-queue time that may be blocked time. */
+	unsigned estimates = tally->is_sampled ? MEMBERS_OF_WAITS : MEMBER_BIT(MEMBER_RUNQUEUE_TIME);
+	uint64_t least = MEMBER_BIT(member->kind) & estimates ? since(value, amount->excess) : value;
 
 	if (amount->unknown || (tally->gap && member_is_task_stat(member)))
 		return (struct count){ value, least, .state = COUNT_PARTIAL };

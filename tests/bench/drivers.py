@@ -95,7 +95,7 @@ def main() -> int:
         judge(f"{run[0]}, bound 2 (limit: perf stat)", plain.result()[run], plain.result()["perf stat", 0])
         judge(f"{run[0]}, bound 2, reads of 35 us", slow["trap35"].result()[run], 1.15)
     slow["trap2"].result()
-    for name, most in ("default group", 1.25), ("default screen", 1.35), ("-P topdown", 1.84):
+    for name, most in ("default group", 1.25), ("default screen", 1.35), ("-P topdown", 1.8):
         judge(f"{name}, no bound", plain.result()[name, 0], most)
     for machine, future in found.items():
         results = [result for each in future.result().values() for result in each]

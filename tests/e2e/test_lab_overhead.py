@@ -24,6 +24,8 @@ STORMS = lab(KERNELS, PRELUDE + """
     watch periodic storm 1 2 4
     SLEEP_MS=10 watch sleepy storm 1 1
     watch calm sh -c 'storm 0.01 1; NAP_US=2000 work 0.5 plain'
+    SLEEP_MS=150 taskset -c 1 grouptop -P waits --attribution bpf --max-overhead 0.1 -d 0.1 --view thread \\
+        --format json -o $OUT/pause -- taskset -c 0 storm 1.5 1 >$OUT/pause.truth
     bound=; watch exact storm 0.3 1
 """)
 
@@ -94,6 +96,16 @@ def test_a_replay_has_the_same_estimates(guest, grouptop):
     [live] = guest.json("periodic")
     [again] = grouptop.json("--replay", "-", "--summary", "--view", "thread", input=guest.files["periodic.rec"])
     assert again["sampled"] and (again["total"], again["rows"]) == (live["total"], live["rows"])
+
+
+@STORMS
+def test_a_sleep_that_no_sample_met_is_within_the_error(guest):
+    frames = guest.json("pause")
+    [truth, _] = sorted(map(json.loads, guest.text("pause.truth").splitlines()), key=lambda each: -each["sleep_ns"])
+    rows = [(frame, each) for frame in frames for each in frame["rows"] if each["pid"] == truth["pid"]]
+    slept, error = (sum(by_member(*each, field)["sleep_time"] or 0 for each in rows) for field in ("value", "error"))
+    assert any("sampled" in frame for frame in frames) and abs(slept - truth["sleep_ns"]) <= error + 0.02 * slept
+    assert not any("left out" in notice for frame in frames for notice in frame["notices"])
 
 
 @lab("trap35", PRELUDE + "watch slow storm 2 1")

@@ -114,7 +114,8 @@ void bpf_cpus_rotate(void *state, const struct rotation_step *step)
 			continue;
 		/* Where no task of the scope is running, the next switch will do. A flush would wake resting clocks. */
 		if (step->splits && source->percpu.cpus[cpu].counters) {
-			if (shared->watching && shared->clocks && may_have_run(source, cpu))
+			if (shared->watching && shared->running != shared->idle && shared->clocks &&
+			    may_have_run(source, cpu))
 				bpf_load_flush(source->load, cpu, TASK_COUNTS_SPLIT);
 			shared->subinterval = shared->room > 0 ? source->subinterval : 0;
 			source->cpus[cpu].is_busy = __atomic_exchange_n(&shared->worked, 0, __ATOMIC_RELAXED);

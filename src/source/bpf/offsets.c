@@ -113,6 +113,7 @@ unsigned bpf_offsets_configure(struct task_counts_config *config, unsigned wante
 	if (config->follows_waits)
 		offsets->task_iterator = btf_file_function(btf, "bpf_iter_task");
 	if (config->follows_waits && config->max_overhead &&
+	    find(btf, "task_struct", "se.sum_exec_runtime", &offsets->run_time) &&
 	    (!kernel_migrations_spoil_run_delay() ||
 	     find(btf, "task_struct", "se.nr_migrations", &offsets->migrations)))
 		find(btf, "task_struct", "sched_info.run_delay", &offsets->run_delay);

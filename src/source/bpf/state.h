@@ -71,4 +71,15 @@ struct task_id bpf_source_identify(const struct bpf_source *source, uint32_t pid
                                    uint64_t start);
 /* Empties the table that the flushes have left, into the source's frame. */
 void bpf_source_take_sums(struct bpf_source *source, unsigned full);
+/* Of one group. `unsure` gets time in which it may or may not have run. */
+struct group_time bpf_source_time_of(const struct bpf_source *source, int cpu, size_t g,
+                                     const struct task_counts_sum *sum, uint64_t *unsure);
+/* `counts` is by member of the layout. */
+void bpf_source_add_counts(const struct bpf_source *source, uint64_t *counts, int type, size_t g,
+                           const struct task_counts_sum *sum);
+
 void bpf_source_note_sampling(const struct bpf_source *source);
+/* For the sum of a stratum. */
+void bpf_source_add_bias(const struct bpf_source *source, struct slice_key key, const struct task_counts_sum *sum);
+/* Once all sums are in the frame: holds the estimates against each CPU's exact counts. */
+void bpf_source_check_samples(const struct bpf_source *source);

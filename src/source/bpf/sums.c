@@ -6,8 +6,6 @@
 
 #include "machine/cgroups.h"
 
-#include <math.h>
-
 _Static_assert(TASK_COUNTS_SUBINTERVALS == SUBINTERVALS, "shared values");
 
 /* Samples have the cost of reading taken out, which may leave a sum of a few below 0. */
@@ -22,8 +20,8 @@ static uint64_t at_least_0(uint64_t sum)
  * When multiplexing first happens the clocks were off, and a task's share is unknown: it is given as `unsure`.
  * So it is where a KVM guest had the PMU, since a task's clock does not tell that from multiplexing.
  */
-static struct group_time task_time(const struct bpf_source *source, int cpu, size_t g,
-                                   const struct task_counts_sum *sum, uint64_t *unsure)
+struct group_time bpf_source_time_of(const struct bpf_source *source, int cpu, size_t g,
+                                     const struct task_counts_sum *sum, uint64_t *unsure)
 {
 	struct group_time whole = source->percpu.cpus[cpu].times[g];
 	uint64_t read_ns = at_least_0(sum->read_ns), ns = sum->ns ?: read_ns;
@@ -40,9 +38,8 @@ static struct group_time task_time(const struct bpf_source *source, int cpu, siz
 	return (struct group_time){ likely, likely };
 }
 
-/* `counts` is by member of the layout. */
-static void add_counts(const struct bpf_source *source, uint64_t *counts, int type, size_t g,
-                       const struct task_counts_sum *sum)
+void bpf_source_add_counts(const struct bpf_source *source, uint64_t *counts, int type, size_t g,
+                           const struct task_counts_sum *sum)
 {
 	const struct layout_group *group = &source->frame->layout->groups.at[g];
 	const struct plan_instance *instance = plan_instance_on(&source->context->setup.plan->groups.at[g], type);
@@ -73,9 +70,9 @@ static void add_subinterval(const struct bpf_source *source, struct slice_key ke
 
 		if (kind == GROUP_UNCORE || (kind != GROUP_CORE && !key.stratum))
 			continue;
-		sample->running += task_time(source, key.cpu, g, sum, &unsure).running;
+		sample->running += bpf_source_time_of(source, key.cpu, g, sum, &unsure).running;
 		sample->witness += witness < 0 ? 0 : at_least_0(sum->counts[witness]);
-		add_counts(source, subinterval_counts(frame, subinterval), key.type, g, sum);
+		bpf_source_add_counts(source, subinterval_counts(frame, subinterval), key.type, g, sum);
 	}
 }
 
@@ -128,14 +125,14 @@ static void add_sum(const struct bpf_source *source, struct slice_key key, const
 
 		uint64_t unsure = 0;
 		struct group_time time =
-			key.flags ? (struct group_time){ ns, 0 } : task_time(source, key.cpu, g, sum, &unsure);
+			key.flags ? (struct group_time){ ns, 0 } : bpf_source_time_of(source, key.cpu, g, sum, &unsure);
 		struct slice_key gap = key;
 
 		slice = frame_add_slice(frame, key);
 		slice_times(frame, slice)[g].enabled += time.enabled;
 		slice_times(frame, slice)[g].running += time.running;
 		if (!key.flags)
-			add_counts(source, slice_counts(frame, slice), key.type, g, sum);
+			bpf_source_add_counts(source, slice_counts(frame, slice), key.type, g, sum);
 		if (!unsure)
 			continue;
 		gap.flags = SLICE_UNSURE;
@@ -273,54 +270,6 @@ static void add_fields(struct bpf_source *source, struct slice_key key, const st
 		frame_add_error(source->frame, key, members & MEMBERS_OF_MODES, ns);
 }
 
-/*
- * The samples of a stratum should be as long as all its time slices are, on average. What they differ by beyond chance
- * is the doing of the reading itself, and counts are off by as much. So they are by the time that the readings take.
- */
-static double bias_of_samples(const struct bpf_source *source, unsigned stratum, const struct task_counts_sum *sum)
-{
-	double n = sum->samples, mean = (double)sum->read_ns / n, of_all = (double)sum->ns / sum->time_slices;
-	double variance = ldexp((double)sum->squares, 2 * TASK_COUNTS_SQUARE_SHIFT) / n - mean * mean;
-	double by_chance = n < 2 || (stratum & TASK_COUNTS_LONG) ? INFINITY : 2 * sqrt(fmax(variance, 0) / (n - 1));
-
-	return fmin(fmax(fabs(mean - of_all) - by_chance, 0) / mean, 1) + source->context->setup.max_overhead / 100;
-}
-
-void bpf_source_note_sampling(const struct bpf_source *source)
-{
-	notices_add(&source->frame->notices, NOTICE_INFO,
-	            "following every switch would take over %g%% of a CPU, so the tasks that switch most are sampled; "
-	            "--max-overhead 0 follows all",
-	            source->context->setup.max_overhead);
-}
-
-static void add_bias(const struct bpf_source *source, struct slice_key key, const struct task_counts_sum *sum)
-{
-	struct frame *frame = source->frame;
-
-	bpf_source_note_sampling(source);
-	if (key.flags || source->percpu.cpus[key.cpu].missed || !at_least_0(sum->read_ns) || !sum->samples)
-		return;
-	key.type = (int8_t)source->context->setup.machine->cpus[key.cpu].type;
-	key.flags = SLICE_ERROR;
-
-	uint64_t *errors = slice_counts(frame, frame_add_slice(frame, key));
-	uint64_t *counts = mem_alloc(frame->layout->members.n, sizeof(*counts)), unsure;
-	double bias = bias_of_samples(source, key.stratum, sum);
-
-	for (size_t g = 0; g < frame->layout->groups.n; g++) {
-		const struct layout_group *group = &frame->layout->groups.at[g];
-		struct group_time time = task_time(source, key.cpu, g, sum, &unsure);
-
-		if (group->kind == GROUP_UNCORE || !time.running)
-			continue;
-		add_counts(source, counts, key.type, g, sum);
-		for (int m = group->first; m < group->first + group->n_members; m++)
-			errors[m] += (uint64_t)(bias * (double)counts[m] * (double)time.enabled / (double)time.running);
-	}
-	free(counts);
-}
-
 static void take_arguments(void *context, const struct task_counts_process *process,
                            const struct task_counts_arguments *arguments)
 {
@@ -358,7 +307,7 @@ static void take_entry(void *context, const struct task_counts_key *key, const s
 		return;
 	add_sum_and_gap(source, slice, sum);
 	if (key->stratum)
-		add_bias(source, slice, sum);
+		bpf_source_add_bias(source, slice, sum);
 	add_fields(source, slice, sum);
 	memcpy(task.name, sum->name, TASK_NAME_SIZE - 1);
 	if (key->tid)
@@ -441,9 +390,9 @@ static void recount_cpus(const struct bpf_source *source, struct frame *frame)
 
 			if (frame->layout->groups.at[g].kind == GROUP_UNCORE)
 				continue;
-			slice_times(frame, slice)[g] = task_time(source, slice->key.cpu, g, all, &unsure);
+			slice_times(frame, slice)[g] = bpf_source_time_of(source, slice->key.cpu, g, all, &unsure);
 			slice_times(frame, slice)[g].enabled += unsure;
-			add_counts(source, slice_counts(frame, slice), slice->key.type, g, all);
+			bpf_source_add_counts(source, slice_counts(frame, slice), slice->key.type, g, all);
 		}
 	}
 }
@@ -473,6 +422,7 @@ void bpf_source_take_sums(struct bpf_source *source, unsigned full)
 
 	bpf_load_drain(source->load, full, take_entry, source);
 	take_overflow(source, full);
+	bpf_source_check_samples(source);
 	if (source->losses & BPF_LOSS_INTERVAL) {
 		frame->gaps = GAP_ALL;
 		notices_add(&frame->notices, NOTICE_PROBLEM,

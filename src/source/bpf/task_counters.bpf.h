@@ -2,7 +2,6 @@
 /* Reading a CPU's counters, and the members of the running task that are counted beside them. */
 #pragma once
 
-#include "source/bpf/task_sampling.bpf.h"
 #include "source/bpf/task_sums.bpf.h"
 
 #define CALIBRATED_EVERY 8 /* samples */
@@ -136,17 +135,19 @@ GLOBAL_FUNCTION int correct_counter(__u64 counter)
 	return 0;
 }
 
-/* Short time slices bear the cost of the samples among them, which comes to the bound. */
-GLOBAL_FUNCTION int correct_sample(__u64 now)
+/* Each block of time slices bears the cost of one sample, with that of the waits that are followed meanwhile. */
+GLOBAL_FUNCTION int correct_sample(void)
 {
 	struct task_counts_cpu *state = this_cpu();
 
 	if (!EXTRA(max_overhead) || !state)
 		return 0;
 
-	__u64 ns = now - state->sampled_since, own_ns = ns - smaller(least_of(state->reading_ns), ns);
+	struct task_overhead *overhead = &state->overhead;
 
-	state->usual_cost_ns = state->overhead.skipping_ns + (own_ns < LONG_TIMESLICE_NS ? allowance_in(own_ns) : 0);
+	overhead->sample_ns = (overhead->since_sample_ns + 3 * overhead->sample_ns) / 4;
+	overhead->since_sample_ns = 0;
+	state->usual_cost_ns = overhead->skipping_ns + (overhead->sample_ns >> (state->level & TASK_COUNTS_LEVEL_MAX));
 	for (__u64 i = 0; i < config.n_counters && i < TASK_COUNTS_COUNTERS_MAX; i++)
 		correct_counter(i);
 	return 0;

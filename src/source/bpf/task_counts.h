@@ -127,6 +127,8 @@ struct task_overhead {
 	__u32 untimed;      /* runs until the next */
 	__u32 has_followed; /* this run has done work that sampling could spare */
 	__u64 skipping_ns;  /* what a switch takes that has none, on average */
+	__u64 sample_ns;    /* what the runs that have some take from one sample to the next, on average */
+	__u64 since_sample_ns;
 	__u64 paid_at;
 	__s64 debt_ns;     /* past the bound */
 	__u64 spacing_ns;  /* a task is followed once in so long; 0: always */

@@ -72,7 +72,7 @@ GLOBAL_FUNCTION int settle_overhead(__u64 now, __u64 followed_ns)
 	overhead->paid_at = now;
 	if (debt_ns <= 0) {
 		overhead->debt_ns = debt_ns < least ? least : debt_ns;
-		overhead->spacing_ns = overhead->least_level = 0;
+		overhead->spacing_ns = overhead->least_level = overhead->since_sample_ns = 0;
 		return 0;
 	}
 	overhead->debt_ns = smaller(debt_ns, DEBT_STEPS_MAX * step_ns);
@@ -114,6 +114,8 @@ GLOBAL_FUNCTION int add_timed_run(__u64 began, __u64 still_ns)
 	if (!overhead->has_followed || !overhead->spacing_ns)
 		ns = cost_of_runs(overhead, ns);
 	overhead->ns += ns;
+	if (overhead->has_followed && overhead->spacing_ns)
+		overhead->since_sample_ns += ns;
 	if (!overhead->has_followed)
 		overhead->skipping_ns = (ns / TASK_COUNTS_TIMED_EVERY + 7 * overhead->skipping_ns) / 8;
 	return SAMPLES && settle_overhead(now, overhead->has_followed ? ns : 0);

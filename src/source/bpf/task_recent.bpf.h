@@ -119,12 +119,9 @@ static __always_inline int may_add_counts(const struct task_counts_cpu *state, c
 /* As take_reading, but the changes go straight to the entry. */
 static __always_inline void read_into_recent(struct task_counts_cpu *state, __u32 cpu, struct task_counts_recent *entry)
 {
-	__u64 n = config.n_counters, base = cpu * n, members = config.n_members;
+	__u64 all = config.n_counters, base = cpu * all, n = state->clocks ? all : config.n_members;
 
-	for (__u64 i = 0; i < n && i < TASK_COUNTS_RECENT_COUNTERS; i++) {
-		if (i == members && !state->clocks)
-			break;
-
+	for (__u64 i = 0; i < n; i++) {
 		__u64 count = bpf_perf_event_read(&counters, base + i);
 
 		if (count >= (__u64)-MAX_ERRNO)

@@ -115,7 +115,7 @@ GLOBAL_FUNCTION int end_timeslice(__u64 now, int moves_itself)
 		return keep_recent(now, !config.narrow && !state->cut && !moves_itself);
 	}
 	if (is_sample)
-		correct_sample(now);
+		correct_sample();
 
 	int is_whole = add_timeslice(now) && !state->cut;
 

@@ -28,7 +28,7 @@ struct kernel_offsets {
 	struct kernel_bit iowait, frozen;
 	struct kernel_bit memstall;       /* its mask is 0 where the kernel does not keep it */
 	__u32 migration_disabled;         /* or 0 */
-	__u32 run_delay;                  /* or 0 */
+	__u32 run_delay, run_time;        /* the first may be 0 */
 	__u32 migrations;                 /* where those spoil run_delay; or 0 */
 	__u32 cpu_times;                  /* utime and stime */
 	__u32 io_bytes;                   /* read_bytes and write_bytes */
@@ -55,7 +55,8 @@ struct task_waits_key {
 struct task_waits_times {
 	__u64 since; /* with the state that began then in its low bits */
 	__u64 ns[WAIT_STATES];
-	__u64 run_delay; /* the kernel's, when WAIT_UNFOLLOWED last began */
+	__u64 run_delay, run_time; /* the kernel's, when WAIT_UNFOLLOWED last began */
+	__u64 ran_ns;              /* in that state, by the kernel's clock */
 };
 
 /* How a thread's waits are sampled past the bound: see task_waits_sampling.bpf.h. */

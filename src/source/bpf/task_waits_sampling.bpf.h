@@ -100,6 +100,7 @@ GLOBAL_FUNCTION int end_stretch(__u64 now)
 	change_state(known, now, WAIT_UNFOLLOWED, WAIT_RUNNING);
 	known->times.ns[WAIT_UNFOLLOWED] -= waited_ns;
 	known->times.ns[WAIT_RUNQUEUE] += waited_ns;
+	known->times.ran_ns += OWN_FIELD(__u64, config.offsets.run_time) - known->times.run_time;
 	if (config.offsets.migrations && OWN_FIELD(__u32, config.offsets.migrations) != sampling->migrations)
 		sampling->doubted_ns += waited_ns;
 	sampling->weight = sampling->skipping - smaller(left, sampling->skipping) + 1;
@@ -146,6 +147,7 @@ GLOBAL_FUNCTION int begin_stretch(__u32 was, __u64 now)
 	if (!samples_waits() || !state || !known || !plan_stretch(state, &known->sampling, task, now))
 		return 0;
 	change_state(known, now, was, WAIT_UNFOLLOWED);
+	known->times.run_time = OWN_FIELD(__u64, config.offsets.run_time);
 	known->times.run_delay = OWN_FIELD(__u64, EXTRA(offsets.run_delay));
 	if (config.offsets.migrations)
 		known->sampling.migrations = OWN_FIELD(__u32, config.offsets.migrations);

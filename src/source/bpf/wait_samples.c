@@ -9,8 +9,10 @@
 
 /* The kernel's clocks and the programs' agree to this share of the time. */
 #define CLOCKS_SHARE 200
-/* The samples speak for as much blocked time as they add up to, and so many standard errors more. */
-#define EXPLAINED_SIGMAS 3
+/* So much of the time that the two take differently is in doubt. */
+#define WAKING_SHARE 2
+/* The samples speak for as much blocked time as they add up to, give or take so many standard errors. */
+#define EXPLAINED_SIGMAS 2
 
 bool bpf_waits_were_sampled(const struct followed_thread *thread, const struct task_waits_times *times,
                             enum wait_state state)
@@ -56,6 +58,7 @@ static uint64_t read_open_stretch(const struct bpf_waits *waits, struct followed
 
 	uint64_t waited_ns = MIN(since(clocks.wait_ns, times->run_delay), pending_ns);
 
+	sampled->ran_ns += MIN(since(clocks.run_ns, times->run_time), pending_ns - waited_ns);
 	sampled->is_runnable = stat.state == 'R';
 	if (sampled->is_runnable && was_runnable && has_not_run)
 		return MIN(since(thread->shown[WAIT_RUNQUEUE], times->ns[WAIT_RUNQUEUE]) + waits->now.reading -
@@ -78,14 +81,14 @@ static void add_blocked_time(struct followed_thread *thread, const struct task_w
 
 	/* Kish's effective number. */
 	double samples = squares ? fmax(sum * sum / squares, 1) : 1;
-	double explained = fmin((double)blocked_ns,
-	                        sum * (1 + EXPLAINED_SIGMAS / sqrt(samples)) + (double)errors->of[MEMBER_BLOCKED_TIME]);
-	double unexplained = (double)blocked_ns - explained;
+	double by_chance = sum * EXPLAINED_SIGMAS / sqrt(samples);
+	double explained = fmin((double)blocked_ns, sum + by_chance / 2);
+	double unsure = fmin(fmax((double)blocked_ns - (sum - by_chance), 0), (double)blocked_ns);
 	uint64_t left_ns = blocked_ns;
 
 	for (enum wait_state reason = 0; reason < WAIT_RUNQUEUE; reason++) {
 		double share = sum > 0 ? (double)(now->weighted_ns[reason] - before->weighted_ns[reason]) / sum : 0;
-		double error = grain_error_of_proportion(share, samples) * explained + unexplained +
+		double error = grain_error_of_proportion(share, samples) * ((double)blocked_ns - unsure) + unsure +
 		               share * (double)errors->of[MEMBER_BLOCKED_TIME];
 		uint64_t ns = MIN((uint64_t)ceil(share * explained), left_ns);
 
@@ -122,6 +125,10 @@ bool bpf_waits_estimate(struct bpf_waits *waits, struct followed_thread *thread,
 	const struct task_waits_times *times = task_waits_times_at(known, waits->now.reading);
 	struct sampled_waits *sampled = &thread->sampled;
 	uint64_t changes[WAIT_STATES], doubt_ns = sampled->doubt_ns, ran_ns = time_run(waits, thread->id);
+	uint64_t ran_before_ns = sampled->ran_ns;
+
+	sampled->ran_ns = times->ran_ns;
+
 	uint64_t waited_ns = pending_ns ? read_open_stretch(waits, thread, times, pending_ns) : 0;
 
 	sampled->is_in_stretch = pending_ns;
@@ -135,6 +142,13 @@ bool bpf_waits_estimate(struct bpf_waits *waits, struct followed_thread *thread,
 	bool is_asleep = pending_ns >= (waits->now.reading & ~UINT64_C(1)) - waits->before.reading && !ran_ns &&
 	                 !sampled->is_runnable && !changes[WAIT_RUNQUEUE];
 
+	/* The kernel takes a thread to run from when an idle CPU is woken for it, and the programs from the switch. */
+	uint64_t waking_ns =
+		MIN(since(since(sampled->ran_ns, ran_before_ns) + changes[WAIT_RUNNING], ran_ns), blocked_ns);
+
+	changes[WAIT_RUNQUEUE] += waking_ns;
+	blocked_ns -= waking_ns;
+	doubt_ns += waking_ns / WAKING_SHARE;
 	for (enum wait_state each = 0; each < WAIT_UNFOLLOWED; each++)
 		task_stats_add_wait(stats, each, changes[each]);
 	if (is_asleep) {
@@ -166,7 +180,8 @@ void bpf_waits_add_errors(struct bpf_waits *waits, const struct followed_thread 
 	frame_add_lacking(frame, key, errors->lacking & waits->members);
 	key.stratum = 1;
 	for (enum member_kind kind = 0; kind < MEMBER_KINDS; kind++)
-		frame_add_error(frame, key, MEMBER_BIT(kind) & waits->members, errors->of[kind]);
+		frame_add_error(frame, key, MEMBER_BIT(kind) & waits->members,
+		                MIN(errors->of[kind], frame->interval_ns));
 	bpf_source_note_sampling(waits->source);
 }
 

@@ -15,6 +15,7 @@ struct waiter_place {
 /* As at the last reading. */
 struct sampled_waits {
 	bool is_in_stretch, is_runnable;
+	uint64_t ran_ns;   /* in all stretches, by the kernel's clock */
 	uint64_t doubt_ns; /* of that stretch: it may be run-queue time or blocked time */
 	uint64_t doubted_ns, weighted_ns[WAIT_RUNQUEUE], squares; /* the programs' */
 };
