@@ -39,7 +39,7 @@ def test_explain_gives_what_the_kernel_charges(guest):
 @pytest.mark.unsanitized
 def test_20000_threads_lose_nothing(grouptop, spawn):
     pool = spawn(TASKS, "pool", 20000, 0, stdout=-1)
-    assert pool.stdout.readline() and len(list(Path(f"/proc/{pool.pid}/task").iterdir())) > 20000
+    assert pool.stdout.readline() and len(list(Path(f"/proc/{pool.pid}/task").iterdir())) == 20000
     # Each thread runs in order to stop, and again to go on.
     wake = f"kill -STOP {pool.pid}; sleep 0.5; kill -CONT {pool.pid}; sleep 0.5"
     [frame] = grouptop.json("-e", "context-switches,runqueue_time", "--attribution", "bpf", "-p", pool.pid, "--summary",

@@ -10,8 +10,8 @@
 /* A sum is a thread on a CPU in an interval. A build makes hundreds on each CPU. */
 #define SUMS_LEAST 16384
 #define SUMS_MOST 262144
-#define SUMS_PER_CPU 512
-#define CPUS_PER_THREAD 32
+#define SUMS_PER_CPU 256
+#define CPUS_PER_THREAD 24
 #define CPUS_PER_THREAD_ALLOCATED 4 /* where the tables are allocated whole */
 #define WIDE_SUM 129                /* counters. Wider sums get fewer entries */
 /* Threads that may be started beside those that are there. */
@@ -107,8 +107,9 @@ size_t bpf_tables_set_sizes(struct bpf_object *object, struct task_counts_config
 	/* Before Linux 6.1 it is not safe to allocate in the scheduler. */
 	struct sizing sizing = { object, !setup->map_entries && kernel_is_at_least("6.1") };
 	size_t cpus = (size_t)cpuset_count(&setup->machine->online), threads = count_threads();
-	size_t sums = sizing.allocates_on_demand ? MAX(threads * MIN(cpus, CPUS_PER_THREAD), cpus * SUMS_PER_CPU)
-	                                         : threads * MIN(cpus, CPUS_PER_THREAD_ALLOCATED);
+	size_t sums = sizing.allocates_on_demand
+	                      ? power_of_two_from(MAX(threads * MIN(cpus, CPUS_PER_THREAD), cpus * SUMS_PER_CPU))
+	                      : threads * MIN(cpus, CPUS_PER_THREAD_ALLOCATED);
 	size_t later = clamp(cpus * NEW_THREADS_PER_CPU, NEW_THREADS_LEAST, NEW_THREADS_MOST);
 	size_t followed = setup->map_entries ? setup->map_entries / 2 + 1 : threads + later;
 
