@@ -35,8 +35,10 @@ ALL_LDLIBS := $(call libraries)
 SOURCES := $(filter-out %.bpf.c %_static.c,$(sort $(wildcard src/*/*.c src/*/*/*.c ui/*.c ui/*/*.c)))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/builtin.o $(BUILD)/syscall_names.o
 STATIC_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard src/*/*_static.c))) $(BUILD)/static/builtin.o
+# The same programs with less in them: see src/source/bpf/task_scope.bpf.h.
+BPF_VARIANTS := $(BUILD)/src/source/bpf/task_counts_common.bpf.o $(BUILD)/src/source/bpf/task_counts_only.bpf.o
 BUILTIN := $(sort $(wildcard keymaps/* src/metric/presets/*.ini src/output/*.css)) \
-	$(if $(filter 1,$(BPF)),$(patsubst %.c,$(BUILD)/%.o,$(wildcard src/source/bpf/*.bpf.c)))
+	$(if $(filter 1,$(BPF)),$(patsubst %.c,$(BUILD)/%.o,$(wildcard src/source/bpf/*.bpf.c)) $(BPF_VARIANTS))
 COMPILE = $(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS)
 
 # With -target bpf, clang does not search the folder that holds this architecture's asm/. The C compiler knows it.
@@ -73,9 +75,14 @@ $(BUILD)/%.o: %.c $(BUILD)/flags
 	@mkdir -p $(@D)
 	$(COMPILE) -MMD -MP -c -o $@ $<
 
+COMPILE_BPF = $(CLANG) $(BPF_FLAGS) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -Wall -Wextra -Werror -MMD -MP
 $(BUILD)/%.bpf.o: %.bpf.c $(BUILD)/flags
 	@mkdir -p $(@D)
-	$(CLANG) $(BPF_FLAGS) -O2 -g -fdebug-prefix-map=$(CURDIR)=. -Wall -Wextra -Werror -MMD -MP -c -o $@ $<
+	$(COMPILE_BPF) -c -o $@ $<
+
+$(BPF_VARIANTS): src/source/bpf/task_counts.bpf.c $(BUILD)/flags
+	@mkdir -p $(@D)
+	$(COMPILE_BPF) -DCOMMON_CASE $(if $(findstring _only,$(@F)),-DCOUNTS_ONLY) -c -o $@ $<
 
 $(BUILD)/static/builtin.o: $(TERMINALS:%=$(BUILD)/static/terminfo/%)
 $(BUILD)/builtin.o $(BUILD)/static/builtin.o: contrib/embed $(BUILTIN) $(BUILD)/flags

@@ -10,7 +10,8 @@ double grain_error_of_proportion(double share, double samples);
  * finds a thread in user mode or in the kernel, so either time is a sample of the time that it ran.
  */
 uint64_t grain_error_of_mode(const struct frame *frame, uint64_t mode_ns, uint64_t ran_ns);
-/* Whether the ticks met a thread so much more or less than it ran that it keeps step with them, and they are no sample.
+/*
+ * Whether the ticks met a thread so much more or less than it ran that it keeps step with them, and they are no sample.
  */
 bool grain_is_in_step(const struct frame *frame, uint64_t ticked_ns, uint64_t ran_ns);
 /* A part of the cost of following a call falls within its time. `calls` may be COUNT_UNKNOWN, and the error then is. */

@@ -20,8 +20,10 @@ int cgroups_open_path(int mount, const char *path);
 char *cgroups_folder(const char *path);
 /* Whether `path` is `top` or lies below it. */
 bool cgroups_contains(const char *top, const char *path);
-/* Where the kernel has a thread, whatever our namespace and the mount; to be freed. "" if not below the mount, NULL if
- * gone. */
+/*
+ * Where the kernel has a thread, whatever our namespace and the mount; to be freed. "" if not below the mount, NULL if
+ * gone.
+ */
 char *cgroups_of_thread(pid_t pid, pid_t tid);
 /* Whether it holds single threads, whose processes may be elsewhere. */
 bool cgroups_is_threaded(const char *path);

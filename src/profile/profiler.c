@@ -171,8 +171,10 @@ double ageing_factor(enum ageing ageing, uint64_t elapsed_ns)
 	return ageing == AGEING_FADE ? exp2(-(double)elapsed_ns / HALF_LIFE_NS) : ageing == AGEING_KEEP;
 }
 
-/* What is sampled during a slow drain, as when symbols are loaded, would go to the next interval. Returns when the last
- * began. */
+/*
+ * What is sampled during a slow drain, as when symbols are loaded, would go to the next interval. Returns when the last
+ * began.
+ */
 static uint64_t drain_to_the_end(struct profiler *profiler)
 {
 	uint64_t began;

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""What the BPF source costs the tasks with hardware counters, on Linux's driver for Alder Lake, and what sampling loses.
+"""What the BPF source costs the tasks on Linux's driver for Alder Lake, and what sampling loses.
 
 Time in the lab is counted in instructions, so these are ratios of instructions, and say nothing of cycles. All of a
 guest's CPUs share that time, so grouptop's own process is kept from running while a slowdown is measured.

@@ -112,7 +112,8 @@ TRIALS = {
         ["runs"], "bpf", "--bpf-entries", "--bpf-entries 1", "FORK") | in_modes(
         ["profile"], "thread", "(?s)replayed=.*by thread", "--record new.rec")),
     "--max-overhead": Trial("2", "--max-overhead does not hold", "-e syscall_count --attribution bpf"),
-    "--bpf-entries": Trial("1", "--bpf-entries", "-a", in_mode=in_modes(["explain"], "4000000", r"tables +\d{3,}\.", "-a")),
+    "--bpf-entries": Trial("1", "--bpf-entries", "-a",
+                           in_mode=in_modes(["explain"], "4000000", r"tables +\d{3,}\.", "-a")),
     "--core-type": unknown("absent"),
     "--initial-delay": Trial("-1", "waits to be enabled"),
     "--control": unknown("fifo:absent"),

@@ -5,7 +5,8 @@
 
 /* On the CPUs that the scope can run on. The programs are loaded. */
 int bpf_cpus_open(struct bpf_source *source, struct error *error);
-/* Before the flushes: opens the CPUs that the scope's tasks have come to, and leaves isolated ones that they have left.
+/*
+ * Before the flushes: opens the CPUs that the scope's tasks have come to, and leaves isolated ones that they have left.
  */
 void bpf_cpus_follow_affinity(struct bpf_source *source);
 /* Moves each CPU to the source's side, so that nothing writes to the other table while it is emptied. */

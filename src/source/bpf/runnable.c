@@ -24,7 +24,8 @@ static int store_offsets(const struct kernel_offsets *kernel)
 	return map;
 }
 
-/* libbpf would parse all the kernel's BTF to load an iterator, which takes longer than it saves. So it is linked here.
+/*
+ * libbpf would parse all the kernel's BTF to load an iterator, which takes longer than it saves. So it is linked here.
  */
 static int load_program(const struct bpf_program *program, int map, __u32 iterator_id)
 {

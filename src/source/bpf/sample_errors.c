@@ -91,7 +91,8 @@ static void add_slice(struct estimate *estimate, const struct frame *frame, cons
 	estimate->starved_ns += time.running ? 0 : time.enabled;
 }
 
-/* What the CPU's exact count differs by from the estimates. Time outside the scope may have had any rate up to theirs.
+/*
+ * What the CPU's exact count differs by from the estimates. Time outside the scope may have had any rate up to theirs.
  */
 static double residual_of(const struct bpf_source *source, const struct frame_cpu *cpu, const struct estimate *estimate,
                           int member)

@@ -54,7 +54,8 @@ static __always_inline __u64 least_of(const __u32 *measured)
 	return smaller(measured[0], measured[1]);
 }
 
-/* Where groups are multiplexed, a counter that has not moved was off. Then it tells nothing, and has nothing too much.
+/*
+ * Where groups are multiplexed, a counter that has not moved was off. Then it tells nothing, and has nothing too much.
  */
 static __always_inline int was_on(const struct task_counts_cpu *state, __u64 counter)
 {

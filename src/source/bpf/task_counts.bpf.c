@@ -128,7 +128,7 @@ static __always_inline __u64 switch_counts(struct task_counts_cpu *state, __u32 
 
 /*
  * Arguments: preempt, prev, next. The loader runs it too, on each CPU, with the order of a flush in place of the first;
- * and so does on_move, with a cgroup's address. A program of its own would double the verifier's work.
+ * and so does on_move, with a cgroup's address. Programs of their own would each add to the verifier's work.
  */
 static __always_inline int switch_tasks(struct bpf_raw_tracepoint_args *context, int with_waits)
 {
@@ -348,7 +348,8 @@ static __always_inline void copy_arguments(__u64 task)
 		copy->length = length;
 }
 
-/* Begins the running task's time slice and waits anew. Returns false if a switch came between, and spoilt the reading.
+/*
+ * Begins the running task's time slice and waits anew. Returns false if a switch came between, and spoilt the reading.
  */
 GLOBAL_FUNCTION int restart_running_task(void)
 {

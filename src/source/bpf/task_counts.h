@@ -27,8 +27,7 @@ struct task_counts_config {
 	__u32 command; /* this process joins when it execs */
 	__u32 by_user, uid;
 	__u32 by_cgroup;
-	__u32 misses_timeslices; /* of tasks in the scope, so that their entries do not have all that their fields have
-	                            been */
+	__u32 misses_timeslices; /* a task in the scope can also run outside it, with no move */
 	__u32 max_overhead;      /* 0: no bound */
 	__u32 recent_per_cpu;    /* a power of two */
 	__u32 lacks_task_btf;    /* the running task's members must be read with a helper */
@@ -164,7 +163,7 @@ struct task_counts_recent {
 	__u64 counts[TASK_COUNTS_RECENT_COUNTERS];
 };
 
-/* Mapped into the loader, which touches a CPU's only while the programs do not: see bpf/driver.c. */
+/* Mapped into the loader, which touches a CPU's only while the programs do not: see bpf/cpus.c. */
 struct task_counts_cpu {
 	__u32 counted;              /* the CPU is in the scope */
 	__u32 side;                 /* which table, and which overflow, is being filled */

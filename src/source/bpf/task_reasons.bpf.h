@@ -72,8 +72,10 @@ static __always_inline enum call_kind find_call_kind(const void *self)
 	return kind == CALL_ON_FILE ? find_file_kind(self, first) : kind;
 }
 
-/* For the running task, which is about to block in this state. A function of its own, so that the verifier walks it
- * once. */
+/*
+ * For the running task, which is about to block in this state. A function of its own, so that the verifier walks it
+ * once.
+ */
 GLOBAL_FUNCTION int find_reason(__u32 state)
 {
 	if (!config.finds_reasons)

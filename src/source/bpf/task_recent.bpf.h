@@ -57,7 +57,8 @@ static __always_inline __u64 own_user(void)
 	return RARE(by_user) ? (__u32)bpf_get_current_uid_gid() : 0;
 }
 
-/* Returns the next place in the list, as an entry has it. The sum is gone only if the CPU went offline, which marks it.
+/*
+ * Returns the next place in the list, as an entry has it. The sum is gone only if the CPU went offline, which marks it.
  */
 GLOBAL_FUNCTION int settle_recent(__u32 place, int leaves_list)
 {
@@ -132,8 +133,10 @@ static __always_inline void read_into_recent(struct task_counts_cpu *state, __u3
 	state->overhead.has_followed = 1;
 }
 
-/* Ends the running task's time slice, unless that needs a look-up. The ticks of a skipped one wait for the next that
- * does. */
+/*
+ * Ends the running task's time slice, unless that needs a look-up. The ticks of a skipped one wait for the next that
+ * does.
+ */
 static __always_inline int add_to_recent(struct task_counts_cpu *state, __u32 cpu, __u64 task, __u64 now)
 {
 	struct task_counts_recent *entry = recent_at(state->recent - 1);

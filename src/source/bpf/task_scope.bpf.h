@@ -10,7 +10,10 @@
 
 #define IS_FAMILY 1ULL /* in the lowest bit of a task's address */
 
-/* Parts of the config that are 0 in some of the objects: see task_counts_common.bpf.c. */
+/*
+ * The verifier drops what is not asked for, but leaves the instructions that look at the config, and takes longer the
+ * more there is to drop. So the programs are also built with these parts of it fixed at 0: see choose_object.
+ */
 #ifdef COMMON_CASE
 #define RARE(part) 0
 #else

@@ -137,7 +137,8 @@ static __always_inline void restart_timeslice(struct task_counts_cpu *state, __u
 		read_fields(state->fields, task);
 }
 
-/* At a switch. If it is read, so are the counters, unless that has just been done; but a sample is begun last of all.
+/*
+ * At a switch. If it is read, so are the counters, unless that has just been done; but a sample is begun last of all.
  */
 static __always_inline void start_timeslice(struct task_counts_cpu *state, __u32 cpu, __u64 task, __u64 now)
 {

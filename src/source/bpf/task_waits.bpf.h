@@ -17,7 +17,7 @@ static __always_inline __u32 bucket_of(__u64 ns)
 	return 4 * power + (ns >> (power - 2) & 3);
 }
 
-/* To a preemptor's part, or with none to a bucket. A function of its own, so that the verifier walks it once. */
+/* To a preemptor's part, or with none to a bucket. */
 GLOBAL_FUNCTION int add_part(__u64 task, __u32 kind, __u64 preemptor, __u64 count, __u64 ns)
 {
 	struct task_counts_cpu *all = after_last_cpu();
@@ -170,7 +170,6 @@ static __always_inline void switch_waits(struct task_counts_cpu *state, __u64 ta
 {
 	if (RARE(follows_syscalls))
 		note_passage_and_pins(state, task, next);
-
 	if (may_be_followed(state, task) && !(is_past_bound(state) && next && skips_next_wait(task)))
 		leave_cpu(state, task, next, preempted, now = now ?: bpf_ktime_get_ns());
 	if (!next)

@@ -101,7 +101,8 @@ static void add_blocked_time(struct followed_thread *thread, const struct task_w
 	task_stats_add_wait(stats, WAIT_OTHER, left_ns);
 }
 
-/* Each state's time in the interval. The kernel's clock may add to the run-queue time what was blocked time till then.
+/*
+ * Each state's time in the interval. The kernel's clock may add to the run-queue time what was blocked time till then.
  */
 static void take_changes(struct followed_thread *thread, const uint64_t *totals, uint64_t *changes)
 {
