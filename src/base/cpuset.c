@@ -5,13 +5,15 @@
 
 int cpuset_next(const struct cpuset *set, int from)
 {
-	for (int cpu = from; cpu < CPUS_MAX; cpu = (cpu / 64 + 1) * 64) {
-		uint64_t rest = set->words[cpu / 64] >> (cpu % 64);
+	if (from >= CPUS_MAX)
+		return -1;
 
-		if (rest)
-			return cpu + __builtin_ctzll(rest);
-	}
-	return -1;
+	size_t word = (size_t)from / 64;
+	uint64_t rest = set->words[word] & UINT64_MAX << (from % 64);
+
+	while (!rest && ++word < ARRAY_SIZE(set->words))
+		rest = set->words[word];
+	return rest ? (int)(64 * word) + __builtin_ctzll(rest) : -1;
 }
 
 void cpuset_add_all(struct cpuset *set, const struct cpuset *more)
@@ -32,8 +34,8 @@ int cpuset_count(const struct cpuset *set)
 {
 	int count = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(set->words); i++)
-		count += __builtin_popcountll(set->words[i]);
+	cpuset_each(cpu, set)
+		count++;
 	return count;
 }
 

@@ -16,6 +16,7 @@
 #include <errno.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #define BATCH_BYTES 65536 /* of values in one system call, which then costs little beside them */
 #define BATCH_KEYS 256
@@ -193,6 +194,7 @@ static struct task_counts_config with_scope(struct task_counts_config config, co
 
 	config.n_cpus = (__u32)setup->machine->cpu_limit;
 	config.narrow = scope_names_tasks(scope);
+	config.loader = (__u32)getpid();
 	config.by_tid = scope->tids.n > 0;
 	config.command = scope->before_exec ? (__u32)scope->command : 0;
 	config.by_user = scope->has_user;

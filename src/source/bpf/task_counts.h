@@ -24,6 +24,7 @@ struct task_counts_config {
 	__u32 narrow;          /* tasks are chosen by id or by descent */
 	__u32 follows_cgroups; /* for the scope, or for rows */
 	__u32 by_tid;
+	__u32 loader;  /* its process id */
 	__u32 command; /* this process joins when it execs */
 	__u32 by_user, uid;
 	__u32 by_cgroup;
@@ -188,7 +189,7 @@ struct task_counts_cpu {
 	struct task_overhead overhead;
 	__u32 subinterval; /* for keys */
 	__s32 room;        /* for so many more sums; then subintervals are no longer told apart */
-	__u32 worked;      /* a task in the scope has run since the loader cleared this */
+	__u32 worked;      /* a task in the scope, other than the loader, has run since that cleared this */
 	__u64 lost_children;
 	__u64 since, sampled_since, flushed_at;
 	__u64 read_ns;       /* of the time slice that is ending */

@@ -49,6 +49,12 @@ static __always_inline __u32 count_changes(const struct task_counts_cpu *state, 
 	return moves + count_tops() + state->missed_flushes + (own ? own->births + own->renames : 0);
 }
 
+/* Whether the rotation is worth delaying for it. */
+static __always_inline int is_work(const struct task_counts_key *key)
+{
+	return key->tid && key->pid != config.loader;
+}
+
 /* A number that changes with the running task's user, where that matters. */
 static __always_inline __u64 own_user(void)
 {
@@ -200,7 +206,7 @@ GLOBAL_FUNCTION int keep_recent(__u64 now, int is_valid)
 	entry->bytes = own_bytes();
 	entry->user = own_user();
 	entry->stratum = state->key.stratum;
-	entry->works = state->owed && state->key.tid;
+	entry->works = state->owed && is_work(&state->key);
 	entry->seen_at = now;
 	entry->owed = state->owed != 0;
 	entry->is_valid = is_valid != 0;

@@ -39,7 +39,7 @@ GLOBAL_FUNCTION int add_timeslice(__u64 now)
 		state->cut |= state->key.in_top ? 0 : TASK_COUNTS_MOVED;
 		sum = overflow_sum(state);
 	}
-	state->worked |= state->key.tid;
+	state->worked |= is_work(&state->key);
 	sum->cut |= state->cut;
 	if (reads_fields() && state->key.tid)
 		is_whole &= add_fields(state, sum, bpf_get_current_task());

@@ -6,7 +6,7 @@
 /* Between two delays lie a round of all groups, in which the dummy groups come to the front again, and up to this. */
 #define PAUSE_NS (30 * NS_PER_MS)
 #define SUBINTERVAL_NS (40 * NS_PER_MS) /* at least */
-#define COST_SHARE 640                  /* the steps may take this fraction of the machine's time, */
+#define COST_SHARE 450                  /* the steps may take this fraction of the machine's time, */
 #define CREDIT_NS (300 * NS_PER_MS)     /* over so long */
 #define OPENING_NS (2 * NS_PER_MS)      /* Linux 6.1 waits for a grace period in each */
 /* Of another's groups, nothing is known but that they cost a slice this much, and more than a fiftieth of its time. */
