@@ -46,11 +46,19 @@ struct cpuset scope_allowed_cpus(const struct scope *scope, const struct machine
 	if (scope->before_exec || (!scope_names_tasks(scope) && !scope->cgroup))
 		return possible;
 	cpuset_each(cpu, &possible)
-		if (!scope->pids.n && !scope->tids.n && !cpuset_has(&machine->isolated, cpu))
+		if (((!scope->pids.n && !scope->tids.n) || cpuset_has(&scope->visited, cpu)) &&
+		    !cpuset_has(&machine->isolated, cpu))
 			cpuset_add(&chosen, cpu);
 	add_affinities(&chosen, scope, &possible);
 	cpuset_each(cpu, &possible)
 		if (cpuset_has(&chosen, cpu))
 			cpuset_add(&allowed, cpu);
 	return allowed;
+}
+
+void scope_note_cpus(struct scope *scope, const struct frame *frame)
+{
+	vec_each(slice, &frame->slices)
+		if (slice->key.kind == SLICE_TASK && slice->key.cpu >= 0)
+			cpuset_add(&scope->visited, slice->key.cpu);
 }

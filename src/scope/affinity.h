@@ -9,3 +9,5 @@
  * it is all that they may choose; but for an isolated CPU, some task must have chosen it. A held command has them all.
  */
 struct cpuset scope_allowed_cpus(const struct scope *scope, const struct machine *machine);
+/* A task that changes its own affinity as it goes will come back, so the scope keeps where it has been. */
+void scope_note_cpus(struct scope *scope, const struct frame *frame);

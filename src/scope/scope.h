@@ -16,6 +16,7 @@ struct scope {
 	pid_t command;                   /* a launched command and its descendants, once it is forked; else 0 */
 	bool before_exec;                /* that command is still held */
 	VEC(struct task_id) descendants; /* of pids or the command, as far as they have been seen */
+	struct cpuset visited;           /* the CPUs that its tasks have been seen on */
 	pid_list strangers;              /* our own children from before the command */
 	bool childless;                  /* pids stand for those processes alone, as a row does */
 	uint64_t origin;                 /* when the run began, in clock ticks since boot; 0 before that */

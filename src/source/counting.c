@@ -234,6 +234,7 @@ struct frame *counting_read(struct counting *counting)
 	notices_extend(&frame->notices, &counting->notices);
 	notices_free(&own);
 	scope_note_descendants(&counting->scope, frame);
+	scope_note_cpus(&counting->scope, frame);
 	return frame;
 }
 
@@ -244,6 +245,7 @@ void counting_close_source(struct counting *counting)
 		struct frame *last = source_read(counting->source);
 
 		scope_note_descendants(&counting->scope, last);
+		scope_note_cpus(&counting->scope, last);
 		source_add_descendants(counting->source, &counting->scope);
 		frame_unref(last);
 		inherited_clock_open(&counting->inherited, &counting->scope);

@@ -23,7 +23,9 @@ MATRIX = lab(EVERY, TOUR + f"""
             case $preset-$how in frequency-cpu:*) ms=600 ;; frequency-*) ms=200 ;; *) ms=40 ;; esac
             # Waits would choose BPF.
             case $preset-$how in scheduler-launch:) how='launch:--attribution thread' ;; esac
-            taskset -c 0 grouptop --format json --summary -P $preset ${{how#*:}} -- work $(tour plain $ms) \\
+            # The work's CPU time is held against how long it lasts, so grouptop must not take its CPU.
+            case $preset in software | scheduler) own=3 ;; *) own=0 ;; esac
+            taskset -c $own grouptop --format json --summary -P $preset ${{how#*:}} -- work $(tour plain $ms) \\
                 >$OUT/$preset-${{how%%:*}} || exit
         done
     done

@@ -74,6 +74,8 @@ MOVES = lab(["zen4", "zen2-5.10"], """
     ask calls 100; settle
     taskset -p 8 $pid >/dev/null; ask calls 1; settle
     ask calls 20000; settle; kill $!; wait $!
+    work 100 plain@1:170 plain@2:30 & wait-for program work
+    grouptop --format json -d 0.2 -n 8 -e cycles -p $! --attribution bpf >$OUT/touring; kill $!
     grouptop --format json --summary --view thread -e syscalls:sys_enter_getppid -o $OUT/command \\
         taskset -c 3 tasks calls 7
 """, **ISOLATED)
@@ -84,6 +86,11 @@ def test_a_change_of_affinity_is_followed_and_what_came_before_that_is_marked(gu
     frames = guest.json("run")
     [late] = [frame for frame in frames if counts(frame["total"])["state"] == "partial"]
     assert any("affinity" in notice for notice in late["notices"]) and summed(frames) == 20100
+
+
+@MOVES
+def test_so_is_a_task_that_is_back_where_it_was_at_each_reading(guest):
+    assert {counts(frame["total"])["state"] for frame in guest.json("touring")[3:]} == {"counted"}
 
 
 @MOVES

@@ -104,7 +104,10 @@ def test_a_sleep_that_no_sample_met_is_within_the_error(guest):
     [truth, _] = sorted(map(json.loads, guest.text("pause.truth").splitlines()), key=lambda each: -each["sleep_ns"])
     rows = [(frame, each) for frame in frames for each in frame["rows"] if each["pid"] == truth["pid"]]
     slept, error = (sum(by_member(*each, field)["sleep_time"] or 0 for each in rows) for field in ("value", "error"))
-    assert any("sampled" in frame for frame in frames) and abs(slept - truth["sleep_ns"]) <= error + 0.02 * slept
+    # Linux 5.10 has no reasons for most waits.
+    is_lower_bound = any(by_member(*each, "states")["sleep_time"] not in ("counted", "scaled") for each in rows)
+    assert any("sampled" in frame for frame in frames) and is_lower_bound == guest.machine.endswith("5.10")
+    assert slept - error <= 1.02 * truth["sleep_ns"] and (is_lower_bound or slept + error >= 0.98 * truth["sleep_ns"])
     assert not any("left out" in notice for frame in frames for notice in frame["notices"])
 
 

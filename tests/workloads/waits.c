@@ -33,7 +33,6 @@ static pid_t child;
 
 struct role {
 	const char *name;
-	long long born;
 	pthread_t thread;
 };
 
@@ -89,8 +88,12 @@ static void *play(void *argument)
 	const struct role *role = argument;
 	long long bytes = 0, ran, waited, waited_first;
 
-	pthread_setname_np(pthread_self(), role->name);
 	read_schedstat(&ran, &waited_first);
+
+	/* Its parent's clock would be too early where that is held up in the call. */
+	long long born = now() - ran - waited_first;
+
+	pthread_setname_np(pthread_self(), role->name);
 	if (strcmp(role->name, "spin") == 0)
 		spin_on(last_cpu);
 	else if (strncmp(role->name, "share", 5) == 0)
@@ -109,7 +112,7 @@ static void *play(void *argument)
 	/* Linux 6.12 now and then adds a whole sleep to a thread's wait. */
 	if (strstr("mutex poll child", role->name))
 		waited = waited_first + now() - released_at;
-	dprintf(STDOUT_FILENO, "%s %lld %lld %lld %lld\n", role->name, now() - role->born, ran, waited, bytes);
+	dprintf(STDOUT_FILENO, "%s %lld %lld %lld %lld\n", role->name, now() - born, ran, waited, bytes);
 	return NULL;
 }
 
@@ -135,10 +138,8 @@ int main(int argc, char **argv)
 		_exit(read(ends[0], &byte, 1) != 0);
 	}
 	pthread_mutex_lock(&lock);
-	for (size_t i = 0; i < n; i++) {
-		roles[i].born = now();
+	for (size_t i = 0; i < n; i++)
 		pthread_create(&roles[i].thread, NULL, play, &roles[i]);
-	}
 	nap(100);
 	dprintf(STDOUT_FILENO, "ready\n");
 	nap(strtol(argv[1], NULL, 10));

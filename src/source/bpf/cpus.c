@@ -135,6 +135,14 @@ static void make_room(const struct bpf_source *source, int cpu)
 	shared->subinterval = source->subinterval;
 }
 
+static void start_missing_cpus(struct bpf_source *source)
+{
+	for (int cpu = 0; cpu < source->context->setup.machine->cpu_limit; cpu++)
+		source->percpu.cpus[cpu].fresh = false;
+	percpu_open_missing(&source->percpu);
+	start_fresh_cpus(source);
+}
+
 static struct cpuset all_but(const struct cpuset *allowed, int cpu_limit)
 {
 	struct cpuset others = { 0 };
@@ -196,10 +204,22 @@ void bpf_cpus_follow_affinity(struct bpf_source *source)
 			cpuset_remove(&source->percpu.unused, cpu);
 		else if (cpuset_has(&setup->machine->isolated, cpu) && !may_have_run(source, cpu))
 			percpu_leave(&source->percpu, cpu);
-		source->percpu.cpus[cpu].fresh = false;
 	}
-	percpu_open_missing(&source->percpu);
-	start_fresh_cpus(source);
+	start_missing_cpus(source);
+}
+
+void bpf_cpus_open_visited(struct bpf_source *source)
+{
+	bool has_any = false;
+
+	vec_each(slice, &source->frame->slices) {
+		if (slice->key.kind != SLICE_TASK || !cpuset_has(&source->percpu.unused, slice->key.cpu))
+			continue;
+		cpuset_remove(&source->percpu.unused, slice->key.cpu);
+		has_any = true;
+	}
+	if (has_any)
+		start_missing_cpus(source);
 }
 
 static void change_side_from_here(const struct bpf_source *source, int cpu)
@@ -260,8 +280,7 @@ void bpf_cpus_read(struct bpf_source *source)
 		make_room(source, cpu);
 	}
 	source->online = setup->machine->online;
-	percpu_open_missing(&source->percpu);
-	start_fresh_cpus(source);
+	start_missing_cpus(source);
 }
 
 #endif

@@ -13,4 +13,6 @@ void bpf_cpus_follow_affinity(struct bpf_source *source);
 void bpf_cpus_flush(struct bpf_source *source);
 /* After that: reads the groups' times, and starts the CPUs that came online. */
 void bpf_cpus_read(struct bpf_source *source);
+/* Once the frame has its tasks: opens the CPUs that one has been on and left again. */
+void bpf_cpus_open_visited(struct bpf_source *source);
 void bpf_cpus_rotate(void *state, const struct rotation_step *step);

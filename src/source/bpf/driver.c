@@ -116,6 +116,7 @@ static void bpf_read(void *state, struct frame *frame)
 		            "every system call is followed, so --max-overhead does not hold");
 	source->losses = bpf_load_losses(source->load);
 	bpf_source_take_sums(source, full);
+	bpf_cpus_open_visited(source);
 	if (source->waits)
 		bpf_waits_fill(source->waits, full);
 }
