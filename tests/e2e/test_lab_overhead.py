@@ -168,3 +168,10 @@ def test_a_storm_on_this_machine(grouptop, tmp_path):
 def test_a_bound_that_is_no_percentage_is_refused(grouptop, bound):
     done = grouptop("-b", "-n", 1, f"--max-overhead={bound}")
     assert done.status == 2 and "percentage" in done.stderr
+
+
+@as_root
+@pytest.mark.untimed
+def test_with_system_calls_a_notice_says_that_there_is_no_bound(grouptop):
+    [frame] = grouptop.json("-e", "syscall_count", "--attribution", "bpf", "--max-overhead", 2, "--summary", "true")
+    assert any("--max-overhead does not hold" in notice for notice in frame["notices"])

@@ -111,7 +111,7 @@ TRIALS = {
     "--attribution": Trial("thread", "by (thread|launch)|source +launch", in_mode=in_modes(
         ["runs"], "bpf", "--bpf-entries", "--bpf-entries 1", "FORK") | in_modes(
         ["profile"], "thread", "(?s)replayed=.*by thread", "--record new.rec")),
-    "--max-overhead": Trial("2", "--max-overhead does not hold", "-e syscall_count --attribution bpf"),
+    "--max-overhead": Elsewhere("2", "test_lab_overhead.py"),
     "--bpf-entries": Trial("1", "--bpf-entries", "-a",
                            in_mode=in_modes(["explain"], "4000000", r"tables +\d{3,}\.", "-a")),
     "--core-type": unknown("absent"),
