@@ -6,8 +6,6 @@
 #include <errno.h>
 #include <math.h>
 
-#define SLOW_DRAIN_NS (3 * NS_PER_MS)
-#define DRAINS_MAX 3
 #define FOLLOW_EVERY_NS (20 * NS_PER_MS)
 #define HALF_LIFE_NS (3.0 * NS_PER_SECOND)
 
@@ -171,29 +169,13 @@ double ageing_factor(enum ageing ageing, uint64_t elapsed_ns)
 	return ageing == AGEING_FADE ? exp2(-(double)elapsed_ns / HALF_LIFE_NS) : ageing == AGEING_KEEP;
 }
 
-/*
- * What is sampled during a slow drain, as when symbols are loaded, would go to the next interval. Returns when the last
- * began.
- */
-static uint64_t drain_to_the_end(struct profiler *profiler)
-{
-	uint64_t began;
-	int drains = 0;
-
-	do {
-		began = clock_now();
-		profiler_drain(profiler);
-	} while (clock_now() - began > SLOW_DRAIN_NS && ++drains < DRAINS_MAX);
-	return began;
-}
-
 void profiler_end_interval(struct profiler *profiler, enum ageing ageing)
 {
 	profiler->follow_due = 0;
 	if (profiler->sampler)
 		sampler_hasten_chores(profiler->sampler);
+	profiler_drain(profiler);
 
-	uint64_t drained_at = drain_to_the_end(profiler);
 	uint64_t now = clock_now(), end = sample_clock_now();
 	bool is_whole = !profiler->sampler || sampler_measure(profiler->sampler);
 
@@ -209,7 +191,7 @@ void profiler_end_interval(struct profiler *profiler, enum ageing ageing)
 	uint64_t elapsed = now - profiler->interval_start;
 
 	profiler->interval_start = now;
-	profiler->reading_ns = clock_now() - MIN(drained_at, now);
+	profiler->reading_ns = clock_now() - now;
 	profiler->snapshot_ns += elapsed;
 	profiler->time_ns = now - profiler->opened_at;
 	profiler->wall_ns = clock_read(CLOCK_REALTIME) - (clock_now() - now);

@@ -2,7 +2,7 @@
 import pytest
 
 from harness import lab
-from model.run import MACHINES, guest_script, judge_guest, shrink
+from model.run import MACHINES, guest_script, judge_guest, keep_files, shrink
 from model.scenario import WAYS, generate, generate_crowded, generate_uncrowded
 
 OLDEST, USUAL, NEWEST = MACHINES
@@ -105,4 +105,5 @@ def test_no_number_is_wrong(guest, scenario):
     try:
         judge_guest(scenario, guest)
     except AssertionError as wrong:
+        keep_files(scenario, guest.files)
         pytest.fail(shrink(guest.machine, scenario, str(wrong)), pytrace=False)

@@ -99,7 +99,7 @@ def judge_guest(scenario, guest):
     return judge.exact
 
 
-def _keep(scenario, files):
+def keep_files(scenario, files):
     """A race may not come again, so the first failure's script, log, output and recording stay in build/model."""
     folder = BUILD / "model" / str(scenario.seed)
     if not folder.exists():
@@ -122,7 +122,7 @@ def run_all(machine, scenarios):
             outcomes.append(judge_guest(scenario, guests[case]))
         except AssertionError as wrong:
             outcomes.append(str(wrong))
-            _keep(scenario, guests[case].files if case in guests else {})
+            keep_files(scenario, guests[case].files if case in guests else {})
     return outcomes
 
 
