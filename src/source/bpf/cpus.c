@@ -125,14 +125,16 @@ void bpf_cpus_rotate(void *state, const struct rotation_step *step)
 	}
 }
 
-/* For the table that the flush has begun. */
-static void make_room(const struct bpf_source *source, int cpu)
+/* For the table that the flushes have begun. */
+static void make_room(const struct bpf_source *source)
 {
-	struct task_counts_cpu *shared = bpf_load_cpu(source->load, cpu);
+	const struct machine *machine = source->context->setup.machine;
+	int room = (int)bpf_load_entries(source->load) / SUBINTERVALS_SHARE / cpuset_count(&machine->online);
 
-	shared->room = (int)bpf_load_entries(source->load) / SUBINTERVALS_SHARE /
-	               cpuset_count(&source->context->setup.machine->online);
-	shared->subinterval = source->subinterval;
+	for (int cpu = 0; cpu < machine->cpu_limit; cpu++) {
+		bpf_load_cpu(source->load, cpu)->room = room;
+		bpf_load_cpu(source->load, cpu)->subinterval = source->subinterval;
+	}
 }
 
 static void start_missing_cpus(struct bpf_source *source)
@@ -277,8 +279,8 @@ void bpf_cpus_read(struct bpf_source *source)
 		else
 			percpu_read(&source->percpu, source->frame, cpu, scope_is_whole_cpus(setup->scope));
 		rest_clocks(source, cpu);
-		make_room(source, cpu);
 	}
+	make_room(source);
 	source->online = setup->machine->online;
 	start_missing_cpus(source);
 }
