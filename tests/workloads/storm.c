@@ -7,6 +7,7 @@
  * At its end each prints a line of JSON with what it knows of itself.
  */
 #include "burn.h"
+#include "rates.h"
 
 #include <linux/perf_event.h>
 #include <signal.h>
@@ -14,27 +15,11 @@
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
-
-#ifdef __x86_64__
-#include <asm/prctl.h>
-#define choose_rates(number) syscall(SYS_arch_prctl, ARCH_SET_GS, number)
-#else
-#define choose_rates(number) (void)(number)
-#endif
 
 #define MEMORY 1
 #define COMPUTE 3
 #define AWAKE_SECONDS 0.01
-
-static double now(void)
-{
-	struct timespec t;
-
-	clock_gettime(CLOCK_MONOTONIC, &t);
-	return (double)t.tv_sec + (double)t.tv_nsec / 1e9;
-}
 
 static int count_instructions(void)
 {

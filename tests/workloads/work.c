@@ -5,29 +5,13 @@
  * On the lab's real-driver machines a thread's GS base picks the rates at which its events count.
  */
 #include "burn.h"
+#include "rates.h"
 
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
-
-#ifdef __x86_64__
-#include <asm/prctl.h>
-#define choose_rates(number) syscall(SYS_arch_prctl, ARCH_SET_GS, number)
-#else
-#define choose_rates(number)
-#endif
-
-static double now(void)
-{
-	struct timespec t;
-
-	clock_gettime(CLOCK_MONOTONIC, &t);
-	return (double)t.tv_sec + (double)t.tv_nsec / 1e9;
-}
 
 static double nap_every;
 
