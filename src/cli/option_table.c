@@ -102,9 +102,9 @@ const struct option_row option_table[] = {
 	             "and auto takes that where it is allowed." },
 	{ .name = "max-overhead", .argument = "PCT", .modes = COUNTING, .requires = &needs_bpf, .set = set_max_overhead,
 	  .advice = WHEN_RECORDING,
-	  .help = "the most of any CPU that the BPF source may take; 0: no bound",
+	  .help = "the most of any CPU that following tasks may take; 0: no bound",
 	  .details = "Past it, the tasks that switch most are sampled, and their counts are estimates. It is 2 on the "
-	             "screen, and 0 otherwise." },
+	             "screen, and 0 otherwise. It is for the BPF source, which still times every switch." },
 	{ .name = "bpf-entries", .argument = "N", .modes = PLANNING, .requires = &needs_bpf,
 	  SETS(settings.live.bpf_entries), .most = BPF_ENTRIES_MOST, .advice = WHEN_RECORDING,
 	  .help = "the size of the BPF source's tables" },
