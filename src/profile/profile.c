@@ -265,8 +265,36 @@ static double *pending_of(struct profile *profile, const char *name, int group, 
 	return account(profile, &(struct sample_origin){ group, type, .cpu = -1 }, &label, 1, SIZE_MAX);
 }
 
+static uint64_t innermost_function(const struct profile *profile, const struct hist_entry *stack)
+{
+	return profile->by_task ? ((const struct task_stack *)stack->words)->frames[0].function : stack->words[0];
+}
+
+/* From every task's [lost] alike, since no stack can be stored with a cost below 0. */
+static void take_back_lost(struct profile *profile, int group, int type, size_t value, double cost)
+{
+	uint64_t lost = resolver_label(&profile->resolver, LOST_NAME).function;
+	VEC(double *) holders = { 0 };
+	double held = 0;
+
+	vec_each(stack, &profile->stacks.entries) {
+		if ((*stack)->group == group && (*stack)->type == type && innermost_function(profile, *stack) == lost) {
+			*vec_push(&holders) = &(*stack)->pending[value];
+			held += (*stack)->pending[value];
+		}
+	}
+	vec_each(holder, &holders)
+		**holder *= held > cost ? 1 - cost / held : 0;
+	vec_free(&holders);
+}
+
 static void add_lost(struct profile *profile, int group, int type, size_t value, double cost)
 {
+	if (cost < 0) {
+		take_back_lost(profile, group, type, value, -cost);
+		return;
+	}
+
 	double *pending = pending_of(profile, LOST_NAME, group, type);
 
 	pending[STACK_SAMPLES] = MAX(pending[STACK_SAMPLES], 1);

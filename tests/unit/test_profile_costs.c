@@ -1,5 +1,6 @@
 /* Function tables, call trees, ageing and states, from made-up stacks on a machine with two core types. */
 #include "profile/rows.h"
+#include "profile/stored.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -225,6 +226,29 @@ static void a_type_that_lacks_a_member_or_is_starved_makes_sums_partial(void **s
 	report_free(report);
 }
 
+/* The sample after a loss carries 15 that the interval before has had. */
+static void what_is_taken_back_from_lost_samples_stays_so_in_a_recording(void **state)
+{
+	struct probe_site *bench = *state;
+	struct profile sampled = { .layout = bench->layout, .by_task = true };
+	struct sample sample = { .head = &(struct sample_head){ .pid = 1, .tid = 1 } };
+	struct profile_tally tally = { 0 };
+	bytes stored = { 0 };
+
+	profile_charge(&sampled, &(struct charge){ &bench->all[BIG], &sample, .spans_gap = true, .counts = { 115 } });
+	profile_count(&sampled, &(struct charge){ &bench->all[BIG], .counts = { 100 } });
+	profile_settle(&sampled, 0, 1000, &(struct sample_times){ .was_read = true });
+	profile_store(&stored, &sampled, &tally);
+	profile_load(&(struct cursor){ stored.at, stored.at + stored.n, false }, &bench->profile, &tally, NULL);
+
+	struct report *report = settle(bench, 0, (struct tree_query){ 0 });
+
+	assert_costs(report, &report->total, 100, 0, 100, 0);
+	report_free(report);
+	profile_free(&sampled);
+	vec_free(&stored);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -234,6 +258,8 @@ int main(void)
 		cmocka_unit_test_setup_teardown(names_of_faded_functions_are_let_go, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(each_core_type_is_scaled_by_its_own_coverage, set_up, tear_down),
 		cmocka_unit_test_setup_teardown(a_type_that_lacks_a_member_or_is_starved_makes_sums_partial, set_up,
+		                                tear_down),
+		cmocka_unit_test_setup_teardown(what_is_taken_back_from_lost_samples_stays_so_in_a_recording, set_up,
 		                                tear_down),
 	};
 
