@@ -32,8 +32,8 @@ def daemon_starter(spawn):
     return shell
 
 
+# It runs alone: another test's orphan, whose parent was never seen, could be this process's, and makes it partial.
 @as_root
-@pytest.mark.untimed
 def test_a_replay_keeps_a_process_s_orphans_as_counting_does(grouptop, daemon_starter):
     recorder = Watching(grouptop, "-a", "-e", CALL, "--record", "all.rec")
     tell(daemon_starter)

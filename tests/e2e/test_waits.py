@@ -19,15 +19,24 @@ def own_clocks(text):
     return {name: list(map(int, rest)) for name, *rest in map(str.split, text.splitlines()) if len(rest) == 4}
 
 
-def check_against_own_clocks(frame, clocks):
+def stolen_ns():
+    with open("/proc/stat") as stat:
+        return int(stat.readline().split()[8]) * 1e9 / os.sysconf("SC_CLK_TCK")
+
+
+def check_against_own_clocks(frame, clocks, stolen=0):
+    """What a hypervisor steals from a running thread is on none of its clocks, and so seems to be blocked time."""
     for name, (life, ran, waited, _) in clocks.items():
         times = thread(frame, name)
         blocked = life - ran - waited if name in REASONS else 0
         assert row(frame, name=name)["exited"]
         assert sum(times[part] for part in PARTS) == pytest.approx(life, rel=0.02), name
         assert times["runqueue_time"] == pytest.approx(waited, abs=0.05 * life), name
+        if name == "disk":
+            blocked -= min(max(times["user_time"] + times["system_time"] - ran, 0), stolen)
         for reason in set(REASONS.values()):
-            assert times[reason] == pytest.approx(blocked * (REASONS.get(name) == reason), abs=0.05 * life), name
+            assert times[reason] == pytest.approx(blocked * (REASONS.get(name) == reason), abs=0.05 * life), \
+                (name, times, clocks[name], stolen)
         assert 0 < times["runqueue_max"] <= times["runqueue_time"]
 
 
@@ -39,11 +48,12 @@ def test_each_thread_s_time_goes_to_its_reason(grouptop, request):
     with data.open("wb") as file:
         file.write(os.urandom(1 << 20))
         os.fsync(file.fileno())
+    stolen_before = stolen_ns()
     result = grouptop("--summary", "--format", "json", "--view", "thread", "-P", "waits", "-P", "io", "--",
                       WAITS, 2000, data).check()
     (frame,), clocks = result.frames, own_clocks(result.stderr)
     assert len(clocks) == 8
-    check_against_own_clocks(frame, clocks)
+    check_against_own_clocks(frame, clocks, stolen_ns() - stolen_before)
     assert thread(frame, "disk")["disk_time"] > 0
     assert thread(frame, "disk")["read_bytes"] == pytest.approx(clocks["disk"][3], rel=0.02)
     assert thread(frame, "spin")["user_time"] > 10 * thread(frame, "spin")["system_time"]

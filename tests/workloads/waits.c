@@ -19,6 +19,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -137,6 +138,8 @@ int main(int argc, char **argv)
 		close(ends[1]);
 		_exit(read(ends[0], &byte, 1) != 0);
 	}
+	/* Where memory is reclaimed, a thread would also wait for its code. */
+	mlockall(MCL_CURRENT);
 	pthread_mutex_lock(&lock);
 	for (size_t i = 0; i < n; i++)
 		pthread_create(&roles[i].thread, NULL, play, &roles[i]);
