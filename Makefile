@@ -20,7 +20,7 @@ endif
 ifndef IBERTY
 IBERTY := $(shell $(CC) $(CPPFLAGS) -E -include libiberty/demangle.h -xc /dev/null >/dev/null 2>&1 && echo $(DW) || echo 0)
 endif
-PACKAGES := ncursesw libcap inih zlib json-c $(if $(filter 1,$(BPF)),libbpf) $(if $(filter 1,$(DW)),libdw)
+PACKAGES := ncursesw libcap inih zlib libzstd json-c $(if $(filter 1,$(BPF)),libbpf) $(if $(filter 1,$(DW)),libdw)
 
 # The user's CFLAGS and LDFLAGS come last, so they win.
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static __attribute__((format(printf, 4, 0))) ssize_t read_once(int dir, char *buffer, size_t size, const char *format,
@@ -116,4 +117,11 @@ strings folder_list(int dir, const char *path)
 bool folder_name_is_plain(const char *name)
 {
 	return *name && *name != '.' && !strchr(name, '/');
+}
+
+int file_open_temporary(void)
+{
+	int fd = open(getenv("TMPDIR") ?: "/tmp", O_TMPFILE | O_RDWR | O_APPEND | O_CLOEXEC, 0600);
+
+	return fd >= 0 ? fd : memfd_create("grouptop", MFD_CLOEXEC);
 }

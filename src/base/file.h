@@ -10,6 +10,8 @@ ssize_t file_read(int dir, char *buffer, size_t size, const char *path_format, .
 int file_read_long(int dir, long *value, const char *path_format, ...) PRINTF(3);
 /* The whole file, to be freed; -EFBIG past the limit. */
 ssize_t file_slurp(int dir, const char *path, size_t limit, char **text);
+/* A file with no name, for appending: on disk where it can be. A descriptor, or -1 and errno. */
+int file_open_temporary(void);
 /* Closes *fd if it is open, and marks it closed. */
 void file_close(int *fd);
 

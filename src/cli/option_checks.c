@@ -60,7 +60,7 @@ static int check_format(const struct options *options, struct error *error)
 	VEC(const char *) usable = { 0 };
 	char *names = NULL;
 
-	if (!mode->can_write || mode->can_write(chosen))
+	if (!mode->can_write || mode->can_write(chosen) || (chosen->profile_diff && options_compare_profiles(options)))
 		return 0;
 	for (const struct output_format *const *format = output_formats; *format; format++)
 		if (mode->can_write(*format))

@@ -24,6 +24,8 @@ static bool has_command(const struct options *options)
 
 static bool has_counts(const struct options *options)
 {
+	if (options_compare_profiles(options))
+		return options->mode == MODE_RUNS;
 	return !is_batch_profile(options) || settings_stores_profile(&options->settings);
 }
 
@@ -42,6 +44,23 @@ static bool samples_selection(const struct options *options)
 	return options->mode != MODE_PROFILE || !options->settings.profile.kind->event;
 }
 
+static bool has_profile_if_repeated(const struct options *options)
+{
+	return options->mode != MODE_RUNS || options->settings.profile.kind;
+}
+
+static bool has_two_commands_if_repeated(const struct options *options)
+{
+	return options->mode != MODE_RUNS || (options->repetition.compares && options->operands.n == 2);
+}
+
+static bool chooses_rate(const struct options *options)
+{
+	if (options->mode == MODE_RUNS)
+		return options->settings.profile.kind && !options->settings.profile.kind->event;
+	return samples_selection(options);
+}
+
 static bool uses_selection(const struct options *options)
 {
 	return samples_selection(options) || has_counts(options);
@@ -49,6 +68,8 @@ static bool uses_selection(const struct options *options)
 
 static bool ranks_rows(const struct options *options)
 {
+	if (options->mode == MODE_RUNS)
+		return options->settings.profile.kind;
 	if (is_batch_profile(options))
 		return output_has_trait(&options->output, FORMAT_NEEDS_DETAILS);
 	return options->mode == MODE_DIFF_BATCH || obeys(options, FORMAT_RANKS_ROWS);
@@ -112,7 +133,9 @@ const struct requirement
 	needs_bpf = { .holds = may_use_bpf, .unless = "with --attribution thread, or where nothing is counted" },
 	needs_no_profile = { .holds = has_no_profile, .unless = "with --profile" },
 	needs_profile = { .holds = writes_profile, .unless = "without --profile", .is_of_output = true },
-	needs_sampling = { .holds = samples_selection, .unless = "with --off-cpu, which times every wait" },
+	needs_sampling = { .holds = chooses_rate, .unless = "with --off-cpu, which times every wait, or without --profile" },
+	needs_profile_of_runs = { .holds = has_profile_if_repeated, .unless = "without --profile" },
+	needs_two_commands = { .holds = has_two_commands_if_repeated, .unless = "unless --compare has two commands" },
 	needs_selection = { .holds = uses_selection, .unless = "with --off-cpu, which counts nothing else" },
 	needs_events = { .holds = has_events, .unless = "without -e, or with --off-cpu" },
 	needs_formulas = { .holds = shows_formulas,

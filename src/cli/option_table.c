@@ -22,6 +22,7 @@
 #define TOPDOWN (PLANNING | IN(REPLAY_SCREEN) | IN(REPLAY_BATCH))
 #define SAMPLING (IN(SCREEN) | IN(PROFILE)) /* on the screen, a key opens the profile */
 #define PROFILING (SAMPLING | IN(REPLAY_SCREEN) | IN(REPLAY_PROFILE))
+#define COMPARING (DIFFS | IN(RUNS))
 
 #define CHOICE(list) .completion = COMPLETE_CHOICE, .words = list
 #define FIELD(path) .field = offsetof(struct options, path)
@@ -154,7 +155,7 @@ const struct option_row option_table[] = {
 	  .completion = COMPLETE_FORMAT,
 	  .help = "how the output is written",
 	  .details = "text is a table, or with more than 24 events a line for each that is not 0. json is one object "
-	             "a line, one line an interval. markdown is for comparisons, and folded is the stacks of a "
+	             "a line, one line an interval. markdown is for comparisons, and folded and pprof are the stacks of a "
 	             "profile. html is one file for the whole run, with charts and any flame graph." },
 	{ .letter = 'o', .name = "output", .argument = "FILE", .modes = WRITING, .asks = ASKS_BATCH, SETS(output.path),
 	  .completion = COMPLETE_FILE, .if_repeated = "for two copies, write to - and use tee",
@@ -163,11 +164,13 @@ const struct option_row option_table[] = {
 	             "atomically after each interval; a stream gets one exposition, when the run ends." },
 	{ .name = "summary", .modes = WRITING & ~IN(LIST), .asks = ASKS_BATCH, SETS(output.summary),
 	  .help = "one record for the whole run" },
-	{ .name = "sort", .argument = "COLUMN", .modes = INTERVALS | IN(DIFF_BATCH) | IN(EXPLAIN), .requires = &needs_ranking,
+	{ .name = "sort", .argument = "COLUMN", .modes = INTERVALS | IN(DIFF_BATCH) | IN(RUNS) | IN(EXPLAIN),
+	  .requires = &needs_ranking,
 	  .asks = ASKS_BATCH, SETS(output.sort), .words = "cpu name id",
 	  .help = "order the rows by a member, a metric, cpu, name or id",
 	  .details = "A diff is ordered by the change in one of its columns." },
-	{ .name = "top", .argument = "N", .modes = INTERVALS | IN(DIFF_BATCH) | IN(EXPLAIN), .requires = &needs_ranking,
+	{ .name = "top", .argument = "N", .modes = INTERVALS | IN(DIFF_BATCH) | IN(RUNS) | IN(EXPLAIN),
+	  .requires = &needs_ranking,
 	  .asks = ASKS_BATCH, .set = set_top,
 	  .help = "only the first N rows" },
 	{ .name = "fold", .modes = LIVE | REPLAYS | IN(EXPLAIN), .requires = &needs_ranking, SETS(output.fold),
@@ -193,7 +196,8 @@ const struct option_row option_table[] = {
 	  .advice = OF_RUNS,
 	  .help = "add no more runs after so long: 10 unless given",
 	  .details = "Without -r, the runs end before that if the means are known to 1%." },
-	{ .name = "baseline", .argument = "FILE", .modes = IN(RUNS), .asks = ASKS_RUNS, SETS(repetition.baseline),
+	{ .name = "baseline", .argument = "FILE", .modes = IN(RUNS), .requires = &needs_no_profile,
+	  .asks = ASKS_RUNS, SETS(repetition.baseline),
 	  .completion = COMPLETE_FILE,
 	  .help = "the reference is the JSON of earlier runs" },
 	{ .name = "fail-if", .argument = "BUDGET", .modes = IN(RUNS), .asks = ASKS_RUNS, .set = add_budget,
@@ -201,7 +205,8 @@ const struct option_row option_table[] = {
 	  .help = "exit with status 4 if this holds",
 	  .details = "For example: 'instructions>+2%' or 'ipc<1'. A change must be significant too. While it is past "
 	             "the budget and is not, there are more runs, and after --max-time the status is 1." },
-	{ .name = "no-multiplex", .modes = IN(RUNS), SETS(repetition.avoids_multiplexing), .advice = OF_RUNS,
+	{ .name = "no-multiplex", .modes = IN(RUNS), .requires = &needs_no_profile,
+	  SETS(repetition.avoids_multiplexing), .advice = OF_RUNS,
 	  .help = "give groups that do not fit together runs of their own" },
 	{ .name = "ignore-failure", .modes = IN(RUNS), SETS(repetition.ignores_failure), .advice = OF_RUNS,
 	  .help = "go on after a run that fails" },
@@ -215,7 +220,7 @@ const struct option_row option_table[] = {
 	{ .name = "overwrite", .modes = LIVE | BATCH_REPLAYS, .requires = &needs_recording, SETS(settings.record.overwrite),
 	  .help = "let --record replace a file" },
 	{ .name = "replay", .argument = "FILE", .modes = REPLAYS, .set = set_replay, .completion = COMPLETE_FILE,
-	  .help = "show a recording, in any view and format",
+	  .help = "show a recording, in any view and format; or a perf.data",
 	  .details = "It needs no privilege and no PMU. The options of scope narrow it, -d adds intervals up, and "
 	             "--record saves the result." },
 	{ .name = "from", .argument = "TIME", .modes = REPLAYS, .set = set_time, FIELD(settings.replay.from),
@@ -229,20 +234,24 @@ const struct option_row option_table[] = {
 	  .help = "compare the two recordings that follow, row by row" },
 
 	{ .heading = "Profile" },
-	{ .name = "profile", .modes = PROFILING | IN(EXPLAIN), .asks = ASKS_PROFILE,
+	{ .name = "profile", .modes = PROFILING | COMPARING | IN(EXPLAIN), .requires = &needs_two_commands, .asks = ASKS_PROFILE,
 	  .help = "show the functions that the events happen in",
-	  .details = "--record keeps them, beside the counts." },
+	  .details = "--record keeps them, beside the counts. With --diff or --compare, the rows are functions." },
 	{ .name = "lines", .modes = IN(PROFILE) | IN(REPLAY_PROFILE), .requires = &needs_source_lines, .asks = ASKS_PROFILE,
 	  SETS(output.lines), .advice = "It is for a profile in batch mode. On the screen, Enter shows a function's source.",
 	  .help = "add source lines and inlined functions to text and JSON" },
-	{ .name = "off-cpu", .modes = PROFILING, .asks = ASKS_PROFILE, .set = set_off_cpu,
+	{ .name = "off-cpu", .modes = PROFILING | COMPARING, .requires = &needs_two_commands,
+	  .asks = ASKS_PROFILE, .set = set_off_cpu,
 	  .help = "show blocked time, by the stack that waits" },
-	{ .letter = 'F', .name = "freq", .argument = "HZ", .modes = SAMPLING, .requires = &needs_sampling,
+	{ .letter = 'F', .name = "freq", .argument = "HZ", .modes = SAMPLING | IN(RUNS), .requires = &needs_sampling,
 	  SETS(settings.profile.frequency), .most = FREQUENCY_MOST, .advice = WHEN_SAMPLING,
 	  .help = "samples a second: 997 unless given" },
-	{ .name = "call-graph", .argument = "HOW", .modes = SAMPLING, SETS(settings.profile.call_graph),
-	  CHOICE("fp dwarf none"), .advice = WHEN_SAMPLING,
-	  .help = "where stacks come from" },
+	{ .name = "call-graph", .argument = "HOW", .modes = SAMPLING | IN(RUNS), .requires = &needs_profile_of_runs,
+	  SETS(settings.profile.call_graph),
+	  .words = "auto fp dwarf none", .advice = WHEN_SAMPLING,
+	  .help = "where stacks come from: auto, fp, dwarf[,SIZE] or none",
+	  .details = "auto, the default, unwinds a copy of the stack, and follows frame pointers where they are sound. "
+	             "dwarf does the same with a copy of SIZE bytes, or 8192." },
 	{ .letter = 'j', .name = "branch-filter", .argument = "LIST", .modes = SAMPLING, .requires = &needs_sampling,
 	  .set = set_branch_filter, .if_repeated = "give one list, with commas",
 	  .advice = "It records branches, and needs --profile. For perf stat's -j, use --format json.",
@@ -252,7 +261,8 @@ const struct option_row option_table[] = {
 	  .help = "the member that folded stacks and flame graphs carry" },
 	{ .name = "comm", .modes = PROFILING | IN(REPLAY_BATCH), .requires = &needs_profile, SETS(settings.profile.comm),
 	  .help = "make the process's name the outermost frame of each stack" },
-	{ .name = "debuginfod", .modes = SAMPLING, SETS(settings.profile.debuginfod), .advice = WHEN_SAMPLING,
+	{ .name = "debuginfod", .modes = SAMPLING | IN(RUNS), .requires = &needs_profile_of_runs,
+	  SETS(settings.profile.debuginfod), .advice = WHEN_SAMPLING,
 	  .help = "fetch missing symbols from the servers in DEBUGINFOD_URLS",
 	  .details = "Without it nothing goes to the network." },
 

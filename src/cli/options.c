@@ -5,10 +5,13 @@
 #include "base/text.h"
 #include "cli/option_habits.h"
 #include "cli/option_setters.h"
+#include "perfdata/file.h"
 
 #include <errno.h>
 #include <getopt.h>
 #include <unistd.h>
+
+#define STREAM_PATIENCE_MS 200
 
 /* getopt_long gives a letter as itself, and a long option as this plus its row. */
 #define FIRST_LONG_ID 256
@@ -191,6 +194,11 @@ bool options_has(const struct options *options, const char *name)
 	return false;
 }
 
+bool options_compare_profiles(const struct options *options)
+{
+	return (options->requests & (ASKS_DIFF | ASKS_RUNS)) && options->settings.profile.kind;
+}
+
 bool options_stream_recording(const struct options *options)
 {
 	return options->settings.record.path && strcmp(options->settings.record.path, "-") == 0;
@@ -257,13 +265,14 @@ static enum child_output choose_command_output(const struct options *options)
 static struct needs resolve_needs(const struct options *options)
 {
 	const struct output_options *output = &options->output;
-	bool details = output_has_trait(output, FORMAT_NEEDS_DETAILS), repeats = options->requests & ASKS_RUNS;
+	bool details = output_has_trait(output, FORMAT_NEEDS_DETAILS) && !options_compare_profiles(options);
+	bool repeats = options->requests & ASKS_RUNS;
 
 	return (struct needs){
 		.is_interactive = has_screen(options),
 		.only_sum = (output->summary || repeats) && !details,
 		.sums_profile = output_sums_up(output),
-		.rows = output->fold || output->sort || output->top || details,
+		.rows = ((output->fold || output->sort || output->top) && !repeats) || details,
 		.details = details,
 		.repeats = repeats,
 		.command_output = choose_command_output(options),
@@ -281,11 +290,28 @@ static void drop_topdown_preset(strings *presets)
 	}
 }
 
+/* perf's files are profiles, each shown whole unless -d cuts it up. The screen does not wait long for a stream. */
+static void recognise_perf_data(struct options *options)
+{
+	struct settings *settings = &options->settings;
+	bool is_any = settings->replay.is_perf_data =
+		settings->replay.path &&
+		perf_file_recognise(settings->replay.path, has_screen(options) ? STREAM_PATIENCE_MS : -1);
+
+	for (size_t i = 0; (options->requests & ASKS_DIFF) && i < options->operands.n; i++)
+		is_any |= perf_file_recognise(options->operands.at[i], -1);
+	options->requests |= is_any ? ASKS_PROFILE : 0;
+	options->output.summary |= settings->replay.is_perf_data && !settings->interval_given && !has_screen(options) &&
+	                           !settings->record.path;
+}
+
 /* Fills in what follows from the options together. */
 static void settle(struct options *options)
 {
 	struct settings *settings = &options->settings;
 
+	if (!(options->requests & (ASKS_HELP | ASKS_VERSION)))
+		recognise_perf_data(options);
 	if ((options->requests & ASKS_PROFILE) && !settings->profile.kind)
 		settings->profile.kind = &on_cpu_profile;
 	if (settings->selection.td_level && options_has(options, "topdown"))

@@ -56,6 +56,8 @@ struct options {
 int options_parse(struct options *options, int argc, char **argv, struct error *error);
 /* By its long name. */
 bool options_has(const struct options *options, const char *name);
+/* --diff or --compare, with a profile. */
+bool options_compare_profiles(const struct options *options);
 /* Whether the recording goes to stdout. */
 bool options_stream_recording(const struct options *options);
 /* Whether -o names a file, and not stdout. */

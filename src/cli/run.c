@@ -67,6 +67,9 @@ int run_open_output(struct output *output, const struct options *options, bool i
 
 	if (status)
 		return error_set(error, EIO, "cannot write %s: %s", output_name(options), output_file_strerror(status));
+	if (output_has_trait(&options->output, FORMAT_IS_BINARY) && output_file_is_terminal(output->file))
+		return error_set(error, EINVAL, "--format %s is binary, and the output is a terminal\n  Give -o FILE.",
+		                 options->output.format->name);
 	output->out = output_file_stream(output->file);
 	return 0;
 }

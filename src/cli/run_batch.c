@@ -157,8 +157,11 @@ static int open_output(struct batch *batch, struct error *error)
 {
 	if (options_write_only_recording(batch->options))
 		return 0;
-	if (run_open_output(&batch->output, batch->options, output_sums_up(&batch->options->output), error))
-		return -EIO;
+
+	int status = run_open_output(&batch->output, batch->options, output_sums_up(&batch->options->output), error);
+
+	if (status)
+		return status;
 	batch->output.is_open_ended = !ends_by_itself(batch);
 	if (batch->format->start)
 		batch->format->start(&batch->output);

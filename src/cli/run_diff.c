@@ -1,9 +1,11 @@
 /* --diff: two recordings, each added up, on the screen or in batch. */
 #include "base/quit.h"
+#include "cli/diff_output.h"
 #include "cli/run.h"
+#include "compare/profile_diff.h"
 #include "frame/check.h"
 #include "frame/sum.h"
-#include "table/sheet.h"
+#include "perfdata/file.h"
 #include "ui/ui.h"
 
 #include <errno.h>
@@ -50,53 +52,58 @@ static int add_up(struct input_file *input, struct diff_side *side, notices *rem
 	struct report *report = monitor_report(input->monitor, side->sum, &(struct query){ .view = VIEW_SOCKET });
 
 	frame_check(side->sum, true);
+	side->interval_ns = side->sum->interval_ns;
 	side->metrics = report->metrics;
 	report_free(report);
 	return 0;
 }
 
-static int print(struct diff *diff, const struct options *options)
+/* Where the groups were edited, the first stretch stands for the recording. */
+static int add_up_profile(struct input_file *input, struct diff_side *side, notices *remarks, struct error *error)
+{
+	const struct profile_kind *wanted = input->settings.profile.kind;
+	int status = monitor_open(&input->monitor, &input->settings, error);
+	struct profiler *profiler = side->profiler = profiler_new(&input->settings.selection.metrics, false);
+
+	for (unsigned wake = 0; !status && !(wake & WAKE_ENDED);) {
+		wake = monitor_wait(input->monitor, -1, WAIT_FOREVER);
+
+		const struct frame *frame = monitor_frame(input->monitor, 0);
+
+		for (size_t i = 0; (wake & WAKE_FRAME) && i < frame->profiles.n; i++) {
+			bool has_wanted =
+				profiler_layout(profiler) && profile_kind_answers(profiler_kind(profiler), wanted);
+
+			if (has_wanted && !profiler_continues(profiler, &frame->profiles.at[i]))
+				notices_add(remarks, NOTICE_PROBLEM,
+				            "%s has several profiles, so only the first is compared", side->path);
+			else
+				profiler_load(profiler, frame, &frame->profiles.at[i], NULL);
+		}
+	}
+	if (status || quit_requested_at())
+		return status ?: error_set(error, EINTR, "interrupted");
+	if (monitor_status(input->monitor, error))
+		notices_add(remarks, NOTICE_PROBLEM, "%s: %s", side->path, error->text);
+	if (!profiler_layout(profiler) || !profile_kind_answers(profiler_kind(profiler), wanted))
+		return error_set(error, EIO, "%s has no %s\n  Record with %s --record FILE.", side->path, wanted->noun,
+		                 wanted->options);
+	profiler_tick(profiler, AGEING_KEEP);
+	side->interval_ns = MAX(profiler_elapsed(profiler), 1);
+	return 0;
+}
+
+static int print(const struct diff *diff, const struct options *options)
 {
 	struct error error;
 	struct output output;
-	struct diff shown = *diff;
 
 	if (run_open_output(&output, options, true, &error))
 		return run_fail(-EIO, &error);
-	if (options->output.top)
-		shown.rows.n = MIN(diff->rows.n, options->output.top + 1);
 
-	struct sheet sheet = sheet_of_diff(&shown, glyphs_for_locale());
-
-	options->output.format->sheet(&output, &sheet);
-
-	int status = run_commit_output(&output, options);
+	int status = diff_print(diff, &output, options);
 
 	run_close_output(&output);
-	return status;
-}
-
-static int judge_strictly(const struct diff *diff)
-{
-	notices inexact = { 0 }, said = { 0 };
-
-	for (size_t i = 0; i < diff->columns.n; i++) {
-		for (int at = 0; at < 2; at++) {
-			enum count_state state = diff->rows.at->cells[i].of[at].state;
-
-			/* A metric may have no value though all its inputs were counted in full. */
-			if (diff->columns.at[i].is_metric ? state == COUNT_SCALED : state != COUNT_COUNTED)
-				notices_add(&inexact, NOTICE_PROBLEM, "--strict: %s is %s in %s (%s)",
-				            diff->columns.at[i].name, count_state_name(state), diff->sides[at].path,
-				            count_state_meaning(state));
-		}
-	}
-
-	int status = inexact.n ? EXIT_NOT_STRICT : 0;
-
-	run_say(&inexact, &said);
-	notices_free(&inexact);
-	notices_free(&said);
 	return status;
 }
 
@@ -123,10 +130,15 @@ int run_diff(struct options *options)
 	for (int at = 0; at < 2 && !status; at++) {
 		inputs[at].settings = *settings;
 		inputs[at].settings.replay.path = sides[at].path = options->operands.at[at];
+		inputs[at].settings.replay.is_perf_data = perf_file_recognise(sides[at].path, -1);
 		inputs[at].settings.needs.is_interactive = false;
-		status = add_up(&inputs[at], &sides[at], &remarks, &error);
+		status = (settings->profile.kind ? add_up_profile : add_up)(&inputs[at], &sides[at], &remarks, &error);
 	}
-	status = status ?: diff_build(&diff, sides, inputs[0].settings.view, options->output.summary, &error);
+	if (!status && settings->profile.kind)
+		status =
+			profile_diff_build(&diff, sides, options->output.summary, &settings->selection.metrics, &error);
+	else if (!status)
+		status = diff_build(&diff, sides, inputs[0].settings.view, options->output.summary, &error);
 	if (!status && options->output.sort)
 		status = diff_sort_by(&diff, options->output.sort, &error);
 	notices_extend(&diff.notices, &remarks);
@@ -140,10 +152,11 @@ int run_diff(struct options *options)
 	for (int at = 0; at < 2; at++)
 		status = status ?: monitor_status(inputs[at].monitor, &error);
 	if (!status && options->strict)
-		status = judge_strictly(&diff);
+		status = diff_judge_strictly(&diff);
 	diff_free(&diff);
 	for (int at = 0; at < 2; at++) {
 		frame_unref(sides[at].sum);
+		profiler_close(sides[at].profiler);
 		monitor_close(inputs[at].monitor);
 	}
 	notices_free(&remarks);

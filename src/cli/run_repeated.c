@@ -2,8 +2,10 @@
 #include "base/clock.h"
 #include "base/quit.h"
 #include "base/text.h"
+#include "cli/diff_output.h"
 #include "cli/progress.h"
 #include "cli/run.h"
+#include "cli/run_profiles.h"
 #include "cli/shell_words.h"
 #include "compare/baseline.h"
 #include "machine/privilege.h"
@@ -28,6 +30,7 @@ struct runner {
 	const struct repetition *repetition;
 	struct monitor *monitor;
 	struct comparison comparison;
+	struct run_profiles profiles;
 	VEC(strings) argvs; /* by command; each ends with NULL */
 	const metrics *metrics;
 	int passes;
@@ -176,6 +179,8 @@ static int run_command(struct runner *runner, size_t command, bool is_warmup)
 			if (runner->comparison.notices.n < NOTICES_KEPT)
 				notices_extend(&runner->comparison.notices, &run.sum->notices);
 			comparison_note_core_types(&runner->comparison, report);
+			if (runner->options->settings.profile.kind)
+				run_profiles_add(&runner->profiles, command, run.sum);
 			if (whole)
 				take_pass(runner, whole, report, pass);
 			report_free(whole ? report : NULL);
@@ -289,12 +294,36 @@ static int run_rounds(struct runner *runner)
 	return status;
 }
 
+static int print_profiles(struct runner *runner)
+{
+	const struct options *options = runner->options;
+	struct diff *diff = &runner->profiles.diff;
+	struct error error;
+	int status = run_profiles_compare(&runner->profiles, &runner->comparison, &options->settings.selection.metrics,
+	                                  &error);
+
+	if (!status && options->output.sort)
+		status = diff_sort_by(diff, options->output.sort, &error);
+	if (status)
+		return run_fail(status, &error);
+	run_say(&diff->notices, &runner->said);
+	return diff_print(diff, &runner->output, options);
+}
+
 static int print(struct runner *runner)
 {
 	struct sheet sheet = sheet_of_comparison(&runner->comparison, glyphs_for_locale());
 
 	runner->options->output.format->sheet(&runner->output, &sheet);
 	return run_commit_output(&runner->output, runner->options);
+}
+
+static void name_culprits(const struct diff *diff, const struct budget *budget, notices *list)
+{
+	char *culprits = profile_diff_culprits(diff, budget->name, budget->sign);
+
+	notices_add(list, NOTICE_PROBLEM, "%s", culprits ?: "no single function has changed significantly");
+	free(culprits);
 }
 
 static int judge(struct runner *runner)
@@ -316,7 +345,11 @@ static int judge(struct runner *runner)
 		status = verdicts.broken.n ? EXIT_OVER_BUDGET : EXIT_FAILED;
 	notices_extend(&inexact, &verdicts.unknown);
 	notices_extend(&inexact, &verdicts.broken);
+	if (verdicts.first_broken && runner->profiles.diff.rows.n)
+		name_culprits(&runner->profiles.diff, verdicts.first_broken, &inexact);
 	run_say(&inexact, &runner->said);
+	if (!status && runner->options->strict && runner->profiles.diff.rows.n)
+		status = diff_judge_strictly(&runner->profiles.diff);
 	verdicts_free(&verdicts);
 	notices_free(&inexact);
 	return status;
@@ -350,7 +383,7 @@ static int measure(struct runner *runner)
 	comparison_settle(comparison);
 	comparison_add_notices(comparison);
 	run_say(&comparison->notices, &runner->said);
-	status = print(runner) ?: status;
+	status = (runner->options->settings.profile.kind ? print_profiles : print)(runner) ?: status;
 	return status ?: judge(runner);
 }
 
@@ -392,6 +425,7 @@ int run_repeated(struct options *options)
 	run_close_output(&runner.output);
 	monitor_close(runner.monitor);
 	forker_stop();
+	run_profiles_free(&runner.profiles);
 	comparison_free(&runner.comparison);
 	vec_each(argv, &runner.argvs)
 		strings_free(argv);

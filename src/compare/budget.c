@@ -161,6 +161,8 @@ static void judge(const struct budget *budget, const struct command_runs *comman
 		            budget->text, shown, result->summary.mean, result->unit);
 	else if (budget->is_relative && is_beyond(budget, budget->is_percent ? change->percent : change->difference))
 		judge_change(budget, shown, result, verdicts);
+	if (verdicts->broken.n && !verdicts->first_broken)
+		verdicts->first_broken = budget;
 	free(shown);
 }
 

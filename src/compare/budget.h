@@ -21,7 +21,8 @@ int budgets_check(const budgets *list, const struct comparison *comparison, stru
 
 struct verdicts {
 	notices broken, unknown;
-	bool needs_runs; /* a mean is past its budget, and more runs may show that it is no chance */
+	const struct budget *first_broken; /* or NULL */
+	bool needs_runs;                   /* a mean is past its budget, and more runs may show that it is no chance */
 };
 
 /* Once it is settled, for each command but the reference. */

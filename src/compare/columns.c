@@ -3,6 +3,7 @@
 #include "metric/topdown.h"
 
 #include <math.h>
+#include <strings.h>
 
 static void add(named_columns *columns, const char *name, struct named_column column, bool once)
 {
@@ -82,4 +83,18 @@ int named_column_sense(const struct named_column *column)
 	if (column->metric->has_thresholds)
 		return column->metric->bad < column->metric->warn ? -1 : 1;
 	return strcmp(column->metric->name, "ipc") == 0 ? -1 : 0;
+}
+
+static bool count_the_same(const struct member *a, const struct member *b)
+{
+	return a->user == b->user && a->kernel == b->kernel && strcmp(member_filter(a), member_filter(b)) == 0;
+}
+
+const struct named_column *named_columns_find_like(const named_columns *columns, const struct named_column *model)
+{
+	vec_each(column, columns)
+		if (strcasecmp(column->name, model->name) == 0 && !column->member == !model->member &&
+		    (!model->member || count_the_same(column->member, model->member)))
+			return column;
+	return NULL;
 }

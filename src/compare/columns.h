@@ -17,6 +17,8 @@ typedef VEC(struct named_column) named_columns;
 
 /* The top-down tree, and then group by group; chosen metrics go before their inputs. duration_time is left out. */
 named_columns named_columns_of(const struct report *report);
+/* The one that counts the same as another report's; or NULL. */
+const struct named_column *named_columns_find_like(const named_columns *columns, const struct named_column *model);
 void named_columns_free(named_columns *columns);
 
 /* Over all core types. A member's is in its unit, and not a rate. */

@@ -14,20 +14,6 @@ struct side {
 	VEC(const struct named_column *) shared; /* as the diff's, after CPU% */
 };
 
-static bool count_the_same(const struct member *a, const struct member *b)
-{
-	return a->user == b->user && a->kernel == b->kernel && strcmp(member_filter(a), member_filter(b)) == 0;
-}
-
-static const struct named_column *find_like(const named_columns *columns, const struct named_column *model)
-{
-	vec_each(column, columns)
-		if (strcasecmp(column->name, model->name) == 0 && !column->member == !model->member &&
-		    (!model->member || count_the_same(column->member, model->member)))
-			return column;
-	return NULL;
-}
-
 static void match_columns(struct diff *diff, struct side sides[2])
 {
 	*vec_push(&diff->columns) = (struct diff_column){ mem_strdup(DIFF_CPU_NAME), mem_strdup("%"), .sense = 1 };
@@ -35,7 +21,7 @@ static void match_columns(struct diff *diff, struct side sides[2])
 		char *unmatched = NULL;
 
 		vec_each(column, &sides[at].all) {
-			const struct named_column *other = find_like(&sides[!at].all, column);
+			const struct named_column *other = named_columns_find_like(&sides[!at].all, column);
 
 			if (!other && column->member)
 				mem_append(&unmatched, "%s%s", unmatched ? ", " : "", column->name);
@@ -46,7 +32,7 @@ static void match_columns(struct diff *diff, struct side sides[2])
 			*vec_push(&diff->columns) =
 				(struct diff_column){ mem_strdup(column->name), mem_strdup(named_column_unit(column)),
 				                      column->member && member_has_rate(column->member),
-				                      named_column_sense(column), !column->member };
+				                      named_column_sense(column), .is_metric = !column->member };
 		}
 		if (unmatched)
 			notices_add(&diff->notices, NOTICE_PROBLEM,
@@ -63,7 +49,9 @@ static void fill_side(struct diff *diff, struct diff_row *into, int at, const st
 
 	into->is_in[at] = true;
 	into->cells[0].of[at] =
-		(struct metric_value){ 100 * (double)row->cpu_ns / NS_PER_SECOND / seconds, COUNT_COUNTED };
+		side->report->layout->lacks_times
+			? (struct metric_value){ NAN, COUNT_UNSUPPORTED }
+			: (struct metric_value){ 100 * (double)row->cpu_ns / NS_PER_SECOND / seconds, COUNT_COUNTED };
 	for (size_t i = 0; i < side->shared.n; i++) {
 		struct metric_value *value = &into->cells[i + 1].of[at];
 
@@ -139,6 +127,14 @@ static size_t first_member(const struct diff *diff)
 	return 0;
 }
 
+void diff_settle(struct diff *diff)
+{
+	vec_each(row, &diff->rows)
+		for (size_t i = 0; i < diff->columns.n; i++)
+			subtract(&row->cells[i]);
+	diff_sort(diff, first_member(diff));
+}
+
 int diff_build(struct diff *diff, const struct diff_side sides[2], enum view view, bool wants_totals,
                struct error *error)
 {
@@ -162,15 +158,12 @@ int diff_build(struct diff *diff, const struct diff_side sides[2], enum view vie
 		            "the recordings are from different CPU models: %.100s and %.100s", models[0], models[1]);
 	match_columns(diff, built);
 	match_rows(diff, built);
-	vec_each(row, &diff->rows)
-		for (size_t i = 0; i < diff->columns.n; i++)
-			subtract(&row->cells[i]);
 	for (int at = 0; at < 2; at++) {
 		named_columns_free(&built[at].all);
 		vec_free(&built[at].shared);
 		report_free(built[at].report);
 	}
-	diff_sort(diff, first_member(diff));
+	diff_settle(diff);
 	return 0;
 }
 
@@ -184,8 +177,14 @@ static int compare_rows(const void *a, const void *b)
 void diff_sort(struct diff *diff, size_t column)
 {
 	diff->sorted = column;
-	vec_each(row, &diff->rows)
-		row->key = fmax(fabs(row->cells[column].difference), -1);
+	vec_each(row, &diff->rows) {
+		const struct diff_cell *cell = &row->cells[column];
+
+		/* After a loss all of a profile's costs are lower bounds, and these still give the best order there is.
+		 */
+		row->key = fmax(
+			fabs(diff->view == VIEW_SYMBOL ? cell->of[1].value - cell->of[0].value : cell->difference), -1);
+	}
 	qsort(diff->rows.at + 1, diff->rows.n - 1, sizeof(*diff->rows.at), compare_rows);
 }
 
@@ -214,6 +213,7 @@ void diff_free(struct diff *diff)
 	}
 	vec_each(row, &diff->rows) {
 		free(row->name);
+		free(row->object);
 		free(row->cells);
 	}
 	vec_free(&diff->columns);

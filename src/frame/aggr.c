@@ -194,6 +194,8 @@ bool aggr_can_show(const struct frame *frame, enum view view)
 {
 	if (frame->source == SOURCE_BPF)
 		return true;
+	if (frame->source == SOURCE_PERF)
+		return view <= VIEW_THREAD || (view == VIEW_CPU && frame->cpus.n);
 	if (!view_is_of_cpus(view))
 		return frame->source == SOURCE_THREAD || (frame->source == SOURCE_LAUNCH && view == VIEW_PROCESS);
 	vec_each(slice, &frame->slices)

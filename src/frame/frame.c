@@ -230,7 +230,7 @@ void process_info_unref(struct process_info *info)
 
 const char *source_kind_name(enum source_kind kind)
 {
-	static const char *const names[] = { "cpu", "bpf", "thread", "launch" };
+	static const char *const names[] = { "cpu", "bpf", "thread", "launch", "perf" };
 
 	return names[kind];
 }

@@ -19,6 +19,7 @@ enum source_kind {
 	SOURCE_BPF,    /* tasks by CPU and cgroup; SLICE_CPU as well when the scope is whole CPUs */
 	SOURCE_THREAD, /* tasks by core type, or by CPU */
 	SOURCE_LAUNCH, /* one task that stands for a command and its descendants */
+	SOURCE_PERF,   /* the samples of a perf.data file, added up by task and perhaps by CPU */
 };
 
 enum slice_kind {
@@ -251,7 +252,7 @@ struct process_info *process_info_new(char *user, char *command);
 struct process_info *process_info_ref(struct process_info *info);
 void process_info_unref(struct process_info *info);
 
-/* "cpu", "bpf", "thread", "launch" */
+/* "cpu", "bpf", "thread", "launch", "perf" */
 const char *source_kind_name(enum source_kind kind);
 
 /* Saturating keeps COUNT_UNKNOWN what it is. */

@@ -29,6 +29,7 @@ struct layout *layout_copy(const struct layout *layout, const char *scope)
 	copy->model = mem_strdup(layout->model);
 	copy->scope = mem_strdup(scope);
 	copy->lacks_pmu = layout->lacks_pmu;
+	copy->lacks_times = layout->lacks_times;
 	for (; copy->n_types < layout->n_types; copy->n_types++)
 		copy->types[copy->n_types] = mem_strdup(layout->types[copy->n_types]);
 	vec_each(group, &layout->groups) {

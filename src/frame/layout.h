@@ -22,6 +22,7 @@ struct layout {
 	int references;
 	char *host, *model, *scope; /* scope in words: "all processes", "pid 4312" */
 	bool lacks_pmu;
+	bool lacks_times; /* its frames have a nanosecond for each sample, in place of CPU time and running time */
 	int n_types;
 	char *types[TYPES_MAX];
 	VEC(struct layout_group) groups;

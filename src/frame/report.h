@@ -54,6 +54,7 @@ struct row {
 	uint64_t parent;       /* id of the row above it in a tree (ppid, parent cgroup); 0 for none */
 	int32_t pid, inner_id; /* 0 where they do not apply */
 	uint64_t function;     /* of a symbol's row, wherever it stands in a tree */
+	double samples;        /* of a symbol's row: those taken in the function itself */
 	uint64_t inode;        /* of a cgroup's latest directory */
 	int type;              /* the core type of a CPU or roll-up that has just one, else TYPE_ALL */
 	unsigned folded;       /* how many rows a ROW_FOLDED stands for */

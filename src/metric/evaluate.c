@@ -53,7 +53,7 @@ static void inputs_add(struct inputs *inputs, const struct point *point, const s
 	for (size_t i = 0; i < expr->inputs.n; i++) {
 		int m = members[i];
 
-		if (m == INPUT_MISSING) {
+		if (m == INPUT_MISSING || (m == INPUT_CPU_TIME && report->layout->lacks_times)) {
 			inputs->values[i] = NAN;
 		} else if (m == INPUT_ELAPSED) {
 			inputs->values[i] = (double)report->interval_ns / NS_PER_SECOND;

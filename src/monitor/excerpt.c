@@ -103,16 +103,17 @@ static int find_range(struct excerpt *excerpt, uint64_t wall_ns, struct error *e
 	return from < to ? 0 : error_set(error, EINVAL, "--to must be later than --from");
 }
 
-int excerpt_open(struct excerpt *excerpt, const struct settings *settings, struct error *error)
+int excerpt_open(struct excerpt *excerpt, const char *path, const struct settings *settings, struct error *error)
 {
-	*excerpt = (struct excerpt){ .settings = settings,
+	*excerpt = (struct excerpt){ .path = path,
+		                     .settings = settings,
 		                     .range.to_ns = UINT64_MAX,
 		                     .has_range = !settings->replay.from && !settings->replay.to,
 		                     .step_ns = settings->interval_given ? settings->interval_ns : 0,
 		                     .wants_profiles = settings->needs.is_interactive || settings->profile.kind ||
 		                                       settings_stores_profile(settings) };
 
-	int status = record_open(&excerpt->reader, settings->replay.path, error);
+	int status = record_open(&excerpt->reader, path, error);
 
 	if (status || excerpt->has_range || !is_file(excerpt))
 		return status;
@@ -122,13 +123,14 @@ int excerpt_open(struct excerpt *excerpt, const struct settings *settings, struc
 int excerpt_open_part(struct excerpt *part, const struct excerpt *whole, struct time_range range, struct error *error)
 {
 	*part = (struct excerpt){
+		.path = whole->path,
 		.settings = whole->settings,
 		.range = { MAX(range.from_ns, whole->range.from_ns), MIN(range.to_ns, whole->range.to_ns) },
 		.has_range = true,
 		.found = true,
 		.wants_profiles = true,
 	};
-	return record_open(&part->reader, whole->settings->replay.path, error) ?: excerpt_seek(part, 0, error);
+	return record_open(&part->reader, whole->path, error) ?: excerpt_seek(part, 0, error);
 }
 
 int excerpt_seek(struct excerpt *excerpt, uint64_t time_ns, struct error *error)

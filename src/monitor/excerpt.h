@@ -11,7 +11,8 @@ struct time_range {
 };
 
 struct excerpt {
-	const struct settings *settings; /* borrowed */
+	const char *path; /* both borrowed */
+	const struct settings *settings;
 	struct record_reader *reader;
 	struct time_range range;
 	uint64_t step_ns;          /* 0: intervals stay as they were recorded */
@@ -28,7 +29,7 @@ struct excerpt {
 };
 
 /* -EINVAL is the user's mistake. Close it either way. */
-int excerpt_open(struct excerpt *excerpt, const struct settings *settings, struct error *error);
+int excerpt_open(struct excerpt *excerpt, const char *path, const struct settings *settings, struct error *error);
 /* Files only: a second reader of a part of the same, with the intervals as they were recorded. */
 int excerpt_open_part(struct excerpt *part, const struct excerpt *whole, struct time_range range, struct error *error);
 /* As record_read. */

@@ -87,6 +87,7 @@ void monitor_close(struct monitor *monitor)
 	monitor_finish(monitor, -1);
 	monitor->ops->close(monitor);
 	profiler_close(monitor->profiler);
+	resolver_free(&monitor->symbols);
 	timeline_clear(&monitor->timeline);
 	frame_unref(monitor->total);
 	bindings_free(&monitor->bindings);

@@ -29,7 +29,7 @@ int monitor_start(struct monitor *monitor, struct error *error);
 unsigned monitor_wait(struct monitor *monitor, int keyboard, uint64_t deadline_ns);
 
 struct run {
-	struct frame *sum; /* of all that was counted; or NULL */
+	struct frame *sum; /* of all that was counted, with the profile of each interval; or NULL */
 	int status;        /* the command's */
 	bool left_processes;
 };

@@ -198,6 +198,8 @@ static const char *find_lack(const struct frame *frame, const struct settings *s
 {
 	if (picks_tasks(settings) && !aggr_can_show(frame, VIEW_THREAD))
 		return "tasks";
+	if (settings->scope.cgroup && frame->source == SOURCE_PERF)
+		return "cgroups";
 	if (settings->replay.user_name && !frame->has_gauges)
 		return "users";
 	return settings->scope.has_cpus && !aggr_can_show(frame, VIEW_CPU) ? "CPUs" : NULL;

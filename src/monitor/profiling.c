@@ -60,7 +60,9 @@ int profiling_open(struct monitor *monitor, const struct profile_target *target,
 		                           .debuginfod = settings->profile.debuginfod,
 		                           .avoid_inheritance = settings->live.attribution == ATTRIBUTION_THREAD,
 		                           .adds_comm = settings->profile.comm,
-		                           .is_stored = settings_stores_profile(settings) };
+		                           .is_stored = settings_stores_profile(settings),
+		                           .skips_lines = settings->needs.repeats,
+		                           .symbols = settings->needs.repeats ? &monitor->symbols : NULL };
 
 	/* Two copies of a group compete for the counters. */
 	if (!request.is_stored)

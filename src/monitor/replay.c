@@ -1,7 +1,9 @@
 /* Frames from a recording: all at once in batch mode, as they come from a stream, or in their own time from a file. */
 #include "base/clock.h"
+#include "base/file.h"
 #include "frame/aggr.h"
 #include "monitor/state.h"
+#include "perfdata/import.h"
 
 #include <errno.h>
 
@@ -108,7 +110,8 @@ static int check_formulas(struct monitor *monitor, const struct frame *first, st
 			continue;
 		if (shows_counts && fits(def, own, &monitor->replay.excerpt.setup, first->layout, error))
 			continue;
-		if (!shows_counts || !monitor_is_of_file(monitor) || !fits_later(def, own, settings->replay.path))
+		if (!shows_counts || !monitor_is_of_file(monitor) ||
+		    !fits_later(def, own, monitor->replay.excerpt.path))
 			return -EINVAL;
 	}
 	return 0;
@@ -130,13 +133,13 @@ static int begin(struct monitor *monitor, const struct frame *frame, struct erro
 	return check_formulas(monitor, frame, error) ?: monitor_check_hybrid(settings, frame->layout, error);
 }
 
-static void note_damage(struct monitor *monitor, const struct error *error)
+static void note_damage(struct monitor *monitor, const char *text)
 {
 	notices *damage = &monitor->replay.damage;
 
 	if (damage->n >= DAMAGE_NOTICES_MAX)
 		return;
-	notices_add(damage, NOTICE_PROBLEM, "%s", error->text);
+	notices_add(damage, NOTICE_PROBLEM, "%s", text);
 	monitor->status = 1;
 	monitor->failure.text[0] = '\0';
 	vec_each(notice, damage)
@@ -178,7 +181,7 @@ static bool replay_advance(struct monitor *monitor)
 	int status = 0;
 
 	while (!replay->at_end && (status = excerpt_read(&replay->excerpt, &frame, &error)) == -EBADMSG)
-		note_damage(monitor, &error);
+		note_damage(monitor, error.text);
 	if (status == 1 && !monitor->intervals && begin(monitor, frame, &error) < 0) {
 		frame_unref(frame);
 		status = -EINVAL;
@@ -219,12 +222,39 @@ static void replay_schedule(struct monitor *monitor)
 	monitor->due = clock_now() + (uint64_t)((double)monitor->settings->interval_ns / monitor->replay.speed);
 }
 
+static int convert_perf_data(struct monitor *monitor, struct error *error)
+{
+	const struct settings *settings = monitor->settings;
+	struct replay *replay = &monitor->replay;
+	struct record_writer *writer;
+	notices damage = { 0 };
+	struct error later;
+
+	replay->converted_fd = file_open_temporary();
+	replay->converted = mem_printf("/proc/self/fd/%d", replay->converted_fd);
+	if (record_create(&writer, replay->converted, true, error) < 0)
+		return -EIO;
+
+	int status = perf_data_import(settings->replay.path, writer,
+	                              settings->interval_given ? settings->interval_ns : 0, &damage, error);
+	int finished = record_finish(writer, status ? &later : error);
+
+	vec_each(notice, &damage)
+		note_damage(monitor, notice->text);
+	notices_free(&damage);
+	return status ?: finished;
+}
+
 static int replay_open(struct monitor *monitor, struct error *error)
 {
 	struct replay *replay = &monitor->replay;
-	int status = gather_formulas(&replay->formulas, &monitor->settings->selection, error)
-	                     ?: excerpt_open(&replay->excerpt, monitor->settings, error);
+	int status = gather_formulas(&replay->formulas, &monitor->settings->selection, error);
 
+	if (!status && monitor->settings->replay.is_perf_data)
+		status = convert_perf_data(monitor, error);
+	status = status
+	                 ?: excerpt_open(&replay->excerpt, replay->converted ?: monitor->settings->replay.path,
+	                                 monitor->settings, error);
 	replay->saved_from_ns = UINT64_MAX;
 	if (!status && monitor->settings->record.path)
 		status = record_create(&monitor->writer, monitor->settings->record.path,
@@ -310,6 +340,9 @@ static void replay_close(struct monitor *monitor)
 	excerpt_close(&monitor->replay.excerpt);
 	metric_defs_free(&monitor->replay.formulas);
 	notices_free(&monitor->replay.damage);
+	if (monitor->replay.converted)
+		file_close(&monitor->replay.converted_fd);
+	free(monitor->replay.converted);
 }
 
 static int replay_open_profile(struct monitor *monitor, const struct profile_target *target, struct error *error)

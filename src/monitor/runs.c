@@ -43,6 +43,8 @@ static void forget_run(struct monitor *monitor)
 {
 	struct live *live = &monitor->live;
 
+	profiler_close(monitor->profiler);
+	monitor->profiler = NULL;
 	child_close(&live->child);
 	live->child = (struct child){ 0 };
 	counting_close(&live->counting);
@@ -52,6 +54,13 @@ static void forget_run(struct monitor *monitor)
 	live->counting.time_ns = live->counting.read_at = 0;
 	live->has_counted = monitor->ended = false;
 	monitor->status = 0;
+}
+
+static void add_frame(struct run *run, struct frame *frame)
+{
+	frame_sum_add(&run->sum, frame, SIZE_MAX);
+	vec_each(stored, &frame->profiles)
+		frame_add_profile(run->sum, stored->bytes, stored->size);
 }
 
 int monitor_run(struct monitor *monitor, char *const *command, int pass, struct run *run, struct error *error)
@@ -68,7 +77,7 @@ int monitor_run(struct monitor *monitor, char *const *command, int pass, struct 
 	for (unsigned wake = 0; !status && !(wake & WAKE_ENDED);) {
 		wake = monitor_wait(monitor, -1, WAIT_FOREVER);
 		if (wake & WAKE_FRAME)
-			frame_sum_add(&run->sum, monitor_frame(monitor, 0), SIZE_MAX);
+			add_frame(run, monitor_frame(monitor, 0));
 		if (wake & WAKE_STOP)
 			waiter_suspend();
 	}

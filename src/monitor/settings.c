@@ -65,7 +65,7 @@ bool settings_has_scope(const struct settings *settings)
 
 bool settings_stores_profile(const struct settings *settings)
 {
-	return settings->record.path || settings->needs.details;
+	return settings->record.path || settings->needs.details || (settings->needs.repeats && settings->profile.kind);
 }
 
 int settings_open_machine(const struct settings *settings, struct machine **machine, struct error *error)

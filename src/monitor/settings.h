@@ -42,6 +42,7 @@ struct live_settings {
 
 struct replay_settings {
 	const char *path; /* NULL: the run is live */
+	bool is_perf_data;
 	const char *from, *to;
 	/* Those of -p and -u, which speak of the machine that was recorded. The first are owned. */
 	strings process_names;

@@ -30,6 +30,8 @@ struct live {
 
 struct replay {
 	struct excerpt excerpt;
+	char *converted; /* the path of the recording that a perf.data was turned into; or NULL */
+	int converted_fd;
 	uint64_t saved_from_ns; /* for excerpt_write */
 	metric_defs formulas;   /* the user's, laid over the recorded ones */
 	notices damage;
@@ -77,6 +79,7 @@ struct monitor {
 	notices command_notices;
 	struct record_writer *writer; /* or NULL */
 	struct profiler *profiler;    /* or NULL */
+	struct resolver symbols;      /* kept from the profile of one run for the next */
 	struct live live;             /* one of the two is in use */
 	struct replay replay;
 };

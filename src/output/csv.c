@@ -57,7 +57,7 @@ static void put_row(const struct line *line)
 	put_text(line, view == VIEW_CGROUP ? row->detail : NULL);
 	put_number(line, keyed && view > VIEW_CPU, export_id(row));
 	put_text(line, row->name);
-	put_number(line, true, row->cpu_ns);
+	put_number(line, !line->report->layout->lacks_times, row->cpu_ns);
 	put_number(line,
 	           view == VIEW_CGROUP && (keyed || row->key.kind == ROW_TOTAL) && row->throttled_ns != COUNT_UNKNOWN,
 	           row->throttled_ns);

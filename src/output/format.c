@@ -4,11 +4,11 @@
 
 /* Each is a file in formats/. */
 extern const struct output_format text_format, csv_format, json_format, prometheus_format, markdown_format,
-	folded_format, html_format;
+	folded_format, pprof_format, html_format;
 
 const struct output_format *const output_formats[] = {
-	&text_format,     &csv_format,    &json_format, &prometheus_format,
-	&markdown_format, &folded_format, &html_format, NULL,
+	&text_format,  &csv_format,  &json_format, &prometheus_format, &markdown_format, &folded_format,
+	&pprof_format, &html_format, NULL,
 };
 
 char *output_format_names(void)

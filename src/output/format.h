@@ -6,6 +6,7 @@
 #include "profile/profiler.h"
 
 struct diagnosis;
+struct diff;
 struct sheet;
 
 enum format_trait {
@@ -16,12 +17,13 @@ enum format_trait {
 	FORMAT_IS_DATA = 1 << 3,        /* it has all that the frames do, command lines too */
 	FORMAT_IS_POLLED = 1 << 4,      /* others read the file at any time */
 	FORMAT_IS_UTF8 = 1 << 5,        /* whatever the terminal can show */
+	FORMAT_IS_BINARY = 1 << 6,
 	/* The options that it obeys: */
-	FORMAT_RANKS_ROWS = 1 << 6,
-	FORMAT_ARRANGES_TYPES = 1 << 7,
-	FORMAT_ADDS_LINES = 1 << 8,
-	FORMAT_CHOOSES_MEMBER = 1 << 9,
-	FORMAT_HAS_SEPARATOR = 1 << 10,
+	FORMAT_RANKS_ROWS = 1 << 7,
+	FORMAT_ARRANGES_TYPES = 1 << 8,
+	FORMAT_ADDS_LINES = 1 << 9,
+	FORMAT_CHOOSES_MEMBER = 1 << 10,
+	FORMAT_HAS_SEPARATOR = 1 << 11,
 };
 
 /* The texts are borrowed, and NULL when not given. */
@@ -72,6 +74,8 @@ struct output_format {
 	void (*close)(struct output *output);
 
 	void (*sheet)(struct output *output, const struct sheet *sheet); /* repeated runs, and --diff */
+	void (*profile_diff)(struct output *output, const struct diff *diff,
+	                     const struct sheet *sheet); /* else `sheet` */
 	void (*diagnosis)(FILE *out, const struct diagnosis *diagnosis);
 	/* For each line of --list. `described` is the description with all that is known of the entry here. */
 	void (*list_entry)(struct output *output, const struct listing_entry *entry, const char *described, bool opens);

@@ -8,6 +8,7 @@
 #include "output/html_parts.h"
 #include "output/plain.h"
 #include "output/ranking.h"
+#include "table/sheet_bands.h"
 #include "table/topdown_tree.h"
 #include "table/wait_lines.h"
 
@@ -196,17 +197,8 @@ static void put_marks(FILE *out)
 	      out);
 }
 
-void html_print(struct html *html, FILE *out, const char *recorded_by, const char *made_by, const notices *remarks)
+static void put_head(FILE *out, const char *title)
 {
-	const struct frame *frame = html->last;
-
-	if (!frame)
-		return;
-
-	char *title = mem_printf("grouptop: %s on %s", frame->layout->scope, frame->layout->host);
-	char *times = mem_printf("%s to %s, counted %s", number_date(html->start_wall_ns).text,
-	                         number_date(frame->wall_ns).text, table_source_words(frame));
-
 	fputs("<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
 	      "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src "
 	      "'unsafe-inline'\">\n"
@@ -216,6 +208,20 @@ void html_print(struct html *html, FILE *out, const char *recorded_by, const cha
 	html_put_element(out, "title", title);
 	fprintf(out, "\n<style>\n%s</style></head>\n<body>", builtin_find("output/report.css")->data);
 	html_put_element(out, "h1", title);
+}
+
+void html_print(struct html *html, FILE *out, const char *recorded_by, const char *made_by, const notices *remarks)
+{
+	const struct frame *frame = html->last;
+
+	if (!frame)
+		return;
+
+	char *title = mem_printf("grouptop: %s on %s", frame->layout->scope, frame->layout->host);
+	char *times = mem_printf("%s to %s, counted %s", number_date(html->start_wall_ns).text,
+	                         number_date(frame->wall_ns ?: frame->time_ns).text, table_source_words(frame));
+
+	put_head(out, title);
 	fputs("\n<dl>", out);
 	put_machine(out, frame);
 	put_fact(out, "Time", "span", times);
@@ -233,6 +239,28 @@ void html_print(struct html *html, FILE *out, const char *recorded_by, const cha
 	fputs("</body></html>\n", out);
 	free(times);
 	free(title);
+}
+
+void html_print_diff(FILE *out, const struct diff *diff, const struct sheet *sheet)
+{
+	struct sheet_bands bands = sheet_bands_new(*sheet, 0, 0);
+	struct line title = { 0 };
+	lines table = { 0 };
+
+	sheet->add_title(sheet, &title);
+	put_head(out, line_text(&title));
+	html_put_notices(out, sheet->notices);
+	html_put_change(out, diff);
+	sheet_bands_labels(&bands, vec_push(&table));
+	sheet_bands_header(&bands, vec_push(&table));
+	for (size_t subject = 0; subject < MIN(sheet->n_subjects, ROWS_SHOWN); subject++)
+		sheet_bands_subject(&bands, subject, vec_push(&table));
+	html_put_lines(out, &table);
+	if (sheet->conclusion)
+		html_put_element(out, "p", sheet->conclusion);
+	put_marks(out);
+	fputs("</body></html>\n", out);
+	line_free(&title);
 }
 
 void html_free(struct html *html)

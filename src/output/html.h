@@ -23,4 +23,8 @@ void html_add_totals(struct html *html, struct report *report);
 void html_add_profile(struct html *html, struct profiler *profiler, int member);
 /* The command lines that made the recording, which may be NULL, and the report. */
 void html_print(struct html *html, FILE *out, const char *recorded_by, const char *made_by, const notices *remarks);
+struct diff;
+struct sheet;
+/* A page of its own, for a diff of profiles. */
+void html_print_diff(FILE *out, const struct diff *diff, const struct sheet *sheet);
 void html_free(struct html *html);

@@ -62,3 +62,6 @@ void chart_put(FILE *out, const struct charts *charts, const struct chart *chart
 /* html_profile.c */
 struct profiler;
 void html_put_profile(FILE *out, struct profiler *profiler, int member, const char *hybrid);
+struct diff;
+/* The flame graph of a diff's second profile. */
+void html_put_change(FILE *out, const struct diff *diff);

@@ -2,9 +2,13 @@
 #include "output/html_parts.h"
 
 #include "base/text.h"
+#include "compare/profile_diff.h"
 #include "profile/profiler.h"
+#include "table/change.h"
 #include "table/flame.h"
 #include "table/function_name.h"
+
+#include <math.h>
 
 #define FLAME_WIDTH 1200
 #define LEVEL_HEIGHT 17
@@ -22,8 +26,9 @@ struct drawing {
 	struct column_id widths;
 };
 
-static void put_tooltip(const struct drawing *drawing, const struct row *row)
+static void put_tooltip(const struct drawing *drawing, const struct flame_box *box)
 {
+	const struct row *row = box->row;
 	const struct metric *metric = drawing->flame.metric;
 	char *name = function_name_shorten(row->name, TOOLTIP_WIDTH, glyphs_unicode.cut);
 	char *text = mem_printf(
@@ -37,6 +42,8 @@ static void put_tooltip(const struct drawing *drawing, const struct row *row)
 		mem_append(&text, ", %s %s", metric->title,
 		           cell_text(drawing->report, row, id, &drawing->format, TOOLTIP_WIDTH).shown.text);
 	}
+	if (!isnan(box->change))
+		mem_append(&text, ", %s", change_percent(box->change).text);
 	html_put_element(drawing->out, "title", text);
 	free(text);
 	free(name);
@@ -48,7 +55,7 @@ static void put_box(const struct drawing *drawing, const struct flame_box *box)
 	int letters = (int)((width - 4) / LETTER_WIDTH), y = box->depth * LEVEL_HEIGHT;
 
 	fputs("<g>", drawing->out);
-	put_tooltip(drawing, box->row);
+	put_tooltip(drawing, box);
 	fprintf(drawing->out, "<rect class=\"heat%d\" x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\"/>", box->heat, x,
 	        y, width, LEVEL_HEIGHT - 1);
 	if (letters >= 3) {
@@ -88,10 +95,9 @@ static void put_flame(const struct drawing *drawing)
 	fputs("<p class=\"dim\">Callees stand below their callers. Width: ", out);
 	html_put_element(out, "b", drawing->report->layout->members.at[drawing->widths.index].name);
 	fputs(". Colour: ", out);
-	html_put_element(out, "b", flame->metric ? flame->metric->title : "object");
-	for (int heat = 0; flame->metric && heat < HEAT_LEVELS; heat++)
-		fprintf(out, " <span class=\"key heat%d\">%s</span>", heat,
-		        number_ratio(flame_level_value(flame, heat)).text);
+	html_put_element(out, "b", flame_colours(flame));
+	for (int heat = 0; heat < HEAT_LEVELS && *flame_level_text(flame, heat).text; heat++)
+		fprintf(out, " <span class=\"key heat%d\">%s</span>", heat, flame_level_text(flame, heat).text);
 	vec_each(box, &flame->boxes)
 		depth = box->width >= least ? box->depth + 1 : depth;
 	fprintf(out, "</p>\n<svg class=\"flame\" viewBox=\"0 0 %d %d\" role=\"img\">\n", FLAME_WIDTH,
@@ -158,10 +164,11 @@ void html_put_profile(FILE *out, struct profiler *profiler, int member, const ch
 	profiler_advise(profiler);
 	html_put_element(out, "h2", title);
 	fprintf(out,
-	        "\n<p class=\"dim\">%s samples in %s, %s lost. Self is what a function spent itself, and Children adds "
+	        "\n<p class=\"dim\">%s samples in %s, %s lost, %.1f%% truncated. Self is what a function spent itself, "
+	        "and Children adds "
 	        "all that it called.</p>\n",
 	        number_count((double)stats.samples).text, number_time((double)profiler_elapsed(profiler)).text,
-	        number_count((double)stats.lost).text);
+	        number_count((double)stats.lost).text, 100 * profiler_truncated_share(profiler, -1));
 	html_put_notices(out, profiler_notices(profiler));
 	for (int group = 0; group < (int)layout->groups.n; group++)
 		if (profiler_has_group(profiler, group))
@@ -170,4 +177,27 @@ void html_put_profile(FILE *out, struct profiler *profiler, int member, const ch
 			                                                   : MAX(profiler_leader(profiler, group), 0),
 			          hybrid);
 	free(title);
+}
+
+void html_put_change(FILE *out, const struct diff *diff)
+{
+	const struct diff_column *column = profile_diff_member(diff);
+	struct flame_request request = { .member = column->members[1],
+		                         .type = TYPE_ALL,
+		                         .before = flame_before(diff, column, 0) };
+	struct report *paths = profiler_report(diff->sides[1].profiler, column->groups[1],
+	                                       &(struct tree_query){ TREE_FLAME, .member = request.member });
+	struct drawing drawing = { out,
+		                   paths,
+		                   html_table_options(paths->layout, NULL).format,
+		                   flame_build(paths, &request),
+		                   { COLUMN_MEMBER, paths->layout->groups.at[PROFILE_CHILDREN].first + request.member,
+		                     TYPE_ALL } };
+
+	drawing.format.shares = true;
+	if (drawing.flame.boxes.n)
+		put_flame(&drawing);
+	flame_free(&drawing.flame);
+	report_free(request.before.report);
+	report_free(paths);
 }

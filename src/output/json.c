@@ -225,7 +225,7 @@ static void put_numbers(struct json *json, const struct report *report, const st
 {
 	const struct layout *layout = report->layout;
 
-	json_uint(json, "cpu_ns", row->cpu_ns);
+	json_int_or_null(json, "cpu_ns", !report->layout->lacks_times, (int64_t)row->cpu_ns);
 	if (report->view == VIEW_CGROUP)
 		json_int_or_null(json, "throttled_ns", row->throttled_ns != COUNT_UNKNOWN, (int64_t)row->throttled_ns);
 	if (export_types(layout)) {
@@ -289,7 +289,7 @@ void json_begin_frame(struct json *json, uint64_t time_ns, uint64_t interval_ns,
 	json_uint(json, "schema", JSON_SCHEMA);
 	json_uint(json, "time_ns", time_ns);
 	json_uint(json, "interval_ns", interval_ns);
-	json_uint(json, "unix_ns", wall_ns);
+	json_int_or_null(json, "unix_ns", wall_ns, (int64_t)wall_ns);
 	json_text(json, "view", view_name(view));
 }
 

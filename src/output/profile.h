@@ -1,7 +1,7 @@
 /* A profile as text, folded stacks or JSON. */
 #pragma once
 
-#include "profile/results.h"
+#include "profile/profiler.h"
 
 #include <stdio.h>
 
@@ -17,8 +17,8 @@ struct folded_stack {
 /* Stacks for flame graph tools. Zeroed is empty. */
 typedef VEC(struct folded_stack) folded_stacks;
 
-/* A stack_visit, whose context is a folded_stacks. */
-void folded_add(void *context, const char *const *names, size_t depth, uint64_t cost);
+/* With the costs of a member within the group. */
+folded_stacks folded_list(const struct profiler *profiler, int group, int member);
 /* One line for each different stack, in order. Empties the list. */
 void folded_print(FILE *out, folded_stacks *stacks);
 /* For people: the stacks that were blocked longest, each with its share of this time. Empties the list. */

@@ -8,23 +8,36 @@
 
 #define BLOCKED_SHOWN 10
 
-void folded_add(void *context, const char *const *names, size_t depth, uint64_t cost)
+struct folding {
+	folded_stacks stacks;
+	int member;
+};
+
+static void add_stack(void *context, const struct stack_costs *stack)
 {
-	folded_stacks *stacks = context;
+	struct folding *folding = context;
 	char *line = NULL;
 
-	if (!cost)
+	if (!stack->costs[folding->member])
 		return;
-	for (size_t i = 0; i < depth; i++) {
-		char *name = text_printable(names[i], strlen(names[i]));
+	for (size_t i = stack->depth; i--;) {
+		char *name = text_printable(stack->functions[i]->name, strlen(stack->functions[i]->name));
 
 		/* Java's names are full of them. */
 		for (char *at = name; (at = strchr(at, ';'));)
 			*at = ':';
-		mem_append(&line, "%s%s", i ? ";" : "", name);
+		mem_append(&line, "%s%s", line ? ";" : "", name);
 		free(name);
 	}
-	*vec_push(stacks) = (struct folded_stack){ line, cost };
+	*vec_push(&folding->stacks) = (struct folded_stack){ line, stack->costs[folding->member] };
+}
+
+folded_stacks folded_list(const struct profiler *profiler, int group, int member)
+{
+	struct folding folding = { .member = member };
+
+	profiler_each_stack(profiler, group, add_stack, &folding);
+	return folding.stacks;
 }
 
 static int by_line(const void *a, const void *b)

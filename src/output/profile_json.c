@@ -35,7 +35,11 @@ static void put_sampling(struct json *json, const struct profile_group *group)
 		json_bool(json, NULL, group->estimates[i]);
 	json_close(json, ']');
 	json_int_or_null(json, "leader", group->leader >= 0, group->leader);
-	put_number(json, "coverage", coverage_ratio(report_coverage(report, &report->total, PROFILE_SELF, TYPE_ALL)));
+	put_number(json, "coverage",
+	           report->layout->lacks_times
+	                   ? NAN
+	                   : coverage_ratio(report_coverage(report, &report->total, PROFILE_SELF, TYPE_ALL)));
+	put_number(json, "truncated", group->truncated_share);
 	json_open(json, "logged", '[');
 	for (int i = 0; i < group->branches.n_logged; i++)
 		json_uint(json, NULL, (uint64_t)group->branches.logged[i]);
@@ -205,6 +209,8 @@ static void put_branch(struct json *json, size_t group, const struct hot_branch 
 	json_text(json, "to", branch->to);
 	json_text(json, "object", branch->object);
 	fprintf(json_key(json, "records"), "%.0f", branch->records);
+	json_int_or_null(json, "mispredicted", !isnan(branch->mispredicted),
+	                 llround(fmin(branch->mispredicted, 0x1p62)));
 	json_open(json, "counters", '[');
 	for (size_t i = 0; i < n_logged; i++)
 		put_number(json, NULL, branch->counters[i].mean);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "output/plain.h"
 #include "table/function_name.h"
+#include "table/number.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -40,7 +41,7 @@ static void print_branches(FILE *out, const struct branch_report *report, const 
 {
 	int widths[LOGGED_MAX];
 
-	fprintf(out, "\nHot branches%s\n SHARE  RECORDS",
+	fprintf(out, "\nHot branches%s\n SHARE  RECORDS  MISPRED",
 	        report->n_logged ? ", with each member's mean occurrences since the branch before (+: saturated)" : "");
 	for (int i = 0; i < report->n_logged; i++) {
 		char *name = printable(members[report->logged[i]].name);
@@ -54,6 +55,8 @@ static void print_branches(FILE *out, const struct branch_report *report, const 
 		const struct hot_branch *branch = &report->branches.at[n];
 
 		fprintf(out, "%5.1f%% %8.0f", 100 * branch->share, branch->records);
+		fprintf(out, " %8s",
+		        isnan(branch->mispredicted) ? "-" : number_printf("%.0f", branch->mispredicted).text);
 		for (int i = 0; i < report->n_logged; i++)
 			print_counter(out, &branch->counters[i], widths[i]);
 		put(out, " ", branch->from);
@@ -131,9 +134,11 @@ static void print_group(FILE *out, const struct profile_snapshot *snapshot, size
 void profile_print_text(FILE *out, const struct profile_snapshot *snapshot, const char *hybrid)
 {
 	put(out, "grouptop profile  ", snapshot->layout->scope);
-	fprintf(out, "  %.1fs at %.1fs  %" PRIu64 " samples  %" PRIu64 " lost  %" PRIu64 " throttled\n",
+	fprintf(out,
+	        "  %.1fs at %.1fs  %" PRIu64 " samples  %" PRIu64 " lost  %" PRIu64 " throttled  %.1f%% truncated\n",
 	        (double)snapshot->interval_ns / NS_PER_SECOND, (double)snapshot->time_ns / NS_PER_SECOND,
-	        snapshot->stats.samples, snapshot->stats.lost, snapshot->stats.throttled);
+	        snapshot->stats.samples, snapshot->stats.lost, snapshot->stats.throttled,
+	        100 * snapshot->truncated_share);
 	for (size_t i = 0; i < snapshot->layout->groups.n; i++)
 		if (snapshot->groups[i].is_sampled)
 			print_group(out, snapshot, i, hybrid);

@@ -105,6 +105,7 @@ void sheet_print_markdown(FILE *out, const struct sheet *sheet)
 		sheet_subject_free(&head);
 	}
 	if (sheet->conclusion) {
+		fputs(sheet->has_bands ? "\n" : "", out);
 		text_put_markdown(out, sheet->conclusion);
 		putc('\n', out);
 	}

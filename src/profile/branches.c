@@ -45,17 +45,24 @@ bool branches_charge(struct hist *hist, struct resolver *resolver, const struct 
 	bool fitted = true;
 
 	for (size_t i = 0; i < sample->n_branches; i++) {
-		struct location from = resolver_locate(resolver, sample->head->pid, sample->branches[i].from);
-		struct location to = resolver_locate(resolver, sample->head->pid, sample->branches[i].to);
+		/* Intel's PMU fills the places that it has no branch for. */
+		if (!sample->branches[i].from && !sample->branches[i].to)
+			continue;
+
+		struct location from = resolver_locate(resolver, sample->head.pid, sample->branches[i].from);
+		struct location to = resolver_locate(resolver, sample->head.pid, sample->branches[i].to);
 		uint64_t words[BRANCH_WORDS] = { from.function, from.offset, to.function, to.offset };
 		double *values = hist_account(hist, (struct hist_key){ charge->config->group, 0, words, BRANCH_WORDS },
-		                              branch_values(n_members), BRANCHES_MAX);
+		                              branch_values(n_members) + PREDICTION_VALUES, BRANCHES_MAX);
 
 		if (!values) {
 			fitted = false;
 			continue;
 		}
 		values[0]++;
+		values[branch_values(n_members) + PREDICTION_KNOWN] +=
+			sample->branches[i].mispred | sample->branches[i].predicted;
+		values[branch_values(n_members) + PREDICTION_WRONG] += sample->branches[i].mispred;
 		if (sample->branch_counters)
 			add_counters(values + 1, charge->config, sample->branch_counters[i]);
 	}
@@ -79,12 +86,14 @@ static char *describe(const struct resolver *resolver, const uint64_t *words)
 static void add_branch(struct branch_report *report, const struct resolver *resolver, const struct hist_entry *entry,
                        double total)
 {
+	const double *predictions = entry->values + entry->n_values - PREDICTION_VALUES;
 	struct hot_branch *branch = vec_push(&report->branches);
 
 	branch->from = describe(resolver, &entry->words[BRANCH_FROM]);
 	branch->to = describe(resolver, &entry->words[BRANCH_TO]);
 	branch->object = mem_strdup(resolver_function(resolver, entry->words[BRANCH_FROM])->object);
 	branch->records = entry->values[0];
+	branch->mispredicted = predictions[PREDICTION_KNOWN] > 0 ? predictions[PREDICTION_WRONG] : NAN;
 	branch->share = entry->values[0] / total;
 	for (int i = 0; i < report->n_logged; i++) {
 		const double *log = entry->values + 1 + report->logged[i] * LOG_VALUES;

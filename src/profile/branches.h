@@ -18,7 +18,14 @@ enum branch_word {
 
 #define BRANCHES_MAX 100000
 
-/* How many values an entry has. */
+/* The last of an entry's values: records that say whether the branch was predicted, and those where it was not. */
+enum prediction_value {
+	PREDICTION_KNOWN,
+	PREDICTION_WRONG,
+	PREDICTION_VALUES,
+};
+
+/* How many values an entry has before those. */
 size_t branch_values(int n_members);
 /* False if the hist had no room for some. */
 bool branches_charge(struct hist *hist, struct resolver *resolver, const struct charge *charge, int n_members);

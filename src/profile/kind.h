@@ -16,8 +16,7 @@ struct profile_kind {
 	const char *options; /* that ask for it */
 	/* With an event of its own it samples none of the user's, has no leader to choose, and no use for the PMU. */
 	const char *event;
-	const char *meaning;    /* of its costs, where no leader tells that */
-	const char *call_graph; /* unless the user names one; NULL: the usual one */
+	const char *meaning; /* of its costs, where no leader tells that */
 	bool follows_switches;
 	bool leads_with_stacks; /* its innermost functions say little, so the stacks are what is shown first */
 

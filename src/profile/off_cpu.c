@@ -99,7 +99,7 @@ static void charge_until(struct off_cpu *off_cpu, struct off_cpu_thread *thread,
 static void take_sample(void *context, const struct charge *charge)
 {
 	struct off_cpu *off_cpu = context;
-	const struct sample_head *head = charge->sample->head;
+	const struct sample_head *head = &charge->sample->head;
 	struct location frames[STACK_DEPTH_MAX];
 
 	/* An idle CPU waits for nothing, and nor does a thread that has exited. */
@@ -110,7 +110,7 @@ static void take_sample(void *context, const struct charge *charge)
 
 	if (thread->state == THREAD_EXITED)
 		return;
-	set_stack(off_cpu, thread, frames, resolver_stack(&off_cpu->profile->resolver, charge->sample, frames));
+	set_stack(off_cpu, thread, frames, stack_of_sample(&off_cpu->profile->resolver, charge->sample, frames));
 	thread->state = THREAD_LEAVING;
 	thread->since = head->time;
 	thread->switches = 0;

@@ -79,8 +79,6 @@ const struct profile_kind off_cpu_profile = {
 	.options = "--profile --off-cpu",
 	.event = "context-switches/period=1/",
 	.meaning = "time blocked, by the stack that waits",
-	/* Waits end in libraries, which seldom have frame pointers. */
-	.call_graph = SAMPLE_REGS_MASK ? "dwarf" : NULL,
 	.follows_switches = true,
 	.leads_with_stacks = true,
 	.describe = describe,

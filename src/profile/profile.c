@@ -73,7 +73,7 @@ void profile_add(struct profile *profile, const struct sample_origin *origin, co
 
 	/* Self stays right, and there are far fewer functions than stacks. */
 	if (!sums) {
-		struct location cut[] = { frames[0], resolver_label(&profile->resolver, "[truncated]") };
+		struct location cut[] = { frames[0], resolver_label(&profile->resolver, TRUNCATED_NAME) };
 
 		profile->overflowed = true;
 		sums = account(profile, origin, cut, ARRAY_SIZE(cut), SIZE_MAX);
@@ -85,7 +85,7 @@ void profile_add(struct profile *profile, const struct sample_origin *origin, co
 
 struct sample_origin profile_origin(struct profile *profile, const struct charge *charge)
 {
-	const struct sample_head *head = charge->sample->head;
+	const struct sample_head *head = &charge->sample->head;
 
 	return (struct sample_origin){ charge->config->group,
 		                       charge->config->type,
@@ -159,7 +159,7 @@ void profile_charge(void *context, const struct charge *charge)
 	if (charge->spans_gap)
 		frames[0] = resolver_label(&profile->resolver, LOST_NAME);
 	else
-		depth = resolver_stack(&profile->resolver, charge->sample, frames);
+		depth = stack_of_sample(&profile->resolver, charge->sample, frames);
 	memset(values, 0, profile_values(profile, origin.group) * sizeof(*values));
 	memset(lost, 0, profile_values(profile, origin.group) * sizeof(*lost));
 	values[STACK_SAMPLES] = lost[STACK_SAMPLES] = 1;
@@ -476,6 +476,7 @@ void profile_clear(struct profile *profile)
 	free(profile->balances);
 	*profile = (struct profile){ .layout = profile->layout,
 		                     .by_task = profile->by_task,
+		                     .skips_lines = profile->skips_lines,
 		                     .adds_comm = profile->adds_comm,
 		                     .resolver = profile->resolver };
 }

@@ -4,7 +4,7 @@
 #include "frame/layout.h"
 #include "profile/hist.h"
 #include "sample/streams.h"
-#include "symbol/resolver.h"
+#include "symbol/stack.h"
 
 #define STACKS_MAX 200000
 #define LOST_NAME "[lost]"
@@ -51,6 +51,7 @@ struct balance {
 struct profile {
 	const struct layout *layout; /* borrowed */
 	bool by_task;                /* for a recording: stacks are kept whole, and apart by thread and CPU */
+	bool skips_lines;            /* when it is stored */
 	bool adds_comm;              /* a stack's outermost frame is the name of its process */
 	struct resolver resolver;
 	struct hist stacks, addresses, branches;

@@ -64,7 +64,11 @@ int profiler_open(struct profiler **opened, const struct profile_request *reques
 	profiler->sampled = request->is_stored ? mem_alloc(1, sizeof(struct profile)) : &profiler->profile;
 	profiler->sampled->layout = profiler->profile.layout = profiler->header.layout;
 	profiler->sampled->by_task = request->is_stored;
-	profiler->sampled->resolver.dsos.wants_cfi = profiler->options.call_graph == CALL_GRAPH_DWARF;
+	profiler->sampled->skips_lines = request->skips_lines;
+	profiler->lender = request->symbols;
+	if (profiler->lender)
+		resolver_move_symbols(&profiler->sampled->resolver, profiler->lender);
+	profiler->sampled->resolver.dsos.wants_cfi = profiler->options.stack_copy > 0;
 	profiler->sampled->resolver.dsos.debuginfod = request->debuginfod;
 	profiler->profile.adds_comm = request->adds_comm;
 	if (!status)
@@ -87,6 +91,8 @@ void profiler_close(struct profiler *profiler)
 	sampler_close(profiler->sampler);
 	if (profiler->hooks.context && profiler->header.kind->close)
 		profiler->header.kind->close(profiler->hooks.context);
+	if (profiler->lender)
+		resolver_move_symbols(profiler->lender, &profiler->sampled->resolver);
 	if (profiler->sampled && profiler->sampled->by_task) {
 		profile_free(profiler->sampled);
 		free(profiler->sampled);

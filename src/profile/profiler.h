@@ -6,6 +6,7 @@
 
 #include "metric/selection.h"
 #include "profile/results.h"
+#include "symbol/stack.h"
 
 struct profiler;
 struct sample_filter;
@@ -18,8 +19,10 @@ struct profile_request {
 	const char *root, *tables, *call_graph, *branch_filter;
 	uint64_t frequency;
 	bool debuginfod, avoid_inheritance;
-	bool adds_comm; /* a stack's outermost frame is the name of its process */
-	bool is_stored; /* intervals end at profiler_store, and a tick only shows them */
+	bool adds_comm;           /* a stack's outermost frame is the name of its process */
+	bool is_stored;           /* intervals end at profiler_store, and a tick only shows them */
+	bool skips_lines;         /* of what is stored */
+	struct resolver *symbols; /* lends it those of files and of the kernel until it is closed; or NULL */
 };
 
 /* What becomes of earlier intervals' costs. */
@@ -95,9 +98,16 @@ bool profiler_has_branches(const struct profiler *profiler, int group);
 /* At most `limit` of them; to be freed. */
 struct branch_report profiler_branches(const struct profiler *profiler, int group, size_t limit);
 
-/* A call stack, outermost function first, and one member's cost there. The same stack may come more than once. */
-typedef void stack_visit(void *context, const char *const *names, size_t depth, uint64_t cost);
-void profiler_each_stack(const struct profiler *profiler, int group, int member, stack_visit *visit, void *context);
+/* A call stack, and its costs on one core type. The same stack may come more than once. */
+struct stack_costs {
+	const struct function *functions[STACK_DEPTH_MAX + 1]; /* innermost first */
+	size_t depth;
+	int type;
+	uint64_t costs[GROUP_MEMBERS_MAX];
+};
+
+typedef void stack_visit(void *context, const struct stack_costs *stack);
+void profiler_each_stack(const struct profiler *profiler, int group, stack_visit *visit, void *context);
 
 /* The member of this name, through the whole layout; with NULL, the first group's leader. Else negative errno. */
 int profiler_find_member(const struct profiler *profiler, const char *name, struct error *error);
@@ -105,6 +115,9 @@ int profiler_find_member(const struct profiler *profiler, const char *name, stru
 struct profile_snapshot profiler_snapshot(struct profiler *profiler, bool all_lines);
 void profile_snapshot_free(struct profile_snapshot *snapshot);
 
+/* The share of a group's first cost whose stacks do not reach their thread's entry, from 0 to 1. With -1, of the first
+ * group that is sampled. */
+double profiler_truncated_share(const struct profiler *profiler, int group);
 /* The time that its costs are of, aged as they are. */
 uint64_t profiler_elapsed(const struct profiler *profiler);
 struct sample_stats profiler_stats(const struct profiler *profiler);

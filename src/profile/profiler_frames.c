@@ -14,19 +14,6 @@ struct profiler *profiler_new(const metric_defs *formulas, bool adds_comm)
 	return profiler;
 }
 
-/* The header is a part of its own, so that one like the last need not be read. */
-static void put(struct frame *frame, const struct profile_header *header, struct profile *profile,
-                const struct profile_tally *tally)
-{
-	bytes out = { 0 }, part = { 0 };
-
-	profile_header_put(&part, header);
-	wire_put_part(&out, 0, &part);
-	profile_store(&out, profile, tally);
-	frame_add_profile(frame, out.at, out.n);
-	vec_free(&out);
-}
-
 /* Gives the header's bytes, and leaves the cursor at the costs. */
 static struct cursor split(const struct frame_profile *stored, struct cursor *costs)
 {
@@ -76,7 +63,7 @@ void profiler_store(struct profiler *profiler, struct frame *frame, uint64_t rea
 		                              now->throttled - before->throttled };
 	profiler->stored_stats = *now;
 	profiler_explain(profiler, profiler->sampled, &tally->notices);
-	put(frame, &profiler->header, profiler->sampled, tally);
+	profile_store_in_frame(frame, &profiler->header, profiler->sampled, tally);
 	profiler->late.after = 0;
 	keyed_free(&profiler->late.threads);
 	profiler->sampled->overflowed = false;
@@ -223,7 +210,7 @@ void profile_copy_part(struct frame *to, const struct frame_profile *stored, con
 		free(part->header.layout->scope);
 		part->header.layout->scope = mem_strdup(scope);
 		profile_settle(&part->profile, 0, part->loaded.elapsed_ns, &part->loaded.times);
-		put(to, &part->header, &part->profile, &part->loaded);
+		profile_store_in_frame(to, &part->header, &part->profile, &part->loaded);
 	}
 	profiler_close(part);
 }

@@ -1,5 +1,6 @@
 /* What the user should know about a profile. */
 #include "profile/profiler_state.h"
+#include "scope/task_exits.h"
 
 #define UNNAMED_SHARE 0.2 /* of the samples: from here on, code without names is worth advice */
 #define UNNAMED_SAMPLES 20
@@ -8,8 +9,7 @@ void profile_explain_limits(const struct profile *profile, notices *list)
 {
 	if (profile_has_gap(profile))
 		notices_add(list, NOTICE_INFO,
-		            "costs are lower bounds: some threads or CPUs, or a cgroup that was made again, were not "
-		            "sampled all the time");
+		            "costs are lower bounds: some threads, CPUs or cgroups were not sampled all the time");
 	if (profile->overflowed)
 		notices_add(list, NOTICE_INFO,
 		            "too many different stacks, addresses or branches: further callers stand under "
@@ -41,19 +41,25 @@ void profiler_explain(const struct profiler *profiler, const struct profile *pro
 		            "below 2");
 }
 
-static void advise_on(const struct function *unknown, notices *list)
+static void advise_on(const struct profiler *profiler, const struct function *unknown, notices *list)
 {
-	if (strcmp(unknown->path, JIT_OBJECT) == 0)
+	pid_t jvm = profiler->sampled ? profiler->sampled->resolver.unnamed_jvm : 0;
+
+	if (strcmp(unknown->path, JIT_OBJECT) != 0)
 		notices_add(list, NOTICE_INFO,
-		            "a JIT has not named its code in /tmp/perf-PID.map: run node with --perf-basic-prof, or "
-		            "java with "
-		            "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit");
-	else
-		notices_add(list, NOTICE_INFO,
-		            "%.200s is stripped, so its [unknown] has ranges of addresses for lines: install its debug "
-		            "symbols, "
+		            "%.200s is stripped, so its functions go by their addresses: install its debug symbols, "
 		            "or name a server in DEBUGINFOD_URLS and add --debuginfod",
 		            unknown->object);
+	else if (jvm && !task_has_exited(jvm, jvm))
+		notices_add(
+			list, NOTICE_INFO,
+			"Java has not named its compiled code: run 'jcmd %d Compiler.perfmap' as its user, and again "
+			"when it has compiled more",
+			jvm);
+	else
+		notices_add(list, NOTICE_INFO,
+		            "a JIT has not named its code in /tmp/perf-PID.map: run node with --perf-basic-prof, or "
+		            "java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit");
 }
 
 struct unnamed {
@@ -65,7 +71,7 @@ void profiler_advise(struct profiler *profiler)
 {
 	const struct profile *profile = &profiler->profile;
 	VEC(struct unnamed) unnamed = { 0 };
-	struct index by_function = { 0 };
+	struct index by_object = { 0 };
 	double all = 0;
 
 	vec_each(entry, &profile->addresses.entries) {
@@ -75,17 +81,19 @@ void profiler_advise(struct profiler *profiler)
 
 		all += function ? (*entry)->values[STACK_SAMPLES] : 0;
 		if (!function || !(key->location.address || key->location.line) ||
-		    strcmp(function->name, UNKNOWN_NAME) != 0 || strcmp(function->path, "[vdso]") == 0)
+		    !function_is_unnamed(function->name) || strcmp(function->path, "[vdso]") == 0)
 			continue;
 
-		size_t at = index_add(&by_function, &function->id, sizeof(function->id), unnamed.n);
+		uint64_t object = hash_bytes(function->path, strlen(function->path));
+		size_t at = index_add(&by_object, &object, sizeof(object), unnamed.n);
 		struct unnamed *sum = at < unnamed.n ? &unnamed.at[at] : vec_push(&unnamed);
 
 		*sum = (struct unnamed){ function, sum->samples + (*entry)->values[STACK_SAMPLES] };
 	}
 	vec_each(each, &unnamed)
 		if (each->samples >= MAX(UNNAMED_SHARE * all, UNNAMED_SAMPLES))
-			advise_on(each->function, &profiler->notices);
+			advise_on(profiler, each->function, &profiler->notices);
+	notices_extend(&profiler->notices, &profile->resolver.notices);
 	vec_free(&unnamed);
-	index_free(&by_function);
+	index_free(&by_object);
 }

@@ -7,7 +7,9 @@
 #include <errno.h>
 #include <unistd.h>
 
-#define WITHOUT_PMU "{cpu-clock,page-faults,context-switches,cpu-migrations}"
+/* Any other member would be an estimate, and take room from the names. */
+#define WITH_PMU "{cycles,instructions}"
+#define WITHOUT_PMU "cpu-clock"
 
 static int fail_denied(const struct machine *machine, int code, bool whole_cpus, struct error *error)
 {
@@ -47,10 +49,12 @@ int profiler_build_setup(struct setup *setup, const struct selection *asked, str
 {
 	struct selection selection = selection_copy(asked);
 	bool has_pmu = perf_has_pmu(machine);
-	bool is_default = !asked->events.n && !asked->presets.n && !asked->metrics.n && !asked->td_level;
+	bool is_default = !asked->events.n && !asked->presets.n && !asked->td_level;
 
-	if (!has_pmu && is_default) {
-		strings_add(&selection.events, WITHOUT_PMU);
+	vec_each(metric, &asked->metrics)
+		is_default &= metric->optional;
+	if (is_default) {
+		strings_add(&selection.events, has_pmu ? WITH_PMU : WITHOUT_PMU);
 		selection.group_reads = false;
 	}
 
@@ -64,7 +68,7 @@ int profiler_build_setup(struct setup *setup, const struct selection *asked, str
 		status = profiler_build_setup(setup, &(struct selection){ 0 }, machine, said, error);
 	} else if (status == 0 && !has_pmu && !plan_has_slot(&setup->plan)) {
 		setup_free(setup);
-		strings_add(&selection.events, "cpu-clock");
+		strings_add(&selection.events, WITHOUT_PMU);
 		notices_add(said, NOTICE_INFO, "without a hardware PMU, cpu-clock samples");
 		status = setup_build(setup, &selection, machine, SETUP_SAMPLING, error);
 	}
@@ -85,8 +89,9 @@ int profiler_make_configs(const struct profiler *profiler, struct sample_configs
 {
 	const struct plan *plan = &profiler->setup.plan;
 
-	*configs = (struct sample_configs){ (int)plan->groups.n, profiler->machine->n_types, NULL,
-		                            profiler->header.kind->follows_switches };
+	*configs = (struct sample_configs){ (int)plan->groups.n, profiler->machine->n_types,
+		                            .follows_switches = profiler->header.kind->follows_switches,
+		                            .fits_copies = profiler->options.call_graph == CALL_GRAPH_AUTO };
 	configs->all = mem_alloc(plan->groups.n * (size_t)configs->n_types, sizeof(struct sample_config));
 	for (int i = 0; i < configs->n_groups * configs->n_types; i++) {
 		struct sample_config *config = &configs->all[i];
@@ -170,7 +175,7 @@ int profiler_plan(struct profiler *profiler, const struct profile_request *reque
 	const struct profile_kind *kind = request->kind;
 	char *event = (char *)kind->event;
 	const struct selection own = { .events = { &event, 1, 1 } };
-	int status = sampling_options_parse(&profiler->options, request->call_graph ?: kind->call_graph,
+	int status = sampling_options_parse(&profiler->options, request->call_graph,
 	                                    kind->event ? NULL : request->branch_filter, error);
 
 	profiler->options.frequency = request->frequency;

@@ -86,20 +86,23 @@ struct branch_report profiler_branches(const struct profiler *profiler, int grou
 	                       &profiler->header.groups[group], group, limit);
 }
 
-void profiler_each_stack(const struct profiler *profiler, int group, int member, stack_visit *visit, void *context)
+void profiler_each_stack(const struct profiler *profiler, int group, stack_visit *visit, void *context)
 {
 	const struct profile *profile = &profiler->profile;
-	const char *names[STACK_DEPTH_MAX + 1];
+	struct stack_costs stack;
 
 	vec_each(item, &profile->stacks.entries) {
-		const struct hist_entry *stack = *item;
+		const struct hist_entry *entry = *item;
 
-		if (stack->group != group || profile_leaves_out(profile, stack))
+		if (entry->group != group || profile_leaves_out(profile, entry))
 			continue;
-		for (size_t i = 0; i < stack->n_words; i++)
-			names[stack->n_words - 1 - i] = resolver_function(&profile->resolver, stack->words[i])->name;
-		visit(context, names, stack->n_words,
-		      cost_scaled(stack->values[STACK_COUNTS + member], profile_coverage(profile, group, stack->type)));
+		stack.type = entry->type;
+		for (stack.depth = 0; stack.depth < entry->n_words; stack.depth++)
+			stack.functions[stack.depth] = resolver_function(&profile->resolver, entry->words[stack.depth]);
+		for (size_t i = STACK_COUNTS; i < entry->n_values; i++)
+			stack.costs[i - STACK_COUNTS] =
+				cost_scaled(entry->values[i], profile_coverage(profile, group, entry->type));
+		visit(context, &stack);
 	}
 }
 
@@ -139,6 +142,27 @@ int profiler_find_member(const struct profiler *profiler, const char *name, stru
 	return -EINVAL;
 }
 
+double profiler_truncated_share(const struct profiler *profiler, int group)
+{
+	uint64_t mark = function_id(TRUNCATED_NAME, TRUNCATED_NAME);
+	double all = 0, truncated = 0;
+
+	group = group < 0 ? layout_group_of(profiler->header.layout, first_sampled_member(profiler)) : group;
+
+	int leader = profiler_leader(profiler, group);
+
+	vec_each(item, &profiler->profile.stacks.entries) {
+		const struct hist_entry *stack = *item;
+		const uint64_t *outermost = stack->words + stack->n_words - 1;
+		double cost = stack->group == group ? stack->values[leader < 0 ? STACK_NS : STACK_COUNTS + leader] : 0;
+
+		all += cost;
+		/* The process's name may stand beyond it. */
+		truncated += *outermost == mark || (stack->n_words > 1 && outermost[-1] == mark) ? cost : 0;
+	}
+	return all > 0 ? truncated / all : 0;
+}
+
 struct profile_snapshot profiler_snapshot(struct profiler *profiler, bool all_lines)
 {
 	const struct sample_stats *now = &profiler->stats, *before = &profiler->snapshot_stats;
@@ -151,12 +175,12 @@ struct profile_snapshot profiler_snapshot(struct profiler *profiler, bool all_li
 		.skew_ns = profiler->snapshot_reading_ns + profiler->reading_ns,
 		.stats = { now->samples - before->samples, now->lost - before->lost,
 		           now->throttled - before->throttled },
+		.truncated_share = profiler_truncated_share(profiler, -1),
 		.has_all_lines = all_lines,
 		.kind = profiler->header.kind,
 		.notices = &profiler->notices,
 	};
 
-	profiler_advise(profiler);
 	for (int g = 0; g < (int)profiler->header.layout->groups.n; g++) {
 		snapshot.groups[g] =
 			(struct profile_group){ .report = profiler_report(profiler, g, NULL),
@@ -164,11 +188,13 @@ struct profile_snapshot profiler_snapshot(struct profiler *profiler, bool all_li
 			                                                all_lines ? LINES_OF_ALL : LINES_OF_UNKNOWN),
 			                        .is_sampled = profiler_has_group(profiler, g),
 			                        .leader = profiler_leader(profiler, g),
+			                        .truncated_share = profiler_truncated_share(profiler, g),
 			                        .has_branches = profiler_has_branches(profiler, g),
 			                        .branches = profiler_branches(profiler, g, BRANCHES_IN_SNAPSHOT) };
 		for (int i = 0; i < profiler->header.layout->groups.at[g].n_members; i++)
 			snapshot.groups[g].estimates[i] = profiler_is_estimate(profiler, g, i);
 	}
+	profiler_advise(profiler);
 	profiler->snapshot_stats = profiler->stats;
 	profiler->snapshot_ns = 0;
 	profiler->snapshot_reading_ns = profiler->reading_ns;

@@ -33,7 +33,8 @@ struct profiler {
 	struct setup setup;
 	struct sampling_options options;
 	bool avoid_inheritance;
-	int *wanted; /* by group: the member that was asked to sample */
+	struct resolver *lender; /* of its symbols; or NULL */
+	int *wanted;             /* by group: the member that was asked to sample */
 	struct sample_configs configs;
 	struct sampler *sampler;   /* NULL if it could not be opened again */
 	struct sample_hooks hooks; /* of its kind */

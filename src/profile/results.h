@@ -47,10 +47,11 @@ struct branch_counter {
 };
 
 struct hot_branch {
-	char *from, *to; /* "function+0x1c"; any bytes */
-	char *object;    /* that holds `from` */
-	double records;  /* how often it was seen */
-	double share;    /* of all the group's records, from 0 to 1 */
+	char *from, *to;     /* "function+0x1c"; any bytes */
+	char *object;        /* that holds `from` */
+	double records;      /* how often it was seen */
+	double mispredicted; /* NaN where the PMU does not tell */
+	double share;        /* of all the group's records, from 0 to 1 */
 	struct branch_counter counters[LOGGED_MAX];
 };
 
@@ -67,6 +68,7 @@ struct profile_group {
 	struct line_report lines;
 	bool is_sampled;
 	int leader; /* -1: a hidden cpu-clock */
+	double truncated_share;
 	bool estimates[GROUP_MEMBERS_MAX];
 	bool has_branches;
 	struct branch_report branches;
@@ -77,6 +79,7 @@ struct profile_snapshot {
 	struct profile_group *groups; /* as in the layout */
 	uint64_t time_ns, interval_ns, wall_ns, skew_ns;
 	struct sample_stats stats; /* in this interval */
+	double truncated_share;    /* of the first group that is sampled */
 	bool has_all_lines;        /* else only those of LINES_OF_UNKNOWN */
 	const struct profile_kind *kind;
 	const notices *notices;

@@ -24,6 +24,7 @@ struct layout *rows_layout(const struct layout *sampled, const struct group_samp
 	layout->host = mem_strdup(sampled->host);
 	layout->model = mem_strdup(sampled->model);
 	layout->scope = mem_strdup(sampled->scope);
+	layout->lacks_times = sampled->lacks_times;
 	layout->n_types = sampled->n_types;
 	for (int type = 0; type < sampled->n_types; type++)
 		layout->types[type] = mem_strdup(sampled->types[type]);
@@ -160,8 +161,10 @@ static void fill_half(const struct filling *filling, enum profile_half half)
 		all->time.enabled += coverage->time.enabled;
 		all->time.running += coverage->time.running;
 		states |= part_of(filling, coverage->state, coverage->state, type);
-		if (half == PROFILE_SELF)
+		if (half == PROFILE_SELF) {
 			filling->row->cpu_ns += filling->row->type_ns[type] = coverage->time.enabled;
+			filling->row->samples += tree_values(filling->tree, filling->node, half, type)[STACK_SAMPLES];
+		}
 	}
 	all->state = states ? count_state_merge(states) : COUNT_UNSUPPORTED;
 	for (int index = 0; index < report->layout->groups.at[half].n_members; index++)

@@ -68,9 +68,9 @@ static void put_line(struct storing *storing, uint64_t id)
 }
 
 /* What rounding takes from one entry goes to the next, so that totals stay what the counters said. */
-static void put_values(bytes *out, const struct hist_entry *entry, double *carried)
+static void put_values(bytes *out, const struct hist_entry *entry, size_t n_values, double *carried)
 {
-	for (size_t i = 0; i < entry->n_values; i++) {
+	for (size_t i = 0; i < n_values; i++) {
 		double value = fmin(fmax(round(entry->values[i] + carried[i]), 0), 0x1p62);
 
 		carried[i] += entry->values[i] - value;
@@ -93,7 +93,9 @@ static void put_stack(struct storing *storing, const struct hist_entry *entry)
 	wire_put(storing->out, task_stack_depth(entry));
 	for (size_t i = task_stack_depth(entry); i--;) {
 		put_function(storing, stack->frames[i].function);
-		put_line(storing, resolver_line(&storing->profile->resolver, &stack->frames[i]));
+		put_line(storing, storing->profile->skips_lines
+		                          ? 0
+		                          : resolver_line(&storing->profile->resolver, &stack->frames[i]));
 	}
 }
 
@@ -105,7 +107,7 @@ static void put_branch(struct storing *storing, const struct hist_entry *entry)
 	wire_put(storing->out, entry->words[BRANCH_TO_OFFSET]);
 }
 
-static void put_entries(struct storing *storing, const struct hist *hist, int group, int type,
+static void put_entries(struct storing *storing, const struct hist *hist, int group, int type, size_t n_values,
                         void (*put_key)(struct storing *storing, const struct hist_entry *entry))
 {
 	double *carried = mem_alloc(branch_values(GROUP_MEMBERS_MAX), sizeof(double));
@@ -117,10 +119,20 @@ static void put_entries(struct storing *storing, const struct hist *hist, int gr
 	vec_each(entry, &hist->entries) {
 		if ((*entry)->group == group && (*entry)->type == type) {
 			put_key(storing, *entry);
-			put_values(storing->out, *entry, carried);
+			put_values(storing->out, *entry, n_values, carried);
 		}
 	}
 	free(carried);
+}
+
+/* In the order in which the branches were put. */
+static void put_predictions(bytes *out, const struct profile *profile)
+{
+	for (int group = 0; group < (int)profile->layout->groups.n; group++)
+		vec_each(entry, &profile->branches.entries)
+			for (size_t i = (*entry)->n_values - PREDICTION_VALUES;
+			     (*entry)->group == group && i < (*entry)->n_values; i++)
+				wire_put(out, cost_scaled((*entry)->values[i], 1));
 }
 
 static void put_tally(bytes *out, const struct profile *profile, const struct profile_tally *tally)
@@ -143,19 +155,43 @@ static void put_tally(bytes *out, const struct profile *profile, const struct pr
 	}
 }
 
-void profile_store(bytes *out, struct profile *profile, const struct profile_tally *tally)
+/* What goes wrong with that is among the notices, which come first. */
+static void find_lines(struct profile *profile)
+{
+	vec_each(entry, &profile->stacks.entries)
+		for (size_t i = 0; i < task_stack_depth(*entry) && !profile->skips_lines; i++)
+			resolver_line(&profile->resolver, &((const struct task_stack *)(*entry)->words)->frames[i]);
+}
+
+void profile_store(bytes *out, struct profile *profile, struct profile_tally *tally)
 {
 	struct storing storing = { .out = out, .profile = profile, .late = tally->late };
 
+	find_lines(profile);
+	notices_extend(&tally->notices, &profile->resolver.notices);
 	put_tally(out, profile, tally);
 	for (int group = 0; group < (int)profile->layout->groups.n; group++) {
 		for (int type = 0; type < profile->layout->n_types; type++)
-			put_entries(&storing, &profile->stacks, group, type, put_stack);
-		put_entries(&storing, &profile->branches, group, 0, put_branch);
+			put_entries(&storing, &profile->stacks, group, type, profile_values(profile, group), put_stack);
+		put_entries(&storing, &profile->branches, group, 0,
+		            branch_values(profile->layout->groups.at[group].n_members), put_branch);
 	}
-	if (profile_was_throttled(profile))
-		wire_put(out, true);
+	if (profile_was_throttled(profile) || profile->branches.entries.n)
+		wire_put(out, profile_was_throttled(profile));
+	put_predictions(out, profile);
 	index_free(&storing.texts.index);
 	index_free(&storing.functions.index);
 	index_free(&storing.lines.index);
+}
+
+void profile_store_in_frame(struct frame *frame, const struct profile_header *header, struct profile *profile,
+                            struct profile_tally *tally)
+{
+	bytes out = { 0 }, part = { 0 };
+
+	profile_header_put(&part, header);
+	wire_put_part(&out, 0, &part);
+	profile_store(&out, profile, tally);
+	frame_add_profile(frame, out.at, out.n);
+	vec_free(&out);
 }

@@ -1,6 +1,7 @@
 /* One interval of a profile as bytes that need no other file: docs/recording.md has the format. */
 #pragma once
 
+#include "profile/header.h"
 #include "profile/profile.h"
 #include "record/wire.h"
 #include "sample/sampler.h"
@@ -27,7 +28,10 @@ struct sample_filter {
 };
 
 /* The profile is by task, and has been settled with nothing left of earlier intervals. Its lines are looked up now. */
-void profile_store(bytes *out, struct profile *profile, const struct profile_tally *tally);
+void profile_store(bytes *out, struct profile *profile, struct profile_tally *tally);
+/* The same after its header, which is a part of its own so that one like the last need not be read. */
+void profile_store_in_frame(struct frame *frame, const struct profile_header *header, struct profile *profile,
+                            struct profile_tally *tally);
 /* Adds to the interval under way, and to the tally. The profile has the layout that was stored; filter may be NULL. */
 void profile_load(struct cursor *in, struct profile *profile, struct profile_tally *tally,
                   const struct sample_filter *filter);

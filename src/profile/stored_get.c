@@ -19,8 +19,9 @@ struct loading {
 	strings texts;
 	VEC(uint64_t) functions;
 	VEC(struct loaded_line) lines;
-	double samples;  /* that passed the filter */
-	bool has_unsure; /* of which the filter could not tell */
+	VEC(double *) predictions; /* of each branch; NULL for one that is left out */
+	double samples;            /* that passed the filter */
+	bool has_unsure;           /* of which the filter could not tell */
 };
 
 /* Borrowed; or NULL. */
@@ -120,15 +121,28 @@ static void get_branch(struct loading *loading, int group)
 
 	double *sums = loading->filter ? NULL
 	                               : hist_account(&loading->profile->branches,
-	                                              (struct hist_key){ group, 0, words, BRANCH_WORDS }, n_values,
-	                                              BRANCHES_MAX);
+	                                              (struct hist_key){ group, 0, words, BRANCH_WORDS },
+	                                              n_values + PREDICTION_VALUES, BRANCHES_MAX);
 
+	*vec_push(&loading->predictions) = sums ? sums + n_values : NULL;
 	loading->profile->overflowed |= !sums && !loading->filter;
 	for (size_t i = 0; i < n_values; i++) {
 		double value = (double)wire_get(loading->in, VALUE_MAX);
 
 		if (sums)
 			sums[i] += value;
+	}
+}
+
+static void get_predictions(struct loading *loading)
+{
+	vec_each(sums, &loading->predictions) {
+		for (size_t i = 0; i < PREDICTION_VALUES && loading->in->at < loading->in->end; i++) {
+			double value = (double)wire_get(loading->in, VALUE_MAX);
+
+			if (*sums)
+				(*sums)[i] += value;
+		}
 	}
 }
 
@@ -180,7 +194,8 @@ void profile_load(struct cursor *in, struct profile *profile, struct profile_tal
 			get_branch(&loading, group);
 	}
 	/* The estimate of a throttled stretch comes with the sample after it, which may be in the next interval. */
-	tally->times.was_throttled |= stats.throttled || (in->at < in->end && wire_get(in, 1));
+	tally->times.was_throttled |= (in->at < in->end && wire_get(in, 1)) || stats.throttled;
+	get_predictions(&loading);
 	tally->stats.samples += filter ? (uint64_t)MIN(loading.samples, (double)stats.samples) : stats.samples;
 	tally->stats.lost += stats.lost;
 	tally->stats.throttled += stats.throttled;
@@ -198,4 +213,5 @@ void profile_load(struct cursor *in, struct profile *profile, struct profile_tal
 	strings_free(&loading.texts);
 	vec_free(&loading.functions);
 	vec_free(&loading.lines);
+	vec_free(&loading.predictions);
 }

@@ -208,8 +208,8 @@ struct tree tree_of_lines(struct profile *profile, int group, uint64_t function)
 	vec_each(entry, &profile->addresses.entries) {
 		const struct address_key *key = (const void *)(*entry)->words;
 		const struct function *found = resolver_function(&profile->resolver, key->location.function);
-		/* Without symbols one function cannot be told from the next, so Children would mean nothing. */
-		bool is_unknown = strcmp(found->name, UNKNOWN_NAME) == 0;
+		/* Without symbols, the addresses of calls say nothing that the stacks do not. */
+		bool is_unknown = function_is_unnamed(found->name);
 
 		if (take_entry(&growth, *entry, group) && (key->is_self || !is_unknown) &&
 		    (function == LINES_OF_ALL || function == found->id || (function == LINES_OF_UNKNOWN && is_unknown)))

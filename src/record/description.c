@@ -211,6 +211,8 @@ void description_put_parts(bytes *out, const struct layout *layout, const struct
 	wire_put(&part, layout->lacks_pmu);
 	vec_each(group, &layout->groups)
 		wire_put(&part, group->origin);
+	if (layout->lacks_times)
+		wire_put(&part, true);
 	wire_put_part(out, PART_GROUPS, &part);
 	vec_each(def, &setup->metrics)
 		put_definition(&part, def);
@@ -232,6 +234,7 @@ void description_get_part(struct cursor *in, uint64_t tag, struct layout *layout
 		layout->lacks_pmu = wire_get(in, 1);
 		vec_each(group, &layout->groups)
 			group->origin = (enum group_origin)wire_get(in, GROUP_OF_METRICS);
+		layout->lacks_times = in->at < in->end && wire_get(in, 1);
 	}
 	for (size_t i = 0; tag == PART_METRICS && i < setup->metrics.n; i++)
 		setup->metrics.at[i].hidden = wire_get(in, 1);

@@ -201,7 +201,7 @@ static struct frame *get_frame(struct cursor *in, struct layout *layout, struct 
 {
 	const size_t columns[N_TABLES] = { SLICES_WORDS + layout_words(layout), TASKS_COLUMNS, CGROUPS_COLUMNS,
 		                           CPUS_COLUMNS };
-	struct frame *frame = frame_new(layout, (enum source_kind)wire_get(in, SOURCE_LAUNCH));
+	struct frame *frame = frame_new(layout, (enum source_kind)wire_get(in, SOURCE_PERF));
 	size_t items = 0;
 
 	frame->interval_ns = wire_get(in, INT64_MAX);

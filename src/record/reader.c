@@ -50,6 +50,10 @@ static int check_preamble(struct record_reader *reader, struct error *error)
 		result = input_peek(input, 0, size, &preamble);
 	if (result <= 0)
 		return cannot_read(reader, result ? result : -EIO, error);
+	if (size >= strlen("PERFILE2") && memcmp(preamble, "PERFILE2", strlen("PERFILE2")) == 0)
+		return error_set(error, EPROTO,
+		                 "%s is perf's, and cannot be shown as it arrives.\n  Save it, and name the file.",
+		                 input->name);
 	if (memcmp(preamble, record_magic, MIN(size, RECORD_MAGIC_SIZE)) != 0)
 		return error_set(error, EPROTO, "%s is not a grouptop recording.\n  Make one with --record FILE.",
 		                 input->name);

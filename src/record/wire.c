@@ -136,3 +136,19 @@ struct cursor wire_get_part(struct cursor *in, uint64_t *tag)
 	in->at += size;
 	return (struct cursor){ start, in->at, false };
 }
+
+struct cursor wire_take(struct cursor *in, uint64_t size)
+{
+	const uint8_t *start = in->at;
+
+	if (wire_check(in, size <= (uint64_t)(in->end - in->at)) && size)
+		in->at += size;
+	return (struct cursor){ start, in->at, in->failed };
+}
+
+uint64_t wire_take_number(struct cursor *in, size_t size)
+{
+	struct cursor taken = wire_take(in, size);
+
+	return taken.failed ? 0 : wire_load(taken.at, size);
+}

@@ -37,5 +37,9 @@ double wire_get_double(struct cursor *in);
 char *wire_get_optional_text(struct cursor *in);
 /* Never NULL, even on failure. */
 char *wire_get_text(struct cursor *in);
+/* So many bytes, as a cursor that has failed if they are not there. */
+struct cursor wire_take(struct cursor *in, uint64_t size);
+/* Little-endian, in `size` bytes. */
+uint64_t wire_take_number(struct cursor *in, size_t size);
 /* The bytes of the next part, which `in` then has behind it. */
 struct cursor wire_get_part(struct cursor *in, uint64_t *tag);

@@ -125,7 +125,12 @@ double rings_drain(struct ring *rings, size_t n_rings, uint64_t until, ring_visi
 }
 
 #define RING_SIZE ((size_t)512 << 10) /* what the default perf_event_mlock_kb allows */
-#define RING_SIZE_MAX ((size_t)8 << 20)
+#define RING_SIZE_MAX ((size_t)16 << 20)
+#define ALL_RINGS_MAX ((size_t)256 << 20)
+#define MEMORY_SHARE 32 /* nor do they take more of the machine's than one part in so many */
+/* A ring should hold the samples of a second divided by this, since a large file's symbols take that long to load. */
+#define FILLS_WANTED 2
+#define FILLS_ALLOWED 8
 #define PERIOD_MIN_NS NS_PER_MS
 #define PERIOD_MAX_NS (100 * NS_PER_MS) /* a process's files are easier to find while it lives */
 #define SAMPLE_SIZE 320                 /* with a few members and a dozen frames */
@@ -158,13 +163,37 @@ static int map_all(struct cpu_rings *cpu_rings, size_t size)
 	return status;
 }
 
-static int map_rings(struct cpu_rings *cpu_rings, size_t rate, notices *said, struct error *error)
+static size_t choose_size(size_t n_rings, size_t rate)
 {
-	size_t wanted = RING_SIZE, size;
+	size_t memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)getpagesize();
+	size_t most = MIN(MIN(memory / MEMORY_SHARE, ALL_RINGS_MAX) / n_rings, RING_SIZE_MAX), size = RING_SIZE;
+
+	while (2 * size <= most && size < rate / FILLS_WANTED)
+		size *= 2;
+	return size;
+}
+
+/* The kernel copies no more than a stack has, but each sample takes the room of the largest copy. */
+static void fit_copies(struct sample_configs *configs, size_t size)
+{
+	for (bool any = configs->fits_copies; any && bytes_per_second(configs) > size * FILLS_ALLOWED;) {
+		any = false;
+		for (int i = 0; i < configs->n_groups * configs->n_types; i++) {
+			vec_each(slot, &configs->all[i].slots) {
+				bool can_shrink = slot->attr.sample_stack_user > STACK_COPY_USUAL;
+
+				slot->attr.sample_stack_user >>= can_shrink;
+				any |= can_shrink;
+			}
+		}
+	}
+}
+
+static int map_rings(struct cpu_rings *cpu_rings, struct sample_configs *configs, notices *said, struct error *error)
+{
+	size_t wanted = choose_size(cpu_rings->all.n, bytes_per_second(configs)), size;
 	int status, refusal = 0;
 
-	while (wanted < RING_SIZE_MAX && wanted < rate / 4)
-		wanted *= 2;
 	cpu_rings->rings = mem_alloc(cpu_rings->all.n, sizeof(*cpu_rings->rings));
 	for (size = wanted; (status = map_all(cpu_rings, size)) < 0; size /= 2, refusal = status)
 		if (size == (size_t)getpagesize() || (status != -EPERM && status != -ENOMEM))
@@ -172,7 +201,11 @@ static int map_rings(struct cpu_rings *cpu_rings, size_t rate, notices *said, st
 			                 "cannot map a ring buffer for each CPU: %s\n"
 			                 "  Stop other profilers, or raise ulimit -l or kernel.perf_event_mlock_kb.",
 			                 strerror(-status));
-	if (size < wanted)
+	fit_copies(configs, size);
+
+	size_t rate = bytes_per_second(configs);
+
+	if (size < wanted && (size < RING_SIZE || rate > size * FILLS_ALLOWED))
 		notices_add(said, NOTICE_INFO, "ring buffers are %zu KiB, not %zu: %s", size >> 10, wanted >> 10,
 		            refusal == -ENOMEM ? "there is no memory for more"
 		                               : "ulimit -l and kernel.perf_event_mlock_kb allow no more");
@@ -182,7 +215,7 @@ static int map_rings(struct cpu_rings *cpu_rings, size_t rate, notices *said, st
 }
 
 int cpu_rings_open(struct cpu_rings *cpu_rings, const struct machine *machine, const struct scope *scope,
-                   bool everywhere, const struct sample_configs *configs, notices *said, struct error *error)
+                   bool everywhere, struct sample_configs *configs, notices *said, struct error *error)
 {
 	struct perf_event_attr attr = sample_dummy_attr();
 
@@ -203,7 +236,7 @@ int cpu_rings_open(struct cpu_rings *cpu_rings, const struct machine *machine, c
 		*vec_push(&cpu_rings->all) =
 			(struct cpu_ring){ cpu, machine->cpus[cpu].type, is_offline, only_tracks, fd, .watcher = -1 };
 	}
-	return map_rings(cpu_rings, bytes_per_second(configs), said, error);
+	return map_rings(cpu_rings, configs, said, error);
 }
 
 int cpu_rings_watch(struct cpu_rings *cpu_rings, const struct perf_event_attr *attr)

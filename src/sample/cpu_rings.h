@@ -51,7 +51,7 @@ struct cpu_rings {
  * `everywhere`: a thread's births, execs and mappings are recorded on whichever CPU it is on.
  */
 int cpu_rings_open(struct cpu_rings *cpu_rings, const struct machine *machine, const struct scope *scope,
-                   bool everywhere, const struct sample_configs *configs, notices *said, struct error *error);
+                   bool everywhere, struct sample_configs *configs, notices *said, struct error *error);
 /* Gives each ring an event on its whole CPU, whatever the scope. Negative errno if any lacks it. */
 int cpu_rings_watch(struct cpu_rings *cpu_rings, const struct perf_event_attr *attr);
 /* Also adapts period_ns to how full the rings were. */

@@ -1,4 +1,4 @@
-/* The layout of the records that the profiler asks the kernel for. */
+/* The layout of the records that the profiler asks the kernel for, and of any sample. */
 #pragma once
 
 #include "base/mem.h"
@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #define BRANCH_COUNTERS (UINT64_C(1) << 19) /* PERF_SAMPLE_BRANCH_COUNTERS, which headers before Linux 6.8 lack */
+#define WEIGHT_STRUCT (UINT64_C(1) << 24)   /* PERF_SAMPLE_WEIGHT_STRUCT, from Linux 5.12 */
 #define FORMAT_LOST (UINT64_C(1) << 4)      /* PERF_FORMAT_LOST, from Linux 6.0 */
 
 /*
@@ -83,16 +84,20 @@ struct throttle_record {
 	uint64_t time, event, stream;
 };
 
-/* A group as read() or a sample gives it. Each value is a count, an id and, with FORMAT_LOST, a number of records. */
+/* A group as read() or a sample gives it. Each value is a count, and as the format asks an id and a number of losses.
+ */
 struct group_reading {
 	uint64_t running;
 	size_t n, stride;
+	size_t id_at; /* within a value; 0 if there are no ids */
 	const uint64_t *values;
 };
 
 /* It points into its record. */
 struct sample {
-	const struct sample_head *head;
+	struct sample_head head; /* with 0 for what the event did not ask for; -1 for such ids of tasks */
+	int cpu;                 /* or -1 */
+	uint64_t period, weight;
 	struct group_reading reading;
 	const uint64_t *chain;
 	size_t n_chain;
@@ -100,6 +105,7 @@ struct sample {
 	const uint64_t *branch_counters; /* a word for each branch, or NULL */
 	size_t n_branches;
 	const uint64_t *registers; /* of a 64-bit task, or NULL */
+	uint64_t register_mask;
 	const unsigned char *stack;
 	size_t stack_size;
 };
@@ -110,6 +116,9 @@ uint64_t sample_clock_now(void);
 /* Both are false for input that is shorter than it claims. */
 bool reading_parse(struct group_reading *reading, const uint64_t *words, size_t n_words, uint64_t read_format);
 bool sample_parse(struct sample *sample, const struct perf_event_header *record, const struct perf_event_attr *attr);
+
+/* By perf's number; 0 if it was not sampled. */
+uint64_t sample_register(const struct sample *sample, unsigned number);
 
 /* Tasks outside our PID namespace have an id of 0 too. */
 bool sample_is_idle(const struct sample_head *head);

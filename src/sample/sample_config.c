@@ -1,5 +1,6 @@
 #include "sample/sample_config.h"
 
+#include "base/text.h"
 #include "event/perf.h"
 #include "machine/pmu.h"
 #include "sample/sample.h"
@@ -9,7 +10,10 @@
 #include <strings.h>
 #include <time.h>
 
-static const char *const call_graphs[] = { "fp", "dwarf", "none" };
+#define STACK_COPY_AUTO 32768
+#define STACK_COPY_MAX 65528 /* the kernel's limit */
+
+static const char *const call_graphs[] = { "auto", "fp", "dwarf", "none" };
 
 /* perf's names, at their bits in branch_sample_type. */
 static const char *const branch_terms[] = {
@@ -64,23 +68,40 @@ static int parse_branch_filter(uint64_t *filter, const char *list, struct error 
 	return 0;
 }
 
-static int parse_call_graph(enum call_graph *kind, const char *name, struct error *error)
+static int parse_stack_copy(struct sampling_options *options, const char *size, struct error *error)
 {
-	for (*kind = 0; *kind < ARRAY_SIZE(call_graphs); ++*kind) {
-		if (strcasecmp(name, call_graphs[*kind]) != 0)
-			continue;
-		if (*kind == CALL_GRAPH_DWARF && !SAMPLE_REGS_MASK)
-			return error_set(error, EINVAL, "--call-graph dwarf needs libdw, on x86-64 or arm64");
-		return 0;
-	}
-	return error_set(error, EINVAL, "unknown --call-graph '%.40s'\n  Use fp, dwarf or none.", name);
+	uint64_t copy = STACK_COPY_USUAL;
+
+	if (!SAMPLE_REGS_MASK)
+		return error_set(error, EINVAL, "--call-graph dwarf needs x86-64 or arm64");
+	if (size && (!text_to_u64(size, 10, &copy) || !copy || copy > STACK_COPY_MAX))
+		return error_set(error, EINVAL, "--call-graph dwarf takes a size from 1 to %d bytes, not '%.40s'",
+		                 STACK_COPY_MAX, size);
+	options->stack_copy = (uint32_t)roundup(copy, 8);
+	return 0;
+}
+
+static int parse_call_graph(struct sampling_options *options, const char *text, struct error *error)
+{
+	size_t length = strcspn(text, ",");
+	enum call_graph kind = 0;
+
+	while (kind < ARRAY_SIZE(call_graphs) &&
+	       (strlen(call_graphs[kind]) != length || strncasecmp(text, call_graphs[kind], length) != 0))
+		kind++;
+	if (kind == ARRAY_SIZE(call_graphs) || (text[length] && kind != CALL_GRAPH_DWARF))
+		return error_set(error, EINVAL,
+		                 "unknown --call-graph '%.40s'\n  Use auto, fp, dwarf, dwarf,SIZE or none.", text);
+	options->call_graph = kind;
+	options->stack_copy = kind == CALL_GRAPH_AUTO && SAMPLE_REGS_MASK ? STACK_COPY_AUTO : 0;
+	return kind == CALL_GRAPH_DWARF ? parse_stack_copy(options, text[length] ? text + length + 1 : NULL, error) : 0;
 }
 
 int sampling_options_parse(struct sampling_options *options, const char *call_graph, const char *branch_filter,
                            struct error *error)
 {
 	*options = (struct sampling_options){ 0 };
-	if (call_graph && parse_call_graph(&options->call_graph, call_graph, error) < 0)
+	if (parse_call_graph(options, call_graph ?: "auto", error) < 0)
 		return -EINVAL;
 	return branch_filter ? parse_branch_filter(&options->branch_filter, branch_filter, error) : 0;
 }
@@ -149,16 +170,15 @@ static void set_rate(struct perf_event_attr *attr, const struct attempt *attempt
 		attr->sample_freq = MIN(attr->sample_freq, attempt->rate_limit);
 }
 
-static void set_call_graph(struct perf_event_attr *attr, enum call_graph kind)
+static void set_call_graph(struct perf_event_attr *attr, const struct sampling_options *options)
 {
-	if (kind != CALL_GRAPH_NONE)
+	if (options->call_graph != CALL_GRAPH_NONE)
 		attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	attr->exclude_callchain_kernel = attr->exclude_kernel;
-	if (kind == CALL_GRAPH_DWARF) {
+	if (options->stack_copy) {
 		attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr->sample_regs_user = SAMPLE_REGS_MASK;
-		attr->sample_stack_user = STACK_COPY_SIZE;
-		attr->exclude_callchain_user = 1;
+		attr->sample_stack_user = options->stack_copy;
 	}
 }
 
@@ -178,7 +198,7 @@ static void add_slot(struct sample_config *config, const struct attempt *attempt
 		config->sampler = config->slots.n;
 		attr.precise_ip = attempt->precision & 3;
 		set_rate(&attr, attempt);
-		set_call_graph(&attr, attempt->request->options->call_graph);
+		set_call_graph(&attr, attempt->request->options);
 	} else {
 		attr.sample_period = attr.freq = attr.precise_ip = 0;
 	}

@@ -8,6 +8,7 @@
 #define FREQUENCY_DEFAULT 997 /* a prime, so that it does not fall into step with anything periodic */
 
 enum call_graph {
+	CALL_GRAPH_AUTO,
 	CALL_GRAPH_FP,
 	CALL_GRAPH_DWARF,
 	CALL_GRAPH_NONE,
@@ -15,6 +16,7 @@ enum call_graph {
 
 struct sampling_options {
 	enum call_graph call_graph;
+	uint32_t stack_copy;    /* bytes; 0: none. With CALL_GRAPH_AUTO it is the most, and the rings may allow less */
 	uint64_t branch_filter; /* for branch_sample_type; 0: no branch records */
 	uint64_t frequency;     /* 0: the default */
 };
@@ -23,8 +25,8 @@ struct sampling_options {
 int sampling_options_parse(struct sampling_options *options, const char *call_graph, const char *branch_filter,
                            struct error *error);
 
-#define STACK_COPY_SIZE 8192
-#define LOGGED_MAX 32 /* members that log their occurrences between branches */
+#define STACK_COPY_USUAL 8192 /* that of `dwarf`, and the least of `auto` */
+#define LOGGED_MAX 32         /* members that log their occurrences between branches */
 
 struct sample_slot {
 	struct perf_event_attr attr;
@@ -36,6 +38,7 @@ struct sample_slot {
 struct sample_config {
 	int group, type;
 	bool multiplexes;
+	bool is_recorded;              /* by perf, perhaps with no running time: so clocks keep their own counts */
 	VEC(struct sample_slot) slots; /* in the order of opening */
 	size_t sampler;                /* the slot that samples */
 	int counter_width;             /* bits for each logging slot in a branch's counter word */

@@ -10,6 +10,7 @@
 struct sample_configs {
 	int n_groups, n_types;
 	struct sample_config *all; /* by group, then by type */
+	bool fits_copies;          /* the size of the stacks' copies is cut down to what the rings have room for */
 	bool follows_switches;     /* records of context switches are wanted, and those of wake-ups */
 };
 

@@ -30,7 +30,7 @@ struct late_samples {
 struct sampler_request {
 	const struct machine *machine;
 	const struct scope *scope;
-	const struct sample_configs *configs;
+	struct sample_configs *configs;
 	struct sample_stats *stats;
 	struct sample_times *times; /* added to */
 	struct late_samples *late;

@@ -4,7 +4,7 @@
 static void note_throttle(struct sampler *sampler, struct cpu_ring *cpu_ring, const struct sampled_group *sampled,
                           const struct charge *charge)
 {
-	const struct sample_head *head = charge->sample->head;
+	const struct sample_head *head = &charge->sample->head;
 	bool is_cause = cpu_ring->throttle.event == head->event || cpu_ring->throttle.event == sampled->ids[0];
 
 	sampler->request.times->was_throttled |= charge->spans_throttle;
@@ -35,14 +35,14 @@ static void take_sample(struct sampler *sampler, struct cpu_ring *cpu_ring, cons
 		return;
 	note_throttle(sampler, cpu_ring, sampled, &charge);
 	if (suspend_watch_spans(&sampler->suspend, &charge) || sampler->has_moves ||
-	    !attached_accepts(&sampler->attach.attached, sample.head->tid, events->serial)) {
+	    !attached_accepts(&sampler->attach.attached, sample.head.tid, events->serial)) {
 		sampler->request.times->lacks_counts = true;
 		return;
 	}
 	if (events->tid < 0 && sampled->config->slots.at[sampled->config->slots.n - 1].counts_switches)
 		task_rates_apply(&sampler->task_rates, &charge);
-	if (is_late(sampler, sample.head->time) && sample.head->tid)
-		keyed_add(&sampler->request.late->threads, sample.head->tid)->pid = sample.head->pid;
+	if (is_late(sampler, sample.head.time) && sample.head.tid)
+		keyed_add(&sampler->request.late->threads, sample.head.tid)->pid = sample.head.pid;
 	sampler->request.stats->samples++;
 	sampler->request.hooks.charge(sampler->request.hooks.context, &charge);
 }

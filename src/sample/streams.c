@@ -41,7 +41,7 @@ static const uint64_t *count_with_id(const struct group_reading *reading, uint64
 	for (size_t i = 0; i < reading->n; i++) {
 		const uint64_t *value = reading->values + (likely + i) % reading->n * reading->stride;
 
-		if (value[1] == id)
+		if (!reading->id_at || value[reading->id_at] == id)
 			return value;
 	}
 	return NULL;
@@ -52,7 +52,7 @@ bool streams_charge(struct streams *streams, struct charge *charge, const struct
 {
 	const struct sample_config *config = charge->config = sampled->config;
 	const struct sample *sample = charge->sample;
-	struct stream *stream = stream_get(streams, sample->head, config->slots.n);
+	struct stream *stream = stream_get(streams, &sample->head, config->slots.n);
 	uint64_t most_ns = sample_events_longest_charge(events, sampled);
 	uint64_t running_ns = since(sample->reading.running, stream->running);
 
@@ -64,7 +64,7 @@ bool streams_charge(struct streams *streams, struct charge *charge, const struct
 
 		if (!count)
 			return false;
-		if (slot->member >= 0 && attr_is_clock(&slot->attr))
+		if (slot->member >= 0 && attr_is_clock(&slot->attr) && !config->is_recorded)
 			charge->counts[slot->member] = charge->ns;
 		else if (slot->member >= 0)
 			charge->counts[slot->member] = since(*count, stream->counts[i]);
@@ -74,12 +74,12 @@ bool streams_charge(struct streams *streams, struct charge *charge, const struct
 	charge->cpu = events->cpu;
 	charge->began_at = stream->time;
 	charge->spans_gap = lost_at > stream->time;
-	charge->stayed_idle = stream->was_idle && sample_is_idle(sample->head);
+	charge->stayed_idle = stream->was_idle && sample_is_idle(&sample->head);
 	throttle_split(&stream->throttle, charge, running_ns);
 	stream->running = sample->reading.running;
-	stream->time = MAX(sample->head->time, lost_at);
-	stream->tid = events->tid < 0 ? -1 : sample->head->tid;
-	stream->was_idle = sample_is_idle(sample->head);
+	stream->time = MAX(sample->head.time, lost_at);
+	stream->tid = events->tid < 0 ? -1 : sample->head.tid;
+	stream->was_idle = sample_is_idle(&sample->head);
 	stream->used = true;
 	return true;
 }

@@ -20,7 +20,7 @@ bool suspend_spoils_counts(const struct attach *attach)
 
 bool suspend_watch_spans(struct suspend_watch *watch, const struct charge *charge)
 {
-	if (watch->spoils_counts && charge->sample->head->time > watch->checked_at) {
+	if (watch->spoils_counts && charge->sample->head.time > watch->checked_at) {
 		watch->checked_at = sample_clock_now();
 		if (suspend_since(watch->clock_at_check)) {
 			watch->clock_at_check = suspend_clock();

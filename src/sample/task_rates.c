@@ -9,7 +9,7 @@
 static struct task_rate *find_or_add(struct task_rates *rates, const struct charge *charge)
 {
 	const struct sample_config *config = charge->config;
-	struct rate_key key = { charge->sample->head->tid, (int16_t)config->group, (int16_t)config->type };
+	struct rate_key key = { charge->sample->head.tid, (int16_t)config->group, (int16_t)config->type };
 	struct task_rate *rate = keyed_add(&rates->all, key);
 
 	if (!rate->counts)

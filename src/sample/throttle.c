@@ -128,7 +128,7 @@ void throttle_split(struct throttle *throttle, struct charge *charge, uint64_t r
 
 	charge->spans_throttle = throttle->stopped_at;
 	if (charge->spans_throttle) {
-		stopped_ns = throttle_duration(throttle, charge->sample->head->time, running_ns);
+		stopped_ns = throttle_duration(throttle, charge->sample->head.time, running_ns);
 		yardstick = choose_yardstick(throttle, charge, stopped_ns, running_ns);
 	} else {
 		throttle->period_ns = running_ns;

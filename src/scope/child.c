@@ -121,20 +121,12 @@ static _Noreturn void run_child(int gate, const struct fork_request *request)
 	_exit(code == ENOENT ? 127 : 126);
 }
 
-/* On disk where it can be, since a command may print without end. */
-static int open_capture(void)
-{
-	int fd = open(getenv("TMPDIR") ?: "/tmp", O_TMPFILE | O_RDWR | O_APPEND | O_CLOEXEC, 0600);
-
-	return fd >= 0 ? fd : memfd_create("output", MFD_CLOEXEC);
-}
-
 /* Making a file takes longer than a short run does, so they all have one. */
 static int reuse_capture(void)
 {
 	static int kept = -1;
 
-	kept = kept < 0 ? open_capture() : kept;
+	kept = kept < 0 ? file_open_temporary() : kept;
 	return kept < 0 || (lseek(kept, 0, SEEK_END) && ftruncate(kept, 0)) ? -1 : fcntl(kept, F_DUPFD_CLOEXEC, 0);
 }
 
@@ -262,7 +254,7 @@ int child_fork(struct child *child, char *const *argv, enum child_output output,
 	snprintf(child->name, sizeof(child->name), "%s", name);
 	free(name);
 	if ((output >= CHILD_CAPTURED &&
-	     (child->captured = output == CHILD_QUIET ? reuse_capture() : open_capture()) < 0) ||
+	     (child->captured = output == CHILD_QUIET ? reuse_capture() : file_open_temporary()) < 0) ||
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, gate))
 		return error_set(error, EIO, "cannot start '%s': %s", argv[0], strerror(errno));
 	prepare_to_adopt(child);

@@ -9,4 +9,6 @@ struct debuginfo;
 struct debuginfo *debuginfo_open(int fd, uint64_t built);
 /* Adds the address's line and its callers, and gives the innermost; or 0. Takes NULL. */
 uint64_t debuginfo_line(struct debuginfo *debuginfo, uint64_t address, struct source_lines *known);
+/* Why lines could not be read, once; or NULL. Takes NULL. */
+const char *debuginfo_take_problem(struct debuginfo *debuginfo);
 void debuginfo_close(struct debuginfo *debuginfo);

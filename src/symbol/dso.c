@@ -114,6 +114,37 @@ struct dso *dsos_find(struct dsos *dsos, pid_t pid, const struct mapping *mappin
 	return dso;
 }
 
+/* Takes over the descriptor. */
+static int keep_if_built_as(int fd, const struct mapping *mapping)
+{
+	struct build_id id = build_id_of_file(fd);
+
+	if (!build_id_equal(&id, &mapping->build_id))
+		file_close(&fd);
+	return fd;
+}
+
+struct dso *dsos_find_by_build_id(struct dsos *dsos, const struct mapping *mapping)
+{
+	bool is_vdso = strcmp(mapping->path, VDSO) == 0;
+	struct mapping known_as = { .path = mapping->path,
+		                    .inode = hash_bytes(mapping->build_id.bytes, sizeof(mapping->build_id.bytes)) };
+	struct dso *dso = find_loaded(dsos, &known_as, NULL);
+	struct stat status = { 0 };
+
+	if (dso || !mapping->build_id.size)
+		return dso;
+
+	int fd = keep_if_built_as(is_vdso ? open_vdso() : file_open_regular(-1, mapping->path, 0, &status), mapping);
+
+	if (fd < 0)
+		fd = keep_if_built_as(build_id_open_cached(&mapping->build_id, is_vdso ? "vdso" : "elf"), mapping);
+	if (fd >= 0)
+		dso = load(dsos, fd, -1, &known_as, &status);
+	file_close(&fd);
+	return dso;
+}
+
 static void dso_free(struct dso *dso)
 {
 	elf_file_free(&dso->elf_file);

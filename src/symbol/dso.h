@@ -1,6 +1,7 @@
 /* The files that profiled processes have mapped, each loaded once however many share it. */
 #pragma once
 
+#include "symbol/build_id.h"
 #include "symbol/elf_file.h"
 
 #include <sys/stat.h>
@@ -24,12 +25,15 @@ struct mapping {
 	uint64_t start, end, offset;
 	uint64_t inode; /* 0: no file, as for what a JIT wrote */
 	char *path;
+	struct build_id build_id; /* in a file of perf's */
 	bool sought;
 	struct dso *dso; /* borrowed; NULL until it is sought, and if it cannot be found */
 };
 
 /* The very file that the process mapped: never another that has the same path now, or here. NULL if there is none. */
 struct dso *dsos_find(struct dsos *dsos, pid_t pid, const struct mapping *mapping);
+/* For a mapping that was recorded elsewhere, or long ago: a file with its build id; or NULL. */
+struct dso *dsos_find_by_build_id(struct dsos *dsos, const struct mapping *mapping);
 /* Drops those that have been idle for a while. */
 void dsos_sweep(struct dsos *dsos);
 void dsos_free(struct dsos *dsos);

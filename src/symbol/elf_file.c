@@ -1,13 +1,18 @@
 #include "symbol/elf_file.h"
 
-#include "symbol/unwind.h"
+#include "symbol/cfi.h"
+#include "symbol/go_table.h"
+
+#define ENTRY_CODE_SIZE 128 /* the dynamic loader starts with so little, and has no unwind entry for it */
 
 #if HAVE_DW
 #include "base/file.h"
 #include "base/quit.h"
 #include "event/perf.h"
 #include "symbol/debugfile.h"
+#include "symbol/elf_sections.h"
 
+#include <dwarf.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <sys/stat.h>
@@ -111,6 +116,10 @@ static void read_symbols(struct symtab *table, Dwfl_Module *module)
 
 		if (name && !name_is_sound(elf, name, &string_table))
 			return;
+		if (name && GELF_ST_TYPE(symbol.st_info) == STT_FILE)
+			symtab_begin_file(table, name);
+		else if (GELF_ST_BIND(symbol.st_info) != STB_LOCAL)
+			symtab_begin_file(table, NULL);
 		/* $x and $d mark code and data on Arm. */
 		if (!name || name[0] == '$' || section == SHN_UNDEF)
 			continue;
@@ -126,25 +135,10 @@ static void read_symbols(struct symtab *table, Dwfl_Module *module)
 	}
 }
 
-/* The next section after *section whose name starts so. */
-static bool find_section(Elf *elf, const char *start, Elf_Scn **section, GElf_Shdr *header)
-{
-	size_t names;
-
-	while (elf_getshdrstrndx(elf, &names) == 0 && (*section = elf_nextscn(elf, *section))) {
-		const char *name = gelf_getshdr(*section, header) ? elf_strptr(elf, names, header->sh_name) : NULL;
-
-		if (name && strncmp(name, start, strlen(start)) == 0)
-			return true;
-	}
-	return false;
-}
-
 static bool has_section(int fd, const char *name)
 {
 	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);
-	GElf_Shdr header;
-	bool has = find_section(elf, name, &(Elf_Scn *){ NULL }, &header);
+	bool has = elf_has_section(elf, name);
 
 	elf_end(elf);
 	return has;
@@ -154,7 +148,7 @@ static void read_stubs(struct symtab *table, Elf *elf)
 {
 	GElf_Shdr header;
 
-	for (Elf_Scn *section = NULL; find_section(elf, ".plt", &section, &header);)
+	for (Elf_Scn *section = NULL; elf_next_section(elf, ".plt*", &section, &header);)
 		symtab_add(table, header.sh_addr, header.sh_size, "[plt]", RANK_SIZED);
 }
 
@@ -174,6 +168,56 @@ static void read_functions(struct symtab *table, struct loading *loading)
 			seek_debug_file(loading, module);
 	}
 	dwfl_end(session);
+}
+
+/* The same functions are in its symbol table, unless it is stripped. */
+static void read_go_table(struct elf_file *elf_file, Elf *elf)
+{
+	GElf_Shdr header, text;
+	Elf_Data *data = elf_section_data(elf, "*.gopclntab", &header);
+
+	if (data && elf_next_section(elf, ".text", &(Elf_Scn *){ NULL }, &text))
+		elf_file->go_table = go_table_new(data->d_buf, data->d_size, text.sh_addr);
+	if (elf_file->go_table && !elf_has_section(elf, ".symtab"))
+		go_table_list(elf_file->go_table, &elf_file->symtab, RANK_SIZED);
+}
+
+static bool has_symbol_for(const struct symtab *table, uint64_t start)
+{
+	const struct symbol *symbol = symtab_find(table, start);
+
+	return symbol && (symbol->rank == RANK_SIZED || symbol->start == start);
+}
+
+/* A stripped file still has an entry in .eh_frame for each function. It starts with an offset to that, and its size. */
+static void name_by_unwind_entries(struct symtab *table, Elf *elf, const char *path)
+{
+	GElf_Shdr header;
+	Elf_Data *data = elf_section_data(elf, ".eh_frame", &header);
+	const unsigned char *identity = (const unsigned char *)elf_getident(elf, NULL);
+	VEC(struct segment) unnamed = { 0 };
+	Dwarf_CFI_Entry entry;
+	int32_t range[2];
+
+	for (Dwarf_Off at = 0; data && dwarf_next_cfi(identity, data, true, at, &at, &entry) == 0;) {
+		if (dwarf_cfi_cie_p(&entry) || entry.fde.end - entry.fde.start < (ptrdiff_t)sizeof(range))
+			continue;
+		memcpy(range, entry.fde.start, sizeof(range));
+
+		uint64_t start = header.sh_addr + (uint64_t)(entry.fde.start - (uint8_t *)data->d_buf + range[0]);
+
+		if (range[1] > 0 && !has_symbol_for(table, start))
+			*vec_push(&unnamed) = (struct segment){ .address = start, .size = (uint64_t)range[1] };
+	}
+	vec_each(function, &unnamed) {
+		char *name = function_name_by_address(path, function->address);
+
+		symtab_add(table, function->address, function->size, name, RANK_SIZED);
+		free(name);
+	}
+	if (unnamed.n)
+		symtab_sort(table);
+	vec_free(&unnamed);
 }
 
 static void read_cfi(struct elf_file *elf_file, const struct loading *loading)
@@ -201,11 +245,19 @@ void elf_file_load(struct elf_file *elf_file, const struct elf_file_request *req
 	struct loading loading = { request, elf_begin(request->fd, ELF_C_READ, NULL), .debug_file = -1 };
 
 	if (elf_kind(loading.elf) == ELF_K_ELF) {
-		loading.has_dwarf = has_section(request->fd, ".debug_info");
+		GElf_Ehdr header;
+
+		elf_file->entry = gelf_getehdr(loading.elf, &header) ? header.e_entry : 0;
+		loading.has_dwarf =
+			elf_has_section(loading.elf, ".debug_info") || elf_has_section(loading.elf, ".zdebug_info");
 		read_stubs(&elf_file->symtab, loading.elf);
 		read_segments(elf_file, loading.elf);
 		read_functions(&elf_file->symtab, &loading);
+		symtab_begin_file(&elf_file->symtab, NULL);
+		read_go_table(elf_file, loading.elf);
 		symtab_sort(&elf_file->symtab);
+		symtab_tell_apart(&elf_file->symtab);
+		name_by_unwind_entries(&elf_file->symtab, loading.elf, request->path);
 		keep_dwarf(elf_file, &loading);
 		if (request->wants_cfi)
 			read_cfi(elf_file, &loading);
@@ -231,10 +283,22 @@ bool elf_file_address(const struct elf_file *elf_file, uint64_t offset, uint64_t
 	return false;
 }
 
+struct frame_rule elf_file_rule(const struct elf_file *elf_file, uint64_t address)
+{
+	struct frame_rule rule = go_table_rule(elf_file->go_table, address);
+
+	if (rule.kind == RULE_NONE)
+		rule = cfi_rule(elf_file->cfi, address);
+	if (rule.kind == RULE_NONE && elf_file->entry && address - elf_file->entry < ENTRY_CODE_SIZE)
+		rule.kind = RULE_ENTRY;
+	return rule;
+}
+
 void elf_file_free(struct elf_file *elf_file)
 {
 	vec_free(&elf_file->segments);
 	symtab_free(&elf_file->symtab);
 	cfi_close(elf_file->cfi);
+	go_table_free(elf_file->go_table);
 	debuginfo_close(elf_file->debuginfo);
 }

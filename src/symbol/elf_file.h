@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbol/debuginfo.h"
+#include "symbol/frame_rule.h"
 #include "symbol/symtab.h"
 
 struct segment {
@@ -12,6 +13,8 @@ struct segment {
 struct elf_file {
 	VEC(struct segment) segments;
 	struct symtab symtab;
+	uint64_t entry;              /* where it starts as a program; or 0 */
+	struct go_table *go_table;   /* or NULL */
 	struct cfi *cfi;             /* or NULL */
 	struct debuginfo *debuginfo; /* or NULL */
 };
@@ -27,4 +30,6 @@ struct elf_file_request {
 void elf_file_load(struct elf_file *elf_file, const struct elf_file_request *request);
 /* From an offset in the file to the address that its symbols go by. */
 bool elf_file_address(const struct elf_file *elf_file, uint64_t offset, uint64_t *address);
+/* For an address in those terms. */
+struct frame_rule elf_file_rule(const struct elf_file *elf_file, uint64_t address);
 void elf_file_free(struct elf_file *elf_file);

@@ -4,6 +4,7 @@
 
 #if HAVE_IBERTY
 #define HAVE_DECL_BASENAME 1
+#include <inttypes.h>
 #include <libiberty/demangle.h>
 #endif
 
@@ -30,10 +31,28 @@ char *function_demangle(const char *symbol)
 	return name;
 }
 
-uint64_t functions_add(struct functions *functions, const char *name, const char *path)
+char *function_name_by_address(const char *path, uint64_t start)
+{
+	const char *object = basename(path) + (*path == '[');
+
+	return mem_printf("[%.*s+0x%" PRIx64 "]", (int)strcspn(object, "]"), object, start);
+}
+
+bool function_is_unnamed(const char *name)
+{
+	return *name == '[' && (strcmp(name, UNKNOWN_NAME) == 0 || strstr(name, "+0x"));
+}
+
+uint64_t function_id(const char *name, const char *path)
 {
 	uint64_t parts[] = { hash_bytes(name, strlen(name)), hash_bytes(path, strlen(path)) };
-	uint64_t id = hash_bytes(parts, sizeof(parts)) | 1;
+
+	return hash_bytes(parts, sizeof(parts)) | 1;
+}
+
+uint64_t functions_add(struct functions *functions, const char *name, const char *path)
+{
+	uint64_t id = function_id(name, path);
 
 	if (!keyed_find(&functions->all, id)) {
 		char *own_path = mem_strdup(path);

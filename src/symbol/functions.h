@@ -9,6 +9,8 @@
 #define UNKNOWN_NAME "[unknown]"
 #define KERNEL_OBJECT "[kernel]"
 #define JIT_OBJECT "[jit]"
+/* The outermost frame of a stack that does not reach its thread's entry. */
+#define TRUNCATED_NAME "[truncated]"
 
 struct function {
 	uint64_t id; /* odd; the same whenever the same name turns up in the same file */
@@ -26,6 +28,12 @@ struct functions {
 /* A C++ or Rust symbol as it was written, and any other less its version. To be freed. */
 char *function_demangle(const char *symbol);
 
+/* The name of a function that has only an unwind entry: "[postgres+0x4a30]". To be freed. */
+char *function_name_by_address(const char *path, uint64_t start);
+/* Whether it is such a name, or UNKNOWN_NAME. */
+bool function_is_unnamed(const char *name);
+
+uint64_t function_id(const char *name, const char *path);
 uint64_t functions_add(struct functions *functions, const char *name, const char *path);
 /* NULL if it was never added, or has been swept. */
 struct function *functions_find(const struct functions *functions, uint64_t id);

@@ -24,11 +24,14 @@ void kallsyms_read(struct kallsyms *kallsyms, FILE *in)
 			kallsyms->image_last = MAX(kallsyms->image_last, start);
 		}
 		*end = '\0';
+		if (kallsyms->anchor && strcmp(rest, kallsyms->anchor) == 0)
+			kallsyms->anchor_here = start;
 		/* The padding before each function has a symbol too. */
 		if (strncmp(rest, "__pfx_", 6) != 0)
 			symtab_add(&kallsyms->symtab, start, FUNCTION_SIZE_MAX, rest, 0);
 	}
 	symtab_sort(&kallsyms->symtab);
+	symtab_tell_apart(&kallsyms->symtab);
 }
 
 /* Whether addresses are shown is settled when the file is opened. */
@@ -73,6 +76,25 @@ void kallsyms_load(struct kallsyms *kallsyms)
 	}
 }
 
+bool kallsyms_load_recorded(struct kallsyms *kallsyms, const struct build_id *id)
+{
+	struct build_id own = build_id_of_kernel();
+
+	if (build_id_equal(id, &own))
+		kallsyms_load(kallsyms);
+
+	int fd = kallsyms->anchor_here ? -1 : build_id_open_cached(id, "kallsyms");
+	FILE *in = fd < 0 ? NULL : fdopen(fd, "r");
+
+	if (in) {
+		kallsyms_read(kallsyms, in);
+		fclose(in);
+	}
+	if (!kallsyms->anchor_here || !kallsyms->anchor_then)
+		symtab_free(&kallsyms->symtab);
+	return kallsyms->symtab.symbols.n;
+}
+
 /* A record may come twice, from the events of a task and of a CPU. */
 void kallsyms_follow(struct kallsyms *kallsyms, const struct ksymbol_record *record)
 {
@@ -95,21 +117,25 @@ void kallsyms_follow(struct kallsyms *kallsyms, const struct ksymbol_record *rec
 uint64_t kallsyms_function(struct kallsyms *kallsyms, uint64_t address, uint64_t round, struct functions *functions,
                            uint64_t *start)
 {
-	if (address < kallsyms->image_first || address > kallsyms->image_last) {
+	uint64_t moved = kallsyms->anchor_here - kallsyms->anchor_then;
+
+	if (address + moved < kallsyms->image_first || address + moved > kallsyms->image_last) {
 		vec_each(known, &kallsyms->registered) {
 			*start = known->start;
 			if (address - known->start < known->size)
 				return functions_add(functions, known->name, KERNEL_OBJECT);
 		}
+		if (kallsyms->anchor)
+			return 0;
 		/* No record tells of a module. */
 		if (kallsyms->symtab.symbols.n && kallsyms->round != round && kallsyms->modules != hash_modules())
 			kallsyms_load(kallsyms);
 		kallsyms->round = round;
 	}
 
-	struct symbol *symbol = symtab_find(&kallsyms->symtab, address);
+	struct symbol *symbol = symtab_find(&kallsyms->symtab, address + moved);
 
-	*start = symbol ? symbol->start : address;
+	*start = symbol ? symbol->start - moved : address;
 	return symbol ? symtab_function(&kallsyms->symtab, symbol, functions, KERNEL_OBJECT) : 0;
 }
 

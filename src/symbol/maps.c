@@ -32,6 +32,7 @@ static void insert(struct maps *maps, size_t at, struct mapping mapping)
 	if (length > mark && strcmp(mapping.path + length - mark, DELETED) == 0)
 		length -= mark;
 	mapping.path = mem_strndup(mapping.path, length);
+	maps->is_jvm |= strcmp(basename(mapping.path), "libjvm.so") == 0;
 	(void)vec_push(&maps->mappings);
 	memmove(&maps->mappings.at[at + 1], &maps->mappings.at[at], (maps->mappings.n - 1 - at) * sizeof(mapping));
 	maps->mappings.at[at] = mapping;
@@ -154,7 +155,7 @@ struct maps *maps_table_get(struct maps_table *maps_table, pid_t pid)
 	size_t known = maps_table->all.n;
 	struct maps *maps = maps_table_add(maps_table, pid);
 
-	if (maps_table->all.n > known)
+	if (maps_table->all.n > known && !maps_table->is_recorded)
 		read_maps(maps);
 	return maps;
 }
@@ -201,12 +202,12 @@ void maps_table_fork(struct maps_table *maps_table, pid_t parent, pid_t child)
 	maps_clear(to);
 	vec_each(mapping, &from->mappings) {
 		insert(to, to->mappings.n, *mapping);
-		if (!to->parent_jit && mapping_is_jit(mapping))
+		if (!to->parent_jit && mapping_is_jit(mapping) && !maps_table->is_recorded)
 			to->parent_jit = jit_map_ref(maps_table_jit(maps_table, from));
 	}
 	memcpy(to->name, from->name, sizeof(to->name));
 	to->denied = from->denied;
-	to->may_be_stale = from->may_be_stale || from->mappings.n == 0;
+	to->may_be_stale = (from->may_be_stale || from->mappings.n == 0) && !maps_table->is_recorded;
 }
 
 void maps_table_exec(struct maps_table *maps_table, pid_t pid)
@@ -217,7 +218,7 @@ void maps_table_exec(struct maps_table *maps_table, pid_t pid)
 void maps_table_mark_stale(struct maps_table *maps_table)
 {
 	vec_each(maps, &maps_table->all)
-		(*maps)->may_be_stale = true;
+		(*maps)->may_be_stale = !maps_table->is_recorded;
 }
 
 void maps_table_sweep(struct maps_table *maps_table)

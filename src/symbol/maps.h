@@ -8,10 +8,11 @@
 
 struct maps {
 	pid_t pid;
-	VEC(struct mapping) mappings;     /* ascending, and apart */
-	bool used;                        /* since the last sweep */
-	bool may_be_stale;                /* records were lost */
-	bool denied;                      /* /proc would not show what was mapped before our records began */
+	VEC(struct mapping) mappings; /* ascending, and apart */
+	bool used;                    /* since the last sweep */
+	bool may_be_stale;            /* records were lost */
+	bool denied;                  /* /proc would not show what was mapped before our records began */
+	bool is_jvm;
 	char name[PROC_NAME_SIZE];        /* of the process; or empty */
 	pid_t forked_from;                /* before our records began, with no exec since; or 0 */
 	struct jit_map *jit, *parent_jit; /* or NULL; the second until the first is wanted */
@@ -21,6 +22,7 @@ struct maps {
 struct maps_table {
 	VEC(struct maps *) all;
 	struct index index;
+	bool is_recorded; /* its processes are not this machine's of today, so /proc and /tmp say nothing of them */
 };
 
 /* One that is not known yet is read from /proc. */

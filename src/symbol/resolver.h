@@ -1,12 +1,10 @@
 /* Turns the addresses in samples into functions, and on request into source lines. */
 #pragma once
 
+#include "base/notice.h"
 #include "symbol/jit_addresses.h"
 #include "symbol/kallsyms.h"
 #include "symbol/maps.h"
-#include "symbol/unwind.h"
-
-#define STACK_DEPTH_MAX 256
 
 /* Zeroed is ready. */
 struct resolver {
@@ -16,8 +14,10 @@ struct resolver {
 	struct dsos dsos;
 	struct maps_table maps_table;
 	struct kallsyms kallsyms;
-	pid_t denied;   /* the first process with an address that went unnamed for lack of rights; or 0 */
-	uint64_t round; /* to be advanced whenever JITs' maps and the kernel's modules are worth another look */
+	pid_t denied;      /* the first process with an address that went unnamed for lack of rights; or 0 */
+	pid_t unnamed_jvm; /* the last Java process with code that its map did not name; or 0 */
+	notices notices;   /* on files that could not be read */
+	uint64_t round;    /* to be advanced whenever JITs' maps and the kernel's modules are worth another look */
 	size_t names_after_sweep;
 };
 
@@ -33,15 +33,20 @@ struct location {
 	uint64_t offset;  /* from the function's start; 0 in an unknown one */
 };
 
+struct code_place {
+	struct location location;
+	bool is_mapped; /* else the address is no code */
+	bool is_jit;
+};
+
 /* Follows a record of mmap, fork, exec or the kernel's own code, and ignores any other. */
 void resolver_follow(struct resolver *resolver, const struct perf_event_header *record);
 /* In the kernel or in the process, whichever has the address. */
 struct location resolver_locate(struct resolver *resolver, pid_t pid, uint64_t address);
-/* The sample's frames, innermost first. Returns how many: at least one. */
-size_t resolver_stack(struct resolver *resolver, const struct sample *sample, struct location stack[STACK_DEPTH_MAX]);
-/* Adds frames to so many, for as long as the unwinder finds them. Returns how many there are then. */
-size_t resolver_unwind(struct resolver *resolver, pid_t pid, struct unwinder *unwinder,
-                       struct location stack[STACK_DEPTH_MAX], size_t depth);
+/* In a process. */
+struct code_place resolver_place(struct resolver *resolver, struct maps *maps, uint64_t address);
+/* Code of this object that has no name. */
+struct location resolver_unknown(struct resolver *resolver, const char *path);
 /* A frame for what is no code, such as [lost]. */
 struct location resolver_label(struct resolver *resolver, const char *name);
 /* The process's name, as the id of a function. */
@@ -59,4 +64,6 @@ void resolver_sweep(struct resolver *resolver);
 bool resolver_needs_sweep(const struct resolver *resolver);
 void resolver_keep(struct resolver *resolver, uint64_t function, uint64_t line);
 void resolver_forget(struct resolver *resolver);
+/* The tables of files and of the kernel, which take long to load, to one that has none. */
+void resolver_move_symbols(struct resolver *to, struct resolver *from);
 void resolver_free(struct resolver *resolver);

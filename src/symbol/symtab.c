@@ -3,12 +3,11 @@
 #define SYMBOLS_MAX 4000000
 #define NAMES_MAX ((size_t)512 << 20)
 
-void symtab_add(struct symtab *table, uint64_t start, uint64_t size, const char *name, uint32_t rank)
+/* Returns where it is. */
+static uint32_t add_name(struct symtab *table, const char *name, size_t length)
 {
-	size_t length = strnlen(name, FUNCTION_NAME_MAX), at = table->names.n;
+	size_t at = table->names.n;
 
-	if (!size || !length || table->symbols.n >= SYMBOLS_MAX || at >= NAMES_MAX)
-		return;
 	table->names.n += length + 1;
 	if (table->names.n > table->names.room) {
 		table->names.room = 2 * table->names.n;
@@ -16,13 +15,32 @@ void symtab_add(struct symtab *table, uint64_t start, uint64_t size, const char 
 	}
 	memcpy(table->names.at + at, name, length);
 	table->names.at[at + length] = '\0';
+	return (uint32_t)at;
+}
+
+void symtab_add(struct symtab *table, uint64_t start, uint64_t size, const char *name, uint32_t rank)
+{
+	size_t length = strnlen(name, FUNCTION_NAME_MAX);
+
+	if (!size || !length || table->symbols.n >= SYMBOLS_MAX || table->names.n >= NAMES_MAX)
+		return;
+
+	uint32_t at = add_name(table, name, length);
+
 	*vec_push(&table->symbols) = (struct symbol){
 		.start = start,
 		.size = (uint32_t)MIN(size, UINT32_MAX),
-		.name = (uint32_t)at,
+		.name = at,
 		.rank = rank,
 		.oddness = (uint32_t)(strspn(table->names.at + at, "_") * FUNCTION_NAME_MAX + length),
+		.file = table->file,
 	};
+}
+
+void symtab_begin_file(struct symtab *table, const char *name)
+{
+	table->file =
+		name && *name && table->names.n < NAMES_MAX ? add_name(table, name, strnlen(name, NAME_MAX)) + 1 : 0;
 }
 
 static int by_start(const void *a, const void *b)
@@ -71,6 +89,41 @@ void symtab_sort(struct symtab *table)
 	table->symbols.n = n;
 }
 
+static uint64_t hash_name(const struct symtab *table, uint32_t name)
+{
+	return hash_bytes(table->names.at + name, strlen(table->names.at + name));
+}
+
+void symtab_tell_apart(struct symtab *table)
+{
+	struct symbol *symbols = table->symbols.at;
+	struct index by_name = { 0 }, by_file = { 0 };
+	uint32_t *counts = mem_alloc(table->symbols.n, sizeof(*counts));
+
+	for (size_t i = 0; i < table->symbols.n; i++) {
+		uint64_t name = hash_name(table, symbols[i].name);
+		size_t first = index_add(&by_name, &name, sizeof(name), i);
+
+		/* Those in brackets are our own, and stand for several pieces of code. */
+		if (first != i && *symtab_name(table, &symbols[i]) != '[')
+			symbols[i].namesake = symbols[first].namesake = NAMESAKE_BY_FILE;
+	}
+	for (size_t i = 0; i < table->symbols.n; i++) {
+		if (!symbols[i].namesake)
+			continue;
+
+		uint64_t key[] = { hash_name(table, symbols[i].name),
+			           symbols[i].file ? hash_name(table, symbols[i].file - 1) : 0 };
+		size_t first = index_add(&by_file, key, sizeof(key), i);
+
+		if (++counts[first] > 1)
+			symbols[i].namesake = counts[first];
+	}
+	index_free(&by_name);
+	index_free(&by_file);
+	free(counts);
+}
+
 struct symbol *symtab_find(const struct symtab *table, uint64_t address)
 {
 	size_t low = 0, high = table->symbols.n;
@@ -93,6 +146,7 @@ void symtab_free(struct symtab *table)
 {
 	vec_free(&table->symbols);
 	vec_free(&table->names);
+	table->file = 0;
 }
 
 uint64_t symtab_function(const struct symtab *table, struct symbol *symbol, struct functions *functions,
@@ -101,6 +155,10 @@ uint64_t symtab_function(const struct symtab *table, struct symbol *symbol, stru
 	if (!functions_find(functions, symbol->function)) {
 		char *name = function_demangle(symtab_name(table, symbol));
 
+		if (symbol->namesake && symbol->file)
+			mem_append(&name, " (%s)", table->names.at + symbol->file - 1);
+		if (symbol->namesake && symbol->namesake != NAMESAKE_BY_FILE)
+			mem_append(&name, " #%u", symbol->namesake);
 		symbol->function = functions_add(functions, name, path);
 		free(name);
 	}

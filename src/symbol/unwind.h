@@ -1,29 +1,26 @@
-/* Walks a copy of a user stack, by the call frame information that libdw decodes. */
+/* Steps from frame to frame through a copy of a user stack. */
 #pragma once
 
 #include "sample/sample.h"
-
-#define UNWIND_REGISTERS 32
-
-/* One file's call frame information. */
-struct cfi;
+#include "symbol/frame_rule.h"
 
 struct unwinder {
 	uint64_t pc;
-	bool pc_is_exact; /* it is no return address: the innermost frame, or one a signal broke into */
-	uint64_t registers[UNWIND_REGISTERS]; /* by DWARF's numbers */
+	bool pc_is_exact;   /* it is no return address: the innermost frame, or one a signal broke into */
+	bool sp_is_unknown; /* on arm64 a frame pointer does not tell where its frame ends */
+	uint64_t registers[UNWIND_REGISTERS];
 	uint64_t stack_base;
 	const unsigned char *stack;
 	size_t stack_size;
 };
 
-/* The second file, or -1, is the one that has a .debug_frame. Keeps no hold on either descriptor. */
-struct cfi *cfi_open(int fd, int debug_fd);
-void cfi_close(struct cfi *cfi);
-
 /* False if the sample has no user stack. */
 bool unwind_start(struct unwinder *unwinder, const struct sample *sample);
 /* Where no other register is known. */
-bool unwind_start_at(struct unwinder *unwinder, uint64_t sp, uint64_t pc, const unsigned char *stack, size_t size);
-/* Moves to the caller. address is the pc in the file's terms; where cfi is NULL or silent, frame pointers are tried. */
-bool unwind_step(struct unwinder *unwinder, struct cfi *cfi, uint64_t address);
+void unwind_start_at(struct unwinder *unwinder, uint64_t sp, uint64_t pc, const unsigned char *stack, size_t size);
+/* False for a word that is not in the copy. */
+bool unwind_load(const struct unwinder *unwinder, uint64_t address, uint64_t *value);
+/* Moves to the caller, by the rule for the pc; or stays, and is false. */
+bool unwind_step(struct unwinder *unwinder, const struct frame_rule *rule);
+/* An address from the stack, less its signature. */
+uint64_t unwind_code_address(uint64_t word);

@@ -38,6 +38,19 @@ struct number change_percent(double percent)
 	return number;
 }
 
+struct number change_interval(double percent)
+{
+	return isfinite(percent) ? number_printf("%s", change_percent(percent).text + 1) : (struct number){ "" };
+}
+
+const char *change_conclusion(bool any_is_tested, bool any_is_significant)
+{
+	if (any_is_significant)
+		return "* is significant at 5%, allowing for the number of things compared.";
+	return any_is_tested ? "No change is significant."
+	                     : "There is too little to tell whether any change is significant.";
+}
+
 enum style change_style(double difference, int sense)
 {
 	if (!sense)

@@ -64,6 +64,8 @@ static struct metric_value member_value(const struct cell_place *place)
 	return result;
 }
 
+static const struct metric_value not_recorded = { NAN, COUNT_UNSUPPORTED };
+
 static struct metric_value residency_value(const struct cell_place *place)
 {
 	const struct report *report = place->report;
@@ -72,6 +74,8 @@ static struct metric_value residency_value(const struct cell_place *place)
 	int type = column.type;
 	uint64_t known = 0;
 
+	if (report->layout->lacks_times)
+		return not_recorded;
 	if (type == TYPE_ALL)
 		return counted((double)row->cpu_ns);
 	if (!row->cpu_ns)
@@ -90,6 +94,8 @@ static struct metric_value mux_value(const struct cell_place *place)
 	struct column_id column = place->column;
 	const struct coverage *covered = report_coverage(report, row, column.index, column.type);
 
+	if (report->layout->lacks_times)
+		return not_recorded;
 	if (covered->state == COUNT_STARVED)
 		return counted(0);
 	if (covered->state < COUNT_COUNTED || !count_has_value(covered->state))
@@ -126,6 +132,8 @@ static struct metric_value cpu_value(const struct cell_place *place)
 {
 	double percent = report_per_second(place->report, (double)place->row->cpu_ns) * 100 / (double)NS_PER_SECOND;
 
+	if (place->report->layout->lacks_times)
+		return not_recorded;
 	return (struct metric_value){ percent, place->row->is_skewed ? COUNT_SCALED : COUNT_COUNTED };
 }
 

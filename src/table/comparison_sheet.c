@@ -89,14 +89,8 @@ static void add_change(sheet_cells *list, const struct result *result)
 	const struct change *change = &result->change;
 	bool is_shown = result->has_change && (result->summary.max || result->summary.min || change->difference);
 	enum style style = change->significant ? change_style(change->difference, result->sense) : STYLE_PLAIN;
-	struct number percent = { "" }, interval = { "" };
-
-	if (is_shown)
-		percent = change_percent(change->percent);
-	/* Less its sign. */
-	if (is_shown && isfinite(change->ci95_percent))
-		interval = number_printf("%s", change_percent(change->ci95_percent).text + 1);
-
+	struct number percent = change_percent(is_shown ? change->percent : NAN);
+	struct number interval = change_interval(is_shown ? change->ci95_percent : NAN);
 	struct sheet_cell cells[] = {
 		{ sheet_real(change->percent), .json = "percent", .csv = "change_percent", .heading = "change",
 		  .shown = percent, .style = style, .is_significant = change->significant },
@@ -140,12 +134,11 @@ static const char *conclusion(const struct comparison *comparison)
 	vec_each(command, &comparison->commands) {
 		vec_each(result, &command->results) {
 			if (result->change.significant)
-				return "* is significant at 5%, allowing for the number of things compared.";
+				return change_conclusion(true, true);
 			is_tested |= result->has_change && !isnan(result->change.p_value);
 		}
 	}
-	return is_tested ? "No change is significant."
-	                 : "There is too little to tell whether any change is significant.";
+	return change_conclusion(is_tested, false);
 }
 
 struct sheet sheet_of_comparison(const struct comparison *comparison, const struct glyphs *glyphs)

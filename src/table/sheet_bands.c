@@ -8,7 +8,7 @@
 static int band_width(const struct sheet *sheet)
 {
 	struct sheet_result result = sheet->read_result(sheet, 0, 0);
-	int width = 0;
+	int width = sheet->conclusion ? 1 : 0; /* for the mark of a significant change */
 
 	vec_each(cell, &result.cells)
 		width += cell->heading ? CELL_WIDTH : 0;
@@ -66,12 +66,13 @@ void sheet_bands_header(const struct sheet_bands *bands, struct line *line)
 
 		add_bar(sheet, STYLE_HEADER, line);
 		for (const struct sheet_cell *cell = NULL; (cell = sheet_next_shown(&result.cells, cell));) {
-			if (result.is_sorted_by && !sheet_next_shown(&result.cells, cell))
+			if (result.is_sorted_by && cell->joint == JOINT_ASIDE)
 				line_addf(line, STYLE_SORTED, "%*s%s", CELL_WIDTH - 1, cell->heading,
 				          sheet->glyphs->down);
 			else
 				line_addf(line, STYLE_HEADER, "%*s", CELL_WIDTH, cell->heading);
 		}
+		line_add(line, STYLE_HEADER, sheet->conclusion ? " " : "");
 		sheet_result_free(&result);
 	}
 }
@@ -91,6 +92,8 @@ void sheet_bands_subject(const struct sheet_bands *bands, size_t subject, struct
 			if (cell->heading)
 				line_add_field(line, cell->style, cell->shown.text, CELL_WIDTH, ALIGN_RIGHT,
 				               sheet->glyphs);
+		if (sheet->conclusion)
+			line_add(line, STYLE_STRONG, sheet_next_shown(&result.cells, NULL)->is_significant ? "*" : " ");
 		sheet_result_free(&result);
 	}
 	sheet_subject_free(&head);

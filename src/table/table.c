@@ -74,7 +74,8 @@ const char *table_source_words(const struct frame *frame)
 	static const char *const sources[] = { [SOURCE_CPU] = "by CPU",
 		                               [SOURCE_BPF] = "by BPF",
 		                               [SOURCE_THREAD] = "by thread",
-		                               [SOURCE_LAUNCH] = "by launch" };
+		                               [SOURCE_LAUNCH] = "by launch",
+		                               [SOURCE_PERF] = "from perf's samples" };
 
 	return frame_is_sampled(frame) ? "by BPF, sampled" : sources[frame->source];
 }

@@ -23,10 +23,11 @@ const char *__lsan_default_suppressions(void)
 static void unwind_from(const struct elf_file *elf_file, uint64_t address, const uint8_t *data, size_t size)
 {
 	struct unwinder unwinder = { .pc_is_exact = true, .stack = data, .stack_size = size };
+	struct frame_rule rule = elf_file_rule(elf_file, address);
 
 	for (size_t i = 0; i < UNWIND_REGISTERS; i++)
 		unwinder.registers[i] = 8 * i;
-	unwind_step(&unwinder, elf_file->cfi, address);
+	unwind_step(&unwinder, &rule);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -36,13 +36,13 @@ static void browse(struct profiler *profiler, const struct report *functions, in
 static void show_profile(struct profiler *profiler, struct html *html)
 {
 	struct profile_snapshot snapshot = profiler_snapshot(profiler, true);
-	folded_stacks stacks = { 0 };
 
 	for (int group = 0; group < (int)snapshot.layout->groups.n; group++) {
+		folded_stacks stacks = folded_list(profiler, group, 0);
+
 		browse(profiler, snapshot.groups[group].report, group);
-		profiler_each_stack(profiler, group, 0, folded_add, &stacks);
+		folded_print_blocked(nowhere, &stacks, snapshot.interval_ns, "");
 	}
-	folded_print_blocked(nowhere, &stacks, snapshot.interval_ns, "");
 	profile_print_json(nowhere, &snapshot);
 	profile_print_text(nowhere, &snapshot, NULL);
 	profile_snapshot_free(&snapshot);

@@ -71,7 +71,7 @@ static void charge(struct probe_site *bench, int type, const char *stack, double
 
 static struct report *settle(struct probe_site *bench, double factor, struct tree_query query)
 {
-	struct group_sampling sampling = group_sampling_of(&(struct sample_configs){ 1, 2, bench->all, false }, 0, 0);
+	struct group_sampling sampling = group_sampling_of(&(struct sample_configs){ 1, 2, .all = bench->all }, 0, 0);
 	struct layout *layout = rows_layout(bench->layout, &sampling, 0);
 
 	profile_settle(&bench->profile, factor, 1000, &bench->times);
@@ -231,7 +231,7 @@ static void what_is_taken_back_from_lost_samples_stays_so_in_a_recording(void **
 {
 	struct probe_site *bench = *state;
 	struct profile sampled = { .layout = bench->layout, .by_task = true };
-	struct sample sample = { .head = &(struct sample_head){ .pid = 1, .tid = 1 } };
+	struct sample sample = { .head = { .pid = 1, .tid = 1 } };
 	struct profile_tally tally = { 0 };
 	bytes stored = { 0 };
 

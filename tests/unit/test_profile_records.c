@@ -99,7 +99,9 @@ static void rings_are_merged_by_time(void **state)
 static void a_sample_cut_short_is_refused(void **state)
 {
 	struct perf_event_attr attr = { .sample_type = SAMPLE_BASICS | PERF_SAMPLE_READ | PERF_SAMPLE_CALLCHAIN |
-		                                       PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_STACK_USER,
+		                                       PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_REGS_USER |
+		                                       PERF_SAMPLE_STACK_USER,
+		                        .read_format = READ_BASICS,
 		                        .branch_sample_type = BRANCH_COUNTERS,
 		                        .sample_regs_user = 3 };
 	/* clang-format off */
@@ -138,7 +140,7 @@ static bool charge_with(struct streams *streams, struct charge *charge, uint64_t
                         const uint64_t values[4], uint64_t lost_at)
 {
 	struct sample_head head = { .tid = 1, .time = time, .stream = stream };
-	struct sample sample = { .head = &head, .reading = { time, 2, 2, values } };
+	struct sample sample = { .head = head, .reading = { time, 2, 2, 1, values } };
 
 	charge->sample = &sample;
 

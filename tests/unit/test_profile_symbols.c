@@ -33,7 +33,7 @@ static void later_mappings_cover_earlier_ones(void **state)
 		struct maps *maps = maps_table_get(&maps_table, NO_PROCESS);
 		uint64_t start = (uint64_t)rand_r(&seed) % 100, end = start + (uint64_t)rand_r(&seed) % 28;
 
-		maps_map(maps, &(struct mapping){ start, end, 1000 * inode, inode, "/a (deleted)", false, NULL });
+		maps_map(maps, &(struct mapping){ start, end, 1000 * inode, inode, .path = "/a (deleted)" });
 		for (uint64_t at = start; at < end; at++)
 			model[at].inode = inode, model[at].offset = 1000 * inode + at - start;
 		for (uint64_t at = 0; at < ARRAY_SIZE(model); at++) {

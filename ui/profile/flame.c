@@ -33,8 +33,7 @@ static int columns_of(const struct ui *ui, const struct flame_box *box)
 	return (int)lround((box->start + box->width) * ui->terminal.width) - left_of(ui, box);
 }
 
-/* NULL where there are no boxes. */
-static const struct flame_box *selected_box(const struct profile *profile)
+const struct flame_box *flame_selected_box(const struct profile *profile)
 {
 	vec_each(box, &profile->flame.flame.boxes)
 		if (box->row == pane_entry(&profile->pane)->row)
@@ -79,9 +78,12 @@ static void arrange(struct ui *ui, struct table_options options)
 {
 	struct profile *profile = profile_of(ui);
 	struct pane *pane = &profile->pane;
-	struct flame_request request = { flame_query(profile).root, width_member(profile),
+	struct flame_request request = { flame_query(profile).root,
+		                         width_member(profile),
 		                         options.arrangement == ARRANGE_ONE_TYPE ? options.type : TYPE_ALL,
-		                         profile->flame.metric, profiler_kind(profile->profiler)->leads_with_stacks };
+		                         profile->flame.metric,
+		                         profiler_kind(profile->profiler)->leads_with_stacks,
+		                         profile->flame.before };
 	char *search = pane->filter;
 	bool follows = pane->follows;
 
@@ -135,7 +137,7 @@ static void take_column(struct ui *ui, struct column_id column)
 
 static enum redo move(struct ui *ui, enum motion motion)
 {
-	const struct flame_box *boxes = profile_of(ui)->flame.flame.boxes.at, *box = selected_box(profile_of(ui));
+	const struct flame_box *boxes = profile_of(ui)->flame.flame.boxes.at, *box = flame_selected_box(profile_of(ui));
 
 	if (!box)
 		return REDO_DRAW;
@@ -147,7 +149,7 @@ static enum redo move(struct ui *ui, enum motion motion)
 static enum redo move_along_level(struct ui *ui, int step)
 {
 	const struct flame *flame = &profile_of(ui)->flame.flame;
-	const struct flame_box *from = selected_box(profile_of(ui));
+	const struct flame_box *from = flame_selected_box(profile_of(ui));
 
 	for (size_t at = from ? (size_t)(from - flame->boxes.at + step) : 0;
 	     from && at < flame->boxes.n && flame->boxes.at[at].depth == from->depth; at += (size_t)step)
@@ -158,7 +160,7 @@ static enum redo move_along_level(struct ui *ui, int step)
 
 static enum redo zoom(struct ui *ui)
 {
-	const struct flame_box *box = selected_box(profile_of(ui));
+	const struct flame_box *box = flame_selected_box(profile_of(ui));
 
 	if (!box || !box->depth)
 		return REDO_DRAW;
@@ -201,7 +203,7 @@ static enum redo click(struct ui *ui, int at)
 	const struct flame *flame = &profile_of(ui)->flame.flame;
 	const struct flame_box *box = (size_t)at < flame->boxes.n ? &flame->boxes.at[at] : NULL;
 
-	return box == selected_box(profile_of(ui)) ? zoom(ui) : select_box(ui, box);
+	return box == flame_selected_box(profile_of(ui)) ? zoom(ui) : select_box(ui, box);
 }
 
 static void add_legend(const struct ui *ui, struct line *line)
@@ -213,9 +215,9 @@ static void add_legend(const struct ui *ui, struct line *line)
 	line_add(line, STYLE_DIM, "width ");
 	line_add(line, STYLE_ACCENT, profile->pane.report->layout->members.at[width_member(profile)].name);
 	line_add(line, STYLE_DIM, "  colour ");
-	line_addf(line, STYLE_ACCENT, "%s ", flame->metric ? flame->metric->title : "object");
-	for (int heat = 0; flame->metric && heat < HEAT_LEVELS; heat++)
-		line_addf(line, STYLE_FLAME + heat, " %s ", number_ratio(flame_level_value(flame, heat)).text);
+	line_addf(line, STYLE_ACCENT, "%s ", flame_colours(flame));
+	for (int heat = 0; heat < HEAT_LEVELS && *flame_level_text(flame, heat).text; heat++)
+		line_addf(line, STYLE_FLAME + heat, " %s ", flame_level_text(flame, heat).text);
 	vec_each(box, &flame->boxes)
 		found += matches(&profile->pane, box);
 	if (profile->pane.filter)
@@ -269,7 +271,7 @@ static int draw_selected(struct ui *ui, int end)
 static void draw(struct ui *ui, int y, int end)
 {
 	struct flame_view *view = &profile_of(ui)->flame;
-	const struct flame_box *selected = selected_box(profile_of(ui));
+	const struct flame_box *selected = flame_selected_box(profile_of(ui));
 
 	if (y >= end)
 		return;
@@ -297,6 +299,7 @@ static void draw(struct ui *ui, int y, int end)
 void flame_view_free(struct flame_view *view)
 {
 	flame_free(&view->flame);
+	report_free(view->before.report);
 	vec_free(&view->zooms);
 	free(view->metric);
 	*view = (struct flame_view){ 0 };
@@ -331,7 +334,7 @@ static int take_search(struct ui *ui, const char *text, struct error *error)
 	return 0;
 }
 
-static enum redo search(struct ui *ui, int unused)
+enum redo flame_search(struct ui *ui, int unused)
 {
 	(void)unused;
 	return ui_ask_filter(ui, "Search", take_search);
@@ -360,7 +363,7 @@ static void keys(struct ui *ui, phrases *list)
 }
 
 static const struct override overrides[] = {
-	PROFILE_OVERRIDES, { toggle_branch, profile_do_nothing }, { edit_filter, search }, { 0 }
+	PROFILE_OVERRIDES, { toggle_branch, profile_do_nothing }, { edit_filter, flame_search }, { 0 }
 };
 
 const struct screen_ops flame_screen = {

@@ -4,6 +4,9 @@
 
 #include <inttypes.h>
 
+#define TRUNCATED_SHOWN 0.0005 /* less would read 0.0% */
+#define TRUNCATED_NOTABLE 0.05
+
 static void add_mishaps(phrases *list, uint64_t count, const char *what)
 {
 	phrases_add(list, count ? NEED_ALWAYS : NEED_MUCH, count ? STYLE_BAD : STYLE_PLAIN, "%" PRIu64 " %s", count,
@@ -15,6 +18,7 @@ void profile_title(const struct ui *ui, struct line *line)
 	const struct profile *profile = profile_of(ui);
 	const struct layout *layout = profiler_layout(profile->profiler);
 	struct sample_stats stats = profiler_stats(profile->profiler);
+	double truncated = profiler_truncated_share(profile->profiler, profile->group);
 	phrases list = title_begin();
 
 	profile->feed->add_position(ui, &list);
@@ -24,6 +28,10 @@ void profile_title(const struct ui *ui, struct line *line)
 	phrases_add(&list, NEED_MUCH, STYLE_PLAIN, "%s samples", number_count((double)stats.samples).text);
 	add_mishaps(&list, stats.lost, "lost");
 	add_mishaps(&list, stats.throttled, "throttled");
+	if (truncated >= TRUNCATED_SHOWN)
+		phrases_add(&list, truncated >= TRUNCATED_NOTABLE ? NEED_ALWAYS : NEED_SOME,
+		            truncated >= TRUNCATED_NOTABLE ? STYLE_WARN : STYLE_PLAIN, "%.1f%% truncated",
+		            100 * truncated);
 	title_finish(ui, &list, ui_follows_frames(ui) && !ui->time.is_whole_file, line);
 }
 

@@ -29,11 +29,12 @@ struct source_view {
 
 struct flame_view {
 	struct flame flame;
-	ids zooms;               /* the last is in force */
-	int member;              /* that gives the widths, plus one; 0: the leader */
-	char *metric;            /* that gives the colours; or NULL */
-	struct column_id chosen; /* the later of those two */
-	int top;                 /* the first level in sight */
+	ids zooms;                     /* the last is in force */
+	int member;                    /* that gives the widths, plus one; 0: the leader */
+	char *metric;                  /* that gives the colours; or NULL */
+	struct column_id chosen;       /* the later of those two */
+	struct flame_reference before; /* in a diff */
+	int top;                       /* the first level in sight */
 };
 
 /* Where the costs come from: a live profiler, which mostly has the counters to itself, or a recording. */
@@ -72,6 +73,7 @@ struct profile {
 		struct row_key row, within;
 		struct time_range time;
 	} recorded;
+	const struct diff *diff; /* whose second profile it is; or NULL */
 };
 
 extern const struct screen_ops functions_screen, flame_screen, branches_screen, source_screen;
@@ -90,6 +92,9 @@ bool profile_poll(struct ui *ui, bool has_new_costs);
 /* recorded.c. Takes over the title. */
 int profile_open_recorded(struct ui *ui, const struct profile_kind *kind, struct row_key row, char *title,
                           struct error *error);
+
+/* changes.c. The flame graph of a diff of profiles. */
+void profile_open_changes(struct ui *ui, const struct diff *diff);
 
 /* profile.c */
 /* Once the monitor has its profiler. */
@@ -140,4 +145,7 @@ action_run profile_pause, profile_next_unit, profile_next_tab, profile_name_row,
 // clang-format on
 
 /* flame.c */
+/* NULL where there are no boxes. */
+const struct flame_box *flame_selected_box(const struct profile *profile);
+action_run flame_search;
 void flame_view_free(struct flame_view *view);

@@ -118,7 +118,7 @@ static enum view view_below(const struct report *report, const struct row *row)
 	if (report->view == VIEW_CGROUP)
 		return source == SOURCE_BPF || source == SOURCE_THREAD ? VIEW_PROCESS : NO_VIEW;
 	if (report->view == VIEW_CPU)
-		return source == SOURCE_BPF ? VIEW_PROCESS : NO_VIEW;
+		return source == SOURCE_BPF || source == SOURCE_PERF ? VIEW_PROCESS : NO_VIEW;
 	return VIEW_CPU;
 }
 

@@ -140,6 +140,10 @@ static void add_residency(struct sheet *sheet)
 {
 	const struct layout *layout = sheet->report->layout;
 	const struct row *row = sheet->row;
+
+	if (layout->lacks_times)
+		return;
+
 	char *text = mem_printf("  ran %s in %s", row->cpu_ns ? number_time((double)row->cpu_ns).text : "not at all",
 	                        number_time((double)sheet->report->interval_ns).text);
 

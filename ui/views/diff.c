@@ -1,6 +1,7 @@
 #include "ui/views/diff.h"
 
 #include "table/sheet_bands.h"
+#include "ui/profile/profile.h"
 #include "ui/views/bars.h"
 
 #define NOTICE_LINES_MAX 3
@@ -80,7 +81,7 @@ static void keys(struct ui *ui, phrases *list)
 	struct sheet_bands bands = bands_from(ui, view_of(ui)->first);
 
 	bar_offer(ui, list, 8, "quit", "quit");
-	bar_offer(ui, list, 7, "next-view", "view");
+	bar_offer(ui, list, 7, "next-view", view_of(ui)->diff->view == VIEW_SYMBOL ? "flame" : "view");
 	bar_offer(ui, list, 5, "sort-next", "sort");
 	bar_offer(ui, list, 4, "right", "scroll");
 	if (bands.first)
@@ -133,6 +134,8 @@ static enum redo change_view(struct ui *ui, int wanted)
 	size_t sorted = diff->sorted;
 	struct error error;
 
+	if (diff->view == VIEW_SYMBOL)
+		return ui_say(ui, "A diff of profiles has its functions, and a flame graph.");
 	if (diff_build(&other, diff->sides, (enum view)wanted, diff->is_of_totals, &error))
 		return ui_complain(ui, &error);
 	notices_extend(&other.notices, &diff->notices);
@@ -148,6 +151,10 @@ static enum redo change_to_next_view(struct ui *ui, int step)
 	const struct diff *diff = view_of(ui)->diff;
 	enum view before = diff->view;
 
+	if (before == VIEW_SYMBOL) {
+		profile_open_changes(ui, diff);
+		return REDO_REPORT;
+	}
 	for (int tried = 1; tried < TABS && diff->view == before; tried++) {
 		ui_unsay(ui);
 		change_view(ui, ((int)MIN(before, VIEW_CGROUP) + TABS + tried * step) % TABS);

@@ -6,9 +6,8 @@ static void write_profile(struct output *output, struct profiler *profiler, cons
                           int member)
 {
 	int group = layout_group_of(snapshot->layout, member);
-	folded_stacks stacks = { 0 };
+	folded_stacks stacks = folded_list(profiler, group, member - snapshot->layout->groups.at[group].first);
 
-	profiler_each_stack(profiler, group, member - snapshot->layout->groups.at[group].first, folded_add, &stacks);
 	folded_print(output->out, &stacks);
 }
 

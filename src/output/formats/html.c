@@ -40,6 +40,11 @@ static void close_report(struct output *output)
 	html_free(output->state);
 }
 
+static void write_diff(struct output *output, const struct diff *diff, const struct sheet *sheet)
+{
+	html_print_diff(output->out, diff, sheet);
+}
+
 const struct output_format html_format = {
 	.name = "html",
 	.traits = FORMAT_SUMS_UP | FORMAT_NEEDS_DETAILS | FORMAT_IS_HANDED_OVER | FORMAT_IS_UTF8 | FORMAT_RANKS_ROWS |
@@ -50,4 +55,5 @@ const struct output_format html_format = {
 	.profile = add_profile,
 	.finish = finish,
 	.close = close_report,
+	.profile_diff = write_diff,
 };

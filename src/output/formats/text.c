@@ -49,13 +49,13 @@ static const char *mark_of_stacks(const struct profile_snapshot *snapshot)
 static void write_profile(struct output *output, struct profiler *profiler, const struct profile_snapshot *snapshot,
                           int member)
 {
-	folded_stacks stacks = { 0 };
-
 	(void)member;
 	profile_print_text(output->out, snapshot, output->options->hybrid);
 	if (!snapshot->kind->leads_with_stacks)
 		return;
-	profiler_each_stack(profiler, 0, 0, folded_add, &stacks);
+
+	folded_stacks stacks = folded_list(profiler, 0, 0);
+
 	folded_print_blocked(output->out, &stacks, snapshot->interval_ns, mark_of_stacks(snapshot));
 }
 
