@@ -54,9 +54,13 @@ def storm(guest, name):
 def test_a_storm_is_sampled_and_its_counts_are_near_the_truth(guest, name):
     [frame] = guest.json(name)
     assert frame["sampled"] and any("--max-overhead" in notice for notice in frame["notices"])
-    for truth, own, value, error, state in storm(guest, name):
+    # The scheduler gives the time from a wake-up to the switch to the task that was woken, though its waker still
+    # runs. So it is for the pair that its clock is the truth.
+    pair = storm(guest, name)
+    assert sum(own["cpu_ns"] for _, own, *_ in pair) == approx(sum(truth["run_ns"] for truth, *_ in pair), rel=0.02)
+    for truth, own, value, error, state in pair:
         assert (state[CALLS], state["cycles"]) == ("scaled", "scaled") and coverage(frame, own) < 0.5
-        assert own["cpu_ns"] == approx(truth["run_ns"], rel=0.03)
+        assert own["cpu_ns"] == approx(truth["run_ns"], rel=0.05)
         assert value["cycles"] == approx(4 * own["cpu_ns"], rel=0.05)
         assert abs(value[CALLS] - truth["calls"]) <= 2 * error[CALLS] < 0.5 * truth["calls"]
 
