@@ -82,6 +82,7 @@ fuzzers:
 fuzz: $(FUZZ_TARGETS:%=fuzz-%)
 fuzz-%: fuzzers
 	@mkdir -p $(BUILD)/fuzz/corpus/$*
+	$(if $(filter perf_data,$*),PYTHONPATH=tests $(PYTHON) -m harness.perf_data $(BUILD)/fuzz/corpus/$*)
 	$(BUILD)/fuzz/fuzz-$* -max_total_time=$(FUZZ_SECONDS) -timeout=20 -artifact_prefix=$(BUILD)/fuzz/$*- \
 		$(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) $(FUZZ_FLAGS) $(BUILD)/fuzz/corpus/$* $(wildcard tests/fuzz/$*)
 

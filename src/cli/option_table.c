@@ -249,9 +249,9 @@ const struct option_row option_table[] = {
 	{ .name = "call-graph", .argument = "HOW", .modes = SAMPLING | IN(RUNS), .requires = &needs_profile_of_runs,
 	  SETS(settings.profile.call_graph),
 	  .words = "auto fp dwarf none", .advice = WHEN_SAMPLING,
-	  .help = "where stacks come from: auto, fp, dwarf[,SIZE] or none",
+	  .help = "where stacks come from: auto, fp, dwarf or none",
 	  .details = "auto, the default, unwinds a copy of the stack, and follows frame pointers where they are sound. "
-	             "dwarf does the same with a copy of SIZE bytes, or 8192." },
+	             "dwarf,SIZE does the same with a copy of so many bytes, or 8192." },
 	{ .letter = 'j', .name = "branch-filter", .argument = "LIST", .modes = SAMPLING, .requires = &needs_sampling,
 	  .set = set_branch_filter, .if_repeated = "give one list, with commas",
 	  .advice = "It records branches, and needs --profile. For perf stat's -j, use --format json.",

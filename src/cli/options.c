@@ -5,7 +5,9 @@
 #include "base/text.h"
 #include "cli/option_habits.h"
 #include "cli/option_setters.h"
+#include "machine/privilege.h"
 #include "perfdata/file.h"
+#include "symbol/kallsyms.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -294,15 +296,18 @@ static void drop_topdown_preset(strings *presets)
 static void recognise_perf_data(struct options *options)
 {
 	struct settings *settings = &options->settings;
-	bool is_any = settings->replay.is_perf_data =
-		settings->replay.path &&
-		perf_file_recognise(settings->replay.path, has_screen(options) ? STREAM_PATIENCE_MS : -1);
+	const char *path = settings->replay.path;
 
-	for (size_t i = 0; (options->requests & ASKS_DIFF) && i < options->operands.n; i++)
-		is_any |= perf_file_recognise(options->operands.at[i], -1);
-	options->requests |= is_any ? ASKS_PROFILE : 0;
-	options->output.summary |= settings->replay.is_perf_data && !settings->interval_given && !has_screen(options) &&
-	                           !settings->record.path;
+	kallsyms_open_ahead();
+	privilege_keep_only_files();
+	settings->replay.is_perf_data =
+		path && perf_file_recognise(path, has_screen(options) ? STREAM_PATIENCE_MS : -1);
+	if (settings->replay.is_perf_data) {
+		options->requests |= ASKS_PROFILE;
+		options->output.summary |= !settings->interval_given && !settings->record.path;
+	}
+	vec_each(operand, &options->operands)
+		options->requests |= perf_file_recognise(*operand, -1) ? ASKS_PROFILE : 0;
 }
 
 /* Fills in what follows from the options together. */
@@ -310,7 +315,8 @@ static void settle(struct options *options)
 {
 	struct settings *settings = &options->settings;
 
-	if (!(options->requests & (ASKS_HELP | ASKS_VERSION)))
+	if ((settings->replay.path || (options->requests & ASKS_DIFF)) &&
+	    !(options->requests & (ASKS_HELP | ASKS_VERSION)))
 		recognise_perf_data(options);
 	if ((options->requests & ASKS_PROFILE) && !settings->profile.kind)
 		settings->profile.kind = &on_cpu_profile;

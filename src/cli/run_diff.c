@@ -89,7 +89,7 @@ static int add_up_profile(struct input_file *input, struct diff_side *side, noti
 		return error_set(error, EIO, "%s has no %s\n  Record with %s --record FILE.", side->path, wanted->noun,
 		                 wanted->options);
 	profiler_tick(profiler, AGEING_KEEP);
-	side->interval_ns = MAX(profiler_elapsed(profiler), 1);
+	side->interval_ns = profiler_elapsed(profiler);
 	return 0;
 }
 

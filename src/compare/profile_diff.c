@@ -296,8 +296,9 @@ int profile_diff_build(struct diff *diff, const struct diff_side sides[2], bool 
 	bool has_member = false;
 
 	*diff = (struct diff){ .sides = sides, .view = VIEW_SYMBOL };
-	diff->is_of_totals = wants_totals || (layout_is_of_command(profiler_layout(sides[0].profiler)) &&
-	                                      layout_is_of_command(profiler_layout(sides[1].profiler)));
+	diff->is_of_totals = wants_totals || !sides[0].interval_ns || !sides[1].interval_ns ||
+	                     (layout_is_of_command(profiler_layout(sides[0].profiler)) &&
+	                      layout_is_of_command(profiler_layout(sides[1].profiler)));
 	for (int at = 0; at < 2; at++) {
 		profiler_advise(sides[at].profiler);
 		matching_apply(matching, sides[at].profiler);

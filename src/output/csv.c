@@ -103,10 +103,10 @@ static void put_entry(const struct line *line, int g, int type)
 		put_text(line, member->name);
 		put_text(line, export_modes(member));
 		put_text(line, count_state_name(count->state));
-		export_put_real(line->out, coverage_ratio(coverage), "");
+		export_put_real(line->out, layout->lacks_times ? NAN : coverage_ratio(coverage), "");
 		fputs(line->separator, line->out);
-		put_number(line, true, coverage->time.enabled);
-		put_number(line, true, coverage->time.running);
+		put_number(line, !layout->lacks_times, coverage->time.enabled);
+		put_number(line, !layout->lacks_times, coverage->time.running);
 		export_put_raw(line->out, count, "");
 		fputs(line->separator, line->out);
 		export_put_value(line->out, count, member, "");

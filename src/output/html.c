@@ -218,8 +218,9 @@ void html_print(struct html *html, FILE *out, const char *recorded_by, const cha
 		return;
 
 	char *title = mem_printf("grouptop: %s on %s", frame->layout->scope, frame->layout->host);
-	char *times = mem_printf("%s to %s, counted %s", number_date(html->start_wall_ns).text,
-	                         number_date(frame->wall_ns ?: frame->time_ns).text, table_source_words(frame));
+	char *times = frame->wall_ns ? mem_printf("%s to %s, counted %s", number_date(html->start_wall_ns).text,
+	                                          number_date(frame->wall_ns).text, table_source_words(frame))
+	                             : NULL;
 
 	put_head(out, title);
 	fputs("\n<dl>", out);

@@ -143,7 +143,7 @@ uint64_t charts_wall_at(const struct charts *charts, uint64_t time_ns)
 	vec_each(setting, &charts->clock)
 		if (setting == charts->clock.at || setting->time_ns <= time_ns)
 			latest = *setting;
-	return latest.wall_ns ? latest.wall_ns + time_ns - latest.time_ns : time_ns;
+	return latest.wall_ns ? latest.wall_ns + time_ns - latest.time_ns : 0;
 }
 
 /* Times of day are shown in whole seconds, so the two clocks' drift need not be followed closely. */

@@ -49,7 +49,7 @@ struct charts {
 
 /* html_charts.c */
 void charts_add(struct charts *charts, const struct report *report, const char *hybrid, const char *sort);
-/* The time of day, from the epoch, at a time of the run. */
+/* The time of day, from the epoch, at a time of the run; 0 if it is not known. */
 uint64_t charts_wall_at(const struct charts *charts, uint64_t time_ns);
 /* The report is the sum of the intervals, with its rows in order. */
 void charts_put(FILE *out, const struct charts *charts, const struct report *report);

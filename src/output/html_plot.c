@@ -55,6 +55,14 @@ static void put_series(FILE *out, const struct scale *scale, const struct series
 	fputs("\"/>", out);
 }
 
+/* A file of perf's may lack the time of day. */
+static struct number time_text(const struct charts *charts, uint64_t time_ns)
+{
+	uint64_t wall_ns = charts_wall_at(charts, time_ns);
+
+	return wall_ns ? number_time_of_day(wall_ns) : number_clock(time_ns);
+}
+
 void chart_put(FILE *out, const struct charts *charts, const struct chart *chart, const struct report *report,
                const char *title)
 {
@@ -74,7 +82,7 @@ void chart_put(FILE *out, const struct charts *charts, const struct chart *chart
 	fprintf(out, "<span>%s to ", scale.low < 0 ? cell_number(report, chart->column, scale.low, &format).text : "0");
 	text_put_html(out, chart->state > COUNT_COUNTED ? cell_mark(chart->state, &glyphs_unicode) : "");
 	fprintf(out, "%s%s%s</span></figcaption>", cell_number(report, chart->column, scale.high, &format).text,
-	        peak_ns ? ", at " : "", peak_ns ? number_time_of_day(charts_wall_at(charts, peak_ns)).text : "");
+	        peak_ns ? ", at " : "", peak_ns ? time_text(charts, peak_ns).text : "");
 	scale.high = scale.high > scale.low ? scale.high : scale.low + 1;
 	fprintf(out, "<svg class=\"plot\" viewBox=\"0 0 %d %d\" preserveAspectRatio=\"none\" role=\"img\">", PLOT_WIDTH,
 	        PLOT_HEIGHT);
@@ -82,6 +90,5 @@ void chart_put(FILE *out, const struct charts *charts, const struct chart *chart
 	for (int i = chart->n_series; i--;)
 		put_series(out, &scale, &chart->series[i], chart->n_series == report->layout->n_types ? i : TYPES_MAX);
 	fprintf(out, "</svg><div class=\"axis\"><span>%s</span><span>%s</span></div></figure>\n",
-	        number_time_of_day(charts_wall_at(charts, charts->start_ns)).text,
-	        number_time_of_day(charts_wall_at(charts, charts->end_ns)).text);
+	        time_text(charts, charts->start_ns).text, time_text(charts, charts->end_ns).text);
 }

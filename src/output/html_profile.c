@@ -159,16 +159,16 @@ void html_put_profile(FILE *out, struct profiler *profiler, int member, const ch
 {
 	const struct layout *layout = profiler_layout(profiler);
 	char *title = mem_printf("%s of %s", profiler_kind(profiler)->title, layout->scope);
+	double truncated = profiler_truncated_share(profiler, -1);
 	struct sample_stats stats = profiler_stats(profiler);
 
 	profiler_advise(profiler);
 	html_put_element(out, "h2", title);
-	fprintf(out,
-	        "\n<p class=\"dim\">%s samples in %s, %s lost, %.1f%% truncated. Self is what a function spent itself, "
-	        "and Children adds "
-	        "all that it called.</p>\n",
-	        number_count((double)stats.samples).text, number_time((double)profiler_elapsed(profiler)).text,
-	        number_count((double)stats.lost).text, 100 * profiler_truncated_share(profiler, -1));
+	fprintf(out, "\n<p class=\"dim\">%s samples in %s, %s lost", number_count((double)stats.samples).text,
+	        number_time((double)profiler_elapsed(profiler)).text, number_count((double)stats.lost).text);
+	if (!isnan(truncated))
+		fprintf(out, ", %.1f%% truncated", 100 * truncated);
+	fputs(". Self is what a function spent itself, and Children adds all that it called.</p>\n", out);
 	html_put_notices(out, profiler_notices(profiler));
 	for (int group = 0; group < (int)layout->groups.n; group++)
 		if (profiler_has_group(profiler, group))

@@ -3,6 +3,8 @@
 #include "metric/topdown.h"
 #include "output/export.h"
 
+#include <math.h>
+
 enum field {
 	FIELD_NAME,
 	FIELD_MODES,
@@ -203,14 +205,15 @@ static void put_metrics(struct json *json, const struct entry *entry)
 static void put_entry(struct json *json, const struct entry *entry)
 {
 	const struct coverage *coverage = report_coverage(entry->report, entry->row, entry->group, entry->type);
+	bool has_times = !entry->layout->lacks_times;
 
 	json_open(json, NULL, '{');
 	json_uint(json, "group", (uint64_t)entry->group);
 	json_text(json, "pmu", export_pmu(entry->layout, entry->type));
 	json_text(json, "state", count_state_name(coverage->state));
-	export_put_real(json_key(json, "coverage"), coverage_ratio(coverage), "null");
-	json_uint(json, "enabled_ns", coverage->time.enabled);
-	json_uint(json, "running_ns", coverage->time.running);
+	export_put_real(json_key(json, "coverage"), has_times ? coverage_ratio(coverage) : NAN, "null");
+	json_int_or_null(json, "enabled_ns", has_times, (int64_t)coverage->time.enabled);
+	json_int_or_null(json, "running_ns", has_times, (int64_t)coverage->time.running);
 	put_array(json, entry, "raw", FIELD_RAW);
 	put_array(json, entry, "value", FIELD_VALUE);
 	put_array(json, entry, "states", FIELD_STATE);

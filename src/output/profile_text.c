@@ -134,11 +134,12 @@ static void print_group(FILE *out, const struct profile_snapshot *snapshot, size
 void profile_print_text(FILE *out, const struct profile_snapshot *snapshot, const char *hybrid)
 {
 	put(out, "grouptop profile  ", snapshot->layout->scope);
-	fprintf(out,
-	        "  %.1fs at %.1fs  %" PRIu64 " samples  %" PRIu64 " lost  %" PRIu64 " throttled  %.1f%% truncated\n",
+	fprintf(out, "  %.1fs at %.1fs  %" PRIu64 " samples  %" PRIu64 " lost  %" PRIu64 " throttled",
 	        (double)snapshot->interval_ns / NS_PER_SECOND, (double)snapshot->time_ns / NS_PER_SECOND,
-	        snapshot->stats.samples, snapshot->stats.lost, snapshot->stats.throttled,
-	        100 * snapshot->truncated_share);
+	        snapshot->stats.samples, snapshot->stats.lost, snapshot->stats.throttled);
+	if (!isnan(snapshot->truncated_share))
+		fprintf(out, "  %.1f%% truncated", 100 * snapshot->truncated_share);
+	fputc('\n', out);
 	for (size_t i = 0; i < snapshot->layout->groups.n; i++)
 		if (snapshot->groups[i].is_sampled)
 			print_group(out, snapshot, i, hybrid);

@@ -67,6 +67,9 @@ static void put_row(FILE *out, const struct prometheus *state, const char *prefi
 /* With a NULL family, CPU time. */
 static void put_family(FILE *out, const struct prometheus *state, const struct family *family, bool of_rows)
 {
+	if (state->layout->lacks_times && (!family || family->of_group))
+		return;
+
 	char *prefix = of_rows ? mem_printf("grouptop_%s", view_name(state->view)) : mem_strdup("grouptop");
 	const char *name = family ? family->name : "cpu_seconds_total";
 

@@ -1,6 +1,5 @@
 #include "perfdata/facts.h"
 
-#include "base/clock.h"
 #include "base/text.h"
 
 #define BUILD_ID_HAS_SIZE (1 << 15) /* in a record's misc */
@@ -19,7 +18,6 @@ enum feature {
 	FEATURE_PMU_MAPPINGS = 16,
 	FEATURE_GROUP_DESC = 17,
 	FEATURE_STAT = 19,
-	FEATURE_SAMPLE_TIME = 21,
 	FEATURE_DIR_FORMAT = 24,
 	FEATURE_CLOCK_DATA = 29,
 	FEATURE_HYBRID_TOPOLOGY = 30,
@@ -172,13 +170,6 @@ static void take_core_types(struct perf_facts *facts, struct cursor *in)
 	}
 }
 
-static void take_times(struct perf_facts *facts, struct cursor *in)
-{
-	uint64_t first = wire_take_number(in, 8);
-
-	facts->duration_ns = since(wire_take_number(in, 8), first);
-}
-
 static void take_clock(struct perf_facts *facts, struct cursor *in)
 {
 	wire_take(in, 2 * sizeof(uint32_t));
@@ -189,10 +180,10 @@ static void take_clock(struct perf_facts *facts, struct cursor *in)
 void facts_add_feature(struct perf_facts *facts, uint64_t feature, struct cursor in)
 {
 	static void (*const takers[])(struct perf_facts *, struct cursor *) = {
-		[FEATURE_BUILD_ID] = take_build_ids,     [FEATURE_CMDLINE] = take_command_line,
-		[FEATURE_EVENT_DESC] = take_event_names, [FEATURE_PMU_MAPPINGS] = take_pmus,
-		[FEATURE_GROUP_DESC] = take_groups,      [FEATURE_SAMPLE_TIME] = take_times,
-		[FEATURE_CLOCK_DATA] = take_clock,       [FEATURE_HYBRID_TOPOLOGY] = take_core_types,
+		[FEATURE_BUILD_ID] = take_build_ids,         [FEATURE_CMDLINE] = take_command_line,
+		[FEATURE_EVENT_DESC] = take_event_names,     [FEATURE_PMU_MAPPINGS] = take_pmus,
+		[FEATURE_GROUP_DESC] = take_groups,          [FEATURE_CLOCK_DATA] = take_clock,
+		[FEATURE_HYBRID_TOPOLOGY] = take_core_types,
 	};
 
 	if (feature < ARRAY_SIZE(takers) && takers[feature])
@@ -209,7 +200,7 @@ void facts_add_feature(struct perf_facts *facts, uint64_t feature, struct cursor
 		facts->other_content = STAT_CONTENT;
 	else if (feature == FEATURE_DIR_FORMAT)
 		facts->other_content = "only the head of a folder from 'perf record --threads'; 'perf inject' joins "
-		                       "that into one file";
+				       "that into one file";
 }
 
 void facts_free(struct perf_facts *facts)

@@ -44,7 +44,6 @@ struct perf_facts {
 	KEYED(struct recorded_binary, path_hash) binaries;
 	char *host, *model, *architecture, *command_line;
 	uint32_t n_cpus;
-	uint64_t duration_ns;       /* or 0 */
 	uint64_t wall_ns, clock_ns; /* one moment by the time of day and by the samples' clock; or 0 */
 	const char *other_content;  /* what it holds that is no samples */
 };

@@ -144,6 +144,7 @@ static void describe_sampling(struct perf_groups *groups, struct recorded_group 
 		struct sample_slot *slot = &config->slots.at[i];
 
 		sampling->has_branches |= (slot->attr.sample_type & PERF_SAMPLE_BRANCH_STACK) != 0;
+		groups->header.marks_stacks |= (slot->attr.sample_type & PERF_SAMPLE_CALLCHAIN) != 0;
 		/* Their widths are not among the facts. */
 		slot->attr.branch_sample_type &= ~BRANCH_COUNTERS;
 		if (slot->member >= 0)

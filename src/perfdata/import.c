@@ -1,6 +1,5 @@
 #include "perfdata/import.h"
 
-#include "base/clock.h"
 #include "base/quit.h"
 #include "perfdata/file.h"
 #include "perfdata/state.h"
@@ -8,9 +7,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/utsname.h>
-
-#define SHORT_FILE_NS (20 * NS_PER_SECOND)
-#define SHORT_INTERVAL_NS (100 * NS_PER_MS)
 
 static void explain_limits(struct perf_import *import)
 {
@@ -34,7 +30,6 @@ static void begin(struct perf_import *import)
 	const struct perf_facts *facts = &import->facts;
 	const char *file = strcmp(import->path, "-") == 0 ? "perf's samples" : basename(import->path);
 	char *scope = import->command ? mem_printf("command %s", import->command) : mem_strdup(file);
-	bool is_short = facts->duration_ns && facts->duration_ns < SHORT_FILE_NS;
 	struct utsname own;
 
 	if (perf_groups_build(&import->groups, facts, scope) < 0)
@@ -42,15 +37,12 @@ static void begin(struct perf_import *import)
 		                           "cannot replay %s: it has more than %d groups, or %d members in one", file,
 		                           GROUPS_MAX, GROUP_MEMBERS_MAX);
 	free(scope);
-	import->interval_ns = import->interval_ns ?: is_short ? SHORT_INTERVAL_NS : NS_PER_SECOND;
 	import->is_foreign = facts->architecture && uname(&own) == 0 && strcmp(facts->architecture, own.machine) != 0;
 	import->profile = (struct profile){ import->groups.header.layout, .by_task = true,
 		                            .resolver.maps_table.is_recorded = true };
 	vec_each(event, &facts->events)
 		import->profile.resolver.dsos.wants_cfi |= (event->attr.sample_type & PERF_SAMPLE_STACK_USER) != 0;
 	explain_limits(import);
-	record_set_setup(import->writer, &(struct record_setup){ VIEW_PROCESS, import->interval_ns,
-	                                                         .command_line = facts->command_line });
 }
 
 static void take_record(void *context, const struct queued_record *queued)
@@ -119,7 +111,7 @@ int perf_data_import(const char *path, struct record_writer *writer, uint64_t in
 	import->path = path;
 	import->writer = writer;
 	import->error = error;
-	import->interval_ns = interval_ns;
+	import->wanted_ns = interval_ns;
 	import->status = perf_file_open(&file, path, &import->facts, error);
 	read_records(import, file);
 

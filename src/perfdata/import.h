@@ -5,8 +5,8 @@
 #include "record/record.h"
 
 /*
- * `interval_ns` may be 0, to have one that suits the file. Damage is no failure while any sample is left: it is added
- * to the notices.
+ * `interval_ns` may be 0, for a tenth of a second at first and then a second. Damage is no failure while any sample is
+ * left: it is added to the notices.
  */
 int perf_data_import(const char *path, struct record_writer *writer, uint64_t interval_ns, notices *damage,
                      struct error *error);

@@ -2,11 +2,27 @@
 #include "base/clock.h"
 #include "perfdata/state.h"
 
+#define SHORT_INTERVAL_NS (100 * NS_PER_MS)
+#define SHORT_INTERVALS_UNTIL_NS (10 * NS_PER_SECOND)
+
+/* How long a file lasts is seldom known before its end, and most are short. */
+static void choose_interval(struct perf_import *import)
+{
+	uint64_t usual_ns = import->written_ns < SHORT_INTERVALS_UNTIL_NS ? SHORT_INTERVAL_NS : NS_PER_SECOND;
+	struct record_setup setup = { VIEW_PROCESS, import->wanted_ns ?: usual_ns,
+		                      .command_line = import->facts.command_line };
+
+	if (setup.interval_ns != import->interval_ns)
+		record_set_setup(import->writer, &setup);
+	import->interval_ns = setup.interval_ns;
+}
+
 static void open_frame(struct perf_import *import)
 {
 	const struct perf_facts *facts = &import->facts;
 	bool has_cpus = true;
 
+	choose_interval(import);
 	import->frame = frame_new(import->groups.header.layout, SOURCE_PERF);
 	vec_each(event, &facts->events)
 		has_cpus &= (event->attr.sample_type & PERF_SAMPLE_CPU) != 0;
@@ -84,5 +100,5 @@ void intervals_reach(struct perf_import *import, uint64_t time)
 
 void intervals_finish(struct perf_import *import)
 {
-	close_frame(import, MAX(import->latest - import->start, import->written_ns + 1));
+	close_frame(import, import->latest - import->start);
 }

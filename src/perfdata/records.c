@@ -138,6 +138,8 @@ static void take_kernel(struct perf_import *import, const struct mmap_record *re
 	kallsyms->anchor = import->kernel_anchor = mem_strdup(record->path + strlen(KERNEL_NAME));
 	kallsyms->anchor_then = record->offset;
 	import->kernel_id = id.size ? id : facts_build_id(&import->facts, KERNEL_NAME);
+	id = build_id_of_kernel();
+	import->profile.resolver.dsos.is_of_this_kernel = build_id_equal(&id, &import->kernel_id);
 }
 
 static void take_mapping(struct perf_import *import, struct mmap_record *record)

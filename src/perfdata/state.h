@@ -24,7 +24,8 @@ struct perf_import {
 	struct build_id kernel_id;
 
 	/* Times are on the samples' clock. */
-	uint64_t interval_ns, start, latest, lost_at;
+	uint64_t wanted_ns, interval_ns; /* the first may be 0 */
+	uint64_t start, latest, lost_at;
 	uint64_t written_ns; /* from the start to that of the frame under way */
 	struct frame *frame;
 	struct profile_tally tally;

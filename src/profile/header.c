@@ -57,6 +57,8 @@ void profile_header_put(bytes *out, const struct profile_header *header)
 		}
 	}
 	description_put_parts(out, header->layout, &setup);
+	if (header->marks_stacks)
+		wire_put_part(out, PART_MARKED_STACKS, &(bytes){ 0 });
 }
 
 static void get_group(struct cursor *in, struct group_sampling *group, int n_members)
@@ -88,6 +90,7 @@ struct profile_header profile_header_get(struct cursor *in)
 		uint64_t tag;
 		struct cursor part = wire_get_part(in, &tag);
 
+		header.marks_stacks |= tag == PART_MARKED_STACKS;
 		description_get_part(&part, tag, header.layout, &setup);
 		wire_check(in, !part.failed);
 	}

@@ -24,6 +24,7 @@ struct profile_header {
 	metric_defs metrics;
 	const struct profile_kind *kind;
 	struct group_sampling *groups; /* as in the layout */
+	bool marks_stacks;             /* it has stacks, and those that are not whole say so */
 };
 
 /* `wanted` is the member that was asked to sample. */

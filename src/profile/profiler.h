@@ -115,8 +115,10 @@ int profiler_find_member(const struct profiler *profiler, const char *name, stru
 struct profile_snapshot profiler_snapshot(struct profiler *profiler, bool all_lines);
 void profile_snapshot_free(struct profile_snapshot *snapshot);
 
-/* The share of a group's first cost whose stacks do not reach their thread's entry, from 0 to 1. With -1, of the first
- * group that is sampled. */
+/*
+ * The share of the leader's cost whose stacks do not reach their thread's entry, from 0 to 1; NaN where that is not
+ * known. Group -1 is the first that is sampled.
+ */
 double profiler_truncated_share(const struct profiler *profiler, int group);
 /* The time that its costs are of, aged as they are. */
 uint64_t profiler_elapsed(const struct profiler *profiler);

@@ -92,7 +92,11 @@ static bool is_known(const struct profiler *profiler, struct cursor header)
 
 static bool can_add(const struct profile_header *a, const struct profile_header *b)
 {
-	if (!layout_equal(a->layout, b->layout) || strcmp(a->layout->scope, b->layout->scope) != 0)
+	/* Each run of a command has another id. */
+	bool has_same_scope = strcmp(a->layout->scope, b->layout->scope) == 0 ||
+	                      (layout_is_of_command(a->layout) && layout_is_of_command(b->layout));
+
+	if (!layout_equal(a->layout, b->layout) || !has_same_scope)
 		return false;
 	for (size_t g = 0; g < a->layout->groups.n; g++)
 		if (a->groups[g].leader != b->groups[g].leader || a->groups[g].is_sampled != b->groups[g].is_sampled)

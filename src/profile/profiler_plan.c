@@ -157,6 +157,7 @@ static int make_header(struct profiler *profiler, const struct profile_kind *kin
 	header->kind = kind;
 	if (kind->describe)
 		kind->describe(header);
+	header->marks_stacks = profiler->options.call_graph != CALL_GRAPH_NONE;
 
 	int status = metrics_bind(&bound, &header->metrics, header->layout, false, error);
 

@@ -5,6 +5,7 @@
 #include "profile/rows.h"
 
 #include <errno.h>
+#include <math.h>
 
 #define BRANCHES_IN_SNAPSHOT 1000
 
@@ -147,6 +148,8 @@ double profiler_truncated_share(const struct profiler *profiler, int group)
 	uint64_t mark = function_id(TRUNCATED_NAME, TRUNCATED_NAME);
 	double all = 0, truncated = 0;
 
+	if (!profiler->header.marks_stacks)
+		return NAN;
 	group = group < 0 ? layout_group_of(profiler->header.layout, first_sampled_member(profiler)) : group;
 
 	int leader = profiler_leader(profiler, group);

@@ -24,6 +24,7 @@ enum part {
 	PART_ORIGINS,
 	PART_MAXIMA,
 	PART_TASK_FIELD,
+	PART_MARKED_STACKS,
 };
 
 void description_put(bytes *out, const struct layout *layout, const struct record_setup *setup);

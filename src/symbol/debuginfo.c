@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #define NESTING_MAX 256
+#define ORIGINS_MAX 16
 #define ADDRESSES_KEPT 262144
 #define COMPRESSED_BY_ZSTD 2 /* ELFCOMPRESS_ZSTD, which older headers lack */
 
@@ -202,11 +203,23 @@ static bool descend(Dwarf_Die *scope, uint64_t address)
 	return false;
 }
 
-static const char *text_of(Dwarf_Die *die, unsigned name)
+/* From the entry, or from those that it is an instance or the definition of. */
+static const char *text_of(const Dwarf_Die *start, unsigned name)
 {
 	Dwarf_Attribute attribute;
+	Dwarf_Die die = *start;
 
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+	for (int hops = 0; hops < ORIGINS_MAX && !dwarf_attr(&die, name, &attribute); hops++) {
+		if (!dwarf_attr(&die, DW_AT_abstract_origin, &attribute) &&
+		    !dwarf_attr(&die, DW_AT_specification, &attribute))
+			return NULL;
+		/* libdw looks for this form in the wrong file. GNU's means the same. */
+		if (attribute.form == DW_FORM_ref_sup4)
+			attribute.form = DW_FORM_GNU_ref_alt;
+		if (!dwarf_formref_die(&attribute, &die))
+			return NULL;
+	}
+	return dwarf_formstring(dwarf_attr(&die, name, &attribute));
 }
 
 static uint64_t number_of(Dwarf_Die *die, unsigned name)

@@ -132,6 +132,8 @@ struct dso *dsos_find_by_build_id(struct dsos *dsos, const struct mapping *mappi
 	struct dso *dso = find_loaded(dsos, &known_as, NULL);
 	struct stat status = { 0 };
 
+	if (is_vdso && !mapping->build_id.size && dsos->is_of_this_kernel)
+		return find_vdso(dsos, mapping);
 	if (dso || !mapping->build_id.size)
 		return dso;
 

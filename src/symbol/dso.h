@@ -18,6 +18,7 @@ struct dso {
 struct dsos {
 	VEC(struct dso *) all;
 	bool wants_cfi, debuginfod;
+	bool is_of_this_kernel; /* for dsos_find_by_build_id: so the vDSO is ours, which perf may give no id */
 };
 
 /* A stretch of a process's memory that holds code. */

@@ -76,12 +76,21 @@ void kallsyms_load(struct kallsyms *kallsyms)
 	}
 }
 
+static FILE *opened_ahead;
+
+void kallsyms_open_ahead(void)
+{
+	opened_ahead = open_with_addresses("/proc/kallsyms");
+}
+
 bool kallsyms_load_recorded(struct kallsyms *kallsyms, const struct build_id *id)
 {
 	struct build_id own = build_id_of_kernel();
 
-	if (build_id_equal(id, &own))
-		kallsyms_load(kallsyms);
+	if (opened_ahead && build_id_equal(id, &own)) {
+		rewind(opened_ahead);
+		kallsyms_read(kallsyms, opened_ahead);
+	}
 
 	int fd = kallsyms->anchor_here ? -1 : build_id_open_cached(id, "kallsyms");
 	FILE *in = fd < 0 ? NULL : fdopen(fd, "r");

@@ -28,6 +28,8 @@ struct kallsyms {
 void kallsyms_read(struct kallsyms *kallsyms, FILE *in);
 /* This takes long enough for rings to fill, so it comes before sampling starts. */
 void kallsyms_load(struct kallsyms *kallsyms);
+/* For the next, while the capability to see addresses is still held. */
+void kallsyms_open_ahead(void);
 /* With an anchor: those of the kernel with this build id, if it runs or perf has kept them. Returns whether so. */
 bool kallsyms_load_recorded(struct kallsyms *kallsyms, const struct build_id *id);
 void kallsyms_follow(struct kallsyms *kallsyms, const struct ksymbol_record *record);

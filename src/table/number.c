@@ -151,17 +151,12 @@ struct number number_clock(uint64_t ns)
 	return number;
 }
 
-/* Where the time of day is not known, a run counts from the epoch. */
-#define CLOCK_SET_FROM_NS (NS_PER_SECOND * 86400 * 365)
-
 struct number number_date(uint64_t wall_ns)
 {
 	time_t seconds = (time_t)(wall_ns / NS_PER_SECOND);
 	struct number number = { "" };
 	struct tm local;
 
-	if (wall_ns < CLOCK_SET_FROM_NS)
-		return number_printf("at %s", number_clock(wall_ns).text);
 	if (localtime_r(&seconds, &local))
 		strftime(number.text, sizeof(number.text), "%Y-%m-%d %H:%M:%S", &local);
 	return number;

@@ -24,6 +24,7 @@ STEPS = BUILD / "workloads/profile_steps"
 RATE = ["-F", "997"]
 GROWTH_MAX = 1.10
 CPU_SHARE_MAX = 0.5
+DEFAULT_SHARE_MAX = 0.3
 UNITS = 12
 # Each unit has its own copy of much of the standard library.
 UNIT = """
@@ -95,15 +96,16 @@ def grouptop(*args):
 def compare_cpu(seconds):
     met = True
     with running(STEPS, "spin:150", "fault:150", "deep:150", "again"):
-        for stacks, flags in [("none", []), ("fp", ["-g"]), ("dwarf", ["--call-graph", "dwarf"])]:
-            ours = watch(grouptop("-e", "{cpu-clock,page-faults}", "--call-graph", stacks), seconds)[-1]
-            # perf mounts tracefs and leaves it, hence the namespace. It cannot read a group with each sample.
+        for stacks, flags in [("none", []), ("fp", ["-g"]), ("auto", ["--call-graph", "dwarf"])]:
+            most = DEFAULT_SHARE_MAX if stacks == "auto" else CPU_SHARE_MAX
+            ours = watch(grouptop("--call-graph", stacks), seconds)[-1]
+            # perf mounts tracefs and leaves it, hence the namespace.
             theirs = watch(["unshare", "-m", "perf", "top", "--stdio", "-d", "1", "-e", "cpu-clock", *RATE, *flags],
                            seconds)[-1]
             print(f"profile, call graph {stacks}: {ours[0] / theirs[0]:.2f} of perf top's CPU "
-                  f"(target: under {CPU_SHARE_MAX}); {ours[0]:.2f} s against {theirs[0]:.2f} s in {seconds} s, "
+                  f"(target: under {most}); {ours[0]:.2f} s against {theirs[0]:.2f} s in {seconds} s, "
                   f"{ours[1]:.0f} MB against {theirs[1]:.0f}")
-            met &= ours[0] < CPU_SHARE_MAX * theirs[0]
+            met &= ours[0] < most * theirs[0]
     return met
 
 

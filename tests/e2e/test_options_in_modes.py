@@ -153,7 +153,8 @@ TRIALS = {
     "--to": Trial("0.001", "no interval of the recording"),
     "--diff": Trial("", "before", implied=DIFFS),
     "--profile": Trial("", "FUNCTION", implied=("profile", "replay profile"),
-                       in_mode=in_modes(["explain"], "", "user mode only", "-e task-clock:u")),
+                       in_mode=in_modes(["explain"], "", "user mode only", "-e task-clock:u")
+                       | in_modes(DIFFS, "", "^grouptop  functions")),
     "--lines": Trial("", r"profile_steps\.c"),
     "--off-cpu": Trial("", "(?i)off-CPU"),
     "--freq": Trial("1000000", "sampling at 1|[0-9]k samples", "--profile"),

@@ -245,7 +245,8 @@ def test_exit_statuses(grouptop, tmp_path):
 
 
 @pytest.mark.parametrize("args, status, message", [
-    (["--call-graph", "lbr"], 2, "fp, dwarf or none"),
+    (["--call-graph", "lbr"], 2, "auto, fp, dwarf, dwarf,SIZE or none"),
+    (["--call-graph", "dwarf,65536"], 2, "from 1 to 65528 bytes"),
     (["-j", "any,conter"], 2, "did you mean 'counter'?"),
     (["-j", "stack,counter"], 2, "call-stack mode"),
     (["-j", "any", "-e", "cpu-clock"], 1, "-j needs hardware events"),

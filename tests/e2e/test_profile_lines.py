@@ -71,10 +71,11 @@ def test_a_file_that_was_written_over_gives_no_lines_rather_than_another_s(group
     assert {each["file"] for each in symbol(frame, "two_lines")["lines"]} == {None}
 
 
-@pytest.mark.parametrize("flags, name", [([], "two_lines"), (["-s"], "[unknown]")])
-def test_without_debug_data_there_are_the_addresses_that_objdump_has(grouptop, tmp_path, flags, name):
+@pytest.mark.parametrize("flags", [[], ["-s"]])
+def test_without_debug_data_there_are_the_addresses_that_objdump_has(grouptop, tmp_path, flags):
     symbols = subprocess.run(["nm", "-S", build(tmp_path / "named")], capture_output=True, text=True, check=True)
     start, size = (int(word, 16) for word in re.search(r"(\w+) (\w+) t two_lines", symbols.stdout).groups())
+    name = f"[hot+{start:#x}]" if flags else "two_lines"
     frame = profile(grouptop, "--", build(tmp_path / "hot", *flags), "200")
     [function] = [each for each in frame["symbols"] if (each["name"], each["object"]) == (name, "hot")]
     hottest = function["lines"][0]
@@ -87,9 +88,10 @@ def test_without_debug_data_there_are_the_addresses_that_objdump_has(grouptop, t
 def test_only_code_without_symbols_has_lines_unasked(grouptop, tmp_path):
     command = ["sh", "-c", f"{workload('hot_lines')} 100; {build(tmp_path / 'bare', '-s')} 200"]
     [frame] = grouptop.json("--profile", "--summary", "--", *command)
-    assert {each["name"] for each in frame["symbols"] if "lines" in each} == {"[unknown]"}
+    with_lines = [each["name"] for each in frame["symbols"] if "lines" in each]
+    assert with_lines and all(re.fullmatch(r"\[(unknown|.+\+0x\w+)]", name) for name in with_lines)
     text = grouptop("--profile", "--summary", "--", *command).check().stdout
-    assert re.search(r"Hot addresses.*\n0x\w+-0x\w+ +\[unknown\] in bare ", text, re.S) and "hot_lines.c" not in text
+    assert re.search(r"Hot addresses.*\n0x\w+-0x\w+ +\[bare\+0x\w+\] ", text, re.S) and "hot_lines.c" not in text
 
 
 def test_text_lists_the_lines_hottest_first(grouptop):

@@ -53,7 +53,7 @@ def test_a_debug_file_is_used_only_if_it_is_of_the_same_build(grouptop, tmp_path
 
     strip(library(tmp_path / "other.so", "impostor", f"-Wl,--build-id={build_id}"), debug_file)
     hottest = profile(grouptop, "--", STEPS, f"load:{path}")["symbols"][0]
-    assert (hottest["name"], hottest["object"]) == ("[unknown]", "libx.so")
+    assert hottest["name"].startswith("[libx.so+0x") and hottest["object"] == "libx.so"
 
 
 def test_debuginfod_is_asked_only_on_request(grouptop, tmp_path):

@@ -1,4 +1,5 @@
 """Reading profiles: grouptop's JSON symbols and folded stacks."""
+import subprocess
 
 
 def symbol(frame, name):
@@ -39,3 +40,10 @@ def line_share(frame, function, number, half="self"):
     """A line's part of the first member's total, in percent."""
     cost = sum(each[half][0] for each in symbol(frame, function)["lines"] if each["line"] == number)
     return 100 * cost / frame["total"]["self"][0]
+
+
+def compile_c(path, text, *flags, compiler="cc"):
+    """Builds a program from this text, which is kept beside it."""
+    path.with_suffix(".c").write_text(text)
+    subprocess.run([compiler, "-O1", *flags, "-o", path, path.with_suffix(".c")], check=True, cwd=path.parent)
+    return path

@@ -335,7 +335,7 @@ static bool spoil(struct frame *frame, size_t how)
 		FAULT(frame->cgroups.at[1].parent, 2),
 		FAULT(frame->cpus.at[1].place.cpu, 0),
 		FAULT(frame->cpus.at[1].place.type, TYPE_ALL),
-		FAULT(frame->source, SOURCE_LAUNCH + 1),
+		FAULT(frame->source, SOURCE_PERF + 1),
 		FAULT(frame->notices.at[0].level, NOTICE_PROBLEM + 1),
 		FAULT(member->support[0], SUPPORT_DENIED + 1),
 		FAULT(member->scale, NAN),

@@ -91,12 +91,13 @@ static void add_instance(struct sheet *sheet, int group, int type)
 	struct line *line = vec_push(&sheet->text);
 
 	line_addf(line, STYLE_ACCENT, " %s%s", type >= 0 ? layout->types[type] : "", type >= 0 ? "  " : "");
-	if (coverage->time.enabled)
+	if (coverage->time.enabled && !layout->lacks_times)
 		line_addf(line, STYLE_PLAIN, "enabled %s  running %s  ",
 		          number_time((double)coverage->time.enabled).text,
 		          number_time((double)coverage->time.running).text);
 
-	char *words = coverage->state == COUNT_COUNTED ? mem_strdup(count_state_meaning(COUNT_COUNTED))
+	const char *whole = layout->lacks_times ? "the sum of its samples" : count_state_meaning(COUNT_COUNTED);
+	char *words = coverage->state == COUNT_COUNTED ? mem_strdup(whole)
 	                                               : mem_printf("%s: %s", count_state_name(coverage->state),
 	                                                            count_state_meaning(coverage->state));
 	enum style style = coverage->state <= COUNT_COUNTED ? STYLE_DIM : STYLE_WARN;

@@ -77,6 +77,8 @@ static void add_bars(struct ui *ui, int y, double highest, struct line *line)
 /* Until the overview knows it, it is reckoned from the interval that is shown. */
 static struct number time_of_day(const struct ui *ui, uint64_t wall_ns, uint64_t time_ns)
 {
+	if (!ui->time.frame->wall_ns)
+		return number_clock(time_ns);
 	return number_time_of_day(wall_ns ?: since(ui->time.frame->wall_ns, ui->time.frame->time_ns) + time_ns);
 }
 
