@@ -124,6 +124,13 @@ static bool only_profiles(const struct settings *settings)
 	return !settings->needs.is_interactive && settings->profile.kind && !settings_stores_profile(settings);
 }
 
+/* On a screen that opens with a profile, the source would be closed again at once; and no task needs following. */
+static bool counts_later(const struct settings *settings)
+{
+	return settings->profile.kind && !settings_stores_profile(settings) && !settings->command &&
+	       !scope_names_tasks(&settings->scope) && !settings->hybrid;
+}
+
 static int live_open(struct monitor *monitor, struct error *error)
 {
 	const struct settings *settings = monitor->settings;
@@ -158,7 +165,7 @@ int live_begin(struct monitor *monitor, struct error *error)
 	vec_each(tid, &settings->scope.tids)
 		targets_add(&live->targets, *tid, true);
 	status = !settings->needs.is_interactive && settings->profile.kind ? profiling_begin(monitor, error) : 0;
-	if (!status && only_profiles(settings)) {
+	if (!status && (only_profiles(settings) || counts_later(settings))) {
 		counting->read_at = clock_now();
 		live_schedule(monitor, false);
 		return 0;

@@ -155,6 +155,13 @@ static void take_groups(struct perf_facts *facts, struct cursor *in)
 	}
 }
 
+static int by_first_cpu(const void *a, const void *b)
+{
+	const struct recorded_core_type *x = a, *y = b;
+
+	return COMPARE(cpuset_next(&x->cpus, 0), cpuset_next(&y->cpus, 0));
+}
+
 /* One type is kept free, for samples that do not say where they were taken. */
 static void take_core_types(struct perf_facts *facts, struct cursor *in)
 {
@@ -168,6 +175,7 @@ static void take_core_types(struct perf_facts *facts, struct cursor *in)
 		cpuset_parse(&type->cpus, cpus);
 		free(cpus);
 	}
+	vec_sort(&facts->core_types, by_first_cpu);
 }
 
 static void take_clock(struct perf_facts *facts, struct cursor *in)

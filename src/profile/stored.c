@@ -10,11 +10,18 @@ struct numbering {
 	size_t n;
 };
 
+/* The same few callers are in most stacks. */
+struct found_line {
+	struct location location;
+	uint64_t id;
+};
+
 struct storing {
 	bytes *out;
 	struct profile *profile;
 	const struct late_samples *late;
 	struct numbering texts, functions, lines;
+	KEYED(struct found_line, location) found;
 };
 
 /* Writes its number; or 0 if it is new, and so has to follow. */
@@ -78,6 +85,19 @@ static void put_values(bytes *out, const struct hist_entry *entry, size_t n_valu
 	}
 }
 
+static uint64_t line_of(struct storing *storing, const struct location *location)
+{
+	if (storing->profile->skips_lines)
+		return 0;
+
+	size_t known = storing->found.n;
+	struct found_line *line = keyed_add(&storing->found, *location);
+
+	if (storing->found.n > known)
+		line->id = resolver_line(&storing->profile->resolver, location);
+	return line->id;
+}
+
 static void put_stack(struct storing *storing, const struct hist_entry *entry)
 {
 	const struct task_stack *stack = (const void *)entry->words;
@@ -93,9 +113,7 @@ static void put_stack(struct storing *storing, const struct hist_entry *entry)
 	wire_put(storing->out, task_stack_depth(entry));
 	for (size_t i = task_stack_depth(entry); i--;) {
 		put_function(storing, stack->frames[i].function);
-		put_line(storing, storing->profile->skips_lines
-		                          ? 0
-		                          : resolver_line(&storing->profile->resolver, &stack->frames[i]));
+		put_line(storing, line_of(storing, &stack->frames[i]));
 	}
 }
 
@@ -156,18 +174,18 @@ static void put_tally(bytes *out, const struct profile *profile, const struct pr
 }
 
 /* What goes wrong with that is among the notices, which come first. */
-static void find_lines(struct profile *profile)
+static void find_lines(struct storing *storing)
 {
-	vec_each(entry, &profile->stacks.entries)
-		for (size_t i = 0; i < task_stack_depth(*entry) && !profile->skips_lines; i++)
-			resolver_line(&profile->resolver, &((const struct task_stack *)(*entry)->words)->frames[i]);
+	vec_each(entry, &storing->profile->stacks.entries)
+		for (size_t i = 0; i < task_stack_depth(*entry); i++)
+			line_of(storing, &((const struct task_stack *)(*entry)->words)->frames[i]);
 }
 
 void profile_store(bytes *out, struct profile *profile, struct profile_tally *tally)
 {
 	struct storing storing = { .out = out, .profile = profile, .late = tally->late };
 
-	find_lines(profile);
+	find_lines(&storing);
 	notices_extend(&tally->notices, &profile->resolver.notices);
 	put_tally(out, profile, tally);
 	for (int group = 0; group < (int)profile->layout->groups.n; group++) {
@@ -179,6 +197,7 @@ void profile_store(bytes *out, struct profile *profile, struct profile_tally *ta
 	if (profile_was_throttled(profile) || profile->branches.entries.n)
 		wire_put(out, profile_was_throttled(profile));
 	put_predictions(out, profile);
+	keyed_free(&storing.found);
 	index_free(&storing.texts.index);
 	index_free(&storing.functions.index);
 	index_free(&storing.lines.index);

@@ -126,6 +126,7 @@ double rings_drain(struct ring *rings, size_t n_rings, uint64_t until, ring_visi
 
 #define RING_SIZE ((size_t)512 << 10) /* what the default perf_event_mlock_kb allows */
 #define RING_SIZE_MAX ((size_t)16 << 20)
+#define RING_SIZE_FOR_COPIES ((size_t)256 << 10)
 #define ALL_RINGS_MAX ((size_t)256 << 20)
 #define MEMORY_SHARE 32 /* nor do they take more of the machine's than one part in so many */
 /* A ring should hold the samples of a second divided by this, since a large file's symbols take that long to load. */
@@ -189,6 +190,19 @@ static void fit_copies(struct sample_configs *configs, size_t size)
 	}
 }
 
+/* The stacks are then the kernel's chains, as far as those are sound. */
+static void drop_copies(struct sample_configs *configs, notices *said)
+{
+	for (int i = 0; i < configs->n_groups * configs->n_types; i++) {
+		vec_each(slot, &configs->all[i].slots) {
+			slot->attr.sample_type &= ~(uint64_t)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
+			slot->attr.sample_regs_user = slot->attr.sample_stack_user = 0;
+		}
+	}
+	notices_add(said, NOTICE_INFO,
+	            "the rings have no room for copies of stacks, so code without frame pointers has no callers");
+}
+
 static int map_rings(struct cpu_rings *cpu_rings, struct sample_configs *configs, notices *said, struct error *error)
 {
 	size_t wanted = choose_size(cpu_rings->all.n, bytes_per_second(configs)), size;
@@ -201,6 +215,8 @@ static int map_rings(struct cpu_rings *cpu_rings, struct sample_configs *configs
 			                 "cannot map a ring buffer for each CPU: %s\n"
 			                 "  Stop other profilers, or raise ulimit -l or kernel.perf_event_mlock_kb.",
 			                 strerror(-status));
+	if (configs->fits_copies && size < RING_SIZE_FOR_COPIES)
+		drop_copies(configs, said);
 	fit_copies(configs, size);
 
 	size_t rate = bytes_per_second(configs);

@@ -1,10 +1,10 @@
 #include "symbol/functions.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 
 #if HAVE_IBERTY
 #define HAVE_DECL_BASENAME 1
-#include <inttypes.h>
 #include <libiberty/demangle.h>
 #endif
 

@@ -123,7 +123,7 @@ struct mapping *maps_find(struct maps *maps, uint64_t address)
 {
 	struct mapping *mapping = look_up(maps, address);
 
-	if (mapping || !maps->may_be_stale)
+	if (mapping || !maps->may_be_stale || maps->pid <= 0)
 		return mapping;
 	read_maps(maps);
 	return look_up(maps, address);
@@ -155,7 +155,8 @@ struct maps *maps_table_get(struct maps_table *maps_table, pid_t pid)
 	size_t known = maps_table->all.n;
 	struct maps *maps = maps_table_add(maps_table, pid);
 
-	if (maps_table->all.n > known && !maps_table->is_recorded)
+	/* An id of 0 is the idle task's, or stands for any outside our PID namespace. */
+	if (maps_table->all.n > known && pid > 0 && !maps_table->is_recorded)
 		read_maps(maps);
 	return maps;
 }

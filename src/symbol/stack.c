@@ -119,9 +119,16 @@ static void add_from_chain(struct stack *stack, struct resolver *resolver, const
 	struct frame_rule rule;
 	bool has_beginning = false;
 
-	for (size_t i = 0; i < chain.n && !stack->is_whole && add_user(stack, resolver, maps, chain.at[i] - !!i, &rule);
-	     i++)
+	for (size_t i = 0;
+	     i < chain.n && add_user(stack, resolver, maps, unwind_code_address(chain.at[i]) - !!i, &rule); i++) {
+		bool is_known_unsound =
+			(rule.kind == RULE_OFFSETS || rule.kind == RULE_EXPRESSIONS) && !rule.has_frame_record;
+
 		has_beginning |= begins_thread(resolver, &stack->frames[stack->depth - 1]);
+		/* With `fp` the chain is taken as it is. */
+		if (stack->is_whole || (is_known_unsound && resolver->dsos.wants_cfi))
+			break;
+	}
 	/* A kernel thread has no other part. */
 	stack->is_whole |= has_beginning || (!chain.n && !maps->mappings.n && !maps->denied);
 }

@@ -1,5 +1,6 @@
 #include "symbol/symtab.h"
 
+#define BUCKETS_PER_NAME 8
 #define SYMBOLS_MAX 4000000
 #define NAMES_MAX ((size_t)512 << 20)
 
@@ -94,34 +95,57 @@ static uint64_t hash_name(const struct symtab *table, uint32_t name)
 	return hash_bytes(table->names.at + name, strlen(table->names.at + name));
 }
 
-void symtab_tell_apart(struct symtab *table)
+/* Few names come twice. A small table of counts finds those that may, which is far quicker than an index of all. */
+static void mark_namesakes(struct symtab *table)
 {
 	struct symbol *symbols = table->symbols.at;
-	struct index by_name = { 0 }, by_file = { 0 };
-	uint32_t *counts = mem_alloc(table->symbols.n, sizeof(*counts));
+	size_t n = table->symbols.n, n_buckets = BUCKETS_PER_NAME * n;
+	uint32_t *buckets = mem_alloc(n, sizeof(*buckets));
+	uint8_t *counts = mem_alloc(n_buckets, 1);
+	struct index by_name = { 0 };
 
-	for (size_t i = 0; i < table->symbols.n; i++) {
+	for (size_t i = 0; i < n; i++) {
+		buckets[i] = (uint32_t)(hash_name(table, symbols[i].name) % n_buckets);
+		counts[buckets[i]] += counts[buckets[i]] < 2;
+	}
+	for (size_t i = 0; i < n; i++) {
+		/* Those in brackets are our own, and stand for several pieces of code. */
+		if (counts[buckets[i]] < 2 || *symtab_name(table, &symbols[i]) == '[')
+			continue;
+
 		uint64_t name = hash_name(table, symbols[i].name);
 		size_t first = index_add(&by_name, &name, sizeof(name), i);
 
-		/* Those in brackets are our own, and stand for several pieces of code. */
-		if (first != i && *symtab_name(table, &symbols[i]) != '[')
+		if (first != i)
 			symbols[i].namesake = symbols[first].namesake = NAMESAKE_BY_FILE;
 	}
+	index_free(&by_name);
+	free(counts);
+	free(buckets);
+}
+
+void symtab_tell_apart(struct symtab *table)
+{
+	struct symbol *symbols = table->symbols.at;
+	struct index by_file = { 0 };
+	VEC(uint32_t) counts = { 0 };
+
+	mark_namesakes(table);
 	for (size_t i = 0; i < table->symbols.n; i++) {
 		if (!symbols[i].namesake)
 			continue;
 
 		uint64_t key[] = { hash_name(table, symbols[i].name),
 			           symbols[i].file ? hash_name(table, symbols[i].file - 1) : 0 };
-		size_t first = index_add(&by_file, key, sizeof(key), i);
+		size_t at = index_add(&by_file, key, sizeof(key), counts.n);
 
-		if (++counts[first] > 1)
-			symbols[i].namesake = counts[first];
+		if (at == counts.n)
+			*vec_push(&counts) = 1;
+		else
+			symbols[i].namesake = ++counts.at[at];
 	}
-	index_free(&by_name);
 	index_free(&by_file);
-	free(counts);
+	vec_free(&counts);
 }
 
 struct symbol *symtab_find(const struct symtab *table, uint64_t address)

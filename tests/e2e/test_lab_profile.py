@@ -80,7 +80,7 @@ def test_branch_counters_stand_in_typed_order(guest):
     assert any(branch["from"].startswith("only_spins+0x") for branch in frame["branches"])
     for branch in frame["branches"]:
         assert (branch["counters"], branch["saturated"]) == ([1, 1, 3], [False, False, True])
-    assert re.search(r"RECORDS +branches:u +branches:u +instructions:uppp +FROM -> TO\n +[\d.]+% +\d+ +1 +1 +3\+ only_",
+    assert re.search(r"MISPRED +branches:u +branches:u +instructions:uppp +FROM -> TO\n.* +1 +1 +3\+ only_",
                      guest.text("text"))
     assert guest.json("led")[0]["branches"][0]["counters"] == [1, 2, 3]
 

@@ -107,7 +107,7 @@ def test_mistakes(grouptop, builds, line, status, message):
 
 
 @lab("alderlake", """
-    grouptop --compare --profile -r 3 --core-type cpu_core --format json 'work 0.1 compute' 'work 0.1 memory'
+    grouptop --compare --profile -r 3 --core-type cpu_core --format json 'work 0.4 compute' 'work 0.4 memory'
 """)
 def test_each_function_has_its_ipc_before_and_after(guest):
     [frame] = guest.check().frames

@@ -76,6 +76,12 @@ def test_a_stripped_program_of_the_system_has_whole_stacks_and_a_row_for_each_fu
     assert len({name for stack in stacks for name in stack if re.fullmatch(r"\[python[\d.]*\+0x\w+]", name)}) > 5
 
 
+@lab("none", "grouptop --profile -e cpu-clock -a -d 0.2 -n 1 --format folded")
+def test_an_idle_cpu_s_stack_is_whole(guest):
+    idle = [stack for stack in folded(guest.check().stdout) if "do_idle" in stack]
+    assert idle and all(stack[0] != TRUNCATED for stack in idle)
+
+
 @as_root
 @pytest.mark.parametrize("has_frame_pointers", [False, True])
 def test_a_wait_that_began_before_has_its_whole_stack(grouptop, spawn, frames, has_frame_pointers):
