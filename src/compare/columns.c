@@ -1,5 +1,6 @@
 #include "compare/columns.h"
 
+#include "event/generic.h"
 #include "metric/topdown.h"
 
 #include <math.h>
@@ -90,11 +91,30 @@ static bool count_the_same(const struct member *a, const struct member *b)
 	return a->user == b->user && a->kernel == b->kernel && strcmp(member_filter(a), member_filter(b)) == 0;
 }
 
+/* Modes, precision and how it is sampled. Terms and other modifiers may change what is counted. */
+static bool has_only_plain_modifiers(const char *name)
+{
+	const char *modifiers = name + strcspn(name, ":/#");
+
+	return !*modifiers || (*modifiers == ':' && modifiers[strspn(modifiers, ":ukpPS")] == '\0');
+}
+
+static bool are_spellings_of_one(const struct named_column *a, const struct named_column *b)
+{
+	return generic_find(a->member->canonical) && strcmp(a->member->canonical, b->member->canonical) == 0 &&
+	       count_the_same(a->member, b->member) && has_only_plain_modifiers(a->name) &&
+	       has_only_plain_modifiers(b->name);
+}
+
 const struct named_column *named_columns_find_like(const named_columns *columns, const struct named_column *model)
 {
 	vec_each(column, columns)
 		if (strcasecmp(column->name, model->name) == 0 && !column->member == !model->member &&
 		    (!model->member || count_the_same(column->member, model->member)))
+			return column;
+	/* Such as cycles and cpu-cycles:ppp. */
+	vec_each(column, columns)
+		if (column->member && model->member && are_spellings_of_one(column, model))
 			return column;
 	return NULL;
 }

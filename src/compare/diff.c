@@ -153,7 +153,7 @@ int diff_build(struct diff *diff, const struct diff_side sides[2], enum view vie
 		                                &(struct query){ .view = view, .fold = true, .folds_by_name = true });
 		built[at].all = named_columns_of(built[at].report);
 	}
-	if (strcmp(models[0], models[1]) != 0)
+	if (*models[0] && *models[1] && strcmp(models[0], models[1]) != 0)
 		notices_add(&diff->notices, NOTICE_PROBLEM,
 		            "the recordings are from different CPU models: %.100s and %.100s", models[0], models[1]);
 	match_columns(diff, built);

@@ -37,7 +37,8 @@ struct diff_cell {
 
 struct diff_row {
 	char *name;
-	char *object; /* of a function; else NULL */
+	char *object;     /* of a function; else NULL */
+	bool shares_name; /* with a function in another object */
 	bool is_in[2];
 	struct diff_cell *cells; /* by column */
 	double key;

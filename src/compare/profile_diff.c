@@ -131,7 +131,7 @@ static struct metric_value value_of(const struct building *building, int at, con
 	int g = building->diff->columns.at[column].groups[at];
 	const struct report *report = groups->at[g].report;
 	const struct row *row = row_of(&groups->at[g], function);
-	struct metric_value value = named_column_value(named, report, row ?: &report->total);
+	struct metric_value value = named_column_value(named, report, row ? row : &report->total);
 	const struct profiler *profiler = building->diff->sides[at].profiler;
 	bool is_estimate = named->member && profiler_is_estimate(profiler, g, named->index);
 
@@ -163,6 +163,20 @@ static void add_row(struct building *building, const struct row *named)
 	}
 }
 
+static void mark_shared_names(struct diff *diff)
+{
+	struct index by_name = { 0 };
+
+	for (size_t i = 1; i < diff->rows.n; i++) {
+		uint64_t name = hash_bytes(diff->rows.at[i].name, strlen(diff->rows.at[i].name));
+		size_t first = index_add(&by_name, &name, sizeof(name), i);
+
+		if (first != i)
+			diff->rows.at[first].shares_name = diff->rows.at[i].shares_name = true;
+	}
+	index_free(&by_name);
+}
+
 /* Those that only call others have no cost of their own to compare. */
 static void add_rows(struct building *building)
 {
@@ -176,6 +190,7 @@ static void add_rows(struct building *building)
 				                                  building->functions.n) == building->functions.n)
 					add_row(building, row);
 	index_free(&added);
+	mark_shared_names(building->diff);
 }
 
 static double count_samples(const struct building *building, int at, size_t column, uint64_t function)
@@ -283,7 +298,7 @@ static void add_notices(struct diff *diff)
 		models[at] = profiler_layout(diff->sides[at].profiler)->model;
 		notices_extend(&diff->notices, profiler_notices(diff->sides[at].profiler));
 	}
-	if (strcmp(models[0], models[1]) != 0)
+	if (*models[0] && *models[1] && strcmp(models[0], models[1]) != 0)
 		notices_add(&diff->notices, NOTICE_PROBLEM,
 		            "the profiles are from different CPU models: %.100s and %.100s", models[0], models[1]);
 }

@@ -129,8 +129,9 @@ static void take_event_names(struct perf_facts *facts, struct cursor *in)
 		uint64_t n_ids = wire_take_number(in, 4);
 		char *name = take_text(in);
 		struct cursor ids = wire_take(in, 8 * n_ids);
+		struct recorded_event *event = facts_event(facts, wire_take_number(&ids, 8));
 
-		replace(&(facts_event(facts, wire_take_number(&ids, 8)) ?: &facts->events.at[i])->name, name);
+		replace(event ? &event->name : &facts->events.at[i].name, name);
 	}
 }
 

@@ -17,6 +17,12 @@ static void explain_limits(struct perf_import *import)
 	if (on_pmu > 1)
 		notices_add(&import->standing, NOTICE_INFO,
 		            "costs are not scaled: perf's samples do not say whether the groups took turns on the PMU");
+	vec_each(event, &import->facts.events)
+		import->was_overwritten |= event->attr.write_backward;
+	if (import->was_overwritten)
+		notices_add(&import->standing, NOTICE_INFO,
+		            "perf record --overwrite keeps only the last of its records: costs are lower bounds, and "
+		            "names may be missing");
 	if (import->facts.other_content)
 		notices_add(&import->standing, NOTICE_PROBLEM, "left out: %s", import->facts.other_content);
 	if (!(import->facts.events.at->attr.sample_type & PERF_SAMPLE_TIME))

@@ -50,7 +50,8 @@ static void count_losses(struct perf_import *import)
 	if (tally->stats.throttled)
 		notices_add(&tally->notices, NOTICE_INFO,
 		            "the kernel throttled perf's sampling; the costs meanwhile are not known");
-	tally->times.has_gap |= tally->stats.throttled || (tally->stats.lost && !import->groups.reads_groups);
+	tally->times.has_gap |= import->was_overwritten || tally->stats.throttled ||
+	                        (tally->stats.lost && !import->groups.reads_groups);
 }
 
 static void close_frame(struct perf_import *import, uint64_t end_ns)

@@ -32,6 +32,12 @@ static void hand_on(struct record_order *order, uint64_t until, size_t bytes_kep
 
 void order_add(struct record_order *order, const struct perf_event_header *record, size_t event, uint64_t time)
 {
+	struct queued_record *previous = order->queue.n ? &order->queue.at[order->queue.n - 1] : NULL;
+
+	/* The kernel tells of a loss just ahead of the next record that fits, but reads the clock for that one first.
+	 */
+	if (previous && previous->record->type == PERF_RECORD_LOST && previous->serial + 1 == order->serial && time)
+		previous->time = MIN(previous->time, time);
 	*vec_push(&order->queue) =
 		(struct queued_record){ time, order->serial++, event,
 		                        memcpy(mem_resize(NULL, record->size, 1), record, record->size) };

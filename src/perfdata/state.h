@@ -19,7 +19,8 @@ struct perf_import {
 	struct profile profile;
 	struct streams streams;
 	struct recorded_tasks tasks;
-	bool is_foreign; /* its registers are of another architecture */
+	bool is_foreign;      /* its registers are of another architecture */
+	bool was_overwritten; /* the rings dropped old records without counting them */
 	char *kernel_anchor;
 	struct build_id kernel_id;
 

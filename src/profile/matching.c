@@ -11,6 +11,7 @@ struct namesakes {
 
 struct matching {
 	struct index objects[2];
+	struct index without_file; /* the names that a side has with no source file after them */
 	KEYED(struct namesakes, name_hash) names;
 };
 
@@ -19,23 +20,40 @@ static uint64_t hash_of(const char *text)
 	return hash_bytes(text, strlen(text));
 }
 
-/* An address says nothing of another build. */
-static const char *lasting_name(const struct function *function)
+static bool has_text(const struct index *index, const char *text, size_t length)
 {
-	return function_is_unnamed(function->name) ? UNKNOWN_NAME : function->name;
+	uint64_t hash = hash_bytes(text, length);
+
+	return index_find(index, &hash, sizeof(hash)) != INDEX_NONE;
 }
 
-static bool has_object(const struct matching *matching, int side, const char *object)
+static void add_text(struct index *index, const char *text, size_t length)
 {
-	uint64_t hash = hash_of(object);
+	uint64_t hash = hash_bytes(text, length);
 
-	return index_find(&matching->objects[side], &hash, sizeof(hash)) != INDEX_NONE;
+	index_add(index, &hash, sizeof(hash), 0);
+}
+
+/*
+ * An address says nothing of another build, and nor does the order of functions of one name. Their source files tell
+ * them apart only if both sides give those. To be freed.
+ */
+static char *lasting_name(const struct matching *matching, const struct function *function)
+{
+	struct name_parts parts = function_name_parts(function->name);
+
+	if (function_is_unnamed(function->name))
+		return mem_strdup(UNKNOWN_NAME);
+	return mem_strndup(function->name,
+	                   has_text(&matching->without_file, function->name, parts.own) ? parts.own : parts.with_file);
 }
 
 static void note_namesake(struct matching *matching, int side, const struct function *function)
 {
-	struct namesakes *namesakes = keyed_add(&matching->names, hash_of(lasting_name(function)));
+	char *name = lasting_name(matching, function);
+	struct namesakes *namesakes = keyed_add(&matching->names, hash_of(name));
 
+	free(name);
 	if (!namesakes->objects[side])
 		namesakes->objects[side] = mem_strdup(function->object);
 	if (!namesakes->count[side] || strcmp(namesakes->objects[side], function->object) != 0)
@@ -49,14 +67,16 @@ struct matching *matching_new(const struct profiler *before, const struct profil
 
 	for (int side = 0; side < 2; side++) {
 		vec_each(function, &sides[side]->all) {
-			uint64_t hash = hash_of(function->object);
+			struct name_parts parts = function_name_parts(function->name);
 
-			index_add(&matching->objects[side], &hash, sizeof(hash), 0);
+			add_text(&matching->objects[side], function->object, strlen(function->object));
+			if (parts.own == parts.with_file)
+				add_text(&matching->without_file, function->name, parts.own);
 		}
 	}
 	for (int side = 0; side < 2; side++)
 		vec_each(function, &sides[side]->all)
-			if (!has_object(matching, !side, function->object))
+			if (!has_text(&matching->objects[!side], function->object, strlen(function->object)))
 				note_namesake(matching, side, function);
 	return matching;
 }
@@ -64,13 +84,16 @@ struct matching *matching_new(const struct profiler *before, const struct profil
 static uint64_t rename_function(const struct matching *matching, struct functions *functions, uint64_t id)
 {
 	const struct function *function = functions_find(functions, id);
-	const char *name = lasting_name(function), *object = function->object;
+	char *name = lasting_name(matching, function);
+	const char *object = function->object;
 	const struct namesakes *namesakes = keyed_find(&matching->names, hash_of(name));
 
 	if (namesakes && namesakes->count[0] == 1 && namesakes->count[1] == 1 &&
 	    strcmp(namesakes->objects[0], object) == 0)
 		object = namesakes->objects[1];
-	return functions_add(functions, name, object);
+	id = functions_add(functions, name, object);
+	free(name);
+	return id;
 }
 
 void matching_apply(const struct matching *matching, struct profiler *profiler)
@@ -106,6 +129,7 @@ void matching_free(struct matching *matching)
 		free(namesakes->objects[1]);
 	}
 	keyed_free(&matching->names);
+	index_free(&matching->without_file);
 	index_free(&matching->objects[0]);
 	index_free(&matching->objects[1]);
 	free(matching);

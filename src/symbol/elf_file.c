@@ -11,6 +11,7 @@
 #include "event/perf.h"
 #include "symbol/debugfile.h"
 #include "symbol/elf_sections.h"
+#include "symbol/prologue.h"
 
 #include <dwarf.h>
 #include <fcntl.h>
@@ -182,13 +183,6 @@ static void read_go_table(struct elf_file *elf_file, Elf *elf)
 		go_table_list(elf_file->go_table, &elf_file->symtab, RANK_SIZED);
 }
 
-static bool has_symbol_for(const struct symtab *table, uint64_t start)
-{
-	const struct symbol *symbol = symtab_find(table, start);
-
-	return symbol && (symbol->rank == RANK_SIZED || symbol->start == start);
-}
-
 /* A stripped file still has an entry in .eh_frame for each function. It starts with an offset to that, and its size. */
 static void name_by_unwind_entries(struct symtab *table, Elf *elf, const char *path)
 {
@@ -205,8 +199,11 @@ static void name_by_unwind_entries(struct symtab *table, Elf *elf, const char *p
 		memcpy(range, entry.fde.start, sizeof(range));
 
 		uint64_t start = header.sh_addr + (uint64_t)(entry.fde.start - (uint8_t *)data->d_buf + range[0]);
+		struct symbol *symbol = symtab_find(table, start);
 
-		if (range[1] > 0 && !has_symbol_for(table, start))
+		if (symbol && (symbol->rank == RANK_SIZED || symbol->start == start))
+			symbol->has_unwind_entry = true;
+		else if (range[1] > 0)
 			*vec_push(&unnamed) = (struct segment){ .address = start, .size = (uint64_t)range[1] };
 	}
 	vec_each(function, &unnamed) {
@@ -220,11 +217,30 @@ static void name_by_unwind_entries(struct symtab *table, Elf *elf, const char *p
 	vec_free(&unnamed);
 }
 
+static void read_prologue(const struct elf_file *elf_file, struct symbol *symbol, int fd)
+{
+	unsigned char code[PROLOGUE_SIZE_MAX];
+
+	vec_each(segment, &elf_file->segments) {
+		uint64_t into = symbol->start - segment->address;
+		ssize_t size = into < segment->size ? pread(fd, code, MIN(symbol->size, sizeof(code)),
+		                                            (off_t)(segment->offset + into))
+		                                    : 0;
+
+		if (size > 0)
+			symbol->prologue_size = prologue_size(code, (size_t)size);
+	}
+}
+
 static void read_cfi(struct elf_file *elf_file, const struct loading *loading)
 {
 	int own = loading->request->fd, fd = has_section(own, ".debug_frame") ? own : loading->debug_file;
 
 	elf_file->cfi = cfi_open(own, has_section(fd, ".debug_frame") ? fd : -1);
+	vec_each(symbol, &elf_file->symtab.symbols)
+		if (!symbol->has_unwind_entry && *symtab_name(&elf_file->symtab, symbol) != '[' &&
+		    go_table_rule(elf_file->go_table, symbol->start).kind == RULE_NONE)
+			read_prologue(elf_file, symbol, own);
 }
 
 /* The file is held open, since by the time that a line is wanted it may have been replaced. */
@@ -283,6 +299,13 @@ bool elf_file_address(const struct elf_file *elf_file, uint64_t offset, uint64_t
 	return false;
 }
 
+static bool has_own_frame_pointer(const struct elf_file *elf_file, uint64_t address)
+{
+	const struct symbol *symbol = symtab_find(&elf_file->symtab, address);
+
+	return symbol && symbol->prologue_size && address - symbol->start >= symbol->prologue_size;
+}
+
 struct frame_rule elf_file_rule(const struct elf_file *elf_file, uint64_t address)
 {
 	struct frame_rule rule = go_table_rule(elf_file->go_table, address);
@@ -291,6 +314,8 @@ struct frame_rule elf_file_rule(const struct elf_file *elf_file, uint64_t addres
 		rule = cfi_rule(elf_file->cfi, address);
 	if (rule.kind == RULE_NONE && elf_file->entry && address - elf_file->entry < ENTRY_CODE_SIZE)
 		rule.kind = RULE_ENTRY;
+	if (rule.kind == RULE_NONE && elf_file->cfi && !has_own_frame_pointer(elf_file, address))
+		rule.kind = RULE_NO_FRAME_POINTER;
 	return rule;
 }
 

@@ -30,7 +30,8 @@ enum {
 };
 
 enum rule_kind {
-	RULE_NONE, /* nothing is known of this code, so its frame pointer is trusted */
+	RULE_NONE,             /* no table has this code, so its frame pointer is followed */
+	RULE_NO_FRAME_POINTER, /* no table has it, and that register may still be a caller's */
 	RULE_OFFSETS,
 	RULE_EXPRESSIONS, /* as for a signal's frame, or the PLT */
 	RULE_ENTRY,       /* the thread began here */

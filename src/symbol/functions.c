@@ -43,6 +43,20 @@ bool function_is_unnamed(const char *name)
 	return *name == '[' && (strcmp(name, UNKNOWN_NAME) == 0 || strstr(name, "+0x"));
 }
 
+struct name_parts function_name_parts(const char *name)
+{
+	const char *end = name + strlen(name), *last = strrchr(name, ' ');
+
+	if (last && last[1] == '#' && last[2] && last + 2 + strspn(last + 2, "0123456789") == end) {
+		end = last;
+		last = memrchr(name, ' ', (size_t)(end - name));
+	}
+
+	bool has_file = last && last[1] == '(' && last + 2 + strcspn(last + 2, "()") == end - 1 && end[-1] == ')';
+
+	return (struct name_parts){ (size_t)((has_file ? last : end) - name), (size_t)(end - name) };
+}
+
 uint64_t function_id(const char *name, const char *path)
 {
 	uint64_t parts[] = { hash_bytes(name, strlen(name)), hash_bytes(path, strlen(path)) };

@@ -33,6 +33,13 @@ char *function_name_by_address(const char *path, uint64_t start);
 /* Whether it is such a name, or UNKNOWN_NAME. */
 bool function_is_unnamed(const char *name);
 
+/* In "step (parse.c) #2", the lengths of "step" and of "step (parse.c)". */
+struct name_parts {
+	size_t own, with_file;
+};
+
+struct name_parts function_name_parts(const char *name);
+
 uint64_t function_id(const char *name, const char *path);
 uint64_t functions_add(struct functions *functions, const char *name, const char *path);
 /* NULL if it was never added, or has been swept. */

@@ -1,11 +1,15 @@
 #include "symbol/maps.h"
 
+#include "base/file.h"
 #include "scope/task_exits.h"
 #include "symbol/files.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 
+#define JVM_FRAME_POINTERS "-XX:+PreserveFramePointer"
+#define ARGUMENTS_SIZE_MAX ((size_t)8 << 20)
 #define DELETED " (deleted)"
 #define FORKS_FOLLOWED 8
 
@@ -253,4 +257,25 @@ void maps_table_free(struct maps_table *maps_table)
 	}
 	vec_free(&maps_table->all);
 	index_free(&maps_table->index);
+}
+
+static bool proc_file_has(pid_t pid, const char *name, const char *word)
+{
+	char *path = mem_printf("/proc/%d/%s", pid, name), *text = NULL;
+	ssize_t size = file_slurp(AT_FDCWD, path, ARGUMENTS_SIZE_MAX, &text);
+	bool has = size > 0 && memmem(text, (size_t)size, word, strlen(word));
+
+	free(text);
+	free(path);
+	return has;
+}
+
+bool maps_jit_keeps_frame_pointers(const struct maps_table *maps_table, struct maps *maps)
+{
+	if (maps->is_jvm && !maps->jvm_options_sought && !maps_table->is_recorded) {
+		maps->jvm_options_sought = true;
+		maps->jvm_keeps_frame_pointers = proc_file_has(maps->pid, "cmdline", JVM_FRAME_POINTERS) ||
+		                                 proc_file_has(maps->pid, "environ", JVM_FRAME_POINTERS);
+	}
+	return !maps->is_jvm || maps->jvm_keeps_frame_pointers;
 }

@@ -12,7 +12,7 @@ struct maps {
 	bool used;                    /* since the last sweep */
 	bool may_be_stale;            /* records were lost */
 	bool denied;                  /* /proc would not show what was mapped before our records began */
-	bool is_jvm;
+	bool is_jvm, jvm_options_sought, jvm_keeps_frame_pointers;
 	char name[PROC_NAME_SIZE];        /* of the process; or empty */
 	pid_t forked_from;                /* before our records began, with no exec since; or 0 */
 	struct jit_map *jit, *parent_jit; /* or NULL; the second until the first is wanted */
@@ -43,3 +43,5 @@ struct mapping *maps_find(struct maps *maps, uint64_t address);
 bool mapping_is_jit(const struct mapping *mapping);
 /* That of the process, which leads on to those of the processes whose code it has by fork. */
 struct jit_map *maps_table_jit(struct maps_table *maps_table, struct maps *maps);
+/* Most do. Java's does only when it is told to. */
+bool maps_jit_keeps_frame_pointers(const struct maps_table *maps_table, struct maps *maps);

@@ -37,8 +37,12 @@ static bool add_user(struct stack *stack, struct resolver *resolver, struct maps
 		return false;
 	if (dso)
 		*rule = elf_file_rule(&dso->elf_file, place.location.address);
+	else if (place.is_jit)
+		*rule = (struct frame_rule){ .kind = maps_jit_keeps_frame_pointers(&resolver->maps_table, maps)
+			                                     ? RULE_NONE
+			                                     : RULE_NO_FRAME_POINTER };
 	else
-		*rule = (struct frame_rule){ .kind = place.is_jit ? RULE_NONE : RULE_OPAQUE };
+		*rule = (struct frame_rule){ .kind = RULE_OPAQUE };
 	stack->is_whole = rule->kind == RULE_ENTRY;
 	return true;
 }
@@ -121,8 +125,7 @@ static void add_from_chain(struct stack *stack, struct resolver *resolver, const
 
 	for (size_t i = 0;
 	     i < chain.n && add_user(stack, resolver, maps, unwind_code_address(chain.at[i]) - !!i, &rule); i++) {
-		bool is_known_unsound =
-			(rule.kind == RULE_OFFSETS || rule.kind == RULE_EXPRESSIONS) && !rule.has_frame_record;
+		bool is_known_unsound = rule.kind != RULE_OPAQUE && !trusts_frame_pointer(&rule);
 
 		has_beginning |= begins_thread(resolver, &stack->frames[stack->depth - 1]);
 		/* With `fp` the chain is taken as it is. */

@@ -9,9 +9,11 @@ struct symbol {
 	uint64_t start;
 	uint64_t function; /* its id, once it was asked for */
 	uint32_t size, name;
-	uint32_t rank;     /* a symbol hides those of lower rank that start inside it */
-	uint32_t oddness;  /* among aliases, the plainest name wins */
-	uint32_t file;     /* where a static function's source file is among the names, plus one; or 0 */
+	uint32_t rank;         /* a symbol hides those of lower rank that start inside it */
+	uint32_t oddness : 24; /* among aliases, the plainest name wins */
+	uint32_t has_unwind_entry : 1;
+	uint32_t prologue_size : 7; /* without one: from where on it has a frame pointer of its own; or 0 */
+	uint32_t file;              /* where a static function's source file is among the names, plus one; or 0 */
 	uint32_t namesake; /* 0 if its name is its alone; else NAMESAKE_BY_FILE, or from 2 where that is not enough */
 };
 

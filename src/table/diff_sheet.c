@@ -62,15 +62,16 @@ static sheet_cells read_head(const struct sheet *sheet)
 	return sheet_cells_copy(cells, ARRAY_SIZE(cells));
 }
 
-/* [unknown] says nothing without its object. */
+/* [unknown] says nothing without its object, and nor does a name that several have. */
 static char *title_of(const struct diff_row *row)
 {
-	bool needs_object =
-		row->object && strcmp(row->name, UNKNOWN_NAME) == 0 && strcmp(row->object, UNKNOWN_NAME) != 0;
+	bool needs_object = row->object && (row->shares_name || strcmp(row->name, UNKNOWN_NAME) == 0) &&
+	                    strcmp(row->object, row->name) != 0;
+	char *title = row->object ? function_name_shorten(row->name, NAME_WIDTH, "...") : mem_strdup(row->name);
 
 	if (needs_object)
-		return mem_printf("%s in %s", row->name, row->object);
-	return row->object ? function_name_shorten(row->name, NAME_WIDTH, "...") : mem_strdup(row->name);
+		mem_append(&title, " in %s", row->object);
+	return title;
 }
 
 static struct sheet_subject read_subject(const struct sheet *sheet, size_t subject)

@@ -84,7 +84,8 @@ def judge_programs(folder):
         judge_postgresql(folder), judge_redis(folder),
         judge_stacks("Python", folder, "--", "/usr/bin/python3", "-c", PYTHON),
         judge_stacks("xz", folder, "--", "xz", "-c", "-T2", "--block-size=2MiB", shutil.which("perf")),
-        judge_stacks("ripgrep, in Rust", folder, "--", "/usr/bin/rg", "-uuc", r"\w+_\d+\s", "/usr/include", "/usr/lib/gcc"),
+        judge_stacks("ripgrep, in Rust", folder, "--", "/usr/bin/rg", "-uuc", r"\w+_\d+\s", "/usr/include",
+                     "/usr/lib/gcc"),
     ])
 
 
@@ -94,7 +95,8 @@ def judge_chance():
     for _ in range(TRIES):
         diff = json.loads(subprocess.run([GROUPTOP, "--compare", "--profile", "-r", "5", "--format", "json", command,
                                           command], check=True, capture_output=True).stdout)
-        quiet += not any(cell["significant"] for row in [diff["total"], *diff["rows"]] for cell in row["results"].values())
+        quiet += not any(cell["significant"] for row in [diff["total"], *diff["rows"]]
+                         for cell in row["results"].values())
     print(f"a program against itself: no significant row in {quiet} of {TRIES} tries (target: {QUIET_TRIES_LEAST})")
     return quiet >= QUIET_TRIES_LEAST
 
@@ -109,9 +111,9 @@ def measure(*argv):
 
 def judge_large_file(folder):
     data = folder / "perf.data"
-    subprocess.run(["perf", "record", "-N", "--buildid-mmap", "-e", "cpu-clock", "-F", "9000", "-m", "16M", "--call-graph",
-                    "dwarf", "--max-size", f"{FILE_SIZE:.0f}B", "-o", data, "--", "/usr/bin/python3", "-c",
-                    PYTHON + "while True: nest(9)"], **QUIET)
+    subprocess.run(["perf", "record", "-N", "--buildid-mmap", "-e", "cpu-clock", "-F", "9000", "-m", "16M",
+                    "--call-graph", "dwarf", "--max-size", f"{FILE_SIZE:.0f}B", "-o", data, "--",
+                    "/usr/bin/python3", "-c", PYTHON + "while True: nest(9)"], **QUIET)
     ours = measure(GROUPTOP, "--replay", data, "-b")
     # perf would otherwise also ask addr2line about every frame.
     theirs = measure("perf", "report", "-i", data, "--stdio", "--no-inline", "-g", "none")

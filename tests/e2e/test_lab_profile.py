@@ -189,8 +189,12 @@ def test_without_a_pmu_cpu_clock_samples(guest):
     assert share(alone, "only_spins", 1) > 50
 
 
-@lab("arm", f"{PROFILE} --call-graph dwarf -e '{{cycles,instructions}}:u' -- profile_steps deep:100")
+@lab("arm", f"""
+    echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
+    {PROFILE} --call-graph dwarf -e '{{cycles,instructions}}:u' -- profile_steps deep:100
+""")
 def test_arm_samples_and_unwinds(guest):
+    """The kernel is kept from throttling by how long its interrupts take, which here is up to the host."""
     [frame] = guest.check().frames
     assert symbol(frame, "only_spins")["metrics"]["ipc"] == pytest.approx(0.25, rel=0.05)
     assert share(frame, "main") > 80

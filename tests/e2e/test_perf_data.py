@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, as_root, counts, lab, row, workload
-from harness.perf_data import SOFTWARE, Event, PerfData, detailed, hybrid, record, seeds, words
+from harness.perf_data import (READ, SOFTWARE, USUAL, WRITE_BACKWARD, Event, PerfData, detailed, hybrid, record, seeds,
+                               words)
 from harness.profiles import folded, path_share, share, symbol
 
 pytestmark = pytest.mark.untimed
@@ -166,6 +167,24 @@ def test_after_a_loss_a_group_s_total_holds_and_a_period_s_is_a_lower_bound(grou
     for file, mishap in (plain, "lost"), (throttled, "throttled"):
         [frame] = replay(grouptop, file.as_file()).frames
         assert frame[mishap] and (frame["total"]["self"][0], frame["sampling"][0]["states"][0]) == (2000, "partial")
+
+
+def test_a_loss_is_told_with_a_later_time_than_the_sample_that_spans_it(grouptop):
+    faults = Event("page-faults", 2, 1, SOFTWARE, USUAL | READ, period=1)
+    file = PerfData([faults])
+    file.sample(faults, 1, counts=[(faults, 1)])
+    file.lost(50.001, 999)
+    file.sample(faults, 50, counts=[(faults, 1001)])
+    file.sample(faults, 51, counts=[(faults, 1002)])
+    [frame] = replay(grouptop, file.as_file()).frames
+    assert (frame["total"]["self"], symbol(frame, "[lost]")["self"]) == ([1002], [1000])
+
+
+def test_rings_that_were_overwritten_give_a_lower_bound(grouptop):
+    file = ticking(3)
+    file.events[0].flags = WRITE_BACKWARD
+    [frame] = replay(grouptop, file.as_file()).frames
+    assert frame["sampling"][0]["states"] == ["partial"] and "--overwrite" in " ".join(frame["notices"])
 
 
 def ticking(samples):

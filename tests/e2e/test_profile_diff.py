@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness import GROUPTOP, lab
-from harness.perf_data import hybrid
+from harness.perf_data import SOFTWARE, Event, PerfData, hybrid
 from harness.profiles import compile_c
 
 approx = pytest.approx
@@ -77,9 +77,12 @@ def test_runs_give_intervals_and_a_failed_budget_names_the_function(grouptop, bu
     result = grouptop("--compare", "--profile", "-r", 8, "-F", 2999, "--fail-if", "duration_time>+10%", "--format",
                       "json", builds / "old", builds / "new").check(4)
     [frame] = result.frames
-    significant = [each["name"] for each in frame["rows"] if any(cell["significant"] for cell in each["results"].values())]
+    significant = [each["name"] for each in frame["rows"]
+                   if any(cell["significant"] for cell in each["results"].values())]
     change = frame["rows"][0]["results"][frame["sorted_by"]]
-    assert (frame["rows"][0]["name"], frame["after"]["runs"]) == ("sort", 8) and "sort" in significant
+    # A budget asks for more rounds while its change could be chance.
+    assert frame["before"]["runs"] == frame["after"]["runs"] >= 8
+    assert frame["rows"][0]["name"] == "sort" and "sort" in significant
     assert not {"parse", "print"} & set(significant) and abs(change["percent"] - 200) < 2 * change["ci95"] < 150
     assert re.search(r"changed most in sort \(", result.stderr)
 
@@ -93,6 +96,34 @@ def test_perf_s_files_are_compared_as_profiles_with_their_ipc(grouptop, tmp_path
     results = frame["rows"][0]["results"]
     assert frame["per_second"] and (results["cycles"]["after"], results["cycles"]["percent"]) == approx((1e5 / 3, 100))
     assert (results["ipc"]["before"], results["ipc"]["after"]) == (2, 1)
+
+
+def test_precision_does_not_make_another_member(grouptop, tmp_path):
+    for path, name, period in ("a.data", "cpu-clock:ppp", 1000), ("b.data", "cpu-clock", 3000):
+        file = PerfData([Event(name, 0, 1, SOFTWARE, period=period)])
+        file.sample(file.events[0], 1)
+        (tmp_path / path).write_bytes(file.as_file())
+    [frame] = grouptop.json("--diff", "a.data", "b.data", "--summary")
+    assert [result["percent"] for result in frame["total"]["results"].values()] == [200]
+
+
+@pytest.mark.parametrize("before, after, rows", [
+    (["a/one.c", "b/two.c"], ["b/two.c", "a/one.c"], {"step (one.c)", "step (two.c)"}),
+    (["a/one.c", "b/one.c"], ["b/one.c", "a/one.c"], {"step (one.c)"}),
+    (["a/one.c", "b/two.c"], ["a/one.c"], {"step"}),
+])
+def test_static_functions_of_one_name_share_a_row_unless_both_sides_tell_them_apart(grouptop, tmp_path, before, after,
+                                                                                    rows):
+    for path in map(tmp_path.joinpath, before):
+        path.parent.mkdir()
+        path.write_text("static __attribute__((constructor)) void step(void)"
+                        "{ for (volatile int i = 0; i < 5e7; i++); }")
+    for name, sources in ("old", before), ("new", after):
+        program = compile_c(tmp_path / name, "int main(void) {}", *sources)
+        grouptop("--profile", "--record", f"{name}.rec", "--", program).check()
+    [frame] = grouptop.json("--diff", "old.rec", "new.rec", "--profile")
+    steps = [row for row in frame["rows"] if row["name"].startswith("step")]
+    assert {row["name"] for row in steps} == rows and not any("only" in row for row in steps)
 
 
 @pytest.mark.parametrize("line, status, message", [

@@ -105,6 +105,19 @@ def test_static_functions_of_one_name_have_a_row_each(grouptop, tmp_path):
     assert min(path_share(stacks, "parse"), path_share(stacks, "print")) > 5
 
 
+@pytest.mark.parametrize("flag, callers", [("-fno-omit-frame-pointer", ("main", "top", "middle")),
+                                           ("-fomit-frame-pointer", (TRUNCATED,))])
+def test_without_a_table_only_a_function_s_own_frame_pointer_is_followed(grouptop, processes, tmp_path, flag, callers):
+    (tmp_path / "bare.c").write_text("static void rest(void) {}\n"
+                                     "void leaf(void) { for (volatile int i = 0; i < 5e7; i++); rest(); }\n"
+                                     "void middle(void) { leaf(); }")
+    processes.run("cc", "-c", "-O0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables", flag, "bare.c").check()
+    program = compile_c(tmp_path / "mixed", "void middle(void); void top(void) { middle(); } int main(void) { top(); }",
+                        "-O0", "bare.o")
+    stacks = stacks_of(grouptop, "--", program)
+    assert {stack[-1 - len(callers):-1] for stack in stacks if stack[-1] == "leaf"} == {callers}
+
+
 GO = """package main
 //go:noinline
 func leaf(x int) int { for i := 0; i < 1000; i++ { x = x*3 + i }; return x }

@@ -13,6 +13,7 @@ GROUP_WITH_IDS = 8 | 4
 SAMPLE_ID_ALL, USER = 1 << 18, 2
 ATTR_SIZE, START, MS = 128, 10**12, 10**6
 CORE_TYPES = {"cpu_core": (4, "0-1"), "cpu_atom": (10, "2-3")}
+WRITE_BACKWARD = 1 << 27
 
 
 def words(*numbers):
@@ -47,10 +48,11 @@ class Event:
     type: int = HARDWARE
     sample_type: int = USUAL
     period: int = 1000
+    flags: int = 0
 
     def attr(self):
         attr = struct.pack("<II5Q", self.type, ATTR_SIZE, self.config, self.period, self.sample_type, GROUP_WITH_IDS,
-                           SAMPLE_ID_ALL)
+                           SAMPLE_ID_ALL | self.flags)
         return attr.ljust(80, b"\0") + words(0x1c0) + bytes(ATTR_SIZE - 88)
 
 

@@ -21,6 +21,8 @@ static double busy_share(const struct frame *frame, int type, size_t first, size
 			busy += cpu->busy_ns == COUNT_UNKNOWN ? NAN : (double)MIN(cpu->busy_ns, frame->interval_ns);
 		at++;
 	}
+	if (!frame->cpus.n)
+		return NAN;
 	return end > first && frame->interval_ns ? busy / (double)(end - first) / (double)frame->interval_ns : 0;
 }
 

@@ -97,7 +97,8 @@ static void add_machine(phrases *list, const struct frame *frame)
 	for (int type = 0; type < layout->n_types; type++)
 		mem_append(&text, "%s%zu %s", type ? " + " : "", cpus_of_type(frame, type),
 		           layout->n_types > 1 ? layout->types[type] : cpus);
-	phrases_add(list, NEED_LITTLE, STYLE_PLAIN, "%s", text ? text : "");
+	if (text && frame->cpus.n)
+		phrases_add(list, NEED_LITTLE, STYLE_PLAIN, "%s", text);
 	free(text);
 }
 
