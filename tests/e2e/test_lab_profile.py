@@ -134,7 +134,8 @@ SCOPES = lab("hybrid", f"""
     as-user {PROFILE} -n 1 -d 0.2 -p $neighbour 2>$OUT/foreign
     kill $neighbour $!
     echo 16 >/proc/sys/kernel/perf_event_mlock_kb
-    as-user sh -c "ulimit -l 0; {PROFILE} -- profile_steps thread:300 fork:300" >$OUT/small
+    # At this rate such rings hold a whole step, however long symbols take to load.
+    as-user sh -c "ulimit -l 0; {PROFILE} -e cpu-clock -F 79 -- profile_steps thread:300 fork:300" >$OUT/small
     echo 516 >/proc/sys/kernel/perf_event_mlock_kb
 """, paranoid=2)
 
