@@ -1,6 +1,9 @@
 #include "perfdata/order.h"
 
+#include <malloc.h>
+
 #define QUEUE_BYTES_MAX ((size_t)256 << 20)
+#define USUAL_TRIM_THRESHOLD (128 << 10)
 
 static int by_time(const void *a, const void *b)
 {
@@ -38,6 +41,9 @@ void order_add(struct record_order *order, const struct perf_event_header *recor
 	 */
 	if (previous && previous->record->type == PERF_RECORD_LOST && previous->serial + 1 == order->serial && time)
 		previous->time = MIN(previous->time, time);
+	/* The queue fills and empties with every round, and would take all its pages from the kernel anew. */
+	if (!order->serial)
+		mallopt(M_TRIM_THRESHOLD, QUEUE_BYTES_MAX);
 	*vec_push(&order->queue) =
 		(struct queued_record){ time, order->serial++, event,
 		                        memcpy(mem_resize(NULL, record->size, 1), record, record->size) };
@@ -57,4 +63,5 @@ void order_finish(struct record_order *order)
 {
 	hand_on(order, UINT64_MAX, 0);
 	vec_free(&order->queue);
+	mallopt(M_TRIM_THRESHOLD, USUAL_TRIM_THRESHOLD);
 }
