@@ -198,7 +198,7 @@ int run_version(struct options *options)
 	static const char *const optional[] = { HAVE_BPF ? " libbpf" : "", HAVE_DW ? " libdw" : "",
 		                                HAVE_IBERTY ? " libiberty" : "" };
 
-	printf("grouptop %s\nbuilt with: ncursesw libpfm4 libcap inih zlib json-c", VERSION);
+	printf("grouptop %s\nbuilt with: ncursesw libpfm4 libcap inih zlib libzstd json-c", VERSION);
 	for (size_t i = 0; i < ARRAY_SIZE(optional); i++)
 		fputs(optional[i], stdout);
 	puts(linkage_is_static ? ", linked statically" : "");

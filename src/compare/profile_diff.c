@@ -130,13 +130,15 @@ static struct metric_value value_of(const struct building *building, int at, con
 	const struct named_column *named = &side->columns.at[side->shared.at[column]];
 	int g = building->diff->columns.at[column].groups[at];
 	const struct report *report = groups->at[g].report;
-	const struct row *row = row_of(&groups->at[g], function);
-	struct metric_value value = named_column_value(named, report, row ? row : &report->total);
 	const struct profiler *profiler = building->diff->sides[at].profiler;
 	bool is_estimate = named->member && profiler_is_estimate(profiler, g, named->index);
 
 	for (int i = 0; named->metric && i < report->layout->groups.at[PROFILE_SELF].n_members; i++)
 		is_estimate |= profiler_is_estimate(profiler, g, i);
+
+	const struct row *row = row_of(&groups->at[g], function);
+	struct metric_value value = named_column_value(named, report, row ?: &report->total);
+
 	if (!row)
 		return (struct metric_value){ named->member && count_has_value(value.state) ? 0 : NAN,
 			                      value.state >= COUNT_PARTIAL ? value.state : COUNT_IDLE };

@@ -123,7 +123,9 @@ static void take_event_names(struct perf_facts *facts, struct cursor *in)
 {
 	uint64_t n = wire_take_number(in, 4), attr_size = wire_take_number(in, 4);
 
-	for (size_t i = 0; i < MIN(n, facts->events.n) && !in->failed; i++) {
+	vec_each(in_order, &facts->events) {
+		if (!n-- || in->failed)
+			return;
 		wire_take(in, attr_size);
 
 		uint64_t n_ids = wire_take_number(in, 4);
@@ -131,7 +133,7 @@ static void take_event_names(struct perf_facts *facts, struct cursor *in)
 		struct cursor ids = wire_take(in, 8 * n_ids);
 		struct recorded_event *event = facts_event(facts, wire_take_number(&ids, 8));
 
-		replace(event ? &event->name : &facts->events.at[i].name, name);
+		replace(event ? &event->name : &in_order->name, name);
 	}
 }
 

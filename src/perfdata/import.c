@@ -55,7 +55,7 @@ static void take_record(void *context, const struct queued_record *queued)
 {
 	struct perf_import *import = context;
 
-	if (!import->groups.header.layout)
+	if (!import->profile.layout)
 		begin(import);
 	if (import->status || !import->groups.header.layout->groups.n || quit_requested_at())
 		return;

@@ -93,7 +93,7 @@ static int parse_call_graph(struct sampling_options *options, const char *text, 
 		return error_set(error, EINVAL,
 		                 "unknown --call-graph '%.40s'\n  Use auto, fp, dwarf, dwarf,SIZE or none.", text);
 	options->call_graph = kind;
-	options->stack_copy = kind == CALL_GRAPH_AUTO && SAMPLE_REGS_MASK ? STACK_COPY_AUTO : 0;
+	options->stack_copy = kind == CALL_GRAPH_AUTO && SAMPLE_REGS_MASK != 0 ? STACK_COPY_AUTO : 0;
 	return kind == CALL_GRAPH_DWARF ? parse_stack_copy(options, text[length] ? text + length + 1 : NULL, error) : 0;
 }
 

@@ -128,7 +128,7 @@ void symtab_tell_apart(struct symtab *table)
 {
 	struct symbol *symbols = table->symbols.at;
 	struct index by_file = { 0 };
-	VEC(uint32_t) counts = { 0 };
+	uint32_t *counts = mem_alloc(table->symbols.n, sizeof(*counts));
 
 	mark_namesakes(table);
 	for (size_t i = 0; i < table->symbols.n; i++) {
@@ -137,15 +137,13 @@ void symtab_tell_apart(struct symtab *table)
 
 		uint64_t key[] = { hash_name(table, symbols[i].name),
 			           symbols[i].file ? hash_name(table, symbols[i].file - 1) : 0 };
-		size_t at = index_add(&by_file, key, sizeof(key), counts.n);
+		size_t first = index_add(&by_file, key, sizeof(key), i);
 
-		if (at == counts.n)
-			*vec_push(&counts) = 1;
-		else
-			symbols[i].namesake = ++counts.at[at];
+		if (++counts[first] > 1)
+			symbols[i].namesake = counts[first];
 	}
 	index_free(&by_file);
-	vec_free(&counts);
+	free(counts);
 }
 
 struct symbol *symtab_find(const struct symtab *table, uint64_t address)

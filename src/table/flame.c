@@ -157,7 +157,7 @@ struct flame flame_build(const struct report *report, const struct flame_request
 
 	if (top)
 		place_boxes(&flame, report, top, request);
-	if (flame.is_of_change)
+	if (request->before.report)
 		colour_by_change(&flame, report, request);
 	else if (flame.metric)
 		colour_by_metric(&flame, report, request->type);
