@@ -64,8 +64,11 @@ static void add_head(struct frame *sum, const struct frame *frame)
 
 			*busy_ns += MIN(cpu->busy_ns, COUNT_UNKNOWN - *busy_ns);
 		} else {
+			bool is_in_order = !sum->cpus.n || compare_cpus(&sum->cpus.at[sum->cpus.n - 1], cpu) < 0;
+
 			*vec_push(&sum->cpus) = *cpu;
-			vec_sort(&sum->cpus, compare_cpus);
+			if (!is_in_order)
+				vec_sort(&sum->cpus, compare_cpus);
 		}
 	}
 	if (sum->notices.n < NOTICES_MAX)
