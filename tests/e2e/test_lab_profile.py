@@ -195,7 +195,7 @@ def test_without_a_pmu_cpu_clock_samples(guest):
     {PROFILE} --call-graph dwarf -e '{{cycles,instructions}}:u' -- profile_steps deep:100
 """)
 def test_arm_samples_and_unwinds(guest):
-    """The kernel is kept from throttling by how long its interrupts take, which here is up to the host."""
+    """The kernel is kept from throttling by how long its interrupts take, which here include other CPUs' turns."""
     [frame] = guest.check().frames
     assert symbol(frame, "only_spins")["metrics"]["ipc"] == pytest.approx(0.25, rel=0.05)
     assert share(frame, "main") > 80

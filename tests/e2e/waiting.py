@@ -20,5 +20,5 @@ def thread(frame, name, field="value"):
 
 
 def near(frame, ns, share=0.02):
-    """A guest's CPUs take turns on one thread of the host, so a reading there can take a tenth of a second."""
+    """A guest's CPUs take turns on one thread of the host, so a reading there takes some tens of milliseconds."""
     return pytest.approx(ns, abs=share * frame["interval_ns"] + frame["skew_ns"])

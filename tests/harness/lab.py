@@ -90,8 +90,8 @@ class Guest(Result):
 
 def missing_tool(machine):
     """The first program that this machine needs and that is not installed, or None."""
-    tools = ["qemu-system-aarch64", "dtc"] if machine == "arm" else ["busybox", "meson", "ninja", "dpkg-source"]
-    return next((tool for tool in [*tools, "cpio", "apt-get"] if not shutil.which(tool)), None)
+    tools = ["dtc" if machine == "arm" else "busybox", "meson", "ninja", "dpkg-source", "cpio", "apt-get"]
+    return next((tool for tool in tools if not shutil.which(tool)), None)
 
 
 def _ask_lab(*what):

@@ -11,6 +11,8 @@
 
 #define KEPT __attribute__((noinline))
 #define LARGE_FRAME 2048
+/* Instructions. Reading the clock is a system call, which would take most of the samples. */
+#define BETWEEN_CLOCKS 1000000
 
 static int waits;
 
@@ -19,7 +21,7 @@ static KEPT int bottom(void)
 	if (waits)
 		return (int)write(STDOUT_FILENO, "\n", 1) + poll(NULL, 0, -1);
 	for (clock_t end = clock() + CLOCKS_PER_SEC / 10; clock() < end;)
-		burn(BURN_BLOCK);
+		burn(BETWEEN_CLOCKS);
 	return 0;
 }
 
