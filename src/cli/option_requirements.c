@@ -90,6 +90,11 @@ static bool adds_lines(const struct options *options)
 	return obeys(options, FORMAT_ADDS_LINES);
 }
 
+static bool adds_details(const struct options *options)
+{
+	return obeys(options, FORMAT_ADDS_DETAILS);
+}
+
 static bool chooses_member(const struct options *options)
 {
 	return obeys(options, FORMAT_CHOOSES_MEMBER);
@@ -148,6 +153,8 @@ const struct requirement
 	                   .unless = "in this format: it is for HTML and Markdown" },
 	needs_source_lines = { .holds = adds_lines, .is_of_output = true,
 	                       .unless = "in this format: it is for text and JSON" },
+	needs_details = { .holds = adds_details, .is_of_output = true,
+	                  .unless = "in this format: it is for text, JSON and HTML" },
 	needs_stacks = { .holds = chooses_member, .is_of_output = true,
 	                 .unless = "in this format: it is for folded stacks and HTML" },
 	needs_csv = { .holds = has_separator, .unless = "in any format but CSV" },

@@ -11,5 +11,5 @@ struct requirement {
 
 extern const struct requirement needs_recording, needs_command, needs_counts, needs_no_profile, needs_profile,
 	needs_sampling, needs_profile_of_runs, needs_two_commands, needs_selection, needs_ranking, needs_table,
-	needs_document, needs_source_lines, needs_stacks, needs_csv, needs_open_runs, needs_formulas, needs_events,
-	needs_bpf;
+	needs_document, needs_source_lines, needs_details, needs_stacks, needs_csv, needs_open_runs, needs_formulas,
+	needs_events, needs_bpf;

@@ -321,7 +321,14 @@ int set_replay(struct options *options, const struct option_row *row, const char
 int set_off_cpu(struct options *options, const struct option_row *row, const char *argument, struct error *error)
 {
 	(void)row, (void)argument, (void)error;
-	options->settings.profile.kind = &off_cpu_profile;
+	options->settings.profile.kind = options->settings.profile.kind ?: &off_cpu_profile;
+	return 0;
+}
+
+int set_wakers(struct options *options, const struct option_row *row, const char *argument, struct error *error)
+{
+	(void)row, (void)argument, (void)error;
+	options->settings.profile.kind = &off_wake_profile;
 	return 0;
 }
 

@@ -276,6 +276,7 @@ static struct needs resolve_needs(const struct options *options)
 		.sums_profile = output_sums_up(output),
 		.rows = ((output->fold || output->sort || output->top) && !repeats) || details,
 		.details = details,
+		.breakdown = output->details,
 		.repeats = repeats,
 		.command_output = choose_command_output(options),
 	};

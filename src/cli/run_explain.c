@@ -84,7 +84,8 @@ int run_explain(struct options *options)
 	if (settings->profile.kind)
 		status = profiler_build_setup(&setup, &settings->selection, machine, &remarks, &error);
 	else
-		status = setup_build(&setup, &settings->selection, machine, 0, &error);
+		status = setup_build(&setup, &settings->selection, machine, settings->needs.breakdown ? SETUP_WAITS : 0,
+		                     &error);
 	notices_extend(&setup.plan.notices, &remarks);
 	notices_free(&remarks);
 	status = status ? run_fail(status, &error) : explain_setup(options, machine, &setup);

@@ -14,6 +14,7 @@ enum member_family {
 	FAMILY_REASON, /* a part of blocked_time */
 	FAMILY_SYSCALLS,
 	FAMILY_IO,
+	FAMILY_LIFE,
 };
 
 enum quantity {
@@ -41,6 +42,8 @@ enum quantity {
 	    "Time spent waiting for a CPU, in nanoseconds") \
 	ROW(with, RUNQUEUE_MAX, 11, "runqueue_max", "ns", FAMILY_RUNQUEUE, QUANTITY_MAXIMUM, NO_WAIT, "longest", \
 	    "The longest single wait for a CPU, in nanoseconds") \
+	ROW(with, THROTTLED_TIME, 17, "throttled_time", "ns", FAMILY_RUNQUEUE, QUANTITY_TIME, NO_WAIT, NULL, \
+	    "The part of runqueue_time in which a cgroup's limit held it back") \
 	ROW(with, BLOCKED_TIME, 5, "blocked_time", "ns", FAMILY_BLOCKED, QUANTITY_TIME, NO_WAIT, "blocked", \
 	    "Time spent not runnable, for any reason, in nanoseconds") \
 	ROW(with, DISK_TIME, 6, "disk_time", "ns", FAMILY_REASON, QUANTITY_TIME, WAIT_DISK, "disk", \
@@ -62,7 +65,11 @@ enum quantity {
 	ROW(with, READ_BYTES, 13, "read_bytes", "B", FAMILY_IO, QUANTITY_AMOUNT, NO_WAIT, NULL, \
 	    "Bytes fetched from storage") \
 	ROW(with, WRITE_BYTES, 14, "write_bytes", "B", FAMILY_IO, QUANTITY_AMOUNT, NO_WAIT, NULL, \
-	    "Bytes sent to storage, or made dirty in the page cache")
+	    "Bytes sent to storage, or made dirty in the page cache") \
+	ROW(with, ELAPSED_TIME, 18, "elapsed_time", "ns", FAMILY_LIFE, QUANTITY_TIME, NO_WAIT, NULL, \
+	    "How long a task existed within the interval, in nanoseconds") \
+	ROW(with, WEIGHTED_TIME, 19, "weighted_time", "ns", FAMILY_LIFE, QUANTITY_TIME, NO_WAIT, NULL, \
+	    "Each moment of a run, divided among the processes that have no living child")
 // clang-format on
 
 #define MEMBER_KIND_NAME(unused, kind, ...) MEMBER_##kind,

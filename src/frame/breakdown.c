@@ -9,7 +9,7 @@ static int compare_breakdowns(const void *left, const void *right)
 	const struct breakdown *a = left, *b = right;
 	int order = a->key.kind >= BREAKDOWN_PREEMPTOR ? COMPARE(b->ns, a->ns) ?: COMPARE(b->count, a->count) : 0;
 
-	return order ?: COMPARE(a->key.what, b->key.what);
+	return order ?: COMPARE(a->key.what, b->key.what) ?: COMPARE(a->key.object, b->key.object);
 }
 
 struct breakdown_rows {
@@ -67,42 +67,81 @@ void breakdown_rows_free(struct breakdown_rows *rows)
 	free(rows);
 }
 
-breakdowns breakdown_of_row(const struct report *report, const struct row *row, enum breakdown_kind kind)
-{
-	struct breakdown_rows *rows = breakdown_rows_new(report);
-	breakdowns sums = breakdown_rows_sum(rows, report, row, kind);
-
-	breakdown_rows_free(rows);
-	return sums;
-}
-
-breakdowns breakdown_rows_sum(const struct breakdown_rows *rows, const struct report *report, const struct row *row,
-                              enum breakdown_kind kind)
+breakdowns breakdown_rows_list(const struct breakdown_rows *rows, const struct report *report, const struct row *row,
+                               enum breakdown_kind kind)
 {
 	struct packed_key packed = pack(row->key);
 	size_t found = index_find(&rows->by_key, &packed, sizeof(packed));
-	breakdowns sums = { 0 };
-	struct index by_what = { 0 };
+	breakdowns list = { 0 };
 
 	if (found == INDEX_NONE)
-		return sums;
+		return list;
 	vec_each(place, &rows->places.at[found]) {
 		const struct breakdown *each = &report->frame->breakdowns.at[*place];
 
-		if (each->key.kind != kind)
-			continue;
+		if (each->key.kind == kind && (each->count || each->ns))
+			*vec_push(&list) = *each;
+	}
+	return list;
+}
 
-		size_t at = index_add(&by_what, &each->key.what, sizeof(each->key.what), sums.n);
+breakdowns breakdown_of_threads(const struct report *report, const struct row *row, enum breakdown_kind kind)
+{
+	struct breakdown_rows *rows = breakdown_rows_new(report);
+	breakdowns list = breakdown_rows_list(rows, report, row, kind);
+
+	breakdown_rows_free(rows);
+	return list;
+}
+
+void breakdown_merge(struct breakdown *into, const struct breakdown *more)
+{
+	bool is_first = !into->count && !into->ns;
+
+	into->pid = is_first || into->pid == more->pid ? more->pid : 0;
+	into->tid = is_first || into->tid == more->tid ? more->tid : 0;
+	into->count += more->count;
+	into->ns += more->ns;
+	into->longest_ns = MAX(into->longest_ns, more->longest_ns);
+	into->is_estimate |= more->is_estimate;
+	into->is_deadlocked |= more->is_deadlocked;
+	memcpy(into->name, more->name, sizeof(into->name));
+}
+
+breakdowns breakdowns_sum(const breakdowns *list, unsigned grouping)
+{
+	breakdowns sums = { 0 };
+	struct index by_key = { 0 };
+
+	vec_each(each, list) {
+		struct breakdown_key key = { .kind = each->key.kind,
+			                     .what = grouping & GROUP_BY_WHAT ? each->key.what : 0,
+			                     .object = grouping & GROUP_BY_OBJECT ? each->key.object : 0 };
+		size_t at = index_add(&by_key, &key, sizeof(key), sums.n);
 
 		if (!sums.at || at == sums.n)
-			vec_push(&sums)->key = (struct breakdown_key){ .kind = kind, .what = each->key.what };
-		sums.at[at].count += each->count;
-		sums.at[at].ns += each->ns;
-		memcpy(sums.at[at].name, each->name, sizeof(each->name));
+			vec_push(&sums)->key = key;
+		breakdown_merge(&sums.at[at], each);
 	}
-	index_free(&by_what);
+	index_free(&by_key);
 	vec_sort(&sums, compare_breakdowns);
 	return sums;
+}
+
+breakdowns breakdown_of_row(const struct report *report, const struct row *row, enum breakdown_kind kind)
+{
+	breakdowns list = breakdown_of_threads(report, row, kind), sums = breakdowns_sum(&list, GROUP_BY_WHAT);
+
+	vec_free(&list);
+	return sums;
+}
+
+const char *breakdown_name(const struct breakdown *breakdown)
+{
+	static const char *const causes[CAUSES_END - CAUSE_OTHER] = { "(other)",   "(timer)",   "(disk)",
+		                                                      "(network)", "(waiting)", "(throttled)" };
+
+	return breakdown_is_of_task(breakdown) ? breakdown->name : causes[breakdown->key.what - CAUSE_OTHER];
 }
 
 uint64_t breakdown_bucket_ns(unsigned bucket)

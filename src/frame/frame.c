@@ -27,6 +27,9 @@ void frame_unref(struct frame *frame)
 		process_info_unref(task->info);
 	vec_each(profile, &frame->profiles)
 		free(profile->bytes);
+	vec_each(object, &frame->objects)
+		free(object->name);
+	keyed_free(&frame->objects);
 	vec_free(&frame->profiles);
 	vec_free(&frame->breakdowns);
 	index_free(&frame->breakdown_index);
@@ -63,6 +66,8 @@ size_t frame_bytes(const struct frame *frame)
 		bytes += task->info && task->exited ? strlen(task->info->command) : 0;
 	vec_each(cgroup, &frame->cgroups)
 		bytes += strlen(cgroup->path) + 1;
+	vec_each(object, &frame->objects)
+		bytes += sizeof(*object) + strlen(object->name) + 1;
 	vec_each(profile, &frame->profiles)
 		bytes += profile->size;
 	vec_each(notice, &frame->notices)
@@ -165,6 +170,28 @@ struct breakdown *frame_add_breakdown(struct frame *frame, struct breakdown_key 
 	if (at == frame->breakdowns.n)
 		vec_push(&frame->breakdowns)->key = key;
 	return &frame->breakdowns.at[at];
+}
+
+uint64_t frame_add_object(struct frame *frame, enum object_kind kind, const char *name)
+{
+	uint64_t id = (hash_bytes(name, strlen(name)) + kind) ?: 1;
+	struct frame_object *object = keyed_add(&frame->objects, id);
+
+	object->kind = kind;
+	object->name = object->name ?: mem_strdup(name);
+	return id;
+}
+
+uint64_t frame_copy_object(struct frame *frame, const struct frame *from, uint64_t id)
+{
+	const struct frame_object *object = frame_object(from, id);
+
+	return object ? frame_add_object(frame, object->kind, object->name) : 0;
+}
+
+const struct frame_object *frame_object(const struct frame *frame, uint64_t id)
+{
+	return id ? keyed_find(&frame->objects, id) : NULL;
 }
 
 struct frame_cgroup *frame_add_cgroup(struct frame *frame, uint64_t id, const char *path)

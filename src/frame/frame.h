@@ -1,16 +1,18 @@
 /* One interval's raw changes, cut into slices that any view can add up. The enums' values are stored in recordings. */
 #pragma once
 
-#include "base/index.h"
+#include "base/keyed.h"
+#include "frame/cgroup_fields.h"
 #include "frame/layout.h"
 #include "frame/task_fields.h"
+#include "machine/wait_cause.h"
 
 #define TASK_NAME_SIZE 16
 #define BREAKDOWN_NAME_SIZE 24
 #define BUCKETS_PER_DOUBLING 4
 #define BREAKDOWN_BUCKETS (64 * BUCKETS_PER_DOUBLING)
 #define SUBINTERVALS 10
-#define PREEMPTORS_OF_A_NAME 0x80000000U /* in a sum, in place of a tid */
+#define TASKS_OF_A_NAME 0x80000000U /* in a sum, in place of a tid */
 #define COMMAND_LINE_MAX 2044
 #define COUNT_UNKNOWN UINT64_MAX /* in place of a count that the kernel's accounting of tasks does not give */
 
@@ -128,21 +130,36 @@ struct task {
 enum breakdown_kind {
 	BREAKDOWN_RUNQUEUE,  /* waits for a CPU that ended, by length: `what` is a bucket */
 	BREAKDOWN_BLOCKED,   /* the same for blocked waits */
-	BREAKDOWN_PREEMPTOR, /* by tid: how often it took the CPU, and how long at least it kept the thread waiting */
+	BREAKDOWN_PREEMPTOR, /* run-queue time, by the tid of the task that had the CPU, or an enum wait_cause */
 	BREAKDOWN_SYSCALL,   /* by number */
+	BREAKDOWN_WAKER,     /* blocked time, by the tid or the enum wait_cause that ended it, and by its object */
 };
 
 struct breakdown_key {
 	uint64_t cgroup;
 	struct task_id id;
 	uint32_t kind, what;
+	uint64_t object; /* one of the frame's; or 0 */
 };
 
 /* One part of a thread's waits or system calls. */
 struct breakdown {
 	struct breakdown_key key;
 	uint64_t count, ns;
-	char name[BREAKDOWN_NAME_SIZE]; /* of a preemptor or a call */
+	uint64_t longest_ns; /* of the blocked waits that ended */
+	/* Of a preemptor or a waker; or with CAUSE_WAITING, of the lock's holder. 0: none, or several. */
+	int32_t pid, tid;
+	char name[BREAKDOWN_NAME_SIZE]; /* of that task, or of a call */
+	bool began_earlier;             /* it has the blocked wait that was under way when the interval began */
+	bool is_estimate;               /* from a sample of the waits */
+	bool is_deadlocked;
+};
+
+/* What a thread has waited on. */
+struct frame_object {
+	uint64_t id; /* a hash of the rest */
+	enum object_kind kind;
+	char *name;
 };
 
 /* The whole machine, whatever the scope. Each may be COUNT_UNKNOWN. */
@@ -165,6 +182,8 @@ struct frame_cgroup {
 	char *path;            /* from the mount: "/", "/system.slice" */
 	uint64_t path_hash;
 	char *name; /* of its container or pod; or NULL */
+	bool has_fields;
+	uint64_t fields[CGROUP_FIELDS];
 };
 
 /* An online CPU, whatever the scope. */
@@ -205,6 +224,8 @@ struct frame {
 	VEC(struct frame_cgroup) cgroups;
 	VEC(struct frame_cpu) cpus; /* ascending */
 	VEC(struct breakdown) breakdowns;
+	KEYED(struct frame_object, id) objects;
+	bool has_causes;         /* else any preemptors are from an old recording, and their times are lower bounds */
 	uint64_t breakdown_ns;   /* for how much of the interval those of waits were collected */
 	bool breakdown_is_short; /* there was no room for some */
 	bool has_gauges;
@@ -227,6 +248,10 @@ struct task *frame_add_task(struct frame *frame, struct task_id id);
 struct frame_cgroup *frame_add_cgroup(struct frame *frame, uint64_t id, const char *path);
 struct breakdown *frame_add_breakdown(struct frame *frame, struct breakdown_key key);
 struct subinterval *frame_add_subinterval(struct frame *frame, struct slice *slice, unsigned number);
+/* Gives its id. */
+uint64_t frame_add_object(struct frame *frame, enum object_kind kind, const char *name);
+/* The same for one of another frame's; 0 stays 0. */
+uint64_t frame_copy_object(struct frame *frame, const struct frame *from, uint64_t id);
 /* With their subintervals. */
 void frame_clear_slices(struct frame *frame);
 /* Adds a copy. */
@@ -244,6 +269,7 @@ bool frame_is_sampled(const struct frame *frame);
 
 const struct task *frame_task(const struct frame *frame, struct task_id id);
 const struct frame_cgroup *frame_cgroup(const struct frame *frame, uint64_t id);
+const struct frame_object *frame_object(const struct frame *frame, uint64_t id);
 const struct frame_cpu *frame_cpu(const struct frame *frame, int cpu);
 
 /* Takes over both texts. */

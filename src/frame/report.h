@@ -69,9 +69,10 @@ struct row {
 	const struct frame_cgroup *cgroup; /* one in which it ran or waited */
 	bool is_skewed;                    /* its time is not quite the interval, so a rate is an estimate */
 	uint64_t cpu_ns;
-	uint64_t type_ns[TYPES_MAX]; /* residency; the rest of cpu_ns was on unknown types */
-	uint64_t throttled_ns;       /* or COUNT_UNKNOWN */
-	struct coverage *coverages;  /* use the accessors below */
+	uint64_t type_ns[TYPES_MAX];   /* residency; the rest of cpu_ns was on unknown types */
+	uint64_t throttled_ns;         /* or COUNT_UNKNOWN */
+	const uint64_t *cgroup_fields; /* the frame's, on a cgroup's row; or NULL */
+	struct coverage *coverages;    /* use the accessors below */
 	struct count *counts;
 	struct residuals *residuals; /* by count; NULL unless any has them */
 };
@@ -81,6 +82,7 @@ struct query {
 	bool fold;             /* process and thread views */
 	bool folds_by_name;    /* with that: a ROW_FOLDED for each name as it is, even of one task */
 	bool only_time;        /* rows get their CPU time and no counts, which is far quicker */
+	bool omits_sleepers;   /* the total has no blocked time of threads that never woke, unless all are such */
 	bool has_within;       /* only what falls in this row of another view: a process's threads, a CPU's tasks */
 	struct row_key within; /* with the same view: this row alone */
 };
@@ -95,6 +97,7 @@ struct report {
 	uint64_t interval_ns;
 	struct row total;      /* no slice is in it twice, though a cgroup's row includes those below it */
 	VEC(struct row) rows;  /* in no particular order; idle tasks too */
+	size_t sleepers;       /* so many threads were left out of the total so; of a profile, 1 if any were */
 	const char *sorted_by; /* unless this names the column by which they were chosen and ordered */
 };
 

@@ -1,5 +1,6 @@
 /* report_build: shares a frame's slices out among the rows of a view. */
 #include "frame/aggr.h"
+#include "frame/sleepers.h"
 #include "frame/tally.h"
 #include "frame/task_stats.h"
 
@@ -296,6 +297,8 @@ static void add_idle_rows(struct rollup *rollup, bool whole_cpus)
 
 			if (at == INDEX_NONE)
 				continue;
+			if (cgroup->id > rollup->report->rows.at[at].inode)
+				rollup->report->rows.at[at].cgroup_fields = cgroup->has_fields ? cgroup->fields : NULL;
 			rollup->report->rows.at[at].inode = MAX(rollup->report->rows.at[at].inode, cgroup->id);
 		}
 		add_throttling(rollup);
@@ -369,8 +372,7 @@ static void add_uncore(struct rollup *rollup, struct tally *tally, int group)
 static void drop_unplaced_stats(const struct report *report)
 {
 	for (int m = 0; m < (int)report->layout->members.n; m++) {
-		bool is_unplaced =
-			MEMBER_BIT(report->layout->members.at[m].kind) & (MEMBERS_OF_WAITS | MEMBERS_OF_SYSCALLS);
+		bool is_unplaced = MEMBER_BIT(report->layout->members.at[m].kind) & MEMBERS_OF_THREAD_STATES;
 
 		if (!member_is_task_stat(&report->layout->members.at[m]))
 			continue;
@@ -394,7 +396,7 @@ struct report *report_build(struct frame *frame, const struct metrics *bound, co
 {
 	struct report *report = report_new(frame->layout, bound, query->view, frame->interval_ns);
 	struct rollup rollup = { .frame = frame, .query = query, .report = report };
-	struct tally *tally = tally_new(frame);
+	struct tally *tally = tally_new(frame, query->view);
 	bool whole_cpus = takes_whole_cpus(frame, query);
 	bool gap = query->has_within && query->within.kind != ROW_TOTAL && aggr_has_gap(frame, query->within.view);
 
@@ -403,13 +405,18 @@ struct report *report_build(struct frame *frame, const struct metrics *bound, co
 		report->within = query->within;
 	if (query->fold && query->view <= VIEW_THREAD)
 		count_folds(&rollup);
+
+	struct index sleepers = query->omits_sleepers ? sleepers_find(frame, report->within) : (struct index){ 0 };
+
+	report->sleepers = sleepers.n;
 	vec_each(slice, &frame->slices) {
 		if (slice->key.kind == SLICE_UNCORE || (slice->key.kind == SLICE_CPU) != whole_cpus ||
 		    !is_wanted(&rollup, &slice->key))
 			continue;
-		tally_add(tally, slice);
+		tally_add_without(tally, slice, sleepers_have(&sleepers, slice) ? MEMBERS_OF_BLOCKING : 0);
 		share_out(&rollup, slice);
 	}
+	index_free(&sleepers);
 	add_idle_rows(&rollup, whole_cpus);
 	if (query->view <= VIEW_THREAD)
 		describe_tasks(&rollup);

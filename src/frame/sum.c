@@ -1,30 +1,30 @@
 #include "frame/sum.h"
 
 #include "base/clock.h"
+#include "frame/breakdown_sum.h"
+#include "frame/task_stats.h"
 
 /* Notices that carry a figure differ from one interval to the next. */
 #define NOTICES_MAX 32
 
 static void add_cgroup(struct frame *sum, const struct frame_cgroup *cgroup)
 {
+	bool is_new = !frame_cgroup(sum, cgroup->id);
 	struct frame_cgroup *into = frame_add_cgroup(sum, cgroup->id, cgroup->path);
 
+	for (enum cgroup_field field = 0; field < CGROUP_FIELDS; field++) {
+		uint64_t before = into->has_fields || is_new ? into->fields[field] : COUNT_UNKNOWN;
+
+		if (field >= CGROUP_CPU_PRESSURE)
+			into->fields[field] =
+				cgroup->has_fields ? add_unless_unknown(before, cgroup->fields[field]) : COUNT_UNKNOWN;
+		else if (cgroup->has_fields)
+			into->fields[field] = cgroup->fields[field];
+	}
+	into->has_fields |= cgroup->has_fields;
 	into->parent = cgroup->parent;
 	into->throttled_ns = add_unless_unknown(into->throttled_ns, cgroup->throttled_ns);
 	into->name = into->name ?: mem_strdup(cgroup->name);
-}
-
-/* Preemptors come and go without end, so those of one name are one. */
-static void add_breakdown(struct frame *sum, struct breakdown_key key, const struct breakdown *breakdown)
-{
-	if (key.kind == BREAKDOWN_PREEMPTOR && key.what)
-		key.what = (uint32_t)hash_bytes(breakdown->name, strlen(breakdown->name)) | PREEMPTORS_OF_A_NAME;
-
-	struct breakdown *into = frame_add_breakdown(sum, key);
-
-	into->count += breakdown->count;
-	into->ns += breakdown->ns;
-	memcpy(into->name, breakdown->name, sizeof(into->name));
 }
 
 static void add_gauges(struct frame *sum, const struct frame *frame)
@@ -54,6 +54,7 @@ static void add_head(struct frame *sum, const struct frame *frame)
 		                           MAX(sum->grain.topdown_window_ns, frame->grain.topdown_window_ns) };
 	sum->gaps |= frame->gaps;
 	sum->breakdown_ns += frame->breakdown_ns;
+	sum->has_causes |= frame->has_causes;
 	sum->breakdown_is_short |= frame->breakdown_is_short;
 	add_gauges(sum, frame);
 	vec_each(cpu, &frame->cpus) {
@@ -130,6 +131,21 @@ static struct slice_key key_among(const struct frame *kept, struct slice_key key
 	return key;
 }
 
+/* Under (other), the life of a thread could no longer be told from that of a process. */
+static void keep_slice(struct frame *kept, const struct frame *sum, const struct slice *slice)
+{
+	struct slice_key key = key_among(kept, slice->key);
+	bool loses_life = key.kind != slice->key.kind && slice->key.tid != slice->key.pid;
+
+	frame_merge_slice(kept, key, sum, (size_t)(slice - sum->slices.at));
+	for (size_t m = 0; loses_life && !key.flags && m < sum->layout->members.n; m++) {
+		if (sum->layout->members.at[m].kind != MEMBER_ELAPSED_TIME)
+			continue;
+		slice_counts(kept, frame_add_slice(kept, key))[m] -= slice_counts(sum, slice)[m];
+		frame_add_lacking(kept, key, MEMBER_BIT(MEMBER_ELAPSED_TIME));
+	}
+}
+
 static struct frame *without_exited(const struct frame *sum)
 {
 	struct frame *kept = frame_new(sum->layout, sum->source);
@@ -140,17 +156,14 @@ static struct frame *without_exited(const struct frame *sum)
 		if (!dropped[i])
 			frame_put_task(kept, &sum->tasks.at[i]);
 	vec_each(slice, &sum->slices)
-		frame_merge_slice(kept, key_among(kept, slice->key), sum, (size_t)(slice - sum->slices.at));
+		keep_slice(kept, sum, slice);
 	vec_each(breakdown, &sum->breakdowns) {
-		struct breakdown_key key = breakdown->key;
-		struct slice_key slice = key_among(kept, task_slice(key.id));
+		struct slice_key slice = key_among(kept, task_slice(breakdown->key.id));
 
-		key.id = slice_task(&slice);
-		add_breakdown(kept, key, breakdown);
+		breakdown_sum_add(kept, sum, breakdown, slice_task(&slice))->began_earlier |= breakdown->began_earlier;
 	}
 	vec_each(cgroup, &sum->cgroups)
 		add_cgroup(kept, cgroup);
-	notices_add(&kept->notices, NOTICE_INFO, "the least busy of the tasks that exited are summed under (other)");
 	free(dropped);
 	return kept;
 }
@@ -187,8 +200,7 @@ void frame_sum_add(struct frame **sum, const struct frame *frame, size_t exited_
 		frame_merge_slice(*sum, frame->slices.at[at].key, frame, at);
 	vec_each(task, &frame->tasks)
 		frame_put_task(*sum, task);
-	vec_each(breakdown, &frame->breakdowns)
-		add_breakdown(*sum, breakdown->key, breakdown);
+	breakdown_sum_extend(*sum, frame);
 	vec_each(cgroup, &frame->cgroups)
 		add_cgroup(*sum, cgroup);
 	vec_each(task, &(*sum)->tasks)
@@ -198,5 +210,8 @@ void frame_sum_add(struct frame **sum, const struct frame *frame, size_t exited_
 
 		frame_unref(*sum);
 		*sum = kept;
+		if (exited_max)
+			notices_add(&kept->notices, NOTICE_INFO,
+			            "the least busy of the tasks that exited are summed under (other)");
 	}
 }

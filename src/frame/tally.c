@@ -30,6 +30,7 @@ struct amount {
 /* Arrays have a part for slices of unknown core type, and then one for each type. */
 struct tally {
 	const struct frame *frame;
+	enum view view;
 	struct fate *fates;
 	struct amount *amounts;
 	struct variation **variations; /* as the fates; NULL where there are no subintervals to go by */
@@ -74,13 +75,14 @@ static bool has_moved(const struct frame *frame, size_t m)
 	return false;
 }
 
-struct tally *tally_new(const struct frame *frame)
+struct tally *tally_new(const struct frame *frame, enum view view)
 {
 	const struct layout *layout = frame->layout;
 	struct tally *tally = mem_alloc(1, sizeof(*tally));
 	size_t parts = (size_t)layout->n_types + 1;
 
 	tally->frame = frame;
+	tally->view = view;
 	tally->is_sampled = frame_is_sampled(frame);
 	tally->fates = mem_alloc(parts * layout->groups.n, sizeof(struct fate));
 	tally->amounts = mem_alloc(parts * layout->members.n, sizeof(struct amount));
@@ -155,7 +157,19 @@ static uint64_t *sum_for_slice(struct amount *amount, const struct slice *slice)
 	return slice->key.flags & SLICE_UNSURE ? &amount->lost : &amount->raw;
 }
 
+/* A leader's life is that of its process, to which the other threads add nothing. */
+static bool repeats_leader(const struct tally *tally, const struct slice_key *key, int member)
+{
+	return tally->frame->layout->members.at[member].kind == MEMBER_ELAPSED_TIME && tally->view != VIEW_THREAD &&
+	       key->kind == SLICE_TASK && key->tid != key->pid;
+}
+
 void tally_add(struct tally *tally, const struct slice *slice)
+{
+	tally_add_without(tally, slice, 0);
+}
+
+void tally_add_without(struct tally *tally, const struct slice *slice, unsigned members)
 {
 	const struct layout *layout = tally->frame->layout;
 	const struct group_time *times = slice_times(tally->frame, slice);
@@ -176,12 +190,14 @@ void tally_add(struct tally *tally, const struct slice *slice)
 		else if (variation_of(tally, g, type) && !slice->key.flags)
 			variation_add_starved(variation_of(tally, g, type), times[g].enabled);
 		for (int m = group->first; m < group->first + group->n_members; m++) {
+			if (members & MEMBER_BIT(layout->members.at[m].kind))
+				continue;
 			if (layout->members.at[m].kind != MEMBER_COUNTER) {
 				struct amount *amount = amount_of(tally, m, TYPE_ALL);
 				uint64_t *sum = sum_for_slice(amount, slice);
 
 				amount->unknown |= counts[m] == COUNT_UNKNOWN;
-				if (counts[m] != COUNT_UNKNOWN)
+				if (counts[m] != COUNT_UNKNOWN && !repeats_leader(tally, &slice->key, m))
 					*sum = member_combine(&layout->members.at[m], *sum, counts[m]);
 			} else if (slice->key.flags & SLICE_ERROR) {
 				amount_of(tally, m, type)->excess += counts[m] & INT64_MAX;

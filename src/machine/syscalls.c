@@ -18,6 +18,18 @@ static const char *const calls_of[] = {
 	[CALL_RESTART] = " restart_syscall ",
 };
 
+static const char *const calls_on[] = {
+	[TARGET_DESCRIPTOR] =
+		(" read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 fsync fdatasync "
+	         "sync_file_range fallocate ftruncate getdents64 ioctl accept accept4 connect recvfrom "
+	         "recvmsg recvmmsg sendto sendmsg sendmmsg epoll_wait epoll_pwait epoll_pwait2 "
+	         "io_uring_enter "),
+	[TARGET_FILE_LOCK] = " flock fcntl ",
+	[TARGET_POLL_LIST] = " poll ppoll ",
+	[TARGET_FUTEX] = " futex ",
+	[TARGET_AS_BEFORE] = " restart_syscall ",
+};
+
 static const char *known_name(int number)
 {
 	return number == FUTEX_WAIT_NUMBER            ? "futex_wait"
@@ -34,19 +46,34 @@ void syscall_name(char name[SYSCALL_NAME_SIZE], int number)
 		         number % SYSCALL_COMPAT);
 }
 
+/* Gives each call the place of the list that names it, from 1. */
+static void classify(uint8_t *classes, const char *const *lists, size_t n_lists)
+{
+	for (int number = 0; number < SYSCALLS_MAX; number++) {
+		char word[2 * SYSCALL_NAME_SIZE];
+
+		snprintf(word, sizeof(word), " %s ", known_name(number) ?: "");
+		for (size_t list = 1; list < n_lists; list++)
+			if (strstr(lists[list], word))
+				classes[number] = (uint8_t)list;
+	}
+}
+
 const uint8_t *syscall_kinds(void)
 {
 	static uint8_t kinds[SYSCALLS_MAX];
 	static bool is_filled;
 
-	for (int number = 0; number < SYSCALLS_MAX && !is_filled; number++) {
-		char word[2 * SYSCALL_NAME_SIZE];
-
-		snprintf(word, sizeof(word), " %s ", known_name(number) ?: "");
-		for (size_t kind = CALL_SYNC; kind < ARRAY_SIZE(calls_of); kind++)
-			if (strstr(calls_of[kind], word))
-				kinds[number] = (uint8_t)kind;
-	}
+	if (!is_filled)
+		classify(kinds, calls_of, ARRAY_SIZE(calls_of));
 	is_filled = true;
 	return kinds;
+}
+
+const uint8_t *syscall_targets(void)
+{
+	static uint8_t targets[SYSCALLS_MAX];
+
+	classify(targets, calls_on, ARRAY_SIZE(calls_on));
+	return targets;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/mem.h"
+#include "machine/wait_cause.h"
 #include "machine/wait_state.h"
 
 #define SYSCALL_NAME_SIZE 24
@@ -15,3 +16,5 @@ extern const char *const syscall_names[SYSCALLS_MAX];
 void syscall_name(char name[SYSCALL_NAME_SIZE], int number);
 /* By number: an enum call_kind. */
 const uint8_t *syscall_kinds(void);
+/* By number: an enum call_target. */
+const uint8_t *syscall_targets(void);

@@ -1,6 +1,7 @@
 #include "metric/selection.h"
 
 #include "event/perf.h"
+#include "frame/task_stats.h"
 #include "metric/import.h"
 #include "metric/listing.h"
 #include "metric/preset.h"
@@ -109,7 +110,9 @@ static int add_default(const struct builder *builder)
 		advice_free(&advice);
 		status = status ?: add_preset(builder, SOFTWARE_PRESET);
 	}
-	return screen ? status ?: add_preset(builder, IO_PRESET) : status;
+	if (screen)
+		status = status ?: add_preset(builder, IO_PRESET);
+	return screen && (builder->flags & SETUP_COMMAND) ? status ?: add_preset(builder, BUILD_PRESET) : status;
 }
 
 /* As one group, which is split only if it does not fit. */
@@ -340,6 +343,15 @@ static void drop_mixed_metrics(struct setup *setup)
 	setup->metrics = kept;
 }
 
+static bool has_waits(const struct plan *plan)
+{
+	vec_each(group, &plan->groups)
+		vec_each(member, &group->members)
+			if (MEMBER_BIT(member->kind) & MEMBERS_OF_WAITS)
+				return true;
+	return false;
+}
+
 int setup_build(struct setup *setup, const struct selection *selection, const struct machine *machine, unsigned flags,
                 struct error *error)
 {
@@ -359,6 +371,9 @@ int setup_build(struct setup *setup, const struct selection *selection, const st
 		setup_free(setup);
 		return -EINVAL;
 	}
+
+	if ((flags & SETUP_WAITS) && !has_waits(&setup->plan))
+		add_preset(&builder, WAITS_PRESET);
 
 	size_t asked = setup->plan.groups.n;
 

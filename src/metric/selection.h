@@ -5,6 +5,7 @@
 
 #define TIMES_PRESET "times"
 #define WAITS_PRESET "waits"
+#define BUILD_PRESET "build"
 #define TOPDOWN_PRESET "topdown"
 
 /* What to count. With no events and no presets: the default preset. */
@@ -29,6 +30,7 @@ struct setup {
 enum setup_flag {
 	SETUP_SCREEN = 1,   /* with no PMU, the software group is added beside hardware events */
 	SETUP_COMMAND = 4,  /* the scope is a launched command */
+	SETUP_WAITS = 8,    /* the waits preset is added, unless a member is a wait */
 	SETUP_SAMPLING = 2, /* for the profiler: :p is kept */
 };
 

@@ -15,7 +15,7 @@ static const metric_defs no_defs;
 
 static unsigned setup_flags(const struct settings *settings)
 {
-	return (settings->needs.is_interactive ? SETUP_SCREEN : 0) |
+	return (settings->needs.is_interactive ? SETUP_SCREEN : 0) | (settings->needs.breakdown ? SETUP_WAITS : 0) |
 	       (settings->command && !scope_is_given(&settings->scope) ? SETUP_COMMAND : 0);
 }
 
@@ -471,6 +471,7 @@ void live_adjust(struct monitor *monitor)
 	if (!live->counting.source || !source_serves(live->counting.source, monitor->settings->view)) {
 		reopen(monitor, &ignored);
 	} else {
+		source_set_view(live->counting.source, monitor->settings->view);
 		record_setup_changed(monitor);
 		live_schedule(monitor, live->brief);
 	}

@@ -236,7 +236,7 @@ struct layout *narrow_layout(const struct frame *frame, const struct settings *s
 		for (int type = 0; type < layout->n_types && settings->scope.has_cpus && member_is_task_stat(member);
 		     type++)
 			if (frame->source == SOURCE_THREAD || frame->source == SOURCE_LAUNCH ||
-			    (MEMBER_BIT(member->kind) & (MEMBERS_OF_WAITS | MEMBERS_OF_SYSCALLS)))
+			    (MEMBER_BIT(member->kind) & MEMBERS_OF_THREAD_STATES))
 				member->support[type] = SUPPORT_NO;
 	free(scope);
 	return layout;
@@ -250,6 +250,7 @@ static void copy_head(struct frame *to, const struct frame *from, const struct s
 	to->grain = from->grain;
 	to->wall_ns = from->wall_ns;
 	to->breakdown_ns = scope->has_cpus ? 0 : from->breakdown_ns;
+	to->has_causes = from->has_causes;
 	to->breakdown_is_short = from->breakdown_is_short;
 	to->has_gauges = from->has_gauges;
 	memcpy(to->gauges, from->gauges, sizeof(to->gauges));
@@ -268,6 +269,8 @@ static void copy_cgroups(struct frame *to, const struct frame *from, uint64_t id
 		copy->parent = cgroup->parent;
 		copy->throttled_ns = cgroup->throttled_ns;
 		copy->name = mem_strdup(cgroup->name);
+		copy->has_fields = cgroup->has_fields;
+		memcpy(copy->fields, cgroup->fields, sizeof(copy->fields));
 	}
 }
 
@@ -321,8 +324,10 @@ struct frame *narrow_frame(const struct frame *frame, const struct settings *set
 		struct slice_key key = task_slice(breakdown->key.id);
 
 		key.cgroup = breakdown->key.cgroup;
-		if (is_in_scope(&narrowing, &key))
-			*frame_add_breakdown(part, breakdown->key) = *breakdown;
+		if (!is_in_scope(&narrowing, &key))
+			continue;
+		*frame_add_breakdown(part, breakdown->key) = *breakdown;
+		frame_copy_object(part, frame, breakdown->key.object);
 	}
 	for (size_t i = 0; with_profiles && i < frame->profiles.n; i++)
 		profile_copy_part(part, &frame->profiles.at[i], &(struct sample_filter){ judge_sample, &narrowing },

@@ -23,6 +23,7 @@ struct needs {
 	bool sums_profile; /* a profile's costs add up over the whole run */
 	bool rows;         /* a command's processes are told apart */
 	bool details;      /* all that a recording would have: gauges, waits, and a profile beside the counts */
+	bool breakdown;    /* of each row's waits, which are counted if no member is one */
 	bool repeats;      /* the command is given anew for each monitor_run */
 	enum child_output command_output;
 };

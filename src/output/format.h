@@ -24,6 +24,7 @@ enum format_trait {
 	FORMAT_ADDS_LINES = 1 << 9,
 	FORMAT_CHOOSES_MEMBER = 1 << 10,
 	FORMAT_HAS_SEPARATOR = 1 << 11,
+	FORMAT_ADDS_DETAILS = 1 << 12,
 };
 
 /* The texts are borrowed, and NULL when not given. */
@@ -33,7 +34,7 @@ struct output_options {
 	const char *hybrid, *sort, *member;
 	uint64_t top; /* 0: all rows */
 	int td_level;
-	bool summary, fold, lines, command_lines;
+	bool summary, fold, lines, command_lines, details;
 };
 
 /* What a format writes to during one run. */

@@ -129,7 +129,8 @@ void html_add_totals(struct html *html, struct report *report)
 	frame_unref(html->last);
 	html->last = frame_ref(report->frame);
 	options.sort.column = ranking_column(report, html->options.sort);
-	options.sort.column.kind = options.sort.column.kind ?: COLUMN_CPU;
+	if (!options.sort.column.kind)
+		options.sort.column = ranking_default(report);
 	options.sort.column.type = TYPE_ALL;
 	ranking_apply(report, html->options.sort, 0);
 	html_put_notices(out, &report->frame->notices);

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "table/command.h"
 #include "table/function_name.h"
+#include "table/life_bar.h"
 
 #define WIDE_ENOUGH 100000
 #define NAME_WIDTH 56
@@ -99,6 +100,12 @@ static void put_cell(FILE *out, const struct table *table, const struct row *row
 		fprintf(out, "<td class=\"text%s\">", column->id.kind == COLUMN_NAME ? "" : " dim");
 		text_put_html(out, words);
 		free(words);
+	} else if (column->id.kind == COLUMN_LIFE) {
+		char *bar = life_bar_text(table->report, row, &glyphs_unicode, column->width);
+
+		fputs("<td>", out);
+		html_put_element(out, "code class=\"accent\"", bar);
+		free(bar);
 	} else {
 		struct cell cell = cell_text(table->report, row, column->id, &table->options.format, NAME_WIDTH);
 

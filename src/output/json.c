@@ -254,6 +254,20 @@ static void put_id(struct json *json, const char *key, const struct row *row, ui
 		json_uint(json, key, id);
 }
 
+static void put_cgroup_fields(struct json *json, const uint64_t *fields)
+{
+	for (enum cgroup_field field = 0; field < CGROUP_FIELDS; field++) {
+		const char *key = cgroup_fields[field].json_key;
+
+		if (fields[field] == CGROUP_NO_LIMIT)
+			continue;
+		if (field == CGROUP_CPU_LIMIT && fields[field] != COUNT_UNKNOWN)
+			export_put_real(json_key(json, key), (double)fields[field] / CGROUP_CPU_UNIT, "null");
+		else
+			json_int_or_null(json, key, fields[field] != COUNT_UNKNOWN, (int64_t)fields[field]);
+	}
+}
+
 static void put_identity(struct json *json, const struct report *report, const struct row *row)
 {
 	if (report->view <= VIEW_THREAD)
@@ -276,6 +290,8 @@ static void put_identity(struct json *json, const struct report *report, const s
 	for (enum task_field field = 0; field < TASK_FIELDS; field++)
 		if (row->fields[field])
 			json_uint(json, task_fields[field].json_key, row->fields[field]);
+	if (row->cgroup_fields)
+		put_cgroup_fields(json, row->cgroup_fields);
 	if (row->inner_id)
 		put_id(json, "inner_id", row, (uint32_t)row->inner_id);
 	if (row->exited)

@@ -13,6 +13,7 @@
 #define MEMBERS_ACROSS_MAX 24
 #define ERRORS_TOLD_MAX 12
 #define TREE_WIDTH 80
+#define DETAILS_WIDTH 1000
 
 void plain_put_line(FILE *out, struct line *line)
 {
@@ -140,6 +141,27 @@ static void print_syscalls(FILE *out, const struct report *report, struct line *
 	vec_free(&calls);
 }
 
+/* A lone row would only repeat the total. */
+static void print_details(FILE *out, const struct table *table, struct line *line)
+{
+	vec_each(entry, &table->entries) {
+		char *title = row_title(entry->row);
+		lines text = { 0 };
+
+		if (entry->row->key.kind != ROW_TOTAL || table->entries.n != 2)
+			wait_lines_add(&text, table->report, entry->row, &table->options.format, DETAILS_WIDTH);
+		if (text.n) {
+			putc('\n', out);
+			line_add(line, STYLE_PLAIN, title);
+			plain_put_line(out, line);
+		}
+		vec_each(each, &text)
+			plain_put_line(out, each);
+		lines_free(&text);
+		free(title);
+	}
+}
+
 char *plain_describe_errors(const struct report *report)
 {
 	const struct cell_format format = { .glyphs = glyphs_for_locale() };
@@ -207,7 +229,9 @@ void plain_print(FILE *out, const struct report *report, const struct plain_opti
 	if (options->td_level && nodes.n)
 		print_trees(out, &table, &nodes, &line);
 	vec_free(&nodes);
-	if (report->frame)
+	if (options->details)
+		print_details(out, &table, &line);
+	else if (report->frame)
 		print_syscalls(out, report, &line);
 	line_free(&line);
 	table_free(&table);

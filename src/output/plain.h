@@ -10,6 +10,7 @@ struct plain_options {
 	const char *hybrid;    /* "split", "merge", a core PMU's name; NULL is split */
 	int td_level;          /* each row's top-down tree, down to here; 0: none */
 	bool totals;           /* what was counted in the whole report, to the last digit, rather than per second */
+	bool details;          /* of each row's waits, after the table */
 	const bool *estimates; /* of a profile, by member within the group: marked with ~; or NULL */
 	size_t rows_max;       /* beside the total; 0: all */
 };

@@ -1,16 +1,25 @@
 #include "output/ranking.h"
 
+#include "table/life_bar.h"
 #include "table/table.h"
 
 #include <errno.h>
 #include <strings.h>
+
+struct column_id ranking_default(const struct report *report)
+{
+	int weight = life_bar_weight(report, &(struct cell_format){ .totals = true });
+
+	return weight < 0 ? (struct column_id){ COLUMN_CPU, 0, TYPE_ALL }
+	                  : (struct column_id){ COLUMN_MEMBER, weight, TYPE_ALL };
+}
 
 static struct table_options options_for(const struct report *report)
 {
 	return (struct table_options){ .format = { .glyphs = &glyphs_ascii, .totals = true },
 		                       .width = TABLE_ANY_WIDTH,
 		                       .arrangement = ARRANGE_MERGED,
-		                       .sort.column = { COLUMN_CPU, 0, TYPE_ALL },
+		                       .sort.column = ranking_default(report),
 		                       .busy_only = !view_is_of_cpus(report->view) };
 }
 

@@ -9,3 +9,5 @@ int ranking_check(const struct report *report, const char *name, struct error *e
 struct column_id ranking_column(const struct report *report, const char *name);
 /* Orders the rows by that column, or else by CPU time, and keeps so many; with 0, all that did anything. */
 void ranking_apply(struct report *report, const char *name, uint64_t top);
+/* With no --sort: CPU time, or weighted_time where that is counted. */
+struct column_id ranking_default(const struct report *report);

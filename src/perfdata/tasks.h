@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/keyed.h"
+#include "event/sample.h"
 #include "frame/frame.h"
-#include "sample/sample.h"
 
 struct recorded_task {
 	int32_t tid;

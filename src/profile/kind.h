@@ -17,7 +17,7 @@ struct profile_kind {
 	/* With an event of its own it samples none of the user's, has no leader to choose, and no use for the PMU. */
 	const char *event;
 	const char *meaning; /* of its costs, where no leader tells that */
-	bool follows_switches;
+	bool follows_switches, follows_wakers;
 	bool leads_with_stacks; /* its innermost functions say little, so the stacks are what is shown first */
 
 	/* While it is planned. The first replaces the event's groups and metrics with those that are shown. */
@@ -35,7 +35,7 @@ struct profile_kind {
 	void (*explain)(const struct profiler *profiler, const struct profile *profile, notices *list);
 };
 
-extern const struct profile_kind on_cpu_profile, off_cpu_profile;
+extern const struct profile_kind on_cpu_profile, off_cpu_profile, off_wake_profile;
 
 /* NULL if this release has no such kind. */
 const struct profile_kind *profile_kind_stored_as(uint64_t id);

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/keyed.h"
+#include "profile/waker_stacks.h"
 #include "symbol/blocked.h"
 
 #define UNWOKEN_SHARE 0.01 /* of the waits: so many may end unseen before their time is an estimate */
@@ -30,6 +31,7 @@ struct off_cpu_thread {
 	enum thread_state state;
 	uint64_t since; /* it is charged up to here */
 	bool is_new_wait;
+	bool has_run;      /* since the profile began */
 	uint64_t switches; /* its voluntary ones, if it was /proc that told of this wait; else 0 */
 	struct location *frames;
 	size_t depth;
@@ -41,16 +43,21 @@ struct off_cpu {
 	const struct scope *scope;
 	KEYED(struct off_cpu_thread, tid) threads;
 	uint64_t start;
+	bool follows_wakers;
+	struct waker_stacks wakers;
 	bool has_sampled_threads; /* else it is whole CPUs that are sampled */
 	bool has_lost, has_newcomers;
 	uint64_t woken, unwoken;
 };
 
-struct off_cpu *off_cpu_new(struct profile *profile, struct sample_times *times, const struct scope *scope)
+struct off_cpu *off_cpu_new(struct profile *profile, struct sample_times *times, const struct scope *scope,
+                            bool follows_wakers)
 {
 	struct off_cpu *off_cpu = mem_alloc(1, sizeof(*off_cpu));
 
-	*off_cpu = (struct off_cpu){ .profile = profile, .times = times, .scope = scope };
+	*off_cpu = (struct off_cpu){
+		.profile = profile, .times = times, .scope = scope, .follows_wakers = follows_wakers
+	};
 	return off_cpu;
 }
 
@@ -83,17 +90,37 @@ static void set_stack(struct off_cpu *off_cpu, struct off_cpu_thread *thread, co
 	thread->origin.program = resolver_program(resolver, thread->origin.pid);
 }
 
-static void charge_until(struct off_cpu *off_cpu, struct off_cpu_thread *thread, uint64_t time)
+/* The frames on top are innermost first, in room for a whole stack. See value_of in tree.c for STACK_NS. */
+static void charge_below(struct off_cpu *off_cpu, struct off_cpu_thread *thread, uint64_t time, struct location *frames,
+                         size_t n_on_top)
 {
 	double ns = (double)since(time, MAX(thread->since, off_cpu->start));
-	double values[N_VALUES] = {
-		[STACK_SAMPLES] = 1, [STACK_NS] = ns, [BLOCKED_TIME] = ns, [WAITS] = thread->is_new_wait
-	};
+	double values[N_VALUES] = { [STACK_SAMPLES] = 1,
+		                    [STACK_NS] = thread->has_run ? ns : 0,
+		                    [BLOCKED_TIME] = ns,
+		                    [WAITS] = thread->is_new_wait };
 
+	memcpy(frames + n_on_top, thread->frames, thread->depth * sizeof(*frames));
 	if (ns > 0 || thread->is_new_wait)
-		profile_add(off_cpu->profile, &thread->origin, thread->frames, thread->depth, values);
+		profile_add(off_cpu->profile, &thread->origin, frames, n_on_top + thread->depth, values);
 	thread->since = MAX(thread->since, time);
 	thread->is_new_wait = false;
+}
+
+static size_t room_on_top(const struct off_cpu *off_cpu, const struct off_cpu_thread *thread)
+{
+	return off_cpu->follows_wakers ? STACK_DEPTH_MAX - thread->depth : 0;
+}
+
+/* For a wait whose waker is not known. The label stands for that. */
+static void charge_until(struct off_cpu *off_cpu, struct off_cpu_thread *thread, uint64_t time, const char *label)
+{
+	struct location frames[STACK_DEPTH_MAX];
+	bool has_label = room_on_top(off_cpu, thread);
+
+	if (has_label)
+		*frames = resolver_label(&off_cpu->profile->resolver, label);
+	charge_below(off_cpu, thread, time, frames, has_label);
 }
 
 static void take_sample(void *context, const struct charge *charge)
@@ -112,18 +139,28 @@ static void take_sample(void *context, const struct charge *charge)
 		return;
 	set_stack(off_cpu, thread, frames, stack_of_sample(&off_cpu->profile->resolver, charge->sample, frames));
 	thread->state = THREAD_LEAVING;
+	thread->has_run = true;
 	thread->since = head->time;
 	thread->switches = 0;
 }
 
-static void take_wakeup(void *context, pid_t tid, uint64_t time)
+static void take_wakeup(void *context, pid_t tid, const struct sample *sample, bool is_interrupt)
 {
 	struct off_cpu *off_cpu = context;
 	struct off_cpu_thread *thread = keyed_find(&off_cpu->threads, tid);
+	struct location frames[STACK_DEPTH_MAX];
 
 	if (!thread || thread->state != THREAD_BLOCKED)
 		return;
-	charge_until(off_cpu, thread, time);
+
+	bool is_in_scope = scope_is_whole_cpus(off_cpu->scope) || keyed_find(&off_cpu->threads, sample->head.tid);
+	size_t room = room_on_top(off_cpu, thread);
+
+	thread->has_run = true;
+	charge_below(off_cpu, thread, sample->head.time, frames,
+	             room ? waker_stack(&off_cpu->wakers, &off_cpu->profile->resolver, sample, is_interrupt,
+	                                is_in_scope, frames, room)
+	                  : 0);
 	thread->state = THREAD_RUNNABLE;
 	off_cpu->woken++;
 }
@@ -138,7 +175,8 @@ static void take_switch(struct off_cpu *off_cpu, const struct perf_event_header 
 		thread->state = thread->is_new_wait ? THREAD_BLOCKED : THREAD_RUNNABLE;
 	} else if (thread && !is_out && thread->state == THREAD_BLOCKED) {
 		off_cpu->unwoken += record_trailer(record)->time > MAX(thread->since, off_cpu->start);
-		charge_until(off_cpu, thread, record_trailer(record)->time);
+		thread->has_run = true;
+		charge_until(off_cpu, thread, record_trailer(record)->time, UNKNOWN_WAKER_NAME);
 		thread->state = THREAD_RUNNABLE;
 	}
 }
@@ -295,6 +333,7 @@ void off_cpu_flush(void *state, uint64_t now)
 	if (off_cpu->has_lost)
 		list_unknown(off_cpu);
 	off_cpu->has_lost = false;
+	waker_stacks_forget(&off_cpu->wakers);
 	keyed_sweep(&off_cpu->threads, is_alive, NULL);
 	vec_each(thread, &off_cpu->threads) {
 		if (thread->state == THREAD_UNKNOWN && is_in_same_wait(thread))
@@ -302,7 +341,7 @@ void off_cpu_flush(void *state, uint64_t now)
 		if (thread->state == THREAD_UNKNOWN)
 			ask_proc(off_cpu, thread, now);
 		if (thread->state == THREAD_BLOCKED)
-			charge_until(off_cpu, thread, now);
+			charge_until(off_cpu, thread, now, STILL_WAITING_NAME);
 		if (thread->state == THREAD_BLOCKED || thread->state == THREAD_LEAVING)
 			keep_names(&off_cpu->profile->resolver, thread);
 	}
@@ -319,6 +358,7 @@ void off_cpu_free(void *state)
 
 	vec_each(thread, &off_cpu->threads)
 		free(thread->frames);
+	waker_stacks_forget(&off_cpu->wakers);
 	keyed_free(&off_cpu->threads);
 	free(off_cpu);
 }

@@ -7,7 +7,8 @@
 struct off_cpu;
 
 /* It borrows all three, and adds to the profile and the times. */
-struct off_cpu *off_cpu_new(struct profile *profile, struct sample_times *times, const struct scope *scope);
+struct off_cpu *off_cpu_new(struct profile *profile, struct sample_times *times, const struct scope *scope,
+                            bool follows_wakers);
 struct sample_hooks off_cpu_hooks(struct off_cpu *off_cpu);
 /* Once a sampler is open: asks /proc who is blocked already, and charges from then on. */
 void off_cpu_start(void *state);

@@ -21,9 +21,10 @@ static void describe(struct profile_header *header)
 	/* A wait is on no core type. */
 	layout->types[layout->n_types++] = mem_strdup("cpu");
 	layout_add_group(layout, "{blocked_time,waits}", GROUP_SOFTWARE, members, (int)ARRAY_SIZE(members));
+	const struct profile_kind *kind = header->kind;
+
 	profile_header_free(header);
-	*header = (struct profile_header){ layout, .kind = &off_cpu_profile,
-		                           .groups = mem_alloc(1, sizeof(*header->groups)) };
+	*header = (struct profile_header){ layout, .kind = kind, .groups = mem_alloc(1, sizeof(*header->groups)) };
 	*header->groups = (struct group_sampling){ .is_sampled = true, .members = { { .types = 1 }, { .types = 1 } } };
 	metric_defs_parse(&header->metrics, "blocked_pct=blocked_time/(1e7*elapsed)", &ignored);
 }
@@ -47,7 +48,8 @@ static int check(const struct profiler *profiler, struct error *error)
 
 static struct sample_hooks open_hooks(struct profiler *profiler)
 {
-	return off_cpu_hooks(off_cpu_new(profiler->sampled, &profiler->times, &profiler->scope));
+	return off_cpu_hooks(off_cpu_new(profiler->sampled, &profiler->times, &profiler->scope,
+	                                 profiler->header.kind->follows_wakers));
 }
 
 static void describe_sampling(struct profiler *profiler)
@@ -71,23 +73,29 @@ static void explain(const struct profiler *profiler, const struct profile *profi
 		            "--call-graph fp");
 }
 
+// clang-format off
+#define OF_BLOCKED_TIME \
+	.name = "off-CPU", .event = "context-switches/period=1/", .follows_switches = true, .leads_with_stacks = true, \
+	.describe = describe, .check = check, .open = open_hooks, .start = off_cpu_start, \
+	.after_drain = off_cpu_meet_newcomers, .flush = off_cpu_flush, .close = off_cpu_free, \
+	.describe_sampling = describe_sampling, .explain = explain
+// clang-format on
+
 const struct profile_kind off_cpu_profile = {
+	OF_BLOCKED_TIME,
 	.stored_id = 1,
-	.name = "off-CPU",
 	.noun = "off-CPU profile",
 	.title = "Off-CPU profile",
 	.options = "--profile --off-cpu",
-	.event = "context-switches/period=1/",
 	.meaning = "time blocked, by the stack that waits",
-	.follows_switches = true,
-	.leads_with_stacks = true,
-	.describe = describe,
-	.check = check,
-	.open = open_hooks,
-	.start = off_cpu_start,
-	.after_drain = off_cpu_meet_newcomers,
-	.flush = off_cpu_flush,
-	.close = off_cpu_free,
-	.describe_sampling = describe_sampling,
-	.explain = explain,
+};
+
+const struct profile_kind off_wake_profile = {
+	OF_BLOCKED_TIME,
+	.stored_id = 2,
+	.noun = "off-CPU profile with wakers",
+	.title = "Off-CPU profile with wakers",
+	.options = "--profile --wakers",
+	.meaning = "time blocked, by the stack that waits and the one that wakes it",
+	.follows_wakers = true,
 };

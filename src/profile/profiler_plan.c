@@ -91,6 +91,7 @@ int profiler_make_configs(const struct profiler *profiler, struct sample_configs
 
 	*configs = (struct sample_configs){ (int)plan->groups.n, profiler->machine->n_types,
 		                            .follows_switches = profiler->header.kind->follows_switches,
+		                            .follows_wakers = profiler->header.kind->follows_wakers,
 		                            .fits_copies = profiler->options.call_graph == CALL_GRAPH_AUTO };
 	configs->all = mem_alloc(plan->groups.n * (size_t)configs->n_types, sizeof(struct sample_config));
 	for (int i = 0; i < configs->n_groups * configs->n_types; i++) {

@@ -18,7 +18,8 @@ struct tree_query {
 	uint64_t root;            /* the id of the only function to have at the top, or of a flame graph's zoom; or 0 */
 	const uint64_t *expanded; /* ids of the rows whose callers or callees are wanted too; borrowed */
 	size_t n_expanded;
-	int member; /* that gives a flame graph its widths */
+	int member;          /* that gives a flame graph its widths */
+	bool omits_sleepers; /* of an off-CPU profile: the threads that never woke, unless all are such */
 };
 
 /* The two groups of a profile's report. Each holds every member of the sampled group, in typed order. */

@@ -220,6 +220,7 @@ static struct report *fill(const struct profile *profile, int group, struct layo
 		fill_half(&filling, PROFILE_SELF);
 		fill_half(&filling, PROFILE_CHILDREN);
 	}
+	filling.report->sleepers = tree.omits_sleepers;
 	tree_free(&tree);
 	return filling.report;
 }

@@ -41,6 +41,23 @@ static size_t node_for(const struct growth *growth, uint64_t parent, uint64_t fu
 	return at;
 }
 
+/* An off-CPU stack has as its time that part of its first member which is of threads that have woken. */
+static double value_of(const struct tree *tree, const struct hist_entry *entry, size_t value)
+{
+	return entry->values[tree->omits_sleepers && value == STACK_COUNTS ? STACK_NS : value];
+}
+
+static bool has_sleepers_and_others(const struct profile *profile)
+{
+	bool has_sleepers = false, has_others = false;
+
+	vec_each(entry, &profile->stacks.entries) {
+		has_sleepers |= (*entry)->values[STACK_COUNTS] > (*entry)->values[STACK_NS] + 1;
+		has_others |= (*entry)->values[STACK_NS] > 0;
+	}
+	return has_sleepers && has_others;
+}
+
 static void add_entry(const struct growth *growth, size_t node, enum profile_half half)
 {
 	struct tree *tree = growth->tree;
@@ -50,7 +67,7 @@ static void add_entry(const struct growth *growth, size_t node, enum profile_hal
 		return;
 	tree->nodes.at[node].counted[half] = growth->serial;
 	for (size_t i = 0; i < tree->n_values; i++)
-		values[i] += growth->entry->values[i];
+		values[i] += value_of(tree, growth->entry, i);
 }
 
 /* False for one that is not of the group, or has nothing yet. */
@@ -71,9 +88,11 @@ static bool take_stack(struct growth *growth, const struct profile *profile, con
 	return true;
 }
 
-static struct tree start_with_total(const struct profile *profile, int group)
+static struct tree start_with_total(const struct profile *profile, int group, bool omits_sleepers)
 {
-	struct tree tree = { .n_types = profile->layout->n_types, .n_values = profile_values(profile, group) };
+	struct tree tree = { .n_types = profile->layout->n_types,
+		             .n_values = profile_values(profile, group),
+		             .omits_sleepers = omits_sleepers && has_sleepers_and_others(profile) };
 	struct growth growth = { &tree, &(struct tree_query){ 0 }, .serial = 0 };
 	size_t total = node_for(&growth, 0, 0);
 
@@ -143,7 +162,8 @@ static void grow_flames(struct growth *growth, const struct profile *profile, in
 		if (!take_stack(growth, profile, *entry, group) || !list_paths(growth, paths))
 			continue;
 		for (size_t at = 0; at <= (*entry)->n_words; at++)
-			*width_of(&widths, paths[at]) += (*entry)->values[STACK_COUNTS + growth->query->member];
+			*width_of(&widths, paths[at]) +=
+				value_of(growth->tree, *entry, STACK_COUNTS + (size_t)growth->query->member);
 	}
 
 	double least = *width_of(&widths, 0) * FLAME_SHARE_LEAST;
@@ -165,7 +185,7 @@ static void grow_flames(struct growth *growth, const struct profile *profile, in
 
 struct tree tree_build(const struct profile *profile, int group, const struct tree_query *query)
 {
-	struct tree tree = start_with_total(profile, group);
+	struct tree tree = start_with_total(profile, group, query->omits_sleepers);
 	struct growth growth = { &tree, query, .serial = 0 };
 
 	if (query->direction == TREE_FLAME) {
@@ -202,7 +222,7 @@ static void add_lines(const struct growth *growth, struct resolver *resolver, co
 
 struct tree tree_of_lines(struct profile *profile, int group, uint64_t function)
 {
-	struct tree tree = start_with_total(profile, group);
+	struct tree tree = start_with_total(profile, group, false);
 	struct growth growth = { &tree, &(struct tree_query){ 0 }, .serial = 0 };
 
 	vec_each(entry, &profile->addresses.entries) {

@@ -17,6 +17,7 @@ struct tree {
 	VEC(struct tree_node) nodes; /* the first is the total */
 	VEC(double) values;
 	struct index index;
+	bool omits_sleepers; /* and there are some */
 };
 
 struct tree tree_build(const struct profile *profile, int group, const struct tree_query *query);

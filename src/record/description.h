@@ -25,6 +25,8 @@ enum part {
 	PART_MAXIMA,
 	PART_TASK_FIELD,
 	PART_MARKED_STACKS,
+	PART_CAUSES,
+	PART_CGROUP_FIELDS,
 };
 
 void description_put(bytes *out, const struct layout *layout, const struct record_setup *setup);

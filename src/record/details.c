@@ -1,8 +1,10 @@
 #include "record/details.h"
 
+#include "record/breakdowns.h"
 #include "record/description.h"
 #include "record/subintervals.h"
 
+#define CGROUP_FIELD_BIAS 2 /* so that no limit, and unknown, take one byte each */
 #define NAME_MAX_BYTES 1024 /* of a user or a container */
 
 /* After the model in column 0. */
@@ -29,19 +31,6 @@ enum {
 	ORIGIN_REAL_USER,
 	ORIGIN_EFFECTIVE_USER,
 	ORIGIN_COLUMNS,
-};
-
-enum {
-	BREAKDOWN_PID = 1,
-	BREAKDOWN_TID,
-	BREAKDOWN_PID_START,
-	BREAKDOWN_TID_START,
-	BREAKDOWN_CGROUP,
-	BREAKDOWN_KIND,
-	BREAKDOWN_WHAT,
-	BREAKDOWN_COUNT,
-	BREAKDOWN_NS,
-	BREAKDOWN_COLUMNS,
 };
 
 static struct matrix tabulate_tasks(const struct frame *frame)
@@ -239,6 +228,38 @@ static void get_cgroups(struct cursor *in, struct frame *frame)
 	}
 }
 
+static void put_cgroup_fields(bytes *out, const struct frame *frame)
+{
+	bytes part = { 0 };
+	bool any = false;
+
+	vec_each(cgroup, &frame->cgroups) {
+		wire_put(&part, cgroup->has_fields ? CGROUP_FIELDS : 0);
+		for (enum cgroup_field field = 0; cgroup->has_fields && field < CGROUP_FIELDS; field++)
+			wire_put(&part, cgroup->fields[field] + CGROUP_FIELD_BIAS);
+		any |= cgroup->has_fields;
+	}
+	if (any)
+		wire_put_part(out, PART_CGROUP_FIELDS, &part);
+	vec_free(&part);
+}
+
+/* Those that a later release has added are passed over. */
+static void get_cgroup_fields(struct cursor *in, struct frame *frame)
+{
+	vec_each(cgroup, &frame->cgroups) {
+		uint64_t n = wire_get(in, UINT8_MAX);
+
+		cgroup->has_fields = n >= CGROUP_FIELDS;
+		for (uint64_t field = 0; field < n; field++) {
+			uint64_t value = wire_get(in, UINT64_MAX) - CGROUP_FIELD_BIAS;
+
+			if (field < CGROUP_FIELDS)
+				cgroup->fields[field] = value;
+		}
+	}
+}
+
 static void put_gauges(bytes *out, const struct frame *frame)
 {
 	bytes part = { 0 };
@@ -250,74 +271,6 @@ static void put_gauges(bytes *out, const struct frame *frame)
 	wire_put_part(out, PART_GAUGES, &part);
 }
 
-static void put_breakdowns(bytes *out, const struct frame *frame)
-{
-	if (!frame->breakdowns.n && !frame->breakdown_ns && !frame->breakdown_is_short)
-		return;
-
-	struct matrix matrix = matrix_new(MIN(frame->breakdowns.n, MATRIX_ROWS_MAX), BREAKDOWN_COLUMNS);
-	bytes part = { 0 };
-
-	for (size_t i = 0; i < matrix.rows; i++) {
-		const struct breakdown *each = &frame->breakdowns.at[i];
-		const struct breakdown_key *key = &each->key;
-		const uint64_t cells[BREAKDOWN_COLUMNS] = { 0,
-			                                    (uint32_t)key->id.pid,
-			                                    (uint32_t)key->id.tid,
-			                                    key->id.pid_start,
-			                                    key->id.tid_start,
-			                                    key->cgroup,
-			                                    key->kind,
-			                                    key->what,
-			                                    each->count,
-			                                    each->ns };
-
-		memcpy(matrix_row(&matrix, i), cells, sizeof(cells));
-	}
-	wire_put(&part, frame->breakdown_ns);
-	wire_put(&part, frame->breakdown_is_short || matrix.rows < frame->breakdowns.n);
-	matrix_put(&part, &matrix, &(struct matrix){ 0 }, NULL);
-	for (size_t i = 0; i < matrix.rows; i++)
-		if (frame->breakdowns.at[i].key.kind >= BREAKDOWN_PREEMPTOR)
-			wire_put_text(&part, frame->breakdowns.at[i].name);
-	wire_put_part(out, PART_BREAKDOWNS, &part);
-	matrix_free(&matrix);
-}
-
-static void get_breakdown(struct cursor *in, struct frame *frame, const uint64_t *row)
-{
-	struct breakdown_key key = { row[BREAKDOWN_CGROUP],
-		                     { (int32_t)row[BREAKDOWN_PID], (int32_t)row[BREAKDOWN_TID],
-		                       (uint32_t)row[BREAKDOWN_PID_START], (uint32_t)row[BREAKDOWN_TID_START] },
-		                     (uint32_t)row[BREAKDOWN_KIND],
-		                     (uint32_t)row[BREAKDOWN_WHAT] };
-
-	if (!wire_check(in, row[BREAKDOWN_KIND] <= BREAKDOWN_SYSCALL &&
-	                            (key.kind >= BREAKDOWN_PREEMPTOR || key.what < BREAKDOWN_BUCKETS)))
-		return;
-
-	struct breakdown *breakdown = frame_add_breakdown(frame, key);
-	char *name = key.kind >= BREAKDOWN_PREEMPTOR ? wire_get_text(in) : NULL;
-
-	breakdown->count = row[BREAKDOWN_COUNT];
-	breakdown->ns = row[BREAKDOWN_NS];
-	if (name && wire_check(in, strlen(name) < sizeof(breakdown->name)))
-		memcpy(breakdown->name, name, strlen(name) + 1);
-	free(name);
-}
-
-static void get_breakdowns(struct cursor *in, struct frame *frame)
-{
-	frame->breakdown_ns = wire_get(in, INT64_MAX);
-	frame->breakdown_is_short = wire_get(in, 1);
-
-	struct matrix matrix = matrix_get(in, BREAKDOWN_COLUMNS, &(struct matrix){ 0 });
-
-	for (size_t i = 0; i < matrix.rows && !in->failed; i++)
-		get_breakdown(in, frame, matrix_row(&matrix, i));
-	matrix_free(&matrix);
-}
-
 void details_put(bytes *out, const struct frame *frame, const struct matrix *models, const struct key_details *key)
 {
 	put_tasks(out, frame, models, key);
@@ -326,8 +279,9 @@ void details_put(bytes *out, const struct frame *frame, const struct matrix *mod
 			put_field(out, frame, field, models, key);
 	put_origins(out, frame);
 	put_cgroups(out, frame);
+	put_cgroup_fields(out, frame);
 	put_gauges(out, frame);
-	put_breakdowns(out, frame);
+	breakdowns_put(out, frame);
 	subintervals_put(out, frame);
 	vec_each(profile, &frame->profiles)
 		wire_put_bytes(out, PART_PROFILE, profile->bytes, profile->size);
@@ -343,8 +297,12 @@ void details_get_part(struct cursor *in, uint64_t tag, struct frame *frame, cons
 		get_origins(in, frame);
 	else if (tag == PART_CGROUPS)
 		get_cgroups(in, frame);
+	else if (tag == PART_CGROUP_FIELDS)
+		get_cgroup_fields(in, frame);
 	else if (tag == PART_BREAKDOWNS)
-		get_breakdowns(in, frame);
+		breakdowns_get(in, frame);
+	else if (tag == PART_CAUSES)
+		breakdowns_get_causes(in, frame);
 	else if (tag == PART_SUBINTERVALS)
 		subintervals_get(in, frame);
 	else if (tag == PART_PROFILE)

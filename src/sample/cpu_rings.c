@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "event/perf.h"
+#include "event/sample.h"
 #include "machine/privilege.h"
-#include "sample/sample.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "event/perf.h"
+#include "event/sample.h"
 #include "machine/pmu.h"
-#include "sample/sample.h"
 #include "sample/throttle.h"
 
 #include <errno.h>

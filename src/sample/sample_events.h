@@ -2,7 +2,7 @@
 #pragma once
 
 #include "event/perf.h"
-#include "sample/sample.h"
+#include "event/sample.h"
 #include "sample/sample_config.h"
 #include "sample/throttle.h"
 #include "scope/tasks.h"
@@ -12,6 +12,7 @@ struct sample_configs {
 	struct sample_config *all; /* by group, then by type */
 	bool fits_copies;          /* the size of the stacks' copies is cut down to what the rings have room for */
 	bool follows_switches;     /* records of context switches are wanted, and those of wake-ups */
+	bool follows_wakers;       /* with the waker's stack */
 };
 
 static inline struct sample_config *sample_configs_get(const struct sample_configs *configs, int group, int type)
@@ -45,8 +46,8 @@ struct sample_hooks {
 	void (*record)(void *context, const struct perf_event_header *record);
 	/* Records of this thread's process come from now on. */
 	void (*attached)(void *context, pid_t pid, pid_t tid);
-	/* Where switches are followed: any thread of the machine has become runnable. */
-	void (*wakeup)(void *context, pid_t tid, uint64_t time);
+	/* Where switches are followed: any thread of the machine has become runnable. The sample is of the waker. */
+	void (*wakeup)(void *context, pid_t tid, const struct sample *sample, bool is_interrupt);
 };
 
 /* Adds up across CPUs and threads. */

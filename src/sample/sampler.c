@@ -13,6 +13,7 @@
 #define FOLLOW_NS (10 * NS_PER_MS)     /* how soon a new thread is attached to, where it inherits nothing */
 #define UNTHROTTLE_NS (10 * NS_PER_MS) /* the longest tick, which is how soon the kernel would do it */
 #define WAKEUP "sched:sched_wakeup"
+#define WAKING "sched:sched_waking" /* a moment earlier, and always in the waker */
 
 /* A ring tells of a loss only once there is room again, which may be never; the events know at once, from Linux 6.0. */
 static void count_losses(struct sampler *sampler)
@@ -298,11 +299,13 @@ static int explain_failure(const struct sampler_request *request, int code, stru
 /* The ids in a tracepoint's data are those of the first PID namespace. */
 static bool watch_wakeups(struct sampler *sampler)
 {
+	const struct sample_configs *configs = sampler->request.configs;
+	const char *name = configs->follows_wakers ? WAKING : WAKEUP;
 	struct perf_event_attr attr = sample_dummy_attr();
 	int events = procfs_in_first_pid_namespace() ? tracefs_open(sampler->request.machine) : -1;
-	long offset = events < 0 ? -1 : tracefs_field_offset(events, WAKEUP, "pid");
+	long offset = events < 0 ? -1 : tracefs_field_offset(events, name, "pid");
 	uint64_t id = 0;
-	bool is_there = offset >= 0 && tracefs_read_id(events, WAKEUP, &id) == 0;
+	bool is_there = offset >= 0 && tracefs_read_id(events, name, &id) == 0;
 
 	file_close(&events);
 	attr.type = PERF_TYPE_TRACEPOINT;
@@ -310,8 +313,17 @@ static bool watch_wakeups(struct sampler *sampler)
 	attr.sample_period = attr.ksymbol = 1;
 	attr.exclude_kernel = 0;
 	attr.sample_type |= PERF_SAMPLE_RAW;
+	if (configs->follows_wakers) {
+		const struct perf_event_attr *switches = sample_config_attr(configs->all);
+
+		attr.sample_type |= switches->sample_type &
+		                    (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
+		attr.sample_regs_user = switches->sample_regs_user;
+		attr.sample_stack_user = switches->sample_stack_user;
+	}
+	sampler->wakeups = attr;
 	if (is_there && cpu_rings_watch(&sampler->cpu_rings, &attr) == 0)
-		sampler->woken_at = sizeof(struct sample_head) + sizeof(uint32_t) + (size_t)offset;
+		sampler->woken_at = (size_t)offset;
 	return sampler->woken_at;
 }
 

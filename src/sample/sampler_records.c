@@ -1,6 +1,10 @@
 /* What each kind of record in the rings means to the sampler. */
 #include "sample/sampler_state.h"
 
+/* Every tracepoint's data begins alike. */
+#define TRACE_FLAGS_AT 2
+#define TRACE_FLAGS_OF_INTERRUPTS 0x18 /* hard and soft */
+
 static void note_throttle(struct sampler *sampler, struct cpu_ring *cpu_ring, const struct sampled_group *sampled,
                           const struct charge *charge)
 {
@@ -66,12 +70,15 @@ static void take_throttle(struct sampler *sampler, struct cpu_ring *cpu_ring, co
 
 static void take_wakeup(struct sampler *sampler, const struct perf_event_header *record)
 {
+	struct sample sample;
 	int32_t tid;
 
-	if (!sampler->woken_at || sampler->woken_at + sizeof(tid) > record->size)
+	if (!sampler->woken_at || !sample_parse(&sample, record, &sampler->wakeups) ||
+	    sampler->woken_at + sizeof(tid) > sample.raw_size)
 		return;
-	memcpy(&tid, (const char *)record + sampler->woken_at, sizeof(tid));
-	sampler->request.hooks.wakeup(sampler->request.hooks.context, tid, ((const struct sample_head *)record)->time);
+	memcpy(&tid, sample.raw + sampler->woken_at, sizeof(tid));
+	sampler->request.hooks.wakeup(sampler->request.hooks.context, tid, &sample,
+	                              sample.raw[TRACE_FLAGS_AT] & TRACE_FLAGS_OF_INTERRUPTS);
 }
 
 static void take_birth(struct sampler *sampler, const struct fork_record *birth)

@@ -20,13 +20,14 @@ struct sampler {
 	uint64_t deadline, chores_due;
 	uint64_t unthrottles_until; /* a sampler that had to be restarted is likely to need it again soon */
 	uint64_t lost_before, lost_by_records, lost_by_events;
-	struct cgroup_moves *moves; /* where a cgroup is sampled thread by thread */
-	bool has_moves;             /* since the last drain, so that it is not known where its samples were taken */
-	bool saw_new_leader;        /* a thread took that id, and may be in another cgroup than the leader was */
-	size_t woken_at;            /* where a sample of WAKEUP has the thread's id; 0 without those */
-	bool saw_birth;             /* of a thread in the scope that may lack events, since the last listing */
-	bool was_shaken_off;        /* the events have hung up, and the target runs on */
-	int exit_checks;            /* an exit is recorded a moment before the thread's events hang up, so look twice */
+	struct cgroup_moves *moves;     /* where a cgroup is sampled thread by thread */
+	bool has_moves;                 /* since the last drain, so that it is not known where its samples were taken */
+	bool saw_new_leader;            /* a thread took that id, and may be in another cgroup than the leader was */
+	struct perf_event_attr wakeups; /* the event that tells of them */
+	size_t woken_at;                /* where its raw data has the thread's id; 0 without it */
+	bool saw_birth;                 /* of a thread in the scope that may lack events, since the last listing */
+	bool was_shaken_off;            /* the events have hung up, and the target runs on */
+	int exit_checks; /* an exit is recorded a moment before the thread's events hang up, so look twice */
 };
 
 /* For each record that is drained from a CPU's ring. `context` is the sampler. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/index.h"
-#include "sample/sample.h"
+#include "event/sample.h"
 #include "sample/sample_events.h"
 
 /* Zeroed is empty. */

@@ -5,6 +5,7 @@
 #include "frame/aggr.h"
 #include "machine/cgroups.h"
 #include "machine/containers.h"
+#include "scope/cgroup_usage.h"
 
 #include <unistd.h>
 
@@ -22,6 +23,7 @@ struct known_cgroup {
 	bool may_have_limit;   /* it had the cpu controller then */
 	uint64_t unsure_until; /* the fills before this one: its throttled time was read late, perhaps with some of the
 	                          next */
+	uint64_t usage[CGROUP_FIELDS], usage_for; /* as last read; and the fill for which that is the start, plus one */
 	unsigned naming_tries;
 	uint64_t missed_at; /* the fill in which it was first looked for in vain */
 };
@@ -33,6 +35,7 @@ struct listing {
 struct cgroup_table {
 	int mount;
 	char *top;
+	enum cgroup_usage usage;
 	bool sees_limits;
 	bool has_seen_controller; /* the cpu controller, on any cgroup */
 	struct listing now, before;
@@ -115,9 +118,17 @@ struct cgroup_table *cgroup_table_new(const char *top)
 	return table;
 }
 
+void cgroup_table_want_usage(struct cgroup_table *table, enum cgroup_usage usage)
+{
+	table->usage = usage;
+}
+
 void cgroup_table_start(struct cgroup_table *table)
 {
 	vec_each(cgroup, &table->now.cgroups) {
+		if (table->usage)
+			cgroup_usage_read(table->mount, cgroup->path, cgroup->usage);
+		cgroup->usage_for = table->usage ? 1 : 0;
 		cgroup->may_have_limit = cgroups_throttled_ns(table->mount, cgroup->path, &cgroup->throttled_ns);
 		table->has_seen_controller |= cgroup->may_have_limit;
 	}
@@ -173,6 +184,26 @@ static uint64_t take_throttled_time(struct cgroup_table *table, struct known_cgr
 	return table->fills < known->unsure_until ? COUNT_UNKNOWN : since(ns, before_ns);
 }
 
+/* Pressure is known from one reading to the next, from a cgroup's making, and wherever it has not moved. */
+static void take_usage(const struct cgroup_table *table, struct known_cgroup *known, struct frame_cgroup *cgroup)
+{
+	bool has_start =
+		known->usage_for == table->fills + 1 || (!known->usage_for && known->id > table->newest_earlier);
+	bool is_same = cgroups_id(table->mount, known->path) == known->id;
+
+	cgroup->has_fields = true;
+	cgroup_usage_read(table->mount, known->path, cgroup->fields);
+	for (enum cgroup_field field = 0; field < CGROUP_FIELDS; field++) {
+		uint64_t now = is_same ? cgroup->fields[field] : COUNT_UNKNOWN, before = known->usage[field];
+
+		cgroup->fields[field] = known->usage[field] = now;
+		if (field >= CGROUP_CPU_PRESSURE && now != COUNT_UNKNOWN)
+			cgroup->fields[field] =
+				now == before || (has_start && now > before) ? now - before : COUNT_UNKNOWN;
+	}
+	known->usage_for = table->fills + 2;
+}
+
 static void add_with_ancestors(struct cgroup_table *table, struct frame *frame, uint64_t id)
 {
 	for (struct known_cgroup *known; !frame_cgroup(frame, id) && (known = find(table, id)) && known->path;
@@ -195,6 +226,20 @@ static bool came_and_went(const struct cgroup_table *table, uint64_t id)
 	const struct known_cgroup *known = find(table, id);
 
 	return id > table->newest_earlier && (!known || (!known->path && known->missed_at + 1 == table->fills));
+}
+
+/* A cgroup in which nothing ran may hold memory, or be stalled. */
+static void add_usage(struct cgroup_table *table, struct frame *frame)
+{
+	vec_each(known, &table->now.cgroups)
+		if (table->usage == USAGE_OF_ALL && known->path && cgroups_id(table->mount, known->path) == known->id)
+			add_with_ancestors(table, frame, known->id);
+	vec_each(cgroup, &frame->cgroups) {
+		struct known_cgroup *known = find(table, cgroup->id);
+
+		if (known && known->path)
+			take_usage(table, known, cgroup);
+	}
 }
 
 bool cgroup_table_fill(struct cgroup_table *table, struct frame *frame, uint64_t read_at)
@@ -225,9 +270,14 @@ bool cgroup_table_fill(struct cgroup_table *table, struct frame *frame, uint64_t
 	add_with_ancestors(table, frame, top);
 	if (has_missed_one && table->has_seen_controller && frame_cgroup(frame, top))
 		frame_add_cgroup(frame, top, table->top)->throttled_ns = COUNT_UNKNOWN;
+
+	bool is_in_time = clock_now() <= table->late_at;
+
+	if (table->usage)
+		add_usage(table, frame);
 	table->newest_earlier = newest;
 	table->fills++;
-	return clock_now() <= table->late_at;
+	return is_in_time;
 }
 
 void cgroup_table_free(struct cgroup_table *table)

@@ -1,4 +1,4 @@
-/* Paths and throttled time for the cgroup ids in a frame. */
+/* Paths, throttled time and usage for the cgroup ids in a frame. */
 #pragma once
 
 #include "frame/frame.h"
@@ -7,6 +7,14 @@ struct cgroup_table;
 
 /* Knows `top` and all below it. NULL where no unified hierarchy is mounted. */
 struct cgroup_table *cgroup_table_new(const char *top);
+/* Of which cgroups the frames have the fields of frame/cgroup_fields.h, which take six files each. */
+enum cgroup_usage {
+	USAGE_OF_NONE,
+	USAGE_OF_ACTIVE, /* those that are in the frame anyway */
+	USAGE_OF_ALL,
+};
+
+void cgroup_table_want_usage(struct cgroup_table *table, enum cgroup_usage usage);
 /* When the first interval begins: throttled time counts from here. */
 void cgroup_table_start(struct cgroup_table *table);
 /* 0 if there is no such cgroup. */

@@ -132,7 +132,7 @@ void task_names_note_exec(struct task_names *names, struct task_id id, const cha
 
 	process_info_set_arguments(info, arguments, length);
 	/* A program may wipe a password from what ps shows. The rest is read from there, if it lives to be read. */
-	if (!names->scope->command)
+	if (!names->scope->command || !names->detailed)
 		process_info_cut_arguments(info);
 }
 

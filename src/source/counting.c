@@ -50,9 +50,9 @@ void source_wish_add_plan(struct source_wish *wish, const struct plan *plan)
 	wish->wants_rows |= plan_has_uprobe(plan);
 	vec_each(group, &plan->groups) {
 		vec_each(member, &group->members) {
-			wish->has_waits |= MEMBER_BIT(member->kind) & (MEMBERS_OF_WAITS | MEMBERS_OF_SYSCALLS);
-			wish->needs_bpf |= MEMBER_BIT(member->kind) &
-			                   (MEMBERS_OF_REASONS | MEMBERS_OF_SYSCALLS | MEMBER_BIT(MEMBER_RUNQUEUE_MAX));
+			wish->has_waits |= MEMBER_BIT(member->kind) & MEMBERS_OF_THREAD_STATES;
+			wish->needs_bpf |= MEMBER_BIT(member->kind) & (MEMBERS_OF_REASONS | MEMBERS_OF_SYSCALLS |
+			                                               MEMBERS_OF_SINGLE_WAITS | MEMBERS_OF_LIFE);
 		}
 	}
 }
@@ -153,6 +153,7 @@ static int open_kind(struct counting *counting, const struct source_wish *wish, 
 		.view = wish->view,
 		.detailed = wish->detailed,
 		.wants_breakdown = wish->wants_breakdown,
+		.is_stored = wish->is_stored,
 		.delays_rotation = wish->delays_rotation,
 		.only_total = wish->only_total,
 		.map_entries = wish->map_entries,

@@ -208,6 +208,7 @@ int source_open(struct source **result, enum source_kind kind, const struct sour
 	if ((kind == SOURCE_BPF || kind == SOURCE_THREAD) &&
 	    (setup->detailed || setup->view == VIEW_CGROUP || (kind == SOURCE_THREAD && setup->scope->cgroup)))
 		context->cgroups = cgroup_table_new(setup->scope->cgroup ?: "/");
+	source_set_view(source, setup->view);
 	source->kind = kind;
 	source->suspend_clock = suspend_clock();
 	source->driver = drivers[kind];
@@ -288,6 +289,14 @@ void source_want_breakdown(struct source *source, bool wanted)
 {
 	if (source && source->driver->want_breakdown)
 		source->driver->want_breakdown(source->state, wanted);
+}
+
+void source_set_view(struct source *source, enum view view)
+{
+	enum cgroup_usage otherwise = source->context.setup.is_stored ? USAGE_OF_ACTIVE : USAGE_OF_NONE;
+
+	if (source->context.cgroups)
+		cgroup_table_want_usage(source->context.cgroups, view == VIEW_CGROUP ? USAGE_OF_ALL : otherwise);
 }
 
 uint64_t source_read_at(const struct source *source)

@@ -22,6 +22,7 @@ struct source_wish {
 	bool needs_bpf;  /* or one that only BPF gives in full */
 	bool wants_rows; /* of a command's processes; or its children could not inherit the groups */
 	bool wants_breakdown;
+	bool is_stored; /* in a recording or a report, which may be asked anything */
 	enum attribution attribution;
 	bool delays_rotation;
 	bool only_total;
@@ -47,7 +48,7 @@ struct source_setup {
 	struct inherited_clock *inherited; /* outlasts the source */
 	enum view view;
 	bool detailed; /* for the screen or a recording: idle tasks, parents and cgroups are wanted in any view */
-	bool wants_breakdown;
+	bool wants_breakdown, is_stored;
 	bool only_total; /* of a repeated run: no rows are shown, but its core types are wanted whatever the groups */
 	bool delays_rotation; /* see rotation.h */
 	size_t map_entries;   /* of the BPF source's tables; 0: the default */
@@ -72,6 +73,8 @@ int source_open(struct source **result, enum source_kind kind, const struct sour
 struct frame *source_read(struct source *source);
 /* Of waits, where BPF follows them. */
 void source_want_breakdown(struct source *source, bool wanted);
+/* For a view that it serves, which the screen has gone to. */
+void source_set_view(struct source *source, enum view view);
 /* When the interval under way began, on the monotonic clock. */
 uint64_t source_read_at(const struct source *source);
 /*

@@ -76,8 +76,8 @@ static struct dso *load(struct dsos *dsos, int fd, int root, const struct mappin
 	dso->path = mem_strdup(mapping->path);
 	dso->inode = mapping->inode;
 	dso->status = *status;
-	elf_file_load(&dso->elf_file,
-	              &(struct elf_file_request){ fd, root, dso->path, dsos->wants_cfi, dsos->debuginfod });
+	elf_file_load(&dso->elf_file, &(struct elf_file_request){ fd, root, dso->path, dsos->wants_cfi,
+	                                                          dsos->debuginfod, dsos->wants_variables });
 	*vec_push(&dsos->all) = dso;
 	return dso;
 }

@@ -17,7 +17,7 @@ struct dso {
 /* Zeroed is empty. */
 struct dsos {
 	VEC(struct dso *) all;
-	bool wants_cfi, debuginfod;
+	bool wants_cfi, debuginfod, wants_variables;
 	bool is_of_this_kernel; /* for dsos_find_by_build_id: so the vDSO is ours, which perf may give no id */
 };
 

@@ -103,7 +103,7 @@ static bool name_is_sound(Elf *elf, const char *name, Elf_Data **table)
 	return data_holds(*table, name) && ((const char *)(*table)->d_buf)[(*table)->d_size - 1] == '\0';
 }
 
-static void read_symbols(struct symtab *table, Dwfl_Module *module)
+static void read_symbols(struct symtab *table, Dwfl_Module *module, bool of_variables)
 {
 	int n = dwfl_module_getsymtab(module);
 	Elf_Data *string_table = NULL;
@@ -128,7 +128,9 @@ static void read_symbols(struct symtab *table, Dwfl_Module *module)
 		int type = GELF_ST_TYPE(symbol.st_info);
 		bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
 
-		if (is_function && symbol.st_size)
+		if (of_variables != (type == STT_OBJECT))
+			continue;
+		if ((is_function || of_variables) && symbol.st_size)
 			symtab_add(table, symbol.st_value, symbol.st_size, name, RANK_SIZED);
 		else if (is_function || type == STT_NOTYPE)
 			symtab_add(table, symbol.st_value, room_in_section(elf, section, symbol.st_value), name,
@@ -153,7 +155,7 @@ static void read_stubs(struct symtab *table, Elf *elf)
 		symtab_add(table, header.sh_addr, header.sh_size, "[plt]", RANK_SIZED);
 }
 
-static void read_functions(struct symtab *table, struct loading *loading)
+static void read_symbol_table(struct symtab *table, struct loading *loading)
 {
 	static const Dwfl_Callbacks callbacks = { .find_elf = lend_elf, .find_debuginfo = lend_debug_file };
 	Dwfl *session = dwfl_begin(&callbacks);
@@ -164,8 +166,8 @@ static void read_functions(struct symtab *table, struct loading *loading)
 		dwfl_module_info(module, &context, NULL, NULL, NULL, NULL, NULL, NULL);
 		*context = loading;
 		dwfl_report_end(session, NULL, NULL);
-		read_symbols(table, module);
-		if (!loading->has_dwarf)
+		read_symbols(table, module, loading->request->wants_variables);
+		if (!loading->has_dwarf && !loading->request->wants_variables)
 			seek_debug_file(loading, module);
 	}
 	dwfl_end(session);
@@ -260,7 +262,11 @@ void elf_file_load(struct elf_file *elf_file, const struct elf_file_request *req
 	/* Read rather than mapped: a file that is rebuilt meanwhile would raise SIGBUS. */
 	struct loading loading = { request, elf_begin(request->fd, ELF_C_READ, NULL), .debug_file = -1 };
 
-	if (elf_kind(loading.elf) == ELF_K_ELF) {
+	if (elf_kind(loading.elf) == ELF_K_ELF && request->wants_variables) {
+		read_segments(elf_file, loading.elf);
+		read_symbol_table(&elf_file->symtab, &loading);
+		symtab_sort(&elf_file->symtab);
+	} else if (elf_kind(loading.elf) == ELF_K_ELF) {
 		GElf_Ehdr header;
 
 		elf_file->entry = gelf_getehdr(loading.elf, &header) ? header.e_entry : 0;
@@ -268,7 +274,7 @@ void elf_file_load(struct elf_file *elf_file, const struct elf_file_request *req
 			elf_has_section(loading.elf, ".debug_info") || elf_has_section(loading.elf, ".zdebug_info");
 		read_stubs(&elf_file->symtab, loading.elf);
 		read_segments(elf_file, loading.elf);
-		read_functions(&elf_file->symtab, &loading);
+		read_symbol_table(&elf_file->symtab, &loading);
 		symtab_begin_file(&elf_file->symtab, NULL);
 		read_go_table(elf_file, loading.elf);
 		symtab_sort(&elf_file->symtab);

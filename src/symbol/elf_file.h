@@ -25,6 +25,7 @@ struct elf_file_request {
 	const char *path;
 	bool wants_cfi;
 	bool debuginfod;
+	bool wants_variables; /* its symbols are those of data, and nothing is read of its code */
 };
 
 void elf_file_load(struct elf_file *elf_file, const struct elf_file_request *request);

@@ -1,7 +1,7 @@
 /* The kernel's functions: those in /proc/kallsyms, and those of modules and BPF programs that come later. */
 #pragma once
 
-#include "sample/sample.h"
+#include "event/sample.h"
 #include "symbol/build_id.h"
 #include "symbol/symtab.h"
 

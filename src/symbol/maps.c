@@ -79,19 +79,17 @@ static char *after_field(char *text)
 }
 
 /* start-end perms offset device inode path */
-static void map_line(struct maps *maps, char *line)
+bool mapping_parse(struct mapping *mapping, char *line)
 {
 	char *permissions = after_field(line), *offset = after_field(permissions);
 	char *inode = after_field(after_field(offset)), *end;
-	struct mapping mapping = { .start = strtoull(line, &end, 16), .path = after_field(inode) };
 
-	if (*end != '-' || strlen(permissions) < 3 || permissions[2] != 'x')
-		return;
-	mapping.end = strtoull(end + 1, NULL, 16);
-	mapping.offset = strtoull(offset, NULL, 16);
-	mapping.inode = strtoull(inode, NULL, 10);
-	mapping.path[strcspn(mapping.path, "\n")] = '\0';
-	maps_map(maps, &mapping);
+	*mapping = (struct mapping){ .start = strtoull(line, &end, 16), .path = after_field(inode) };
+	mapping->end = *end == '-' ? strtoull(end + 1, NULL, 16) : 0;
+	mapping->offset = strtoull(offset, NULL, 16);
+	mapping->inode = strtoull(inode, NULL, 10);
+	mapping->path[strcspn(mapping->path, "\n")] = '\0';
+	return strlen(permissions) >= 3 && permissions[2] == 'x';
 }
 
 static void read_maps(struct maps *maps)
@@ -101,6 +99,7 @@ static void read_maps(struct maps *maps)
 	char *line = NULL;
 	size_t room = 0;
 	struct proc_stat stat;
+	struct mapping mapping;
 
 	maps->denied = !in && (errno == EACCES || errno == EPERM);
 	if (procfs_stat(maps->pid, maps->pid, &stat) == 0) {
@@ -108,7 +107,8 @@ static void read_maps(struct maps *maps)
 		maps->forked_from = stat.is_forked && !stat.is_kernel ? stat.ppid : 0;
 	}
 	while (in && getline(&line, &room, in) > 0)
-		map_line(maps, line);
+		if (mapping_parse(&mapping, line))
+			maps_map(maps, &mapping);
 	free(line);
 	if (in)
 		fclose(in);

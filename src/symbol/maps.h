@@ -36,6 +36,8 @@ void maps_table_mark_stale(struct maps_table *maps_table);
 void maps_table_sweep(struct maps_table *maps_table);
 void maps_table_free(struct maps_table *maps_table);
 
+/* From a line of /proc/PID/maps, which then holds the path. Returns whether it is code. */
+bool mapping_parse(struct mapping *mapping, char *line);
 /* Copies the mapping, over whatever was at its addresses. */
 void maps_map(struct maps *maps, const struct mapping *mapping);
 struct mapping *maps_find(struct maps *maps, uint64_t address);

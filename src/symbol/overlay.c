@@ -1,7 +1,7 @@
 #include "symbol/overlay.h"
 
 #include "event/perf.h"
-#include "sample/sample.h"
+#include "event/sample.h"
 
 #include <linux/magic.h>
 #include <sys/ioctl.h>

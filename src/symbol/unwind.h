@@ -1,7 +1,7 @@
 /* Steps from frame to frame through a copy of a user stack. */
 #pragma once
 
-#include "sample/sample.h"
+#include "event/sample.h"
 #include "symbol/frame_rule.h"
 
 struct unwinder {

@@ -19,6 +19,8 @@ enum column_kind {
 	COLUMN_CPU,
 	COLUMN_FIELD, /* of task_fields.h */
 	COLUMN_THROTTLED,
+	COLUMN_CGROUP_FIELD, /* of cgroup_fields.h */
+	COLUMN_LIFE,         /* a bar of when the row's process lived */
 	COLUMN_TYPE,
 	/* These stand under a group or a core type. */
 	COLUMN_BAR,

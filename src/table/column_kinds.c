@@ -153,6 +153,23 @@ static struct metric_value throttled_value(const struct cell_place *place)
 	return counted(place->format->totals ? ns : report_per_second(place->report, ns));
 }
 
+static struct metric_value cgroup_field_value(const struct cell_place *place)
+{
+	enum cgroup_field field = (enum cgroup_field)place->column.index;
+	uint64_t value = place->row->cgroup_fields ? place->row->cgroup_fields[field] : CGROUP_NO_LIMIT;
+
+	if (value >= CGROUP_NO_LIMIT)
+		return value == COUNT_UNKNOWN ? not_recorded : counted(NAN);
+	if (field >= CGROUP_CPU_PRESSURE)
+		return counted(fmin(100 * (double)value / (double)MAX(place->report->interval_ns, 1), 100));
+	return counted((double)value / (field == CGROUP_CPU_LIMIT ? CGROUP_CPU_UNIT : 1));
+}
+
+static struct metric_value life_value(const struct cell_place *place)
+{
+	return counted(place->row->key.kind == ROW_PLAIN ? -(double)place->row->key.start : NAN);
+}
+
 static struct number member_number(const struct cell_place *place, double value)
 {
 	const struct member *member = &place->report->layout->members.at[place->column.index];
@@ -242,6 +259,20 @@ static struct number throttled_number(const struct cell_place *place, double val
 	return number_time(value);
 }
 
+static struct number cgroup_field_number(const struct cell_place *place, double value)
+{
+	if (place->column.index >= CGROUP_CPU_PRESSURE)
+		return number_printf("%.1f%%", value);
+	return place->column.index == CGROUP_CPU_LIMIT ? number_ratio(value) : number_bytes(value);
+}
+
+/* It is drawn, and its value is only for sorting: the first to be born comes first. */
+static struct number life_number(const struct cell_place *place, double value)
+{
+	(void)place, (void)value;
+	return (struct number){ 0 };
+}
+
 static struct number residency_number(const struct cell_place *place, double value)
 {
 	(void)place;
@@ -291,6 +322,8 @@ const struct column_kind_row column_kinds[] = {
 	[COLUMN_CPU] = { "cpu", cpu_value, cpu_number, NULL },
 	[COLUMN_FIELD] = { NULL, field_value, field_number, NULL },
 	[COLUMN_THROTTLED] = { "throttled", throttled_value, throttled_number, NULL },
+	[COLUMN_CGROUP_FIELD] = { NULL, cgroup_field_value, cgroup_field_number, NULL },
+	[COLUMN_LIFE] = { "life", life_value, life_number, NULL },
 	[COLUMN_TYPE] = { "pmu", .words = name_words },
 	[COLUMN_BAR] = { .name = "bar" },
 	[COLUMN_TIME] = { "residency", residency_value, residency_number, NULL },

@@ -150,7 +150,9 @@ static bool has_values(const struct table *table, int member)
 	unsigned kind = MEMBER_BIT(report->layout->members.at[member].kind);
 	bool of_cpus = view_is_of_cpus(report->view);
 
-	if (kind & (MEMBERS_OF_WAITS | MEMBERS_OF_SYSCALLS))
+	if (kind & MEMBERS_OF_LIFE)
+		return !of_cpus && report->frame->source == SOURCE_BPF;
+	if (kind & MEMBERS_OF_THREAD_STATES)
 		return !of_cpus && report->frame->source != SOURCE_LAUNCH;
 	return !(of_cpus && (kind & MEMBERS_OF_IO)) && member_is_countable(report->layout, member, TYPE_ALL);
 }
@@ -344,6 +346,11 @@ static void add_group_bands(struct table *table, int group, enum portion portion
 	}
 }
 
+static void add_leading_bands(struct table *table, int group)
+{
+	add_group_bands(table, group, table_leads_with_answers(table, group) ? PORTION_ANSWERS : PORTION_ALL);
+}
+
 static bool shows_type(const struct table *table, int type)
 {
 	if (table->arrangement == ARRANGE_STACKED)
@@ -380,12 +387,16 @@ void table_choose_columns(struct table *table)
 	bool preset_leads = n_groups && table_leads_with_answers(table, 0);
 	bool types_lead =
 		table->arrangement == ARRANGE_COMPACT && ipc && (preset_leads ? ipc->group == 0 : table->is_tight);
+	int of_weight = table->weight < 0 ? -1 : layout_group_of(table->report->layout, table->weight);
 
 	table_choose_identity(table);
+	if (of_weight > 0)
+		add_leading_bands(table, of_weight);
 	if (types_lead)
 		add_type_bands(table);
 	for (int group = 0; group < n_groups; group++) {
-		add_group_bands(table, group, table_leads_with_answers(table, group) ? PORTION_ANSWERS : PORTION_ALL);
+		if (!group || group != of_weight)
+			add_leading_bands(table, group);
 		/* Beside source there is room for Self at the most. */
 		if (table->options.is_listing && !group)
 			add_type_bands(table);

@@ -174,5 +174,7 @@ const char *table_column_name(const struct report *report, struct column_id id)
 		return report->layout->members.at[id.index].name;
 	if (id.kind == COLUMN_METRIC)
 		return report->metrics->at[id.index].name;
+	if (id.kind == COLUMN_CGROUP_FIELD)
+		return cgroup_fields[id.index].name;
 	return id.kind == COLUMN_FIELD ? task_fields[id.index].name : column_kinds[id.kind].name;
 }

@@ -3,9 +3,12 @@
 
 #define NAME_WIDTH_LEAST 12
 #define LISTING_WIDTH 56
+#define NARROWEST 60
+#define USUAL 80
 #define NARROW 100
 #define ROOMY 120
 #define FIELD_WIDTH 4
+#define LIFE_WIDTH 12
 
 static void add_identity(struct table *table, enum column_kind kind, const char *header, int width)
 {
@@ -76,6 +79,29 @@ static void add_fields(struct table *table)
 			           task_fields[field].header, FIELD_WIDTH, has_room && task_fields[field].is_shown);
 }
 
+static bool any_cgroup_has(const struct report *report, enum cgroup_field field)
+{
+	vec_each(row, &report->rows)
+		if (row->cgroup_fields && row->cgroup_fields[field] < CGROUP_NO_LIMIT)
+			return true;
+	return false;
+}
+
+static void add_cgroup_fields(struct table *table, int room)
+{
+	for (enum cgroup_field field = 0; field < CGROUP_FIELDS; field++) {
+		struct column_id id = { COLUMN_CGROUP_FIELD, (int)field, TYPE_ALL };
+		int needed = field == CGROUP_MEMORY ? NARROWEST : field < CGROUP_CPU_PRESSURE ? USUAL : ROOMY;
+
+		if (!any_cgroup_has(table->report, field))
+			continue;
+		if (room >= needed || table_lists(table->options.shown, cgroup_fields[field].name))
+			table->n_identity += table_add_column(table, id, cgroup_fields[field].header, FIELD_WIDTH);
+		else
+			table_offer_column(table, cgroup_fields[field].name, false);
+	}
+}
+
 static int command_width(const struct table *table, int room)
 {
 	if (table->options.tree)
@@ -123,7 +149,7 @@ void table_choose_identity(struct table *table)
 		add_identity(table, COLUMN_DETAIL, "FUNCTION", MIN(18, room / 4));
 	} else if (view == VIEW_SYMBOL) {
 		add_identity(table, COLUMN_NAME, "FUNCTION", MIN(20, room / 3));
-		if (room >= 60)
+		if (room >= NARROWEST)
 			add_identity(table, COLUMN_DETAIL, "OBJECT", room >= ROOMY ? 18 : 10);
 	} else if (view == VIEW_CGROUP) {
 		add_identity(table, COLUMN_NAME, "CGROUP", MIN(20, room / 3));
@@ -136,8 +162,12 @@ void table_choose_identity(struct table *table)
 		add_identity(table, COLUMN_CPU, "CPU%", 5);
 	if (view <= VIEW_THREAD)
 		add_fields(table);
-	if (view == VIEW_CGROUP && room >= 60)
+	if (view == VIEW_CGROUP && room >= NARROWEST)
 		add_identity(table, COLUMN_THROTTLED, "THROTTLED", 0);
+	if (view == VIEW_CGROUP)
+		add_cgroup_fields(table, room);
+	if (table->weight >= 0 && room >= USUAL)
+		add_identity(table, COLUMN_LIFE, "LIFE", room >= ROOMY ? 2 * LIFE_WIDTH : LIFE_WIDTH);
 	if (table->arrangement == ARRANGE_STACKED)
 		add_identity(table, COLUMN_TYPE, "PMU", MIN(widest_type(table->report->layout), room / 4));
 }

@@ -72,6 +72,8 @@ static struct column_id own_order(const struct table *table)
 
 	if (view_is_of_cpus(table->report->view))
 		return (struct column_id){ COLUMN_ID, 0, TYPE_ALL };
+	if (table->weight >= 0)
+		return (struct column_id){ COLUMN_MEMBER, table->weight, TYPE_ALL };
 	/* A preset's first member is out of sight. */
 	if (group && table_leads_with_answers(table, 0))
 		group = NULL;

@@ -1,8 +1,10 @@
 /* A table's lines. */
+#include "base/command_line.h"
 #include "base/text.h"
 #include "table/command.h"
 #include "table/function_name.h"
 #include "table/internal.h"
+#include "table/life_bar.h"
 
 #include <math.h>
 
@@ -97,6 +99,24 @@ static void append_branches(char **text, const struct entry *entry, const struct
 	}
 }
 
+static char *shorten_name(const struct table *table, const struct row *row, const char *words, int width)
+{
+	const struct glyphs *glyphs = table->options.format.glyphs;
+	const char *file = row->command ? command_line_input_file(row->command) : NULL;
+
+	if (row->command && table_shows_commands(table))
+		return command_shorten(row->command, width, glyphs);
+	if (table->report->view == VIEW_SYMBOL && !table->report->is_of_lines)
+		return function_name_shorten(words, width, glyphs->cut);
+	if (!file || table->weight < 0 || table_is_for_screen(table))
+		return text_printable(words, SIZE_MAX);
+
+	char *brief = command_line_brief(row->command), *printable = text_printable(brief, SIZE_MAX);
+
+	free(brief);
+	return printable;
+}
+
 char *table_name_text(const struct table *table, const struct entry *entry, int width)
 {
 	const struct row *row = entry->row;
@@ -113,11 +133,7 @@ char *table_name_text(const struct table *table, const struct entry *entry, int 
 	else if (entry->closed)
 		mem_append(&text, "+");
 
-	char *name = row->command && table_shows_commands(table)
-	                     ? command_shorten(row->command, width - text_width(text), table->options.format.glyphs)
-	             : table->report->view == VIEW_SYMBOL && !table->report->is_of_lines
-	                     ? function_name_shorten(words, width - text_width(text), table->options.format.glyphs->cut)
-	                     : text_printable(words, SIZE_MAX);
+	char *name = shorten_name(table, row, words, width - text_width(text));
 
 	mem_append(&text, "%s", name);
 	free(name);
@@ -153,6 +169,11 @@ static void add_cell(const struct table *table, const struct entry *entry, const
 
 		line_add_field(line, id.kind == COLUMN_STATE ? state_style(*words) : STYLE_DIM, words, width,
 		               ALIGN_LEFT, format->glyphs);
+	} else if (id.kind == COLUMN_LIFE) {
+		char *bar = life_bar_text(table->report, entry->row, format->glyphs, width);
+
+		line_add(line, STYLE_ACCENT, bar);
+		free(bar);
 	} else if (id.kind == COLUMN_BAR) {
 		id.type = id.type == TYPE_OF_LINE ? part : id.type;
 		topdown_bar_add(line, table->report, entry->row, id, format->glyphs, width);

@@ -1,4 +1,5 @@
 #include "table/internal.h"
+#include "table/life_bar.h"
 
 #include <strings.h>
 
@@ -38,6 +39,7 @@ void table_build(struct table *table, const struct report *report, const struct 
 {
 	*table = (struct table){ .report = report, .options = *options };
 	table->options.format.whole_shares = table_is_for_screen(table);
+	table->weight = life_bar_weight(report, &options->format);
 	choose_arrangement(table);
 	table_choose_sort(table);
 	table_order_rows(table);

@@ -72,6 +72,7 @@ struct table {
 	struct table_options options;
 	enum arrangement arrangement; /* as it turned out */
 	struct sort sort;             /* as it turned out: never by a column that has no values */
+	int weight;                   /* as life_bar_weight gives it */
 	int lines_per_row;
 	VEC(struct band) bands;
 	VEC(struct column) columns;

@@ -3,13 +3,13 @@
 #include "frame/breakdown.h"
 #include "frame/grain.h"
 #include "frame/task_stats.h"
+#include "table/cause_lines.h"
 
 #include <stdio.h>
 
 #include <inttypes.h>
 #include <math.h>
 
-#define PREEMPTORS_SHOWN 4
 #define HISTOGRAM_FROM 10 /* the power of two of its first bar, which has all that is shorter too: a microsecond */
 #define HISTOGRAM_BARS 22
 #define CALL_WIDTH 18
@@ -64,29 +64,6 @@ static void add_wall_time(const struct sheet *sheet)
 	free(reasons);
 }
 
-static void add_preemptors(const struct sheet *sheet)
-{
-	breakdowns all = breakdown_of_row(sheet->report, sheet->row, BREAKDOWN_PREEMPTOR);
-
-	for (size_t i = 0; i < MIN(all.n, PREEMPTORS_SHOWN); i++) {
-		const struct breakdown *each = &all.at[i];
-		struct line *line = vec_push(sheet->text);
-
-		line_add(line, STYLE_PLAIN, i ? "                " : "  CPU taken by  ");
-		line_add(line, STYLE_STRONG, each->key.what ? each->name : "a cgroup's limit, or a move");
-		if (each->key.what && !(each->key.what & PREEMPTORS_OF_A_NAME))
-			line_addf(line, STYLE_PLAIN, " (%" PRIu32 ")", each->key.what);
-		if (each->ns)
-			line_addf(line, STYLE_PLAIN, "  for >%s", number_time((double)each->ns).text);
-		if (each->count)
-			line_addf(line, STYLE_PLAIN, "  %s preemption%s", number_count((double)each->count).text,
-			          each->count > 1 ? "s" : "");
-		if (i + 1 == PREEMPTORS_SHOWN && all.n > PREEMPTORS_SHOWN)
-			line_addf(line, STYLE_DIM, "  and %zu more", all.n - PREEMPTORS_SHOWN);
-	}
-	vec_free(&all);
-}
-
 /* One bar for each doubling, and a dot where no wait was so long. */
 static void add_histogram(const struct sheet *sheet, enum breakdown_kind kind, const char *label)
 {
@@ -122,19 +99,20 @@ static void add_breakdown(const struct sheet *sheet)
 	const struct frame *frame = sheet->report->frame;
 	char *remark = NULL;
 
-	add_preemptors(sheet);
+	cause_lines_add(sheet->text, sheet->report, sheet->row, sheet->format, sheet->width);
 	add_histogram(sheet, BREAKDOWN_RUNQUEUE, "runq waits");
 	add_histogram(sheet, BREAKDOWN_BLOCKED, "blocked waits");
 	if (frame->source != SOURCE_BPF)
-		remark = mem_strdup("  Who took its CPU, and how long each wait was, is known only with BPF.");
+		remark = mem_strdup(
+			"  Whom it waits for, who took its CPU, and how long each wait was, are known only with BPF.");
 	else if (!frame->breakdown_ns)
 		remark = mem_strdup(
-			"  Who takes its CPU is noted only while the details are open, or a recording is made.");
+			"  Whom it waits for, and who takes its CPU, are noted only while the details are open, or a "
+			"recording is made.");
 	else if (frame_is_sampled(frame))
-		remark = mem_strdup(
-			"  Of a task that is sampled, these are only the preemptions and waits that were followed.");
+		remark = mem_strdup("  Of a task that is sampled, the bars have only the waits that were followed.");
 	else if (frame->breakdown_ns < frame->interval_ns)
-		remark = mem_printf("  Preemptions and single waits are those of %s only.",
+		remark = mem_printf("  Causes and single waits are those of %s only.",
 		                    number_time((double)frame->breakdown_ns).text);
 	if (remark)
 		lines_wrap(sheet->text, STYLE_DIM, remark, sheet->width, 4);

@@ -1,4 +1,4 @@
-/* Why a row did not run, as lines: who took its CPU, how long it waited, and in which calls. */
+/* Why a row did not run, as lines: who is behind that, how long it waited, and in which calls. */
 #pragma once
 
 #include "table/cell.h"

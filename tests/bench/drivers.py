@@ -24,8 +24,9 @@ MONITORS = {
     "default screen": "drive 132x40 sleep:999 -- grouptop",
     "-P waits": f"{BATCH} -P waits",
     "-P topdown": f"{BATCH} -P topdown",
+    "--details": f"{BATCH} -P waits --details",
 }
-BOUNDED = list(MONITORS)[1:]
+BOUNDED = list(MONITORS)[1:-1]
 PIPE = "taskset -c 0 perf bench sched pipe -l {} 2>&1 | grep usecs/op"
 PERF = "taskset -c 1 perf stat -o /dev/null -e '{cycles,instructions,cache-misses,branch-misses}' --"
 # By the arguments of `storm`, whose phases differ eightfold in instructions and fourfold in calls.
@@ -88,7 +89,7 @@ def estimates(machine: str) -> dict[tuple[str, str], list[tuple[float, bool]]]:
 def main() -> int:
     bounded = [(name, 2) for name in BOUNDED]
     with ThreadPoolExecutor(2) as pool:
-        plain = pool.submit(slowdowns, "alderlake", [(name, 0) for name in MONITORS] + bounded)
+        plain = pool.submit(slowdowns, "alderlake", [(name, 0) for name in MONITORS] + bounded + [("--details", 2)])
         slow = {machine: pool.submit(slowdowns, machine, bounded) for machine in ("trap2", "trap35")}
         found = {machine: pool.submit(estimates, machine) for machine in ("alderlake", "trap35")}
     for run in bounded:
@@ -97,6 +98,7 @@ def main() -> int:
     slow["trap2"].result()
     for name, most in ("default group", 1.25), ("default screen", 1.35), ("-P topdown", 1.8):
         judge(f"{name}, no bound", plain.result()[name, 0], most)
+    judge("--details / -P waits, no bound", plain.result()["--details", 0] / plain.result()["-P waits", 0], 1.25)
     for machine, future in found.items():
         results = [result for each in future.result().values() for result in each]
         judge(f"{machine}: worst error of a sampled task", max(error for error, _ in results), 5, "%")

@@ -185,10 +185,12 @@ PROFILE = "grouptop --profile --summary --format json"
 
 @lab(EVERY, FIND_CPUS + f"""
     for cpu in $cpus; do
-        {PROFILE} -e '{{cycles,instructions}}:u' -- taskset -c $cpu work 0.3 memory:200 compute:100 >$OUT/$cpu
+        {PROFILE} -e '{{cycles,instructions}}:u' -- chrt -f 1 taskset -c $cpu work 0.3 memory:200 compute:100 \\
+            >$OUT/$cpu
     done
 """)
 def test_a_profile_by_nmi_has_each_function_s_share_and_ipc(guest):
+    """The work goes by the wall clock, so it must have its CPU to itself."""
     for pmu, cpu in MACHINES[guest.check().machine].cpus.items():
         [frame] = guest.json(str(cpu))
         for workload, percent in ("memory", 66.7), ("compute", 33.3):

@@ -78,6 +78,10 @@ MOVES = lab(["zen4", "zen2-5.10"], """
     grouptop --format json -d 0.2 -n 8 -e cycles -p $! --attribution bpf >$OUT/touring; kill $!
     grouptop --format json --summary --view thread -e syscalls:sys_enter_getppid -o $OUT/command \\
         taskset -c 3 tasks calls 7
+    for try in 1 2 3; do
+        grouptop --format json --summary -d 0.3 -e cycles --view thread -o $OUT/spinning-$try -- \\
+            work 0.8 plain:400 plain@3:400
+    done
 """, **ISOLATED)
 
 
@@ -97,3 +101,11 @@ def test_so_is_a_task_that_is_back_where_it_was_at_each_reading(guest):
 def test_a_command_can_choose_an_isolated_cpu_and_lose_nothing(guest):
     [frame] = guest.json("command")
     assert (frame["attribution"], counts(frame["total"])["state"], summed([frame])) == ("bpf", "counted", 7)
+
+
+@MOVES
+def test_one_that_moves_there_later_and_never_switches_keeps_its_cpu_time_and_is_marked(guest):
+    for attempt in 1, 2, 3:
+        [frame] = guest.json(f"spinning-{attempt}")
+        assert counts(frame["total"])["state"] == "partial"
+        assert frame["total"]["cpu_ns"] == pytest.approx(0.8e9, rel=0.05)

@@ -22,3 +22,11 @@ def thread(frame, name, field="value"):
 def near(frame, ns, share=0.02):
     """A guest's CPUs take turns on one thread of the host, so a reading there takes some tens of milliseconds."""
     return pytest.approx(ns, abs=share * frame["interval_ns"] + frame["skew_ns"])
+
+
+def check_lists_add_up(frame):
+    for each in [frame["total"], *frame["rows"]]:
+        times = by_member(frame, each)
+        for field, member in ("wakers", "blocked_time"), ("waited_on", "blocked_time"), ("preemptors", "runqueue_time"):
+            listed = sum(part["time_ns"] for part in each.get(field, ()))
+            assert listed == pytest.approx(times[member], rel=0.001, abs=1000), (field, each.get("name"), each.get(field))

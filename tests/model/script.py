@@ -227,6 +227,7 @@ def arguments(scenario):
         how += ",{runqueue_time,blocked_time,input_time}" * scenario.waits
         how += ",{sleep_time,disk_time,futex_time,memory_time,other_time,read_bytes}" * scenario.reasons
         how += ",{syscall_count,syscall_time}" * scenario.syscalls
+        how += " --details" * (scenario.source == "bpf" and scenario.reasons and scenario.mode != "screen")
     output = {"intervals": "--format json -o live", "summary": "--summary --format json -o live",
               "record": "--format json -o live --record recording", "screen": "--record recording"}[scenario.mode]
     # With waits every kernel thread has a row, and the guest is too slow to print them all more often.

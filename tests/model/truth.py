@@ -15,6 +15,8 @@ CALLS_BY_NAME = "getppid among syscall_count"
 # Members that only some deeds add to.
 AMOUNTS = ("input_time", "sleep_time", "disk_time", "memory_time", "read_bytes")
 PARTS_OF_BLOCKED = ("disk_time", "futex_time", "input_time", "sleep_time", "memory_time", "other_time")
+LISTS = {"wakers": "blocked_time", "waited_on": "blocked_time", "preemptors": "runqueue_time"}
+WAKERS = {"disk_time": "(disk)", "sleep_time": "(timer)"}
 
 
 @dataclass(frozen=True)
@@ -158,6 +160,20 @@ def wall_time(frame, row):
     return sum(ns or 0 for _, ns, _ in parts), all(state in ("counted", "scaled", "idle") for state, _, _ in parts)
 
 
+def misfit_of_causes(frame, row, truth):
+    """A wait that goes on has no waker yet."""
+    found = members_of(frame, row)
+    for field_name, member in LISTS.items():
+        listed = sum(part["time_ns"] for part in row.get(field_name, ()))
+        if abs(listed - (found[member][1] or 0)) > 0.02 * listed:
+            return f"{field_name} add up to {listed}, and {member} is {found[member]}"
+    for member, waker in WAKERS.items():
+        ns = sum(part["time_ns"] for part in row["wakers"] if part["name"] in (waker, "(waiting)"))
+        if found["blocked_time"][0] == "counted" and ns < 0.95 * truth.of(member)[0]:
+            return f"{waker} has {ns} of {truth.of(member)[0]}: {row['wakers']}"
+    return None
+
+
 def misfit(frame, row, truth, timed):
     """Why the row cannot be right, or None. `timed`: nothing but the scenario's tasks runs in it."""
     found = members_of(frame, row) if frame["view"] != "symbol" else {}
@@ -173,7 +189,8 @@ def misfit(frame, row, truth, timed):
             return f"{member} is {state}"
         if value is not None and not ((state == "partial" or least <= value + error) and value - error <= most):
             return f"{member} is {value} and {state}, and the truth is from {least:.0f} to {most:.0f}"
-    return None
+    has_causes = "wakers" in row and frame["breakdown_ns"] == frame["interval_ns"]
+    return misfit_of_causes(frame, row, truth) if has_causes else None
 
 
 class Judge:

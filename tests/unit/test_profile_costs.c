@@ -127,18 +127,18 @@ static void trees_carry_every_member_on_every_node(void **state)
 	charge(*state, BIG, "mxfg", 40, 4);
 	charge(*state, BIG, "mx", 80, 8);
 
-	struct report *report = settle(*state, 0, (struct tree_query){ TREE_CALLEES, 0, open, 1, 0 });
+	struct report *report = settle(*state, 0, (struct tree_query){ TREE_CALLEES, 0, open, 1, 0, false });
 
 	assert_costs(report, row_at(report, "mx"), 80, 8, 130, 13);
 	assert_null(row_at(report, "mxf"));
 	open[2] = row_at(report, "mx")->key.id;
 	report_free(report);
 
-	report = settle(*state, 1, (struct tree_query){ TREE_CALLEES, 0, open, 3, 0 });
+	report = settle(*state, 1, (struct tree_query){ TREE_CALLEES, 0, open, 3, 0, false });
 	assert_costs(report, row_at(report, "mxf"), 10, 1, 50, 5);
 	report_free(report);
 
-	report = settle(*state, 1, (struct tree_query){ TREE_CALLERS, open[1], open, 3, 0 });
+	report = settle(*state, 1, (struct tree_query){ TREE_CALLERS, open[1], open, 3, 0, false });
 	assert_int_equal(report->rows.n, 3);
 	assert_costs(report, row_at(report, "fx"), 10, 1, 50, 5);
 	assert_costs(report, row_at(report, "fy"), 20, 2, 20, 2);

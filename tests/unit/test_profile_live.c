@@ -132,8 +132,10 @@ static void the_tree_puts_faults_under_the_function_that_faults(void **state)
 
 	struct report *table = profiler_report(profiler, 0, NULL);
 	uint64_t top = find(table, 0, "alternate")->key.id, leaf = find(table, 0, "only_faults")->key.id;
-	struct report *callees = profiler_report(profiler, 0, &(struct tree_query){ TREE_CALLEES, 0, &top, 1, 0 });
-	struct report *callers = profiler_report(profiler, 0, &(struct tree_query){ TREE_CALLERS, leaf, &leaf, 1, 0 });
+	struct report *callees =
+		profiler_report(profiler, 0, &(struct tree_query){ TREE_CALLEES, 0, &top, 1, 0, false });
+	struct report *callers =
+		profiler_report(profiler, 0, &(struct tree_query){ TREE_CALLERS, leaf, &leaf, 1, 0, false });
 
 	assert_true(fault_share(table, find(table, 0, "only_faults")) > 0.9);
 	assert_true(fault_share(callees, find(callees, top, "only_faults")) > 0.9);

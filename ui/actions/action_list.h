@@ -44,6 +44,8 @@
 	       "Make one row of tasks whose names differ only in digits") \
 	ACTION("toggle-kernel-threads", toggle_kernel_threads, 0, FOR_COUNTS, 0, \
 	       "Show or hide kernel threads that did next to nothing") \
+	ACTION("toggle-sleepers", toggle_sleepers, 0, FOR_RUNS, 0, \
+	       "Count threads that slept all the time in totals, or leave them out") \
 	ACTION("toggle-inner-ids", toggle_inner_ids, 0, FOR_COUNTS, 0, \
 	       "Show ids as a task's own PID namespace has them") \
 	HEADING("Numbers") \
@@ -83,6 +85,8 @@
 	HEADING("Profile") \
 	ACTION("profile", toggle_profile, 0, FOR_RUNS, 0, "Profile the selected row, or leave the profile") \
 	ACTION("off-cpu", toggle_off_cpu, 0, FOR_RUNS, 0, "Show the stacks in which the selected row is blocked") \
+	ACTION("toggle-wakers", toggle_wakers, 0, FOR_PROFILES, LIVE_ONLY, \
+	       "Put the stack that ends each wait on top of the one that waits") \
 	ACTION("annotate", toggle_source, 0, FOR_PROFILES, NEEDS_TABLE, \
 	       "Show the selected function's source, or leave it") \
 	ACTION("flame-graph", toggle_flame, 0, FOR_PROFILES, 0, \

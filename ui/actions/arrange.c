@@ -174,6 +174,13 @@ enum redo toggle_kernel_threads(struct ui *ui, int unused)
 	return REDO_TABLE;
 }
 
+enum redo toggle_sleepers(struct ui *ui, int unused)
+{
+	(void)unused;
+	ui->counts.shows_sleepers = !ui->counts.shows_sleepers;
+	return REDO_REPORT;
+}
+
 static void forget_name(strings *names, const char *name)
 {
 	for (size_t i = names->n; i--;) {

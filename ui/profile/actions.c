@@ -99,15 +99,13 @@ enum redo profile_quit(struct ui *ui, int unused)
 
 const struct profile_kind *profile_other_kind(const struct profile *profile)
 {
-	return profiler_kind(profile->profiler) == &off_cpu_profile ? &on_cpu_profile : &off_cpu_profile;
+	return profiler_kind(profile->profiler)->follows_switches ? &on_cpu_profile : &off_cpu_profile;
 }
 
-enum redo profile_change_kind(struct ui *ui, int unused)
+static enum redo reopen_as(struct ui *ui, const struct profile_kind *kind)
 {
 	const struct profile *profile = profile_of(ui);
-	const struct profile_kind *kind = profile_other_kind(profile);
 
-	(void)unused;
 	if (!ui_is_counting(ui))
 		return ui_say(ui, "This profile was taken %s, and no other can be taken now.",
 		              profiler_kind(profile->profiler)->name);
@@ -118,6 +116,19 @@ enum redo profile_change_kind(struct ui *ui, int unused)
 	announce_start(ui);
 	profile_leave(ui);
 	return open_live(ui, kind, &scope, &selection);
+}
+
+enum redo profile_change_kind(struct ui *ui, int unused)
+{
+	(void)unused;
+	return reopen_as(ui, profile_other_kind(profile_of(ui)));
+}
+
+enum redo toggle_wakers(struct ui *ui, int unused)
+{
+	(void)unused;
+	return reopen_as(ui, profiler_kind(profile_of(ui)->profiler)->follows_wakers ? &off_cpu_profile
+	                                                                             : &off_wake_profile);
 }
 
 enum redo profile_pause(struct ui *ui, int unused)

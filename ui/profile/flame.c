@@ -315,6 +315,7 @@ static void update(struct ui *ui, const struct ui_screen *screen, enum redo redo
 
 		struct tree_query query = flame_query(profile);
 
+		query.omits_sleepers = profiler_kind(profile->profiler)->follows_switches && !ui->counts.shows_sleepers;
 		pane_load(&profile->pane, profiler_report(profile->profiler, profile->group, &query));
 	}
 	if (redo >= REDO_TABLE && profile->pane.report)
@@ -347,6 +348,10 @@ static struct column_id chosen_column(struct ui *ui)
 
 static void remarks(struct ui *ui, phrases *list)
 {
+	struct key_label key = keymap_key(&ui->keymap, "toggle-sleepers");
+
+	if (ui_pane(ui)->report && ui_pane(ui)->report->sleepers)
+		phrases_add(list, 2, STYLE_DIM, "%s%sshow sleepers", key.text, *key.text ? ":" : "");
 	bar_add_filter(ui, list, "search");
 	if (profile_of(ui)->flame.zooms.n)
 		phrases_add(list, 3, STYLE_WARN, "zoomed");

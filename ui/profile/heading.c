@@ -112,6 +112,9 @@ void profile_offer_last(struct ui *ui, phrases *list)
 		bar_offer(ui, list, 3, "leader", "leader");
 	if (ui_is_counting(ui))
 		bar_offer(ui, list, 1, "off-cpu", profile_other_kind(profile_of(ui))->name);
+	if (ui_is_counting(ui) && profiler_kind(profiler)->follows_switches)
+		bar_offer(ui, list, 6, "toggle-wakers",
+		          profiler_kind(profiler)->follows_wakers ? "no wakers" : "wakers");
 	if (profiler_layout(profiler)->groups.n > 1)
 		bar_offer(ui, list, 3, "next-group", "group");
 	bar_offer_time(ui, list, 2);

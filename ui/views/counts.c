@@ -1,5 +1,6 @@
 /* The table of counts: its views, going down into a row and back, and its keys. */
 #include "frame/task_stats.h"
+#include "table/cause_lines.h"
 #include "ui/views/bars.h"
 #include "ui/views/table_view.h"
 
@@ -141,19 +142,56 @@ static const char *open_verb(const struct pane *pane)
 	}
 }
 
+const struct task *counts_waited_for(const struct ui *ui)
+{
+	const struct pane *pane = &ui->counts.pane;
+
+	if (!ui->counts.details.is_open || !pane->report || view_is_of_cpus(pane->report->view))
+		return NULL;
+	return cause_lines_target(pane->report, pane_entry(pane)->row);
+}
+
+static void push_level(struct ui *ui, bool is_waiter)
+{
+	struct pane *pane = &ui->counts.pane;
+	const struct row *row = pane_entry(pane)->row;
+
+	*vec_push(&ui->counts.levels) =
+		(struct level){ ui->counts.query, row->key,           pane->filter, row_title(row),
+		                pane->top,        ui_screen(ui)->ops, is_waiter };
+	pane->filter = NULL;
+}
+
+/* Among the threads of its process, where no fold and no hiding of the kernel's can keep it out of sight. */
+static enum redo go_to_thread(struct ui *ui, struct task_id id)
+{
+	struct row_key process = { (uint32_t)id.pid, VIEW_PROCESS, ROW_PLAIN, id.pid_start };
+
+	push_level(ui, true);
+	enter_view(ui, (struct query){ .view = VIEW_THREAD, .has_within = true, .within = process });
+	ui->counts.pane.selected = (struct row_key){ (uint32_t)id.tid, VIEW_THREAD, ROW_PLAIN, id.tid_start };
+	ui->counts.pane.follows = true;
+	ui->counts.details.top = 0;
+	return REDO_REPORT;
+}
+
 enum redo counts_open(struct ui *ui)
 {
-	struct counts *counts = &ui->counts;
-	struct pane *pane = &counts->pane;
-	const struct row *row = pane_entry(pane)->row;
-	enum view below = view_below(pane->report, row);
+	const struct task *waited_for = counts_waited_for(ui);
+	const struct row *row = pane_entry(&ui->counts.pane)->row;
+	enum view below = view_below(ui->counts.pane.report, row);
 
+	if (waited_for)
+		return go_to_thread(ui, waited_for->id);
 	if (below == NO_VIEW)
 		return toggle_details(ui, 0);
-	*vec_push(&counts->levels) =
-		(struct level){ counts->query, row->key, pane->filter, row_title(row), pane->top, ui_screen(ui)->ops };
-	pane->filter = NULL;
+	push_level(ui, false);
 	return enter_view(ui, (struct query){ .view = below, .has_within = true, .within = row->key });
+}
+
+bool counts_came_from_waiter(const struct counts *counts)
+{
+	return counts->levels.n && counts->levels.at[counts->levels.n - 1].is_waiter;
 }
 
 static enum redo leave_level(struct ui *ui)
@@ -173,7 +211,7 @@ static enum redo leave_level(struct ui *ui)
 
 enum redo counts_back(struct ui *ui)
 {
-	if (ui->counts.details.is_open)
+	if (ui->counts.details.is_open && !counts_came_from_waiter(&ui->counts))
 		return toggle_details(ui, 0);
 	if (table_view_clear_filter(ui))
 		return REDO_TABLE;
@@ -222,8 +260,15 @@ void counts_remarks(struct ui *ui, phrases *list)
 	size_t hidden = counts->pane.table.kernel_rows_hidden;
 
 	if (counts->levels.n)
-		phrases_add(list, 3, STYLE_WARN, "in %.60s", counts->levels.at[counts->levels.n - 1].name);
+		phrases_add(list, 3, STYLE_WARN, "%s %.60s", counts_came_from_waiter(counts) ? "from" : "in",
+		            counts->levels.at[counts->levels.n - 1].name);
 	bar_add_filter(ui, list, "filter");
+	if (counts->pane.report && counts->pane.report->sleepers) {
+		struct key_label key = keymap_key(&ui->keymap, "toggle-sleepers");
+
+		phrases_add(list, 2, STYLE_DIM, "%s%s%zu asleep", key.text, *key.text ? ":" : "",
+		            counts->pane.report->sleepers);
+	}
 	if (counts->query.view > VIEW_THREAD)
 		return;
 	if (counts->query.fold)
@@ -243,7 +288,7 @@ static bool counts_waits(const struct report *report)
 void counts_keys(struct ui *ui, phrases *list)
 {
 	const struct pane *pane = ui_pane(ui);
-	const char *verb = open_verb(pane);
+	const char *verb = counts_waited_for(ui) ? "go there" : open_verb(pane);
 	bool live = ui_is_counting(ui);
 
 	bar_offer(ui, list, 9, "help", "help");

@@ -14,6 +14,7 @@ struct level {
 	char *name; /* of that row */
 	size_t top;
 	const struct screen_ops *ops;
+	bool is_waiter; /* it was left for the thread that its row waits for */
 };
 
 /* The pane below the table. */
@@ -31,7 +32,7 @@ struct counts {
 	struct sort other_sort; /* that of CPUs while tasks are on show, and the other way round */
 	char *added;        /* the name of a member or formula just added, to be scrolled into sight when it appears */
 	size_t times_place; /* among the presets, plus one, before `waits` took over from it; else 0 */
-	bool cgroup_list, inner_ids;
+	bool cgroup_list, inner_ids, shows_sleepers;
 	struct details details;
 	struct column_id heat_column;
 };
@@ -49,6 +50,9 @@ void counts_leave_levels(struct counts *counts);
 enum redo counts_move(struct ui *ui, enum motion motion);
 enum redo counts_open(struct ui *ui);
 enum redo counts_back(struct ui *ui);
+/* With the details open: the thread that they say the selected row waits for; or NULL. */
+const struct task *counts_waited_for(const struct ui *ui);
+bool counts_came_from_waiter(const struct counts *counts);
 void counts_keys(struct ui *ui, phrases *list);
 void counts_tabs(struct ui *ui, int y, struct line *line);
 void counts_remarks(struct ui *ui, phrases *list);

@@ -44,9 +44,10 @@ static void load_counts(struct ui *ui)
 		frame_unref(before);
 	/* A recording's first frame may set the view. */
 	ui->counts.query.view = ui->settings->view;
-	ui->counts.query.fold =
-		ui->config.fold && !(ui->counts.query.has_within && ui->counts.query.within.kind == ROW_FOLDED &&
-	                             ui->counts.query.within.view == ui->counts.query.view);
+	ui->counts.query.fold = ui->config.fold && !counts_came_from_waiter(&ui->counts) &&
+	                        !(ui->counts.query.has_within && ui->counts.query.within.kind == ROW_FOLDED &&
+	                          ui->counts.query.within.view == ui->counts.query.view);
+	ui->counts.query.omits_sleepers = !ui->counts.shows_sleepers;
 
 	struct frame *total = ui->time.range.sum;
 

@@ -201,6 +201,11 @@ static void add_heading(const struct sheet *sheet, struct line *line)
 	if (view_is_of_cpus(row->key.view) && row->detail)
 		line_addf(line, STYLE_PLAIN, ", CPUs %s", row->detail);
 	line_add(line, STYLE_PLAIN, row->exited ? ", exited " : " ");
+	if (counts_waited_for(ui)) {
+		line_addf(line, STYLE_DIM, "%s ", ui->glyphs->rule);
+		ui_add_key_hint(ui, line, "open", "go to ");
+		line_addf(line, STYLE_PLAIN, "%s ", counts_waited_for(ui)->name);
+	}
 	if (ui->counts.details.n_positions > 1) {
 		bool more = ui->counts.details.top + 1 < ui->counts.details.n_positions;
 
@@ -226,9 +231,9 @@ int details_draw(struct ui *ui, int end, int room)
 		sheet.label_width =
 			MAX(sheet.label_width, (int)strlen(metric->is_time_share ? metric->name : metric->title));
 	sheet.label_width = MIN(sheet.label_width, MIN(LABEL_WIDTH_MAX, ui->terminal.width / 3));
-	add_process(&sheet);
 	wait_lines_add(&sheet.text, sheet.report, sheet.row,
 	               &(struct cell_format){ ui->glyphs, .totals = ui_shows_totals(ui) }, ui->terminal.width);
+	add_process(&sheet);
 	add_trend(&sheet, "CPU%", (struct column_id){ COLUMN_CPU, 0, TYPE_ALL });
 	add_residency(&sheet);
 	add_command(&sheet);

@@ -47,8 +47,8 @@ static void write_diff(struct output *output, const struct diff *diff, const str
 
 const struct output_format html_format = {
 	.name = "html",
-	.traits = FORMAT_SUMS_UP | FORMAT_NEEDS_DETAILS | FORMAT_IS_HANDED_OVER | FORMAT_IS_UTF8 | FORMAT_RANKS_ROWS |
-	          FORMAT_ARRANGES_TYPES | FORMAT_CHOOSES_MEMBER,
+	.traits = FORMAT_ADDS_DETAILS | FORMAT_SUMS_UP | FORMAT_NEEDS_DETAILS | FORMAT_IS_HANDED_OVER | FORMAT_IS_UTF8 |
+	          FORMAT_RANKS_ROWS | FORMAT_ARRANGES_TYPES | FORMAT_CHOOSES_MEMBER,
 	.start = start,
 	.interval = add_interval,
 	.total = add_total,

@@ -41,7 +41,7 @@ static void write_list_entry(struct output *output, const struct listing_entry *
 
 const struct output_format json_format = {
 	.name = "json",
-	.traits = FORMAT_IS_DATA | FORMAT_RANKS_ROWS | FORMAT_ADDS_LINES,
+	.traits = FORMAT_ADDS_DETAILS | FORMAT_IS_DATA | FORMAT_RANKS_ROWS | FORMAT_ADDS_LINES,
 	.interval = write_counts,
 	.total = write_counts,
 	.profile = write_profile,

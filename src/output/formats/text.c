@@ -22,8 +22,10 @@ static void write_counts(struct output *output, struct report *report)
 	output_rank(output, report);
 	fputs(output->has_written ? "\n" : "", output->out);
 	plain_print(output->out, report,
-	            &(struct plain_options){
-			    .hybrid = options->hybrid, .td_level = options->td_level, .totals = options->summary });
+	            &(struct plain_options){ .hybrid = options->hybrid,
+	                                     .td_level = options->td_level,
+	                                     .totals = options->summary,
+	                                     .details = options->details });
 }
 
 static void write_total(struct output *output, struct report *report)
@@ -82,7 +84,7 @@ static void write_list_entry(struct output *output, const struct listing_entry *
 
 const struct output_format text_format = {
 	.name = "text",
-	.traits = FORMAT_RANKS_ROWS | FORMAT_ARRANGES_TYPES | FORMAT_ADDS_LINES,
+	.traits = FORMAT_ADDS_DETAILS | FORMAT_RANKS_ROWS | FORMAT_ARRANGES_TYPES | FORMAT_ADDS_LINES,
 	.interval = write_counts,
 	.total = write_total,
 	.profile = write_profile,

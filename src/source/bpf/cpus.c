@@ -202,6 +202,10 @@ void bpf_cpus_follow_affinity(struct bpf_source *source)
 	struct cpuset allowed = scope_allowed_cpus(setup->scope, setup->machine);
 
 	cpuset_each(cpu, &setup->machine->online) {
+		/* A task may have been running there with no switch, and opening the groups would drop its time slice.
+		 */
+		if (cpuset_has(&allowed, cpu) && cpuset_has(&source->percpu.unused, cpu) && may_have_run(source, cpu))
+			bpf_load_flush(source->load, cpu, TASK_COUNTS_SPLIT);
 		if (cpuset_has(&allowed, cpu))
 			cpuset_remove(&source->percpu.unused, cpu);
 		else if (cpuset_has(&setup->machine->isolated, cpu) && !may_have_run(source, cpu))

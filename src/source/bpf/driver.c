@@ -179,13 +179,19 @@ static unsigned members_wanted(const struct source_setup *setup)
 	return task_stats_wanted(setup->layout) & (setup->scope->has_cpus ? MEMBERS_OF_MODES | MEMBERS_OF_IO : ~0U);
 }
 
+/* The steps of a build are told apart by their files. */
+static bool wants_arguments(const struct source_setup *setup)
+{
+	return setup->detailed || (members_wanted(setup) & MEMBER_BIT(MEMBER_WEIGHTED_TIME));
+}
+
 /* Members that look inside the kernel's structures are left to /proc where the kernel refuses their programs. */
 static int load_programs(struct bpf_source *source, struct error *error)
 {
 	struct source_context *context = source->context;
 	const struct source_setup *setup = &context->setup;
 	unsigned wanted = members_wanted(setup);
-	int status = load_for_members(source, wanted, setup->detailed, error);
+	int status = load_for_members(source, wanted, wants_arguments(setup), error);
 
 	if (!status || (!wanted && !setup->detailed))
 		return status;
@@ -193,7 +199,7 @@ static int load_programs(struct bpf_source *source, struct error *error)
 	const struct bpf_helper *missing = bpf_helper_missing(wanted);
 
 	context->why_unserved = missing ? missing->without : "with the BPF programs refused by this kernel";
-	if (missing && load_for_members(source, wanted & ~missing->members, setup->detailed, error) == 0)
+	if (missing && load_for_members(source, wanted & ~missing->members, wants_arguments(setup), error) == 0)
 		return 0;
 	return load_for_members(source, 0, false, error);
 }
@@ -226,7 +232,7 @@ static int bpf_open(void **state, struct source_context *context, struct error *
 		meet_idle_tasks(context);
 	if (bpf_cpus_open(source, error) < 0)
 		return -EIO;
-	if (context->served & (MEMBERS_OF_WAITS | MEMBERS_OF_SYSCALLS)) {
+	if (context->served & MEMBERS_OF_THREAD_STATES) {
 		throw_reading_away(source);
 		source->waits = bpf_waits_new(source);
 	}
@@ -254,6 +260,13 @@ static void bpf_want_breakdown(void *state, bool wanted)
 
 	if (source->waits)
 		bpf_waits_want_breakdown(source->waits, wanted);
+}
+
+static uint64_t bpf_tend(void *state)
+{
+	const struct bpf_source *source = state;
+
+	return bpf_waits_tend(source->waits);
 }
 
 static void add_descendant(void *context, const struct task_counts_task *task)
@@ -296,7 +309,7 @@ struct table_memory source_bpf_memory(const struct source_setup *setup)
 	source->context = &context;
 	number_counters(source);
 
-	struct task_counts_config config = configure(source, members_wanted(setup), setup->detailed);
+	struct task_counts_config config = configure(source, members_wanted(setup), wants_arguments(setup));
 
 	config.follows_cgroups = setup->detailed;
 	bpf_close(source);
@@ -305,6 +318,7 @@ struct table_memory source_bpf_memory(const struct source_setup *setup)
 
 const struct driver bpf_driver = { .open = bpf_open,
 	                           .read = bpf_read,
+	                           .tend = bpf_tend,
 	                           .rotate = bpf_cpus_rotate,
 	                           .cost = bpf_cost,
 	                           .add_descendants = bpf_add_descendants,

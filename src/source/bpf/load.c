@@ -10,6 +10,7 @@
 #include "machine/privilege.h"
 #include "machine/procfs.h"
 #include "source/bpf/tables.h"
+#include "source/bpf/walk.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -18,8 +19,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define BATCH_BYTES 65536 /* of values in one system call, which then costs little beside them */
-#define BATCH_KEYS 256
 #define COPY_TRIES 8 /* for an entry that its thread changes while it is copied */
 
 struct bpf_load {
@@ -35,7 +34,6 @@ struct bpf_load {
 	struct task_counts_cpu *cpus;
 	size_t cpus_size;
 	struct task_waits_shared *shared;
-	char *keys, *values; /* one batch */
 };
 
 static struct bpf_map *map_named(const struct bpf_load *load, const char *name)
@@ -227,9 +225,6 @@ int bpf_load_open(struct bpf_load **result, const struct source_setup *setup, co
 	load->setup = setup;
 	load->config = with_scope(*config, setup);
 	load->boottime_offset = procfs_clock_offset("boottime");
-	load->keys = mem_alloc(BATCH_KEYS, sizeof(struct task_counts_key));
-	/* A sum is stored shorter than its structure. */
-	load->values = mem_alloc(1, BATCH_BYTES + sizeof(struct task_counts_sum));
 	privilege_raise();
 
 	int status = load_object(load);
@@ -265,68 +260,25 @@ int bpf_load_flush(struct bpf_load *load, int cpu, uint64_t order)
 	return status;
 }
 
-/* Goes through a table, a batch at a time. Zeroed but for the first three, it is at the start. */
-struct walk {
-	struct bpf_load *load;
-	const struct bpf_map *map;
-	bool empties;
-	__u64 place;
-	__u32 at, count;
-	bool has_begun, has_ended;
-	union {
-		__u64 task;
-		struct task_counts_key sum;
-		struct task_counts_process process;
-		struct task_waits_key exit;
-		struct task_waits_part_key part;
-	} key;
-};
-
-/* The next value, with its key in the walk; or NULL. */
-static void *walk_on(struct walk *walk)
-{
-	const struct bpf_load *load = walk->load;
-	size_t key_size = bpf_map__key_size(walk->map), value_size = bpf_map__value_size(walk->map);
-
-	while (walk->at == walk->count) {
-		if (walk->has_ended)
-			return NULL;
-		walk->at = 0;
-		walk->count = (__u32)MIN(BATCH_KEYS, BATCH_BYTES / value_size);
-		privilege_raise();
-
-		int status = (walk->empties ? bpf_map_lookup_and_delete_batch : bpf_map_lookup_batch)(
-			bpf_map__fd(walk->map), walk->has_begun ? &walk->place : NULL, &walk->place, load->keys,
-			load->values, &walk->count, NULL);
-
-		privilege_lower();
-		walk->count = status && status != -ENOENT ? 0 : walk->count;
-		walk->has_begun = true;
-		walk->has_ended = status;
-	}
-	memcpy(&walk->key, load->keys + walk->at * key_size, key_size);
-	return load->values + walk->at++ * value_size;
-}
-
 void bpf_load_drain(struct bpf_load *load, unsigned side, bpf_load_visit *visit, void *context)
 {
-	struct walk walk = { .load = load, .map = map_named(load, side ? "sums_1" : "sums_0"), .empties = true };
+	struct walk walk = { .map = map_named(load, side ? "sums_1" : "sums_0"), .empties = true };
 
 	for (const void *value; (value = walk_on(&walk));)
 		visit(context, &walk.key.sum, value);
 }
 
-void bpf_load_drain_parts(struct bpf_load *load, unsigned side, bpf_load_visit_part *visit, void *context)
+void bpf_load_drain_calls(struct bpf_load *load, unsigned side, bpf_load_visit_calls *visit, void *context)
 {
-	struct walk walk = { .load = load, .map = map_named(load, side ? "parts_1" : "parts_0"), .empties = true };
+	struct walk walk = { .map = map_named(load, side ? "calls_1" : "calls_0"), .empties = true };
 
 	for (const void *value; (value = walk_on(&walk));)
-		visit(context, &walk.key.part, value);
+		visit(context, &walk.key.call, value);
 }
 
 void bpf_load_drain_arguments(struct bpf_load *load, bpf_load_visit_arguments *visit, void *context)
 {
-	struct walk walk = { .load = load, .map = map_named(load, "arguments"), .empties = true };
+	struct walk walk = { .map = map_named(load, "arguments"), .empties = true };
 
 	for (const void *value; load->config.copies_arguments && (value = walk_on(&walk));)
 		visit(context, &walk.key.process, value);
@@ -334,7 +286,7 @@ void bpf_load_drain_arguments(struct bpf_load *load, bpf_load_visit_arguments *v
 
 void bpf_load_list_family(struct bpf_load *load, bpf_load_visit_task *visit, void *context)
 {
-	struct walk walk = { .load = load, .map = map_named(load, "tasks") };
+	struct walk walk = { .map = map_named(load, "tasks") };
 
 	for (const struct task_counts_task *task; (task = walk_on(&walk));)
 		if (task->pid)
@@ -363,7 +315,7 @@ int bpf_load_current_waits(struct bpf_load *load, uint64_t task, struct task_wai
 
 void bpf_load_copy_waits(struct bpf_load *load, bpf_load_visit_waits *visit, void *context)
 {
-	struct walk walk = { .load = load, .map = map_named(load, "waits") };
+	struct walk walk = { .map = map_named(load, "waits") };
 	uint64_t reading = bpf_load_shared(load)->reading;
 
 	for (struct task_waits *waits; (waits = walk_on(&walk));) {
@@ -374,7 +326,7 @@ void bpf_load_copy_waits(struct bpf_load *load, bpf_load_visit_waits *visit, voi
 		if (!status && waits->first_at && waits->first_at < reading)
 			visit(context, &(struct task_waits_key){ walk.key.task, waits->first_at }, waits);
 	}
-	walk = (struct walk){ .load = load, .map = map_named(load, "exits"), .empties = true };
+	walk = (struct walk){ .map = map_named(load, "exits"), .empties = true };
 	for (const void *value; (value = walk_on(&walk));)
 		visit(context, &walk.key.exit, value);
 }
@@ -399,9 +351,14 @@ struct task_waits_shared *bpf_load_shared(struct bpf_load *load)
 	return load->shared;
 }
 
-const struct kernel_offsets *bpf_load_offsets(const struct bpf_load *load)
+const struct task_counts_config *bpf_load_config(const struct bpf_load *load)
 {
-	return &load->config.offsets;
+	return &load->config;
+}
+
+const struct bpf_object *bpf_load_object(const struct bpf_load *load)
+{
+	return load->object;
 }
 
 struct task_counts_cpu *bpf_load_cpu(struct bpf_load *load, int cpu)
@@ -424,8 +381,6 @@ void bpf_load_close(struct bpf_load *load)
 	if (load->shared)
 		munmap(load->shared, sizeof(*load->shared));
 	bpf_object__close(load->object);
-	free(load->keys);
-	free(load->values);
 	free(load);
 }
 

@@ -1,4 +1,4 @@
-/* The BPF programs of task_counts.bpf.c, loaded into the kernel for one scope. All that calls libbpf is behind this. */
+/* The BPF programs of task_counts.bpf.c, loaded into the kernel for one scope. */
 #pragma once
 
 #include "source/bpf/programs.h"
@@ -8,8 +8,8 @@ struct bpf_load;
 
 typedef void bpf_load_visit(void *context, const struct task_counts_key *key, const struct task_counts_sum *sum);
 typedef void bpf_load_visit_waits(void *context, const struct task_waits_key *key, const struct task_waits *waits);
-typedef void bpf_load_visit_part(void *context, const struct task_waits_part_key *key,
-                                 const struct task_waits_part *part);
+typedef void bpf_load_visit_calls(void *context, const struct task_waits_call_key *key,
+                                  const struct task_waits_calls *calls);
 typedef void bpf_load_visit_arguments(void *context, const struct task_counts_process *process,
                                       const struct task_counts_arguments *arguments);
 
@@ -32,7 +32,7 @@ int bpf_load_set_counter(struct bpf_load *load, int cpu, unsigned counter, int f
 int bpf_load_flush(struct bpf_load *load, int cpu, uint64_t order);
 /* Empties one side's table. */
 void bpf_load_drain(struct bpf_load *load, unsigned side, bpf_load_visit *visit, void *context);
-void bpf_load_drain_parts(struct bpf_load *load, unsigned side, bpf_load_visit_part *visit, void *context);
+void bpf_load_drain_calls(struct bpf_load *load, unsigned side, bpf_load_visit_calls *visit, void *context);
 void bpf_load_drain_arguments(struct bpf_load *load, bpf_load_visit_arguments *visit, void *context);
 /* The living threads, and then those that have exited since the last call. */
 void bpf_load_copy_waits(struct bpf_load *load, bpf_load_visit_waits *visit, void *context);
@@ -48,5 +48,7 @@ size_t bpf_load_entries(const struct bpf_load *load);
 /* The processes that were born into a narrow scope, and have not been freed. */
 typedef void bpf_load_visit_task(void *context, const struct task_counts_task *task);
 void bpf_load_list_family(struct bpf_load *load, bpf_load_visit_task *visit, void *context);
-const struct kernel_offsets *bpf_load_offsets(const struct bpf_load *load);
+/* For programs that share its tables. */
+const struct task_counts_config *bpf_load_config(const struct bpf_load *load);
+const struct bpf_object *bpf_load_object(const struct bpf_load *load);
 void bpf_load_close(struct bpf_load *load);

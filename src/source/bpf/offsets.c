@@ -107,7 +107,7 @@ unsigned bpf_offsets_configure(struct task_counts_config *config, unsigned wante
 	config->lacks_task_btf = !kernel_is_at_least("5.11");
 	config->reads_cpu_times = wanted & MEMBERS_OF_MODES;
 	config->reads_io = wanted & MEMBERS_OF_IO;
-	config->follows_waits = wanted & (MEMBERS_OF_WAITS | MEMBERS_OF_SYSCALLS);
+	config->follows_waits = wanted & MEMBERS_OF_THREAD_STATES;
 	config->finds_reasons = wanted & MEMBERS_OF_REASONS;
 	config->follows_syscalls = wanted & MEMBERS_OF_SYSCALLS;
 	if (config->follows_waits)
@@ -123,4 +123,62 @@ unsigned bpf_offsets_configure(struct task_counts_config *config, unsigned wante
 		memcpy(config->call_kinds, syscall_kinds(), sizeof(config->call_kinds));
 	btf_file_close(btf);
 	return wanted;
+}
+
+/* The first is exact, and the last goes at the pace of the CPU's frequency. */
+static bool find_throttling(struct btf_file *btf, struct cause_offsets *offsets)
+{
+	return find(btf, "cfs_rq", "throttle_count", &offsets->throttle_count) &&
+	       (find(btf, "cfs_rq", "throttled_clock_self_time", &offsets->throttled_time) ||
+	        find(btf, "cfs_rq", "throttled_clock_task_time", &offsets->throttled_time) ||
+	        find(btf, "cfs_rq", "throttled_clock_pelt_time", &offsets->throttled_time)) &&
+	       find(btf, "task_struct", "se.cfs_rq", &offsets->cfs_rq);
+}
+
+static bool find_paths(struct btf_file *btf, struct cause_offsets *offsets)
+{
+	return find(btf, "file", "f_path.mnt", &offsets->file_mount) &&
+	       find(btf, "inode", "i_ino", &offsets->inode_number) &&
+	       find(btf, "dentry", "d_parent", &offsets->dentry_parent) &&
+	       find(btf, "dentry", "d_name.hash_len", &offsets->dentry_hash) &&
+	       find(btf, "mount", "mnt", &offsets->mount_public) &&
+	       find(btf, "mount", "mnt_parent", &offsets->mount_parent) &&
+	       find(btf, "mount", "mnt_mountpoint", &offsets->mount_point) &&
+	       find(btf, "mount", "mnt.mnt_root", &offsets->mount_root);
+}
+
+static bool find_sockets(struct btf_file *btf, struct cause_offsets *offsets)
+{
+	find(btf, "sock_common", "skc_v6_rcv_saddr", &offsets->sock_address_6);
+	find(btf, "sock_common", "skc_v6_daddr", &offsets->sock_peer_address_6);
+	if (find(btf, "unix_address", "len", &offsets->unix_address_length) &&
+	    find(btf, "unix_address", "name", &offsets->unix_address_name) &&
+	    find(btf, "unix_sock", "peer", &offsets->unix_peer))
+		find(btf, "unix_sock", "addr", &offsets->unix_address);
+	return find(btf, "file", "private_data", &offsets->file_private) &&
+	       find(btf, "socket", "sk", &offsets->socket_sock) &&
+	       find(btf, "sock_common", "skc_family", &offsets->sock_family) &&
+	       find(btf, "sock_common", "skc_num", &offsets->sock_port) &&
+	       find(btf, "sock_common", "skc_dport", &offsets->sock_peer_port) &&
+	       find(btf, "sock_common", "skc_rcv_saddr", &offsets->sock_address) &&
+	       find(btf, "sock_common", "skc_daddr", &offsets->sock_peer_address);
+}
+
+bool bpf_offsets_configure_causes(struct task_causes_config *causes, struct kernel_offsets *offsets)
+{
+	struct btf_file *btf = btf_file_open(BTF_OF_KERNEL);
+	struct cause_offsets *own = &causes->offsets;
+	bool can_run = btf && find(btf, "task_struct", "wake_cpu", &own->wake_cpu);
+
+	if (can_run)
+		find_throttling(btf, own);
+	causes->finds_objects = can_run && causes->follows_wakers && find_facts(btf, offsets) &&
+	                        find_registers(btf, offsets) && find(btf, "task_struct", "stack", &own->stack) &&
+	                        find_paths(btf, own) && find_sockets(btf, own);
+	if (causes->finds_objects && !find(btf, "pt_regs", "dx", &own->third_argument))
+		own->third_argument = 2 * sizeof(__u64);
+	causes->has_registers_helper = kernel_is_at_least("5.15");
+	memcpy(causes->call_targets, syscall_targets(), sizeof(causes->call_targets));
+	btf_file_close(btf);
+	return can_run;
 }

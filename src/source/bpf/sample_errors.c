@@ -91,6 +91,13 @@ static void add_slice(struct estimate *estimate, const struct frame *frame, cons
 	estimate->starved_ns += time.running ? 0 : time.enabled;
 }
 
+/* A hardware event has a greatest rate, so a burst of it takes a time that would show. These can come in any number. */
+static bool comes_in_bursts(const struct layout *layout, int member)
+{
+	return layout->groups.at[layout_group_of(layout, member)].kind == GROUP_SOFTWARE &&
+	       strcmp(layout->members.at[member].unit, "ns") != 0;
+}
+
 /*
  * What the CPU's exact count differs by from the estimates. Time outside the scope may have had any rate up to theirs.
  */
@@ -115,8 +122,8 @@ static double residual_of(const struct bpf_source *source, const struct frame_cp
 		scope_is_whole_cpus(source->context->setup.scope) ? 0 : since(cpu->busy_ns, estimate->busy_ns);
 
 	free(totals);
-	if (residual < 0)
-		return -residual;
+	if (residual < 0 || comes_in_bursts(layout, member))
+		return fabs(residual);
 	return others_ns > estimate->sampled_ns / OTHERS_SHARE + frame_check_slack(source->frame->interval_ns)
 	               ? 0
 	               : fmax(residual - rate * (double)since(all->ns, estimate->all_ns), 0);
@@ -147,7 +154,8 @@ static void check_member(const struct bpf_source *source, int member)
 
 		key.flags = SLICE_ERROR;
 		slice_counts(frame, frame_add_slice(frame, key))[member] +=
-			(uint64_t)(residuals[key.cpu] * fmin(SHARES_OF_RESIDUAL * share, 1));
+			(uint64_t)(residuals[key.cpu] *
+		                   (comes_in_bursts(frame->layout, member) ? 1 : fmin(SHARES_OF_RESIDUAL * share, 1)));
 	}
 	free(estimates);
 	free(residuals);

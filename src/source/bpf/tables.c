@@ -25,6 +25,9 @@
 #define RECENT_IN_ALL 16384
 #define RECENT_PER_CPU_LEAST 64
 #define RECENT_PER_CPU_MOST 512
+#define CAUSES_LEAST 49152
+#define CAUSES_PER_THREAD 8
+#define DESCRIPTIONS_LEAST 4096
 /* The kernel's own, in a hash table. */
 #define BUCKET_BYTES 16
 #define ELEMENT_BYTES 48
@@ -74,6 +77,15 @@ static size_t count_threads(void)
 	return (size_t)MAX(procfs_task_count(), 0);
 }
 
+static size_t count_followed(const struct source_setup *setup)
+{
+	size_t cpus = (size_t)cpuset_count(&setup->machine->online);
+
+	if (setup->map_entries)
+		return setup->map_entries / 2 + 1;
+	return count_threads() + clamp(cpus * NEW_THREADS_PER_CPU, NEW_THREADS_LEAST, NEW_THREADS_MOST);
+}
+
 static void size_sums(const struct sizing *sizing, const struct task_counts_config *config, size_t entries)
 {
 	size_t key_size =
@@ -110,8 +122,7 @@ size_t bpf_tables_set_sizes(struct bpf_object *object, struct task_counts_config
 	size_t sums = sizing.allocates_on_demand
 	                      ? power_of_two_from(MAX(threads * MIN(cpus, CPUS_PER_THREAD), cpus * SUMS_PER_CPU))
 	                      : threads * MIN(cpus, CPUS_PER_THREAD_ALLOCATED);
-	size_t later = clamp(cpus * NEW_THREADS_PER_CPU, NEW_THREADS_LEAST, NEW_THREADS_MOST);
-	size_t followed = setup->map_entries ? setup->map_entries / 2 + 1 : threads + later;
+	size_t followed = count_followed(setup);
 
 	sums = setup->map_entries ?: clamp(sums, SUMS_LEAST, SUMS_MOST) / (1 + config->n_counters / WIDE_SUM);
 	size_sums(&sizing, config, sums);
@@ -128,10 +139,26 @@ size_t bpf_tables_set_sizes(struct bpf_object *object, struct task_counts_config
 	}
 	if (config->offsets.run_delay)
 		set_size(&sizing, "skipping", TASK_WAITS_SKIPPING_PLACES);
-	for (int side = 0; side < 2 && (config->follows_syscalls || (config->follows_waits && setup->detailed)); side++)
-		set_size(&sizing, side ? "parts_1" : "parts_0",
+	for (int side = 0; side < 2 && config->follows_syscalls; side++)
+		set_size(&sizing, side ? "calls_1" : "calls_0",
 		         setup->map_entries ? followed : MAX(threads * 4, SUMS_LEAST / 2));
 	return sums;
+}
+
+void bpf_tables_set_sizes_of_causes(struct bpf_object *object, const struct task_causes_config *config,
+                                    const struct source_setup *setup)
+{
+	struct sizing sizing = { .object = object };
+	size_t threads = count_threads();
+
+	set_size(&sizing, "causes_cpus", (size_t)setup->machine->cpu_limit + 1);
+	set_size(&sizing, "threads", count_followed(setup));
+	for (int side = 0; side < 2; side++)
+		set_size(&sizing, side ? "causes_1" : "causes_0",
+		         setup->map_entries ?: MAX(threads * CAUSES_PER_THREAD, CAUSES_LEAST));
+	if (config->finds_objects)
+		set_size(&sizing, "descriptions",
+		         MAX(setup->map_entries / CAUSES_PER_THREAD, threads + DESCRIPTIONS_LEAST));
 }
 
 static size_t in_words(size_t bytes)

@@ -66,21 +66,37 @@ static __always_inline __u64 current_reading(void)
 	return *(const volatile __u64 *)&shared.reading;
 }
 
+static __always_inline struct task_waits_calls *find_part(struct task_counts_cpu *all, __u64 reading, __u64 task,
+                                                          const struct task_waits *known, __u32 call)
+{
+	struct task_waits_call_key key = { { task, known->first_at }, call };
+	void *table = reading & 1 ? (void *)&calls_1 : (void *)&calls_0;
+	struct task_waits_calls *part = bpf_map_lookup_elem(table, &key);
+
+	if (part)
+		return part;
+	bpf_map_update_elem(table, &key, &all->overflow[0], BPF_NOEXIST);
+	part = bpf_map_lookup_elem(table, &key);
+	if (!part)
+		__sync_fetch_and_add(&shared.lost_calls, 1);
+	return part;
+}
+
 /*
  * Also gives the reading whose table the part is in. While a program is preempted the loader may take a reading and
  * empty the table, so it looks once more.
  */
-static __always_inline struct task_waits_part *find_call(struct task_counts_cpu *all, __u64 *reading, __u64 task,
-                                                         const struct task_waits *known, __s32 call)
+static __always_inline struct task_waits_calls *find_call(struct task_counts_cpu *all, __u64 *reading, __u64 task,
+                                                          const struct task_waits *known, __s32 call)
 {
 	*reading = current_reading();
 
-	struct task_waits_part *part = find_part(all, *reading, task, known, TASK_WAITS_SYSCALL, call);
+	struct task_waits_calls *part = find_part(all, *reading, task, known, call);
 
 	if (!config.has_copies || *reading == current_reading())
 		return part;
 	*reading = current_reading();
-	return find_part(all, *reading, task, known, TASK_WAITS_SYSCALL, call);
+	return find_part(all, *reading, task, known, call);
 }
 
 /* After a write to that part, which is lost if the table was emptied just before it. */
@@ -101,7 +117,7 @@ GLOBAL_FUNCTION int end_call(__u64 task, __s32 call, __u64 now)
 		return 0;
 
 	__u64 reading, since = known->call_since;
-	struct task_waits_part *part = find_call(all, &reading, task, known, call);
+	struct task_waits_calls *part = find_call(all, &reading, task, known, call);
 
 	if (since < reading) {
 		known->crossed_call = call;
@@ -128,7 +144,7 @@ static __always_inline void begin_call(struct task_waits *known, __u64 task, __s
 	known->call = call;
 
 	__u64 reading;
-	struct task_waits_part *part = find_call(all, &reading, task, known, call);
+	struct task_waits_calls *part = find_call(all, &reading, task, known, call);
 
 	if (part)
 		part->count++;

@@ -199,7 +199,7 @@ struct task_counts_cpu {
 	__u32 samples, reading_ns[2], reading_counts[TASK_COUNTS_COUNTERS_MAX][2];
 	__u64 fields[TASK_COUNTS_FIELDS]; /* of the running task, when it came on */
 	__u64 idle;                       /* this CPU's idle task, once it has been seen */
-	__u64 switched_at;                /* while a breakdown is wanted */
+	struct task_waits_switch followed;
 	/* While system calls are followed by copies of the programs: */
 	__u64 last_edge; /* the running task and its passage, once a copy has seen that: see task_calls.bpf.h */
 	__u32 passage, may_have_skipped; /* of the task that is leaving */

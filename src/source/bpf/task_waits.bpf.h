@@ -9,34 +9,6 @@
 #include "source/bpf/task_reasons.bpf.h"
 #include "source/bpf/task_waits_sampling.bpf.h"
 
-/* Four to each power of two. */
-static __always_inline __u32 bucket_of(__u64 ns)
-{
-	__u64 power = log2_of(ns | 4);
-
-	return 4 * power + (ns >> (power - 2) & 3);
-}
-
-/* To a preemptor's part, or with none to a bucket. */
-GLOBAL_FUNCTION int add_part(__u64 task, __u32 kind, __u64 preemptor, __u64 count, __u64 ns)
-{
-	struct task_counts_cpu *all = after_last_cpu();
-	struct task_waits *known = bpf_map_lookup_elem(&waits, &task);
-	struct task_waits_part *part;
-
-	if (!all || !known)
-		return 0;
-	part = find_part(all, shared.reading, task, known, kind,
-	                 preemptor ? read_word(preemptor + config.offsets.tid) : bucket_of(ns));
-	if (!part)
-		return 0;
-	part->count += count;
-	part->ns += ns;
-	if (preemptor)
-		bpf_probe_read_kernel(part->name, sizeof(part->name), (const void *)(preemptor + config.offsets.name));
-	return 0;
-}
-
 /* Notes the running task's cgroup and user, which change seldom. */
 static __always_inline void place_waits(struct task_waits *known)
 {
@@ -128,12 +100,13 @@ static __always_inline void leave_cpu(struct task_counts_cpu *own, __u64 task, _
 	__u32 runnable = next ? WAIT_RUNQUEUE : WAIT_RUNNING;
 
 	change_state(known, now, was, state ? reason_for(state) : runnable);
-	if (next && !state && shared.wants_breakdown)
-		add_part(task, TASK_WAITS_PREEMPTOR, next, 1, 0);
+	if (next && shared.wants_breakdown) {
+		own->followed.left = task;
+		own->followed.weight = known->sampling.weight;
+	}
 }
 
-/* The task before had the CPU for `held_ns`. */
-static __always_inline void take_cpu(__u64 task, __u64 before, __u64 held_ns, __u64 now)
+static __always_inline void take_cpu(struct task_counts_cpu *own, __u64 task, __u64 now)
 {
 	struct task_waits *known = find_or_meet(task, now, WAIT_RUNQUEUE);
 
@@ -150,11 +123,11 @@ static __always_inline void take_cpu(__u64 task, __u64 before, __u64 held_ns, __
 	if (known->longest_reading[side] != (__u32)reading || known->longest[side] < ns)
 		known->longest[side] = ns;
 	known->longest_reading[side] = reading;
-	if (!shared.wants_breakdown || !ns)
+	if (!shared.wants_breakdown)
 		return;
-	add_part(task, TASK_WAITS_RUNQUEUE, 0, 1, ns);
-	if (before)
-		add_part(task, TASK_WAITS_PREEMPTOR, before, 0, smaller(ns, held_ns));
+	own->followed.came = task;
+	own->followed.first_at = known->first_at;
+	own->followed.waited_ns = ns;
 }
 
 /* For leave_cpu. */
@@ -177,9 +150,10 @@ static __always_inline void switch_waits(struct task_counts_cpu *state, __u64 ta
 	if (may_be_followed(state, next) && !find_skipping(next)) {
 		now = now ?: bpf_ktime_get_ns();
 		state->overhead.has_followed = 1;
-		take_cpu(next, task == state->idle ? 0 : task, now - state->switched_at, now);
+		take_cpu(state, next, now);
 	}
-	state->switched_at = now ?: shared.wants_breakdown ? bpf_ktime_get_ns() : 0;
+	if (shared.wants_breakdown)
+		state->followed.at = now ?: bpf_ktime_get_ns();
 }
 
 /* The first CPU that is flushed ends the interval for all waits. */
@@ -197,7 +171,7 @@ static __always_inline void note_arrival(struct task_counts_cpu *state, __u64 ta
 {
 	note_pinned_arrival(state, task);
 	if (EXTRA(follows_waits) && may_be_followed(state, task))
-		take_cpu(task, 0, 0, now);
+		take_cpu(state, task, now);
 }
 
 /* Argument: the task. It may not have left its CPU yet, or may have been preempted on its way to sleep. */
@@ -227,8 +201,6 @@ int on_wakeup(struct bpf_raw_tracepoint_args *context)
 
 	add_sampled_wait(&known->sampling, state_of(known), ns);
 	change_state(known, now, state_of(known), WAIT_RUNQUEUE);
-	if (shared.wants_breakdown && ns)
-		add_part(task, TASK_WAITS_BLOCKED, 0, 1, ns);
 	state->overhead.has_followed = 1;
 	add_cost(state, now, is_timed(state), 0);
 	return 0;

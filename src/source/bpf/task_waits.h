@@ -86,6 +86,7 @@ struct task_waits {
 	__u32 pid, tid;
 	__u64 cgroup;
 	__u64 changed_at;  /* when it was last found in another cgroup, or newly admitted or not */
+	__u32 ppid;        /* the process that made it, if it was born since the programs were attached */
 	__u32 first_tid;   /* an exec gives a thread its leader's */
 	__u32 moves;       /* the machine's, when the cgroup was found; 0 before that */
 	__u8 admitted;     /* by the scope's user and cgroup */
@@ -105,23 +106,22 @@ static inline const struct task_waits_times *task_waits_times_at(const struct ta
 	return waits->kept_reading == reading ? &waits->kept : &waits->times;
 }
 
-/* As enum breakdown_kind. */
-enum {
-	TASK_WAITS_RUNQUEUE,
-	TASK_WAITS_BLOCKED,
-	TASK_WAITS_PREEMPTOR,
-	TASK_WAITS_SYSCALL,
-};
-
-struct task_waits_part_key {
+/* A thread's system calls of one number. */
+struct task_waits_call_key {
 	struct task_waits_key of;
-	__u32 kind;
-	__u32 what; /* a bucket, a tid or a call */
+	__u64 number;
 };
 
-struct task_waits_part {
+struct task_waits_calls {
 	__u64 count, ns;
-	char name[TASK_WAITS_NAME_SIZE];
+};
+
+/* While a breakdown is wanted: what was followed of a CPU's last switch, for task_causes.bpf.c. */
+struct task_waits_switch {
+	__u64 at;
+	__u64 left, came;          /* the tasks; or 0 */
+	__u64 first_at, waited_ns; /* of the one that came */
+	__u32 weight;              /* of the wait of the one that left */
 };
 
 /* For all CPUs, and mapped into the loader. */
@@ -129,6 +129,6 @@ struct task_waits_shared {
 	__u64 reading;   /* when the last began, with the side that is being filled in its lowest bit */
 	__u64 moves;     /* the machine's, at that time */
 	__u64 untracked; /* how often a thread found no room */
-	__u64 lost_exits, lost_parts;
+	__u64 lost_exits, lost_calls;
 	__u32 wants_breakdown; /* set by the loader */
 };

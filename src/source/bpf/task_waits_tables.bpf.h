@@ -27,9 +27,9 @@ struct {
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 1);
-	__uint(key_size, sizeof(struct task_waits_part_key));
-	__uint(value_size, sizeof(struct task_waits_part));
-} parts_0 SEC(".maps"), parts_1 SEC(".maps");
+	__uint(key_size, sizeof(struct task_waits_call_key));
+	__uint(value_size, sizeof(struct task_waits_calls));
+} calls_0 SEC(".maps"), calls_1 SEC(".maps");
 
 static __always_inline __u32 read_word(__u64 address)
 {
@@ -94,6 +94,7 @@ static __always_inline struct task_waits *add_waits(struct task_counts_cpu *all,
 	known->call = before == TASK_WAITS_BORN ? TASK_WAITS_NO_CALL : TASK_WAITS_EARLIER_CALL;
 	if (born) {
 		known->start = born->start;
+		known->ppid = born->ppid;
 		known->pid_start = process_start(pid_of(ids), born);
 	}
 	barrier();
@@ -114,22 +115,6 @@ static __always_inline struct task_waits *meet(struct task_counts_cpu *all, __u6
 static __always_inline int may_be_followed(const struct task_counts_cpu *state, __u64 task)
 {
 	return task != state->idle && !(config.narrow && is_out_of_scope(task));
-}
-
-static __always_inline struct task_waits_part *find_part(struct task_counts_cpu *all, __u64 reading, __u64 task,
-                                                         const struct task_waits *known, __u32 kind, __u32 what)
-{
-	struct task_waits_part_key key = { { task, known->first_at }, kind, what };
-	void *table = reading & 1 ? (void *)&parts_1 : (void *)&parts_0;
-	struct task_waits_part *part = bpf_map_lookup_elem(table, &key);
-
-	if (part)
-		return part;
-	bpf_map_update_elem(table, &key, &all->overflow[0], BPF_NOEXIST);
-	part = bpf_map_lookup_elem(table, &key);
-	if (!part)
-		__sync_fetch_and_add(&shared.lost_parts, 1);
-	return part;
 }
 
 static __always_inline int is_in_compat_call(__u64 task, __u64 registers)

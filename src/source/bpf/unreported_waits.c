@@ -24,7 +24,7 @@ void unreported_waits_read(struct unreported_waits *last, struct task_id id, uin
 		return;
 	if (!ran_ns && (members & MEMBERS_OF_REASONS))
 		reason = MIN(thread_wait_read(id.pid, id.tid, &stat).state, WAIT_UNSURE);
-	*stats = (struct task_stats){ .lacking = waited_ns ? MEMBER_BIT(MEMBER_RUNQUEUE_MAX) : 0 };
+	*stats = (struct task_stats){ .lacking = waited_ns ? MEMBERS_OF_SINGLE_WAITS : 0 };
 	task_stats_add_wait(stats, WAIT_RUNQUEUE, waited_ns);
 	task_stats_add_wait(stats, reason, end - start - ran_ns - waited_ns);
 }

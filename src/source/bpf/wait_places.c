@@ -47,7 +47,8 @@ void bpf_waits_place(struct bpf_waits *waits, struct followed_thread *thread, st
 	task_stats_keep(stats, waits->members);
 	stats->lacking |= waits->all_lack;
 	thread->is_whole = false;
-	if (!seen && !task_stats_say_anything(stats, waits->members) && thread->earlier.syscall < 0)
+	if (!seen && !task_stats_say_anything(stats, waits->members) && thread->earlier.syscall < 0 &&
+	    !(waits->members & MEMBERS_OF_LIFE))
 		return;
 
 	struct waiter_place was = thread->place, place = find_place(waits, thread, seen);

@@ -161,7 +161,7 @@ bool bpf_waits_estimate(struct bpf_waits *waits, struct followed_thread *thread,
 		MIN(doubt_ns, unfollowed_ns) + unfollowed_ns / CLOCKS_SHARE +
 		MIN(waits->source->flushing_ns[0] + waits->source->flushing_ns[1], ran_ns) + 1;
 	add_blocked_time(thread, &known->sampling, blocked_ns, stats, errors);
-	errors->lacking = MEMBER_BIT(MEMBER_RUNQUEUE_MAX);
+	errors->lacking = MEMBERS_OF_SINGLE_WAITS;
 	/* What it ran after an exec is under its leader's id. */
 	stats->lacking |= (pid_t)known->tid != thread->id.tid ? MEMBERS_OF_BLOCKING : 0;
 	sampled->doubted_ns = known->sampling.doubted_ns;

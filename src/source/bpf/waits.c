@@ -2,12 +2,13 @@
 
 #if HAVE_BPF
 
-#include "source/bpf/runnable.h"
+#include "source/bpf/causes.h"
+#include "source/bpf/thread_list.h"
 
 #define LONG_WAIT_NS (100 * NS_PER_MS) /* for a CPU: rare enough to be worth checking in /proc */
 #define STATE_MASK ((1U << TASK_WAITS_STATE_BITS) - 1)
 
-_Static_assert(TASK_WAITS_COMPAT == SYSCALL_COMPAT && (int)TASK_WAITS_SYSCALL == BREAKDOWN_SYSCALL, "shared values");
+_Static_assert(TASK_WAITS_COMPAT == SYSCALL_COMPAT, "shared values");
 
 /* For a thread that /proc has told of, and the programs have not. */
 static struct task_waits_key unseen_key(pid_t tid)
@@ -23,20 +24,25 @@ static struct followed_thread *add_thread(struct bpf_waits *waits, struct follow
 	return added;
 }
 
-static bpf_load_visit_part take_part;
+static bpf_load_visit_calls take_calls;
 
 /* Threads that sleep matter only for their blocked time and their calls. */
 static scope_threads list_first_threads(const struct bpf_waits *waits)
 {
 	const struct scope *scope = waits->source->context->setup.scope;
 	scope_threads runnable = { 0 }, chosen = { 0 };
+	kernel_threads listed = { 0 };
 	struct index tids = { 0 };
+	bool is_listed = !(waits->members & ~MEMBERS_OF_RUNQUEUE) &&
+	                 bpf_list_threads(&bpf_load_config(waits->source->load)->offsets, &listed);
 
-	if ((waits->members & ~MEMBERS_OF_RUNQUEUE) ||
-	    !bpf_list_runnable(bpf_load_offsets(waits->source->load), &runnable)) {
-		vec_free(&runnable);
+	vec_each(thread, &listed)
+		if (is_listed && !thread->state)
+			*vec_push(&runnable) =
+				(struct scope_thread){ .pid = (pid_t)thread->pid, .tid = (pid_t)thread->tid };
+	vec_free(&listed);
+	if (!is_listed)
 		return scope_list_threads(scope, false);
-	}
 	if (!scope_names_tasks(scope))
 		return runnable;
 
@@ -60,9 +66,8 @@ struct bpf_waits *bpf_waits_new(struct bpf_source *source)
 	struct proc_stat stat;
 
 	waits->source = source;
-	waits->members = source->context->served & (MEMBERS_OF_WAITS | MEMBERS_OF_SYSCALLS);
+	waits->members = source->context->served & MEMBERS_OF_THREAD_STATES;
 	waits->now = *bpf_load_shared(source->load);
-	bpf_waits_want_breakdown(waits, source->context->setup.wants_breakdown);
 	waits->hidden = waits->members & ~MEMBERS_OF_RUNQUEUE ? scope_hidden_tasks(scope) : NULL;
 
 	scope_threads threads = scope->before_exec ? (scope_threads){ 0 } : list_first_threads(waits);
@@ -81,11 +86,13 @@ struct bpf_waits *bpf_waits_new(struct bpf_source *source)
 			                                            .id = task_names_older(source->context->task_names,
 			                                                                   thread->pid, thread->tid),
 			                                            .earlier = wait,
+			                                            .parent = stat.ppid,
 			                                            .waited_longer = wait.state == WAIT_RUNQUEUE });
 	}
 	vec_free(&threads);
 	/* Those from before the first flush are of no thread that is known yet, and so are dropped. */
-	bpf_load_drain_parts(source->load, !source->side, take_part, waits);
+	bpf_load_drain_calls(source->load, !source->side, take_calls, waits);
+	bpf_waits_want_breakdown(waits, source->context->setup.wants_breakdown);
 	return waits;
 }
 
@@ -97,26 +104,22 @@ static void take_snapshot(void *context, const struct task_waits_key *key, const
 	keyed_add(&waits->snapshots, *key)->waits = *copy;
 }
 
-static void add_breakdown(struct bpf_waits *waits, const struct followed_thread *thread, struct task_waits_part_key key,
-                          const struct task_waits_part *part)
+static void add_calls(struct bpf_waits *waits, const struct followed_thread *thread, uint32_t number,
+                      const struct task_waits_calls *calls)
 {
 	struct frame *frame = waits->source->frame;
 	struct breakdown *into = frame_add_breakdown(
-		frame, (struct breakdown_key){ thread->place.cgroup, thread->id, key.kind, key.what });
+		frame, (struct breakdown_key){ thread->place.cgroup, thread->id, BREAKDOWN_SYSCALL, number, 0 });
 
 	/* With a return missed and not known to be, a call would seem to last until the next. */
-	uint64_t ns = key.kind == BREAKDOWN_SYSCALL && (waits->source->losses & BPF_LOSS_CALLS) ? 0 : part->ns;
+	uint64_t ns = waits->source->losses & BPF_LOSS_CALLS ? 0 : calls->ns;
 
-	into->count += part->count;
+	into->count += calls->count;
 	into->ns += ns;
-	if (key.kind != BREAKDOWN_SYSCALL) {
-		memcpy(into->name, part->name, TASK_WAITS_NAME_SIZE - 1);
-		return;
-	}
-	syscall_name(into->name, (int)key.what);
+	syscall_name(into->name, (int)number);
 	frame_add_stats(
 		frame, bpf_waits_key(thread, thread->place),
-		&(struct task_stats){ .of = { [MEMBER_SYSCALL_COUNT] = part->count, [MEMBER_SYSCALL_TIME] = ns } });
+		&(struct task_stats){ .of = { [MEMBER_SYSCALL_COUNT] = calls->count, [MEMBER_SYSCALL_TIME] = ns } });
 	task_names_list(waits->source->context->task_names, thread->id, false);
 }
 
@@ -161,6 +164,8 @@ static void add_thread_stats(struct bpf_waits *waits, struct followed_thread *th
 	uint64_t ns = call >= 0 ? since(waits->now.reading, MAX(began, waits->before.reading)) : 0;
 
 	thread->earlier.syscall = call;
+	thread->latest.blocked_ns = stats->of[MEMBER_BLOCKED_TIME];
+	thread->latest.runqueue_ns = stats->of[MEMBER_RUNQUEUE_TIME];
 	stats->lacking |= call == SYSCALL_UNKNOWN ? MEMBERS_OF_SYSCALLS : 0;
 	stats->lacking |= thread->waited_longer ? MEMBER_BIT(MEMBER_RUNQUEUE_MAX) : 0;
 	bpf_waits_place(waits, thread, stats, ran && known->moves ? known : NULL,
@@ -168,9 +173,7 @@ static void add_thread_stats(struct bpf_waits *waits, struct followed_thread *th
 	if (known && thread->is_whole && may_have_skipped_calls(waits, known))
 		note_skipped_calls(waits, bpf_waits_key(thread, thread->place));
 	if (ns && thread->is_whole)
-		add_breakdown(waits, thread,
-		              (struct task_waits_part_key){ .kind = BREAKDOWN_SYSCALL, .what = (uint32_t)call },
-		              &(struct task_waits_part){ .ns = ns });
+		add_calls(waits, thread, (uint32_t)call, &(struct task_waits_calls){ .ns = ns });
 	thread->seen_at = waits->now.reading;
 }
 
@@ -207,6 +210,8 @@ static struct followed_thread *meet_thread(struct bpf_waits *waits, const struct
 	thread.key = snapshot->key;
 	thread.long_wait = WAIT_RUNNING;
 	thread.has_exited = false;
+	thread.born_at = known->before == TASK_WAITS_BORN ? known->first_at : 0;
+	thread.parent = known->ppid ? (pid_t)known->ppid : thread.parent;
 	thread.id = bpf_source_identify(waits->source, known->pid, known->first_tid, known->pid_start, known->start);
 	return add_thread(waits, thread);
 }
@@ -317,6 +322,10 @@ static void take_thread(struct bpf_waits *waits, const struct snapshot *snapshot
 	if ((stats.lacking & MEMBER_BIT(MEMBER_RUNQUEUE_TIME)) && !thread->has_exited)
 		unreported_waits_read(&thread->unreported, thread->id, waits->before.reading, waits->now.reading,
 		                      waits->members, &stats);
+	thread->ended_at = thread->has_exited ? times->since >> TASK_WAITS_STATE_BITS : 0;
+	thread->latest = (struct latest_waits){ .state = state,
+		                                .since = times->since >> TASK_WAITS_STATE_BITS,
+		                                .is_sampled = was_sampled };
 	add_thread_stats(waits, thread, &stats, known, thread->shown[WAIT_RUNNING] > ran_ns);
 	bpf_waits_add_errors(waits, thread, &errors);
 	thread->waited_longer = false;
@@ -337,16 +346,18 @@ static void take_unseen(struct bpf_waits *waits, struct followed_thread *thread)
 		task_stats_add_wait(&stats, thread->earlier.state, waits->now.reading - waits->before.reading);
 		stats.of[MEMBER_RUNQUEUE_MAX] = thread->waiting_ns += stats.of[MEMBER_RUNQUEUE_TIME];
 	}
+	thread->latest = (struct latest_waits){ .state = stats.lacking == waits->members ? WAIT_UNREPORTED
+		                                                                         : thread->earlier.state };
 	add_thread_stats(waits, thread, &stats, NULL, false);
 }
 
-static void take_part(void *context, const struct task_waits_part_key *key, const struct task_waits_part *part)
+static void take_calls(void *context, const struct task_waits_call_key *key, const struct task_waits_calls *calls)
 {
 	struct bpf_waits *waits = context;
 	const struct followed_thread *thread = keyed_find(&waits->threads, key->of);
 
-	if (thread && thread->is_whole && (key->kind == BREAKDOWN_SYSCALL || waits->source->frame->breakdown_ns))
-		add_breakdown(waits, thread, *key, part);
+	if (thread && thread->is_whole)
+		add_calls(waits, thread, (uint32_t)key->number, calls);
 }
 
 /* A thread that has exited stays for one more reading, which may have the last parts of its breakdown. */
@@ -366,9 +377,10 @@ static void note_overflow(struct bpf_waits *waits)
 	unsigned lacking =
 		waits->now.untracked || lost_threads || waits->source->old_top || waits->hidden ? waits->members : 0;
 
-	frame->breakdown_is_short = lost_threads || waits->now.lost_parts != waits->before.lost_parts;
+	frame->breakdown_is_short = lost_threads || waits->now.lost_calls != waits->before.lost_calls;
 	waits->all_lack = frame->breakdown_is_short ? MEMBERS_OF_SYSCALLS : 0;
 	waits->lacking = lacking;
+	waits->lacks_threads = lost_threads || waits->now.untracked;
 	for (size_t at = 0, n = lost_threads ? frame->slices.n : 0; at < n; at++)
 		if (frame->slices.at[at].key.kind == SLICE_TASK)
 			frame_add_lacking(frame, frame->slices.at[at].key, waits->members);
@@ -401,10 +413,33 @@ static void explain_what_lacks(const struct bpf_waits *waits)
 
 void bpf_waits_want_breakdown(struct bpf_waits *waits, bool wanted)
 {
-	struct task_waits_shared *shared = bpf_load_shared(waits->source->load);
+	wanted =
+		(wanted && (waits->members & MEMBERS_OF_WAITS)) || (waits->members & MEMBER_BIT(MEMBER_THROTTLED_TIME));
+	if (wanted == waits->wants_causes)
+		return;
+	waits->wants_causes = wanted;
+	bpf_causes_close(waits->causes);
+	waits->causes = wanted ? bpf_causes_open(waits) : NULL;
+}
 
-	waits->breakdown_since = shared->wants_breakdown ? waits->breakdown_since : clock_now();
-	shared->wants_breakdown = wanted && (waits->members & MEMBERS_OF_WAITS);
+uint64_t bpf_waits_tend(struct bpf_waits *waits)
+{
+	return waits && waits->causes ? bpf_causes_tend(waits->causes) : UINT64_MAX;
+}
+
+static void add_causes(struct bpf_waits *waits)
+{
+	struct frame *frame = waits->source->frame;
+
+	if (waits->causes) {
+		bpf_causes_fill(waits->causes);
+		return;
+	}
+	notices_add(&frame->notices, NOTICE_PROBLEM,
+	            "this kernel refuses the BPF programs that find who and what a thread waits for");
+	for (size_t at = 0, n = frame->slices.n; at < n; at++)
+		if (frame->slices.at[at].key.kind == SLICE_TASK)
+			frame_add_lacking(frame, frame->slices.at[at].key, MEMBER_BIT(MEMBER_THROTTLED_TIME));
 }
 
 void bpf_waits_fill(struct bpf_waits *waits, unsigned full)
@@ -415,9 +450,6 @@ void bpf_waits_fill(struct bpf_waits *waits, unsigned full)
 	bpf_load_copy_waits(load, take_snapshot, waits);
 	waits->before = waits->now;
 	waits->now = *bpf_load_shared(load);
-	if (waits->now.wants_breakdown)
-		waits->source->frame->breakdown_ns =
-			MIN(clock_now() - waits->breakdown_since, waits->source->frame->interval_ns);
 	note_overflow(waits);
 	vec_each(snapshot, &waits->snapshots)
 		take_thread(waits, snapshot);
@@ -425,7 +457,11 @@ void bpf_waits_fill(struct bpf_waits *waits, unsigned full)
 		if (thread->seen_at != waits->now.reading && !thread->has_exited)
 			take_unseen(waits, thread);
 	bpf_waits_mark_places_passed_through(waits);
-	bpf_load_drain_parts(load, full, take_part, waits);
+	bpf_load_drain_calls(load, full, take_calls, waits);
+	if (waits->wants_causes)
+		add_causes(waits);
+	if (waits->members & MEMBERS_OF_LIFE)
+		bpf_waits_add_lives(waits);
 	/* A thread that execs has its leader's id from the next interval. */
 	vec_each(snapshot, &waits->snapshots) {
 		const struct task_waits *known = &snapshot->waits;
@@ -444,6 +480,7 @@ void bpf_waits_free(struct bpf_waits *waits)
 {
 	if (!waits)
 		return;
+	bpf_causes_close(waits->causes);
 	keyed_free(&waits->threads);
 	free(waits);
 }

@@ -8,4 +8,6 @@ struct bpf_waits *bpf_waits_new(struct bpf_source *source);
 /* After the sums, for the side that the flushes have left. */
 void bpf_waits_fill(struct bpf_waits *waits, unsigned full);
 void bpf_waits_want_breakdown(struct bpf_waits *waits, bool wanted);
+/* Between readings. Takes NULL, and returns when to call again. */
+uint64_t bpf_waits_tend(struct bpf_waits *waits);
 void bpf_waits_free(struct bpf_waits *waits);

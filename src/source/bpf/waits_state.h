@@ -20,6 +20,14 @@ struct sampled_waits {
 	uint64_t doubted_ns, weighted_ns[WAIT_RUNQUEUE], squares; /* the programs' */
 };
 
+/* A thread in the interval that is being read. */
+struct latest_waits {
+	uint64_t blocked_ns, runqueue_ns;
+	enum wait_state state; /* at its end */
+	uint64_t since;        /* when that began; 0 if not known */
+	bool is_sampled;
+};
+
 struct followed_thread {
 	struct task_waits_key key; /* its `task` is 0 while the programs have not seen it */
 	struct task_id id;
@@ -31,8 +39,12 @@ struct followed_thread {
 	struct unreported_waits unreported;
 	struct sampled_waits sampled;
 	struct waiter_place place;
-	uint64_t seen_at;          /* the last reading that had it */
-	bool has_exited, is_whole; /* is_whole: it was in its place all through that interval */
+	struct latest_waits latest;
+	uint64_t address;           /* of its task, where its key has none; or 0 */
+	uint64_t born_at, ended_at; /* 0: before the programs were attached; and not yet */
+	pid_t parent;               /* of its process */
+	uint64_t seen_at;           /* the last reading that had it */
+	bool has_exited, is_whole;  /* is_whole: it was in its place all through that interval */
 };
 
 struct snapshot {
@@ -45,13 +57,15 @@ struct bpf_waits {
 	unsigned members;
 	KEYED(struct followed_thread, key) threads;
 	struct task_waits_shared before, now;
-	uint64_t breakdown_since;
+	struct bpf_causes *causes; /* while a breakdown is wanted, and can be had */
+	bool wants_causes;
 	const char *hidden; /* why /proc may not list every thread */
 	/* During a reading: */
 	KEYED(struct snapshot, key) snapshots;
 	KEYED(struct run_time, id) run_times;
 	struct index not_whole; /* by id, the threads that changed their cgroup or user, or seem outside the scope */
 	unsigned full, all_lack, lacking;
+	bool lacks_threads; /* the tables had no room for some */
 };
 
 static inline struct slice_key bpf_waits_key(const struct followed_thread *thread, struct waiter_place place)
@@ -80,3 +94,6 @@ bool bpf_waits_estimate(struct bpf_waits *waits, struct followed_thread *thread,
 /* Once the thread is placed. */
 void bpf_waits_add_errors(struct bpf_waits *waits, const struct followed_thread *thread,
                           const struct task_stats *errors);
+
+/* Its tasks' elapsed_time and weighted_time, once all threads are placed. */
+void bpf_waits_add_lives(struct bpf_waits *waits);

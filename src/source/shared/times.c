@@ -228,7 +228,9 @@ static void add_stats(const struct times *times, struct frame *frame, struct sli
 		            "%s, the reason for a wait is known only if it lasts the whole interval%s",
 		            times->context->why_unserved ?: "without BPF",
 		            times->members & MEMBER_BIT(MEMBER_RUNQUEUE_MAX) ? ", and runqueue_max is not" : "");
-	if (stats.lacking & knowable & ~(MEMBERS_OF_REASONS | MEMBER_BIT(MEMBER_RUNQUEUE_MAX)))
+	if (stats.lacking & knowable & MEMBER_BIT(MEMBER_THROTTLED_TIME))
+		notices_add(&frame->notices, NOTICE_INFO, "throttled_time is known only with BPF");
+	if (stats.lacking & knowable & ~(MEMBERS_OF_REASONS | MEMBERS_OF_SINGLE_WAITS))
 		notices_add(&frame->notices, NOTICE_INFO,
 		            "times from /proc are incomplete for tasks that exited, entered the scope or began a long "
 		            "wait in "
@@ -357,7 +359,7 @@ static void add_task(struct times *times, struct frame *frame, struct timed_task
 		stats = (struct task_stats){ .lacking = MEMBERS_OF_TASKS };
 	if (task->ran)
 		doubt_modes(times, frame, task, &stats);
-	stats.lacking |= MEMBERS_OF_SYSCALLS;
+	stats.lacking |= MEMBERS_OF_SYSCALLS | MEMBERS_OF_LIFE;
 	add_stats(times, frame, task->key, stats);
 }
 
@@ -424,6 +426,11 @@ void times_fill(struct times *times, struct frame *frame)
 		notices_add(&frame->notices, NOTICE_INFO,
 		            "runqueue_time and blocked_time are known only thread by thread, on all CPUs: use --view "
 		            "thread");
+	if (times->members & MEMBERS_OF_LIFE) {
+		frame_add_lacking(frame, task_slice((struct task_id){ 0 }), MEMBERS_OF_LIFE);
+		notices_add(&frame->notices, NOTICE_INFO,
+		            "elapsed_time and weighted_time are known only from the BPF source, on all CPUs");
+	}
 	if (times->members & MEMBERS_OF_SYSCALLS) {
 		frame_add_lacking(frame, task_slice((struct task_id){ 0 }), MEMBERS_OF_SYSCALLS);
 		if (times->context->why_unserved && !times->setup->scope->has_cpus)

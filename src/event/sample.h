@@ -101,6 +101,8 @@ struct sample {
 	struct group_reading reading;
 	const uint64_t *chain;
 	size_t n_chain;
+	const unsigned char *raw;
+	size_t raw_size;
 	const struct perf_branch_entry *branches;
 	const uint64_t *branch_counters; /* a word for each branch, or NULL */
 	size_t n_branches;

@@ -1,22 +1,21 @@
-#include "source/bpf/runnable.h"
+#include "source/bpf/thread_list.h"
 
 #if HAVE_BPF
 
 #include "base/builtin.h"
 #include "base/file.h"
 #include "machine/privilege.h"
-#include "source/bpf/task_runnable.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <unistd.h>
 
-#define IDS_PER_READ 1024
+#define THREADS_PER_READ 1024
 
 /* The map that holds the program's variable. */
 static int store_offsets(const struct kernel_offsets *kernel)
 {
-	const struct task_runnable_offsets offsets = { kernel->state, kernel->pid, kernel->tid };
+	const struct task_iterator_offsets offsets = { kernel->state, kernel->pid, kernel->tid };
 	int map = bpf_map_create(BPF_MAP_TYPE_ARRAY, "offsets", sizeof(__u32), sizeof(offsets), 1, NULL);
 
 	if (map >= 0 && bpf_map_update_elem(map, &(__u32){ 0 }, &offsets, BPF_ANY) < 0)
@@ -49,7 +48,7 @@ static int load_program(const struct bpf_program *program, int map, __u32 iterat
 
 static int load_iterator(const struct kernel_offsets *offsets)
 {
-	const struct builtin *file = builtin_find("bpf/task_runnable.bpf.o");
+	const struct builtin *file = builtin_find("bpf/task_iterator.bpf.o");
 	struct bpf_object *object = bpf_object__open_mem(file->data, file->size, NULL);
 	int map = object ? store_offsets(offsets) : -1;
 	int program = map < 0 ? -1 : load_program(bpf_object__next_program(object, NULL), map, offsets->task_iterator);
@@ -59,9 +58,9 @@ static int load_iterator(const struct kernel_offsets *offsets)
 	return program;
 }
 
-bool bpf_list_runnable(const struct kernel_offsets *offsets, scope_threads *threads)
+bool bpf_list_threads(const struct kernel_offsets *offsets, kernel_threads *threads)
 {
-	struct task_runnable_ids batch[IDS_PER_READ];
+	struct task_iterator_entry batch[THREADS_PER_READ];
 	ssize_t length;
 
 	privilege_raise();
@@ -72,8 +71,7 @@ bool bpf_list_runnable(const struct kernel_offsets *offsets, scope_threads *thre
 	privilege_lower();
 	while ((length = read(iterator, batch, sizeof(batch))) > 0)
 		for (size_t i = 0; i < (size_t)length / sizeof(*batch); i++)
-			*vec_push(threads) =
-				(struct scope_thread){ .pid = (pid_t)batch[i].pid, .tid = (pid_t)batch[i].tid };
+			*vec_push(threads) = batch[i];
 	file_close(&iterator);
 	file_close(&link);
 	file_close(&program);

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR MIT
-/* A task iterator that writes the ids of each thread that is runnable. */
-#include "source/bpf/task_runnable.h"
+/* A task iterator that writes the ids and the state of each thread. */
+#include "source/bpf/task_iterator.h"
 
 #include <linux/bpf.h>
 
 #include <bpf/bpf_helpers.h>
-
-#define TASK_RUNNING 0
 
 /* The kernel's bpf_iter__task, and the start of its bpf_iter_meta. */
 struct iteration {
@@ -16,8 +14,8 @@ struct iteration {
 	const char *task; /* NULL after the last */
 };
 
-/* The program's only variable: runnable.c relies on that. */
-const volatile struct task_runnable_offsets offsets = { 0 };
+/* The program's only variable: thread_list.c relies on that. */
+const volatile struct task_iterator_offsets offsets = { 0 };
 
 static __always_inline __u32 read_field(__u64 task, __u32 offset)
 {
@@ -28,7 +26,7 @@ static __always_inline __u32 read_field(__u64 task, __u32 offset)
 }
 
 SEC("iter/task")
-int list_runnable(struct iteration *iteration)
+int list_threads(struct iteration *iteration)
 {
 	const char *task = iteration->task;
 
@@ -39,11 +37,10 @@ int list_runnable(struct iteration *iteration)
 	__u64 address = 0;
 
 	bpf_probe_read_kernel(&address, sizeof(address), &task);
-	if (read_field(address, offsets.state) != TASK_RUNNING)
-		return 0;
 
-	struct task_runnable_ids ids = { read_field(address, offsets.pid), read_field(address, offsets.tid) };
+	struct task_iterator_entry entry = { address, read_field(address, offsets.pid),
+		                             read_field(address, offsets.tid), read_field(address, offsets.state) };
 
-	bpf_seq_write(iteration->meta->output, &ids, sizeof(ids));
+	bpf_seq_write(iteration->meta->output, &entry, sizeof(entry));
 	return 0;
 }

@@ -1,4 +1,4 @@
-#include "sample/sample.h"
+#include "event/sample.h"
 
 #include "base/clock.h"
 #include "machine/procfs.h"
@@ -135,11 +135,14 @@ static void take_head(struct cursor *cursor, struct sample *sample, uint64_t typ
 }
 
 /* It starts with its size, in half a word. */
-static void skip_raw_data(struct cursor *cursor)
+static void take_raw_data(struct cursor *cursor, struct sample *sample)
 {
+	const unsigned char *start = (const unsigned char *)cursor->at;
 	uint64_t size = (uint32_t)take_word(cursor);
 
 	take(cursor, (size + sizeof(uint32_t) + 7) / 8 - 1, 1);
+	sample->raw = start + sizeof(uint32_t);
+	sample->raw_size = size;
 }
 
 bool sample_parse(struct sample *sample, const struct perf_event_header *record, const struct perf_event_attr *attr)
@@ -157,7 +160,7 @@ bool sample_parse(struct sample *sample, const struct perf_event_header *record,
 		sample->chain = take(&cursor, sample->n_chain, 1);
 	}
 	if (type & PERF_SAMPLE_RAW)
-		skip_raw_data(&cursor);
+		take_raw_data(&cursor, sample);
 	if (type & PERF_SAMPLE_BRANCH_STACK)
 		take_branches(&cursor, sample, attr->branch_sample_type);
 	if (type & PERF_SAMPLE_REGS_USER)

@@ -1,0 +1,10 @@
+/* Adding the breakdowns of intervals up. */
+#pragma once
+
+#include "frame/frame.h"
+
+/* Adds one of `from`'s, as the thread with this id's. */
+struct breakdown *breakdown_sum_add(struct frame *sum, const struct frame *from, const struct breakdown *breakdown,
+                                    struct task_id id);
+/* Adds all those of the interval that follows the sum. A wait that went on goes to whoever has ended it. */
+void breakdown_sum_extend(struct frame *sum, const struct frame *frame);
