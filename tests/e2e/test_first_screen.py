@@ -27,6 +27,12 @@ def test_saved_screens(terminal, name, width):
     expect_screen(f"first-{name}-{width}", term.screen.text)
 
 
+def test_threads_that_slept_all_the_time_are_in_the_total_only_on_request(terminal):
+    term = saved(terminal, "waits", size=(80, 24))
+    assert cells(term.screen, "total")[0][3] == "80" and "z:4 asleep" in term.screen
+    do(term, "toggle-sleepers", lambda screen: cells(screen, "total")[0][3] == "480" and "asleep" not in screen)
+
+
 LOOK = "{} drive 80x24 wait:COMMAND sleep:1.5 snap:it keys:q -- grouptop {}"
 BUSY = "taskset 1 work 60 plain & taskset 8 work 60 memory &"
 
@@ -137,11 +143,12 @@ def build(tmp_path):
 
 
 @as_root
-def test_a_build_stays_on_the_screen_with_its_slow_file_first(terminal, build):
+def test_a_build_stays_on_the_screen_with_its_slow_steps_first(terminal, build):
     term = terminal("--", "make")
     screen = term.wait("EXITED 2")
-    assert headers(screen)[0] == ["time"] and "cc1 …parse.c" in screen.lines[6] and "cc1 …tiny.c" in screen
-    assert re.fullmatch(r"[34]\d\dms", dict(zip(headers(screen)[1][-6:], cells(screen, "sleep 0.4")[0]))["blocked"])
+    assert "weighted_time▼" in screen and "cc1 …tiny.c" in screen
+    assert all(step in "".join(screen.lines[6:8]) for step in ("cc1 …parse.c", "sleep 0.4"))
+    assert re.fullmatch(r"4\d\dms", cells(screen, "sleep 0.4")[0][0])
     do(term, "toggle-fold", "3x cc1 ")
     do(term, "presets", "the command has ended")
     term.press("q")

@@ -133,6 +133,8 @@ TRIALS = {
     "--top": Trial("1", "rows=1$", in_mode=needing_rows("1") | ending_screen("1")
                    | in_modes(["diff batch"], "1", "rows=1$", "--view cpu")),
     "--fold": Trial("", r"\dx ", in_mode=needing_rows("")),
+    "--details": Trial("", "runq", in_mode=needing_rows("") | ending_screen("")
+                       | in_modes(["replay batch"], "", r"^\d+ \S+\n  user ")),
     "--strict": Trial("", "status=3", "-e user_time", in_mode=ending_screen("") | in_modes(
         ["replay batch", "replay profile", "diff batch"], "", "status=3")),
     "--command-lines": Trial("", "spin:", "--format html",
@@ -157,6 +159,7 @@ TRIALS = {
                        | in_modes(DIFFS, "", "^grouptop  functions")),
     "--lines": Trial("", r"profile_steps\.c"),
     "--off-cpu": Trial("", "(?i)off-CPU"),
+    "--wakers": Trial("", "(?i)off-CPU"),
     "--freq": Trial("1000000", "sampling at 1|[0-9]k samples", "--profile"),
     "--call-graph": Trial("none", "^stacks=[^;]+$(?!(?s:.*);)", "--profile --record new.rec"),
     "--branch-filter": Trial("any", "(?i)branch", "--profile"),

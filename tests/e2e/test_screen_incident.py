@@ -218,6 +218,7 @@ def test_one_key_leads_from_a_row_that_waits_to_its_stack(terminal, spawn):
     term.wait(lambda screen: "waiter" in selected(screen) and "O:off-CPU" in screen)
     screen = do(term, "off-cpu", lambda screen: "│waits_for_lock" in screen and "blocked_pct" in screen)
     assert "│never_wakes" not in screen and "[Flame]" in screen
+    do(term, "toggle-wakers", "[woken by mutex]")
     do(term, "off-cpu", lambda screen: re.search("(cpu-clock|cycles) samples", screen.lines[1]))
     do(term, "back", "[Thread]")
 

@@ -102,7 +102,7 @@ static void every_built_in_preset_loads_and_says_how_to_read_it(void **state)
 	const struct machine *machine = alder_lake(state);
 	strings names = preset_names();
 
-	assert_int_equal(names.n, 15);
+	assert_int_equal(names.n, 16);
 	vec_each(name, &names) {
 		struct selection selection = select_from((struct choice){ .presets = { *name } });
 		struct setup setup = build(machine, &selection);
@@ -306,7 +306,7 @@ static void the_users_preset_hides_a_built_in_one(void **state)
 
 	strings names = preset_names();
 
-	assert_int_equal(names.n, 15);
+	assert_int_equal(names.n, 16);
 	assert_setup(alder_lake(state), (struct choice){ .presets = { "ipc", "ipc" } }, "cs");
 	strings_free(&names);
 }
