@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "frame/aggr.h"
+#include "frame/task_stats.h"
 #include "monitor/state.h"
 #include "perfdata/import.h"
 
@@ -129,6 +130,9 @@ static int begin(struct monitor *monitor, const struct frame *frame, struct erro
 		                 "this recording has no %s view: it was made with the %s source, in the %s view",
 		                 view_name(settings->view), source_kind_name(frame->source),
 		                 view_name(monitor->replay.excerpt.setup.view));
+	if (settings->needs.breakdown && !(task_stats_wanted(frame->layout) & MEMBERS_OF_WAITS))
+		notices_add(&monitor->command_notices, NOTICE_INFO,
+		            "--details has nothing to show where no waits were recorded. Record with -P waits");
 
 	return check_formulas(monitor, frame, error) ?: monitor_check_hybrid(settings, frame->layout, error);
 }

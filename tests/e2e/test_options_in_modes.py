@@ -134,7 +134,7 @@ TRIALS = {
                    | in_modes(["diff batch"], "1", "rows=1$", "--view cpu")),
     "--fold": Trial("", r"\dx ", in_mode=needing_rows("")),
     "--details": Trial("", "runq", in_mode=needing_rows("") | ending_screen("")
-                       | in_modes(["replay batch"], "", r"^\d+ \S+\n  user ")),
+                       | in_modes(["replay batch"], "", "no waits")),
     "--strict": Trial("", "status=3", "-e user_time", in_mode=ending_screen("") | in_modes(
         ["replay batch", "replay profile", "diff batch"], "", "status=3")),
     "--command-lines": Trial("", "spin:", "--format html",
@@ -184,8 +184,9 @@ TRIALS = {
 
 @pytest.fixture(scope="module")
 def old(tmp_path_factory):
+    """It has too few ticks for user_time to be counted."""
     path = tmp_path_factory.mktemp("recorded") / "old.rec"
-    subprocess.run([GROUPTOP, "--profile", *COUNT.split(), "-e", "user_time", "-d", "0.05", "-n", "6", "--record",
+    subprocess.run([GROUPTOP, "--profile", *COUNT.split(), "-e", "user_time", "-d", "0.05", "-n", "5", "--record",
                     path, "--", workload("profile_steps"), "idlers:3", "fork:5", "fork:5", "spin:60000"],
                    check=True, capture_output=True)
     return path

@@ -29,4 +29,4 @@ def check_lists_add_up(frame):
         times = by_member(frame, each)
         for field, member in ("wakers", "blocked_time"), ("waited_on", "blocked_time"), ("preemptors", "runqueue_time"):
             listed = sum(part["time_ns"] for part in each.get(field, ()))
-            assert listed == pytest.approx(times[member], rel=0.001, abs=1000), (field, each.get("name"), each.get(field))
+            assert listed == pytest.approx(times[member], rel=0.001, abs=1000), (field, each)
