@@ -46,6 +46,14 @@ static void hand_on(struct frame *sum, size_t place, const struct frame *frame, 
 	breakdown_sum_add(sum, sum, &moved, was.key.id)->began_earlier |= was.began_earlier;
 }
 
+/* Whoever kills a thread ends its wait too, but it was the lock's holder that it waited for. */
+static bool died_waiting(const struct frame *frame, const struct breakdown *waiting, const struct breakdown *next)
+{
+	const struct task *task = frame_task(frame, waiting->key.id);
+
+	return waiting->tid && (!task || task->exited) && (!next || next->tid != waiting->tid);
+}
+
 static void hand_on_waits(struct frame *sum, const struct frame *frame)
 {
 	struct index continued = { 0 };
@@ -59,9 +67,11 @@ static void hand_on_waits(struct frame *sum, const struct frame *frame)
 		if (goes_on(each))
 			*vec_push(&waiting) = (size_t)(each - sum->breakdowns.at);
 	vec_each(place, &waiting) {
-		size_t next = index_find(&continued, &sum->breakdowns.at[*place].key.id, sizeof(struct task_id));
+		size_t at = index_find(&continued, &sum->breakdowns.at[*place].key.id, sizeof(struct task_id));
+		const struct breakdown *next = at == INDEX_NONE ? NULL : &frame->breakdowns.at[at];
 
-		hand_on(sum, *place, frame, next == INDEX_NONE ? NULL : &frame->breakdowns.at[next]);
+		if (!died_waiting(frame, &sum->breakdowns.at[*place], next))
+			hand_on(sum, *place, frame, next);
 	}
 	vec_free(&waiting);
 	index_free(&continued);

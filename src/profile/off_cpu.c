@@ -11,12 +11,6 @@
 
 #define UNWOKEN_SHARE 0.01 /* of the waits: so many may end unseen before their time is an estimate */
 
-enum {
-	BLOCKED_TIME = STACK_COUNTS,
-	WAITS,
-	N_VALUES,
-};
-
 enum thread_state {
 	THREAD_RUNNABLE,
 	THREAD_LEAVING, /* it was sampled, and may only be preempted */
@@ -95,10 +89,10 @@ static void charge_below(struct off_cpu *off_cpu, struct off_cpu_thread *thread,
                          size_t n_on_top)
 {
 	double ns = (double)since(time, MAX(thread->since, off_cpu->start));
-	double values[N_VALUES] = { [STACK_SAMPLES] = 1,
-		                    [STACK_NS] = thread->has_run ? ns : 0,
-		                    [BLOCKED_TIME] = ns,
-		                    [WAITS] = thread->is_new_wait };
+	double values[OFF_CPU_VALUES] = { [STACK_SAMPLES] = 1,
+		                          [STACK_NS] = thread->has_run ? ns : 0,
+		                          [OFF_CPU_BLOCKED_TIME] = ns,
+		                          [OFF_CPU_WAITS] = thread->is_new_wait };
 
 	memcpy(frames + n_on_top, thread->frames, thread->depth * sizeof(*frames));
 	if (ns > 0 || thread->is_new_wait)

@@ -4,6 +4,13 @@
 #include "profile/header.h"
 #include "profile/profile.h"
 
+/* The values of its stacks, after those that all profiles have. */
+enum {
+	OFF_CPU_BLOCKED_TIME = STACK_COUNTS,
+	OFF_CPU_WAITS,
+	OFF_CPU_VALUES,
+};
+
 struct off_cpu;
 
 /* It borrows all three, and adds to the profile and the times. */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "profile/branches.h"
+#include "profile/open_waits.h"
 
 #include <math.h>
 
@@ -66,8 +67,8 @@ static void add_addresses(struct profile *profile, const struct sample_origin *o
 	}
 }
 
-void profile_add(struct profile *profile, const struct sample_origin *origin, const struct location *frames,
-                 size_t depth, const double *values)
+void profile_add_costs(struct profile *profile, const struct sample_origin *origin, const struct location *frames,
+                       size_t depth, const double *values)
 {
 	double *sums = account(profile, origin, frames, depth, STACKS_MAX);
 
@@ -81,6 +82,14 @@ void profile_add(struct profile *profile, const struct sample_origin *origin, co
 	add_values(sums, values, profile_values(profile, origin->group));
 	if (!profile->by_task)
 		add_addresses(profile, origin, frames, depth, values);
+}
+
+void profile_add(struct profile *profile, const struct sample_origin *origin, const struct location *frames,
+                 size_t depth, const double *values)
+{
+	profile_add_costs(profile, origin, frames, depth, values);
+	if (profile->has_wakers && !profile->by_task)
+		open_waits_note(profile, origin, frames, depth, values);
 }
 
 struct sample_origin profile_origin(struct profile *profile, const struct charge *charge)
@@ -395,6 +404,7 @@ static void settle_group(struct profile *profile, int group, int type, double fa
 
 void profile_settle(struct profile *profile, double factor, uint64_t elapsed_ns, const struct sample_times *times)
 {
+	open_waits_settle(profile, factor);
 	for (int type = 0; type < profile->layout->n_types; type++)
 		for (int group = 0; group < (int)profile->layout->groups.n; group++)
 			settle_group(profile, group, type, factor, times);
@@ -473,11 +483,13 @@ void profile_clear(struct profile *profile)
 	hist_free(&profile->stacks);
 	hist_free(&profile->addresses);
 	hist_free(&profile->branches);
+	open_waits_free(profile);
 	free(profile->balances);
 	*profile = (struct profile){ .layout = profile->layout,
 		                     .by_task = profile->by_task,
 		                     .skips_lines = profile->skips_lines,
 		                     .adds_comm = profile->adds_comm,
+		                     .has_wakers = profile->has_wakers,
 		                     .resolver = profile->resolver };
 }
 

@@ -53,6 +53,8 @@ struct profile {
 	bool by_task;                /* for a recording: stacks are kept whole, and apart by thread and CPU */
 	bool skips_lines;            /* when it is stored */
 	bool adds_comm;              /* a stack's outermost frame is the name of its process */
+	bool has_wakers;
+	struct open_waits *open_waits;
 	struct resolver resolver;
 	struct hist stacks, addresses, branches;
 	struct balance *balances; /* by core type, then group, then the values of a stack */
@@ -80,6 +82,9 @@ struct sample_origin profile_origin(struct profile *profile, const struct charge
 /* Adds to the interval under way. The frames are innermost first, and the values by enum stack_value. */
 void profile_add(struct profile *profile, const struct sample_origin *origin, const struct location *frames,
                  size_t depth, const double *values);
+/* The same for costs that are only moved, which may be negative. */
+void profile_add_costs(struct profile *profile, const struct sample_origin *origin, const struct location *frames,
+                       size_t depth, const double *values);
 /* Hooks of the sampler, whose context is the profile. */
 void profile_charge(void *context, const struct charge *charge);
 void profile_count(void *context, const struct charge *total);

@@ -146,6 +146,7 @@ static bool take_header(struct profiler *profiler, struct cursor in)
 	profiler_unbind(profiler);
 	profile_header_free(&profiler->header);
 	profiler->header = header;
+	profiler->profile.has_wakers = header.kind->follows_wakers;
 	profiler->profile.layout = header.layout;
 	profiler_bind(profiler);
 	profiler->loaded_header.n = 0;

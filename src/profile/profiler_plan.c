@@ -156,6 +156,7 @@ static int make_header(struct profiler *profiler, const struct profile_kind *kin
 	for (size_t group = 0; group < plan->groups.n; group++)
 		profiler->wanted[group] = plan->groups.at[group].sampler;
 	header->kind = kind;
+	profiler->profile.has_wakers = kind->follows_wakers;
 	if (kind->describe)
 		kind->describe(header);
 	header->marks_stacks = profiler->options.call_graph != CALL_GRAPH_NONE;

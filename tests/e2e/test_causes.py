@@ -82,6 +82,10 @@ DEADLOCK = lab(OLDEST_AND_NEWEST, rf"""
     causes deadlock & until [ $(grep -l ') S ' /proc/$!/task/*/stat | wc -l) = 4 ]; do sleep 0.05; done
     {DETAILS} -d 0.2 -n 1 -p $! >$OUT/plain; kill $!
     {DETAILS} -d 0.3 -n 2 -o $OUT/nested -- unshare -pf causes deadlock
+    for way in processes files inherited; do {DETAILS} -d 0.3 -n 2 -o $OUT/$way -- causes $way; done
+    {DETAILS} --summary -d 0.3 -o $OUT/killed -- timeout 1 causes deadlock
+    causes deadlock & until [ $(grep -l ') S ' /proc/$!/task/*/stat | wc -l) = 4 ]; do sleep 0.05; done
+    {DETAILS} -d 0.3 -n 2 -p $! -o $OUT/stopped -- sh -c "kill -STOP $!; sleep 5"; kill -KILL $!
 """)
 
 
@@ -96,6 +100,30 @@ def test_a_cycle_of_holders_is_a_deadlock_and_one_that_waits_for_it_is_no_part(g
         assert wait.get("deadlock", False) == is_part
     [notice] = [each for each in frame["notices"] if each.startswith("deadlock: ")]
     assert all(word in notice for word in ("left", "right", "table_lock", "queue_lock")) and "third" not in notice
+
+
+@DEADLOCK
+@pytest.mark.parametrize("way", ["processes", "files", "inherited"])
+def test_so_is_one_of_processes_unless_another_can_let_a_lock_go(guest, way):
+    frame = guest.json(way)[-1]
+    [wait] = row(frame, name="left")["waited_on"]
+    assert wait["holder"]["pid"] == row(frame, name="right")["pid"]
+    assert wait.get("deadlock", False) == any("deadlock" in each for each in frame["notices"]) == (way != "inherited")
+
+
+@DEADLOCK
+def test_whoever_kills_a_deadlocked_process_is_not_blamed(guest):
+    [frame] = guest.json("killed")
+    [wait] = [each for each in row(frame, name="left")["waited_on"] if each["name"] == "queue_lock"]
+    assert wait["holder"]["name"] == "right" and wait["deadlock"]
+    assert row(frame, name="left")["wakers"][0]["name"] == "(waiting)"
+
+
+@DEADLOCK
+def test_a_stopped_thread_waits_on_no_lock(guest):
+    frame = guest.json("stopped")[-1]
+    assert share(row(frame, name="left"), "waited_on", "(other)") == 1
+    assert not any("deadlock" in notice for notice in frame["notices"])
 
 
 @EVERY_WAY
@@ -181,9 +209,14 @@ def test_a_key_goes_to_the_thread_that_is_waited_for_and_esc_comes_back(guest):
     assert all(name in screens["wakers"] for name in ("[woken by locker]", "hold", "want"))
 
 
-@lab(OLDEST_AND_NEWEST, "grouptop --wakers --format folded -o $OUT/stacks -d 5 -- causes 1000")
-def test_the_waker_s_stack_goes_on_top_of_the_waiter_s(guest):
-    stacks = [line.rsplit(" ", 1) for line in guest.check().text("stacks").splitlines()]
+@lab(OLDEST_AND_NEWEST, """
+    grouptop --wakers --format folded -o $OUT/live -d 0.3 -- causes 1000
+    grouptop --wakers -b -o /dev/null --record run.rec -d 0.3 -- causes 1000
+    grouptop --replay run.rec --wakers --format folded >$OUT/replayed
+""")
+@pytest.mark.parametrize("run", ["live", "replayed"])
+def test_the_waker_s_stack_goes_on_top_of_the_waiter_s(guest, run):
+    stacks = [line.rsplit(" ", 1) for line in guest.check().text(run).splitlines()]
 
     def time_of(*patterns):
         return sum(int(ns) for stack, ns in stacks if all(re.search(pattern, stack) for pattern in patterns))
@@ -191,3 +224,5 @@ def test_the_waker_s_stack_goes_on_top_of_the_waiter_s(guest):
     assert time_of(r";want;.*futex.*;\[woken by locker\];.*;hold;") > 0.95 * time_of(r";want;.*futex") > 0
     assert time_of(r"timerfd_read.*;\[woken by an interrupt\]$") > 0.95 * time_of("timerfd_read") > 0
     assert not time_of("bystander")
+    # That is "long", whose one wait spans all the intervals.
+    assert time_of(r"pipe_read.*;\[woken by causes\];.*;write") > 0.95e9 and time_of(r"\[waiting\]") < 0.1e9

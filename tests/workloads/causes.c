@@ -1,6 +1,8 @@
 /*
  * causes MS [DISK]: threads that each wait for one thing, 20 ms at a time, and are named for it.
  * causes deadlock: "left" and "right" each hold a mutex and want the other's; "third" wants one of them too.
+ * causes processes | files | inherited: "left" and "right" are processes, and have shared mutexes; or flock, on
+ * descriptors of their own or on those of their parent.
  *
  *   mutex      on table_lock, which "locker" holds       pipe    for "writer"
  *   condition  on work_ready, which "signaller" signals  tcp     for "sender", over loopback
@@ -239,6 +241,42 @@ static void wait_in_every_way(long ms, const char *disk)
 	_exit(0);
 }
 
+static void lock_across(pthread_mutex_t *mutex, const char *way, int inherited, const char *file)
+{
+	if (strcmp(way, "processes") == 0)
+		pthread_mutex_lock(mutex);
+	else
+		flock(strcmp(way, "inherited") == 0 && inherited >= 0 ? inherited : creat(file, 0600), LOCK_EX);
+}
+
+static void cross_in_two_processes(const char *way)
+{
+	const char *const names[] = { "left", "right" };
+	struct {
+		pthread_mutex_t mutexes[2];
+		atomic_int holding;
+	} *shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	pthread_mutexattr_t attributes;
+
+	pthread_mutexattr_init(&attributes);
+	pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+	for (int own = 0; own < 2; own++)
+		pthread_mutex_init(&shared->mutexes[own], &attributes);
+	for (int own = 0; own < 2; own++) {
+		int inherited = creat(names[own], 0600);
+
+		if (fork())
+			continue;
+		pthread_setname_np(pthread_self(), names[own]);
+		lock_across(&shared->mutexes[own], way, inherited, names[own]);
+		for (shared->holding++; shared->holding < 2;)
+			usleep(HANDOVER_US);
+		lock_across(&shared->mutexes[!own], way, -1, names[!own]);
+	}
+	pause();
+	_exit(0);
+}
+
 int main(int argc, char **argv)
 {
 	struct role deadlocked[] = { { "left", lock_both, 1 }, { "right", lock_both, 0 }, { "third", lock_late, 0 } };
@@ -247,8 +285,10 @@ int main(int argc, char **argv)
 		return 2;
 	/* Where memory is reclaimed, a thread would also wait for its code. */
 	mlockall(MCL_CURRENT);
-	if (strcmp(argv[1], "deadlock") != 0)
+	if (strtol(argv[1], NULL, 10))
 		wait_in_every_way(strtol(argv[1], NULL, 10), argv[2]);
+	if (strcmp(argv[1], "deadlock") != 0)
+		cross_in_two_processes(argv[1]);
 	pthread_barrier_init(&both_hold, NULL, 3);
 	start(deadlocked, 3);
 	pause();

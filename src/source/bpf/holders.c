@@ -11,6 +11,7 @@
 struct link {
 	pid_t tid, holder;
 	struct breakdown *wait;
+	uint64_t inode;                  /* of a lock on a file; else 0 */
 	const struct link *reached_from; /* the start of the first search that came by */
 };
 
@@ -26,22 +27,27 @@ static bool is_same_wait(struct causes_load *load, const struct lock_wait *wait)
 static void find_holder(struct breakdown *into, const struct lock_wait *wait)
 {
 	pid_t pid = into->key.id.pid;
+	struct proc_status status;
 
 	into->tid = wait->is_on_file ? lock_holder_of_file(pid, wait->number)
 	                             : lock_holder_of_futex(pid, wait->tid, wait->number);
-	into->pid = wait->is_on_file ? into->tid : pid;
-	if (!into->tid || procfs_name(into->pid, into->tid, into->name) < 0)
+	into->pid = into->tid && procfs_status(into->tid, &status) == 0 ? status.pid : 0;
+	if (!into->pid || procfs_name(into->pid, into->tid, into->name) < 0)
 		into->pid = into->tid = 0;
 }
 
-/* Any thread of a process can let go of a lock on a file, and so can a child that has the descriptor. */
-static bool alone_can_unlock(pid_t pid)
+/* Any thread of a process can let go of a lock on a file, and so can any process that has the descriptor. */
+static bool has_way_out(const links *all, const struct link *first)
 {
-	pid_list children = { 0 };
-	bool is_alone = procfs_thread_count(pid) == 1 && procfs_children(pid, pid, &children) == 0 && !children.n;
+	const struct link *link = first;
 
-	vec_free(&children);
-	return is_alone;
+	do {
+		if (link->inode &&
+		    (procfs_thread_count(link->holder) != 1 || lock_holder_shares_file(link->holder, link->inode)))
+			return true;
+		link = keyed_find(all, link->holder);
+	} while (link != first);
+	return false;
 }
 
 static void report_deadlock(struct frame *frame, const links *all, const struct link *first, bool is_told)
@@ -74,7 +80,7 @@ static void find_deadlocks(struct frame *frame, const links *all)
 
 		for (; link && !link->reached_from; link = keyed_find(all, link->holder))
 			link->reached_from = start;
-		if (link && link->reached_from == start)
+		if (link && link->reached_from == start && !has_way_out(all, link))
 			report_deadlock(frame, all, link, found++ < DEADLOCKS_TOLD);
 	}
 }
@@ -91,9 +97,11 @@ void holders_add(struct frame *frame, struct causes_load *load, lock_waits *wait
 
 		if (breakdown->tid && !is_same_wait(load, wait))
 			breakdown->pid = breakdown->tid = 0;
-		if (breakdown->tid && breakdown->began_earlier &&
-		    (!wait->is_on_file || alone_can_unlock(breakdown->pid)))
-			*keyed_add(&all, wait->tid) = (struct link){ wait->tid, breakdown->tid, breakdown, NULL };
+		if (breakdown->tid && breakdown->began_earlier)
+			*keyed_add(&all, wait->tid) = (struct link){ .tid = wait->tid,
+				                                     .holder = breakdown->tid,
+				                                     .wait = breakdown,
+				                                     .inode = wait->is_on_file ? wait->number : 0 };
 	}
 	keyed_sort(&all, pid_compare);
 	find_deadlocks(frame, &all);

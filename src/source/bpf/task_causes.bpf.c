@@ -100,7 +100,7 @@ GLOBAL_FUNCTION int begin_wait(__u32 cpu, __u64 now, __u32 state, __u32 weight)
 	wait->is_for_disk = (state & TASK_UNINTERRUPTIBLE) && has_bit(task, &config.offsets.iowait);
 	note_throttling(wait);
 	if (causes.finds_objects && state)
-		find_object(cpu, thread, task, 1);
+		find_object(cpu, thread, task, state, 1);
 	barrier();
 	wait->since = now;
 	return 0;
@@ -251,7 +251,7 @@ int meet_sleeper(struct bpf_raw_tracepoint_args *context)
 	thread->wait.is_blocked = 1;
 	thread->wait.is_for_disk = (state & TASK_UNINTERRUPTIBLE) && has_bit(task, &config.offsets.iowait);
 	if (causes.finds_objects)
-		find_object(config.n_cpus, thread, task, 0);
+		find_object(config.n_cpus, thread, task, state, 0);
 	barrier();
 	thread->wait.since = context->args[2];
 	return 0;

@@ -150,7 +150,7 @@ GLOBAL_FUNCTION int describe_object(__u32 worker, __u64 object, __u64 source, __
 static __always_inline void set_object(__u32 worker, struct task_causes_thread *thread, __u64 object, __u64 source,
                                        __u32 kind, __u32 pid)
 {
-	thread->wait.object = object;
+	thread->wait.object = thread->object_of_call = object;
 	if (thread->described == object && thread->described_reading == shared.reading)
 		return;
 	describe_object(worker, object, source, kind, pid);
@@ -226,9 +226,16 @@ static __always_inline struct blocked_call read_call(__u64 task, int is_running)
 		                      read_pointer(registers + config.offsets.first_argument), registers };
 }
 
-/* For a task that is blocked, or about to be. */
-static __always_inline void find_object(__u32 worker, struct task_causes_thread *thread, __u64 task, int is_running)
+/* For a task that is blocked, or about to be, in that state. One that is stopped has left its call for the while. */
+static __always_inline void find_object(__u32 worker, struct task_causes_thread *thread, __u64 task, __u32 state,
+                                        int is_running)
 {
+	const volatile struct kernel_bit *frozen = &config.offsets.frozen;
+
+	thread->wait.object = 0;
+	if ((state & TASK_STOPPED_OR_TRACED) || (TASK_FIELD(__u32, task, is_running, frozen->word) & frozen->mask))
+		return;
+
 	struct blocked_call call = read_call(task, is_running);
 	__u64 registers = call.registers, argument = call.argument;
 	__u32 target = call.number < SYSCALLS_MAX ? causes.call_targets[call.number & (SYSCALLS_MAX - 1)] : TARGET_NONE;
@@ -240,9 +247,11 @@ static __always_inline void find_object(__u32 worker, struct task_causes_thread 
 	if (!causes_shared.registers || (compat & config.offsets.compat.mask) ||
 	    (TASK_FIELD(__u32, task, is_running, config.offsets.flags) & PF_NO_USER_MODE))
 		target = TARGET_NONE;
-	if (target == TARGET_AS_BEFORE)
+	if (target == TARGET_AS_BEFORE) {
+		thread->wait.object = thread->object_of_call;
 		return;
-	thread->wait.object = 0;
+	}
+	thread->object_of_call = 0;
 	thread->wait.target = target;
 	if (target == TARGET_NONE)
 		return;

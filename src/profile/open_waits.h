@@ -1,0 +1,14 @@
+/*
+ * In a profile with wakers, the waits that no one has ended yet. When one does end, the time that it had in earlier
+ * intervals goes from [waiting] to its waker.
+ */
+#pragma once
+
+#include "profile/profile.h"
+
+/* For each stack of the interval under way. */
+void open_waits_note(struct profile *profile, const struct sample_origin *origin, const struct location *frames,
+                     size_t depth, const double *values);
+/* Just before the profile is settled with that factor. */
+void open_waits_settle(struct profile *profile, double factor);
+void open_waits_free(struct profile *profile);
