@@ -7,18 +7,22 @@ struct kept_stack {
 	struct sample_origin origin;
 	struct location *frames; /* NULL: there is none */
 	size_t depth;
-	double values[OFF_CPU_VALUES];
 };
 
 struct open_wait {
 	pid_t tid;
-	struct kept_stack settled; /* with all that the wait has had under [waiting] */
+	/* What it has had under [waiting] in earlier intervals: up to the profile's last settling, and since. */
+	struct kept_stack earlier;
+	double settled[OFF_CPU_VALUES], pending[OFF_CPU_VALUES];
 	/* Of the interval under way: */
 	struct kept_stack woken, waiting;
+	double latest[OFF_CPU_VALUES];
 };
 
 struct open_waits {
 	KEYED(struct open_wait, tid) threads;
+	VEC(struct open_wait) ended;
+	bool has_news;
 };
 
 /* Each part of a wait is a sample, and only its first counts as a wait. */
@@ -28,12 +32,11 @@ static bool began_earlier(const double *values)
 }
 
 static void keep(struct kept_stack *kept, const struct sample_origin *origin, const struct location *frames,
-                 size_t depth, const double *values)
+                 size_t depth)
 {
 	kept->origin = *origin;
 	kept->frames = memcpy(mem_resize(kept->frames, depth, sizeof(*frames)), frames, depth * sizeof(*frames));
 	kept->depth = depth;
-	memcpy(kept->values, values, sizeof(kept->values));
 }
 
 void open_waits_note(struct profile *profile, const struct sample_origin *origin, const struct location *frames,
@@ -44,56 +47,96 @@ void open_waits_note(struct profile *profile, const struct sample_origin *origin
 
 	if (origin->tid <= 0 || profile_values(profile, origin->group) != OFF_CPU_VALUES)
 		return;
-	if (frames->function == resolver_label(&profile->resolver, STILL_WAITING_NAME).function)
-		keep(&keyed_add(&waits->threads, origin->tid)->waiting, origin, frames, depth, values);
-	else if (wait && began_earlier(values) && !wait->woken.frames)
-		keep(&wait->woken, origin, frames, depth, values);
+	waits->has_news = true;
+	if (frames->function == resolver_label(&profile->resolver, STILL_WAITING_NAME).function) {
+		wait = keyed_add(&waits->threads, origin->tid);
+		keep(&wait->waiting, origin, frames, depth);
+		memcpy(wait->latest, values, sizeof(wait->latest));
+	} else if (wait && began_earlier(values)) {
+		keep(&wait->woken, origin, frames, depth);
+	}
 }
 
-static void hand_on(struct profile *profile, const struct kept_stack *from, const struct kept_stack *to, double factor)
+static void free_stacks(const struct open_wait *wait)
 {
-	double taken[OFF_CPU_VALUES], given[OFF_CPU_VALUES];
-
-	for (size_t i = 0; i < OFF_CPU_VALUES; i++) {
-		given[i] = from->values[i] * factor;
-		taken[i] = -given[i];
-	}
-	profile_add_costs(profile, &from->origin, from->frames, from->depth, taken);
-	profile_add_costs(profile, &to->origin, to->frames, to->depth, given);
+	free(wait->earlier.frames);
+	free(wait->woken.frames);
+	free(wait->waiting.frames);
 }
 
 static bool goes_on(void *item, void *unused)
 {
 	(void)unused;
-	return ((struct open_wait *)item)->settled.frames;
+	return ((struct open_wait *)item)->earlier.frames;
+}
+
+void open_waits_end_interval(struct profile *profile)
+{
+	struct open_waits *waits = profile->open_waits;
+
+	if (!waits || !waits->has_news)
+		return;
+	vec_each(wait, &waits->threads) {
+		struct open_wait next = { .tid = wait->tid, .earlier = wait->waiting };
+		bool is_same = began_earlier(wait->latest);
+
+		for (size_t i = 0; i < OFF_CPU_VALUES; i++) {
+			next.settled[i] = is_same ? wait->settled[i] : 0;
+			next.pending[i] = (is_same ? wait->pending[i] : 0) + wait->latest[i];
+		}
+		wait->waiting.frames = NULL;
+		if (wait->earlier.frames && wait->woken.frames && !is_same)
+			*vec_push(&waits->ended) = *wait;
+		else
+			free_stacks(wait);
+		*wait = next;
+	}
+	keyed_sweep(&waits->threads, goes_on, NULL);
+	waits->has_news = false;
+}
+
+static void age(struct open_wait *wait, double factor)
+{
+	for (size_t i = 0; i < OFF_CPU_VALUES; i++) {
+		wait->settled[i] = wait->settled[i] * factor + wait->pending[i];
+		wait->pending[i] = 0;
+	}
+}
+
+static void hand_on(struct profile *profile, const struct open_wait *wait)
+{
+	double taken[OFF_CPU_VALUES];
+
+	for (size_t i = 0; i < OFF_CPU_VALUES; i++)
+		taken[i] = -wait->settled[i];
+	profile_add_costs(profile, &wait->earlier.origin, wait->earlier.frames, wait->earlier.depth, taken);
+	profile_add_costs(profile, &wait->woken.origin, wait->woken.frames, wait->woken.depth, wait->settled);
 }
 
 void open_waits_settle(struct profile *profile, double factor)
 {
 	if (!profile->open_waits)
 		return;
-	vec_each(wait, &profile->open_waits->threads) {
-		if (wait->settled.frames && wait->woken.frames)
-			hand_on(profile, &wait->settled, &wait->woken, factor);
-		else if (began_earlier(wait->waiting.values))
-			for (size_t i = 0; i < OFF_CPU_VALUES; i++)
-				wait->waiting.values[i] += wait->settled.values[i] * factor;
-		free(wait->settled.frames);
-		free(wait->woken.frames);
-		*wait = (struct open_wait){ .tid = wait->tid, .settled = wait->waiting };
+	open_waits_end_interval(profile);
+	vec_each(wait, &profile->open_waits->threads)
+		age(wait, factor);
+	vec_each(wait, &profile->open_waits->ended) {
+		age(wait, factor);
+		hand_on(profile, wait);
+		free_stacks(wait);
 	}
-	keyed_sweep(&profile->open_waits->threads, goes_on, NULL);
+	vec_free(&profile->open_waits->ended);
 }
 
 void open_waits_free(struct profile *profile)
 {
 	if (!profile->open_waits)
 		return;
-	vec_each(wait, &profile->open_waits->threads) {
-		free(wait->settled.frames);
-		free(wait->woken.frames);
-		free(wait->waiting.frames);
-	}
+	vec_each(wait, &profile->open_waits->threads)
+		free_stacks(wait);
+	vec_each(wait, &profile->open_waits->ended)
+		free_stacks(wait);
 	keyed_free(&profile->open_waits->threads);
+	vec_free(&profile->open_waits->ended);
 	free(profile->open_waits);
 }

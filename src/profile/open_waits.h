@@ -9,6 +9,8 @@
 /* For each stack of the interval under way. */
 void open_waits_note(struct profile *profile, const struct sample_origin *origin, const struct location *frames,
                      size_t depth, const double *values);
+/* Where several intervals are added before the profile is settled. */
+void open_waits_end_interval(struct profile *profile);
 /* Just before the profile is settled with that factor. */
 void open_waits_settle(struct profile *profile, double factor);
 void open_waits_free(struct profile *profile);

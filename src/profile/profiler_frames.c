@@ -1,6 +1,7 @@
 /* A profile's way into frames, and out of them. What is shown while it is recorded takes that way too. */
 #include "base/clock.h"
 #include "machine/cgroups.h"
+#include "profile/open_waits.h"
 #include "profile/profiler_state.h"
 
 #define NOTICES_KEPT 32
@@ -162,6 +163,7 @@ static bool load(struct profiler *profiler, const struct frame_profile *stored, 
 
 	if (has_header)
 		profile_load(&costs, &profiler->profile, &profiler->loaded, filter);
+	open_waits_end_interval(&profiler->profile);
 	for (size_t g = 0; has_header && filter && g < profiler->header.layout->groups.n; g++)
 		profiler->header.groups[g].has_branches = false;
 	if (has_header && !costs.failed)

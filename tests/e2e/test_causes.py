@@ -139,7 +139,7 @@ NEIGHBOURS = lab(OLDEST_AND_NEWEST, f"""
     taskset -c 2 sh -c 'while :; do usleep 20000; done' & napper=$!
     wait-for program idler; wait-for program victim
     {DETAILS} -d 0.4 -n 3 -p $victim >$OUT/shared
-    kill $idler $napper; chrt -f -p 1 $hog >/dev/null
+    kill $idler $napper; /lab/bin/chrt -f -p 1 $hog >/dev/null
     taskset -c 0 {DETAILS} -d 0.1 -n 3 -p $victim >$OUT/starved; kill $victim $hog
     cd /sys/fs/cgroup; mkdir svc; echo +cpu >cgroup.subtree_control; echo '20000 100000' >svc/cpu.max; cd - >/dev/null
     taskset -c 3 sh -c 'echo $$ >/sys/fs/cgroup/svc/cgroup.procs; exec ./limited 100 plain' & limited=$!
@@ -147,7 +147,7 @@ NEIGHBOURS = lab(OLDEST_AND_NEWEST, f"""
     {DETAILS} -d 0.45 -n 2 -p $limited >$OUT/limited
     taskset -c 3 ./hog 100 plain & wait-for program hog
     {DETAILS} --summary -d 0.45 -n 2 -p $limited >$OUT/limited-and-shared
-""")
+""", needs=["chrt"])
 
 
 @NEIGHBOURS
@@ -192,7 +192,7 @@ def test_past_the_bound_the_lists_are_estimates_and_still_add_up(guest):
 @lab("alderlake", r"""
     export LANG=C.UTF-8; causes 60000 >ends & wait-for lines 1 ends
     drive 80x24 wait:COMMAND keys:/mutex$'\r' keys:d wait:table_lock snap:waiter keys:$'\r' wait:locker snap:holder \
-        keys:$'\e' wait:table_lock snap:back keys:q -- grouptop -P waits -p $!
+        keys:$'\033' wait:table_lock snap:back keys:q -- grouptop -P waits -p $!
     drive 120x24 wait:asleep snap:awake keys:z sleep:0.3 snap:all keys:q -- grouptop -e blocked_time -p $!
     drive 120x40 wait:COMMAND keys:/mutex$'\r' keys:O wait:want keys:U wait:locker sleep:1 snap:wakers keys:q \
         -- grouptop -P waits -p $!
@@ -224,5 +224,5 @@ def test_the_waker_s_stack_goes_on_top_of_the_waiter_s(guest, run):
     assert time_of(r";want;.*futex.*;\[woken by locker\];.*;hold;") > 0.95 * time_of(r";want;.*futex") > 0
     assert time_of(r"timerfd_read.*;\[woken by an interrupt\]$") > 0.95 * time_of("timerfd_read") > 0
     assert not time_of("bystander")
-    # That is "long", whose one wait spans all the intervals.
-    assert time_of(r"pipe_read.*;\[woken by causes\];.*;write") > 0.95e9 and time_of(r"\[waiting\]") < 0.1e9
+    # That is "long", whose one wait spans the intervals. Before Linux 6.12 it is followed only from when it is found.
+    assert time_of(r";read;.*\[woken by causes\];.*;write") > 0.6e9 and time_of(r"\[waiting\]") < 0.1e9

@@ -188,7 +188,7 @@ PROFILE = "grouptop --profile --summary --format json"
         {PROFILE} -e '{{cycles,instructions}}:u' -- chrt -f 1 taskset -c $cpu work 0.3 memory:200 compute:100 \\
             >$OUT/$cpu
     done
-""")
+""", needs=["chrt"])
 def test_a_profile_by_nmi_has_each_function_s_share_and_ipc(guest):
     """The work goes by the wall clock, so it must have its CPU to itself."""
     for pmu, cpu in MACHINES[guest.check().machine].cpus.items():

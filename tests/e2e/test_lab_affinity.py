@@ -105,7 +105,10 @@ def test_a_command_can_choose_an_isolated_cpu_and_lose_nothing(guest):
 
 @MOVES
 def test_one_that_moves_there_later_and_never_switches_keeps_its_cpu_time_and_is_marked(guest):
-    for attempt in 1, 2, 3:
-        [frame] = guest.json(f"spinning-{attempt}")
-        assert counts(frame["total"])["state"] == "partial"
+    """Unless that CPU's groups were open already, and then nothing is missing."""
+    frames = [guest.json(f"spinning-{attempt}")[0] for attempt in (1, 2, 3)]
+    assert any(counts(frame["total"])["state"] == "partial" for frame in frames)
+    for frame in frames:
+        cycles = counts(frame["total"])
+        assert cycles["state"] == "partial" or cycles["value"][0] == pytest.approx(4 * 0.8e9, rel=0.05)
         assert frame["total"]["cpu_ns"] == pytest.approx(0.8e9, rel=0.05)

@@ -136,6 +136,7 @@ static void check_member(const struct bpf_source *source, int member)
 	size_t n_cpus = (size_t)source->context->setup.machine->cpu_limit;
 	struct estimate *estimates = mem_alloc(n_cpus, sizeof(*estimates));
 	double *residuals = mem_alloc(n_cpus, sizeof(*residuals));
+	struct index charged = { 0 };
 
 	vec_each(slice, &frame->slices)
 		if (is_counted_on_cpu(slice))
@@ -152,11 +153,14 @@ static void check_member(const struct bpf_source *source, int member)
 		double share = (double)slice_times(frame, slice)[layout_group_of(frame->layout, member)].enabled /
 		               (double)estimates[key.cpu].sampled_ns;
 
+		/* Any one task may have had all of a burst. */
+		if (comes_in_bursts(frame->layout, member))
+			share = index_add(&charged, (int32_t[]){ key.tid, key.cpu }, 2 * sizeof(int32_t), at) == at;
 		key.flags = SLICE_ERROR;
 		slice_counts(frame, frame_add_slice(frame, key))[member] +=
-			(uint64_t)(residuals[key.cpu] *
-		                   (comes_in_bursts(frame->layout, member) ? 1 : fmin(SHARES_OF_RESIDUAL * share, 1)));
+			(uint64_t)(residuals[key.cpu] * fmin(SHARES_OF_RESIDUAL * share, 1));
 	}
+	index_free(&charged);
 	free(estimates);
 	free(residuals);
 }
