@@ -21,6 +21,9 @@ KERNELS = ["alderlake", "zen2-5.10", "arrowlake-newest"]
 STORMS = lab(KERNELS, PRELUDE + """
     watch steady storm 1 1
     watch hog sh -c 'work 1 memory:4 compute:4 & storm 1 1'
+    taskset -c 1 grouptop -e '{cycles,instructions:u}' -e syscalls:sys_enter_getppid -P waits --attribution bpf \\
+        $bound --summary --view thread --format json -o $OUT/seldom \\
+        -- taskset -c 0 sh -c 'work 1 memory:4 compute:4 & storm 1 1' >/dev/null
     watch periodic storm 1 2 4
     SLEEP_MS=10 watch sleepy storm 1 1
     watch calm sh -c 'storm 0.01 1; NAP_US=2000 work 0.5 plain'
@@ -67,8 +70,10 @@ def test_a_storm_is_sampled_and_its_counts_are_near_the_truth(guest, name):
 
 @STORMS
 def test_a_task_that_switches_seldom_stays_exact_beside_it(guest):
-    [frame] = guest.json("hog")
+    """With no recording: to list the hundreds of time slices that each of its waits spans would pass the bound."""
+    [frame] = guest.json("seldom")
     work = row(frame, name="work")
+    assert frame["sampled"]
     assert coverage(frame, work) > 0.95 and by_member(frame, work)["cycles"] == approx(4 * work["cpu_ns"], rel=0.01)
 
 

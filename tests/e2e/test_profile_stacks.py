@@ -3,6 +3,7 @@ import json
 import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -27,8 +28,18 @@ def stacks_of(grouptop, *args):
 
 
 def at_bottom(stacks):
-    """What leads to the workload's innermost function."""
-    return {stack[:stack.index("bottom")] for stack in stacks if "bottom" in stack}
+    """
+    What leads to the workload's innermost function. The kernel's copy of a stack ends at a page that is not there, so a
+    rare sample, as in a page fault, may have only the inner part of that. It must say so.
+    """
+    costs = Counter()
+    for stack, cost in stacks.items():
+        if "bottom" in stack:
+            costs[stack[:stack.index("bottom")]] += cost
+    whole = max(costs, key=len)
+    cut = {each for each in costs if each != whole and each == (TRUNCATED, *whole[len(whole) - len(each) + 1:])}
+    assert sum(costs[each] for each in cut) <= 0.05 * costs[whole], costs
+    return set(costs) - cut
 
 
 @pytest.mark.parametrize("has_frame_pointers", [False, True])
