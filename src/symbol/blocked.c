@@ -77,11 +77,10 @@ static uint64_t read_room_for_locals(pid_t tid, uint64_t start, uint64_t size)
  * prologue made it, unless it has grown since: so the answer is kept only if it leads to the thread's entry.
  */
 static void recover_frame_pointer(struct stack *stack, struct resolver *resolver, pid_t pid, pid_t tid,
-                                  struct unwinder *unwinder)
+                                  const struct unwinder *unwinder)
 {
 	struct location last = stack->frames[stack->depth - 1];
 	struct frame_rule rule = last.dso ? elf_file_rule(&last.dso->elf_file, last.address) : (struct frame_rule){ 0 };
-	struct stack whole = { stack->frames, stack->depth - 1, false };
 	int32_t lowest = 0;
 
 	if (!rule.has_frame_record || unwinder->registers[FRAME_POINTER])
@@ -92,10 +91,16 @@ static void recover_frame_pointer(struct stack *stack, struct resolver *resolver
 	uint64_t pushed = (uint64_t)((int64_t)rule.saved_at[SAVED_FRAME_POINTER] - lowest);
 	uint64_t locals = read_room_for_locals(tid, unwinder->pc - !unwinder->pc_is_exact - last.offset, last.offset);
 
-	unwinder->registers[FRAME_POINTER] = unwinder->registers[STACK_POINTER] + locals + pushed;
-	stack_unwind(&whole, resolver, pid, unwinder);
-	if (whole.is_whole)
-		*stack = whole;
+	/* clang makes room for one word by a push, which is in no table. */
+	for (uint64_t padding = 0; padding <= sizeof(uint64_t) && !stack->is_whole; padding += sizeof(uint64_t)) {
+		struct stack whole = { stack->frames, stack->depth - 1, false };
+		struct unwinder guess = *unwinder;
+
+		guess.registers[FRAME_POINTER] = guess.registers[STACK_POINTER] + locals + pushed + padding;
+		stack_unwind(&whole, resolver, pid, &guess);
+		if (whole.is_whole)
+			*stack = whole;
+	}
 }
 #endif
 

@@ -94,9 +94,12 @@ def test_an_idle_cpu_s_stack_is_whole(guest):
 
 
 @as_root
-@pytest.mark.parametrize("has_frame_pointers", [False, True])
-def test_a_wait_that_began_before_has_its_whole_stack(grouptop, spawn, frames, has_frame_pointers):
-    waiter = spawn(frames[has_frame_pointers], 5, "large", "wait", stdout=subprocess.PIPE)
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("flags", ["-O2 -fomit-frame-pointer", "-O0", "-O2 -fno-omit-frame-pointer",
+                                   "-Os -fno-omit-frame-pointer"])
+def test_a_wait_that_began_before_has_its_whole_stack(grouptop, spawn, tmp_path, compiler, flags):
+    subprocess.run([compiler, *flags.split(), "-o", tmp_path / "frames", ROOT / "tests/workloads/frames.c"], check=True)
+    waiter = spawn(tmp_path / "frames", 5, "large", "wait", stdout=subprocess.PIPE)
     waiter.stdout.readline()
     wait_until(lambda: ") S " in Path(f"/proc/{waiter.pid}/stat").read_text())
     [callers] = at_bottom(stacks_of(grouptop, "--off-cpu", "-p", waiter.pid, "-d", 0.05, "-n", 1))
