@@ -126,6 +126,23 @@ def test_static_functions_of_one_name_share_a_row_unless_both_sides_tell_them_ap
     assert {row["name"] for row in steps} == rows and not any("only" in row for row in steps)
 
 
+@pytest.mark.parametrize("flags, before, name", [
+    ([], "./old; ./other", "main"),
+    (["-s"], "LD_PRELOAD=./libother.so ./old", "[unknown]"),
+])
+def test_a_namesake_in_a_file_that_one_side_has_does_not_part_two_builds(grouptop, tmp_path, flags, before, name):
+    loop = "{ for (volatile int i = 0; i < 2e7; i++); }"
+    program = f"__attribute__((noinline)) void own(void) {loop} int main(void) {{ own(); {loop} }}"
+    compile_c(tmp_path / "other", f"int main(void) {loop}")
+    compile_c(tmp_path / "libother.so", f"static __attribute__((constructor)) void begin(void) {loop}", "-shared", "-s")
+    for build, command in ("old", before), ("new", "./new"):
+        compile_c(tmp_path / build, program, *flags)
+        grouptop("--profile", "-e", "cpu-clock", "--record", f"{build}.rec", "--", "bash", "-c", command).check()
+    [frame] = grouptop.json("--diff", "old.rec", "new.rec", "--profile")
+    sides = {row["object"]: row.get("only") for row in frame["rows"] if row["name"] == name}
+    assert sides["new"] is None and "old" not in sides and "before" in (sides.get("other"), sides.get("libother.so"))
+
+
 @pytest.mark.parametrize("line, status, message", [
     ("--compare --profile true true true", 2, "unless --compare has two commands"),
     ("-r 2 --profile true", 2, "unless --compare has two commands"), ("-r 2 -F 99 true", 2, "without --profile"),
