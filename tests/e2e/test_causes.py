@@ -146,7 +146,9 @@ NEIGHBOURS = lab(OLDEST_AND_NEWEST, f"""
     wait-for program limited
     {DETAILS} -d 0.45 -n 2 -p $limited >$OUT/limited
     taskset -c 3 ./hog 100 plain & wait-for program hog
-    {DETAILS} --summary -d 0.45 -n 2 -p $limited >$OUT/limited-and-shared
+    kernel() {{ echo $(sed -n 's/nr_periods //p; s/throttled_usec //p' /sys/fs/cgroup/svc/cpu.stat); }}
+    {DETAILS} --summary -d 0.037 -n 110 -p $limited >$OUT/limited-and-shared & wait-for counting $!
+    {{ kernel; wait $!; kernel; }} >$OUT/cpu.stat
 """, needs=["chrt"])
 
 
@@ -172,10 +174,33 @@ def test_a_limit_is_told_from_a_neighbour(guest):
         times = thread(frame, "limited")
         assert share(row(frame, name="limited"), "preemptors", "(throttled)") > 0.95
         assert times["throttled_time"] == pytest.approx(times["runqueue_time"], rel=0.05)
-    # Of each 100 ms it takes turns with the hog for 40, and is held back for 60.
+    # Of each 100 ms it waits for 80. How much of that is the hog's turn depends on the scheduler, so cpu.stat is asked.
     [frame] = guest.json("limited-and-shared")
-    assert share(row(frame, name="limited"), "preemptors", "(throttled)") == pytest.approx(0.75, abs=0.1)
-    assert share(row(frame, name="limited"), "preemptors", "hog") == pytest.approx(0.25, abs=0.1)
+    periods_before, us_before, periods, us = map(int, guest.text("cpu.stat").split())
+    throttled = (us - us_before) / (80_000 * (periods - periods_before))
+    assert 0.5 < throttled < 0.95
+    assert share(row(frame, name="limited"), "preemptors", "(throttled)") == pytest.approx(throttled, abs=0.05)
+    assert share(row(frame, name="limited"), "preemptors", "hog") == pytest.approx(1 - throttled, abs=0.05)
+
+
+@lab(OLDEST_AND_NEWEST, f"""
+    cp /lab/workloads/work limited; cp limited hog
+    cd /sys/fs/cgroup; mkdir svc; echo +cpu >cgroup.subtree_control; cd - >/dev/null
+    taskset -c 3 sh -c 'echo $$ >/sys/fs/cgroup/svc/cgroup.procs; exec ./limited 100 plain' & limited=$!
+    taskset -c 3 ./hog 100 plain & wait-for program hog; wait-for program limited
+    # It overruns this quota by up to a tick, and takes seconds to pay that back.
+    echo '1000 1000000' >/sys/fs/cgroup/svc/cpu.max
+    wait-for grep -q 'nr_throttled [1-9]' /sys/fs/cgroup/svc/cpu.stat
+    taskset -c 0 {DETAILS} -d 0.2 -n 3 -p $limited >$OUT/run &
+    wait-for lines 1 $OUT/run; usleep 100000; echo max >/sys/fs/cgroup/svc/cpu.max; wait $!
+""")
+def test_so_it_is_in_a_wait_that_began_before(guest):
+    throttled, let_go, free = guest.check().json("run")
+    assert share(row(throttled, name="limited"), "preemptors", "(throttled)") > 0.95
+    assert thread(throttled, "limited")["throttled_time"] == pytest.approx(throttled["interval_ns"], rel=0.05)
+    assert 90e6 < thread(let_go, "limited")["throttled_time"] < 190e6
+    assert share(row(let_go, name="limited"), "preemptors", "(other)") < 0.05
+    assert thread(free, "limited")["throttled_time"] == 0
 
 
 @lab("alderlake", f"taskset -c 1 {DETAILS} --max-overhead 2 --summary -o $OUT/run -- taskset -c 0 storm 1 1")

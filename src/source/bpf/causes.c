@@ -48,7 +48,7 @@ static bool follows_wakers(const struct bpf_causes *causes)
 }
 
 /* The programs know tasks by address, which only the kernel's list has for those that they have not met. */
-static void meet_sleepers(const struct bpf_causes *causes)
+static void meet_waiting_threads(const struct bpf_causes *causes)
 {
 	struct bpf_waits *waits = causes->waits;
 	kernel_threads listed = { 0 };
@@ -65,7 +65,9 @@ static void meet_sleepers(const struct bpf_causes *causes)
 		if (at == INDEX_NONE)
 			continue;
 		waits->threads.at[at].address = each->task;
-		if (each->state && follows_wakers(causes))
+		if (!each->state)
+			causes_load_meet_runnable(causes->load, each->task, causes->opened_at);
+		else if (follows_wakers(causes))
 			causes_load_meet_sleeper(causes->load, each->task, (pid_t)each->tid, causes->opened_at);
 	}
 	vec_free(&listed);
@@ -89,7 +91,7 @@ struct bpf_causes *bpf_causes_open(struct bpf_waits *waits)
 
 	bpf_load_shared(waits->source->load)->wants_breakdown = true;
 	*causes = (struct bpf_causes){ .waits = waits, .load = load, .opened_at = kernel_time() };
-	meet_sleepers(causes);
+	meet_waiting_threads(causes);
 	return causes;
 }
 
@@ -237,11 +239,12 @@ static void add_pending_wait(struct bpf_causes *causes, const struct followed_th
 {
 	const struct bpf_waits *waits = causes->waits;
 	const struct latest_waits *latest = &thread->latest;
+	uint64_t task = thread->key.task ?: thread->address;
 	bool sleeps_unfollowed = latest->state == WAIT_UNFOLLOWED && latest->since <= waits->before.reading &&
 	                         latest->blocked_ns + 1 >= waits->now.reading - waits->before.reading - 1;
 
-	if (latest->state == WAIT_RUNQUEUE && thread->key.task)
-		causes_load_charge_runnable(causes->load, thread->key, latest->since, waits->before.reading,
+	if (latest->state == WAIT_RUNQUEUE && task)
+		causes_load_charge_runnable(causes->load, task, thread->key, latest->since, waits->before.reading,
 		                            waits->now.reading);
 	else if (follows_wakers(causes) && latest->blocked_ns && (is_blocked(latest->state) || sleeps_unfollowed))
 		add_wait_that_goes_on(causes, thread);

@@ -176,10 +176,17 @@ void causes_load_meet_sleeper(struct causes_load *load, uint64_t task, pid_t tid
 	run(load, "meet_sleeper", THIS_CPU, (uint64_t[]){ task, (uint64_t)tid, since }, 3);
 }
 
-void causes_load_charge_runnable(struct causes_load *load, struct task_waits_key thread, uint64_t woken_at,
+void causes_load_meet_runnable(struct causes_load *load, uint64_t task, uint64_t since)
+{
+	run(load, "meet_runnable", THIS_CPU, (uint64_t[]){ task, since }, 2);
+}
+
+void causes_load_charge_runnable(struct causes_load *load, uint64_t task, struct task_waits_key key, uint64_t woken_at,
                                  uint64_t from, uint64_t until)
 {
-	run(load, "charge_runnable", THIS_CPU, (uint64_t[]){ thread.task, thread.first_at, woken_at, from, until }, 5);
+	const uint64_t arguments[] = { task, task_causes_thread_key(key.task, key.first_at), woken_at, from, until };
+
+	run(load, "charge_runnable", THIS_CPU, arguments, ARRAY_SIZE(arguments));
 }
 
 static bool look_up(const struct causes_load *load, const char *table, uint64_t key, void *value)

@@ -12,8 +12,10 @@ const struct task_causes_config *causes_load_config(const struct causes_load *lo
 const struct task_causes_shared *causes_load_shared(const struct causes_load *load);
 /* For a blocked thread whose wait they did not see begin. */
 void causes_load_meet_sleeper(struct causes_load *load, uint64_t task, pid_t tid, uint64_t since);
+/* The same for a runnable one. */
+void causes_load_meet_runnable(struct causes_load *load, uint64_t task, uint64_t since);
 /* For a thread that has been runnable since `woken_at`: adds its wait between two readings to their table. */
-void causes_load_charge_runnable(struct causes_load *load, struct task_waits_key thread, uint64_t woken_at,
+void causes_load_charge_runnable(struct causes_load *load, uint64_t task, struct task_waits_key key, uint64_t woken_at,
                                  uint64_t from, uint64_t until);
 /* Each of these returns whether there is one. */
 bool causes_load_thread(struct causes_load *load, uint64_t task, struct task_causes_thread *thread);

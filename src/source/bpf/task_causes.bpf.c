@@ -118,6 +118,9 @@ GLOBAL_FUNCTION int end_wait(__u32 cpu, __u64 task, __u64 first_at, __u64 woken_
 	struct workspace *work = &own->work;
 	struct task_causes_wait *wait = &thread->wait;
 
+	/* One that the other programs meet only now has been waiting all along. */
+	if (first_at == now && thread->runnable_at)
+		woken_at = thread->runnable_at;
 	wait->cpu = cpu;
 	find_throttled_time(wait, task, woken_at, now);
 	if ((wait->since ?: woken_at) < reading) {
@@ -257,7 +260,22 @@ int meet_sleeper(struct bpf_raw_tracepoint_args *context)
 	return 0;
 }
 
-/* A task and its first_at, when it became runnable, and the last two readings: for one that had no CPU at the last. */
+/* A task, and since when it is known to be runnable. If it has a CPU, its next wait undoes this. */
+SEC("raw_tp")
+int meet_runnable(struct bpf_raw_tracepoint_args *context)
+{
+	__u64 task = context->args[0], cfs_rq = cfs_rq_of(task);
+	struct task_causes_thread *thread = find_or_add_thread(task);
+
+	if (!thread || thread->wait.since)
+		return 0;
+	thread->runnable_at = context->args[1];
+	thread->wait.throttled_before = all_throttled_time(cfs_rq);
+	thread->wait.cfs_rq = cfs_rq;
+	return 0;
+}
+
+/* A task and its key, when it became runnable, and the last two readings: for one that had no CPU at the last. */
 SEC("raw_tp")
 int charge_runnable(struct bpf_raw_tracepoint_args *context)
 {
@@ -269,14 +287,16 @@ int charge_runnable(struct bpf_raw_tracepoint_args *context)
 		return 0;
 	work->wait = thread->wait;
 	work->wait.cpu = read_word(task + causes.offsets.wake_cpu);
-	work->wait.idle_is_throttled = 0;
-	work->wait.throttled_ns = is_throttled(task) ? ~0ULL : 0;
-	barrier();
-	if (thread->crossed_reading == reading)
-		work->wait = thread->crossed;
-	work->key.thread = task_causes_thread_key(task, context->args[1]);
+	work->key.thread = context->args[1];
 	work->woken_at = context->args[2];
 	work->from = context->args[3];
+	find_throttled_time_so_far(&work->wait, task, larger(work->woken_at, work->from), reading);
+	barrier();
+	/* What is charged now must not be charged again when the wait ends. */
+	if (thread->crossed_reading == reading)
+		work->wait = thread->crossed;
+	else if (thread->wait.cfs_rq)
+		thread->wait.throttled_before += work->wait.throttled_ns;
 	work->side = work->from & 1;
 	work->until = reading;
 	work->weight = 1;

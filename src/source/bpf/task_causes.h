@@ -69,6 +69,7 @@ struct task_causes_thread {
 	struct task_causes_wait wait;
 	struct task_causes_wait crossed; /* the last that has ended and was under way at a reading */
 	__u64 crossed_reading;
+	__u64 runnable_at;                  /* when these programs were attached, if it was runnable then */
 	__u64 object_of_call;               /* of its last, which may go on after a stop */
 	__u64 described, described_reading; /* an object that was known to have a description in that interval */
 	__u32 tid;

@@ -216,7 +216,14 @@ static __always_inline void find_throttled_time(struct task_causes_wait *wait, _
 	wait->idle_is_throttled = wait->throttled_ns != 0;
 }
 
-static __always_inline int is_throttled(__u64 task)
+/* For a wait that goes on, between these times. Its cgroup may have been let go while it still waits for its turn. */
+static __always_inline void find_throttled_time_so_far(struct task_causes_wait *wait, __u64 task, __u64 from,
+                                                       __u64 until)
 {
-	return causes.offsets.cfs_rq && read_word(cfs_rq_of(task) + causes.offsets.throttle_count);
+	if (causes.offsets.cfs_rq && read_word(cfs_rq_of(task) + causes.offsets.throttle_count)) {
+		wait->throttled_ns = time_between(from, until);
+		wait->idle_is_throttled = 0;
+	} else {
+		find_throttled_time(wait, task, from, until);
+	}
 }
