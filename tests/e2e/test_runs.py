@@ -92,10 +92,20 @@ def test_without_a_number_it_runs_until_the_time_is_spent_and_at_least_three_tim
     assert [command["runs"] for command in slow["commands"]] == [3, 3]
 
 
-@lab("none", "grouptop --format json --max-time 60 --compare 'sleep 0.1' 'sleep 0.2'")
+@lab("none", "grouptop --format json --max-time 600 --compare 'sleep 0.1' 'sleep 0.2'", timeout=700)
 def test_and_stops_sooner_once_the_intervals_are_tight(guest):
-    duration = results(guest.check().frames[0])["duration_time"]
-    assert 10 <= guest.frames[0]["commands"][0]["runs"] < 100 and duration["ci95"] <= duration["mean"] / 100
+    [document] = guest.check().frames
+    large = [result["values"] for command in document["commands"] for result in command["results"].values()
+             if result["mean"] >= 1000]
+
+    def is_tight(runs):
+        return all(stats.t.ppf(0.975, runs - 1) * stats.sem(values[:runs]) <= sum(values[:runs]) / runs / 100
+                   for values in large)
+
+    first_tight = 10
+    while not is_tight(first_tight) and first_tight < len(large[0]):
+        first_tight += first_tight // 2
+    assert [command["runs"] for command in document["commands"]] == [first_tight] * 2 and is_tight(first_tight)
 
 
 def test_commands_get_a_shell_only_if_one_needs_it(grouptop, tmp_path):

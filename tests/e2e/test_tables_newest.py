@@ -133,8 +133,9 @@ def test_granite_rapids_nodes_with_a_retire_latency_are_estimates(grouptop, tmp_
     assert entry["metric_evidence"] == {"tma_l2_hit_latency": "assumed"} and entry["metrics"]["tma_l2_hit_latency"] > 0
 
 
+# A second, since a program's start counts as `plain`.
 LEVEL_2 = lab(["lunarlake-newest", "arrowlake-newest"], """
-    g() { taskset -c 1 grouptop --format json --summary --td-level 2 "$@" -- work 0.3 memory@0; }
+    g() { taskset -c 1 grouptop --format json --summary --td-level 2 "$@" -- work 1 memory@0; }
     g --tables /lab/bin/tables-newest >$OUT/tables
     g >$OUT/sysfs
     taskset -c 1 grouptop --format json --summary --tables /lab/bin/tables-newest \\
