@@ -346,6 +346,11 @@ bool off_cpu_lacks_wakeups(const struct off_cpu *off_cpu)
 	return (double)off_cpu->unwoken > UNWOKEN_SHARE * (double)(off_cpu->woken + off_cpu->unwoken);
 }
 
+bool off_cpu_has_seen_wakeups(const struct off_cpu *off_cpu)
+{
+	return off_cpu->woken > 0;
+}
+
 void off_cpu_free(void *state)
 {
 	struct off_cpu *off_cpu = state;

@@ -25,4 +25,5 @@ void off_cpu_meet_newcomers(void *state);
 void off_cpu_flush(void *state, uint64_t now);
 /* Whether waits have had to be ended when their threads ran again, rather than when they were woken. */
 bool off_cpu_lacks_wakeups(const struct off_cpu *off_cpu);
+bool off_cpu_has_seen_wakeups(const struct off_cpu *off_cpu);
 void off_cpu_free(void *state);

@@ -61,12 +61,16 @@ static void describe_sampling(struct profiler *profiler)
 
 static void explain(const struct profiler *profiler, const struct profile *profile, notices *list)
 {
+	const struct off_cpu *off_cpu = profiler->hooks.context;
+
 	(void)profile;
 	if (profiler_is_estimate(profiler, 0, 0))
 		notices_add(list, NOTICE_INFO,
-		            "blocked time is an estimate, and includes the wait for a CPU that follows: wake-ups are "
-		            "not seen. "
-		            "That takes sched:sched_wakeup on whole CPUs, outside a PID namespace");
+		            "blocked time is an estimate, and includes the wait for a CPU that follows: %s",
+		            off_cpu && off_cpu_has_seen_wakeups(off_cpu)
+		                    ? "the kernel left out some wake-ups"
+		                    : "wake-ups are not seen. That takes sched:sched_wakeup on whole CPUs, "
+		                      "outside a PID namespace");
 	if (profiler->stats.lost)
 		notices_add(list, NOTICE_INFO,
 		            "context switches were lost, and with them some waits. Narrow the scope, or use "

@@ -80,13 +80,15 @@ def test_where_wake_ups_cannot_be_seen_the_time_is_an_estimate(processes):
     result = processes.run("unshare", "-pf", "--mount-proc", GROUPTOP, "--off-cpu", "--summary", "--", MUTEX, 0.3,
                            env={"ASAN_OPTIONS": "detect_leaks=0"}).check()
     assert re.search(r"^ +~\d+\.\d% .*;waits_for_lock;", result.stdout, re.M)
-    assert "includes the wait for a CPU" in result.stderr
+    assert "includes the wait for a CPU" in result.stderr and "outside a PID namespace" in result.stderr
 
 
 def test_text_ends_with_the_stacks_that_were_blocked_longest(grouptop):
-    text = grouptop("--off-cpu", "--summary", "--", MUTEX, 0.5).check().stdout
+    result = grouptop("--off-cpu", "--summary", "--", MUTEX, 0.5).check()
+    # Some kernels leave out a wake-up now and then, for perf too. The lab's leave out none, and must have no mark.
+    mark = "~" if "the kernel left out some wake-ups" in result.stderr else ""
     shares = dict((name, float(percent)) for percent, name in
-                  re.findall(r"^ +([\d.]+)% .*;(waits_for_lock|never_wakes);", text, re.M)[::-1])
+                  re.findall(rf"^ +{mark}([\d.]+)% .*;(waits_for_lock|never_wakes);", result.stdout, re.M)[::-1])
     assert shares["waits_for_lock"] / shares["never_wakes"] == approx(0.7, abs=0.05)
 
 
