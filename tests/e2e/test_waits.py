@@ -15,8 +15,8 @@ KERNELS = ["alderlake", "alderlake-6.1", "arrowlake-newest", "arm"]
 
 
 def own_clocks(text):
-    """By thread: how long it lived, ran and waited for a CPU, and the bytes that it read."""
-    return {name: list(map(int, rest)) for name, *rest in map(str.split, text.splitlines()) if len(rest) == 4}
+    """By thread: how long it lived, ran and waited for a CPU, the bytes that it read, and its system time."""
+    return {name: list(map(int, rest)) for name, *rest in map(str.split, text.splitlines()) if len(rest) == 5}
 
 
 def stolen_ns():
@@ -26,7 +26,7 @@ def stolen_ns():
 
 def check_against_own_clocks(frame, clocks, stolen=0):
     """What a hypervisor steals from a running thread is on none of its clocks, and so seems to be blocked time."""
-    for name, (life, ran, waited, _) in clocks.items():
+    for name, (life, ran, waited, *_) in clocks.items():
         times = thread(frame, name)
         blocked = life - ran - waited if name in REASONS else 0
         assert row(frame, name=name)["exited"]
@@ -56,7 +56,10 @@ def test_each_thread_s_time_goes_to_its_reason(grouptop, request):
     check_against_own_clocks(frame, clocks, stolen_ns() - stolen_before)
     assert thread(frame, "disk")["disk_time"] > 0
     assert thread(frame, "disk")["read_bytes"] == pytest.approx(clocks["disk"][3], rel=0.02)
-    assert thread(frame, "spin")["user_time"] > 10 * thread(frame, "spin")["system_time"]
+    # The disk's interrupts may fall on this thread, and the kernel counts them as its system time.
+    _, ran, _, _, in_system = clocks["spin"]
+    spin = thread(frame, "spin")
+    assert spin["system_time"] / (spin["user_time"] + spin["system_time"]) == pytest.approx(in_system / ran, abs=0.02)
 
 
 @lab(KERNELS, "grouptop --summary --format json -o $OUT/run --view thread -P waits -- waits 1500 >$OUT/clocks")

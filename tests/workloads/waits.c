@@ -7,7 +7,7 @@
  *   disk      reads FILE past the cache    child   in waitpid
  *
  * It prints "ready" once all have begun. At its end each prints its name, and by the kernel's own clocks how long it
- * lived, ran and waited for a CPU, in nanoseconds; and the bytes that it read.
+ * lived, ran and waited for a CPU, in nanoseconds; the bytes that it read; and its system time.
  */
 #include "burn.h"
 
@@ -20,6 +20,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -84,6 +85,14 @@ static void read_schedstat(long long *ran, long long *waited)
 	*waited = strtoll(rest, NULL, 10);
 }
 
+static long long system_time(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_stime.tv_sec * 1000000000LL + usage.ru_stime.tv_usec * 1000LL;
+}
+
 static void *play(void *argument)
 {
 	const struct role *role = argument;
@@ -113,7 +122,8 @@ static void *play(void *argument)
 	/* Linux 6.12 now and then adds a whole sleep to a thread's wait. */
 	if (strstr("mutex poll child", role->name))
 		waited = waited_first + now() - released_at;
-	dprintf(STDOUT_FILENO, "%s %lld %lld %lld %lld\n", role->name, now() - born, ran, waited, bytes);
+	dprintf(STDOUT_FILENO, "%s %lld %lld %lld %lld %lld\n", role->name, now() - born, ran, waited, bytes,
+	        system_time());
 	return NULL;
 }
 
