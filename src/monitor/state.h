@@ -90,6 +90,13 @@ void monitor_end(struct monitor *monitor);
 
 /* Forks the command, if there is one, and opens the counters. Opening has done so, unless the runs repeat. */
 int live_begin(struct monitor *monitor, struct error *error);
+
+unsigned live_setup_flags(const struct settings *settings);
+/* Opens the groups anew, as the settings now ask. */
+int live_reopen(struct monitor *monitor, struct error *error);
+int live_select(struct monitor *monitor, const struct selection *selection, struct error *error);
+/* From the last reading. A brief interval is for a table to appear at once, and -n does not count it. */
+void live_schedule(struct monitor *monitor, bool brief);
 /* Follows a change of view or interval in the settings. */
 void live_adjust(struct monitor *monitor);
 
