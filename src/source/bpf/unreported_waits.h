@@ -10,6 +10,6 @@ struct unreported_waits {
 	struct proc_schedstat clocks;
 };
 
-/* Replaces the stats of the interval from `start` to `end`, if the clocks were read for the one before it too. */
+/* Completes the stats of the interval from `start` to `end`, if the clocks were read for the one before it too. */
 void unreported_waits_read(struct unreported_waits *last, struct task_id id, uint64_t start, uint64_t end,
                            unsigned members, struct task_stats *stats);
