@@ -59,7 +59,8 @@ def test_a_wait_that_began_before_and_goes_on_has_its_object(guest):
         sleeper = row(frame, name="long")
         assert share(sleeper, "wakers", "(waiting)") == 1 and sleeper["waited_on"][0]["name"].startswith("pipe:[")
         for name, (waker, waited_on, _) in answers(guest, "attached").items():
-            waiter = row(frame, name=name)
+            # A fork of "child" has that name too, until it takes its own.
+            waiter = row(frame, name=name, pid=sleeper["pid"])
             assert share(waiter, "wakers", waker) + share(waiter, "wakers", "(waiting)") >= 0.95, waiter
             assert share(waiter, "waited_on", waited_on) >= 0.95, waiter
 

@@ -135,9 +135,12 @@ def test_a_namesake_in_a_file_that_one_side_has_does_not_part_two_builds(groupto
     program = f"__attribute__((noinline)) void own(void) {loop} int main(void) {{ own(); {loop} }}"
     compile_c(tmp_path / "other", f"int main(void) {loop}")
     compile_c(tmp_path / "libother.so", f"static __attribute__((constructor)) void begin(void) {loop}", "-shared", "-s")
+    # A shell that only one side samples, by chance, would be a second stripped program that ./new could stand for.
+    shell_work = "for ((i = 0; i < 20000; i++)); do :; done; "
     for build, command in ("old", before), ("new", "./new"):
         compile_c(tmp_path / build, program, *flags)
-        grouptop("--profile", "-e", "cpu-clock", "--record", f"{build}.rec", "--", "bash", "-c", command).check()
+        grouptop("--profile", "-e", "cpu-clock", "--record", f"{build}.rec", "--", "bash", "-c",
+                 shell_work + command).check()
     [frame] = grouptop.json("--diff", "old.rec", "new.rec", "--profile")
     sides = {row["object"]: row.get("only") for row in frame["rows"] if row["name"] == name}
     assert sides["new"] is None and "old" not in sides and "before" in (sides.get("other"), sides.get("libother.so"))
