@@ -37,7 +37,7 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(BUILD)/builtin.o $(BUILD)/syscall_names
 STATIC_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(sort $(wildcard src/*/*_static.c))) $(BUILD)/static/builtin.o
 # The same programs with less in them: see src/source/bpf/task_scope.bpf.h.
 BPF_VARIANTS := $(BUILD)/src/source/bpf/task_counts_common.bpf.o $(BUILD)/src/source/bpf/task_counts_only.bpf.o
-BUILTIN := $(sort $(wildcard keymaps/* src/metric/presets/*.ini src/output/*.css)) \
+BUILTIN := $(sort $(wildcard keymaps/* src/metric/presets/*.ini src/finding/rules/*.ini src/output/*.css)) \
 	$(if $(filter 1,$(BPF)),$(patsubst %.c,$(BUILD)/%.o,$(wildcard src/source/bpf/*.bpf.c)) $(BPF_VARIANTS))
 COMPILE = $(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS)
 

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/ini.h"
-#include "base/text.h"
 #include "metric/preset.h"
 #include "ui/terminal/keymap.h"
 
@@ -15,32 +14,6 @@ struct reading {
 	struct machine *machine; /* opened for the first line that needs it */
 	bool takes_selection;    /* the command line has said nothing about what to count */
 };
-
-/* The position of the value in a list that ends with NULL. */
-static int choose(const struct ini_entry *entry, const char *const *words, struct error *error)
-{
-	char *list = NULL;
-
-	for (int i = 0; words[i]; i++)
-		if (strcasecmp(entry->value, words[i]) == 0)
-			return i;
-	for (int i = 0; words[i]; i++)
-		text_add_choice(&list, words[i], !words[i + 1]);
-	error_set(error, EINVAL, "%s must be %s, not '%.80s'", entry->key, list, entry->value);
-	free(list);
-	return -EINVAL;
-}
-
-static int take_switch(bool *value, const struct ini_entry *entry, struct error *error)
-{
-	static const char *const words[] = { "no", "yes", "off", "on", "false", "true", "0", "1", NULL };
-	int chosen = choose(entry, words, error);
-
-	if (chosen < 0)
-		return error_set(error, EINVAL, "%s must be yes or no, not '%.80s'", entry->key, entry->value);
-	*value = chosen % 2;
-	return 0;
-}
 
 static int need_machine(struct reading *reading, struct error *error)
 {
@@ -100,7 +73,7 @@ static int take_view(struct reading *reading, const struct ini_entry *entry, str
 	for (enum view view = 0; view < VIEW_SYMBOL; view++)
 		names[view] = view_name(view);
 
-	int chosen = choose(entry, names, error);
+	int chosen = ini_choose(entry, names, error);
 	bool implied =
 		settings->scope.pids.n || settings->scope.tids.n || settings->scope.has_cpus || settings->replay.path;
 
@@ -123,7 +96,7 @@ static int take_delay(struct reading *reading, const struct ini_entry *entry, st
 static int take_hybrid(struct reading *reading, const struct ini_entry *entry, struct error *error)
 {
 	static const char *const words[] = { "split", "merge", "stack", NULL };
-	int chosen = choose(entry, words, error);
+	int chosen = ini_choose(entry, words, error);
 
 	if (chosen < 0 || reading->settings->hybrid)
 		return chosen;
@@ -147,7 +120,7 @@ static int take_keymap(struct reading *reading, const struct ini_entry *entry, s
 static int take_theme(struct reading *reading, const struct ini_entry *entry, struct error *error)
 {
 	static const char *const words[] = { "auto", "dark", "light", "none", NULL };
-	int chosen = choose(entry, words, error);
+	int chosen = ini_choose(entry, words, error);
 
 	reading->config->theme = (enum theme)MAX(chosen, 0);
 	return chosen;
@@ -156,7 +129,7 @@ static int take_theme(struct reading *reading, const struct ini_entry *entry, st
 static int take_unit(struct reading *reading, const struct ini_entry *entry, struct error *error)
 {
 	static const char *const words[] = { "second", "interval", "cumulative", NULL };
-	int chosen = choose(entry, words, error);
+	int chosen = ini_choose(entry, words, error);
 
 	reading->config->unit = (enum unit)MAX(chosen, 0);
 	return chosen;
@@ -183,14 +156,24 @@ static int take_entry(void *context, const struct ini_entry *entry, struct error
 		int (*take)(struct reading *reading, const struct ini_entry *entry, struct error *error);
 		bool *value;
 	} known[] = {
-		{ "events", take_events, NULL },   { "preset", take_preset, NULL },
-		{ "metric", take_metric, NULL },   { "view", take_view, NULL },
-		{ "delay", take_delay, NULL },     { "hybrid", take_hybrid, NULL },
-		{ "keymap", take_keymap, NULL },   { "theme", take_theme, NULL },
-		{ "unit", take_unit, NULL },       { "raw", NULL, &config->raw },
-		{ "tree", NULL, &config->tree },   { "fold", NULL, &config->fold },
-		{ "mouse", NULL, &config->mouse }, { "hide", take_column, NULL },
-		{ "show", take_column, NULL },     { "kernel-threads", NULL, &config->kernel_threads },
+		{ "events", take_events, NULL },
+		{ "preset", take_preset, NULL },
+		{ "metric", take_metric, NULL },
+		{ "view", take_view, NULL },
+		{ "delay", take_delay, NULL },
+		{ "hybrid", take_hybrid, NULL },
+		{ "keymap", take_keymap, NULL },
+		{ "theme", take_theme, NULL },
+		{ "unit", take_unit, NULL },
+		{ "raw", NULL, &config->raw },
+		{ "tree", NULL, &config->tree },
+		{ "fold", NULL, &config->fold },
+		{ "mouse", NULL, &config->mouse },
+		{ "hide", take_column, NULL },
+		{ "show", take_column, NULL },
+		{ "kernel-threads", NULL, &config->kernel_threads },
+		{ "findings", NULL, &config->findings },
+		{ "actions", NULL, &config->actions },
 	};
 	const char *names[ARRAY_SIZE(known) + 1] = { 0 };
 
@@ -199,7 +182,7 @@ static int take_entry(void *context, const struct ini_entry *entry, struct error
 	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
 		names[i] = known[i].name;
 
-	int i = choose(&(struct ini_entry){ .key = "the name of a setting", .value = entry->key }, names, error);
+	int i = ini_choose(&(struct ini_entry){ .key = "the name of a setting", .value = entry->key }, names, error);
 
 	if (i < 0)
 		return i;
@@ -209,7 +192,7 @@ static int take_entry(void *context, const struct ini_entry *entry, struct error
 		return error_set(error, EINVAL, "a comment needs a line of its own");
 	if (*entry->value == '"' || *entry->value == '\'')
 		return error_set(error, EINVAL, "write the value of %s without quotes", known[i].name);
-	return known[i].take ? known[i].take(reading, entry, error) : take_switch(known[i].value, entry, error);
+	return known[i].take ? known[i].take(reading, entry, error) : ini_take_switch(known[i].value, entry, error);
 }
 
 static bool names_a_known_metric(const struct selection *selection)
@@ -231,7 +214,7 @@ int config_load(struct config *config, struct settings *settings, struct error *
 	};
 	char *path = ini_user_path("config");
 
-	*config = (struct config){ .mouse = true };
+	*config = (struct config){ .mouse = true, .findings = true, .actions = true };
 
 	int status = path ? ini_read_file(path, take_entry, &reading, error) : 0;
 

@@ -15,7 +15,7 @@ enum unit {
 struct config {
 	enum theme theme;
 	enum unit unit;
-	bool raw, tree, fold, stack, mouse, kernel_threads;
+	bool raw, tree, fold, stack, mouse, kernel_threads, findings, actions;
 	strings hidden, shown; /* columns, by name */
 	char *keymap, *hybrid; /* settings may point to these */
 };

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "event/listing.h"
+#include "ui/actions/tasks.h"
 #include "ui/config.h"
 #include "ui/dialogs/dialog.h"
 #include "ui/screen.h"
 #include "ui/terminal/keymap.h"
 #include "ui/ui.h"
 #include "ui/views/counts.h"
+#include "ui/views/findings.h"
 
 /* A stretch of a line that does something when clicked: an action, or else `run` with the argument. */
 struct target {
@@ -38,6 +40,7 @@ struct dialogs {
 	struct page page;     /* ... a fill */
 	VEC(struct prompt_history) histories;
 	column_ids columns; /* those that the open menu offers */
+	strings names;      /* the same, by name */
 	listing listing;    /* loaded when first wanted */
 };
 
@@ -54,6 +57,8 @@ struct ui {
 	VEC(struct ui_screen) screens;
 	struct counts counts; /* the bottom screen's, which the others show parts of */
 	struct time_shown time;
+	struct findings_shown findings;
+	struct task_actions tasks;
 	const struct profile_kind *awaited_profile; /* asked for at the start, in a stream that has had none yet */
 
 	struct dialogs dialogs;
@@ -115,6 +120,9 @@ bool ui_range(const struct ui *ui, struct time_range *range);
 
 /* edit.c. Counts something else from now on. Frees the selection, and drops the report. */
 int ui_select(struct ui *ui, struct selection *selection, struct error *error);
+
+/* Whether the waits preset is among what is counted. */
+bool ui_counts_waits(const struct ui *ui);
 
 /* input.c */
 void ui_take_input(struct ui *ui);

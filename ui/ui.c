@@ -15,6 +15,8 @@ int ui_open(struct ui **opened, struct settings *settings, bool fold, struct err
 	int status = config_load(&ui->config, settings, error) ?: keymap_load(&ui->keymap, settings->keymap, error);
 
 	ui->config.fold |= fold;
+	if (status == 0 && ui->config.findings)
+		status = rules_load(&settings->rules, error);
 	if (status < 0)
 		ui_close(ui);
 	*opened = status < 0 ? NULL : ui;
@@ -132,7 +134,7 @@ static void run_loop(struct ui *ui)
 	while (!ui->quit && !quit_requested_at()) {
 		if (changed)
 			ui_draw(ui);
-		monitor_show_details(ui->monitor, ui->counts.details.is_open);
+		monitor_show_details(ui->monitor, ui->counts.details.is_open || findings_want_causes(ui));
 
 		unsigned wake = monitor_wait(ui->monitor, fileno(ui->terminal.keyboard), next_deadline(ui));
 
@@ -189,6 +191,7 @@ static void close_dialogs(struct ui *ui)
 		strings_free(&history->entries);
 	vec_free(&ui->dialogs.histories);
 	vec_free(&ui->dialogs.columns);
+	strings_free(&ui->dialogs.names);
 	listing_free(&ui->dialogs.listing);
 }
 
@@ -197,6 +200,8 @@ void ui_close(struct ui *ui)
 	if (!ui)
 		return;
 	close_dialogs(ui);
+	findings_shown_free(&ui->findings);
+	task_actions_free(&ui->tasks);
 	overview_free(&ui->time.overview);
 	frame_unref(ui->time.range.sum);
 	frame_unref(ui->time.frame);

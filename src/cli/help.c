@@ -11,8 +11,9 @@
 
 static const char usage[] = "usage: grouptop [options] [-- command...]\n";
 
-static const char rules[] = "An option that the chosen mode does not use is refused. A long option may be shortened "
-			    "while it stays unambiguous. -h shows the common jobs.";
+static const char conventions[] =
+	"An option that the chosen mode does not use is refused. A long option may be shortened "
+	"while it stays unambiguous. -h shows the common jobs.";
 
 static const char common_jobs[] = "top for perf event groups. On the screen, ? lists the keys and q quits.\n"
 				  "\n"
@@ -184,10 +185,10 @@ int run_help(struct options *options)
 		printf("%s%s", usage, common_jobs);
 	if (options->help_form == HELP_FULL) {
 		fputs(usage, stdout);
-		put_wrapped(rules, 0);
+		put_wrapped(conventions, 0);
 	}
 	if (options->help_form == HELP_MAN)
-		put_roff_paragraph(rules);
+		put_roff_paragraph(conventions);
 	for (size_t i = 0; options->help_form != HELP_BRIEF && i < option_count; i++)
 		printers[options->help_form](&option_table[i]);
 	return run_flush_output(stdout, options);

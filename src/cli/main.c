@@ -57,6 +57,8 @@ static int run(struct options *options)
 		run_tell(remark->text);
 	if (output_has_trait(&options->output, FORMAT_IS_UTF8))
 		setlocale(LC_CTYPE, "C.UTF-8");
+	if (options->mode == MODE_SCREEN)
+		privilege_keep_for_actions();
 	/* A run with a command lets go once it has forked. */
 	if (mode->only_reads_files)
 		privilege_keep_only_files();

@@ -26,10 +26,16 @@ static char *advice_for(const struct option_row *row)
 	return advice;
 }
 
+/* --why takes a profile beside its counts, and so the options that say how to sample. */
+static bool is_for_profile_of_why(const struct options *options, const struct option_row *row)
+{
+	return options->mode == MODE_BATCH && options->output.why && options->settings.profile.kind && row->samples;
+}
+
 static int check_use(const struct options *options, const struct given_option *given, struct error *error)
 {
 	const struct option_row *row = given->row;
-	bool is_of_mode = row->modes >> options->mode & 1;
+	bool is_of_mode = (row->modes >> options->mode & 1) || is_for_profile_of_why(options, row);
 	bool lacks_output = row->requires && row->requires->is_of_output && options_write_only_recording(options);
 
 	if (is_of_mode && !lacks_output && (!row->requires || row->requires->holds(options)))

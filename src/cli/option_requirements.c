@@ -12,6 +12,12 @@ static bool obeys(const struct options *options, enum format_trait trait)
 	       output_has_trait(&options->output, trait);
 }
 
+/* In text, --why writes no rows. */
+static bool has_only_findings(const struct options *options)
+{
+	return options->output.why && options->output.format == output_formats[0];
+}
+
 static bool has_recording(const struct options *options)
 {
 	return options->settings.record.path;
@@ -72,12 +78,14 @@ static bool ranks_rows(const struct options *options)
 		return options->settings.profile.kind;
 	if (is_batch_profile(options))
 		return output_has_trait(&options->output, FORMAT_NEEDS_DETAILS);
+	if (has_only_findings(options))
+		return false;
 	return options->mode == MODE_DIFF_BATCH || obeys(options, FORMAT_RANKS_ROWS);
 }
 
 static bool arranges_types(const struct options *options)
 {
-	return obeys(options, FORMAT_ARRANGES_TYPES);
+	return obeys(options, FORMAT_ARRANGES_TYPES) && !has_only_findings(options);
 }
 
 static bool is_handed_over(const struct options *options)

@@ -44,6 +44,7 @@ struct option_row {
 	const char *details; /* sentences; may be NULL */
 	const char *advice;  /* for where it is refused; may be NULL */
 	bool is_repeatable;
+	bool samples;            /* it asks for a profile, or says how one is sampled */
 	const char *if_repeated; /* advice, where the last of several leaves out an input or an output */
 	enum completion completion;
 	const char *words; /* that the argument can be, with spaces between */

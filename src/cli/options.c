@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #define STREAM_PATIENCE_MS 200
+#define WHY_NS (5 * NS_PER_SECOND)
 
 /* getopt_long gives a letter as itself, and a long option as this plus its row. */
 #define FIRST_LONG_ID 256
@@ -249,7 +250,7 @@ static enum mode resolve_mode(const struct options *options)
 		return MODE_RUNS;
 	if (has_screen(options))
 		return is_replay ? MODE_REPLAY_SCREEN : MODE_SCREEN;
-	if (options->requests & ASKS_PROFILE)
+	if ((options->requests & ASKS_PROFILE) && !options->output.why)
 		return is_replay ? MODE_REPLAY_PROFILE : MODE_PROFILE;
 	return is_replay ? MODE_REPLAY_BATCH : MODE_BATCH;
 }
@@ -267,7 +268,8 @@ static enum child_output choose_command_output(const struct options *options)
 static struct needs resolve_needs(const struct options *options)
 {
 	const struct output_options *output = &options->output;
-	bool details = output_has_trait(output, FORMAT_NEEDS_DETAILS) && !options_compare_profiles(options);
+	bool details =
+		(output_has_trait(output, FORMAT_NEEDS_DETAILS) || output->why) && !options_compare_profiles(options);
 	bool repeats = options->requests & ASKS_RUNS;
 
 	return (struct needs){
@@ -277,6 +279,7 @@ static struct needs resolve_needs(const struct options *options)
 		.rows = ((output->fold || output->sort || output->top) && !repeats) || details,
 		.details = details,
 		.breakdown = output->details,
+		.why = output->why,
 		.repeats = repeats,
 		.command_output = choose_command_output(options),
 	};
@@ -323,6 +326,8 @@ static void settle(struct options *options)
 		settings->profile.kind = &on_cpu_profile;
 	if (settings->selection.td_level && options_has(options, "topdown"))
 		drop_topdown_preset(&settings->selection.presets);
+	if (options->output.why && !settings->iterations && !settings->command && !settings->replay.path)
+		settings->iterations = (WHY_NS + settings->interval_ns - 1) / settings->interval_ns;
 	options->mode = resolve_mode(options);
 	options->output.hybrid = settings->hybrid;
 	options->output.td_level = (int)settings->selection.td_level;

@@ -10,9 +10,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Whether the output has the single intervals and any profile, beside the sum of the counts. */
 static bool needs_details(const struct batch *batch)
 {
-	return batch->options->settings.needs.details;
+	return batch->options->settings.needs.details &&
+	       output_has_trait(&batch->options->output, FORMAT_NEEDS_DETAILS);
+}
+
+/* With --why, a profile may serve only to name functions. */
+static bool writes_profile(const struct batch *batch)
+{
+	return needs_details(batch) || (batch->options->settings.profile.kind && !batch->options->output.why);
 }
 
 static void say_remarks(struct batch *batch)
@@ -46,11 +54,14 @@ static void write_counts(struct batch *batch, struct frame *frame, bool is_total
 	const struct output_options *options = &batch->options->output;
 	/* Beside a total, the single intervals serve for charts: of the rows' CPU time, unless they are sorted. */
 	struct query query = { .view = batch->options->settings.view,
-		               .fold = options->fold,
+		               .fold = options->fold || (!is_total && output_has_trait(options, FORMAT_FOLDS_ROWS)),
 		               .only_time = needs_details(batch) && !is_total && !options->sort };
 	struct report *report = monitor_report(batch->monitor, frame, &query);
 
-	(is_total ? batch->format->total : batch->format->interval)(&batch->output, report);
+	if (is_total && batch_wants_findings(batch->options))
+		batch_write_with_findings(batch, report);
+	else
+		(is_total ? batch->format->total : batch->format->interval)(&batch->output, report);
 	batch->output.has_written = true;
 	report_free(report);
 	/* A replay's next frame may be at hand already. */
@@ -99,7 +110,9 @@ static void close_sum(struct batch *batch)
 	if (batch->options->strict)
 		judge_sum(batch);
 	frame_unref(batch->sum);
+	hot_functions_free(batch->functions);
 	batch->sum = NULL;
+	batch->functions = NULL;
 }
 
 /* Before a command runs, and on a frame with no rows. A recording's columns are known only from its first frame. */
@@ -132,6 +145,8 @@ static void take_frame(struct batch *batch, struct frame *frame)
 		close_sum(batch);
 	if (sums_up || batch->options->strict)
 		frame_sum_add(&batch->sum, frame, sums_up ? EXITED_KEPT : 0);
+	if (batch_wants_findings(batch->options))
+		hot_functions_add(&batch->functions, frame);
 	if (!sums_up || needs_details(batch))
 		write_counts(batch, frame, false);
 }
@@ -178,7 +193,7 @@ static int prepare(struct batch *batch, struct error *error)
 	const struct setup *setup = monitor_setup(batch->monitor);
 	bool is_live = monitor_is_live(batch->monitor);
 
-	if (!is_live && (batch->options->settings.profile.kind || needs_details(batch)))
+	if (!is_live && writes_profile(batch))
 		monitor_open_profile(batch->monitor, NULL, error);
 
 	struct profiler *profiler = monitor_profiler(batch->monitor);
@@ -203,7 +218,7 @@ static bool goes_on(struct batch *batch)
 
 static void take_intervals(struct batch *batch)
 {
-	bool has_profiler = monitor_profiler(batch->monitor);
+	bool has_profiler = monitor_profiler(batch->monitor) && writes_profile(batch);
 
 	for (unsigned wake = 0; !(wake & WAKE_ENDED) && goes_on(batch);) {
 		wake = monitor_wait(batch->monitor, -1, batch->output.needs_flush ? 0 : WAIT_FOREVER);
@@ -273,8 +288,9 @@ int run_batch(struct options *options)
 {
 	struct batch batch = { .options = options, .format = options->output.format };
 	struct error error;
-	int status = monitor_open(&batch.monitor, &options->settings, &error);
+	int status = batch_wants_findings(options) ? rules_load(&options->settings.rules, &error) : 0;
 
+	status = status ?: monitor_open(&batch.monitor, &options->settings, &error);
 	if (status)
 		return run_fail(status, &error);
 	status = quit_settle(run(&batch));

@@ -293,3 +293,11 @@ bool frame_is_sampled(const struct frame *frame)
 			return true;
 	return false;
 }
+
+double frame_gauge_percent(const struct frame *frame, enum gauge gauge)
+{
+	double whole_ns =
+		(double)MAX(frame->interval_ns, 1) * (double)(gauge == GAUGE_STEAL ? MAX(frame->cpus.n, 1) : 1);
+
+	return MIN(100 * (double)frame->gauges[gauge] / whole_ns, 100);
+}

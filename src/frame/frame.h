@@ -267,6 +267,9 @@ bool frame_has_unwatched_time(const struct frame *frame);
 /* Whether some tasks were followed for only a part of the time, to hold --max-overhead. */
 bool frame_is_sampled(const struct frame *frame);
 
+/* A gauge that is a time, in percent of the interval; steal in percent of all CPUs. */
+double frame_gauge_percent(const struct frame *frame, enum gauge gauge);
+
 const struct task *frame_task(const struct frame *frame, struct task_id id);
 const struct frame_cgroup *frame_cgroup(const struct frame *frame, uint64_t id);
 const struct frame_object *frame_object(const struct frame *frame, uint64_t id);

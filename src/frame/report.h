@@ -82,9 +82,11 @@ struct query {
 	bool fold;             /* process and thread views */
 	bool folds_by_name;    /* with that: a ROW_FOLDED for each name as it is, even of one task */
 	bool only_time;        /* rows get their CPU time and no counts, which is far quicker */
+	bool only_with_slices; /* tasks that have no numbers get no row */
 	bool omits_sleepers;   /* the total has no blocked time of threads that never woke, unless all are such */
 	bool has_within;       /* only what falls in this row of another view: a process's threads, a CPU's tasks */
 	struct row_key within; /* with the same view: this row alone */
+	const struct index *only_rows; /* by row key: only what falls in these rows of the view; or NULL */
 };
 
 struct report {

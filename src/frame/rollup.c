@@ -137,9 +137,22 @@ static void share_out(struct rollup *rollup, const struct slice *slice)
 	}
 }
 
+static bool is_in_rows(const struct rollup *rollup, const struct slice_key *slice)
+{
+	row_keys keys = { 0 };
+	bool found = false;
+
+	aggr_list_rows(&keys, rollup->frame, slice, rollup->query->view);
+	vec_each(key, &keys)
+		found |= index_find(rollup->query->only_rows, key, sizeof(*key)) != INDEX_NONE;
+	vec_free(&keys);
+	return found;
+}
+
 static bool is_wanted(const struct rollup *rollup, const struct slice_key *slice)
 {
-	return !rollup->query->has_within || aggr_is_within(rollup->frame, slice, rollup->query->within);
+	return (!rollup->query->has_within || aggr_is_within(rollup->frame, slice, rollup->query->within)) &&
+	       (!rollup->query->only_rows || is_in_rows(rollup, slice));
 }
 
 /* A task as a slice that could be anywhere. Within a CPU or a cgroup, only slices tell who was there. */
@@ -400,6 +413,7 @@ struct report *report_build(struct frame *frame, const struct metrics *bound, co
 	bool whole_cpus = takes_whole_cpus(frame, query);
 	bool gap = query->has_within && query->within.kind != ROW_TOTAL && aggr_has_gap(frame, query->within.view);
 
+	gap |= query->only_rows && aggr_has_gap(frame, query->view);
 	report->frame = frame_ref(frame);
 	if (query->has_within)
 		report->within = query->within;
@@ -417,7 +431,8 @@ struct report *report_build(struct frame *frame, const struct metrics *bound, co
 		share_out(&rollup, slice);
 	}
 	index_free(&sleepers);
-	add_idle_rows(&rollup, whole_cpus);
+	if (!query->only_with_slices)
+		add_idle_rows(&rollup, whole_cpus);
 	if (query->view <= VIEW_THREAD)
 		describe_tasks(&rollup);
 	for (size_t g = 0; g < frame->layout->groups.n; g++)

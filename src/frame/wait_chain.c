@@ -99,8 +99,7 @@ static void add_link(wait_links *links, struct index *by_key, struct index *by_t
 	links->at[at].times_out |= link.times_out;
 }
 
-/* Frees the list. */
-static wait_links links_of(const struct frame *frame, breakdowns waits)
+wait_links wait_links_of(const struct frame *frame, breakdowns waits)
 {
 	signalled_futexes futexes = find_signalled(frame, &waits);
 	struct index by_key = { 0 }, by_thread = { 0 };
@@ -124,7 +123,7 @@ static wait_links links_of(const struct frame *frame, breakdowns waits)
 
 wait_links wait_links_of_row(const struct report *report, const struct row *row)
 {
-	return links_of(report->frame, breakdown_of_threads(report, row, BREAKDOWN_WAKER));
+	return wait_links_of(report->frame, breakdown_of_threads(report, row, BREAKDOWN_WAKER));
 }
 
 wait_links wait_links_of_thread(const struct frame *frame, struct task_id id)
@@ -134,7 +133,7 @@ wait_links wait_links_of_thread(const struct frame *frame, struct task_id id)
 	vec_each(each, &frame->breakdowns)
 		if (each->key.kind == BREAKDOWN_WAKER && each->ns && memcmp(&each->key.id, &id, sizeof(id)) == 0)
 			*vec_push(&waits) = *each;
-	return links_of(frame, waits);
+	return wait_links_of(frame, waits);
 }
 
 const struct task *wait_link_task(const struct frame *frame, const struct wait_link *link)

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sys/auxv.h>
 #include <sys/capability.h>
 #include <sys/prctl.h>
@@ -28,6 +29,7 @@ static struct {
 	cap_t raised, lowered; /* NULL where there is nothing to raise */
 	int depth;
 	bool borrowed;
+	uint64_t for_actions;
 	pid_t caller;
 } state;
 
@@ -102,7 +104,7 @@ int privilege_init(struct error *error)
 
 void privilege_let_go(void)
 {
-	if (state.lowered && settle(current_set(CAP_PERMITTED) & IN_USE))
+	if (state.lowered && settle(current_set(CAP_PERMITTED) & (IN_USE | state.for_actions)))
 		abort();
 }
 
@@ -132,6 +134,38 @@ void privilege_lower(void)
 	if (--state.depth == 0 && state.lowered && cap_set_proc(state.lowered))
 		abort();
 	errno = saved;
+}
+
+void privilege_keep_for_actions(void)
+{
+	state.for_actions = BIT(CAP_SYS_NICE);
+}
+
+struct user_call {
+	int (*run)(void *context);
+	void *context;
+	int status;
+};
+
+/* Capabilities belong to a thread. Even permitted ones count when one task changes another's scheduling. */
+static void *call_with_own_rights(void *argument)
+{
+	struct user_call *call = argument;
+	uint64_t own = state.borrowed ? 0 : current_set(CAP_PERMITTED);
+	cap_t sets = make_sets(own, own & (LEFT_IN_EFFECT | state.for_actions));
+
+	call->status = state.lowered && cap_set_proc(sets) ? -errno : call->run(call->context);
+	cap_free(sets);
+	return NULL;
+}
+
+int privilege_call_as_user(int (*run)(void *context), void *context)
+{
+	struct user_call call = { run, context, 0 };
+	pthread_t thread;
+	int failure = pthread_create(&thread, NULL, call_with_own_rights, &call) ?: pthread_join(thread, NULL);
+
+	return failure ? -failure : call.status;
 }
 
 bool privilege_has(int capability)

@@ -16,6 +16,10 @@ void privilege_keep_only_files(void);
 /* Round perf_event_open, bpf and the like. They nest, and keep errno. */
 void privilege_raise(void);
 void privilege_lower(void);
+/* Before privilege_let_go, where the user may renice and move tasks: root keeps its right to. */
+void privilege_keep_for_actions(void);
+/* Runs a function with what the user could do without grouptop's file capabilities. Gives its result, or -errno. */
+int privilege_call_as_user(int (*run)(void *context), void *context);
 /* Whether a CAP_* is there to be raised. */
 bool privilege_has(int capability);
 /* True with file capabilities: the environment and the user's files then must not steer privileged work. */

@@ -1,68 +1,19 @@
 /* Finds and reads preset files. */
 #include "metric/preset.h"
-#include "base/builtin.h"
-#include "base/file.h"
 #include "base/ini.h"
 #include "base/text.h"
 #include "event/spec.h"
 #include "machine/cpuid.h"
 
 #include <errno.h>
-#include <fcntl.h>
 
 #define FOLDER "presets/"
-#define EXTENSION ".ini"
 #define HEADING_MAX 48 /* inih cuts a longer one short */
 #define BLANK " \t"
 
-static char *stem_of(const char *path)
-{
-	const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-	size_t length = strlen(name), extension = strlen(EXTENSION);
-
-	if (length > extension && strcasecmp(name + length - extension, EXTENSION) == 0)
-		length -= extension;
-	return mem_strndup(name, length);
-}
-
-static void add_name(strings *names, const char *file)
-{
-	char *stem = stem_of(file);
-	bool wanted = strcmp(stem, file) != 0;
-
-	vec_each(name, names)
-		wanted = wanted && strcasecmp(*name, stem) != 0;
-	if (wanted)
-		strings_add(names, stem);
-	free(stem);
-}
-
-static strings user_files(void)
-{
-	char *folder = ini_user_path(FOLDER);
-	strings files = folder ? folder_list(AT_FDCWD, folder) : (strings){ 0 };
-
-	free(folder);
-	return files;
-}
-
-static int compare_names(const void *a, const void *b)
-{
-	return strcasecmp(*(char *const *)a, *(char *const *)b);
-}
-
 strings preset_names(void)
 {
-	strings names = { 0 }, files = user_files();
-
-	for (const struct builtin *file = builtin_files; file->name; file++)
-		if (strncmp(file->name, FOLDER, strlen(FOLDER)) == 0)
-			add_name(&names, file->name);
-	vec_each(file, &files)
-		add_name(&names, *file);
-	strings_free(&files);
-	vec_sort(&names, compare_names);
-	return names;
+	return ini_names(FOLDER);
 }
 
 static int parse_heading(const char *heading, struct preset_section *section, struct error *error)
@@ -244,22 +195,6 @@ static int read_entry(void *context, const struct ini_entry *entry, struct error
 	return status;
 }
 
-static char *find_user_file(const char *name)
-{
-	strings files = user_files();
-	char *wanted = mem_printf("%s" EXTENSION, name), *path = NULL;
-
-	vec_each(file, &files) {
-		if (!path && strcasecmp(*file, wanted) == 0) {
-			path = ini_user_path(FOLDER);
-			mem_append(&path, "%s", *file);
-		}
-	}
-	free(wanted);
-	strings_free(&files);
-	return path;
-}
-
 static int fail_unknown(const char *name, struct error *error)
 {
 	struct suggestion near = { .word = name };
@@ -282,21 +217,31 @@ static int read_preset(struct preset *preset, const char *name, struct error *er
 {
 	struct preset_body *body = preset->body;
 
-	body->file = strchr(name, '/') ? mem_strdup(name) : find_user_file(name);
-	if (body->file)
-		return ini_read_file(body->file, read_entry, preset, error);
-	body->is_builtin = true;
-	body->file = mem_printf(FOLDER "%s" EXTENSION, name);
+	if (strchr(name, '/'))
+		return ini_read_file(body->file = mem_strdup(name), read_entry, preset, error);
 
-	const struct builtin *builtin = builtin_find(body->file);
+	char *own = ini_find_user_file(FOLDER, name);
+	int status = ini_read_named(FOLDER, name, &body->file, read_entry, preset, error);
 
-	return builtin ? ini_read_text(builtin->name, builtin->data, read_entry, preset, error)
-	               : fail_unknown(name, error);
+	body->is_builtin = !own;
+	free(own);
+	return status == -ENOENT && body->is_builtin ? fail_unknown(name, error) : status;
+}
+
+int preset_check_name(const char *name, struct error *error)
+{
+	strings names = preset_names();
+	bool is_known = strchr(name, '/');
+
+	vec_each(known, &names)
+		is_known |= strcasecmp(*known, name) == 0;
+	strings_free(&names);
+	return is_known ? 0 : fail_unknown(name, error);
 }
 
 int preset_load(struct preset *preset, const char *name, struct error *error)
 {
-	*preset = (struct preset){ stem_of(name), stem_of(name), mem_alloc(1, sizeof(*preset->body)) };
+	*preset = (struct preset){ ini_name_of(name), ini_name_of(name), mem_alloc(1, sizeof(*preset->body)) };
 	preset->body->reference = mem_strdup(name);
 
 	int status = read_preset(preset, name, error);

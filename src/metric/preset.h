@@ -45,6 +45,8 @@ struct preset {
 
 /* The user's presets and the built-in ones, sorted. */
 strings preset_names(void);
+/* Fails unless it is a path, or one of those. */
+int preset_check_name(const char *name, struct error *error);
 /* By name, or by path if it has a slash. */
 int preset_load(struct preset *preset, const char *name, struct error *error);
 /*

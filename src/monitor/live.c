@@ -68,6 +68,9 @@ static int live_open(struct monitor *monitor, struct error *error)
 	struct counting *counting = &live->counting;
 	int status = settings_open_machine(settings, &counting->machine, error);
 
+	if (!status && settings->needs.why)
+		rules_select(&settings->rules, counting->machine, live_setup_flags(settings) & SETUP_COMMAND,
+		             &monitor->settings->selection);
 	if (!status && !only_profiles(settings))
 		status = counting_prepare(counting, &settings->selection, live_setup_flags(settings), &counting->setup,
 		                          error);

@@ -114,7 +114,7 @@ void monitor_set_speed(struct monitor *monitor, double speed);
 const char *monitor_recorded_command(const struct monitor *monitor);
 /* The rest of this paragraph is for recorded files only. */
 void monitor_choose_overview(struct monitor *monitor, struct overview *overview, const struct report *report,
-                             struct column_id column);
+                             struct column_id column, struct overview_rows rows);
 /* The sum of the range's intervals, from the last change of groups in it; the caller's. NULL after an error. */
 struct frame *monitor_sum_range(struct monitor *monitor, struct time_range range, struct error *error);
 int monitor_save_range(struct monitor *monitor, struct time_range range, const char *path, struct error *error);

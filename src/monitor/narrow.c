@@ -330,8 +330,8 @@ struct frame *narrow_frame(const struct frame *frame, const struct settings *set
 		frame_copy_object(part, frame, breakdown->key.object);
 	}
 	for (size_t i = 0; with_profiles && i < frame->profiles.n; i++)
-		profile_copy_part(part, &frame->profiles.at[i], &(struct sample_filter){ judge_sample, &narrowing },
-		                  layout->scope);
+		profile_copy_part(part, &frame->profiles.at[i],
+		                  &(struct sample_filter){ judge_sample, &narrowing, NULL }, layout->scope);
 	narrowing_free(&narrowing);
 	return part;
 }
@@ -351,7 +351,7 @@ bool narrow_load_profiles(struct profiler *profiler, const struct frame *frame, 
 	vec_each(stored, &frame->profiles) {
 		continues &= profiler_continues(profiler, stored);
 		profiler_load(profiler, frame, stored,
-		              is_all ? NULL : &(struct sample_filter){ judge_sample, &narrowing });
+		              is_all ? NULL : &(struct sample_filter){ judge_sample, &narrowing, NULL });
 	}
 	narrowing_free(&narrowing);
 	return continues;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/quit.h"
 #include "frame/check.h"
+#include "table/table.h"
 
 #include <errno.h>
 
@@ -22,13 +23,29 @@ static bool has_column(const struct overview *overview, const struct report *rep
 	        strcmp(overview->formula, formula_name(report, overview->column)) == 0);
 }
 
+static bool is_of_some_rows(struct overview_rows rows)
+{
+	return rows.row.kind != ROW_TOTAL || rows.filter;
+}
+
+static bool has_rows(const struct overview *overview, const struct report *report, struct overview_rows rows)
+{
+	struct overview_rows had = overview->rows;
+
+	if (!is_of_some_rows(had) || !is_of_some_rows(rows))
+		return is_of_some_rows(had) == is_of_some_rows(rows);
+	return overview->query.view == report->view && row_key_equal(had.row, rows.row) &&
+	       strcmp(had.filter ?: "", rows.filter ?: "") == 0 && had.fold == rows.fold &&
+	       had.inner_ids == rows.inner_ids;
+}
+
 void overview_choose(struct overview *overview, const struct excerpt *whole, const metric_defs *formulas,
-                     const struct report *report, struct column_id column)
+                     const struct report *report, struct column_id column, struct overview_rows rows)
 {
 	struct error ignored;
 
 	if (overview->layout && column_id_equal(overview->column, column) && has_column(overview, report) &&
-	    row_key_equal(overview->query.within, report->within))
+	    row_key_equal(overview->query.within, report->within) && has_rows(overview, report, rows))
 		return;
 	overview_free(overview);
 
@@ -42,10 +59,51 @@ void overview_choose(struct overview *overview, const struct excerpt *whole, con
 		.query = { .view = report->view,
 		           .has_within = report->within.kind != ROW_TOTAL,
 		           .within = report->within },
+		.rows = rows,
 	};
+	overview->rows.filter = mem_strdup(rows.filter);
 	metric_defs_extend(&overview->formulas, formulas);
 	overview->is_done = excerpt_open_part(&overview->excerpt, whole, whole->range, &ignored) < 0;
 	overview->excerpt.wants_profiles = false;
+}
+
+/* By row key. */
+static struct index choose_rows(const struct overview *overview, struct frame *frame)
+{
+	struct overview_rows rows = overview->rows;
+	struct query query = overview->query;
+	struct index chosen = { 0 };
+
+	if (rows.row.kind != ROW_TOTAL) {
+		index_add(&chosen, &rows.row, sizeof(rows.row), 0);
+		return chosen;
+	}
+	query.only_time = true;
+	query.fold = rows.fold;
+
+	struct report *all = report_build(frame, NULL, &query);
+
+	vec_each(row, &all->rows)
+		if (table_filter_keeps(all, row, rows.filter, rows.inner_ids))
+			index_add(&chosen, &row->key, sizeof(row->key), 0);
+	report_free(all);
+	return chosen;
+}
+
+static struct report *build_total(const struct overview *overview, struct frame *frame)
+{
+	struct query query = overview->query;
+	struct index chosen = { 0 };
+
+	if (is_of_some_rows(overview->rows)) {
+		chosen = choose_rows(overview, frame);
+		query.only_rows = &chosen;
+	}
+
+	struct report *report = report_build(frame, NULL, &query);
+
+	index_free(&chosen);
+	return report;
 }
 
 /* A part of an interval has to be worked out from its slices. NULL at the end. */
@@ -55,7 +113,8 @@ static struct report *read_total(struct overview *overview, uint64_t *time_ns)
 	struct error ignored;
 	int status;
 
-	if (!overview->query.has_within && !settings_has_scope(overview->excerpt.settings))
+	if (!overview->query.has_within && !is_of_some_rows(overview->rows) &&
+	    !settings_has_scope(overview->excerpt.settings))
 		return record_read_total(overview->excerpt.reader, time_ns);
 	while ((status = excerpt_read(&overview->excerpt, &frame, &ignored)) == -EBADMSG)
 		;
@@ -63,7 +122,7 @@ static struct report *read_total(struct overview *overview, uint64_t *time_ns)
 		return NULL;
 	frame_check(frame, false);
 
-	struct report *report = report_build(frame, NULL, &overview->query);
+	struct report *report = build_total(overview, frame);
 
 	*time_ns = frame->time_ns;
 	frame_unref(frame);
@@ -119,6 +178,7 @@ void overview_free(struct overview *overview)
 	vec_free(&overview->series.bins);
 	layout_unref(overview->layout);
 	free(overview->formula);
+	free((char *)overview->rows.filter);
 	excerpt_close(&overview->excerpt);
 	metric_defs_free(&overview->formulas);
 	bindings_free(&overview->bindings);

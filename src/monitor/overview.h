@@ -6,6 +6,13 @@
 #include "table/cell.h"
 #include "table/series.h"
 
+/* Whose total it is: that of one row, else of those that a filter keeps, else of all. */
+struct overview_rows {
+	struct row_key row; /* or a ROW_TOTAL */
+	const char *filter; /* or NULL */
+	bool fold, inner_ids;
+};
+
 /* Zeroed is none. */
 struct overview {
 	struct column_id column;
@@ -20,6 +27,7 @@ struct overview {
 	struct layout *layout; /* that the column is of */
 	char *formula;         /* the name of its metric */
 	struct query query;
+	struct overview_rows rows; /* it owns the filter */
 	struct excerpt excerpt;
 	metric_defs formulas;
 	bindings bindings;
@@ -27,7 +35,7 @@ struct overview {
 
 /* Starts again, unless it is of this column of such a report already. `formulas` are the user's. */
 void overview_choose(struct overview *overview, const struct excerpt *whole, const metric_defs *formulas,
-                     const struct report *report, struct column_id column);
+                     const struct report *report, struct column_id column, struct overview_rows rows);
 /* Reads on until it is done, or until this time on the monotonic clock. */
 void overview_work(struct overview *overview, uint64_t deadline_ns);
 void overview_free(struct overview *overview);

@@ -22,9 +22,9 @@ static struct frame *next_frame(struct excerpt *part)
 }
 
 void monitor_choose_overview(struct monitor *monitor, struct overview *overview, const struct report *report,
-                             struct column_id column)
+                             struct column_id column, struct overview_rows rows)
 {
-	overview_choose(overview, &monitor->replay.excerpt, &monitor->replay.formulas, report, column);
+	overview_choose(overview, &monitor->replay.excerpt, &monitor->replay.formulas, report, column, rows);
 }
 
 double monitor_find_time(struct monitor *monitor, const char *text, struct run_span run)

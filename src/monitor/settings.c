@@ -100,13 +100,26 @@ struct source_wish settings_source_wish(const struct settings *settings, const s
 	};
 }
 
+static void add_replay(char **line, const struct replay_settings *replay)
+{
+	add_option(line, "--replay", replay->path);
+	add_option(line, "--from", replay->from);
+	add_option(line, "--to", replay->to);
+}
+
+char *settings_replay_options(const struct settings *settings)
+{
+	char *line = NULL;
+
+	add_replay(&line, &settings->replay);
+	return line;
+}
+
 char *settings_command_line(const struct settings *settings)
 {
 	char *line = mem_strdup("grouptop");
 
-	add_option(&line, "--replay", settings->replay.path);
-	add_option(&line, "--from", settings->replay.from);
-	add_option(&line, "--to", settings->replay.to);
+	add_replay(&line, &settings->replay);
 	add_selection(&line, &settings->selection);
 	add_option(&line, "--tables", settings->live.tables);
 	add_scope(&line, &settings->scope);
@@ -135,6 +148,7 @@ char *settings_command_line(const struct settings *settings)
 void settings_free(struct settings *settings)
 {
 	selection_free(&settings->selection);
+	rules_free(&settings->rules);
 	scope_free(&settings->scope);
 	strings_free(&settings->replay.process_names);
 	free(settings->typed);

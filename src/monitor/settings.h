@@ -1,7 +1,7 @@
 /* All that the user asked for, on the command line or since. */
 #pragma once
 
-#include "metric/selection.h"
+#include "finding/rule.h"
 #include "profile/kind.h"
 #include "scope/child.h"
 #include "source/source.h"
@@ -24,6 +24,7 @@ struct needs {
 	bool rows;         /* a command's processes are told apart */
 	bool details;      /* all that a recording would have: gauges, waits, and a profile beside the counts */
 	bool breakdown;    /* of each row's waits, which are counted if no member is one */
+	bool why;          /* all that the rules need is counted */
 	bool repeats;      /* the command is given anew for each monitor_run */
 	enum child_output command_output;
 };
@@ -75,6 +76,7 @@ struct settings {
 	char *const *command;
 	uint64_t iterations; /* 0: no limit */
 	const char *keymap;
+	rules rules; /* none, unless findings are wanted; owned */
 	char *typed; /* the whole command line, quoted for a shell; owned */
 	struct needs needs;
 	struct live_settings live;
@@ -94,4 +96,6 @@ int settings_open_machine(const struct settings *settings, struct machine **mach
 struct source_wish settings_source_wish(const struct settings *settings, const struct machine *machine);
 /* A command line that gives this set-up, quoted for a shell. */
 char *settings_command_line(const struct settings *settings);
+/* The options that choose the recording and its part, quoted for a shell; NULL if the run is live. */
+char *settings_replay_options(const struct settings *settings);
 void settings_free(struct settings *settings);

@@ -7,6 +7,7 @@
 
 struct diagnosis;
 struct diff;
+struct findings_output;
 struct sheet;
 
 enum format_trait {
@@ -18,13 +19,15 @@ enum format_trait {
 	FORMAT_IS_POLLED = 1 << 4,      /* others read the file at any time */
 	FORMAT_IS_UTF8 = 1 << 5,        /* whatever the terminal can show */
 	FORMAT_IS_BINARY = 1 << 6,
+	FORMAT_HAS_FINDINGS = 1 << 7, /* without being asked */
+	FORMAT_FOLDS_ROWS = 1 << 8,
 	/* The options that it obeys: */
-	FORMAT_RANKS_ROWS = 1 << 7,
-	FORMAT_ARRANGES_TYPES = 1 << 8,
-	FORMAT_ADDS_LINES = 1 << 9,
-	FORMAT_CHOOSES_MEMBER = 1 << 10,
-	FORMAT_HAS_SEPARATOR = 1 << 11,
-	FORMAT_ADDS_DETAILS = 1 << 12,
+	FORMAT_RANKS_ROWS = 1 << 9,
+	FORMAT_ARRANGES_TYPES = 1 << 10,
+	FORMAT_ADDS_LINES = 1 << 11,
+	FORMAT_CHOOSES_MEMBER = 1 << 12,
+	FORMAT_HAS_SEPARATOR = 1 << 13,
+	FORMAT_ADDS_DETAILS = 1 << 14, /* and findings */
 };
 
 /* The texts are borrowed, and NULL when not given. */
@@ -34,19 +37,20 @@ struct output_options {
 	const char *hybrid, *sort, *member;
 	uint64_t top; /* 0: all rows */
 	int td_level;
-	bool summary, fold, lines, command_lines, details;
+	bool summary, fold, lines, command_lines, details, why;
 };
 
 /* What a format writes to during one run. */
 struct output {
 	const struct output_options *options;
 	struct output_file *file;
-	FILE *out;          /* its stream */
-	bool is_open_ended; /* the run goes on until it is interrupted */
-	bool has_written;   /* any counts, or any entry of a list */
-	bool needs_flush;   /* set by the format */
-	notices remarks;    /* added by the format, for stderr */
-	void *state;        /* the format's */
+	FILE *out;                              /* its stream */
+	bool is_open_ended;                     /* the run goes on until it is interrupted */
+	bool has_written;                       /* any counts, or any entry of a list */
+	bool needs_flush;                       /* set by the format */
+	notices remarks;                        /* added by the format, for stderr */
+	void *state;                            /* the format's */
+	const struct findings_output *findings; /* while a total is written that is to have them; else NULL */
 };
 
 /* How a run came about, and ended. */
@@ -98,5 +102,5 @@ static inline bool output_has_trait(const struct output_options *options, enum f
 /* Whether there is one record for the whole run. */
 static inline bool output_sums_up(const struct output_options *options)
 {
-	return options->summary || output_has_trait(options, FORMAT_SUMS_UP);
+	return options->summary || options->why || output_has_trait(options, FORMAT_SUMS_UP);
 }

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/command_line.h"
 #include "base/text.h"
+#include "output/findings.h"
 #include "output/html_parts.h"
 #include "output/plain.h"
 #include "output/ranking.h"
@@ -25,20 +26,38 @@ struct buffer {
 struct html {
 	struct html_options options;
 	struct charts charts;
-	struct buffer counts, profiles;
+	struct buffer findings, profiles, counts;
 	struct frame *last; /* the latest sum */
 	uint64_t start_wall_ns;
 };
+
+static void buffer_open(struct buffer *buffer)
+{
+	buffer->out = open_memstream(&buffer->text, &buffer->size);
+	if (!buffer->out)
+		abort();
+}
+
+static void buffer_put(FILE *out, const struct buffer *buffer)
+{
+	fflush(buffer->out);
+	fputs(buffer->text, out);
+}
+
+static void buffer_close(struct buffer *buffer)
+{
+	fclose(buffer->out);
+	free(buffer->text);
+}
 
 struct html *html_new(struct html_options options)
 {
 	struct html *html = mem_alloc(1, sizeof(*html));
 
 	html->options = options;
-	html->counts.out = open_memstream(&html->counts.text, &html->counts.size);
-	html->profiles.out = open_memstream(&html->profiles.text, &html->profiles.size);
-	if (!html->counts.out || !html->profiles.out)
-		abort();
+	buffer_open(&html->findings);
+	buffer_open(&html->profiles);
+	buffer_open(&html->counts);
 	return html;
 }
 
@@ -113,38 +132,81 @@ static void cut_command_lines(struct report *report, strings *briefs)
 			row->command = *vec_push(briefs) = command_line_brief(row->command);
 }
 
-void html_add_totals(struct html *html, struct report *report)
+void html_add_findings(struct html *html, const struct findings_output *findings, const struct report *report)
+{
+	const struct findings *all = findings->findings;
+	FILE *out = html->findings.out;
+
+	fprintf(out, "<h2>Findings%s%s</h2>\n", html->last ? " from " : "",
+	        html->last ? number_time_of_day(since(report->frame->wall_ns, report->interval_ns)).text : "");
+	fputs(all->list.n ? "<ol class=\"findings\">\n" : "<p>No finding.</p>\n", out);
+	for (size_t i = 0; i < MIN(all->list.n, FINDINGS_PRINTED); i++) {
+		char *next = findings_next_command(findings, report, &all->list.at[i]);
+
+		fputs("<li>", out);
+		html_put_element(out, "p", all->list.at[i].text);
+		html_put_element(out, "code class=\"dim\"", next);
+		free(next);
+	}
+	fputs(all->list.n ? "</ol>\n" : "", out);
+	if (all->unexamined) {
+		fputs("<p class=\"dim\">Not looked at: ", out);
+		text_put_html(out, all->unexamined);
+		fputs(".</p>\n", out);
+	}
+}
+
+/* It drops and orders rows, which borrow their command lines from `briefs`. */
+static void build_table(const struct html *html, struct table *table, struct report *report, strings *briefs)
 {
 	struct table_options options = html_table_options(report->layout, html->options.hybrid);
-	char *errors = plain_describe_errors(report);
-	FILE *out = html->counts.out;
-	strings briefs = { 0 };
-	struct table table;
 
 	if (!html->options.command_lines)
-		cut_command_lines(report, &briefs);
-	if (html->last)
-		fprintf(out, "<h1>From %s, with other groups</h1>\n",
-		        number_time_of_day(since(report->frame->wall_ns, report->interval_ns)).text);
-	frame_unref(html->last);
-	html->last = frame_ref(report->frame);
+		cut_command_lines(report, briefs);
 	options.sort.column = ranking_column(report, html->options.sort);
 	if (!options.sort.column.kind)
 		options.sort.column = ranking_default(report);
 	options.sort.column.type = TYPE_ALL;
 	ranking_apply(report, html->options.sort, 0);
+	table_build(table, report, &options);
+}
+
+void html_add_totals(struct html *html, struct report *report)
+{
+	struct report *folded =
+		report_build(report->frame, report->metrics, &(struct query){ .view = report->view, .fold = true });
+	bool has_folds = folded->rows.n < report->rows.n;
+	char *errors = plain_describe_errors(report);
+	size_t rows_max = html->options.top ?: ROWS_SHOWN;
+	FILE *out = html->counts.out;
+	strings briefs = { 0 };
+	struct table table, each;
+
+	if (html->last)
+		fprintf(out, "<h1>From %s, with other groups</h1>\n",
+		        number_time_of_day(since(report->frame->wall_ns, report->interval_ns)).text);
+	frame_unref(html->last);
+	html->last = frame_ref(report->frame);
+	build_table(html, &table, folded, &briefs);
+	build_table(html, &each, report, &briefs);
 	html_put_notices(out, &report->frame->notices);
-	charts_put(out, &html->charts, report);
+	charts_put(out, &html->charts, folded);
 	charts_free(&html->charts);
-	table_build(&table, report, &options);
 	fprintf(out, "<h2>Totals of %s, by %s</h2>\n", number_time((double)report->interval_ns).text,
 	        view_name(report->view));
-	html_put_table(out, &table, html->options.top ?: ROWS_SHOWN);
+	html_put_table(out, &table, rows_max);
+	if (has_folds) {
+		fprintf(out, "<details><summary>Each %s by itself</summary>\n", view_name(report->view));
+		html_put_table(out, &each, rows_max);
+		fputs("</details>\n", out);
+	}
 	if (errors)
 		html_put_element(out, "p class=\"estimate\"", errors);
 	put_trees(out, &table);
 	put_waits(out, &table);
 	table_free(&table);
+	table_free(&each);
+	report_free(folded);
 	strings_free(&briefs);
 	free(errors);
 }
@@ -233,10 +295,9 @@ void html_print(struct html *html, FILE *out, const char *recorded_by, const cha
 	}
 	fputs("</dl>\n", out);
 	html_put_notices(out, remarks);
-	fflush(html->counts.out);
-	fflush(html->profiles.out);
-	fputs(html->counts.text, out);
-	fputs(html->profiles.text, out);
+	buffer_put(out, &html->findings);
+	buffer_put(out, &html->profiles);
+	buffer_put(out, &html->counts);
 	put_marks(out);
 	fputs("</body></html>\n", out);
 	free(times);
@@ -269,10 +330,9 @@ void html_free(struct html *html)
 {
 	if (!html)
 		return;
-	fclose(html->counts.out);
-	fclose(html->profiles.out);
-	free(html->counts.text);
-	free(html->profiles.text);
+	buffer_close(&html->findings);
+	buffer_close(&html->profiles);
+	buffer_close(&html->counts);
 	charts_free(&html->charts);
 	frame_unref(html->last);
 	free(html);

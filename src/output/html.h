@@ -17,6 +17,9 @@ struct html_options {
 struct html *html_new(struct html_options options);
 /* For the charts. */
 void html_add_interval(struct html *html, const struct report *report);
+struct findings_output;
+/* Those of the sum that comes next. */
+void html_add_findings(struct html *html, const struct findings_output *findings, const struct report *report);
 /* The sum of the intervals since the last: their charts, table, top-down tree and waits. It drops rows. */
 void html_add_totals(struct html *html, struct report *report);
 /* Flame graphs as wide as this member, through the whole layout, and in other groups as their leaders. */

@@ -2,6 +2,7 @@
 #include "output/html_parts.h"
 
 #include "base/clock.h"
+#include "frame/aggr.h"
 #include "output/ranking.h"
 
 #include <math.h>
@@ -12,6 +13,15 @@
 #define ROWS_SHOWN 8
 #define ROW_SHARE_LEAST 0.01 /* of the highest that a row before it went */
 #define SPIKES_SHOWN 4       /* rows that are not among those, but went highest */
+
+static const struct {
+	enum gauge gauge;
+	const char *title;
+} gauges_charted[] = { { GAUGE_CPU_PRESSURE, "CPU pressure, %" },
+	               { GAUGE_IO_PRESSURE, "I/O pressure, %" },
+	               { GAUGE_MEMORY_PRESSURE, "Memory pressure, %" },
+	               { GAUGE_MEMORY_USED, "Memory in use" },
+	               { GAUGE_STEAL, "Steal, %" } };
 
 static const struct cell_format rates = { .glyphs = &glyphs_unicode };
 
@@ -69,6 +79,15 @@ static void chart_add(struct chart *chart, const struct report *report, const st
 	}
 }
 
+static double gauge_value(const struct frame *frame, enum gauge gauge)
+{
+	double value = (double)frame->gauges[gauge];
+
+	if (!frame->has_gauges || frame->gauges[gauge] == COUNT_UNKNOWN)
+		return NAN;
+	return gauge < GAUGE_STEAL ? value : frame_gauge_percent(frame, gauge);
+}
+
 static bool is_number(struct column_id column)
 {
 	return column.kind == COLUMN_CPU || column.kind == COLUMN_MEMBER || column.kind == COLUMN_METRIC;
@@ -88,6 +107,14 @@ static void choose_charts(struct charts *charts, const struct report *report, co
 		if (is_number(table.columns.at[i].id))
 			*vec_push(&charts->totals) = chart_new(report, table.columns.at[i].id, splits);
 	table_free(&table);
+	/* Each is written as a column of its unit is. */
+	for (size_t i = 0; i < ARRAY_SIZE(gauges_charted); i++) {
+		struct column_id bytes = { COLUMN_FIELD, TASK_FIELD_RSS, TYPE_ALL },
+				 percent = { COLUMN_CPU, 0, TYPE_ALL };
+
+		*vec_push(&charts->gauges) =
+			chart_new(report, gauges_charted[i].gauge < GAUGE_STEAL ? bytes : percent, false);
+	}
 	charts->absent = chart_new(report, is_number(by) ? by : (struct column_id){ COLUMN_CPU, 0, TYPE_ALL }, splits);
 	charts->start_ns = charts->absent.series[0].start_ns;
 	charts->layout = layout_ref(report->layout);
@@ -118,14 +145,22 @@ static void drop_least_busy(struct charts *charts)
 	chart_free(&charts->absent);
 }
 
+/* Whether tasks of a name are folded differs from one interval to the next, so they go by that name. */
+static struct row_key chart_key(const struct row *row)
+{
+	if (row->key.view > VIEW_THREAD || row->key.kind > ROW_FOLDED)
+		return row->key;
+	return (struct row_key){ aggr_fold_id(row->name), row->key.view, ROW_FOLDED, 0 };
+}
+
 static void add_row(struct charts *charts, const struct report *report, const struct row *row)
 {
-	struct row_chart *known = keyed_find(&charts->rows, row->key);
+	struct row_chart *known = keyed_find(&charts->rows, chart_key(row));
 
 	if (!known && (row->key.kind == ROW_IDLE || !report_row_is_active(report, row)))
 		return;
 	if (!known) {
-		known = keyed_add(&charts->rows, row->key);
+		known = keyed_add(&charts->rows, chart_key(row));
 		known->title = row_title(row);
 		known->chart = charts->absent;
 		for (int i = 0; i < known->chart.n_series; i++)
@@ -163,6 +198,9 @@ void charts_add(struct charts *charts, const struct report *report, const char *
 	follow_clock(charts, report->frame);
 	vec_each(chart, &charts->totals)
 		chart_add(chart, report, &report->total);
+	for (size_t i = 0; i < charts->gauges.n; i++)
+		series_add(charts->gauges.at[i].series, report->frame->time_ns, report->interval_ns,
+		           gauge_value(report->frame, gauges_charted[i].gauge));
 	vec_each(row, &report->rows)
 		add_row(charts, report, row);
 	vec_each(row, &charts->rows)
@@ -215,7 +253,7 @@ static void put_rows(FILE *out, const struct charts *charts, const struct report
 
 	for (size_t i = 0, n = 0; i < report->rows.n && n < ROWS_SHOWN; i++) {
 		const struct row *row = &report->rows.at[i];
-		const struct row_chart *known = keyed_find(&charts->rows, row->key);
+		const struct row_chart *known = keyed_find(&charts->rows, chart_key(row));
 		char *title = known ? row_title(row) : NULL;
 
 		most = title ? fmax(most, highest(&known->chart)) : most;
@@ -242,6 +280,17 @@ static void put_rows(FILE *out, const struct charts *charts, const struct report
 	free(is_put);
 }
 
+static void put_gauges(FILE *out, const struct charts *charts, const struct report *report)
+{
+	if (!report->frame->has_gauges)
+		return;
+	fputs("<h2>The whole machine</h2>\n<div class=\"charts\">\n", out);
+	for (size_t i = 0; i < charts->gauges.n; i++)
+		if (isfinite(highest(&charts->gauges.at[i])))
+			chart_put(out, charts, &charts->gauges.at[i], report, gauges_charted[i].title);
+	fputs("</div>\n", out);
+}
+
 void charts_put(FILE *out, const struct charts *charts, const struct report *report)
 {
 	char *title = title_of(report, charts->absent.column);
@@ -264,7 +313,9 @@ void charts_put(FILE *out, const struct charts *charts, const struct report *rep
 			chart_put(out, charts, chart, report, name);
 		free(name);
 	}
-	fputs("</div>\n<h2>Top rows: ", out);
+	fputs("</div>\n", out);
+	put_gauges(out, charts, report);
+	fputs("<h2>Top rows: ", out);
 	html_put_element(out, "span", title);
 	fputs("</h2>\n<div class=\"charts\">\n", out);
 	put_rows(out, charts, report);
@@ -282,6 +333,9 @@ void charts_free(struct charts *charts)
 		free(row->title);
 	}
 	chart_free(&charts->absent);
+	vec_each(chart, &charts->gauges)
+		chart_free(chart);
+	vec_free(&charts->gauges);
 	vec_free(&charts->totals);
 	keyed_free(&charts->rows);
 	layout_unref(charts->layout);

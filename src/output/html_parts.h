@@ -41,7 +41,7 @@ struct clock_setting {
 struct charts {
 	uint64_t start_ns, end_ns;
 	VEC(struct clock_setting) clock;
-	VEC(struct chart) totals;
+	VEC(struct chart) totals, gauges;
 	KEYED(struct row_chart, key) rows;
 	struct chart absent; /* that of a row which has not turned up yet */
 	struct layout *layout;

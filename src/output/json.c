@@ -2,6 +2,7 @@
 
 #include "metric/topdown.h"
 #include "output/export.h"
+#include "output/findings.h"
 
 #include <math.h>
 
@@ -342,7 +343,7 @@ static void put_gauges(struct json *json, const struct frame *frame)
 	json_close(json, '}');
 }
 
-void json_print(FILE *out, const struct report *report)
+void json_print(FILE *out, const struct report *report, const struct findings_output *findings)
 {
 	const struct frame *frame = report->frame;
 	export_rows rows = export_choose_rows(report);
@@ -354,6 +355,8 @@ void json_print(FILE *out, const struct report *report)
 	json_uint(&json, "skew_ns", frame->skew_ns);
 	if (frame_is_sampled(frame))
 		json_bool(&json, "sampled", true);
+	if (findings)
+		findings_put_json(&json, findings, report);
 	put_gauges(&json, frame);
 	if (frame->breakdown_ns)
 		json_uint(&json, "breakdown_ns", frame->breakdown_ns);

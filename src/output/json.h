@@ -7,7 +7,10 @@
 
 #define JSON_SCHEMA 1
 
-void json_print(FILE *out, const struct report *report);
+struct findings_output;
+
+/* `findings` may be NULL. */
+void json_print(FILE *out, const struct report *report, const struct findings_output *findings);
 
 /* How every object of this schema begins and ends. */
 void json_begin_frame(struct json *json, uint64_t time_ns, uint64_t interval_ns, uint64_t wall_ns, enum view view);

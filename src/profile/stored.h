@@ -25,6 +25,9 @@ enum sample_verdict {
 struct sample_filter {
 	enum sample_verdict (*judge)(void *context, const struct sample_origin *origin);
 	void *context;
+	/* May be NULL. Sees every stack, innermost first, with its values by enum stack_value. */
+	void (*see)(void *context, const struct profile *profile, const struct sample_origin *origin,
+	            const struct location *frames, size_t depth, const double *values);
 };
 
 /* The profile is by task, and has been settled with nothing left of earlier intervals. Its lines are looked up now. */

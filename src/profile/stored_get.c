@@ -101,6 +101,8 @@ static void get_stack(struct loading *loading, int group, int type)
 	const struct sample_filter *filter = loading->filter;
 	enum sample_verdict verdict = filter ? filter->judge(filter->context, &origin) : SAMPLE_WANTED;
 
+	if (filter && filter->see)
+		filter->see(filter->context, loading->profile, &origin, frames, depth, values);
 	loading->has_unsure |= verdict == SAMPLE_UNSURE;
 	if (verdict != SAMPLE_WANTED)
 		return;

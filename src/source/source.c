@@ -31,6 +31,8 @@ struct source {
 	struct rotation rotation;
 	struct proc_cpu *cpus, *cpus_before;
 	struct gauges gauges;
+	enum view view;
+	bool wants_breakdown; /* on the screen */
 	bool working[CPUS_MAX];
 	uint64_t read_at, reading_ns; /* when the last reading began, and how long it took */
 	int64_t suspend_clock;        /* as it was before the last reading */
@@ -287,14 +289,21 @@ void source_add_descendants(struct source *source, struct scope *scope)
 
 void source_want_breakdown(struct source *source, bool wanted)
 {
-	if (source && source->driver->want_breakdown)
+	if (!source)
+		return;
+	if (source->driver->want_breakdown)
 		source->driver->want_breakdown(source->state, wanted);
+	source->wants_breakdown = wanted;
+	source_set_view(source, source->view);
 }
 
 void source_set_view(struct source *source, enum view view)
 {
-	enum cgroup_usage otherwise = source->context.setup.is_stored ? USAGE_OF_ACTIVE : USAGE_OF_NONE;
+	/* A limit may be the cause of a wait. */
+	bool wants_limits = source->context.setup.is_stored || source->wants_breakdown;
+	enum cgroup_usage otherwise = wants_limits ? USAGE_OF_ACTIVE : USAGE_OF_NONE;
 
+	source->view = view;
 	if (source->context.cgroups)
 		cgroup_table_want_usage(source->context.cgroups, view == VIEW_CGROUP ? USAGE_OF_ALL : otherwise);
 }

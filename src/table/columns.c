@@ -35,12 +35,13 @@ bool table_hides(const struct table *table, const char *name)
 	return table_lists(table->options.hidden, name);
 }
 
-void table_offer_column(struct table *table, const char *name, bool is_shown)
+void table_offer_column(struct table *table, const char *name, const char *header, bool is_shown)
 {
 	vec_each(offer, &table->offers)
 		if (strcmp(offer->name, name) == 0)
 			return;
-	*vec_push(&table->offers) = (struct column_offer){ name, is_shown };
+	*vec_push(&table->offers) =
+		(struct column_offer){ name, text_printable(*header ? header : name, SIZE_MAX), is_shown };
 }
 
 bool table_add_column(struct table *table, struct column_id id, const char *header, int width)
@@ -48,7 +49,7 @@ bool table_add_column(struct table *table, struct column_id id, const char *head
 	const char *name = table_column_name(table->report, id);
 
 	if (id.kind != COLUMN_ID && id.kind != COLUMN_NAME && id.kind != COLUMN_CPU && id.kind != COLUMN_TYPE) {
-		table_offer_column(table, name, !table_hides(table, name));
+		table_offer_column(table, name, header, !table_hides(table, name));
 		if (table_hides(table, name))
 			return false;
 	}
@@ -179,6 +180,26 @@ static bool is_input(const struct table *table, int member)
 	return false;
 }
 
+bool member_repeats_share(const struct report *report, int member)
+{
+	vec_each(metric, report->metrics)
+		if (metric->is_time_share && !metric->hidden && metric->exprs.at->members[0] == member)
+			return true;
+	return false;
+}
+
+/* One that is left out can still be chosen. */
+static bool leaves_out_raw_time(struct table *table, int member)
+{
+	const char *name = table->report->layout->members.at[member].name;
+
+	if (!member_repeats_share(table->report, member) || table->options.format.raw ||
+	    table_lists(table->options.shown, name))
+		return false;
+	table_offer_column(table, name, name, false);
+	return true;
+}
+
 /* Beside metrics, a hardware event is there for their sake. A clock repeats CPU%. */
 static bool is_answer(const struct table *table, int group, int member)
 {
@@ -282,6 +303,8 @@ static void add_members(struct table *table, int group, int type, enum portion p
 			continue;
 		if (portion != PORTION_ALL && (is_answer(table, group, index) != (portion == PORTION_ANSWERS) ||
 		                               (member_is_task_stat(member) && !has_values(table, index))))
+			continue;
+		if (portion == PORTION_INPUTS && leaves_out_raw_time(table, index))
 			continue;
 
 		bool is_count = portion == PORTION_ANSWERS && members->kind == GROUP_SOFTWARE &&
@@ -417,6 +440,8 @@ void table_drop_columns(struct table *table)
 		free(column->header);
 	vec_each(band, &table->bands)
 		free(band->title);
+	vec_each(offer, &table->offers)
+		free(offer->header);
 	vec_free(&table->columns);
 	vec_free(&table->bands);
 	vec_free(&table->offers);

@@ -44,7 +44,9 @@ static bool has_details(const struct table *table)
 
 bool table_shows_commands(const struct table *table)
 {
-	return has_details(table) && table->report->view == VIEW_PROCESS && !table_hides(table, COLUMN_ARGUMENTS);
+	bool has_use = table->report->view == VIEW_PROCESS || table->has_many_processes;
+
+	return has_details(table) && has_use && !table_hides(table, COLUMN_ARGUMENTS);
 }
 
 /* One that is left out for want of room can still be chosen. */
@@ -57,7 +59,7 @@ static void add_detail(struct table *table, struct column_id id, const char *hea
 	if (has_room || table_lists(table->options.shown, name))
 		table->n_identity += table_add_column(table, id, header, width);
 	else
-		table_offer_column(table, name, false);
+		table_offer_column(table, name, header, false);
 }
 
 static bool any_row_has(const struct report *report, enum task_field field)
@@ -98,7 +100,7 @@ static void add_cgroup_fields(struct table *table, int room)
 		if (room >= needed || table_lists(table->options.shown, cgroup_fields[field].name))
 			table->n_identity += table_add_column(table, id, cgroup_fields[field].header, FIELD_WIDTH);
 		else
-			table_offer_column(table, cgroup_fields[field].name, false);
+			table_offer_column(table, cgroup_fields[field].name, cgroup_fields[field].header, false);
 	}
 }
 
@@ -117,8 +119,8 @@ static void add_task_identity(struct table *table, int room)
 	add_detail(table, (struct column_id){ COLUMN_USER, 0, TYPE_ALL }, "USER", room >= NARROW ? 8 : 6,
 	           table->has_room_for_details);
 	add_identity(table, COLUMN_NAME, "COMMAND", command_width(table, room));
-	if (has_details(table) && !threads)
-		table_offer_column(table, COLUMN_ARGUMENTS, table_shows_commands(table));
+	if (has_details(table) && (!threads || table->has_many_processes))
+		table_offer_column(table, COLUMN_ARGUMENTS, COLUMN_ARGUMENTS, table_shows_commands(table));
 	add_detail(table, (struct column_id){ COLUMN_STATE, 0, TYPE_ALL }, "S", 1,
 	           table->has_room_for_details && room >= NARROW);
 }

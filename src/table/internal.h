@@ -34,7 +34,7 @@ bool table_shows_commands(const struct table *table);
 
 /* columns.c. Adding gives false for a column that the user has hidden. */
 bool table_add_column(struct table *table, struct column_id id, const char *header, int width);
-void table_offer_column(struct table *table, const char *name, bool is_shown);
+void table_offer_column(struct table *table, const char *name, const char *header, bool is_shown);
 bool table_lists(const strings *names, const char *name);
 bool table_hides(const struct table *table, const char *name);
 bool table_leads_with_answers(const struct table *table, int group);

@@ -112,20 +112,19 @@ static bool did_nothing(const struct report *report, const struct row *row)
 	return true;
 }
 
-static bool passes_filter(const struct table *table, const struct row *row)
+bool table_filter_keeps(const struct report *report, const struct row *row, const char *filter, bool inner_ids)
 {
-	const char *filter = table->options.filter;
 	char id[24];
-	const char *texts[] = { cell_words(table->report, row, COLUMN_NAME), row->detail, row->user, row->command,
+	const char *texts[] = { cell_words(report, row, COLUMN_NAME), row->detail, row->user, row->command,
 		                row->cgroup ? row->cgroup->name : NULL };
+	bool has_id = row->key.kind == ROW_PLAIN && report->view != VIEW_CGROUP && report->view != VIEW_SYMBOL;
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		if (!filter || (texts[i] && strcasestr(texts[i], filter)))
 			return true;
-	if (table->columns.at[0].id.kind != COLUMN_ID || row->key.kind != ROW_PLAIN || *filter < '0' || *filter > '9')
+	if (!has_id || *filter < '0' || *filter > '9')
 		return false;
-	snprintf(id, sizeof(id), "%" PRIu64,
-	         table->options.format.inner_ids && row->inner_id ? (uint64_t)row->inner_id : row->key.id);
+	snprintf(id, sizeof(id), "%" PRIu64, inner_ids && row->inner_id ? (uint64_t)row->inner_id : row->key.id);
 	return strstr(id, filter);
 }
 
@@ -137,8 +136,8 @@ static bool is_quiet_kernel(const struct table *table, const struct row *row)
 
 static bool is_wanted(const struct table *table, const struct row *row)
 {
-	return passes_filter(table, row) && !is_quiet_kernel(table, row) &&
-	       !(table->options.busy_only && did_nothing(table->report, row));
+	return table_filter_keeps(table->report, row, table->options.filter, table->options.format.inner_ids) &&
+	       !is_quiet_kernel(table, row) && !(table->options.busy_only && did_nothing(table->report, row));
 }
 
 static double sort_key(const struct table *table, const struct row *row)

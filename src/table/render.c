@@ -104,7 +104,7 @@ static char *shorten_name(const struct table *table, const struct row *row, cons
 	const struct glyphs *glyphs = table->options.format.glyphs;
 	const char *file = row->command ? command_line_input_file(row->command) : NULL;
 
-	if (row->command && table_shows_commands(table))
+	if (row->command && row->key.id == (uint32_t)row->pid && table_shows_commands(table))
 		return command_shorten(row->command, width, glyphs);
 	if (table->report->view == VIEW_SYMBOL && !table->report->is_of_lines)
 		return function_name_shorten(words, width, glyphs->cut);

@@ -21,7 +21,12 @@ static bool fits(const struct table *table)
 /* Each step gives something up, until what is essential fits. What is left over goes to the tasks' details. */
 static void choose_arrangement(struct table *table)
 {
-	arrange(table, table->report->layout->n_types > 1 ? table->options.arrangement : ARRANGE_MERGED);
+	enum view view = table->report->view;
+	/* A CPU or a core has one type, so half of each row would be empty. */
+	bool has_no_split = table->options.arrangement == ARRANGE_SPLIT && (view == VIEW_CPU || view == VIEW_CORE);
+
+	arrange(table,
+	        table->report->layout->n_types > 1 && !has_no_split ? table->options.arrangement : ARRANGE_MERGED);
 	if (table->arrangement == ARRANGE_SPLIT && !fits(table))
 		arrange(table, ARRANGE_COMPACT);
 	if (!table_is_for_screen(table))
@@ -35,10 +40,23 @@ static void choose_arrangement(struct table *table)
 	arrange(table, table->arrangement);
 }
 
+static bool has_many_processes(const struct report *report)
+{
+	int32_t first = 0;
+
+	vec_each(row, &report->rows) {
+		if (row->key.kind == ROW_PLAIN && first && row->pid != first)
+			return true;
+		first = row->key.kind == ROW_PLAIN ? row->pid : first;
+	}
+	return false;
+}
+
 void table_build(struct table *table, const struct report *report, const struct table_options *options)
 {
 	*table = (struct table){ .report = report, .options = *options };
 	table->options.format.whole_shares = table_is_for_screen(table);
+	table->has_many_processes = report->view == VIEW_THREAD && has_many_processes(report);
 	table->weight = life_bar_weight(report, &options->format);
 	choose_arrangement(table);
 	table_choose_sort(table);
@@ -90,25 +108,30 @@ size_t table_find(const struct table *table, struct row_key key)
 	return INDEX_NONE;
 }
 
+/* Whether a column that stands for something else has the same header. */
+static bool has_namesake(const struct table *table, const struct column *column)
+{
+	vec_each(other, &table->columns)
+		if ((other->id.kind != column->id.kind || other->id.index != column->id.index) &&
+		    strcmp(other->header, column->header) == 0)
+			return true;
+	return false;
+}
+
 char *table_describe(const struct table *table, struct column_id id)
 {
 	const struct layout *layout = table->report->layout;
-	char *text = NULL;
 
 	vec_each(column, &table->columns) {
 		if (column->id.kind != id.kind || column->id.index != id.index)
 			continue;
 
-		const struct metric *metric = id.kind == COLUMN_METRIC ? &table->report->metrics->at[id.index] : NULL;
+		char *text = mem_printf("%s%s%s", column->header, id.type >= 0 ? " on " : "",
+		                        id.type >= 0 ? layout->types[id.type] : "");
 
-		if (metric)
-			mem_append(&text, "%s", metric->is_time_share ? metric->name : metric->title);
-		else
-			mem_append(&text, "%s", column->header);
-		break;
+		if (id.kind >= COLUMN_MEMBER && has_namesake(table, column))
+			mem_append(&text, " in %s", layout->groups.at[column_group(table->report, id)].name);
+		return text;
 	}
-	mem_append(&text, "%s%s", id.type >= 0 ? " on " : "", id.type >= 0 ? layout->types[id.type] : "");
-	if (layout->groups.n > 1 && id.kind >= COLUMN_MEMBER)
-		mem_append(&text, " in %s", layout->groups.at[column_group(table->report, id)].name);
-	return text;
+	return mem_strdup(table_column_name(table->report, id));
 }

@@ -55,6 +55,7 @@ struct column {
 /* A column that the user may show or hide. */
 struct column_offer {
 	const char *name; /* good as long as the report is */
+	char *header;
 	bool is_shown;
 };
 
@@ -81,6 +82,7 @@ struct table {
 		n_answers; /* with those: the columns that should be in sight, and those before the inputs */
 	bool is_tight;     /* typed members do not fit, so their metrics go first and their names are short */
 	bool has_room_for_details;
+	bool has_many_processes; /* in a view of threads, whose first then each go by their process's title */
 	VEC(struct column_offer) offers;
 	size_t kernel_rows_hidden;
 	VEC(struct entry) entries; /* the total, the idle row if it leads, then the rest in order */
@@ -97,6 +99,10 @@ void table_free(struct table *table);
 bool table_options_set_hybrid(struct table_options *options, const struct layout *layout, const char *hybrid);
 /* Whether a member can be counted on a core type, or on any for TYPE_ALL. */
 bool member_is_countable(const struct layout *layout, int member, int type);
+/* Whether it is a time whose share of the interval is a metric. */
+bool member_repeats_share(const struct report *report, int member);
+/* Whether a filter keeps a row. */
+bool table_filter_keeps(const struct report *report, const struct row *row, const char *filter, bool inner_ids);
 /* How counts were put on rows, for a title: "by BPF". */
 const char *table_source_words(const struct frame *frame);
 /* The entry of a row, or INDEX_NONE. */

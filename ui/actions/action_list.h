@@ -31,6 +31,7 @@
 	       "Show CPUs as a heat map; the sort keys choose its column") \
 	ACTION("top-down", toggle_topdown, 0, FOR_COUNTS, NEEDS_TABLE, \
 	       "Show the selected row's top-down tree, or leave it") \
+	ACTION("findings", show_findings, 0, FOR_COUNTS, NEEDS_TABLE, "List the findings, or leave them") \
 	HEADING("Rows") \
 	ACTION("sort", choose_sort, 0, FOR_TABLES, NEEDS_TABLE, "Choose the column to sort by") \
 	ACTION("sort-next", step_sort, 1, FOR_TABLES, NEEDS_TABLE, "Sort by the next column") \
@@ -63,6 +64,13 @@
 	ACTION("presets", pick_preset, 0, FOR_COUNTS, LIVE_ONLY, "Switch to a preset") \
 	ACTION("toggle-waits", toggle_waits, 0, FOR_COUNTS, LIVE_ONLY, "Count why threads wait, or stop doing so") \
 	ACTION("command-line", show_command_line, 0, FOR_RUNS, 0, "Show the command line that gives this set-up") \
+	HEADING("The selected process or thread") \
+	ACTION("move", move_task, 0, FOR_COUNTS, NEEDS_TABLE | LIVE_ONLY, "Move it to a core type, or to chosen CPUs") \
+	ACTION("renice", renice_task, 0, FOR_COUNTS, NEEDS_TABLE | LIVE_ONLY, "Type its nice value") \
+	ACTION("raise-priority", renice_task, -1, FOR_COUNTS, NEEDS_TABLE | LIVE_ONLY, "Take 1 off its nice value") \
+	ACTION("lower-priority", renice_task, 1, FOR_COUNTS, NEEDS_TABLE | LIVE_ONLY, "Add 1 to its nice value") \
+	ACTION("signal", signal_task, 0, FOR_COUNTS, NEEDS_TABLE | LIVE_ONLY, "Send it a signal") \
+	ACTION("undo", undo_change, 0, FOR_COUNTS, NEEDS_TABLE | LIVE_ONLY, "Undo the last move or renice") \
 	HEADING("Time") \
 	ACTION("pause", toggle_pause, 0, FOR_RUNS, 0, "Hold the screen, or go on; counting never stops") \
 	ACTION("step-back", step_time, -1, FOR_TIME, 0, "Show the interval before") \
@@ -94,7 +102,7 @@
 	ACTION("leader", pick_leader, 0, FOR_PROFILES, LIVE_ONLY, "Choose the member that samples") \
 	ACTION("next-group", next_group, 0, FOR_PROFILES, 0, "Show the profile of the next group") \
 	HEADING("General") \
-	ACTION("help", show_help, 0, FOR_ANY, 0, "Show keys and marks") \
+	ACTION("help", show_help, 0, FOR_ANY, 0, "Show keys, columns and marks") \
 	ACTION("notices", show_notices, 0, FOR_ANY, 0, "Show all notices") \
 	ACTION("toggle-banner", toggle_banner, 0, FOR_RUNS, 0, "Hide or show the banner of problems") \
 	ACTION("toggle-theme", toggle_theme, 0, FOR_ANY, 0, "Use the colours for a light terminal, or a dark one") \

@@ -85,6 +85,12 @@ static int take_sort(struct ui *ui, const struct menu *menu, const struct menu_i
 	return 0;
 }
 
+/* For a menu's note: what the configuration and --sort call a column, where its header does not show that. */
+static const char *other_name(const char *header, const char *name)
+{
+	return strncasecmp(header, name, strlen(name)) == 0 ? "" : name;
+}
+
 enum redo choose_sort(struct ui *ui, int unused)
 {
 	const char *title = own_choice(ui) ? own_choice(ui)->title : "Sort by";
@@ -96,7 +102,8 @@ enum redo choose_sort(struct ui *ui, int unused)
 	for (size_t i = 0; i < ui->dialogs.columns.n; i++) {
 		char *text = table_describe(&ui_pane(ui)->table, ui->dialogs.columns.at[i]);
 
-		menu_add(menu, text, "", i);
+		menu_add(menu, text,
+		         other_name(text, table_column_name(ui_pane(ui)->report, ui->dialogs.columns.at[i])), i);
 		if (column_id_equal(ui->dialogs.columns.at[i], current_column(ui)))
 			menu->cursor = i;
 		free(text);
@@ -195,15 +202,24 @@ static void forget_name(strings *names, const char *name)
 static int take_column(struct ui *ui, const struct menu *menu, const struct menu_item *item, struct error *error)
 {
 	bool was_shown = strings_has(&menu->marked, item->text);
+	const char *name = ui->dialogs.names.at[item->tag];
 
 	(void)error;
-	forget_name(&ui->config.hidden, item->text);
-	forget_name(&ui->config.shown, item->text);
+	forget_name(&ui->config.hidden, name);
+	forget_name(&ui->config.shown, name);
 	forget_name(&ui->dialogs.menu.marked, item->text);
-	strings_add(was_shown ? &ui->config.hidden : &ui->config.shown, item->text);
+	strings_add(was_shown ? &ui->config.hidden : &ui->config.shown, name);
 	if (!was_shown)
 		strings_add(&ui->dialogs.menu.marked, item->text);
 	return 0;
+}
+
+static bool is_in_menu(const struct menu *menu, const char *text)
+{
+	vec_each(item, &menu->items)
+		if (strcasecmp(item->text, text) == 0)
+			return true;
+	return false;
 }
 
 enum redo choose_columns(struct ui *ui, int unused)
@@ -212,10 +228,14 @@ enum redo choose_columns(struct ui *ui, int unused)
 		ui, (struct menu){ .title = "Columns", .verb = "show/hide", .take = take_column, .stays = true });
 
 	(void)unused;
+	strings_free(&ui->dialogs.names);
 	vec_each(offer, &ui->counts.pane.table.offers) {
-		menu_add(menu, offer->name, "", 0);
+		const char *text = is_in_menu(menu, offer->header) ? offer->name : offer->header;
+
+		menu_add(menu, text, other_name(text, offer->name), ui->dialogs.names.n);
+		strings_add(&ui->dialogs.names, offer->name);
 		if (offer->is_shown)
-			strings_add(&menu->marked, offer->name);
+			strings_add(&menu->marked, text);
 	}
 	return REDO_DRAW;
 }
@@ -244,7 +264,7 @@ static enum redo set_hybrid(struct ui *ui, const char *hybrid, bool stack)
 enum redo toggle_split(struct ui *ui, int unused)
 {
 	(void)unused;
-	return set_hybrid(ui, ui_pane(ui)->table.arrangement == ARRANGE_MERGED ? NULL : "merge", false);
+	return set_hybrid(ui, ui_pane(ui)->table.options.arrangement == ARRANGE_MERGED ? NULL : "merge", false);
 }
 
 enum redo toggle_stack(struct ui *ui, int unused)

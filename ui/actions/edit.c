@@ -256,6 +256,15 @@ static int take_preset(struct ui *ui, const struct menu *menu, const struct menu
 	return ui_select(ui, &selection, error);
 }
 
+bool ui_counts_waits(const struct ui *ui)
+{
+	struct selection selection = current_selection(ui);
+	bool is_on = strings_has(&selection.presets, WAITS_PRESET);
+
+	selection_free(&selection);
+	return is_on;
+}
+
 /* `waits` has all that `times` has, and stands in for it. */
 enum redo toggle_waits(struct ui *ui, int unused)
 {

@@ -22,8 +22,8 @@ enum redo seek_peak(struct ui *ui, int step)
 	ui_leave_sums(ui);
 	monitor_pause(ui->monitor, true);
 	monitor_seek(ui->monitor, peaks.at[at]);
-	/* On to whoever is at the top then. */
-	ui->counts.pane.follows = false;
+	/* On to whoever is at the top then, unless it is one row's peak. */
+	ui->counts.pane.follows = ui->time.overview.rows.row.kind != ROW_TOTAL;
 	ui_say(ui, "%s %zu of %zu", lows ? "Dip" : "Peak", at + 1, peaks.n);
 	vec_free(&peaks);
 	return REDO_REPORT;

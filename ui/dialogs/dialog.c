@@ -67,6 +67,22 @@ static bool recall(struct ui *ui, enum motion motion)
 	return true;
 }
 
+/* The answer may lead to a question of its own, which stays open. */
+static enum redo take_answer(struct ui *ui)
+{
+	struct prompt *prompt = &ui->dialogs.prompt;
+	prompt_take *take = prompt->take;
+	char *text = mem_strdup(field_text(&prompt->field));
+	struct error error;
+
+	if (*text && take(ui, text, &error) < 0)
+		ui_complain(ui, &error);
+	else if (prompt->take == take)
+		prompt_close(ui);
+	free(text);
+	return REDO_REPORT;
+}
+
 enum redo prompt_input(struct ui *ui, const struct input *input)
 {
 	struct prompt *prompt = &ui->dialogs.prompt;
@@ -77,7 +93,7 @@ enum redo prompt_input(struct ui *ui, const struct input *input)
 		if (input->key == 'y' || input->key == 'Y')
 			prompt->take(ui, "y", &error);
 		prompt_close(ui);
-		return REDO_DRAW;
+		return REDO_REPORT;
 	}
 	if (input->key == KEY_ESCAPE || input->key == KEY_CONTROL('g')) {
 		if (prompt->incremental)
@@ -87,11 +103,7 @@ enum redo prompt_input(struct ui *ui, const struct input *input)
 	}
 	if (input->key == '\r') {
 		remember(ui);
-		if (*field_text(&prompt->field) && prompt->take(ui, field_text(&prompt->field), &error) < 0)
-			ui_complain(ui, &error);
-		else
-			prompt_close(ui);
-		return REDO_REPORT;
+		return take_answer(ui);
 	}
 	if (field_edit(&prompt->field, input->key) ||
 	    (input->kind == INPUT_KEY && dialog_motion(ui, input, &motion) && recall(ui, motion))) {

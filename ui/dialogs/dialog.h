@@ -44,8 +44,9 @@ struct menu {
 	menu_take *take;
 	bool (*is_usable)(struct ui *ui, const struct menu_item *item); /* asked of items in sight; may be NULL */
 	bool can_mark;
-	bool stays;      /* open after Enter */
-	bool takes_text; /* a search that finds nothing is still handed over */
+	bool stays;         /* open after Enter */
+	bool takes_text;    /* a search that finds nothing is still handed over */
+	bool takes_numbers; /* one that starts with a digit finds nothing */
 	VEC(struct menu_item) items;
 	strings marked; /* in the order that they were marked */
 	struct field search;

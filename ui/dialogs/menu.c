@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "ui/state.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 enum match {
@@ -12,9 +13,15 @@ enum match {
 	MATCH_NONE,
 };
 
+/* As "9: Killed" is by 9. */
+static bool is_numbered(const char *note, const char *word)
+{
+	return strncasecmp(note, word, strlen(word)) == 0 && isdigit((unsigned char)*word) && note[strlen(word)] == ':';
+}
+
 static enum match match_of(const struct menu_item *item, const char *search)
 {
-	if (!*search || strcasecmp(item->text, search) == 0)
+	if (!*search || strcasecmp(item->text, search) == 0 || is_numbered(item->note, search))
 		return MATCH_WHOLE;
 	if (strcasestr(item->text, search))
 		return MATCH_TEXT;
@@ -33,10 +40,13 @@ static enum match match_of(const struct menu_item *item, const char *search)
 static void search(struct menu *menu)
 {
 	enum match *matches = mem_alloc(menu->items.n, sizeof(*matches));
+	const char *typed = field_text(&menu->search);
 
 	menu->found.n = menu->cursor = menu->top = 0;
 	for (size_t i = 0; i < menu->items.n; i++)
-		matches[i] = match_of(&menu->items.at[i], field_text(&menu->search));
+		matches[i] = menu->takes_numbers && isdigit((unsigned char)*typed)
+		                     ? MATCH_NONE
+		                     : match_of(&menu->items.at[i], typed);
 	for (enum match rank = MATCH_WHOLE; rank < MATCH_NONE; rank++)
 		for (size_t i = 0; i < menu->items.n; i++)
 			if (matches[i] == rank)

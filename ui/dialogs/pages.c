@@ -1,5 +1,6 @@
 /* The pages to read: help, notices and the command line. */
 #include "base/text.h"
+#include "table/column_help.h"
 #include "ui/state.h"
 
 #define KEYS_COLUMNS 18
@@ -35,6 +36,15 @@ static void add_definition(const struct ui *ui, lines *text, const char *term, c
 	lines_free(&wrapped);
 }
 
+static void add_key(const struct ui *ui, lines *text, const struct action *action)
+{
+	char *keys = keymap_keys(&ui->keymap, action);
+
+	add_definition(ui, text, *keys ? keys : "(no key)",
+	               ui->terminal.width >= NAMES_FROM_WIDTH ? action->name : NULL, action->help);
+	free(keys);
+}
+
 static void add_marks(const struct ui *ui, lines *text)
 {
 	static const enum count_state order[] = { COUNT_COUNTED,   COUNT_SCALED,  COUNT_PARTIAL,     COUNT_IDLE,
@@ -53,8 +63,6 @@ static void add_marks(const struct ui *ui, lines *text)
 	add_definition(ui, text, "~1G?", NULL,
 	               "an estimate with too little evidence, biased or assumed; see the details");
 	add_definition(ui, text, "?", NULL, "not known; the members beside it say why");
-	add_definition(ui, text, "MUX", NULL, "share of its time that the group held counters");
-	add_definition(ui, text, "TIME%", NULL, "share of the row's CPU time spent on this core type");
 	add_definition(ui, text, "name:u", NULL, "counted in user mode only");
 	add_definition(ui, text, "name!", NULL, "a formula whose inputs come from different groups");
 	add_definition(ui, text, "104?", NULL, "a top-down share that cannot be: its formula does not hold here");
@@ -62,34 +70,69 @@ static void add_marks(const struct ui *ui, lines *text)
 	               "grouptop's own share of the machine, once above 2%: count less, or less often");
 }
 
+static bool is_explained_before(const struct table *table, const struct column *column)
+{
+	for (const struct column *earlier = table->columns.at; earlier < column; earlier++)
+		if (earlier->x >= 0 && strcmp(earlier->header, column->header) == 0)
+			return true;
+	return false;
+}
+
+static void add_columns(const struct ui *ui, lines *text)
+{
+	const struct pane *pane = ui_pane(ui);
+
+	if (!pane || !pane->report || !ui_screen(ui)->ops->is_table)
+		return;
+	add_heading(text, "The columns on the screen");
+	vec_each(column, &pane->table.columns) {
+		char *help = column->x < 0 || is_explained_before(&pane->table, column)
+		                     ? NULL
+		                     : column_help(pane->report, column->id);
+
+		if (help)
+			add_definition(ui, text, *column->header ? column->header : "(the bar)", NULL, help);
+		free(help);
+	}
+}
+
 static void add_meanings(const struct ui *ui, lines *text)
 {
+	size_t before = text->n;
+
 	if (!ui->time.frame)
 		return;
 	vec_each(member, &ui->time.frame->layout->members) {
-		if (member->meaning && !text->n)
+		if (member->meaning && text->n == before)
 			add_heading(text, "On this CPU");
 		if (member->meaning)
 			add_definition(ui, text, member->name, NULL, member->meaning);
 	}
 }
 
+/* They fit a small terminal, with the start of the columns below. */
+static void add_first_keys(const struct ui *ui, lines *text)
+{
+	static const char *const names[] = { "findings", "open", "back",    "next-view",
+		                             "filter",   "sort", "profile", "quit" };
+
+	add_heading(text, "Keys to start with; all are further down");
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		add_key(ui, text, action_find(names[i]));
+}
+
 static void fill_help(const struct ui *ui, lines *text)
 {
+	add_first_keys(ui, text);
+	add_columns(ui, text);
 	add_meanings(ui, text);
-	add_marks(ui, text);
 	for (const struct action *action = actions; action->help; action++) {
-		if (!action->name) {
+		if (action->name)
+			add_key(ui, text, action);
+		else
 			add_heading(text, action->help);
-			continue;
-		}
-
-		char *keys = keymap_keys(&ui->keymap, action);
-
-		add_definition(ui, text, *keys ? keys : "(no key)",
-		               ui->terminal.width >= NAMES_FROM_WIDTH ? action->name : NULL, action->help);
-		free(keys);
 	}
+	add_marks(ui, text);
 }
 
 static void fill_notices(const struct ui *ui, lines *text)

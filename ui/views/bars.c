@@ -132,3 +132,12 @@ void key_bar_line(struct ui *ui, int y, struct line *line)
 	}
 	phrases_free(&list);
 }
+
+void bar_offer_task_actions(const struct ui *ui, phrases *list, int need)
+{
+	if (!ui->config.actions || !ui_is_counting(ui))
+		return;
+	bar_offer(ui, list, need, "move", "move");
+	bar_offer(ui, list, need - 1, "renice", "renice");
+	bar_offer(ui, list, need - 1, "signal", "signal");
+}

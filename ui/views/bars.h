@@ -15,5 +15,6 @@ void bar_add_filter(const struct ui *ui, phrases *list, const char *name);
 void bar_offer(const struct ui *ui, phrases *list, int need, const char *action, const char *label);
 void bar_offer_split(const struct ui *ui, phrases *list);
 void bar_offer_time(const struct ui *ui, phrases *list, int need_of_peaks);
+void bar_offer_task_actions(const struct ui *ui, phrases *list, int need);
 /* Appends "key:label" to any line, unless the action has no key. */
 void ui_add_key_hint(const struct ui *ui, struct line *line, const char *action, const char *label);

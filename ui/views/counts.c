@@ -151,25 +151,28 @@ const struct task *counts_waited_for(const struct ui *ui)
 	return cause_lines_target(pane->report, pane_entry(pane)->row);
 }
 
-static void push_level(struct ui *ui, bool is_waiter)
+/* `origin` is NULL where it is left by way of its selected row. */
+static void push_level(struct ui *ui, bool is_left_sideways, const char *origin)
 {
 	struct pane *pane = &ui->counts.pane;
 	const struct row *row = pane_entry(pane)->row;
 
-	*vec_push(&ui->counts.levels) =
-		(struct level){ ui->counts.query, row->key,           pane->filter, row_title(row),
-		                pane->top,        ui_screen(ui)->ops, is_waiter };
+	*vec_push(&ui->counts.levels) = (struct level){ ui->counts.query, row->key,
+		                                        pane->filter,     mem_strdup(origin) ?: row_title(row),
+		                                        pane->top,        ui_screen(ui)->ops,
+		                                        is_left_sideways };
 	pane->filter = NULL;
 }
 
-/* Among the threads of its process, where no fold and no hiding of the kernel's can keep it out of sight. */
-static enum redo go_to_thread(struct ui *ui, struct task_id id)
+/* Within its process, where no fold and no hiding of the kernel's can keep it out of sight. */
+enum redo counts_go_to(struct ui *ui, struct task_id id, enum view view, const char *origin)
 {
 	struct row_key process = { (uint32_t)id.pid, VIEW_PROCESS, ROW_PLAIN, id.pid_start };
+	struct row_key thread = { (uint32_t)id.tid, VIEW_THREAD, ROW_PLAIN, id.tid_start };
 
-	push_level(ui, true);
-	enter_view(ui, (struct query){ .view = VIEW_THREAD, .has_within = true, .within = process });
-	ui->counts.pane.selected = (struct row_key){ (uint32_t)id.tid, VIEW_THREAD, ROW_PLAIN, id.tid_start };
+	push_level(ui, true, origin);
+	enter_view(ui, (struct query){ .view = view, .has_within = true, .within = process });
+	ui->counts.pane.selected = view == VIEW_PROCESS ? process : thread;
 	ui->counts.pane.follows = true;
 	ui->counts.details.top = 0;
 	return REDO_REPORT;
@@ -182,16 +185,16 @@ enum redo counts_open(struct ui *ui)
 	enum view below = view_below(ui->counts.pane.report, row);
 
 	if (waited_for)
-		return go_to_thread(ui, waited_for->id);
+		return counts_go_to(ui, waited_for->id, VIEW_THREAD, NULL);
 	if (below == NO_VIEW)
 		return toggle_details(ui, 0);
-	push_level(ui, false);
+	push_level(ui, false, NULL);
 	return enter_view(ui, (struct query){ .view = below, .has_within = true, .within = row->key });
 }
 
-bool counts_came_from_waiter(const struct counts *counts)
+bool counts_came_sideways(const struct counts *counts)
 {
-	return counts->levels.n && counts->levels.at[counts->levels.n - 1].is_waiter;
+	return counts->levels.n && counts->levels.at[counts->levels.n - 1].is_left_sideways;
 }
 
 static enum redo leave_level(struct ui *ui)
@@ -211,7 +214,7 @@ static enum redo leave_level(struct ui *ui)
 
 enum redo counts_back(struct ui *ui)
 {
-	if (ui->counts.details.is_open && !counts_came_from_waiter(&ui->counts))
+	if (ui->counts.details.is_open && !counts_came_sideways(&ui->counts))
 		return toggle_details(ui, 0);
 	if (table_view_clear_filter(ui))
 		return REDO_TABLE;
@@ -260,7 +263,7 @@ void counts_remarks(struct ui *ui, phrases *list)
 	size_t hidden = counts->pane.table.kernel_rows_hidden;
 
 	if (counts->levels.n)
-		phrases_add(list, 3, STYLE_WARN, "%s %.60s", counts_came_from_waiter(counts) ? "from" : "in",
+		phrases_add(list, 3, STYLE_WARN, "%s %.60s", counts_came_sideways(counts) ? "from" : "in",
 		            counts->levels.at[counts->levels.n - 1].name);
 	bar_add_filter(ui, list, "filter");
 	if (counts->pane.report && counts->pane.report->sleepers) {
@@ -314,6 +317,8 @@ void counts_keys(struct ui *ui, phrases *list)
 		bar_offer(ui, list, 3, "toggle-fold", "fold");
 	else
 		bar_offer(ui, list, 0, "columns", "columns");
+	if (ui->counts.details.is_open && pane->report && pane->report->view <= VIEW_THREAD)
+		bar_offer_task_actions(ui, list, 5);
 	bar_offer_time(ui, list, 6);
 	if (ui->counts.levels.n || ui->counts.details.is_open || shows_heat_map(ui) || pane->filter)
 		bar_offer(ui, list, 6, "back", "back");

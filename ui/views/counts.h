@@ -14,7 +14,8 @@ struct level {
 	char *name; /* of that row */
 	size_t top;
 	const struct screen_ops *ops;
-	bool is_waiter; /* it was left for the thread that its row waits for */
+	bool is_left_sideways; /* for a task that need not be within it: one that its row waits for, or that of a
+	                          finding */
 };
 
 /* The pane below the table. */
@@ -52,7 +53,9 @@ enum redo counts_open(struct ui *ui);
 enum redo counts_back(struct ui *ui);
 /* With the details open: the thread that they say the selected row waits for; or NULL. */
 const struct task *counts_waited_for(const struct ui *ui);
-bool counts_came_from_waiter(const struct counts *counts);
+/* Selects a thread, or its process. `origin` says from where, if not from the selected row; it may be NULL. */
+enum redo counts_go_to(struct ui *ui, struct task_id id, enum view view, const char *origin);
+bool counts_came_sideways(const struct counts *counts);
 void counts_keys(struct ui *ui, phrases *list);
 void counts_tabs(struct ui *ui, int y, struct line *line);
 void counts_remarks(struct ui *ui, phrases *list);
@@ -61,7 +64,7 @@ void counts_remarks(struct ui *ui, phrases *list);
 // clang-format off
 #define COUNTS_SCREEN_OPS \
 	.update = counts_update, .open = counts_open, .back = counts_back, .keys = counts_keys, .title = counts_title, \
-	.draw_heading = counts_draw_meters, .tabs = counts_tabs, .remarks = counts_remarks, .notices = counts_notices, \
+	.draw_heading = counts_draw_heading, .tabs = counts_tabs, .remarks = counts_remarks, .notices = counts_notices, \
 	.close = counts_free
 // clang-format on
 
@@ -69,5 +72,7 @@ void counts_remarks(struct ui *ui, phrases *list);
 void counts_title(const struct ui *ui, struct line *line);
 /* meters.c */
 int counts_draw_meters(struct ui *ui, int y);
+/* Those, and the top finding. */
+int counts_draw_heading(struct ui *ui, int y);
 /* details.c: draws upwards from `end`, in at most `room` lines, and returns how many it took. */
 int details_draw(struct ui *ui, int end, int room);

@@ -44,7 +44,7 @@ static void load_counts(struct ui *ui)
 		frame_unref(before);
 	/* A recording's first frame may set the view. */
 	ui->counts.query.view = ui->settings->view;
-	ui->counts.query.fold = ui->config.fold && !counts_came_from_waiter(&ui->counts) &&
+	ui->counts.query.fold = ui->config.fold && !counts_came_sideways(&ui->counts) &&
 	                        !(ui->counts.query.has_within && ui->counts.query.within.kind == ROW_FOLDED &&
 	                          ui->counts.query.within.view == ui->counts.query.view);
 	ui->counts.query.omits_sleepers = !ui->counts.shows_sleepers;
@@ -54,6 +54,7 @@ static void load_counts(struct ui *ui)
 	if (!total && ui->config.unit == UNIT_CUMULATIVE)
 		total = monitor_total(ui->monitor);
 	pane_load(&ui->counts.pane, monitor_report(ui->monitor, total ? total : ui->time.frame, &ui->counts.query));
+	findings_update(ui);
 }
 
 static void reveal_added(struct ui *ui)

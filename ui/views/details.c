@@ -83,6 +83,16 @@ static void add_count(struct sheet *sheet, int index, int type, enum count_state
 		          count_state_meaning(count->state));
 }
 
+/* Raw times that repeat the shares wait until raw counts are asked for. */
+static bool shows_member(const struct sheet *sheet, int member)
+{
+	const struct config *config = &sheet->ui->config;
+
+	return config->raw || !member_repeats_share(sheet->report, member) ||
+	       strings_has(&config->shown, sheet->report->layout->members.at[member].name) ||
+	       sheet->report->layout->groups.at[layout_group_of(sheet->report->layout, member)].origin == GROUP_TYPED;
+}
+
 static void add_instance(struct sheet *sheet, int group, int type)
 {
 	const struct layout *layout = sheet->report->layout;
@@ -109,7 +119,8 @@ static void add_instance(struct sheet *sheet, int group, int type)
 	for (int i = 0; i < members->n_members; i++) {
 		enum count_state state = report_count(sheet->report, sheet->row, members->first + i, type)->state;
 
-		if (state != coverage->state || (state >= COUNT_COUNTED && count_has_value(state)))
+		if (shows_member(sheet, members->first + i) &&
+		    (state != coverage->state || (state >= COUNT_COUNTED && count_has_value(state))))
 			add_count(sheet, members->first + i, type, coverage->state);
 	}
 }
@@ -122,6 +133,8 @@ static void add_group(struct sheet *sheet, int group)
 
 	line_add(vec_push(&sheet->text), STYLE_STRONG, members->name);
 	for (int i = members->first; i < members->first + members->n_members; i++) {
+		if (!shows_member(sheet, i))
+			continue;
 		add_trend(sheet, layout->members.at[i].name, (struct column_id){ COLUMN_MEMBER, i, TYPE_ALL });
 		if (layout->members.at[i].meaning)
 			line_addf(vec_push(&sheet->text), STYLE_DIM, "    %s", layout->members.at[i].meaning);
@@ -231,6 +244,7 @@ int details_draw(struct ui *ui, int end, int room)
 		sheet.label_width =
 			MAX(sheet.label_width, (int)strlen(metric->is_time_share ? metric->name : metric->title));
 	sheet.label_width = MIN(sheet.label_width, MIN(LABEL_WIDTH_MAX, ui->terminal.width / 3));
+	change_lines_add(&sheet.text, ui, sheet.row);
 	wait_lines_add(&sheet.text, sheet.report, sheet.row,
 	               &(struct cell_format){ ui->glyphs, .totals = ui_shows_totals(ui) }, ui->terminal.width);
 	add_process(&sheet);

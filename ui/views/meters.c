@@ -71,12 +71,6 @@ static void add_meter(const struct ui *ui, int type, int end, struct line *line)
 	}
 }
 
-static double share_of_interval(const struct frame *frame, enum gauge gauge, size_t cpus)
-{
-	return fmin(100 * (double)frame->gauges[gauge] / (double)MAX(frame->interval_ns, 1) / (double)MAX(cpus, 1),
-	            100);
-}
-
 /* Metrics of the whole machine, which stand among the gauges while they are counted. */
 static const struct {
 	const char *name, *label, *unit;
@@ -117,7 +111,7 @@ static void add_gauges(const struct ui *ui, struct line *line, int width)
 	const struct frame *frame = ui->time.frame;
 	static const char *const resources[] = { "cpu", "io", "mem" };
 	const uint64_t *gauges = frame->gauges;
-	double steal = share_of_interval(frame, GAUGE_STEAL, frame->cpus.n), highest = 0;
+	double steal = frame_gauge_percent(frame, GAUGE_STEAL), highest = 0;
 	char *pressure = NULL;
 	phrases list = { 0 };
 
@@ -133,8 +127,8 @@ static void add_gauges(const struct ui *ui, struct line *line, int width)
 		if (gauges[gauge] == COUNT_UNKNOWN)
 			continue;
 		mem_append(&pressure, " %s %.0f%%", resources[gauge - GAUGE_CPU_PRESSURE],
-		           share_of_interval(frame, gauge, 1));
-		highest = fmax(highest, share_of_interval(frame, gauge, 1));
+		           frame_gauge_percent(frame, gauge));
+		highest = fmax(highest, frame_gauge_percent(frame, gauge));
 	}
 	if (pressure)
 		phrases_add(&list, 2, highest >= 25 ? STYLE_WARN : STYLE_PLAIN, "pressure%s", pressure);
@@ -200,4 +194,9 @@ int counts_draw_meters(struct ui *ui, int y)
 		terminal_put(&ui->terminal, y++, &ui->line);
 	}
 	return y;
+}
+
+int counts_draw_heading(struct ui *ui, int y)
+{
+	return findings_draw_line(ui, counts_draw_meters(ui, y));
 }

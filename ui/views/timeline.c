@@ -1,4 +1,4 @@
-/* Below the table of a recorded file: the total of the sorted column, through the whole run. */
+/* Below the table of a recorded file: the sorted column of the selected row, or its total, through the whole run. */
 #include "base/clock.h"
 #include "ui/state.h"
 #include "ui/views/phrases.h"
@@ -14,13 +14,36 @@ static bool is_on_screen(const struct ui *ui)
 	       position.end_ns > position.start_ns + 2 * ui->settings->interval_ns;
 }
 
+/* A row counts as selected once the user has moved to it. */
+static struct overview_rows rows_followed(const struct ui *ui)
+{
+	const struct pane *pane = &ui->counts.pane;
+
+	if (pane->follows && pane->selected.kind != ROW_TOTAL && pane->selected.view == pane->report->view)
+		return (struct overview_rows){ .row = pane->selected };
+	return (struct overview_rows){
+		{ .kind = ROW_TOTAL }, pane->filter, ui->counts.query.fold, ui->counts.inner_ids
+	};
+}
+
+/* To be freed. */
+static char *name_rows(const struct ui *ui)
+{
+	struct overview_rows rows = ui->time.overview.rows;
+	const struct row *row = report_find(ui->counts.pane.report, rows.row);
+
+	if (rows.row.kind != ROW_TOTAL)
+		return row ? row_title(row) : mem_strdup("the selected row's");
+	return rows.filter ? mem_printf("'%s'", rows.filter) : mem_strdup("total");
+}
+
 void timeline_work(struct ui *ui, uint64_t deadline_ns)
 {
 	struct column_id column = ui->counts.pane.table.sort.column;
 
 	if (column.kind != COLUMN_MEMBER && column.kind != COLUMN_METRIC)
 		column = (struct column_id){ COLUMN_CPU, 0, TYPE_ALL };
-	monitor_choose_overview(ui->monitor, &ui->time.overview, ui->counts.pane.report, column);
+	monitor_choose_overview(ui->monitor, &ui->time.overview, ui->counts.pane.report, column, rows_followed(ui));
 	overview_work(&ui->time.overview, deadline_ns);
 }
 
@@ -94,10 +117,11 @@ static void add_caption(const struct ui *ui, struct series_bin all, struct line 
 	struct number extreme_at = lows ? time_of_day(ui, overview->wall_ns.lowest, all.low_ns)
 	                                : time_of_day(ui, overview->wall_ns.highest, all.high_ns);
 	int room = ui->terminal.width - (int)strlen(end.text);
+	char *whose = name_rows(ui);
 	phrases list = { 0 };
 
 	phrases_add(&list, 1, STYLE_DIM, "%s", time_of_day(ui, overview->wall_ns.start, position.start_ns).text);
-	phrases_add(&list, 3, STYLE_PLAIN, "total %.40s%s%s",
+	phrases_add(&list, 3, STYLE_PLAIN, "%.30s %.40s%s%s", whose,
 	            overview->column.kind == COLUMN_CPU ? "CPU%" : table_column_name(report, overview->column),
 	            overview->column.type >= 0 ? " on " : "",
 	            overview->column.type >= 0 ? report->layout->types[overview->column.type] : "");
@@ -111,6 +135,7 @@ static void add_caption(const struct ui *ui, struct series_bin all, struct line 
 	phrases_put(&list, line, room - PHRASE_GAP);
 	line_pad(line, STYLE_PLAIN, room);
 	line_add(line, STYLE_DIM, end.text);
+	free(whose);
 }
 
 int timeline_draw(struct ui *ui, int end)

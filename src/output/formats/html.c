@@ -20,6 +20,7 @@ static void add_interval(struct output *output, struct report *report)
 
 static void add_total(struct output *output, struct report *report)
 {
+	html_add_findings(output->state, output->findings, report);
 	html_add_totals(output->state, report);
 }
 
@@ -48,7 +49,8 @@ static void write_diff(struct output *output, const struct diff *diff, const str
 const struct output_format html_format = {
 	.name = "html",
 	.traits = FORMAT_ADDS_DETAILS | FORMAT_SUMS_UP | FORMAT_NEEDS_DETAILS | FORMAT_IS_HANDED_OVER | FORMAT_IS_UTF8 |
-	          FORMAT_RANKS_ROWS | FORMAT_ARRANGES_TYPES | FORMAT_CHOOSES_MEMBER,
+	          FORMAT_RANKS_ROWS | FORMAT_ARRANGES_TYPES | FORMAT_CHOOSES_MEMBER | FORMAT_HAS_FINDINGS |
+	          FORMAT_FOLDS_ROWS,
 	.start = start,
 	.interval = add_interval,
 	.total = add_total,

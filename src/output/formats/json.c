@@ -8,7 +8,7 @@
 static void write_counts(struct output *output, struct report *report)
 {
 	output_rank(output, report);
-	json_print(output->out, report);
+	json_print(output->out, report, output->findings);
 }
 
 static void write_profile(struct output *output, struct profiler *profiler, const struct profile_snapshot *snapshot,

@@ -2,10 +2,14 @@
 #include "base/text.h"
 #include "metric/topdown.h"
 #include "output/explain.h"
+#include "output/findings.h"
 #include "output/format.h"
 #include "output/plain.h"
 #include "output/profile.h"
 #include "output/sheet.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 #define LIST_NAME_WIDTH 44
 #define LIST_KIND_WIDTH 10 /* "tracepoint" */
@@ -28,8 +32,22 @@ static void write_counts(struct output *output, struct report *report)
 	                                     .details = options->details });
 }
 
+static void write_findings(struct output *output, const struct report *report)
+{
+	struct winsize terminal = { 0 };
+
+	if (!output->options->path)
+		ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal);
+	fputs(output->has_written ? "\n" : "", output->out);
+	findings_print(output->out, output->findings, report, terminal.ws_col);
+}
+
 static void write_total(struct output *output, struct report *report)
 {
+	if (output->findings) {
+		write_findings(output, report);
+		return;
+	}
 	write_counts(output, report);
 
 	char *errors = plain_describe_errors(report);

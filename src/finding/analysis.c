@@ -1,0 +1,115 @@
+#include "finding/analysis.h"
+
+#include <inttypes.h>
+
+/* Causes that were noted for less of the interval than this would leave too much of each wait to (other). */
+#define NOTED_PERCENT_LEAST 90
+
+static bool has_causes(const struct frame *frame)
+{
+	return frame->has_causes && frame->breakdown_ns >= frame->interval_ns / 100 * NOTED_PERCENT_LEAST;
+}
+
+/* Of two threads with one id, the later. */
+static void index_threads(struct analysis *analysis)
+{
+	const struct row *rows = analysis->threads->rows.at;
+	VEC(size_t) places = { 0 };
+	struct index seen = { 0 };
+
+	for (size_t at = 0; at < analysis->threads->rows.n; at++) {
+		int32_t tid = (int32_t)rows[at].key.id;
+
+		if (rows[at].key.kind != ROW_PLAIN)
+			continue;
+
+		size_t known = index_add(&seen, &tid, sizeof(tid), places.n);
+
+		if (!places.at || known == places.n)
+			*vec_push(&places) = at;
+		else if (rows[places.at[known]].key.start < rows[at].key.start)
+			places.at[known] = at;
+	}
+	vec_each(at, &places)
+		index_add(&analysis->by_tid, &(int32_t){ (int32_t)rows[*at].key.id }, sizeof(int32_t), *at);
+	vec_free(&places);
+	index_free(&seen);
+}
+
+void analysis_open(struct analysis *analysis, const struct findings_request *request)
+{
+	struct frame *frame = request->frame;
+
+	*analysis = (struct analysis){
+		.request = request,
+		.frame = frame,
+		.threads = report_build(frame, request->metrics,
+		                        &(struct query){ .view = VIEW_THREAD, .only_with_slices = true }),
+	};
+	if (layout_is_of_command(frame->layout))
+		analysis->steps = report_build(frame, request->metrics,
+		                               &(struct query){ .view = VIEW_PROCESS, .only_with_slices = true });
+	if (!has_causes(frame))
+		return;
+	analysis->by_row = breakdown_rows_new(analysis->threads);
+	index_threads(analysis);
+	locks_find(analysis);
+}
+
+void analysis_close(struct analysis *analysis)
+{
+	if (analysis->by_row)
+		breakdown_rows_free(analysis->by_row);
+	report_free(analysis->threads);
+	report_free(analysis->steps);
+	index_free(&analysis->by_tid);
+	free(analysis->lock_waits);
+	vec_free(&analysis->locks);
+}
+
+const struct row *analysis_thread(const struct analysis *analysis, int32_t tid)
+{
+	size_t at = index_find(&analysis->by_tid, &tid, sizeof(tid));
+
+	return at == INDEX_NONE ? NULL : &analysis->threads->rows.at[at];
+}
+
+static breakdowns list_of(const struct analysis *analysis, const struct row *thread, enum breakdown_kind kind)
+{
+	if (!analysis->by_row || thread->key.view != VIEW_THREAD || thread->key.kind != ROW_PLAIN)
+		return (breakdowns){ 0 };
+	return breakdown_rows_list(analysis->by_row, analysis->threads, thread, kind);
+}
+
+wait_links analysis_links(const struct analysis *analysis, const struct row *thread)
+{
+	return wait_links_of(analysis->frame, list_of(analysis, thread, BREAKDOWN_WAKER));
+}
+
+breakdowns analysis_preemptors(const struct analysis *analysis, const struct row *thread)
+{
+	breakdowns list = list_of(analysis, thread, BREAKDOWN_PREEMPTOR), sums = breakdowns_sum(&list, GROUP_BY_WHAT);
+
+	vec_free(&list);
+	return sums;
+}
+
+const struct report *analysis_report(const struct analysis *analysis, const struct row *row)
+{
+	return row->key.view == VIEW_THREAD ? analysis->threads : analysis->steps;
+}
+
+struct task_id analysis_task(const struct analysis *analysis, const struct row *row)
+{
+	struct task_id id = { row->pid, (int32_t)row->key.id, (uint32_t)row->key.start, (uint32_t)row->key.start };
+
+	vec_each(task, &analysis->frame->tasks)
+		if (task->id.pid == id.pid && task->id.tid == id.tid && task->id.tid_start == id.tid_start)
+			return task->id;
+	return id;
+}
+
+char *analysis_task_name(const char *name, int32_t id)
+{
+	return id ? mem_printf("%s (%" PRId32 ")", name, id) : mem_strdup(name);
+}

@@ -1,0 +1,249 @@
+/* Follows the waits from a lock to the thread that waits for no other, and says what each on the way does most. */
+#include "finding/inputs.h"
+
+#define CHAIN_MAX 8
+#define SECOND_SHARE_LEAST 0.25 /* of its time: the lock may as well be held in what a thread does second most */
+
+enum activity_kind {
+	ACTIVITY_RUNNING,
+	ACTIVITY_QUEUED,
+	ACTIVITY_BLOCKED,
+};
+
+struct activity {
+	enum activity_kind kind;
+	struct bounds time;
+	struct breakdown waits; /* on one object, whoever ended them, as those of the one who ended most */
+};
+
+typedef VEC(struct activity) activities;
+
+struct walk {
+	const struct analysis *analysis;
+	struct chain chain;
+	bool has_said_one; /* activity of the thread at hand */
+	uint64_t object;   /* that the thread before waits on */
+};
+
+static bool has_met(const struct chain *chain, const struct row *thread)
+{
+	vec_each(each, &chain->threads)
+		if (*each == thread)
+			return true;
+	return false;
+}
+
+static void add_task(struct walk *walk, const struct breakdown *task)
+{
+	char *name = analysis_task_name(task->name, task->tid);
+
+	mem_append(&walk->chain.words, "%s", name);
+	free(name);
+}
+
+static void add_share(struct walk *walk, const struct row *thread, struct bounds time, const char *activity)
+{
+	char *share = sentence_percent(bounds_apply('/', time, input_life(walk->analysis, thread)));
+
+	mem_append(&walk->chain.words, walk->has_said_one ? " and %s %s" : "spends %s of its time %s", share, activity);
+	walk->has_said_one = true;
+	free(share);
+}
+
+static void add_function(struct walk *walk, const struct row *thread, bool blocked)
+{
+	const char *function = cause_function(walk->analysis, thread, blocked);
+
+	if (function)
+		mem_append(&walk->chain.words, " (mostly in %s)", function);
+}
+
+static void add_cause(struct walk *walk, const struct row *thread, enum cause_kind kind, const char *before)
+{
+	struct cause cause = cause_of(walk->analysis, kind, thread);
+
+	if (cause.words)
+		mem_append(&walk->chain.words, "%s%s", before, cause.words);
+	cause_free(&cause);
+}
+
+static void add_run_queue(struct walk *walk, const struct row *thread, struct bounds queued)
+{
+	breakdowns preemptors = analysis_preemptors(walk->analysis, thread);
+	bool is_throttled = preemptors.n && preemptors.at->key.what == CAUSE_THROTTLED;
+
+	add_share(walk, thread, queued, "waiting for a CPU");
+	if (is_throttled)
+		add_cause(walk, thread, CAUSED_BY_CPU_LIMIT, " under the limit of ");
+	else
+		add_cause(walk, thread, CAUSED_BY_PREEMPTOR, " behind ");
+	vec_free(&preemptors);
+}
+
+static void add_waits(activities *list, const struct breakdown *waits)
+{
+	double ns = (double)waits->ns;
+	struct bounds time = { ns, waits->is_estimate ? 0 : ns, ns };
+
+	vec_each(known, list) {
+		if (known->kind == ACTIVITY_BLOCKED && waits->key.object &&
+		    known->waits.key.object == waits->key.object) {
+			known->time = bounds_apply('+', known->time, time);
+			return;
+		}
+	}
+	*vec_push(list) = (struct activity){ ACTIVITY_BLOCKED, time, *waits };
+}
+
+static int compare_times(const void *left, const void *right)
+{
+	const struct activity *a = left, *b = right;
+
+	return COMPARE(b->time.value, a->time.value) ?: COMPARE(a->kind, b->kind);
+}
+
+/* The most time first. Waits for work hold nobody up, and those for the lock at hand are no part of holding it. */
+static activities list_activities(const struct walk *walk, const struct row *thread)
+{
+	wait_links links = analysis_links(walk->analysis, thread);
+	struct bounds queued = input_of_kind(walk->analysis, thread, MEMBER_RUNQUEUE_TIME).bounds;
+	activities list = { 0 };
+
+	*vec_push(&list) = (struct activity){ .kind = ACTIVITY_RUNNING, .time = bounds_exact((double)thread->cpu_ns) };
+	if (bounds_are_known(queued))
+		*vec_push(&list) = (struct activity){ .kind = ACTIVITY_QUEUED, .time = queued };
+	vec_each(link, &links)
+		if (link->waits.is_deadlocked ||
+		    (link->waits.key.object != walk->object && !locks_is_wait_for_work(walk->analysis, link)))
+			add_waits(&list, &link->waits);
+	vec_free(&links);
+	vec_sort(&list, compare_times);
+	return list;
+}
+
+static bool can_end(uint32_t waker, enum member_kind reason)
+{
+	if (waker == CAUSE_DISK)
+		return reason == MEMBER_DISK_TIME || reason == MEMBER_MEMORY_TIME;
+	return waker == CAUSE_NETWORK ? reason == MEMBER_INPUT_TIME
+	                              : waker != CAUSE_TIMER || reason != MEMBER_DISK_TIME;
+}
+
+/* Where no task ends the wait. */
+static void add_blocked(struct walk *walk, const struct row *thread, const struct activity *activity)
+{
+	static const struct {
+		enum member_kind kind;
+		const char *words;
+	} reasons[] = { { MEMBER_DISK_TIME, "waiting for the disk" },
+		        { MEMBER_MEMORY_TIME, "waiting for memory" },
+		        { MEMBER_SLEEP_TIME, "asleep" },
+		        { MEMBER_INPUT_TIME, "waiting for input" },
+		        { MEMBER_FUTEX_TIME, "waiting for a lock" } };
+	const struct frame_object *object = frame_object(walk->analysis->frame, activity->waits.key.object);
+	const char *words = "blocked";
+	double nearest_ns = activity->time.value / 2;
+
+	/* Waits are not kept by reason, so it is the reason that has about as much time as they have. */
+	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++) {
+		double ns = input_of_kind(walk->analysis, thread, reasons[i].kind).bounds.value;
+
+		if (can_end(activity->waits.key.what, reasons[i].kind) &&
+		    fabs(ns - activity->time.value) < nearest_ns) {
+			words = reasons[i].words;
+			nearest_ns = fabs(ns - activity->time.value);
+		}
+	}
+	add_share(walk, thread, activity->time, words);
+	if (object)
+		mem_append(&walk->chain.words, " on %s", object->name);
+	add_function(walk, thread, true);
+}
+
+/* Gives the waits as those for the task that it waits for. */
+static struct breakdown add_wait_for_task(struct walk *walk, const struct row *thread, const struct activity *activity)
+{
+	const struct contended_lock *lock = locks_of_thread(walk->analysis, thread);
+	const struct frame_object *object = frame_object(walk->analysis->frame, activity->waits.key.object);
+	struct breakdown waits = activity->waits;
+
+	walk->object = waits.key.object;
+	if (lock && lock->object == waits.key.object && lock->holder.tid != (int32_t)thread->key.id)
+		waits = lock->holder;
+	add_share(walk, thread, activity->time, "waiting for ");
+	add_task(walk, &waits);
+	if (object)
+		mem_append(&walk->chain.words, " on %s", object->name);
+	return waits;
+}
+
+static bool leads_on(const struct activity *activity)
+{
+	return activity->kind == ACTIVITY_BLOCKED && breakdown_is_of_task(&activity->waits);
+}
+
+static struct breakdown add_activity(struct walk *walk, const struct row *thread, const struct activity *activity)
+{
+	if (leads_on(activity))
+		return add_wait_for_task(walk, thread, activity);
+	if (activity->kind == ACTIVITY_BLOCKED) {
+		add_blocked(walk, thread, activity);
+	} else if (activity->kind == ACTIVITY_QUEUED) {
+		add_run_queue(walk, thread, activity->time);
+	} else {
+		add_share(walk, thread, activity->time, "running");
+		add_function(walk, thread, false);
+	}
+	return (struct breakdown){ 0 };
+}
+
+/* Says what the thread does most. Gives the waits for the task that it waits for; else none. */
+static struct breakdown add_thread(struct walk *walk, const struct row *thread)
+{
+	activities list = list_activities(walk, thread);
+	double second_ns = SECOND_SHARE_LEAST * input_life(walk->analysis, thread).value;
+
+	*vec_push(&walk->chain.threads) = thread;
+	walk->has_said_one = false;
+	walk->chain.ends_running = list.at->kind != ACTIVITY_BLOCKED;
+
+	struct breakdown next = add_activity(walk, thread, list.at);
+
+	if (!next.ns && list.n > 1 && list.at[1].time.value >= second_ns)
+		next = add_activity(walk, thread, &list.at[1]);
+	vec_free(&list);
+	return next;
+}
+
+struct chain chain_from_lock(const struct analysis *analysis, const struct contended_lock *lock)
+{
+	struct walk walk = { .analysis = analysis, .object = lock->object };
+	struct breakdown next = lock->holder;
+
+	mem_append(&walk.chain.words, "%s", lock->is_shared_evenly ? "Its users take turns. One of them, " : "");
+	add_task(&walk, &next);
+	if (lock->is_shared_evenly)
+		mem_append(&walk.chain.words, ", ");
+	else
+		mem_append(&walk.chain.words, " %s it, and ", next.count ? "releases" : "holds");
+	while (next.ns) {
+		const struct row *thread = analysis_thread(analysis, next.tid);
+
+		if (!thread) {
+			mem_append(&walk.chain.words, "is outside the scope");
+			break;
+		}
+		next = add_thread(&walk, thread);
+		if (has_met(&walk.chain, analysis_thread(analysis, next.tid)) || walk.chain.threads.n == CHAIN_MAX)
+			break;
+		mem_append(&walk.chain.words, "%s", next.ns ? ", which " : "");
+	}
+	mem_append(&walk.chain.words, ".%s", lock->is_deadlocked ? " This is a deadlock." : "");
+	return walk.chain;
+}
+
+void chain_free(struct chain *chain)
+{
+	free(chain->words);
+	vec_free(&chain->threads);
+}

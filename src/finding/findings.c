@@ -1,0 +1,289 @@
+/* From the rows that each rule matches to one finding for each cause. */
+#include "finding/unexamined.h"
+
+#include "frame/aggr.h"
+#include "table/number.h"
+
+#include <stdio.h>
+
+/* A finding has at least one part in so many of the interval at stake, summed over its rows. */
+#define STAKE_PARTS 10
+
+/* The rows that one rule puts down to one cause. */
+struct group {
+	uint64_t key;
+	const struct rule *rule;
+	struct cause cause; /* that of the first */
+	struct match first; /* with most at stake */
+	VEC(const struct row *) rows;
+	struct bounds time, life;
+	struct chain chain;
+	bool is_explained; /* by the chain of another */
+};
+
+typedef VEC(struct group) groups;
+
+static void add_groups(groups *all, const struct analysis *analysis, const struct rule *rule,
+                       const struct judgement *judgement)
+{
+	struct index by_cause = { 0 };
+
+	vec_each(match, &judgement->matches) {
+		struct cause cause = cause_of(analysis, rule->cause, match->row);
+		size_t at = index_add(&by_cause, &cause.key, sizeof(cause.key), all->n);
+
+		if (!all->at || at == all->n)
+			*vec_push(all) = (struct group){ .key = cause.key, .rule = rule };
+
+		struct group *group = &all->at[at];
+
+		*vec_push(&group->rows) = match->row;
+		group->time = bounds_apply('+', group->time, match->time);
+		group->life = bounds_apply('+', group->life, match->life);
+		if (match->time.value > group->first.time.value) {
+			cause_free(&group->cause);
+			group->cause = cause;
+			group->first = *match;
+		} else {
+			cause_free(&cause);
+		}
+	}
+	index_free(&by_cause);
+}
+
+static int compare_stakes(const void *left, const void *right)
+{
+	const struct group *a = left, *b = right;
+
+	return COMPARE(b->time.value, a->time.value) ?: row_compare_ids(a->first.row, b->first.row);
+}
+
+static bool is_in_chain(const struct chain *chain, const struct row *row)
+{
+	vec_each(thread, &chain->threads)
+		if (*thread == row)
+			return true;
+	return false;
+}
+
+/* A chain says what its threads wait for, and not why one of them runs slowly. */
+static bool explains(const struct group *group, const struct group *other)
+{
+	bool is_of_waits = other->rule->cause > CAUSED_BY_FUNCTION && other->rule->cause != CAUSED_BY_HYPERVISOR;
+
+	vec_each(row, &other->rows)
+		if (!is_in_chain(&group->chain, *row))
+			return false;
+	return is_of_waits && other != group;
+}
+
+static void follow_chains(groups *all, const struct analysis *analysis)
+{
+	vec_each(group, all) {
+		const struct contended_lock *lock = locks_of_thread(analysis, group->first.row);
+
+		if (group->rule->cause != CAUSED_BY_LOCK || !lock || group->is_explained)
+			continue;
+		group->chain = chain_from_lock(analysis, lock);
+		vec_each(other, all)
+			other->is_explained |= explains(group, other);
+	}
+}
+
+/* "http-1 to http-8", where their names differ in nothing but digits; else NULL. */
+static char *name_range(const struct group *group)
+{
+	const char *lowest = group->first.row->name, *highest = lowest;
+
+	vec_each(row, &group->rows) {
+		if (aggr_fold_id((*row)->name) != aggr_fold_id(lowest))
+			return NULL;
+		lowest = strverscmp((*row)->name, lowest) < 0 ? (*row)->name : lowest;
+		highest = strverscmp((*row)->name, highest) > 0 ? (*row)->name : highest;
+	}
+	if (strcmp(lowest, highest) == 0)
+		return NULL;
+	if (group->rows.n == 2)
+		return mem_printf("%s and %s", lowest, highest);
+
+	size_t stem = strcspn(lowest, "0123456789");
+	bool has_all = strtoul(highest + stem, NULL, 10) - strtoul(lowest + stem, NULL, 10) + 1 == group->rows.n;
+
+	return has_all ? mem_printf("%s to %s", lowest, highest) : NULL;
+}
+
+static char *name_rows(const struct group *group)
+{
+	const struct row *first = group->first.row;
+	char *who = name_range(group);
+
+	if (who)
+		return who;
+	who = analysis_task_name(first->name, (int32_t)first->key.id);
+	if (group->rows.n == 2) {
+		const struct row *second = group->rows.at[group->rows.at[0] == first];
+
+		mem_append(&who, " and %s (%d)", second->name, (int)second->key.id);
+	} else if (group->rows.n > 2) {
+		mem_append(&who, " and %zu more %s", group->rows.n - 1,
+		           group->rule->of_steps ? "processes" : "threads");
+	}
+	return who;
+}
+
+struct speaker {
+	const struct analysis *analysis;
+	const struct match *match;
+};
+
+static struct bounds evaluate(const void *context, const struct expr *formula)
+{
+	const struct speaker *speaker = context;
+
+	return judge_formula(speaker->analysis, speaker->match, formula);
+}
+
+static char *say(const struct analysis *analysis, const struct group *group)
+{
+	const struct rule *rule = group->rule;
+	char *who = name_rows(group), *share = sentence_percent(bounds_apply('/', group->time, group->life));
+	char *time = mem_printf("%s%s", *share == '~' || *share == '>' ? (char[]){ *share, 0 } : "",
+	                        number_time(group->time.value).text);
+	bool is_blocked = rule->cause >= CAUSED_BY_MEMORY_LIMIT && rule->cause != CAUSED_BY_HYPERVISOR;
+	struct sentence_values values = {
+		.fields = { [FIELD_WHO] = who,
+		            [FIELD_S] = group->rows.n > 1 ? "" : "s",
+		            [FIELD_IS] = group->rows.n > 1 ? "are" : "is",
+		            [FIELD_SHARE] = share,
+		            [FIELD_TIME] = time,
+		            [FIELD_CAUSE] = group->cause.words,
+		            [FIELD_CHAIN] = group->chain.words,
+		            [FIELD_FUNCTION] = cause_function(analysis, group->first.row, is_blocked) },
+		.evaluate = evaluate,
+		.context = &(struct speaker){ analysis, &group->first },
+	};
+	char *text = sentences_say(rule->tests.at[group->first.test].text, &values)
+	                     ?: mem_printf("%s: %s, %s of the time.", who, rule->kind, share);
+
+	free(who);
+	free(share);
+	free(time);
+	return text;
+}
+
+static struct finding finding_of(const struct analysis *analysis, const struct group *group)
+{
+	const struct row *row = group->first.row;
+	const struct chain *chain = &group->chain;
+	struct finding finding = { .rule = group->rule,
+		                   .text = say(analysis, group),
+		                   .task = analysis_task(analysis, row),
+		                   .n_rows = group->rows.n,
+		                   .time_ns = group->time.value,
+		                   .share = group->time.value / fmax(group->life.value, 1),
+		                   .cause_key = group->key,
+		                   .cause_name = mem_strdup(group->cause.name),
+		                   .cause_pid = group->cause.pid,
+		                   .cause_tid = group->cause.tid,
+		                   .next_view = group->rule->evidence,
+		                   .next_tid = (int32_t)row->key.id };
+
+	snprintf(finding.name, sizeof(finding.name), "%s", row->name);
+	if (chain->threads.n) {
+		finding.next_view = chain->ends_running ? SEE_PROFILE : SEE_OFF_CPU;
+		finding.next_tid = (int32_t)chain->threads.at[chain->threads.n - 1]->key.id;
+	}
+	return finding;
+}
+
+static void group_free(struct group *group)
+{
+	cause_free(&group->cause);
+	chain_free(&group->chain);
+	vec_free(&group->rows);
+}
+
+static void drop_slight(groups *all, uint64_t interval_ns)
+{
+	size_t n = 0;
+
+	vec_each(group, all) {
+		if (group->time.low * STAKE_PARTS >= (double)interval_ns)
+			all->at[n++] = *group;
+		else
+			group_free(group);
+	}
+	all->n = n;
+}
+
+static groups judge_all(const struct analysis *analysis, struct findings *findings)
+{
+	struct unexamined unexamined = { 0 };
+	groups all = { 0 };
+
+	vec_each(rule, analysis->request->rules) {
+		const struct report *report = rule->of_steps ? analysis->steps : analysis->threads;
+
+		if (rule->is_off || !report)
+			continue;
+
+		struct judgement judgement = judge_rows(analysis, rule, report);
+
+		add_groups(&all, analysis, rule, &judgement);
+		unexamined_add(&unexamined, report, rule, &judgement);
+		vec_free(&judgement.matches);
+	}
+	findings->lacks_waits = unexamined.lacks_waits;
+	findings->unexamined = unexamined_finish(&unexamined);
+	return all;
+}
+
+struct findings findings_make(const struct findings_request *request)
+{
+	struct findings findings = { 0 };
+	struct analysis analysis;
+
+	if (!aggr_can_show(request->frame, VIEW_THREAD)) {
+		findings.unexamined = mem_strdup("anything (the counts are not by thread)");
+		return findings;
+	}
+	analysis_open(&analysis, request);
+
+	groups all = judge_all(&analysis, &findings);
+
+	drop_slight(&all, request->frame->interval_ns);
+	vec_sort(&all, compare_stakes);
+	follow_chains(&all, &analysis);
+	vec_each(group, &all) {
+		if (!group->is_explained)
+			*vec_push(&findings.list) = finding_of(&analysis, group);
+		group_free(group);
+	}
+	vec_free(&all);
+	analysis_close(&analysis);
+	return findings;
+}
+
+struct finding finding_copy(const struct finding *finding)
+{
+	struct finding copy = *finding;
+
+	copy.text = mem_strdup(finding->text);
+	copy.cause_name = mem_strdup(finding->cause_name);
+	return copy;
+}
+
+void finding_free(struct finding *finding)
+{
+	free(finding->text);
+	free(finding->cause_name);
+}
+
+void findings_free(struct findings *findings)
+{
+	vec_each(finding, &findings->list)
+		finding_free(finding);
+	vec_free(&findings->list);
+	free(findings->unexamined);
+	*findings = (struct findings){ 0 };
+}

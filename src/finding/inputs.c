@@ -1,0 +1,148 @@
+#include "finding/inputs.h"
+
+#include <strings.h>
+
+/* A top-down share is taken as known where the core types that have it had this much of the row's time. */
+#define TYPES_COVERED_LEAST 0.5
+
+struct rule_input input_find(const struct report *report, const char *name)
+{
+	const struct layout *layout = report->layout;
+	struct rule_input input = { .name = name,
+		                    .member = layout_find_member(layout, 0, (int)layout->members.n, name) };
+
+	vec_each(metric, report->metrics)
+		if (!input.metric && strcasecmp(metric->name, name) == 0)
+			input.metric = metric;
+	for (const struct variable *variable = rule_variables; variable->name; variable++)
+		if (strcasecmp(variable->name, name) == 0)
+			input.variable = variable;
+	return input;
+}
+
+void input_suggest(const struct report *report, struct suggestion *suggestion)
+{
+	vec_each(member, &report->layout->members)
+		suggestion_offer(suggestion, member->name);
+	vec_each(metric, report->metrics)
+		suggestion_offer(suggestion, metric->name);
+	for (const struct variable *variable = rule_variables; variable->name; variable++)
+		suggestion_offer(suggestion, variable->name);
+	suggestion_offer(suggestion, "share");
+}
+
+static struct input_value lacking(enum count_state state)
+{
+	static const enum lack lacks[COUNT_DENIED + 1] = {
+		[COUNT_SCALED] = LACK_CERTAINTY,  [COUNT_PARTIAL] = LACK_CERTAINTY,
+		[COUNT_STARVED] = LACK_CERTAINTY, [COUNT_UNSUPPORTED] = LACK_NOT_COUNTED,
+		[COUNT_DENIED] = LACK_PERMISSION,
+	};
+
+	return (struct input_value){ BOUNDS_UNKNOWN, lacks[state] };
+}
+
+static struct input_value member_value(const struct report *report, const struct row *row, int member)
+{
+	const struct count *count = report_count(report, row, member, TYPE_ALL);
+	double value = (double)count->value, error = (double)count->error;
+	struct bounds bounds = bounds_exact(value);
+
+	if (!count_has_value(count->state) || (count->state == COUNT_SCALED && !count_has_error(count)))
+		return lacking(count->state);
+	if (count->state == COUNT_SCALED)
+		bounds = (struct bounds){ value, fmax(value - error, 0), value + error };
+	else if (count->state == COUNT_PARTIAL)
+		bounds.high = count->error ? value + error : INFINITY;
+	return (struct input_value){ bounds_apply('*', bounds, bounds_exact(report->layout->members.at[member].scale)),
+		                     LACK_NONE };
+}
+
+/* A rate is an estimate, with no error of its own, where a slow reading made the row's time differ from the interval.
+ */
+static double error_of(const struct report *report, const struct row *row, const struct metric *metric, int type)
+{
+	struct metric_error error = metric_error(report, row, metric, type);
+
+	if (isnan(error.error) && !error.evidence && row->is_skewed)
+		return fabs(metric_evaluate(report, row, metric, type).value) * (double)report->frame->skew_ns /
+		       (double)report->interval_ns;
+	return error.evidence == EVIDENCE_ENOUGH ? error.error : NAN;
+}
+
+/* Without the factor of its unit, as in any formula. */
+static struct input_value metric_on_type(const struct report *report, const struct row *row,
+                                         const struct metric *metric, int type)
+{
+	struct metric_value at = metric_evaluate(report, row, metric, type);
+	const struct bound_expr *bound = metric_on(report, row, metric, type);
+	double error = at.state == COUNT_SCALED ? error_of(report, row, metric, type) : 0;
+	struct bounds bounds = { at.value, at.value - error, at.value + error };
+
+	if (isnan(at.value) || isnan(error) || !bound)
+		return lacking(at.state);
+	if (metric_is_impossible(metric, at.value))
+		return lacking(COUNT_SCALED);
+	/* Any other formula over a part of the truth may be too high as well as too low. */
+	if (at.state == COUNT_PARTIAL && !metric->is_time_share)
+		return lacking(at.state);
+	if (at.state == COUNT_PARTIAL)
+		bounds.high = INFINITY;
+	return (struct input_value){ bounds_apply('/', bounds, bounds_exact(bound->scale)), LACK_NONE };
+}
+
+/* Core types go to different depths. On one that lacks a share, that is still between none and all of the slots. */
+static struct input_value share_of_slots(const struct report *report, const struct row *row,
+                                         const struct metric *metric)
+{
+	struct input_value sum = { bounds_exact(0), LACK_NONE };
+	double covered = 0;
+
+	for (int type = 0; type < report->layout->n_types; type++) {
+		double weight = (double)row->type_ns[type] / (double)row->cpu_ns;
+		struct input_value own = metric_on_type(report, row, metric, type);
+
+		if (bounds_are_known(own.bounds))
+			covered += weight;
+		else
+			own.bounds = (struct bounds){ 0, 0, 1 };
+		sum.bounds = bounds_apply('+', sum.bounds, bounds_apply('*', own.bounds, bounds_exact(weight)));
+		sum.lack = weight > 0 ? MAX(sum.lack, own.lack) : sum.lack;
+	}
+	return covered < TYPES_COVERED_LEAST ? (struct input_value){ BOUNDS_UNKNOWN, sum.lack }
+	                                     : (struct input_value){ sum.bounds, LACK_NONE };
+}
+
+struct input_value input_value(const struct analysis *analysis, const struct row *row, const struct rule_input *input)
+{
+	const struct report *report = analysis_report(analysis, row);
+
+	if (input->member >= 0)
+		return member_value(report, row, input->member);
+	if (input->metric && input->metric->exprs.at->def.level && report->layout->n_types > 1 && row->cpu_ns)
+		return share_of_slots(report, row, input->metric);
+	if (input->metric)
+		return metric_on_type(report, row, input->metric, TYPE_ALL);
+	return input->variable ? input->variable->value(analysis, row) : lacking(COUNT_UNSUPPORTED);
+}
+
+struct input_value input_of_kind(const struct analysis *analysis, const struct row *row, enum member_kind kind)
+{
+	const struct layout *layout = analysis->frame->layout;
+
+	for (int member = 0; member < (int)layout->members.n; member++)
+		if (layout->members.at[member].kind == kind)
+			return member_value(analysis_report(analysis, row), row, member);
+	return lacking(COUNT_UNSUPPORTED);
+}
+
+/* Where it is in doubt, the longer, which makes every share smaller. */
+struct bounds input_life(const struct analysis *analysis, const struct row *row)
+{
+	double ns = input_of_kind(analysis, row, MEMBER_ELAPSED_TIME).bounds.high;
+
+	if (row->key.view == VIEW_THREAD)
+		ns = fmin(ns, (double)row->cpu_ns + input_of_kind(analysis, row, MEMBER_RUNQUEUE_TIME).bounds.high +
+		                      input_of_kind(analysis, row, MEMBER_BLOCKED_TIME).bounds.high);
+	return bounds_exact(fmin(ns, (double)analysis->frame->interval_ns));
+}

@@ -1,0 +1,120 @@
+#include "finding/judge.h"
+
+#include <strings.h>
+
+/* A row that ran for one part in so many of the interval is worth a word if it cannot be judged. */
+#define BUSY_PARTS 10
+
+struct formula {
+	struct expr expr; /* borrowed */
+	VEC(struct rule_input) inputs;
+};
+
+struct test {
+	struct formula time, when;
+};
+
+static struct formula look_up(const struct report *report, const struct expr *expr)
+{
+	struct formula formula = { .expr = *expr };
+
+	vec_each(input, &expr->inputs)
+		*vec_push(&formula.inputs) = input_find(report, input->name);
+	return formula;
+}
+
+/* `gap` gets the first input that is lacking, and then the result is not known whatever the others come to. */
+static struct bounds evaluate(const struct analysis *analysis, const struct match *match, const struct formula *formula,
+                              struct judgement *gap)
+{
+	struct bounds values[EXPR_INPUTS_MAX];
+
+	vec_each(input, &formula->inputs) {
+		struct input_value value = { 0 };
+
+		if (strcasecmp(input->name, "share") == 0)
+			value.bounds = bounds_apply('/', match->time, match->life);
+		else
+			value = input_value(analysis, match->row, input);
+		if (value.lack) {
+			*gap = (struct judgement){ .lack = value.lack, .lacking = input->name };
+			return BOUNDS_UNKNOWN;
+		}
+		values[input - formula->inputs.at] = value.bounds;
+	}
+	return bounds_evaluate(&formula->expr, values);
+}
+
+struct bounds judge_formula(const struct analysis *analysis, const struct match *match, const struct expr *expr)
+{
+	struct formula formula = look_up(analysis_report(analysis, match->row), expr);
+	struct judgement ignored;
+	struct bounds result = evaluate(analysis, match, &formula, &ignored);
+
+	vec_free(&formula.inputs);
+	return result;
+}
+
+/* By the first test for which the row has values. Gives what is lacking most, if there is no such test. */
+static struct judgement judge_row(const struct analysis *analysis, const struct test *tests, size_t n_tests,
+                                  struct match *match, bool *holds)
+{
+	struct judgement worst = { 0 };
+
+	*holds = false;
+	match->life = input_life(analysis, match->row);
+	for (match->test = 0; match->test < n_tests; match->test++) {
+		const struct test *test = &tests[match->test];
+		struct judgement gap = { 0 };
+
+		match->time = evaluate(analysis, match, &test->time, &gap);
+		*holds = !gap.lack && bounds_surely_true(evaluate(analysis, match, &test->when, &gap)) &&
+		         match->time.low > 0;
+		if (!gap.lack)
+			return gap;
+		worst = gap.lack >= worst.lack ? gap : worst;
+	}
+	return worst;
+}
+
+struct judgement judge_rows(const struct analysis *analysis, const struct rule *rule, const struct report *report)
+{
+	size_t n_tests = rule->tests.n;
+	struct test *tests = mem_alloc(n_tests, sizeof(*tests));
+	bool holds, any_judged = false;
+
+	for (size_t i = 0; i < n_tests; i++)
+		tests[i] = (struct test){ look_up(report, rule->tests.at[i].time),
+			                  look_up(report, rule->tests.at[i].when) };
+
+	struct judgement of_total =
+		judge_row(analysis, tests, n_tests, &(struct match){ .row = &report->total }, &holds);
+	struct judgement result = { 0 };
+
+	vec_each(row, &report->rows) {
+		if (row->key.kind != ROW_PLAIN || row->is_kernel)
+			continue;
+
+		struct match match = { .row = row };
+		struct judgement gap = judge_row(analysis, tests, n_tests, &match, &holds);
+
+		if (holds)
+			*vec_push(&result.matches) = match;
+		any_judged |= !gap.lack && row->cpu_ns;
+		if (gap.lack > result.lack && row->cpu_ns >= report->interval_ns / BUSY_PARTS) {
+			result.lack = gap.lack;
+			result.lacking = gap.lacking;
+		}
+	}
+	/* What next to nothing ran in has too little evidence, and nothing at stake either. */
+	if (!result.lack && !any_judged && of_total.lack != LACK_CERTAINTY) {
+		result.lack = of_total.lack;
+		result.lacking = of_total.lacking;
+	}
+	for (size_t i = 0; i < n_tests; i++) {
+		vec_free(&tests[i].time.inputs);
+		vec_free(&tests[i].when.inputs);
+	}
+	free(tests);
+	return result;
+}

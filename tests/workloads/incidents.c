@@ -1,0 +1,211 @@
+/*
+ * incidents MS SCENE [FILE]: threads that are held up by a known cause, or that only seem to be, for so long.
+ *
+ *   convoy     http-1 to http-8 want session_table, which "flusher" holds while it sleeps, or reads FILE past the cache
+ *   crunch     the same, but "flusher" computes in crunch()
+ *   chain      the same, but "flusher" waits for journal_lock, which "archiver" holds while it sleeps
+ *   turns      four equal threads hold session_table in turn
+ *   reader     "reader" reads FILE past the cache
+ *
+ * These are healthy:
+ *
+ *   idle       a pool waits on a condition variable that nobody signals
+ *   light      the same pool gets a short job every 20 ms
+ *   receiver   a pool shares a pipe under a mutex, so all but one wait for that mutex; the same jobs come
+ *   acceptor   a pool shares a listening socket under a mutex, and no client comes
+ */
+#include "burn.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <time.h>
+#include <unistd.h>
+
+#define HOLD_US 20000
+#define BLOCK 4096
+
+static pthread_mutex_t session_table = PTHREAD_MUTEX_INITIALIZER, journal_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t job_ready = PTHREAD_COND_INITIALIZER;
+static int jobs, source[2], disk = -1;
+static void (*hold)(void);
+
+static void nap(void)
+{
+	usleep(HOLD_US);
+}
+
+static long cpu_us(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+__attribute__((noinline)) static void crunch(void)
+{
+	for (long end = cpu_us() + HOLD_US; cpu_us() < end;)
+		for (volatile int i = 0; i < 100000;)
+			i++;
+}
+
+__attribute__((noinline)) static void read_blocks(void)
+{
+	static char block[BLOCK] __attribute__((aligned(BLOCK)));
+
+	for (int i = 0; i < 10; i++)
+		if (pread(disk, block, BLOCK, (off_t)i * BLOCK) != BLOCK)
+			perror("incidents"), exit(1);
+}
+
+static void take_journal(void)
+{
+	pthread_mutex_lock(&journal_lock);
+	pthread_mutex_unlock(&journal_lock);
+}
+
+/* The pause lets the waiters in. */
+static void under(pthread_mutex_t *lock, void (*work)(void), int pause_us)
+{
+	pthread_mutex_lock(lock);
+	if (work)
+		work();
+	pthread_mutex_unlock(lock);
+	usleep(pause_us);
+}
+
+static void serve(void)
+{
+	under(&session_table, NULL, 1000);
+}
+
+static void flush(void)
+{
+	under(&session_table, hold, 200);
+}
+
+static void archive(void)
+{
+	under(&journal_lock, nap, 100);
+}
+
+static void take_job(void)
+{
+	pthread_mutex_lock(&session_table);
+	while (!jobs)
+		pthread_cond_wait(&job_ready, &session_table);
+	jobs--;
+	pthread_mutex_unlock(&session_table);
+	burn(20000);
+}
+
+static void give_job(void)
+{
+	nap();
+	pthread_mutex_lock(&session_table);
+	jobs++;
+	pthread_cond_signal(&job_ready);
+	pthread_mutex_unlock(&session_table);
+}
+
+static void read_job(void)
+{
+	char job;
+
+	if (read(source[0], &job, 1) != 1)
+		exit(1);
+}
+
+static void write_job(void)
+{
+	nap();
+	if (write(source[1], "j", 1) != 1)
+		exit(1);
+}
+
+static void accept_client(void)
+{
+	close(accept(source[0], NULL, NULL));
+}
+
+static void listen_for_clients(void)
+{
+	struct sockaddr_un unnamed = { .sun_family = AF_UNIX };
+
+	source[0] = socket(AF_UNIX, SOCK_STREAM, 0);
+	if (bind(source[0], (struct sockaddr *)&unnamed, sizeof(sa_family_t)) || listen(source[0], 1))
+		perror("incidents"), exit(1);
+}
+
+static void *repeat(void *step)
+{
+	for (;;)
+		((void (*)(void))step)();
+	return NULL;
+}
+
+static void start(int n, const char *name, void (*step)(void))
+{
+	for (int i = 1; i <= n; i++) {
+		char numbered[16];
+		pthread_t thread;
+
+		snprintf(numbered, sizeof(numbered), "%.9s-%d", name, i % 100);
+		pthread_create(&thread, NULL, repeat, (void *)step);
+		pthread_setname_np(thread, n > 1 ? numbered : name);
+	}
+}
+
+static void start_convoy(void (*held)(void))
+{
+	hold = held;
+	start(1, "flusher", flush);
+	start(8, "http", serve);
+}
+
+static int set_scene(const char *scene)
+{
+	if (strcmp(scene, "convoy") == 0) {
+		start_convoy(disk < 0 ? nap : read_blocks);
+	} else if (strcmp(scene, "crunch") == 0) {
+		start_convoy(crunch);
+	} else if (strcmp(scene, "chain") == 0) {
+		start(1, "archiver", archive);
+		start_convoy(take_journal);
+	} else if (strcmp(scene, "turns") == 0) {
+		hold = nap;
+		start(4, "peer", flush);
+	} else if (strcmp(scene, "reader") == 0) {
+		start(1, "reader", read_blocks);
+	} else if (strcmp(scene, "idle") == 0 || strcmp(scene, "light") == 0) {
+		start(8, "pool", take_job);
+		start(*scene == 'l', "producer", give_job);
+	} else if (strcmp(scene, "receiver") == 0 && pipe(source) == 0) {
+		hold = read_job;
+		start(8, "pool", flush);
+		start(1, "producer", write_job);
+	} else if (strcmp(scene, "acceptor") == 0) {
+		listen_for_clients();
+		hold = accept_client;
+		start(8, "pool", flush);
+	} else {
+		return -1;
+	}
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	if (argc > 3 && (disk = open(argv[3], O_RDONLY | O_DIRECT)) < 0)
+		return perror(argv[3]), 1;
+	if (argc < 3 || set_scene(argv[2]))
+		return fputs("usage: incidents MS SCENE [FILE]\n", stderr), 2;
+	puts("ready");
+	fflush(stdout);
+	nanosleep(&(struct timespec){ atol(argv[1]) / 1000, atol(argv[1]) % 1000 * 1000000 }, NULL);
+}
