@@ -14,11 +14,12 @@ GROUP ?= grouptop
 # The program looks for them from where it is.
 TABLESDIR := $(dir $(BINDIR:/=))share/grouptop/pmu-events
 
-# Presets and keymaps are compiled in; their copies are examples to start from.
+# Presets, rules and keymaps are compiled in; their copies are examples to start from.
 DOCS := README.md $(wildcard CHANGELOG.md docs/*.md docs/*.png)
 EXAMPLES := contrib/grouptop.service contrib/grafana.json contrib/emulated-hybrid.rec
 KEYMAPS := $(wildcard keymaps/*)
 PRESETS := $(wildcard src/metric/presets/*.ini)
+RULES := $(wildcard src/finding/rules/*.ini)
 DIST_FILES := Makefile $(wildcard LICENSE README.md CHANGELOG.md docs keymaps) .ci .clang-format .clang-tidy .flake8 contrib src tests ui
 
 # $(call install_in,FOLDER,FILES) and $(call remove_from,FOLDER,FILES)
@@ -33,6 +34,7 @@ $(call $(1),$(DOCDIR)/docs,$(filter docs/%,$(DOCS)))
 $(call $(1),$(DOCDIR)/examples,$(EXAMPLES))
 $(call $(1),$(DOCDIR)/examples/keymaps,$(KEYMAPS))
 $(call $(1),$(DOCDIR)/examples/presets,$(PRESETS))
+$(call $(1),$(DOCDIR)/examples/rules,$(RULES))
 endef
 
 .PHONY: tables install uninstall setcap dist deb

@@ -18,6 +18,7 @@ static const char conventions[] =
 static const char common_jobs[] = "top for perf event groups. On the screen, ? lists the keys and q quits.\n"
 				  "\n"
 				  "  grouptop                                   the machine, live\n"
+				  "  grouptop --why -p 4312                     what holds it up, in sentences\n"
 				  "  grouptop -e '<cycles,instructions>'        your own group of events\n"
 				  "  grouptop -P cache -p 4312                  one process, with a preset\n"
 				  "  grouptop -P waits -p postgres              where its threads' time goes\n"

@@ -10,30 +10,19 @@ static bool has_causes(const struct frame *frame)
 	return frame->has_causes && frame->breakdown_ns >= frame->interval_ns / 100 * NOTED_PERCENT_LEAST;
 }
 
-/* Of two threads with one id, the later. */
+/* Of two threads with one id, the later: it comes first to the index. */
+static int compare_later_first(const void *left, const void *right)
+{
+	return row_compare_ids(right, left);
+}
+
 static void index_threads(struct analysis *analysis)
 {
-	const struct row *rows = analysis->threads->rows.at;
-	VEC(size_t) places = { 0 };
-	struct index seen = { 0 };
-
-	for (size_t at = 0; at < analysis->threads->rows.n; at++) {
-		int32_t tid = (int32_t)rows[at].key.id;
-
-		if (rows[at].key.kind != ROW_PLAIN)
-			continue;
-
-		size_t known = index_add(&seen, &tid, sizeof(tid), places.n);
-
-		if (!places.at || known == places.n)
-			*vec_push(&places) = at;
-		else if (rows[places.at[known]].key.start < rows[at].key.start)
-			places.at[known] = at;
-	}
-	vec_each(at, &places)
-		index_add(&analysis->by_tid, &(int32_t){ (int32_t)rows[*at].key.id }, sizeof(int32_t), *at);
-	vec_free(&places);
-	index_free(&seen);
+	vec_sort(&analysis->threads->rows, compare_later_first);
+	vec_each(row, &analysis->threads->rows)
+		if (row->key.kind == ROW_PLAIN)
+			index_add(&analysis->by_tid, &(int32_t){ (int32_t)row->key.id }, sizeof(int32_t),
+			          (size_t)(row - analysis->threads->rows.at));
 }
 
 void analysis_open(struct analysis *analysis, const struct findings_request *request)

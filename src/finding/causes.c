@@ -124,7 +124,9 @@ static struct cause by_memory_limit(const struct analysis *analysis, const struc
 	int n_limited = 0;
 
 	for (int depth = 0; cgroup && depth < CGROUP_DEPTH_MAX; depth++) {
-		uint64_t limit = cgroup->has_fields ? cgroup->fields[CGROUP_MEMORY_LIMIT] : CGROUP_NO_LIMIT;
+		uint64_t limit = cgroup->has_fields
+		                         ? MIN(cgroup->fields[CGROUP_MEMORY_LIMIT], cgroup->fields[CGROUP_MEMORY_HIGH])
+		                         : CGROUP_NO_LIMIT;
 
 		if (is_full(cgroup->fields[CGROUP_MEMORY], limit))
 			return of_cgroup(cgroup);
@@ -161,11 +163,11 @@ static struct cause by_lock(const struct analysis *analysis, const struct row *r
 static struct cause by_file(const struct analysis *analysis, const struct row *row)
 {
 	wait_links links = analysis_links(analysis, row);
-	double disk_ns = input_of_kind(analysis, row, MEMBER_DISK_TIME).bounds.value;
+	uint64_t disk_ns = wait_links_time(&links, CAUSE_DISK);
 	const struct frame_object *file = NULL;
 
 	vec_each(link, &links)
-		if (link->waits.key.what == CAUSE_DISK && 2 * (double)link->waits.ns > disk_ns)
+		if (link->waits.key.what == CAUSE_DISK && 2 * link->waits.ns > disk_ns)
 			file = frame_object(analysis->frame, link->waits.key.object);
 	vec_free(&links);
 	return file ? named(file->name) : of_namesakes(row);

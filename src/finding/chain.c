@@ -112,10 +112,12 @@ static activities list_activities(const struct walk *walk, const struct row *thr
 	*vec_push(&list) = (struct activity){ .kind = ACTIVITY_RUNNING, .time = bounds_exact((double)thread->cpu_ns) };
 	if (bounds_are_known(queued))
 		*vec_push(&list) = (struct activity){ .kind = ACTIVITY_QUEUED, .time = queued };
-	vec_each(link, &links)
-		if (link->waits.is_deadlocked ||
-		    (link->waits.key.object != walk->object && !locks_is_wait_for_work(walk->analysis, link)))
+	vec_each(link, &links) {
+		bool is_for_same = walk->object && link->waits.key.object == walk->object;
+
+		if (link->waits.is_deadlocked || (!is_for_same && !locks_is_wait_for_work(walk->analysis, link)))
 			add_waits(&list, &link->waits);
+	}
 	vec_free(&links);
 	vec_sort(&list, compare_times);
 	return list;
@@ -141,7 +143,7 @@ static void add_blocked(struct walk *walk, const struct row *thread, const struc
 		        { MEMBER_INPUT_TIME, "waiting for input" },
 		        { MEMBER_FUTEX_TIME, "waiting for a lock" } };
 	const struct frame_object *object = frame_object(walk->analysis->frame, activity->waits.key.object);
-	const char *words = "blocked";
+	const char *words = activity->waits.key.what == CAUSE_DISK ? reasons->words : "blocked";
 	double nearest_ns = activity->time.value / 2;
 
 	/* Waits are not kept by reason, so it is the reason that has about as much time as they have. */

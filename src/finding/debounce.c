@@ -10,6 +10,15 @@
 #define SMOOTHING 0.5 /* the weight of the newest interval in a stake */
 #define LEAD 1.5      /* one finding passes another once it has so many times its stake */
 
+/* Whether it says anew what a known one said of its first row. */
+static bool covers(const struct finding *finding, const struct steady_finding *known)
+{
+	vec_each(tid, &finding->tids)
+		if (*tid == known->finding.task.tid)
+			return finding->rule == known->finding.rule;
+	return false;
+}
+
 /* The cause may become known, or pass between like tasks; and the row with most at stake may change. */
 static struct steady_finding *find_same(const struct debounce *debounce, const struct finding *finding)
 {
@@ -20,7 +29,7 @@ static struct steady_finding *find_same(const struct debounce *debounce, const s
 			continue;
 		if (known->finding.cause_key == finding->cause_key)
 			return known;
-		if (known->finding.task.tid == finding->task.tid)
+		if (!of_same_row && covers(finding, known))
 			of_same_row = known;
 	}
 	return of_same_row;
@@ -85,11 +94,24 @@ static void age(struct debounce *debounce, uint64_t interval_ns)
 	}
 }
 
+/* Two findings may have become one. */
+static void drop_covered(struct debounce *debounce, const struct finding *finding)
+{
+	for (size_t at = debounce->all.n; at--;) {
+		if (debounce->all.at[at].missed && covers(finding, &debounce->all.at[at])) {
+			finding_free(&debounce->all.at[at].finding);
+			vec_remove(&debounce->all, at);
+		}
+	}
+}
+
 void debounce_add(struct debounce *debounce, const struct findings *findings, uint64_t interval_ns)
 {
 	age(debounce, interval_ns);
 	vec_each(finding, &findings->list)
 		take(debounce, finding, interval_ns);
+	vec_each(finding, &findings->list)
+		drop_covered(debounce, finding);
 	settle(debounce, MISSED_MOST, MISSED_MOST_NS);
 }
 

@@ -178,7 +178,6 @@ static struct finding finding_of(const struct analysis *analysis, const struct g
 	struct finding finding = { .rule = group->rule,
 		                   .text = say(analysis, group),
 		                   .task = analysis_task(analysis, row),
-		                   .n_rows = group->rows.n,
 		                   .time_ns = group->time.value,
 		                   .share = group->time.value / fmax(group->life.value, 1),
 		                   .cause_key = group->key,
@@ -189,6 +188,8 @@ static struct finding finding_of(const struct analysis *analysis, const struct g
 		                   .next_tid = (int32_t)row->key.id };
 
 	snprintf(finding.name, sizeof(finding.name), "%s", row->name);
+	vec_each(each, &group->rows)
+		*vec_push(&finding.tids) = (int32_t)(*each)->key.id;
 	if (chain->threads.n) {
 		finding.next_view = chain->ends_running ? SEE_PROFILE : SEE_OFF_CPU;
 		finding.next_tid = (int32_t)chain->threads.at[chain->threads.n - 1]->key.id;
@@ -270,6 +271,9 @@ struct finding finding_copy(const struct finding *finding)
 
 	copy.text = mem_strdup(finding->text);
 	copy.cause_name = mem_strdup(finding->cause_name);
+	copy.tids = (__typeof__(copy.tids)){ 0 };
+	vec_each(tid, &finding->tids)
+		*vec_push(&copy.tids) = *tid;
 	return copy;
 }
 
@@ -277,6 +281,7 @@ void finding_free(struct finding *finding)
 {
 	free(finding->text);
 	free(finding->cause_name);
+	vec_free(&finding->tids);
 }
 
 void findings_free(struct findings *findings)

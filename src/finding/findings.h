@@ -18,7 +18,7 @@ struct finding {
 	/* Of the row that has most at stake: */
 	struct task_id task;
 	char name[TASK_NAME_SIZE];
-	size_t n_rows;
+	VEC(int32_t) tids;     /* of all its rows */
 	double time_ns, share; /* at stake in all its rows, and as a share of their time */
 	uint64_t cause_key;
 	char *cause_name; /* or NULL */

@@ -117,8 +117,12 @@ struct input_value input_value(const struct analysis *analysis, const struct row
 {
 	const struct report *report = analysis_report(analysis, row);
 
-	if (input->member >= 0)
-		return member_value(report, row, input->member);
+	if (input->member >= 0) {
+		struct input_value value = member_value(report, row, input->member);
+
+		return value.lack == LACK_NOT_COUNTED && input->variable ? input->variable->value(analysis, row)
+		                                                         : value;
+	}
 	if (input->metric && input->metric->exprs.at->def.level && report->layout->n_types > 1 && row->cpu_ns)
 		return share_of_slots(report, row, input->metric);
 	if (input->metric)

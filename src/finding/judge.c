@@ -77,6 +77,12 @@ static struct judgement judge_row(const struct analysis *analysis, const struct 
 	return worst;
 }
 
+/* It goes by the name, so that a replay leaves out what the live run did. */
+static bool is_observer(const struct report *report, const struct row *row)
+{
+	return strcmp(row->name, "grouptop") == 0 && report->rows.n > 1;
+}
+
 struct judgement judge_rows(const struct analysis *analysis, const struct rule *rule, const struct report *report)
 {
 	size_t n_tests = rule->tests.n;
@@ -92,7 +98,7 @@ struct judgement judge_rows(const struct analysis *analysis, const struct rule *
 	struct judgement result = { 0 };
 
 	vec_each(row, &report->rows) {
-		if (row->key.kind != ROW_PLAIN || row->is_kernel)
+		if (row->key.kind != ROW_PLAIN || row->is_kernel || is_observer(report, row))
 			continue;
 
 		struct match match = { .row = row };

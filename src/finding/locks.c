@@ -27,7 +27,7 @@ struct user {
 	const struct row *thread; /* NULL outside the scope */
 	struct breakdown waits, ended;
 	/* Of the one that all others are joined to: */
-	double held_ns, longest_wait_ns, waited_ns, ended_by_waiters_ns;
+	double held_ns, queued_ns, longest_wait_ns, waited_ns, ended_by_waiters_ns;
 	double first_ns, second_ns; /* the most that any two users kept others waiting */
 	size_t first;
 	bool is_deadlocked;
@@ -51,20 +51,44 @@ bool locks_is_wait_for_work(const struct analysis *analysis, const struct wait_l
 	return is_condition(frame_object(analysis->frame, link->waits.key.object));
 }
 
+/* NaN where the kernel does not tell why a thread is blocked. */
 static double time_of_kind(const struct analysis *analysis, const struct row *thread, enum member_kind kind)
 {
-	return fmax(input_of_kind(analysis, thread, kind).bounds.value, 0);
+	return input_of_kind(analysis, thread, kind).bounds.value;
 }
 
-/* A wait on a file is for flock or fcntl where the thread's reason says so. */
+static bool is_regular_file(const struct frame_object *object)
+{
+	return object && object->kind == OBJECT_FILE && *object->name == '/' &&
+	       strncmp(object->name, "/dev/", strlen("/dev/")) != 0;
+}
+
+/* A wait on a file is for flock or fcntl, unless the thread's reasons say otherwise. */
 static bool may_be_lock(const struct analysis *analysis, const struct row *thread, const struct breakdown *waits)
 {
 	const struct frame_object *object = frame_object(analysis->frame, waits->key.object);
+	double locked_ns = time_of_kind(analysis, thread, MEMBER_FUTEX_TIME);
 
-	if (object && object->kind == OBJECT_FILE)
-		return *object->name == '/' &&
-		       2 * time_of_kind(analysis, thread, MEMBER_FUTEX_TIME) > (double)waits->ns;
-	return object && object->kind >= OBJECT_LOCK;
+	if (!object || object->kind != OBJECT_FILE)
+		return object && object->kind >= OBJECT_LOCK;
+	return isnan(locked_ns) ? is_regular_file(object) && waits->key.what != CAUSE_DISK
+	                        : 2 * locked_ns > (double)waits->ns;
+}
+
+/* Where the reasons are not known: all the waits that are not plainly for something else. */
+static double guess_input_time(const struct analysis *analysis, const wait_links *links)
+{
+	double ns = 0;
+
+	vec_each(link, links) {
+		const struct frame_object *object = frame_object(analysis->frame, link->waits.key.object);
+		bool is_timed = link->waits.key.what == CAUSE_TIMER && !object;
+
+		if (!is_timed && link->waits.key.what != CAUSE_DISK && !is_regular_file(object) &&
+		    (!object || object->kind < OBJECT_LOCK))
+			ns += (double)link->waits.ns;
+	}
+	return ns;
 }
 
 static size_t user_at(users *all, const struct analysis *analysis, uint64_t object, int32_t tid)
@@ -117,6 +141,8 @@ static double time_at_work(const struct analysis *analysis, const struct user *u
 	double ns = input_life(analysis, user->thread).value;
 	double input_ns = time_of_kind(analysis, user->thread, MEMBER_INPUT_TIME);
 
+	if (isnan(input_ns))
+		input_ns = guess_input_time(analysis, &links);
 	vec_each(link, &links) {
 		if (link->waits.key.object == user->key.object || locks_is_wait_for_work(analysis, link))
 			ns -= (double)link->waits.ns;
@@ -143,6 +169,8 @@ static void add_to_root(const users *all, const struct analysis *analysis, size_
 	double kept_waiting_ns = fmin(held_ns, (double)since(user->ended.ns, user->waits.ns));
 
 	root->held_ns += held_ns;
+	if (user->thread)
+		root->queued_ns += fmin(held_ns, time_of_kind(analysis, user->thread, MEMBER_RUNQUEUE_TIME));
 	root->waited_ns += (double)user->waits.ns;
 	root->longest_wait_ns = fmax(root->longest_wait_ns, (double)user->waits.ns);
 	root->is_deadlocked |= user->waits.is_deadlocked;
@@ -160,12 +188,14 @@ static void add_to_root(const users *all, const struct analysis *analysis, size_
 static bool is_contended(const struct analysis *analysis, const struct user *root)
 {
 	double at_work = root->held_ns / (double)analysis->frame->interval_ns;
+	/* One that is ready may have the lock, or may have woken only to find it taken. */
+	double surely_at_work = at_work - root->queued_ns / (double)analysis->frame->interval_ns;
 
 	if (!is_condition(frame_object(analysis->frame, root->key.object)))
 		return root->is_deadlocked ||
 		       (root->held_ns > 0 && root->held_ns >= HELD_SHARE_LEAST * root->longest_wait_ns);
 	return root->ended_by_waiters_ns >= ENDED_BY_WAITERS_LEAST * root->waited_ns && at_work >= AT_WORK_LEAST &&
-	       at_work <= AT_WORK_MOST;
+	       surely_at_work <= AT_WORK_MOST;
 }
 
 static void add_lock(struct analysis *analysis, const users *all, struct user *root)

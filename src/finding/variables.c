@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "frame/aggr.h"
+#include "frame/task_stats.h"
 
 /* /proc/stat rounds each CPU's times down to this, at both ends of an interval. */
 #define CPU_STAT_GRAIN_NS (10 * NS_PER_MS)
@@ -33,6 +34,11 @@ static struct input_value part_of(const struct analysis *analysis, const struct 
 	return within((double)ns, whole.bounds.value - whole.bounds.low);
 }
 
+static bool has_wakers(const struct analysis *analysis)
+{
+	return analysis->by_row && (task_stats_wanted(analysis->frame->layout) & MEMBER_BIT(MEMBER_BLOCKED_TIME));
+}
+
 static struct input_value elapsed(const struct analysis *analysis, const struct row *row)
 {
 	(void)row;
@@ -61,7 +67,7 @@ static struct input_value total_run_time(const struct analysis *analysis, const 
 
 static struct input_value lock_time(const struct analysis *analysis, const struct row *row)
 {
-	if (!analysis->lock_waits)
+	if (!has_wakers(analysis))
 		return no_causes;
 	if (row->key.kind != ROW_PLAIN || row->key.view != VIEW_THREAD)
 		return exactly(0);
@@ -82,6 +88,17 @@ static struct input_value throttled_time(const struct analysis *analysis, const 
 			value = part_of(analysis, row, MEMBER_RUNQUEUE_TIME, each->ns, each->is_estimate);
 	vec_free(&preemptors);
 	return value;
+}
+
+/* The same, as on kernels that do not tell why a thread is blocked. */
+static struct input_value disk_time(const struct analysis *analysis, const struct row *row)
+{
+	wait_links links = analysis_links(analysis, row);
+	uint64_t ns = wait_links_time(&links, CAUSE_DISK);
+	bool is_estimate = links.n && links.at->waits.is_estimate;
+
+	vec_free(&links);
+	return has_wakers(analysis) ? part_of(analysis, row, MEMBER_BLOCKED_TIME, ns, is_estimate) : no_causes;
 }
 
 /* By the limits of its cgroup and those above, summed over the CPUs. */
@@ -181,6 +198,7 @@ const struct variable rule_variables[] = {
 	{ "total_run_time", total_run_time },
 	{ "lock_time", lock_time },
 	{ "throttled_time", throttled_time },
+	{ "disk_time", disk_time },
 	{ "cgroup_throttled_time", cgroup_throttled_time },
 	{ "small_core_time", small_core_time },
 	{ "machine_cpus", machine_cpus },

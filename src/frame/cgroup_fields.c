@@ -7,4 +7,5 @@ const struct cgroup_field_row cgroup_fields[CGROUP_FIELDS] = {
 	[CGROUP_CPU_PRESSURE] = { "cpu_pressure", "PSI.CPU", "cpu_pressure_ns" },
 	[CGROUP_IO_PRESSURE] = { "io_pressure", "PSI.IO", "io_pressure_ns" },
 	[CGROUP_MEMORY_PRESSURE] = { "memory_pressure", "PSI.MEM", "memory_pressure_ns" },
+	[CGROUP_MEMORY_HIGH] = { "memory_high", "MEM.HIGH", "memory_high_bytes" },
 };

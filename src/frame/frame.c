@@ -151,15 +151,17 @@ void frame_add_profile(struct frame *frame, const uint8_t *stored, size_t size)
 
 void frame_put_task(struct frame *frame, const struct task *task)
 {
-	struct task *into = frame_add_task(frame, task->id);
-
-	process_info_ref(task->info);
-	process_info_unref(into->info);
-
-	bool changed_user = into->origin.real_user && into->origin.real_user != task->origin.real_user;
+	struct task *into = frame_add_task(frame, task->id), known = *into;
 
 	*into = *task;
-	if (changed_user)
+	into->info = process_info_ref(task->info ?: known.info);
+	process_info_unref(known.info);
+	into->ppid = task->ppid ?: known.ppid;
+	into->inner_id = task->inner_id ?: known.inner_id;
+	into->origin.creator = task->origin.creator ?: known.origin.creator;
+	into->origin.effective_user = task->origin.effective_user ?: known.origin.effective_user;
+	into->origin.real_user = task->origin.real_user ?: known.origin.real_user;
+	if (known.origin.real_user && known.origin.real_user != into->origin.real_user)
 		into->origin.real_user = SEVERAL_USERS;
 }
 

@@ -256,7 +256,10 @@ uint64_t frame_copy_object(struct frame *frame, const struct frame *from, uint64
 void frame_clear_slices(struct frame *frame);
 /* Adds a copy. */
 void frame_add_profile(struct frame *frame, const uint8_t *stored, size_t size);
-/* Adds a copy, or replaces the task with that id. */
+/*
+ * Adds a copy, or replaces the task with that id. What the copy does not know stays: a task that exits during a reading
+ * has its last time slice in the next interval, when /proc has nothing of it.
+ */
 void frame_put_task(struct frame *frame, const struct task *task);
 
 /* Adds a slice's numbers, which are of another frame with the same layout, to those under this key. */

@@ -66,7 +66,7 @@ struct row {
 	char state[2];
 	uint64_t fields[TASK_FIELDS];
 	const char *user, *command;        /* the frame's */
-	const struct frame_cgroup *cgroup; /* one in which it ran or waited */
+	const struct frame_cgroup *cgroup; /* in which it ran most, or waited */
 	bool is_skewed;                    /* its time is not quite the interval, so a rate is an estimate */
 	uint64_t cpu_ns;
 	uint64_t type_ns[TYPES_MAX];   /* residency; the rest of cpu_ns was on unknown types */

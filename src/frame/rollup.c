@@ -88,7 +88,6 @@ static void describe(const struct rollup *rollup, struct row *row, const struct 
 		describe_cgroup(row, rollup->frame, frame_cgroup(rollup->frame, slice->cgroup));
 	} else {
 		describe_task(row, task, slice);
-		row->cgroup = frame_cgroup(rollup->frame, slice->cgroup);
 	}
 }
 
@@ -405,6 +404,20 @@ static void add_time(struct row *row, const struct slice *slice)
 	row->is_skewed |= slice->is_skewed || slice->excess > 0;
 }
 
+/* That of the slice in which a row ran longest; or NULL. */
+static const struct frame_cgroup *busiest_cgroup(const struct rollup *rollup, size_t row)
+{
+	const struct slice *busiest = NULL;
+
+	for (size_t at = rollup->heads.at[row]; at < rollup->shares.n; at = rollup->shares.at[at].next) {
+		const struct slice *slice = rollup->shares.at[at].slice;
+
+		if (slice->key.cgroup && (!busiest || slice->cpu_ns >= busiest->cpu_ns))
+			busiest = slice;
+	}
+	return busiest ? frame_cgroup(rollup->frame, busiest->key.cgroup) : NULL;
+}
+
 struct report *report_build(struct frame *frame, const struct metrics *bound, const struct query *query)
 {
 	struct report *report = report_new(frame->layout, bound, query->view, frame->interval_ns);
@@ -441,6 +454,8 @@ struct report *report_build(struct frame *frame, const struct metrics *bound, co
 	tally_finish(tally, report, &report->total, gap || frame->gaps & GAP_TOTAL);
 	gap |= aggr_has_gap(frame, query->view);
 	for (size_t i = 0; i < rollup.heads.n; i++) {
+		if (query->view <= VIEW_THREAD && report->rows.at[i].key.kind == ROW_PLAIN)
+			report->rows.at[i].cgroup = busiest_cgroup(&rollup, i);
 		for (size_t at = rollup.heads.at[i]; at < rollup.shares.n; at = rollup.shares.at[at].next) {
 			if (query->only_time)
 				add_time(&report->rows.at[i], rollup.shares.at[at].slice);

@@ -15,7 +15,7 @@ static void add_cgroup(struct frame *sum, const struct frame_cgroup *cgroup)
 	for (enum cgroup_field field = 0; field < CGROUP_FIELDS; field++) {
 		uint64_t before = into->has_fields || is_new ? into->fields[field] : COUNT_UNKNOWN;
 
-		if (field >= CGROUP_CPU_PRESSURE)
+		if (cgroup_field_is_pressure(field))
 			into->fields[field] =
 				cgroup->has_fields ? add_unless_unknown(before, cgroup->fields[field]) : COUNT_UNKNOWN;
 		else if (cgroup->has_fields)

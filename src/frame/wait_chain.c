@@ -136,6 +136,15 @@ wait_links wait_links_of_thread(const struct frame *frame, struct task_id id)
 	return wait_links_of(frame, waits);
 }
 
+uint64_t wait_links_time(const wait_links *links, enum wait_cause cause)
+{
+	uint64_t ns = 0;
+
+	vec_each(link, links)
+		ns += link->waits.key.what == cause ? link->waits.ns : 0;
+	return ns;
+}
+
 const struct task *wait_link_task(const struct frame *frame, const struct wait_link *link)
 {
 	const struct task *found = NULL;

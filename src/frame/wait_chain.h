@@ -20,5 +20,7 @@ wait_links wait_links_of_row(const struct report *report, const struct row *row)
 wait_links wait_links_of_thread(const struct frame *frame, struct task_id id);
 /* The same for a list of BREAKDOWN_WAKER, which it frees. */
 wait_links wait_links_of(const struct frame *frame, breakdowns waits);
+/* Of those that this ended. */
+uint64_t wait_links_time(const wait_links *links, enum wait_cause cause);
 /* NULL where it leads to no task, or to one outside the scope. */
 const struct task *wait_link_task(const struct frame *frame, const struct wait_link *link);

@@ -145,7 +145,7 @@ void findings_put_json(struct json *json, const struct findings_output *output, 
 		json_uint(json, "pid", (uint32_t)finding->task.pid);
 		json_uint(json, "tid", (uint32_t)finding->task.tid);
 		json_text(json, "name", finding->name);
-		json_uint(json, "tasks", finding->n_rows);
+		json_uint(json, "tasks", finding->tids.n);
 		json_uint(json, "time_ns", (uint64_t)fmin(finding->time_ns, 0x1p63));
 		export_put_real(json_key(json, "share"), finding->share, "null");
 		put_cause(json, finding);

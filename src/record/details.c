@@ -244,13 +244,15 @@ static void put_cgroup_fields(bytes *out, const struct frame *frame)
 	vec_free(&part);
 }
 
-/* Those that a later release has added are passed over. */
+/* Those that a later release has added are passed over, and those that an earlier one lacked are not known. */
 static void get_cgroup_fields(struct cursor *in, struct frame *frame)
 {
 	vec_each(cgroup, &frame->cgroups) {
 		uint64_t n = wire_get(in, UINT8_MAX);
 
-		cgroup->has_fields = n >= CGROUP_FIELDS;
+		cgroup->has_fields = n > 0;
+		for (uint64_t field = n; cgroup->has_fields && field < CGROUP_FIELDS; field++)
+			cgroup->fields[field] = COUNT_UNKNOWN;
 		for (uint64_t field = 0; field < n; field++) {
 			uint64_t value = wire_get(in, UINT64_MAX) - CGROUP_FIELD_BIAS;
 

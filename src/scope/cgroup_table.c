@@ -197,7 +197,7 @@ static void take_usage(const struct cgroup_table *table, struct known_cgroup *kn
 		uint64_t now = is_same ? cgroup->fields[field] : COUNT_UNKNOWN, before = known->usage[field];
 
 		cgroup->fields[field] = known->usage[field] = now;
-		if (field >= CGROUP_CPU_PRESSURE && now != COUNT_UNKNOWN)
+		if (cgroup_field_is_pressure(field) && now != COUNT_UNKNOWN)
 			cgroup->fields[field] =
 				now == before || (has_start && now > before) ? now - before : COUNT_UNKNOWN;
 	}

@@ -37,12 +37,13 @@ void cgroup_usage_read(int mount, const char *path, uint64_t fields[CGROUP_FIELD
 
 	fields[CGROUP_MEMORY] = file_read_long(folder, &bytes, "memory.current") ? COUNT_UNKNOWN : (uint64_t)bytes;
 	fields[CGROUP_MEMORY_LIMIT] = read_limit(folder, "memory.max", NULL);
+	fields[CGROUP_MEMORY_HIGH] = read_limit(folder, "memory.high", NULL);
 	fields[CGROUP_CPU_LIMIT] =
 		quota == CGROUP_NO_LIMIT || !period ? CGROUP_NO_LIMIT : quota * CGROUP_CPU_UNIT / period;
 	fields[CGROUP_CPU_PRESSURE] = read_pressure(folder, "cpu");
 	fields[CGROUP_IO_PRESSURE] = read_pressure(folder, "io");
 	fields[CGROUP_MEMORY_PRESSURE] = read_pressure(folder, "memory");
 	if (folder < 0)
-		fields[CGROUP_MEMORY_LIMIT] = fields[CGROUP_CPU_LIMIT] = COUNT_UNKNOWN;
+		fields[CGROUP_MEMORY_LIMIT] = fields[CGROUP_MEMORY_HIGH] = fields[CGROUP_CPU_LIMIT] = COUNT_UNKNOWN;
 	file_close(&folder);
 }

@@ -82,6 +82,7 @@ static const char *help_of_cgroup_field(enum cgroup_field field)
 	static const char *const words[CGROUP_FIELDS] = {
 		[CGROUP_MEMORY] = "The cgroup's memory in use, page cache included.",
 		[CGROUP_MEMORY_LIMIT] = "Its own limit on that. Near it, its tasks wait for memory.",
+		[CGROUP_MEMORY_HIGH] = "The use of memory above which its tasks are slowed down.",
 		[CGROUP_CPU_LIMIT] = "Its own limit, in CPUs.",
 		[CGROUP_CPU_PRESSURE] =
 			"The share of the time in which some task of it stalled for a CPU. Less is better.",

@@ -160,7 +160,7 @@ static struct metric_value cgroup_field_value(const struct cell_place *place)
 
 	if (value >= CGROUP_NO_LIMIT)
 		return value == COUNT_UNKNOWN ? not_recorded : counted(NAN);
-	if (field >= CGROUP_CPU_PRESSURE)
+	if (cgroup_field_is_pressure(field))
 		return counted(fmin(100 * (double)value / (double)MAX(place->report->interval_ns, 1), 100));
 	return counted((double)value / (field == CGROUP_CPU_LIMIT ? CGROUP_CPU_UNIT : 1));
 }
@@ -261,7 +261,7 @@ static struct number throttled_number(const struct cell_place *place, double val
 
 static struct number cgroup_field_number(const struct cell_place *place, double value)
 {
-	if (place->column.index >= CGROUP_CPU_PRESSURE)
+	if (cgroup_field_is_pressure((enum cgroup_field)place->column.index))
 		return number_printf("%.1f%%", value);
 	return place->column.index == CGROUP_CPU_LIMIT ? number_ratio(value) : number_bytes(value);
 }

@@ -93,7 +93,7 @@ static void add_cgroup_fields(struct table *table, int room)
 {
 	for (enum cgroup_field field = 0; field < CGROUP_FIELDS; field++) {
 		struct column_id id = { COLUMN_CGROUP_FIELD, (int)field, TYPE_ALL };
-		int needed = field == CGROUP_MEMORY ? NARROWEST : field < CGROUP_CPU_PRESSURE ? USUAL : ROOMY;
+		int needed = field == CGROUP_MEMORY ? NARROWEST : cgroup_field_is_pressure(field) ? ROOMY : USUAL;
 
 		if (!any_cgroup_has(table->report, field))
 			continue;

@@ -173,7 +173,8 @@ static int compare_entries(const void *left, const void *right, void *context)
 	int order = 0;
 
 	/* CPUs stand with those of their type, unless the types are merged. Mixed ones come last. */
-	if (table->arrangement != ARRANGE_MERGED && view_is_of_cpus(table->report->view) && !table->report->sorted_by)
+	if (table->options.arrangement != ARRANGE_MERGED && view_is_of_cpus(table->report->view) &&
+	    !table->report->sorted_by)
 		order = COMPARE((unsigned)a->row->type, (unsigned)b->row->type);
 	if (!order)
 		order = compare_keys(table, a, b);

@@ -99,13 +99,28 @@ static void append_branches(char **text, const struct entry *entry, const struct
 	}
 }
 
+/* Among threads, one that has taken a name of its own keeps it. */
+static char *shorten_command(const struct table *table, const struct row *row, int width)
+{
+	char *command = command_shorten(row->command, width, table->options.format.glyphs);
+
+	if (table->report->view != VIEW_THREAD || strstr(row->command, row->name))
+		return command;
+
+	char *name = text_printable(row->name, SIZE_MAX), *both = mem_printf("%s (%s)", name, command);
+
+	free(name);
+	free(command);
+	return both;
+}
+
 static char *shorten_name(const struct table *table, const struct row *row, const char *words, int width)
 {
 	const struct glyphs *glyphs = table->options.format.glyphs;
 	const char *file = row->command ? command_line_input_file(row->command) : NULL;
 
 	if (row->command && row->key.id == (uint32_t)row->pid && table_shows_commands(table))
-		return command_shorten(row->command, width, glyphs);
+		return shorten_command(table, row, width);
 	if (table->report->view == VIEW_SYMBOL && !table->report->is_of_lines)
 		return function_name_shorten(words, width, glyphs->cut);
 	if (!file || table->weight < 0 || table_is_for_screen(table))

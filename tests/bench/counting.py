@@ -75,10 +75,12 @@ def in_batch(*argv):
 
 
 @contextlib.contextmanager
-def on_terminal(*argv):
+def on_terminal(*argv, config=""):
     ours, theirs = os.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 40, 132, 0, 0))
     with tempfile.TemporaryDirectory() as home:
+        (Path(home) / ".config/grouptop").mkdir(parents=True)
+        (Path(home) / ".config/grouptop/config").write_text(config)
         env = {"PATH": os.environ["PATH"], "HOME": home, "TERM": "xterm-256color", "LANG": "C.UTF-8"}
         with running(*argv, stdin=theirs, stdout=theirs, stderr=theirs, env=env) as process:
             yield process, ours
@@ -93,8 +95,8 @@ def drain(terminal, seconds):
             os.read(terminal, 65536)
 
 
-def on_screen(*argv):
-    with on_terminal(*argv) as (process, terminal):
+def on_screen(*argv, **options):
+    with on_terminal(*argv, **options) as (process, terminal):
         drain(terminal, INTERVALS + 0.3)
         seen = look(process.pid)
         os.write(terminal, b"q")
@@ -170,6 +172,15 @@ def threads(rounds):
     judge("slowest answer to a key at 20,000 threads", delay, 50, " ms")
 
 
+def findings(rounds):
+    """The four busy threads have fewer CPUs than they want, so there is a finding to work out and to draw."""
+    with pool(2000):
+        cost = medians(3 * rounds, {"default screen": lambda: on_screen(GROUPTOP),
+                                    "with findings = no": lambda: on_screen(GROUPTOP, config="findings = no\n")})
+    judge("default screen, CPU / the same without findings", cost["default screen"].cpu / cost["with findings = no"].cpu,
+          1.1)
+
+
 def switches_per_second(pid):
     def switches():
         return sum(map(int, re.findall(r"ctxt_switches:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())))
@@ -203,7 +214,7 @@ def pipe(rounds):
 
 
 def main():
-    parts = {"threads": threads, "pipe": pipe}
+    parts = {"threads": threads, "findings": findings, "pipe": pipe}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--only", choices=parts)

@@ -131,7 +131,7 @@ MEANINGS = lab(["zen4", "skylake"], """
     set -- -P overview -e '{iTLB-loads,iTLB-load-misses}'
     grouptop "$@" --summary --format json --record $OUT/run.rec -- work 0.05 branchy
     grouptop --list cache-misses >$OUT/list
-    drive 132x40 wait:COMMAND keys:? wait:Marks snap:help keys:$'\\033' sleep:0.3 keys:P wait:Preset snap:menu \\
+    drive 132x40 wait:COMMAND keys:? wait:columns snap:help keys:$'\\033' sleep:0.3 keys:P wait:Preset snap:menu \\
         keys:$'\\033' sleep:0.3 keys:q -- grouptop "$@"
 """)
 

@@ -85,12 +85,12 @@ def test_kernel_threads_come_with_a_key_or_a_filter(terminal):
 def test_the_filter_searches_users_command_lines_and_containers(terminal, text):
     term = saved(terminal, "no-pmu", size=(160, 24))
     screen = do(term, "filter", lambda screen: f"filter: {text}" in screen and len(ids(screen)) == 1, text, "Enter")
-    assert "work 60 memory" in screen.lines[6]
+    assert "work 60 memory" in screen.lines[7]
 
 
 def test_columns_are_chosen_by_key_and_in_the_configuration(terminal, config):
     term = saved(terminal, "no-pmu")
-    do(term, "columns", "* user")
+    do(term, "columns", "* USER")
     term.press("user", "Enter", "Ctrl-u", "state", "Enter", "Ctrl-u", "arguments", "Enter", "Esc")
     screen = term.wait(lambda screen: headers(screen)[1][:4] == ["PID", "COMMAND", "S", "CPU%▼"])
     assert "work 60" not in screen
@@ -147,7 +147,7 @@ def test_a_build_stays_on_the_screen_with_its_slow_steps_first(terminal, build):
     term = terminal("--", "make")
     screen = term.wait("EXITED 2")
     assert "weighted_time▼" in screen and "cc1 …tiny.c" in screen
-    assert all(step in "".join(screen.lines[6:8]) for step in ("cc1 …parse.c", "sleep 0.4"))
+    assert all(step in "".join(screen.lines[7:9]) for step in ("cc1 …parse.c", "sleep 0.4"))
     assert re.fullmatch(r"4\d\dms", cells(screen, "sleep 0.4")[0][0])
     do(term, "toggle-fold", "3x cc1 ")
     do(term, "presets", "the command has ended")

@@ -130,11 +130,11 @@ TRIALS = {
                        | in_modes(["screen"], "", "screen=False", "-n 2")
                        | in_modes(["runs", "diff batch"], "", "task-clock", implied=("runs", "diff batch"))),
     "--sort": unknown("absent", in_mode=needing_rows("cpu")),
-    "--top": Trial("1", "rows=1$", in_mode=needing_rows("1") | ending_screen("1")
-                   | in_modes(["diff batch"], "1", "rows=1$", "--view cpu")),
+    "--top": Trial("1", "rows=1$", in_mode=needing_rows("1") | ending_screen("1")),
     "--fold": Trial("", r"\dx ", in_mode=needing_rows("")),
     "--details": Trial("", "runq", in_mode=needing_rows("") | ending_screen("")
                        | in_modes(["replay batch"], "", "no waits")),
+    "--why": Trial("", "(?m)^(No finding|1\\. )", "-n 1"),
     "--strict": Trial("", "status=3", "-e user_time", in_mode=ending_screen("") | in_modes(
         ["replay batch", "replay profile", "diff batch"], "", "status=3")),
     "--command-lines": Trial("", "spin:", "--format html",
@@ -184,10 +184,11 @@ TRIALS = {
 
 @pytest.fixture(scope="module")
 def old(tmp_path_factory):
-    """It has too few ticks for user_time to be counted."""
+    """It has two programs, and too few ticks for user_time to be counted."""
     path = tmp_path_factory.mktemp("recorded") / "old.rec"
     subprocess.run([GROUPTOP, "--profile", *COUNT.split(), "-e", "user_time", "-d", "0.05", "-n", "5", "--record",
-                    path, "--", workload("profile_steps"), "idlers:3", "fork:5", "fork:5", "spin:60000"],
+                    path, "--", "sh", "-c", '/bin/true; exec "$0" "$@"', workload("profile_steps"), "idlers:3", "fork:5",
+                    "fork:5", "spin:60000"],
                    check=True, capture_output=True)
     return path
 

@@ -54,10 +54,10 @@ def test_moving_and_scrolling(terminal, tmp_path):
     term = replay(terminal, Scene(Group(members), types=(("cpu", 4),)).add(*tasks).write(tmp_path))
     assert selected(term.screen)[0] == "1000"
     do(term, "down", on("1001"))
-    do(term, "page-down", on("1018"))
-    assert ids(do(term, "last", on("1059")))[0] == "1043"
+    do(term, "page-down", on("1017"))
+    assert ids(do(term, "last", on("1059")))[0] == "1044"
     do(term, "up", on("1058"))
-    do(term, "page-up", on("1041"))
+    do(term, "page-up", on("1042"))
     assert ids(do(term, "first", on("total")))[0] == "1000"
     assert headers(term.screen)[1][:6] == ["PID", "COMMAND", "CPU%", "│", "IPC", "BrMiss%"]
     assert headers(do(term, "right", "◂ 1 more"))[1][:5] == ["PID", "COMMAND", "CPU%", "│", "BrMiss%"]
@@ -80,6 +80,7 @@ def test_views_and_rollups(term):
         ["/", "166.0", "30.0ms"], ["└─system.slice", "70.0", "30.0ms"], ["└─web.service", "70.0", "30.0ms"]]
     do(term, "toggle-tree", listing("/", "system.slice", "web.service"))
     do(term, "view-cpu", listing("0", "1", "2", "3"))
+    assert headers(term.screen)[1].count("cycles") == 1 and cells(term.screen, "cpu_atom")[0][0] == "200M"
     # CPUs stay with their type whatever the order.
     do(term, "sort", listing("0", "1", "3", "2"), "CPU%", "Enter")
     do(term, "view-thread", "TID")
@@ -183,7 +184,7 @@ def test_a_heat_map_of_256_cpus_fits_80_by_24(terminal, tmp_path):
                                         for cpu in range(256))).write(tmp_path))
 
     def bars(screen):
-        return "".join(word[0] for line in screen.lines[4:-1] for word in line.split()[1:])
+        return "".join(word[0] for line in screen.lines[5:-1] for word in line.split()[1:])
 
     assert bars(do(term, "heat-map", "cpu0 0.1")) == "▁" * 17 + "█" + "▁" * 238
     term.press("Down", "Right")
@@ -220,7 +221,7 @@ def test_a_stream_is_shown_as_it_comes_and_keys_come_from_the_terminal(terminal,
     term = terminal("--replay", "-", stdin=subprocess.PIPE)
     term.wait("Waiting for the recording")
     term.press("Down", "Enter", "d", "s", "h", "m", "m", "1", "g", "x", "[", " ")
-    do(term, "help", "Marks")
+    do(term, "help", "Keys to start with")
     term.press("q")
     term.process.stdin.write(two_groups().add(*TASKS).write(tmp_path).read_bytes())
     term.process.stdin.flush()

@@ -36,7 +36,7 @@ def test_files_read_the_same_however_they_are_spelled(terminal, config, spell):
     assert screen.lines[-1].startswith("F1:help") and screen.lines[-1].endswith("Ctrl-X:quit")
     assert screen.cell(*screen.find("{minor")).fg == "blue"
     term.press("F10", "F1")
-    term.wait("Marks")
+    term.wait("Keys to start with")
     term.press("End")
     assert term.wait("Quit").line("Quit").split() == ["Ctrl-X", "F9", "q", "quit", "Quit"]
     term.press("q", "F9")

@@ -77,7 +77,7 @@ def test_columns_that_cannot_be_counted_shrink_and_the_sort_moves(terminal, tmp_
     assert "a choice was made" in do(term, "notices", "Notices")
     term.press("Esc")
     term.wait("COMMAND")
-    assert "sysctl" not in do(term, "toggle-banner", lambda screen: screen.lines[4].split()[:1] == ["PID"])
+    assert "sysctl" not in do(term, "toggle-banner", lambda screen: screen.lines[5].split()[:1] == ["PID"])
 
 
 def test_user_mode_and_formulas_across_groups_are_labelled(terminal, tmp_path):
@@ -95,7 +95,7 @@ def test_plain_ascii_outside_a_utf8_locale(terminal, tmp_path):
     term = replay(terminal, path, env={"LANG": "C"})
     expect_screen("ascii", term.screen.text)
     for action, expected in (("toggle-tree", "1 more >"), ("details", "ran 400ms"), ("heat-map", "cpu0"),
-                             ("help", "Marks")):
+                             ("help", "Keys to start with")):
         do(term, action, expected)
     assert term.output.isascii()
 

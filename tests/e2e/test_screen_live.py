@@ -210,7 +210,7 @@ def test_suspend_and_resume_under_a_shell(terminal):
     assert_restored(term)
     term.press("Enter")
     term.wait(lambda screen: "stopped" not in screen and "COMMAND" in screen)
-    do(term, "help", "Marks")
+    do(term, "help", "Keys to start with")
     term.press("q", "q")
     assert term.wait_exit() == 0 and b"status 0" in term.output
     assert_restored(term)

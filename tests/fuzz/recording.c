@@ -4,6 +4,7 @@
  * which is also tried as a total row. With a length of 0, the rest is a profile.
  */
 #include "monitor/narrow.h"
+#include "output/findings.h"
 #include "output/html.h"
 #include "output/profile.h"
 #include "output/prometheus.h"
@@ -63,6 +64,24 @@ static void show_profiles(const struct frame *frame, struct html *html)
 	profiler_close(profiler);
 }
 
+static void show_findings(const struct report *report)
+{
+	static rules built_in;
+	struct hot_functions *functions = NULL;
+	struct error error;
+
+	if (!built_in.n)
+		rules_load(&built_in, &error);
+	hot_functions_add(&functions, report->frame);
+
+	struct findings findings =
+		findings_make(&(struct findings_request){ &built_in, report->frame, report->metrics, functions });
+
+	findings_print(nowhere, &(struct findings_output){ &findings, functions, { .replay = "" } }, report, 80);
+	findings_free(&findings);
+	hot_functions_free(functions);
+}
+
 /* Whatever the reader lets through must be safe to show. Frees the frame. */
 static void show_whole(struct frame *frame, const struct record_setup *setup)
 {
@@ -77,6 +96,7 @@ static void show_whole(struct frame *frame, const struct record_setup *setup)
 
 		prometheus_add(exporter, report);
 		if (view == VIEW_THREAD) {
+			show_findings(report);
 			html_add_interval(html, report);
 			html_add_totals(html, report);
 		}
@@ -196,7 +216,8 @@ static void read_as_profile(const uint8_t *data, size_t size)
 	struct html *html = html_new((struct html_options){ 0 });
 
 	frame_add_profile(whole, data, size);
-	profile_copy_part(part, whole->profiles.at, &(struct sample_filter){ is_of_even_thread, NULL }, "even threads");
+	profile_copy_part(part, whole->profiles.at, &(struct sample_filter){ .judge = is_of_even_thread },
+	                  "even threads");
 	show_profiles(whole, html);
 	show_profiles(part, html);
 	html_free(html);

@@ -3,9 +3,9 @@
  *
  * Runs a command on a pseudo-terminal in a lab guest, where no terminal emulator is at hand. What it draws goes to
  * $OUT/N.screen, with a mark for each snapshot and resize, and tests/harness/terminal.py plays that back.
- * Steps: sleep:SECONDS, wait:TEXT, keys:BYTES, size:COLUMNSxROWS, snap:NAME. A wait looks at the bytes written since
- * the last keys or size, and after what the wait before it found: how the terminal cuts them into reads makes no
- * difference. The exit status is the command's, which the steps must end; or 124 if a wait runs out.
+ * Steps: sleep:SECONDS, wait:TEXT, keys:BYTES, size:COLUMNSxROWS, snap:NAME, run:SHELL-COMMAND. A wait looks at the
+ * bytes written since the last keys or size, and after what the wait before it found: how the terminal cuts them into
+ * reads makes no difference. The exit status is the command's, which the steps must end; or 124 if a wait runs out.
  */
 #include <poll.h>
 #include <pty.h>
@@ -134,6 +134,8 @@ static bool run_step(struct session *session, const char *step)
 		return copy_until(session, WAIT_SECONDS, argument);
 	if ((argument = argument_of(step, "keys:")))
 		return write(session->master, argument, strlen(argument)) >= 0;
+	if ((argument = argument_of(step, "run:")))
+		return system(argument) == 0; // NOLINT(cert-env33-c)
 	if ((argument = argument_of(step, "sleep:"))) {
 		copy_until(session, strtod(argument, NULL), NULL);
 		return true;

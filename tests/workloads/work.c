@@ -40,13 +40,14 @@ WORKLOAD(memory, 1)
 WORKLOAD(branchy, 2)
 WORKLOAD(compute, 3)
 WORKLOAD(exact, 4)
+WORKLOAD(divide, 5)
+WORKLOAD(sprawl, 6)
 
 static const struct {
 	const char *name;
 	void (*spin)(double until);
-} workloads[] = {
-	{ "plain", plain }, { "memory", memory }, { "branchy", branchy }, { "compute", compute }, { "exact", exact }
-};
+} workloads[] = { { "plain", plain }, { "memory", memory }, { "branchy", branchy }, { "compute", compute },
+	          { "exact", exact }, { "divide", divide }, { "sprawl", sprawl } };
 
 static int move_to(int cpu)
 {
@@ -60,7 +61,9 @@ static int move_to(int cpu)
 int main(int argc, char **argv)
 {
 	if (argc < 3)
-		return fputs("usage: work SECONDS plain|memory|branchy|compute|exact[@CPU][:MS]...\n", stderr), 2;
+		return fputs("usage: work SECONDS plain|memory|branchy|compute|exact|divide|sprawl[@CPU][:MS]...\n",
+		             stderr),
+		       2;
 	double at = now(), end = at + atof(argv[1]);
 
 	nap_every = atof(getenv("NAP_US") ?: "0") / 1e6;

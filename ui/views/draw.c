@@ -72,10 +72,11 @@ static void draw_body(struct ui *ui, int y, int end)
 static int draw_message(struct ui *ui, int end)
 {
 	const char *message = ui->message ? ui->message : ui->dialogs.prompt.hint;
+	enum style of_hint = ui->dialogs.prompt.yes_or_no ? STYLE_WARN : STYLE_DIM;
 	lines text = { 0 };
 
 	if (message)
-		lines_wrap(&text, ui->message ? ui->message_style : STYLE_DIM, message, ui->terminal.width, 2);
+		lines_wrap(&text, ui->message ? ui->message_style : of_hint, message, ui->terminal.width, 2);
 
 	int n = (int)MIN(text.n, (size_t)(end + 1) / 2);
 

@@ -3,9 +3,10 @@
 #include "ui/views/bars.h"
 
 #define FROM_HEIGHT 20
-#define WATCHED_LEAST_NS (3 * NS_PER_SECOND / 2) /* until then, a finding may not have lasted long enough to be shown  \
-	                                          */
-#define SKIPPED_MOST 100                         /* intervals that a fast replay may leave out */
+#define WATCHED_LEAST_NS                                                                                               \
+	(3 * NS_PER_SECOND / 2) /* until then, a finding may not have lasted long enough to be shown                   \
+	                         */
+#define SKIPPED_MOST 100        /* intervals that a fast replay may leave out */
 
 static bool follows_last(const struct ui *ui, const struct frame *frame, bool is_sum)
 {
@@ -64,7 +65,8 @@ char *findings_text(const struct steady_finding *finding)
 {
 	if (!finding->missed)
 		return mem_strdup(finding->finding.text);
-	return mem_printf("%s ago: %s", number_time((double)finding->missed_ns).text, finding->finding.text);
+	return mem_printf("%.*f s ago: %s", finding->missed_ns < NS_PER_SECOND * 9 / 10,
+	                  (double)finding->missed_ns / NS_PER_SECOND, finding->finding.text);
 }
 
 const char *findings_none(const struct findings_shown *shown)

@@ -7,10 +7,14 @@ static const double workloads[][BE_BOUND + 1] = {
 	{ 2000, 200, 200, 1000, 160, 2, 80, 300, 64, 40, 1, 10, 4, 6, 80 }, /* memory */
 	{ 4000, 1200, 8, 800, 8, 120, 2, 10, 1, 2, 4, 20, 50, 20, 10 },     /* branchy */
 	{ 16000, 800, 8, 4000, 8, 2, 1, 10, 1, 1, 1, 80, 2, 8, 10 },        /* compute */
+	{ 8000, 1600, 80, 2000, 40, 16, 8, 100, 4, 8, 2, 40, 10, 20, 30 },  /* exact */
+	{ 2400, 400, 8, 400, 8, 2, 1, 10, 1, 1, 1, 12, 2, 6, 80 },          /* divide */
+	{ 3200, 800, 80, 800, 8, 8, 4, 10, 1, 2, 40, 16, 4, 70, 10 },       /* sprawl */
 };
 
-/* The next number is `exact`: plain, with the shares that PERF_METRICS rounds plain's to. */
-#define EXACT ARRAY_SIZE(workloads)
+/* `exact` is plain, with the shares that PERF_METRICS rounds plain's to. `divide` hardly waits for memory. */
+#define EXACT 4
+#define DIVIDE 5
 static const double exact_steps[] = { 102, 26, 51, 76, 26, 20, 31, 57 };
 
 static bool shares_core(const struct cpu_pmu *pmu)
@@ -45,7 +49,7 @@ double quantity_rate(const struct cpu_pmu *pmu, enum quantity quantity)
 	case FETCH_LAT:
 		return quantity_rate(pmu, FE_BOUND) * 0.6;
 	case MEM_BOUND:
-		return quantity_rate(pmu, BE_BOUND) * 0.75;
+		return quantity_rate(pmu, BE_BOUND) * (pmu->workload == DIVIDE ? 0.125 : 0.75);
 	case CYCLES:
 		return cycles;
 	case REF_CYCLES:
