@@ -131,6 +131,14 @@ static bool can_end(uint32_t waker, enum member_kind reason)
 	                              : waker != CAUSE_TIMER || reason != MEMBER_DISK_TIME;
 }
 
+/* Where no reason fits. */
+static const char *words_for_waker(uint32_t waker)
+{
+	if (waker == CAUSE_DISK)
+		return "waiting for the disk";
+	return waker == CAUSE_TIMER ? "waiting for a timer" : "blocked";
+}
+
 /* Where no task ends the wait. */
 static void add_blocked(struct walk *walk, const struct row *thread, const struct activity *activity)
 {
@@ -143,7 +151,7 @@ static void add_blocked(struct walk *walk, const struct row *thread, const struc
 		        { MEMBER_INPUT_TIME, "waiting for input" },
 		        { MEMBER_FUTEX_TIME, "waiting for a lock" } };
 	const struct frame_object *object = frame_object(walk->analysis->frame, activity->waits.key.object);
-	const char *words = activity->waits.key.what == CAUSE_DISK ? reasons->words : "blocked";
+	const char *words = words_for_waker(activity->waits.key.what);
 	double nearest_ns = activity->time.value / 2;
 
 	/* Waits are not kept by reason, so it is the reason that has about as much time as they have. */

@@ -1,9 +1,12 @@
 #include "finding/inputs.h"
 
+#include "frame/task_stats.h"
+
 #include <strings.h>
 
 /* A top-down share is taken as known where the core types that have it had this much of the row's time. */
 #define TYPES_COVERED_LEAST 0.5
+#define UNTOLD_PARTS 20 /* of the interval: less than one in so many could be no finding */
 
 struct rule_input input_find(const struct report *report, const char *name)
 {
@@ -42,6 +45,27 @@ static struct input_value lacking(enum count_state state)
 	return (struct input_value){ BOUNDS_UNKNOWN, lacks[state] };
 }
 
+/* -1 where it is not counted. */
+static int member_of_kind(const struct layout *layout, enum member_kind kind)
+{
+	for (int member = 0; member < (int)layout->members.n; member++)
+		if (layout->members.at[member].kind == kind)
+			return member;
+	return -1;
+}
+
+/* Where reasons cannot be told they are partial, and the time goes to other_time. Such a lower bound says nothing. */
+static bool is_untold(const struct report *report, const struct row *row, int member)
+{
+	const struct count *count = report_count(report, row, member, TYPE_ALL);
+	int other = member_of_kind(report->layout, MEMBER_OTHER_TIME);
+
+	return (MEMBER_BIT(report->layout->members.at[member].kind) & MEMBERS_OF_KNOWN_REASONS) && other >= 0 &&
+	       count->state == COUNT_PARTIAL && !count->error &&
+	       report_count(report, row, other, TYPE_ALL)->value >
+	               MAX(count->value, report->interval_ns / UNTOLD_PARTS);
+}
+
 static struct input_value member_value(const struct report *report, const struct row *row, int member)
 {
 	const struct count *count = report_count(report, row, member, TYPE_ALL);
@@ -50,6 +74,8 @@ static struct input_value member_value(const struct report *report, const struct
 
 	if (!count_has_value(count->state) || (count->state == COUNT_SCALED && !count_has_error(count)))
 		return lacking(count->state);
+	if (is_untold(report, row, member))
+		return (struct input_value){ BOUNDS_UNKNOWN, LACK_REASONS };
 	if (count->state == COUNT_SCALED)
 		bounds = (struct bounds){ value, fmax(value - error, 0), value + error };
 	else if (count->state == COUNT_PARTIAL)
@@ -120,8 +146,7 @@ struct input_value input_value(const struct analysis *analysis, const struct row
 	if (input->member >= 0) {
 		struct input_value value = member_value(report, row, input->member);
 
-		return value.lack == LACK_NOT_COUNTED && input->variable ? input->variable->value(analysis, row)
-		                                                         : value;
+		return value.lack && input->variable ? input->variable->value(analysis, row) : value;
 	}
 	if (input->metric && input->metric->exprs.at->def.level && report->layout->n_types > 1 && row->cpu_ns)
 		return share_of_slots(report, row, input->metric);
@@ -132,12 +157,9 @@ struct input_value input_value(const struct analysis *analysis, const struct row
 
 struct input_value input_of_kind(const struct analysis *analysis, const struct row *row, enum member_kind kind)
 {
-	const struct layout *layout = analysis->frame->layout;
+	int member = member_of_kind(analysis->frame->layout, kind);
 
-	for (int member = 0; member < (int)layout->members.n; member++)
-		if (layout->members.at[member].kind == kind)
-			return member_value(analysis_report(analysis, row), row, member);
-	return lacking(COUNT_UNSUPPORTED);
+	return member < 0 ? lacking(COUNT_UNSUPPORTED) : member_value(analysis_report(analysis, row), row, member);
 }
 
 /* Where it is in doubt, the longer, which makes every share smaller. */

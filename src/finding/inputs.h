@@ -10,6 +10,7 @@ enum lack {
 	LACK_PERMISSION,
 	LACK_CAUSES, /* of waits */
 	LACK_CERTAINTY,
+	LACK_REASONS, /* the kernel does not tell why the thread was blocked */
 };
 
 struct input_value {

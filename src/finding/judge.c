@@ -107,7 +107,8 @@ struct judgement judge_rows(const struct analysis *analysis, const struct rule *
 		if (holds)
 			*vec_push(&result.matches) = match;
 		any_judged |= !gap.lack && row->cpu_ns;
-		if (gap.lack > result.lack && row->cpu_ns >= report->interval_ns / BUSY_PARTS) {
+		if (gap.lack > result.lack &&
+		    (gap.lack == LACK_REASONS || row->cpu_ns >= report->interval_ns / BUSY_PARTS)) {
 			result.lack = gap.lack;
 			result.lacking = gap.lacking;
 		}

@@ -19,4 +19,4 @@ struct judgement {
 
 struct judgement judge_rows(const struct analysis *analysis, const struct rule *rule, const struct report *report);
 /* Any formula of the rule, on a row that matched. */
-struct bounds judge_formula(const struct analysis *analysis, const struct match *match, const struct expr *formula);
+struct bounds judge_formula(const struct analysis *analysis, const struct match *match, const struct expr *expr);

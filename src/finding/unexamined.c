@@ -33,6 +33,8 @@ static char *reason_for(struct unexamined *all, const struct report *report, con
 		return mem_strdup("no PMU");
 	if (of_waits && report->frame->source != SOURCE_BPF)
 		return mem_strdup("no BPF, which takes root");
+	if (judgement->lack == LACK_REASONS)
+		return mem_strdup("the reasons for some waits are not known");
 	if (judgement->lack == LACK_CERTAINTY)
 		return mem_strdup("the counts are too uncertain");
 	all->lacks_waits |= of_waits;

@@ -177,8 +177,8 @@ def findings(rounds):
     with pool(2000):
         cost = medians(3 * rounds, {"default screen": lambda: on_screen(GROUPTOP),
                                     "with findings = no": lambda: on_screen(GROUPTOP, config="findings = no\n")})
-    judge("default screen, CPU / the same without findings", cost["default screen"].cpu / cost["with findings = no"].cpu,
-          1.1)
+    judge("default screen, CPU / the same without findings",
+          cost["default screen"].cpu / cost["with findings = no"].cpu, 1.1)
 
 
 def switches_per_second(pid):

@@ -64,7 +64,8 @@ def test_blocked_time_is_refused_in_user_mode_and_no_other_event_stands_in(guest
 @lab(["zen4-6.1", "zen4"], f"""
     mkdir layers merged && mount -t tmpfs none layers && mkdir layers/low layers/up layers/work
     cp $(which hot_lines) layers/low
-    {PROFILE} -e cpu-clock -a -- sh -ec '
+    # Copies of stacks would fill the rings while so slow a guest reads the kernel's symbols, and mappings be lost.
+    {PROFILE} --call-graph fp -e cpu-clock -a -- sh -ec '
         insmod /overlay.ko
         mount -t overlay -o lowerdir=layers/low,upperdir=layers/up,workdir=layers/work none merged
         touch merged/hot_lines; merged/hot_lines 20; for i in $(seq 60); do ls -l merged >/dev/null; done'

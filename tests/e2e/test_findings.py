@@ -33,7 +33,8 @@ def start(spawn, *args):
 @pytest.fixture
 def spinner(grouptop):
     """A recording of one busy thread."""
-    grouptop("-b", "-P", "times", "--view", "thread", "--record", "spin.rec", "--", workload("tasks"), "spin", 200).check()
+    grouptop("-b", "-P", "times", "--view", "thread", "--record", "spin.rec",
+             "--", workload("tasks"), "spin", 200).check()
     return lambda *args: grouptop("--replay", "spin.rec", "--why", *args)
 
 
@@ -59,7 +60,8 @@ def test_a_range_of_a_replay_has_its_own_findings_and_next_runs(grouptop, proces
     [live] = grouptop.json("--why", "--profile", "-d", 0.1, "--record", "run.rec", "--", "sh", "-c", script)
     [replayed] = grouptop.json("--why", "--replay", "run.rec")
     assert [each["text"] for each in live["findings"]] == [each["text"] for each in replayed["findings"]]
-    [early], [late] = (grouptop.json("--why", "--replay", "run.rec", *part) for part in (["--to", 0.6], ["--from", 0.9]))
+    [early] = grouptop.json("--why", "--replay", "run.rec", "--to", 0.6)
+    [late] = grouptop.json("--why", "--replay", "run.rec", "--from", 0.9)
     assert of_kind(early, "lock") == []
     [lock] = of_kind(late, "lock")
     assert lock["cause"]["name"] == "flusher" and lock["share"] > 0.8 and "running (mostly in crunch)" in lock["text"]
@@ -140,7 +142,8 @@ def test_a_user_s_rule_adds_a_kind_however_its_file_is_typed(spinner, config):
                                    "text = {WHO} run{s} for {time}.\r\ntext = {cause} is not known.\r\n"
                                    "text = Twice two is {2*2}.; When = 1 < 2\r\ntext = Never.; when=1 > 2\r\n")
     [finding] = of_kind(spinner("--format", "json").check().frames[0], "hot")
-    assert re.fullmatch(r"tasks \(\d+\) runs for 2\d\dms\. Twice two is 4\.", finding["text"]) and finding["cause"] is None
+    assert re.fullmatch(r"tasks \(\d+\) runs for 2\d\dms\. Twice two is 4\.", finding["text"])
+    assert finding["cause"] is None
 
 
 def test_each_row_takes_the_first_time_that_has_a_value(spinner, config):
@@ -203,7 +206,7 @@ def test_a_task_s_name_stays_text(grouptop, config):
     text, page, data = (grouptop("--replay", "run.rec", "--why", "--format", form).check().stdout
                         for form in ("text", "html", "json"))
     assert re.search(r"^\d\. <b>\?\[2J\?\? \(\d+\) is busy\.$", text, re.M)
-    assert "<p>&lt;b&gt;?[2J" in page and "\033" not in page + data
+    assert "<p>&#60;b&#62;?[2J" in page and "\033" not in page + data
     assert of_kind(json.loads(data), "mine")[0]["name"] == "<b>\033[2J\n\ufffd"
 
 

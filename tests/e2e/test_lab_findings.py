@@ -20,7 +20,7 @@ PRELUDE = rf"""
     play() {{
         for scene; do
             ($scene)
-            for pid in $(pidof app hog encoder incidents causes blocked dd flock gzip nc httpd tasks); do kill -9 $pid; done
+            for pid in $(pidof app hog encoder incidents causes blocked flock gzip nc); do kill -9 $pid; done
         done 2>&1
     }}
     {CGROUPS}
@@ -36,7 +36,7 @@ WAITS = lab(["alderlake", "zen2-5.10", "arrowlake-newest"], PRELUDE + r"""
     quota() { mkdir $cg/quota; echo '20000 100000' >$cg/quota/cpu.max; inside quota taskset -c 0 app 60 plain & why; }
     parent_quota() {
         mkdir -p $cg/pod/box; echo '30000 100000' >$cg/pod/cpu.max
-        inside pod/box taskset -c 1 app 60 plain & why -G /pod/box
+        inside pod/box taskset -c 1 app 60 plain & why
     }
     convoy() { incidents 60000 convoy /dev/nullb0 & why -p $!; }
     chain() { why -- incidents 1000 chain; }
@@ -45,8 +45,9 @@ WAITS = lab(["alderlake", "zen2-5.10", "arrowlake-newest"], PRELUDE + r"""
     file_lock() { why -- sh -c 'flock held sleep 1 & sleep 0.1; flock held true'; }
     reader() { incidents 60000 reader /dev/nullb0 & why; }
     copy() { why -- dd if=/dev/nullb0 of=/dev/null bs=4k count=200 iflag=direct; }
-    serial_generator() { why -- sh -c 'taskset -c 0 gen 0.8 plain; for n in 0 1; do taskset -c $n cc 0.4 plain & done; wait'; }
-    serial_sleep() { why -- sh -c 'for n in 0 1; do taskset -c $n cc 0.4 plain & done; wait; /bin/sleep 0.8; true'; }
+    compile='for n in 0 1; do taskset -c $n cc 0.4 plain & done; wait'
+    serial_generator() { why -- sh -c "taskset -c 0 gen 0.8 plain; $compile"; }
+    serial_sleep() { why -- sh -c "$compile; /bin/sleep 0.8; true"; }
     play neighbour neighbours quota parent_quota convoy chain turns deadlock file_lock reader copy
     play serial_generator serial_sleep
 """, timeout=200, needs=["flock"])
@@ -65,16 +66,17 @@ MEMORY = lab(["alderlake", "arrowlake-newest"], PRELUDE + r"""
 
 # No guest here has a hypervisor that steals. So /proc/stat is covered with one whose steal is a part of the busy time.
 STEAL = lab("none", PRELUDE + r"""
-    mkdir real; mount -t proc none real; mkfifo stat; mount --bind stat /proc/stat
+    mkdir real; mount -t proc none real
     steal() {
-        while :; do awk "/^cpu/ { \$9 = int((\$2 + \$4) * $1) } 1" real/stat >stat; done &
-        thief=$!; shift; why "$@"; kill $thief; timeout 1 cat stat >/dev/null
+        mkfifo $scene; mount --bind $scene /proc/stat
+        while :; do awk "/^cpu/ { \$9 = int((\$2 + \$4) * $1) } 1" real/stat >$scene; done &
+        thief=$!; shift; why "$@"; kill $thief; umount -l /proc/stat
     }
     much() { app 60 plain & steal 0.4 -p $!; }
     some() { gzip </dev/zero >/dev/null & steal 0.2; }
     slight() { app 60 plain & steal 0.03; }
     play much some slight
-    umount /proc/stat real
+    umount real
 """)
 
 PIPELINE = lab("alderlake", PRELUDE + r"""
@@ -129,11 +131,13 @@ def test_the_first_finding_names_the_planted_wait(guest, scene, kind, name, caus
 @WAITS
 def test_a_chain_is_followed_to_its_end_and_makes_one_finding(guest):
     [convoy], [chain], [deadlock] = (findings(guest, scene) for scene in ("convoy", "chain", "deadlock"))
+    asleep = "waiting for a timer" if guest.machine.endswith("5.10") else "asleep"
     assert re.fullmatch(r"http-1 to http-8 wait \d+% of the time for the lock session_table\. flusher \(\d+\) releases "
                         r"it, and spends \d+% of its time waiting for the disk on /dev/nullb0\.", convoy["text"])
     assert convoy["tasks"] == 8 and convoy["next"] == f"grouptop --off-cpu -t {convoy['cause']['tid']}"
-    assert re.search(r"flusher .* waiting for archiver \(\d+\) on journal_lock, which spends .* asleep\.$", chain["text"])
-    assert re.search(r"waiting for sleep \(\d+\), which spends (99|100)% of its time (asleep|blocked)\.$",
+    assert re.search(rf"flusher .* waiting for archiver \(\d+\) on journal_lock, which spends .* {asleep}\.$",
+                     chain["text"])
+    assert re.search(rf"waiting for sleep \(\d+\), which spends (99|100)% of its time {asleep}\.$",
                      findings(guest, "file_lock")[0]["text"])
     assert deadlock["kind"] == "lock" and re.search(r"left .* right |right .* left ", deadlock["text"])
     assert deadlock["text"].endswith("This is a deadlock.")
@@ -203,9 +207,8 @@ HEALTHY_SCENES = {
     "limit_not_reached": "mkdir $cg/roomy; echo '200000 100000' >$cg/roomy/cpu.max; inside roomy app 60 plain@0 & why",
     "sleeper": "why -- sleep 1",
 }
-HEALTHY = lab(["alderlake", "zen2-5.10"],
-              PRELUDE + "".join(f"    {name}() {{ {script}; }}; play {name}\n" for name, script in HEALTHY_SCENES.items()),
-              timeout=200)
+HEALTHY = lab(["alderlake", "zen2-5.10"], PRELUDE + "".join(
+    f"    {name}() {{ {script}; }}; play {name}\n" for name, script in HEALTHY_SCENES.items()), timeout=200)
 
 
 @HEALTHY
@@ -227,7 +230,8 @@ def test_an_estimate_whose_error_spans_the_threshold_gives_no_finding(guest, gro
     value, error = counts["value"][1], counts["error"][1]
     assert counts["state"] == "scaled" and 0 < error < value / 2
     (config / "rules").mkdir()
-    for name, condition in {"sure-above": f"> {value - 1.1 * error:.0f}", "unsure-above": f"> {value - 0.9 * error:.0f}",
+    for name, condition in {"sure-above": f"> {value - 1.1 * error:.0f}",
+                            "unsure-above": f"> {value - 0.9 * error:.0f}",
                             "sure-below": f"< {value + 1.1 * error:.0f}",
                             "unsure-below": f"< {value + 0.9 * error:.0f}"}.items():
         (config / f"rules/{name}.ini").write_text(f"time = run_time\nwhen = instructions {condition}\ntext = {{who}}\n")
@@ -237,13 +241,15 @@ def test_an_estimate_whose_error_spans_the_threshold_gives_no_finding(guest, gro
 
 @lab("alderlake", r"""
     export LANG=C.UTF-8; cp /lab/workloads/work encoder; taskset -c 2 ./encoder 600 compute &
-    drive 100x30 'wait:small core' snap:found keys:Y wait:Findings keys:B wait:cpu_atom keys:$'\r' 'wait:(y/n)' snap:asked \
-        keys:y wait:times snap:moved 'keys:~' 'wait:(y/n)' keys:y wait:times snap:undone keys:q -- grouptop
+    drive 100x30 'wait:small core' snap:found keys:Y wait:Findings keys:B wait:cpu_atom keys:$'\r' \
+        'wait:(y/n)' snap:asked keys:y wait:times snap:moved \
+        'keys:~' 'wait:(y/n)' keys:y wait:times snap:undone keys:q -- grouptop
     taskset -p $! >$OUT/affinity
 """)
 def test_a_thread_on_a_small_core_is_found_moved_and_shown_to_be_faster_in_four_keys(guest):
     screens = guest.check().screens
-    assert re.match(r"encoder \(\d+\) is busy, and runs 100% of the time on a small core", screens["found"].line("Y:why"))
+    assert re.match(r"encoder \(\d+\) is busy, and runs 100% of the time on a small core",
+                    screens["found"].line("Y:why"))
     assert re.search(r"Move the thread \d+ encoder to cpu_core \(CPUs 0-1\)\?", screens["asked"].text)
     before, after, times = re.search(r"instructions/s +before +(\S+)G +after +(\S+)G +(\S+) times",
                                      screens["moved"].text).groups()
@@ -253,8 +259,8 @@ def test_a_thread_on_a_small_core_is_found_moved_and_shown_to_be_faster_in_four_
 
 @lab("alderlake", r"""
     export LANG=C.UTF-8; cp /lab/workloads/work app; taskset -c 0 ./app 600 memory &
-    drive 100x30 'wait:cache misses' keys:Y wait:Findings keys:$'\r' wait:Top-down 'wait:Memory' snap:tree keys:q \
-        -- grouptop
+    drive 100x30 'wait:cache misses' keys:Y wait:Findings keys:$'\r' wait:Top-down wait:Memory \
+        wait:60. snap:tree keys:q -- grouptop
 """)
 def test_enter_on_a_stall_opens_the_tree_of_its_thread(guest):
     tree = guest.check().screens["tree"]

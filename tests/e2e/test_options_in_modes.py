@@ -187,8 +187,8 @@ def old(tmp_path_factory):
     """It has two programs, and too few ticks for user_time to be counted."""
     path = tmp_path_factory.mktemp("recorded") / "old.rec"
     subprocess.run([GROUPTOP, "--profile", *COUNT.split(), "-e", "user_time", "-d", "0.05", "-n", "5", "--record",
-                    path, "--", "sh", "-c", '/bin/true; exec "$0" "$@"', workload("profile_steps"), "idlers:3", "fork:5",
-                    "fork:5", "spin:60000"],
+                    path, "--", "sh", "-c", '/bin/true; exec "$0" "$@"', workload("profile_steps"), "idlers:3",
+                    "fork:5", "fork:5", "spin:60000"],
                    check=True, capture_output=True)
     return path
 

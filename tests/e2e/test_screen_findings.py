@@ -123,7 +123,8 @@ def test_menus_have_the_columns_own_names(terminal):
 def test_the_thread_view_has_each_process_s_title(terminal):
     script = "for title in 'server: writer' 'server: reader'; do (exec -a \"$title\" sleep 60) & done; wait"
     term = terminal("--view", "thread", "-e", "task-clock", "-d", 0.1, "--", "bash", "-c", script, size=WIDE)
-    term.wait(lambda screen: all(re.search(rf"\d+ \S+ +sleep \(server: {role} 60\)", screen.text) for role in ("writer", "reader")))
+    term.wait(lambda screen: all(re.search(rf"\d+ \S+ +sleep \(server: {role} 60\)", screen.text)
+                                 for role in ("writer", "reader")))
 
 
 def test_the_timeline_follows_the_filter_or_the_selected_row(terminal, grouptop, tmp_path):

@@ -113,7 +113,7 @@ def test_a_replay_acts_on_nothing(terminal, grouptop, server):
     term.wait("'signal' needs live counters, and this is a replay.")
 
 
-# The target is killed, and a stranger gets its id: while the question is open, while the screen is paused, or before an undo.
+# The target is killed, and a stranger gets its id: during the question, before an undo, or during a pause.
 @lab(["none", "zen2-5.10"], r"""
     cp /bin/busybox sleep; cp /lab/workloads/work victim
     scene() {
@@ -125,7 +125,8 @@ def test_a_replay_acts_on_nothing(terminal, grouptop, server):
         drive 120x24 wait:victim keys:/victim$'\r' wait:filter "$@" snap:$name keys:q -- grouptop -P times -d 0.2 &
         wait $pid; wait $!
         stranger=$(cat $name.stranger)
-        echo $((stranger - pid)) $(cut -d' ' -f2,3,19 /proc/$stranger/stat) $(taskset -p $stranger | cut -d: -f2) >$OUT/$name
+        echo $((stranger - pid)) $(cut -d' ' -f2,3,19 /proc/$stranger/stat) \
+            $(taskset -p $stranger | cut -d: -f2) >$OUT/$name
         kill $stranger
     }
     swap() { echo "run:echo >$1.go; wait-for lines 1 $1.stranger; usleep 50000"; }
@@ -133,7 +134,7 @@ def test_a_replay_acts_on_nothing(terminal, grouptop, server):
     scene move keys:B1$'\r' 'wait:(y/n)' "$(swap move)" keys:y 'wait:has exited'
     scene renice keys:J9$'\r' 'wait:(y/n)' "$(swap renice)" keys:y 'wait:has exited'
     scene undo keys:J9$'\r' 'wait:(y/n)' keys:y wait:undo "$(swap undo)" 'keys:~' 'wait:(y/n)' keys:y 'wait:has exited'
-    scene paused 'keys: ' wait:paused "$(swap paused)" 'keys:!' 'wait:has exited'
+    scene paused 'keys: ' wait:PAUSED "$(swap paused)" 'keys:!' 'wait:has exited'
 """)
 @pytest.mark.parametrize("scene", ["signal", "move", "renice", "undo", "paused"])
 def test_no_action_reaches_a_task_that_took_over_the_id(guest, scene):
