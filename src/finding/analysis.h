@@ -46,8 +46,6 @@ char *analysis_task_name(const char *name, int32_t id);
 
 /* locks.c. Fills in lock_waits and locks. */
 void locks_find(struct analysis *analysis);
-/* Whether a wait is one for work to arrive, in which a thread holds nobody up. */
-bool locks_is_wait_for_work(const struct analysis *analysis, const struct wait_link *link);
 /* The contended lock that it waits for most; or NULL. */
 const struct contended_lock *locks_of_thread(const struct analysis *analysis, const struct row *row);
 /* "the lock session_table", to be freed. */

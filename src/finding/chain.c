@@ -1,7 +1,11 @@
 /* Follows the waits from a lock to the thread that waits for no other, and says what each on the way does most. */
-#include "finding/inputs.h"
+#include "finding/work.h"
+
+#include <stdio.h>
 
 #define CHAIN_MAX 8
+#define ACTIVITIES_MAX 64       /* the longest come first, and the rest can only add to those */
+#define FIRST_SHARE_LEAST 0.1   /* of its time: any less says nothing of a thread */
 #define SECOND_SHARE_LEAST 0.25 /* of its time: the lock may as well be held in what a thread does second most */
 
 enum activity_kind {
@@ -13,7 +17,9 @@ enum activity_kind {
 struct activity {
 	enum activity_kind kind;
 	struct bounds time;
-	struct breakdown waits; /* on one object, whoever ended them, as those of the one who ended most */
+	double rank;            /* running and being ready for it count together */
+	struct breakdown waits; /* on one object, or for tasks of one name; as those of the one who ended most */
+	unsigned n_tasks;       /* of that name */
 };
 
 typedef VEC(struct activity) activities;
@@ -21,6 +27,7 @@ typedef VEC(struct activity) activities;
 struct walk {
 	const struct analysis *analysis;
 	struct chain chain;
+	bool takes_turns;  /* so the first thread's waits on conditions are most likely outside the lock */
 	bool has_said_one; /* activity of the thread at hand */
 	uint64_t object;   /* that the thread before waits on */
 };
@@ -80,55 +87,84 @@ static void add_run_queue(struct walk *walk, const struct row *thread, struct bo
 	vec_free(&preemptors);
 }
 
-static void add_waits(activities *list, const struct breakdown *waits)
+static bool are_alike(const struct breakdown *a, const struct breakdown *b)
 {
-	double ns = (double)waits->ns;
-	struct bounds time = { ns, waits->is_estimate ? 0 : ns, ns };
+	if (a->key.object || b->key.object)
+		return a->key.object == b->key.object;
+	return breakdown_is_of_task(a) && breakdown_is_of_task(b) && strcmp(a->name, b->name) == 0;
+}
+
+/* A waker goes by the name that it has now, and not by the one before its exec. */
+static struct breakdown with_last_name(const struct analysis *analysis, struct breakdown waits)
+{
+	const struct row *thread = waits.tid ? analysis_thread(analysis, waits.tid) : NULL;
+
+	if (thread)
+		snprintf(waits.name, sizeof(waits.name), "%s", thread->name);
+	return waits;
+}
+
+static void add_waits(activities *list, struct breakdown waits)
+{
+	double ns = (double)waits.ns;
+	struct bounds time = { ns, waits.is_estimate ? 0 : ns, ns };
 
 	vec_each(known, list) {
-		if (known->kind == ACTIVITY_BLOCKED && waits->key.object &&
-		    known->waits.key.object == waits->key.object) {
+		if (known->kind == ACTIVITY_BLOCKED && are_alike(&known->waits, &waits)) {
 			known->time = bounds_apply('+', known->time, time);
+			known->rank += ns;
+			known->n_tasks += !waits.key.object;
 			return;
 		}
 	}
-	*vec_push(list) = (struct activity){ ACTIVITY_BLOCKED, time, *waits };
+	if (list->n < ACTIVITIES_MAX)
+		*vec_push(list) = (struct activity){ ACTIVITY_BLOCKED, time, ns, waits, 1 };
 }
 
 static int compare_times(const void *left, const void *right)
 {
 	const struct activity *a = left, *b = right;
 
-	return COMPARE(b->time.value, a->time.value) ?: COMPARE(a->kind, b->kind);
+	return COMPARE(b->rank, a->rank) ?: COMPARE(b->time.value, a->time.value) ?: COMPARE(a->kind, b->kind);
 }
 
-/* The most time first. Waits for work hold nobody up, and those for the lock at hand are no part of holding it. */
+/* The most time first. Waits for the lock at hand are no part of holding it. */
 static activities list_activities(const struct walk *walk, const struct row *thread)
 {
 	wait_links links = analysis_links(walk->analysis, thread);
+	struct bounds ran = bounds_exact((double)thread->cpu_ns);
 	struct bounds queued = input_of_kind(walk->analysis, thread, MEMBER_RUNQUEUE_TIME).bounds;
+	double runnable_ns = ran.value + fmax(queued.value, 0);
 	activities list = { 0 };
 
-	*vec_push(&list) = (struct activity){ .kind = ACTIVITY_RUNNING, .time = bounds_exact((double)thread->cpu_ns) };
-	if (bounds_are_known(queued))
-		*vec_push(&list) = (struct activity){ .kind = ACTIVITY_QUEUED, .time = queued };
+	*vec_push(&list) = (struct activity){ .kind = ACTIVITY_RUNNING, .time = ran, .rank = runnable_ns };
+	if (queued.value > 0)
+		*vec_push(&list) = (struct activity){ .kind = ACTIVITY_QUEUED,
+			                              .time = queued,
+			                              .rank = queued.value > ran.value ? runnable_ns : queued.value };
 	vec_each(link, &links) {
-		bool is_for_same = walk->object && link->waits.key.object == walk->object;
+		const struct breakdown *waits = &link->waits;
+		bool is_for_same = walk->object && waits->key.object == walk->object;
+		bool is_idle =
+			walk->takes_turns && work_is_condition(frame_object(walk->analysis->frame, waits->key.object));
 
-		if (link->waits.is_deadlocked || (!is_for_same && !locks_is_wait_for_work(walk->analysis, link)))
-			add_waits(&list, &link->waits);
+		if (waits->is_deadlocked || (!is_for_same && !is_idle))
+			add_waits(&list, with_last_name(walk->analysis, *waits));
 	}
 	vec_free(&links);
 	vec_sort(&list, compare_times);
 	return list;
 }
 
-static bool can_end(uint32_t waker, enum member_kind reason)
+static bool can_be_for(const struct breakdown *waits, enum member_kind reason)
 {
-	if (waker == CAUSE_DISK)
+	if (waits->key.what == CAUSE_DISK)
 		return reason == MEMBER_DISK_TIME || reason == MEMBER_MEMORY_TIME;
-	return waker == CAUSE_NETWORK ? reason == MEMBER_INPUT_TIME
-	                              : waker != CAUSE_TIMER || reason != MEMBER_DISK_TIME;
+	if (waits->key.what == CAUSE_NETWORK)
+		return reason == MEMBER_INPUT_TIME;
+	if (reason == MEMBER_FUTEX_TIME)
+		return waits->key.object;
+	return waits->key.what != CAUSE_TIMER || reason != MEMBER_DISK_TIME;
 }
 
 /* Where no reason fits. */
@@ -158,8 +194,7 @@ static void add_blocked(struct walk *walk, const struct row *thread, const struc
 	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++) {
 		double ns = input_of_kind(walk->analysis, thread, reasons[i].kind).bounds.value;
 
-		if (can_end(activity->waits.key.what, reasons[i].kind) &&
-		    fabs(ns - activity->time.value) < nearest_ns) {
+		if (can_be_for(&activity->waits, reasons[i].kind) && fabs(ns - activity->time.value) < nearest_ns) {
 			words = reasons[i].words;
 			nearest_ns = fabs(ns - activity->time.value);
 		}
@@ -170,7 +205,7 @@ static void add_blocked(struct walk *walk, const struct row *thread, const struc
 	add_function(walk, thread, true);
 }
 
-/* Gives the waits as those for the task that it waits for. */
+/* Gives the waits as those for the task that it waits for; or none, where there are several. */
 static struct breakdown add_wait_for_task(struct walk *walk, const struct row *thread, const struct activity *activity)
 {
 	const struct contended_lock *lock = locks_of_thread(walk->analysis, thread);
@@ -181,6 +216,11 @@ static struct breakdown add_wait_for_task(struct walk *walk, const struct row *t
 	if (lock && lock->object == waits.key.object && lock->holder.tid != (int32_t)thread->key.id)
 		waits = lock->holder;
 	add_share(walk, thread, activity->time, "waiting for ");
+	if (activity->n_tasks > 1) {
+		mem_append(&walk->chain.words, "%u tasks called %s", activity->n_tasks, waits.name);
+		add_function(walk, thread, true);
+		return (struct breakdown){ 0 };
+	}
 	add_task(walk, &waits);
 	if (object)
 		mem_append(&walk->chain.words, " on %s", object->name);
@@ -207,46 +247,59 @@ static struct breakdown add_activity(struct walk *walk, const struct row *thread
 	return (struct breakdown){ 0 };
 }
 
-/* Says what the thread does most. Gives the waits for the task that it waits for; else none. */
-static struct breakdown add_thread(struct walk *walk, const struct row *thread)
+/* Says what the thread does most, after the words that lead to it. Gives the waits for the task that it waits for. */
+static struct breakdown add_thread(struct walk *walk, const struct row *thread, const char *lead)
 {
 	activities list = list_activities(walk, thread);
-	double second_ns = SECOND_SHARE_LEAST * input_life(walk->analysis, thread).value;
+	double life_ns = input_life(walk->analysis, thread).value;
+	struct breakdown next = { 0 };
 
-	*vec_push(&walk->chain.threads) = thread;
-	walk->has_said_one = false;
-	walk->chain.ends_running = list.at->kind != ACTIVITY_BLOCKED;
-
-	struct breakdown next = add_activity(walk, thread, list.at);
-
-	if (!next.ns && list.n > 1 && list.at[1].time.value >= second_ns)
-		next = add_activity(walk, thread, &list.at[1]);
+	if (list.at->rank >= FIRST_SHARE_LEAST * life_ns) {
+		*vec_push(&walk->chain.threads) = thread;
+		mem_append(&walk->chain.words, "%s", lead);
+		walk->has_said_one = walk->takes_turns = false;
+		walk->chain.ends_running = list.at->kind != ACTIVITY_BLOCKED;
+		next = add_activity(walk, thread, list.at);
+		if (!next.ns && list.n > 1 && list.at[1].time.value >= SECOND_SHARE_LEAST * life_ns)
+			next = add_activity(walk, thread, &list.at[1]);
+	}
 	vec_free(&list);
+	return next;
+}
+
+/* Gives the waits for the task that the lock's chief user waits for; else none. */
+static struct breakdown add_first(struct walk *walk, const struct contended_lock *lock)
+{
+	struct breakdown holder = with_last_name(walk->analysis, lock->holder);
+	const struct row *thread = analysis_thread(walk->analysis, holder.tid);
+	char *name = analysis_task_name(holder.name, holder.tid), *lead = mem_printf(". One of them, %s, ", name);
+	struct breakdown next = { 0 };
+
+	if (!lock->is_shared_evenly)
+		walk->chain.words = mem_printf("%s %s it%s", name, holder.count ? "releases" : "holds",
+		                               thread ? "" : ", and is outside the scope");
+	else
+		walk->chain.words =
+			mem_strdup(thread ? "Its users take turns" : "Those who release it are outside the scope");
+	if (thread)
+		next = add_thread(walk, thread, lock->is_shared_evenly ? lead : ", and ");
+	free(name);
+	free(lead);
 	return next;
 }
 
 struct chain chain_from_lock(const struct analysis *analysis, const struct contended_lock *lock)
 {
-	struct walk walk = { .analysis = analysis, .object = lock->object };
-	struct breakdown next = lock->holder;
+	struct walk walk = { .analysis = analysis, .object = lock->object, .takes_turns = lock->is_shared_evenly };
 
-	mem_append(&walk.chain.words, "%s", lock->is_shared_evenly ? "Its users take turns. One of them, " : "");
-	add_task(&walk, &next);
-	if (lock->is_shared_evenly)
-		mem_append(&walk.chain.words, ", ");
-	else
-		mem_append(&walk.chain.words, " %s it, and ", next.count ? "releases" : "holds");
-	while (next.ns) {
+	for (struct breakdown next = add_first(&walk, lock); next.ns && walk.chain.threads.n < CHAIN_MAX;) {
 		const struct row *thread = analysis_thread(analysis, next.tid);
 
-		if (!thread) {
-			mem_append(&walk.chain.words, "is outside the scope");
+		if (!thread)
+			mem_append(&walk.chain.words, ", which is outside the scope");
+		if (!thread || has_met(&walk.chain, thread))
 			break;
-		}
-		next = add_thread(&walk, thread);
-		if (has_met(&walk.chain, analysis_thread(analysis, next.tid)) || walk.chain.threads.n == CHAIN_MAX)
-			break;
-		mem_append(&walk.chain.words, "%s", next.ns ? ", which " : "");
+		next = add_thread(&walk, thread, ", which ");
 	}
 	mem_append(&walk.chain.words, ".%s", lock->is_deadlocked ? " This is a deadlock." : "");
 	return walk.chain;

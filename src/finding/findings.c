@@ -112,13 +112,31 @@ static char *name_range(const struct group *group)
 	return has_all ? mem_printf("%s to %s", lowest, highest) : NULL;
 }
 
-static char *name_rows(const struct group *group)
+/* Names alone do not tell which process's threads they are, where the scope has several. */
+static void add_process(char **who, const struct analysis *analysis, const struct group *group)
+{
+	struct task_id id = analysis_task(analysis, group->first.row);
+	const struct task *leader = frame_task(analysis->frame, task_leader(id));
+	bool has_others = false;
+
+	vec_each(row, &group->rows)
+		if ((*row)->pid != id.pid)
+			return;
+	vec_each(task, &analysis->frame->tasks)
+		has_others |= task->id.pid != id.pid;
+	if (leader && has_others)
+		mem_append(who, " of %s (%d)", leader->name, id.pid);
+}
+
+static char *name_rows(const struct analysis *analysis, const struct group *group)
 {
 	const struct row *first = group->first.row;
 	char *who = name_range(group);
 
-	if (who)
+	if (who) {
+		add_process(&who, analysis, group);
 		return who;
+	}
 	who = analysis_task_name(first->name, (int32_t)first->key.id);
 	if (group->rows.n == 2) {
 		const struct row *second = group->rows.at[group->rows.at[0] == first];
@@ -146,7 +164,7 @@ static struct bounds evaluate(const void *context, const struct expr *formula)
 static char *say(const struct analysis *analysis, const struct group *group)
 {
 	const struct rule *rule = group->rule;
-	char *who = name_rows(group), *share = sentence_percent(bounds_apply('/', group->time, group->life));
+	char *who = name_rows(analysis, group), *share = sentence_percent(bounds_apply('/', group->time, group->life));
 	char *time = mem_printf("%s%s", *share == '~' || *share == '>' ? (char[]){ *share, 0 } : "",
 	                        number_time(group->time.value).text);
 	bool is_blocked = rule->cause >= CAUSED_BY_MEMORY_LIMIT && rule->cause != CAUSED_BY_HYPERVISOR;

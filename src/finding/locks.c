@@ -1,22 +1,29 @@
 /*
- * Tells contended locks from the places where threads wait for work, which make the same system calls.
+ * Tells contended locks from the places where threads wait for work.
  *
- * A lock's users are the threads that wait for it, and those that end their waits. It can be waited for only while one
- * of them has it, so where it holds threads up, its users are at work for about as long as the others wait. In an idle
- * pool they are not: whoever has the queue's mutex waits for work too.
+ * A lock's users are the threads that wait for it, and those that end their waits. In an idle pool the others wait for
+ * the queue's mutex, while whoever has it waits for work. So a lock is contended only if one of these holds:
+ *
+ * - One user keeps the others waiting time and again, and they pass it on among themselves: a convoy.
+ * - Its users are at work for about as long as it is waited for, and their waits for work do not explain that as well.
+ *
+ * A condition variable or a semaphore takes more, since there a thread that is at work wakes those that are idle.
  */
-#include "finding/inputs.h"
+#include "finding/work.h"
 
 #include "base/clock.h"
 
-#define HELD_SHARE_LEAST 0.5 /* of the longest wait for it */
-/* A condition variable or a semaphore serves as a lock where those who wait also wake, and one at a time is at work. */
-#define OWN_WAIT_LEAST 0.05 /* of the interval */
-#define ENDED_BY_WAITERS_LEAST 0.8
-#define AT_WORK_LEAST 0.7 /* threads, on average */
-#define AT_WORK_MOST 1.3
 /* One user is the holder if it ends so many times the waiting that it does itself, and leads all others as much. */
 #define HOLDER_LEAD 2
+#define OWN_WAIT_LEAST 0.05 /* of the interval: a user that waits for so long is a waiter */
+/* Of all the waiting, the part that waiters end: */
+#define PASSED_ON_LEAST 0.4 /* in a convoy */
+#define IN_TURNS_LEAST 0.8  /* where they take turns on a condition */
+#define HOLDS_LEAST 4       /* a convoy's holder ends so many times as much waiting as its longest hold caused */
+#define EXPLAINED_LEAST 0.6 /* of the longest wait for the lock: the time that explains it */
+/* In threads, on average: what is done under a lock is done by one at a time. */
+#define ONE_LEAST 0.7
+#define ONE_MOST 1.3
 
 struct user {
 	struct user_key {
@@ -27,7 +34,9 @@ struct user {
 	const struct row *thread; /* NULL outside the scope */
 	struct breakdown waits, ended;
 	/* Of the one that all others are joined to: */
-	double held_ns, queued_ns, longest_wait_ns, waited_ns, ended_by_waiters_ns;
+	double held_ns, idle_ns; /* the most that its users can have had it at work, and while waiting for work */
+	double queued_ns;        /* of the first of those, ready and without a CPU */
+	double longest_wait_ns, waited_ns, ended_by_waiters_ns;
 	double first_ns, second_ns; /* the most that any two users kept others waiting */
 	size_t first;
 	bool is_deadlocked;
@@ -35,61 +44,6 @@ struct user {
 };
 
 typedef KEYED(struct user, key) users;
-
-static bool is_connection(const struct frame_object *object)
-{
-	return object && object->kind == OBJECT_SOCKET && strstr(object->name, "->");
-}
-
-static bool is_condition(const struct frame_object *object)
-{
-	return object && (object->kind == OBJECT_CONDITION || object->kind == OBJECT_FUTEX);
-}
-
-bool locks_is_wait_for_work(const struct analysis *analysis, const struct wait_link *link)
-{
-	return is_condition(frame_object(analysis->frame, link->waits.key.object));
-}
-
-/* NaN where the kernel does not tell why a thread is blocked. */
-static double time_of_kind(const struct analysis *analysis, const struct row *thread, enum member_kind kind)
-{
-	return input_of_kind(analysis, thread, kind).bounds.value;
-}
-
-static bool is_regular_file(const struct frame_object *object)
-{
-	return object && object->kind == OBJECT_FILE && *object->name == '/' &&
-	       strncmp(object->name, "/dev/", strlen("/dev/")) != 0;
-}
-
-/* A wait on a file is for flock or fcntl, unless the thread's reasons say otherwise. */
-static bool may_be_lock(const struct analysis *analysis, const struct row *thread, const struct breakdown *waits)
-{
-	const struct frame_object *object = frame_object(analysis->frame, waits->key.object);
-	double locked_ns = time_of_kind(analysis, thread, MEMBER_FUTEX_TIME);
-
-	if (!object || object->kind != OBJECT_FILE)
-		return object && object->kind >= OBJECT_LOCK;
-	return isnan(locked_ns) ? is_regular_file(object) && waits->key.what != CAUSE_DISK
-	                        : 2 * locked_ns > (double)waits->ns;
-}
-
-/* Where the reasons are not known: all the waits that are not plainly for something else. */
-static double guess_input_time(const struct analysis *analysis, const wait_links *links)
-{
-	double ns = 0;
-
-	vec_each(link, links) {
-		const struct frame_object *object = frame_object(analysis->frame, link->waits.key.object);
-		bool is_timed = link->waits.key.what == CAUSE_TIMER && !object;
-
-		if (!is_timed && link->waits.key.what != CAUSE_DISK && !is_regular_file(object) &&
-		    (!object || object->kind < OBJECT_LOCK))
-			ns += (double)link->waits.ns;
-	}
-	return ns;
-}
 
 static size_t user_at(users *all, const struct analysis *analysis, uint64_t object, int32_t tid)
 {
@@ -117,7 +71,7 @@ static void add_waiter(users *all, const struct analysis *analysis, const struct
 	vec_each(link, &links) {
 		const struct breakdown *waits = &link->waits;
 
-		if (!may_be_lock(analysis, thread, waits))
+		if (!work_may_be_lock(analysis, thread, waits))
 			continue;
 
 		size_t waiter = user_at(all, analysis, waits->key.object, (int32_t)thread->key.id);
@@ -134,48 +88,34 @@ static void add_waiter(users *all, const struct analysis *analysis, const struct
 	vec_free(&links);
 }
 
-/* All of its time but that in which it waited for work, or for this lock. An answer from a peer is no new work. */
-static double time_at_work(const struct analysis *analysis, const struct user *user)
+static bool is_waiter(const struct analysis *analysis, const struct user *user)
 {
-	wait_links links = analysis_links(analysis, user->thread);
-	double ns = input_life(analysis, user->thread).value;
-	double input_ns = time_of_kind(analysis, user->thread, MEMBER_INPUT_TIME);
-
-	if (isnan(input_ns))
-		input_ns = guess_input_time(analysis, &links);
-	vec_each(link, &links) {
-		if (link->waits.key.object == user->key.object || locks_is_wait_for_work(analysis, link))
-			ns -= (double)link->waits.ns;
-		else if (is_connection(frame_object(analysis->frame, link->waits.key.object)))
-			input_ns -= (double)link->waits.ns;
-	}
-	vec_free(&links);
-	return fmax(ns - fmax(input_ns, 0), 0);
+	return (double)user->waits.ns >= OWN_WAIT_LEAST * (double)analysis->frame->interval_ns;
 }
 
-/* At the most: it cannot have had the lock for longer than it was at work, or than those waited whom it woke. */
-static double time_held(const struct analysis *analysis, const struct user *user)
-{
-	return user->thread && user->ended.ns ? fmin((double)user->ended.ns, time_at_work(analysis, user))
-	                                      : (double)user->ended.ns;
-}
-
+/* A user cannot have had the lock for longer than those waited whom it woke. Outside the scope it is taken to work. */
 static void add_to_root(const users *all, const struct analysis *analysis, size_t at)
 {
 	const struct user *user = &all->at[at];
 	struct user *root = root_of(all, at);
-	double held_ns = time_held(analysis, user);
-	/* In a convoy each waiter wakes the next, and so ends about as much waiting as it does. */
-	double kept_waiting_ns = fmin(held_ns, (double)since(user->ended.ns, user->waits.ns));
+	double ended_ns = (double)user->ended.ns;
+	struct work_time work = { ended_ns, 0 };
 
-	root->held_ns += held_ns;
-	if (user->thread)
-		root->queued_ns += fmin(held_ns, time_of_kind(analysis, user->thread, MEMBER_RUNQUEUE_TIME));
+	if (user->thread && user->ended.ns) {
+		work = work_time_of(analysis, user->thread, user->key.object);
+		root->queued_ns += fmin(fmin(ended_ns, work.at_work),
+		                        input_of_kind(analysis, user->thread, MEMBER_RUNQUEUE_TIME).bounds.value);
+	}
+
+	/* In a convoy each waiter wakes the next, and so ends about as much waiting as it does. */
+	double kept_waiting_ns = (double)since(user->ended.ns, user->waits.ns);
+
+	root->held_ns += fmin(ended_ns, work.at_work);
+	root->idle_ns += fmin(ended_ns, work.idle);
 	root->waited_ns += (double)user->waits.ns;
 	root->longest_wait_ns = fmax(root->longest_wait_ns, (double)user->waits.ns);
 	root->is_deadlocked |= user->waits.is_deadlocked;
-	if ((double)user->waits.ns >= OWN_WAIT_LEAST * (double)analysis->frame->interval_ns)
-		root->ended_by_waiters_ns += (double)user->ended.ns;
+	root->ended_by_waiters_ns += is_waiter(analysis, user) ? ended_ns : 0;
 	if (user->ended.ns && kept_waiting_ns >= root->first_ns) {
 		root->second_ns = root->first_ns;
 		root->first_ns = kept_waiting_ns;
@@ -185,29 +125,50 @@ static void add_to_root(const users *all, const struct analysis *analysis, size_
 	}
 }
 
-static bool is_contended(const struct analysis *analysis, const struct user *root)
+/* NULL where its users have it for much the same time. */
+static const struct user *holder_of(const users *all, const struct user *root)
 {
-	double at_work = root->held_ns / (double)analysis->frame->interval_ns;
-	/* One that is ready may have the lock, or may have woken only to find it taken. */
-	double surely_at_work = at_work - root->queued_ns / (double)analysis->frame->interval_ns;
+	const struct user *first = &all->at[root->first];
+	bool leads =
+		first->ended.ns >= HOLDER_LEAD * first->waits.ns && root->first_ns >= HOLDER_LEAD * root->second_ns;
 
-	if (!is_condition(frame_object(analysis->frame, root->key.object)))
-		return root->is_deadlocked ||
-		       (root->held_ns > 0 && root->held_ns >= HELD_SHARE_LEAST * root->longest_wait_ns);
-	return root->ended_by_waiters_ns >= ENDED_BY_WAITERS_LEAST * root->waited_ns && at_work >= AT_WORK_LEAST &&
-	       surely_at_work <= AT_WORK_MOST;
+	return root->first_ns > 0 && leads ? first : NULL;
+}
+
+static bool is_convoy(const struct analysis *analysis, const struct user *root, const struct user *holder)
+{
+	if (!holder || holder->ended.ns < HOLDS_LEAST * holder->ended.longest_ns || holder->ended.count < HOLDS_LEAST)
+		return false;
+
+	double passed_on_ns = root->ended_by_waiters_ns - (is_waiter(analysis, holder) ? (double)holder->ended.ns : 0);
+
+	return passed_on_ns >= PASSED_ON_LEAST * root->waited_ns;
+}
+
+static bool is_contended(const struct analysis *analysis, const users *all, const struct user *root)
+{
+	const struct frame_object *object = frame_object(analysis->frame, root->key.object);
+	const struct user *holder = holder_of(all, root);
+	double interval_ns = (double)analysis->frame->interval_ns, enough_ns = EXPLAINED_LEAST * root->longest_wait_ns;
+	bool is_held_idle = root->idle_ns >= enough_ns && root->idle_ns <= ONE_MOST * interval_ns;
+	bool is_held_at_work = root->held_ns > 0 && root->held_ns >= enough_ns && !is_held_idle;
+
+	if (!work_is_condition(object))
+		return root->is_deadlocked || is_convoy(analysis, root, holder) || is_held_at_work;
+	/* Those that a producer wakes may wake each other too. But it never waits on their semaphore. */
+	if (is_convoy(analysis, root, holder) && (object->kind == OBJECT_FUTEX || holder->waits.count))
+		return is_held_at_work;
+	/* One that is ready may have the lock, or may have woken only to find it taken. */
+	return is_held_at_work && root->ended_by_waiters_ns >= IN_TURNS_LEAST * root->waited_ns &&
+	       root->held_ns >= ONE_LEAST * interval_ns && root->held_ns - root->queued_ns <= ONE_MOST * interval_ns;
 }
 
 static void add_lock(struct analysis *analysis, const users *all, struct user *root)
 {
-	const struct user *first = &all->at[root->first];
-	bool has_holder =
-		first->ended.ns >= HOLDER_LEAD * first->waits.ns && root->first_ns >= HOLDER_LEAD * root->second_ns;
-
 	*vec_push(&analysis->locks) = (struct contended_lock){
 		.object = root->key.object,
-		.holder = first->ended,
-		.is_shared_evenly = !root->is_deadlocked && !has_holder,
+		.holder = all->at[root->first].ended,
+		.is_shared_evenly = !root->is_deadlocked && !holder_of(all, root),
 		.is_deadlocked = root->is_deadlocked,
 	};
 	root->lock = analysis->locks.n;
@@ -224,7 +185,7 @@ void locks_find(struct analysis *analysis)
 	for (size_t at = 0; at < all.n; at++)
 		add_to_root(&all, analysis, at);
 	for (size_t at = 0; at < all.n; at++)
-		if (all.at[at].joined_to == at && is_contended(analysis, &all.at[at]))
+		if (all.at[at].joined_to == at && is_contended(analysis, &all, &all.at[at]))
 			add_lock(analysis, &all, &all.at[at]);
 	vec_each(user, &all) {
 		size_t lock = root_of(&all, (size_t)(user - all.at))->lock;

@@ -7,7 +7,8 @@
 
 #define BLANK " \t"
 #define CONDITION "when"
-#define UNSEEN_ERROR 0.005 /* as a share: it moves no whole percent, and at most the last of three figures */
+#define SUGGESTED_LENGTH_LEAST 3 /* a shorter field is near to "cs", which is an event */
+#define UNSEEN_ERROR 0.005       /* as a share: it moves no whole percent, and at most the last of three figures */
 
 static const char *const field_names[SENTENCE_FIELDS] = { "who",  "s",     "is",    "share",
 	                                                  "time", "cause", "chain", "function" };
@@ -17,6 +18,14 @@ static int parse_braced(struct sentence_part *part, const char *text, struct err
 	for (part->field = 0; part->field < SENTENCE_FIELDS; part->field++)
 		if (strcasecmp(text, field_names[part->field]) == 0)
 			return 0;
+
+	struct suggestion near = { .word = text };
+
+	for (enum sentence_field field = 0; field < SENTENCE_FIELDS; field++)
+		if (strlen(field_names[field]) >= SUGGESTED_LENGTH_LEAST)
+			suggestion_offer(&near, field_names[field]);
+	if (*near.best && near.distance == 1)
+		return error_set(error, EINVAL, "unknown field {%s}; did you mean {%s}?", text, near.best);
 	return expr_parse(&part->formula, text, false, NULL, NULL, error);
 }
 

@@ -61,6 +61,21 @@ static bool counts_later(const struct settings *settings)
 	       !scope_names_tasks(&settings->scope) && !settings->hybrid;
 }
 
+/* What the rules need is counted, and not sampled by a profile beside it. */
+static int prepare_groups(struct counting *counting, const struct settings *settings, struct error *error)
+{
+	struct selection selection = selection_copy(&settings->selection);
+	unsigned flags = live_setup_flags(settings);
+
+	if (settings->needs.why)
+		rules_select(&settings->rules, counting->machine, flags & SETUP_COMMAND, &selection);
+
+	int status = counting_prepare(counting, &selection, flags, &counting->setup, error);
+
+	selection_free(&selection);
+	return status;
+}
+
 static int live_open(struct monitor *monitor, struct error *error)
 {
 	const struct settings *settings = monitor->settings;
@@ -68,12 +83,8 @@ static int live_open(struct monitor *monitor, struct error *error)
 	struct counting *counting = &live->counting;
 	int status = settings_open_machine(settings, &counting->machine, error);
 
-	if (!status && settings->needs.why)
-		rules_select(&settings->rules, counting->machine, live_setup_flags(settings) & SETUP_COMMAND,
-		             &monitor->settings->selection);
 	if (!status && !only_profiles(settings))
-		status = counting_prepare(counting, &settings->selection, live_setup_flags(settings), &counting->setup,
-		                          error);
+		status = prepare_groups(counting, settings, error);
 	status = status ?: targets_check(&settings->scope, counting->machine, error);
 	status = status ?: control_open(&live->control, settings->live.control, error);
 	return status || settings->needs.repeats ? status : live_begin(monitor, error);

@@ -85,13 +85,33 @@ bool task_control_read(const struct task_handle *handle, struct scheduling *now)
 	       is_alive(handle->tid ? handle->thread_folder : handle->folder);
 }
 
-static int write_scheduling(int folder, pid_t tid, const struct scheduling *wanted)
+bool task_control_read_nice(const struct task_handle *handle, int *least, int *most)
+{
+	struct scheduling now;
+	pid_list tids = { 0 };
+
+	if (!handle->tid)
+		procfs_threads(handle->pid, &tids);
+	*least = INT_MAX;
+	*most = INT_MIN;
+	*vec_push(&tids) = handle->tid ?: handle->pid;
+	vec_each(tid, &tids) {
+		if (read_scheduling(*tid, &now)) {
+			*least = MIN(*least, now.nice);
+			*most = MAX(*most, now.nice);
+		}
+	}
+	vec_free(&tids);
+	return task_control_read(handle, &now) && *least <= *most;
+}
+
+static int write_scheduling(int folder, pid_t tid, const struct scheduling *wanted, int old_nice)
 {
 	if (!is_alive(folder))
 		return -ESRCH;
 	if (wanted->of_cpus)
 		return sched_setaffinity(tid, sizeof(wanted->cpus), (const cpu_set_t *)&wanted->cpus) ? -errno : 0;
-	return setpriority(PRIO_PROCESS, (id_t)tid, wanted->nice) ? -errno : 0;
+	return setpriority(PRIO_PROCESS, (id_t)tid, wanted->nice + (wanted->is_step ? old_nice : 0)) ? -errno : 0;
 }
 
 static const struct scheduling *wanted_for(const struct request *request, const struct thread_scheduling *thread)
@@ -115,7 +135,7 @@ static int change_thread(struct request *request, int folder, pid_t tid)
 	thread.start_ticks = stat.start_ticks;
 
 	const struct scheduling *wanted = wanted_for(request, &thread);
-	int status = write_scheduling(folder, tid, wanted);
+	int status = write_scheduling(folder, tid, wanted, thread.was.nice);
 
 	thread.was.of_cpus = wanted->of_cpus;
 	if (!status)
@@ -150,12 +170,14 @@ static int change_new_threads(struct request *request)
 static int change(void *context)
 {
 	struct request *request = context;
+	/* A thread that is born of a changed one must not take the step a second time. */
+	int listings = request->wanted && request->wanted->is_step ? 1 : LISTINGS_MAX;
 	size_t before = SIZE_MAX;
 	int status = 0;
 
 	if (request->handle->tid)
 		return change_thread(request, request->handle->thread_folder, request->handle->tid);
-	for (int i = 0; i < LISTINGS_MAX && !status && request->done.n != before; i++) {
+	for (int i = 0; i < listings && !status && request->done.n != before; i++) {
 		before = request->done.n;
 		status = change_new_threads(request);
 	}

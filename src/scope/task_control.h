@@ -21,6 +21,7 @@ struct scheduling {
 	bool of_cpus;
 	struct cpuset cpus;
 	int nice;
+	bool is_step; /* `nice` is added to each thread's own */
 };
 
 struct thread_scheduling {
@@ -39,6 +40,8 @@ void task_handle_close(struct task_handle *handle);
 
 /* That of its thread, or of its process's first. False if it has exited. */
 bool task_control_read(const struct task_handle *handle, struct scheduling *now);
+/* The least and the greatest among its threads. False if it has exited. */
+bool task_control_read_nice(const struct task_handle *handle, int *least, int *most);
 /* After a failure, what was changed is put back as far as that is allowed. `undo` is to be freed either way. */
 int task_control_change(const struct task_handle *handle, const struct scheduling *wanted, scheduling_undo *undo,
                         struct error *error);

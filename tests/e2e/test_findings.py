@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from harness import GROUPTOP, as_root, workload
+from harness import GROUPTOP, ROOT, as_root, workload
 
 INCIDENTS = workload("incidents")
 BUSY = "time = run_time\nwhen = share > 0.2\n"
@@ -81,6 +81,15 @@ def test_two_processes_with_locks_of_one_name_make_two_findings(grouptop):
     locks = of_kind(frame, "lock")
     assert len({each["pid"] for each in locks}) == 2
     assert all(each["tasks"] == 8 and each["cause"]["pid"] == each["pid"] for each in locks)
+    assert all(each["text"].startswith(f"http-1 to http-8 of incidents ({each['pid']}) wait") for each in locks)
+
+
+@as_root
+def test_a_pool_of_processes_with_spare_workers_is_no_finding(grouptop):
+    script = ("import multiprocessing, time\nwith multiprocessing.Pool(4) as pool:\n"
+              "    for _ in range(40): pool.apply_async(time.sleep, [0.03]); time.sleep(0.025)")
+    [frame] = grouptop.json("--why", "--", sys.executable, "-c", script)
+    assert of_kind(frame, "lock") == []
 
 
 PYTHON_THREADS = """
@@ -137,6 +146,12 @@ def test_html_folds_rows_by_name_and_keeps_each_below(grouptop):
     assert "http-#" in folded and "http-3" not in folded and "http-3" in each
 
 
+def test_the_manual_s_rule_finds_page_faults(grouptop, config, spawn):
+    write_rule(config, "faults.ini", re.search(r"```ini\n(.*?)```", (ROOT / "docs/findings.md").read_text(), re.S)[1])
+    [frame] = grouptop.json("--why", "-n", 1, "-d", 0.3, "-p", spawn(workload("tasks"), "fault").pid)
+    assert re.search(r"with \S+ page faults a second", of_kind(frame, "faults")[0]["text"])
+
+
 def test_a_user_s_rule_adds_a_kind_however_its_file_is_typed(spinner, config):
     write_rule(config, "Busy.INI", "\ufeff\r\nKIND = hot\r\n\r\n  Time = run_time\r\nWHEN=share>0.2\r\n"
                                    "text = {WHO} run{s} for {time}.\r\ntext = {cause} is not known.\r\n"
@@ -182,6 +197,7 @@ def test_a_rule_s_preset_is_counted(grouptop, config):
     (BUSY, "mine.ini: has no line 'text = ...'"),
     ("text = x\nwhen = 1\n[one]\n# nothing\nwhen = 2\n", "has no line 'time = ...' for the heading one"),
     (BUSY + "text = {who\n", "mine.ini:3: '{who' has no closing brace"),
+    (BUSY + "text = {whoo}\n", "mine.ini:3: unknown field {whoo}; did you mean {who}?"),
     (BUSY + "text = {1 +}\n", "mine.ini:3: "),
     (BUSY + "wen = 1\n", "mine.ini:3: unknown key 'wen'"),
     (BUSY + "when = 1\n", "mine.ini:3: when is given twice"),

@@ -40,6 +40,9 @@ WAITS = lab(["alderlake", "zen2-5.10", "arrowlake-newest"], PRELUDE + r"""
     }
     convoy() { incidents 60000 convoy /dev/nullb0 & why -p $!; }
     chain() { why -- incidents 1000 chain; }
+    logger() { incidents 60000 logger & why -p $!; }
+    timed() { incidents 60000 timed & why; }
+    spawner() { incidents 60000 spawner & why -p $!; }
     turns() { incidents 60000 turns & why; }
     deadlock() { causes deadlock & sleep 0.3; why -p $!; }
     file_lock() { why -- sh -c 'flock held sleep 1 & sleep 0.1; flock held true'; }
@@ -49,7 +52,7 @@ WAITS = lab(["alderlake", "zen2-5.10", "arrowlake-newest"], PRELUDE + r"""
     serial_generator() { why -- sh -c "taskset -c 0 gen 0.8 plain; $compile"; }
     serial_sleep() { why -- sh -c "$compile; /bin/sleep 0.8; true"; }
     play neighbour neighbours quota parent_quota convoy chain turns deadlock file_lock reader copy
-    play serial_generator serial_sleep
+    play logger timed spawner serial_generator serial_sleep
 """, timeout=200, needs=["flock"])
 
 MEMORY = lab(["alderlake", "arrowlake-newest"], PRELUDE + r"""
@@ -117,6 +120,9 @@ def check_first(guest, scene, kind, name, cause, share=None):
     ("parent_quota", "cpu-limit", "app", "/pod", 0.7),
     ("convoy", "lock", r"http-\d", "flusher", None),
     ("chain", "lock", r"http-\d", "flusher", 0.93),
+    ("logger", "lock", r"http-\d", "flusher", 0.93),
+    ("timed", "lock", r"http-\d", "flusher", 0.93),
+    ("spawner", "lock", r"http-\d", "flusher", None),
     ("turns", "lock", r"peer-\d", "session_table", 3 / 4),
     ("file_lock", "lock", "flock", "flock", None),
     ("reader", "disk", "reader", "/dev/nullb0", None),
@@ -139,6 +145,9 @@ def test_a_chain_is_followed_to_its_end_and_makes_one_finding(guest):
                      chain["text"])
     assert re.search(rf"waiting for sleep \(\d+\), which spends (99|100)% of its time {asleep}\.$",
                      findings(guest, "file_lock")[0]["text"])
+    [spawner] = findings(guest, "spawner")
+    assert re.search(r"spends [89]\d% of its time waiting for \d+ tasks called (sh|sleep)\.$", spawner["text"])
+    assert spawner["next"] == f"grouptop --off-cpu -t {spawner['cause']['tid']}"
     assert deadlock["kind"] == "lock" and re.search(r"left .* right |right .* left ", deadlock["text"])
     assert deadlock["text"].endswith("This is a deadlock.")
 
@@ -197,6 +206,7 @@ HEALTHY_SCENES = {
     "idle_pool": "incidents 60000 idle & why -p $!",
     "light_pool": "incidents 60000 light & why",
     "pool_on_a_mutex": "incidents 60000 receiver & why",
+    "pool_with_spare_workers": "incidents 60000 spare & why",
     "server_on_a_mutex": "incidents 60000 acceptor & why",
     "server": "nc -l -p 8000 127.0.0.1 & why",
     "compute_loop": "app 60 compute@0 & why",
@@ -260,11 +270,12 @@ def test_a_thread_on_a_small_core_is_found_moved_and_shown_to_be_faster_in_four_
 @lab("alderlake", r"""
     export LANG=C.UTF-8; cp /lab/workloads/work app; taskset -c 0 ./app 600 memory &
     drive 100x30 'wait:cache misses' keys:Y wait:Findings keys:$'\r' wait:Top-down wait:Memory \
-        wait:60. snap:tree keys:q -- grouptop
+        sleep:2.5 snap:tree keys:q -- grouptop
 """)
 def test_enter_on_a_stall_opens_the_tree_of_its_thread(guest):
     tree = guest.check().screens["tree"]
-    assert re.search(r"\d+ app", tree.text) and re.search(r"Memory.* 60\.\d", tree.text)
+    assert re.search(r"\d+ app", tree.text)
+    assert float(re.search(r"Memory +(\S+)", tree.text)[1]) == pytest.approx(60, abs=1)
 
 
 @lab("alderlake", r"""

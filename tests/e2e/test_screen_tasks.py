@@ -67,6 +67,19 @@ def test_one_thread_is_reniced_and_changes_are_undone_latest_first(on_row, serve
         assert nice_values(server) == [base, nice] + [base] * 8
 
 
+def test_a_step_keeps_the_differences_between_a_process_s_threads(on_row, server):
+    base = nice_values(server)[0]
+    os.setpriority(os.PRIO_PROCESS, threads_of(server)[1], base + 5)
+    term = on_row("incidents", "process")
+    term.press("J", "19", "Enter")
+    term.wait(f"from between {base} and {base + 5} to 19?")
+    term.press("n", "F8")
+    term.wait("by +1 on each thread?")
+    term.press("y")
+    term.wait("is reniced")
+    assert nice_values(server) == [base + 1, base + 6] + [base + 1] * 8
+
+
 def test_a_signal_is_sent_only_after_yes(on_row, server):
     term = on_row("flusher", "thread", "--keymap", "htop")
     term.press("F9", "Enter")

@@ -4,6 +4,9 @@
  *   convoy     http-1 to http-8 want session_table, which "flusher" holds while it sleeps, or reads FILE past the cache
  *   crunch     the same, but "flusher" computes in crunch()
  *   chain      the same, but "flusher" waits for journal_lock, which "archiver" holds while it sleeps
+ *   logger     the same, but "flusher" writes to a pipe that "drain" empties slowly
+ *   timed      the same as convoy, but with pthread_mutex_timedlock, whose call does not show that it is for a lock
+ *   spawner    the same, but "flusher" runs sleep(1) in a shell
  *   turns      four equal threads hold session_table in turn
  *   reader     "reader" reads FILE past the cache
  *
@@ -12,6 +15,7 @@
  *   idle       a pool waits on a condition variable that nobody signals
  *   light      the same pool gets a short job every 20 ms
  *   receiver   a pool shares a pipe under a mutex, so all but one wait for that mutex; the same jobs come
+ *   spare      the same, but each job takes 50 ms, and so some workers are busy
  *   acceptor   a pool shares a listening socket under a mutex, and no client comes
  */
 #include "burn.h"
@@ -28,10 +32,11 @@
 
 #define HOLD_US 20000
 #define BLOCK 4096
+#define PIPE_BYTES 65536
 
 static pthread_mutex_t session_table = PTHREAD_MUTEX_INITIALIZER, journal_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t job_ready = PTHREAD_COND_INITIALIZER;
-static int jobs, source[2], disk = -1;
+static int jobs, pause_us = 200, is_timed, source[2], disk = -1;
 static void (*hold)(void);
 
 static void nap(void)
@@ -70,13 +75,16 @@ static void take_journal(void)
 }
 
 /* The pause lets the waiters in. */
-static void under(pthread_mutex_t *lock, void (*work)(void), int pause_us)
+static void under(pthread_mutex_t *lock, void (*work)(void), int us)
 {
-	pthread_mutex_lock(lock);
+	if (is_timed)
+		pthread_mutex_timedlock(lock, &(struct timespec){ time(NULL) + 3600, 0 });
+	else
+		pthread_mutex_lock(lock);
 	if (work)
 		work();
 	pthread_mutex_unlock(lock);
-	usleep(pause_us);
+	usleep(us);
 }
 
 static void serve(void)
@@ -86,7 +94,7 @@ static void serve(void)
 
 static void flush(void)
 {
-	under(&session_table, hold, 200);
+	under(&session_table, hold, pause_us);
 }
 
 static void archive(void)
@@ -125,6 +133,29 @@ static void write_job(void)
 {
 	nap();
 	if (write(source[1], "j", 1) != 1)
+		exit(1);
+}
+
+static void write_log(void)
+{
+	static char lines[PIPE_BYTES];
+
+	if (write(source[1], lines, sizeof(lines)) < 0)
+		exit(1);
+}
+
+static void drain_log(void)
+{
+	static char lines[PIPE_BYTES];
+
+	nap();
+	if (read(source[0], lines, sizeof(lines)) < 0)
+		exit(1);
+}
+
+static void run_child(void)
+{
+	if (system("sleep 0.05")) // NOLINT(cert-env33-c)
 		exit(1);
 }
 
@@ -177,6 +208,14 @@ static int set_scene(const char *scene)
 	} else if (strcmp(scene, "chain") == 0) {
 		start(1, "archiver", archive);
 		start_convoy(take_journal);
+	} else if (strcmp(scene, "logger") == 0 && pipe(source) == 0) {
+		start(1, "drain", drain_log);
+		start_convoy(write_log);
+	} else if (strcmp(scene, "timed") == 0) {
+		is_timed = 1;
+		start_convoy(nap);
+	} else if (strcmp(scene, "spawner") == 0) {
+		start_convoy(run_child);
 	} else if (strcmp(scene, "turns") == 0) {
 		hold = nap;
 		start(4, "peer", flush);
@@ -185,7 +224,8 @@ static int set_scene(const char *scene)
 	} else if (strcmp(scene, "idle") == 0 || strcmp(scene, "light") == 0) {
 		start(8, "pool", take_job);
 		start(*scene == 'l', "producer", give_job);
-	} else if (strcmp(scene, "receiver") == 0 && pipe(source) == 0) {
+	} else if ((strcmp(scene, "receiver") == 0 || strcmp(scene, "spare") == 0) && pipe(source) == 0) {
+		pause_us = *scene == 's' ? 50000 : pause_us;
 		hold = read_job;
 		start(8, "pool", flush);
 		start(1, "producer", write_job);

@@ -189,57 +189,70 @@ enum redo move_task(struct ui *ui, int unused)
 	return REDO_DRAW;
 }
 
-static bool read_nice(struct ui *ui, int *nice)
+/* Of the target's threads. */
+struct nice_range {
+	int least, most;
+};
+
+static bool read_nice(struct ui *ui, struct nice_range *nice)
 {
-	struct scheduling now;
-	bool is_there = task_control_read(&ui->tasks.target.handle, &now);
+	bool is_there = task_control_read_nice(&ui->tasks.target.handle, &nice->least, &nice->most);
 
 	if (!is_there)
 		ui_say(ui, "The %s has exited.", ui->tasks.target.name);
-	*nice = now.nice;
 	return is_there;
 }
 
-static void ask_to_renice(struct ui *ui, int old, int nice)
+static struct number name_nice(struct nice_range nice)
 {
-	bool is_for_good = nice > old && !task_control_may_lower_nice(&ui->tasks.target.handle, old);
+	return nice.least == nice.most ? number_printf("%d", nice.least)
+	                               : number_printf("between %d and %d", nice.least, nice.most);
+}
 
-	ui->tasks.wanted = (struct scheduling){ .nice = nice };
-	ask(ui, do_change, mem_printf("reniced from %d to %d", old, nice),
-	    mem_printf("Renice the %s from %d to %d?%s", ui->tasks.target.name, old, nice,
+static void ask_to_renice(struct ui *ui, struct nice_range old, struct scheduling wanted)
+{
+	int first = wanted.nice + (wanted.is_step ? old.least : 0);
+	bool is_for_good = first > old.least && !task_control_may_lower_nice(&ui->tasks.target.handle, old.least);
+	char *how = wanted.is_step && old.least != old.most ? mem_printf("by %+d on each thread", wanted.nice)
+	                                                    : mem_printf("from %s to %d", name_nice(old).text, first);
+
+	ui->tasks.wanted = wanted;
+	ask(ui, do_change, mem_printf("reniced %s", how),
+	    mem_printf("Renice the %s %s?%s", ui->tasks.target.name, how,
 	               is_for_good ? " Only root could undo that." : ""));
+	free(how);
 }
 
 static int take_nice(struct ui *ui, const char *text, struct error *error)
 {
 	char *end;
 	long nice = strtol(text, &end, 10);
-	int old;
+	struct nice_range old;
 
 	if (end == text || end[strspn(end, " ")] || nice < NICE_LEAST || nice > NICE_MOST)
 		return error_set(error, EINVAL, "'%.80s' is no nice value: give one from %d to %d", text, NICE_LEAST,
 		                 NICE_MOST);
 	if (read_nice(ui, &old))
-		ask_to_renice(ui, old, (int)nice);
+		ask_to_renice(ui, old, (struct scheduling){ .nice = (int)nice });
 	return 0;
 }
 
 /* With a step of 0, the value is typed. */
 enum redo renice_task(struct ui *ui, int step)
 {
-	int old;
+	struct nice_range old;
 
 	if (!take_target(ui) || !read_nice(ui, &old))
 		return REDO_DRAW;
-	if (old + step < NICE_LEAST || old + step > NICE_MOST)
-		return ui_say(ui, "The %s is at nice %d already.", ui->tasks.target.name, old);
+	if (old.most + step < NICE_LEAST || old.least + step > NICE_MOST)
+		return ui_say(ui, "The %s is at nice %d already.", ui->tasks.target.name, old.least);
 	if (step) {
-		ask_to_renice(ui, old, old + step);
+		ask_to_renice(ui, old, (struct scheduling){ .nice = step, .is_step = true });
 		return REDO_DRAW;
 	}
 	free(ui->tasks.question);
-	ui->tasks.question = mem_printf("The %s is at nice %d. It gets most CPU time at %d, and least at %d.",
-	                                ui->tasks.target.name, old, NICE_LEAST, NICE_MOST);
+	ui->tasks.question = mem_printf("The %s is at nice %s. It gets most CPU time at %d, and least at %d.",
+	                                ui->tasks.target.name, name_nice(old).text, NICE_LEAST, NICE_MOST);
 	return prompt_open(ui, (struct prompt){ .label = "Nice value", .hint = ui->tasks.question, .take = take_nice },
 	                   NULL);
 }
