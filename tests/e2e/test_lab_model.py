@@ -82,6 +82,8 @@ ONCE_FAILED_WITH_WAITS = {
     773570628: OLDEST,  # a thread moves itself out of the scope's cgroup, which was made again before it last ran
     773570687: OLDEST,  # a thread execs while a profile's rings have all the locked memory
     433884626: NEWEST,  # a CPU comes online during a profile's long last drain
+    720118147: USUAL,   # a task runs on a CPU that has come online, between a reading and the start of its groups
+    720118157: USUAL,   # a thread lives and ends unseen in the interval after another thread's exec
 }
 SCENARIOS = [*map(generate, [*range(len(WAYS) + 4), *ONCE_FAILED_WITH_WAITS]), *map(generate_crowded, ONCE_FAILED_ON),
              *map(generate_uncrowded, ONCE_FAILED)]

@@ -94,7 +94,9 @@ def test_raw_times_wait_until_they_are_asked_for(terminal):
     assert not re.search(r"^ +user_time", term.wait("usr_pct").text, re.M)
     term.press("w")
     term.wait(lambda screen: re.search(r"^ +user_time", screen.text, re.M) and "user_time" in screen.line("COMMAND"))
-    term.press("w", "d", "C", "runqueue_time", "Enter", "Esc")
+    term.press("w", "d")
+    term.wait(lambda screen: "runqueue_time" not in screen)
+    term.press("C", "runqueue_time", "Enter", "Esc")
     assert "user_time" not in term.wait(lambda screen: "COMMAND" in screen and "runqueue_time" in screen)
 
 

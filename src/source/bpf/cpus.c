@@ -62,7 +62,10 @@ static int hand_over(const struct bpf_source *source, int cpu, size_t g)
 	return status;
 }
 
-/* Gives the programs the groups that were just opened, and starts each such CPU from their present values. */
+/*
+ * Gives the programs the groups that were just opened, and starts each such CPU from their present values. Time slices
+ * go on being noted meanwhile, so that a task that runs there has a gap.
+ */
 static int start_fresh_cpus(const struct bpf_source *source)
 {
 	const struct source_setup *setup = &source->context->setup;
@@ -71,7 +74,7 @@ static int start_fresh_cpus(const struct bpf_source *source)
 	cpuset_each(cpu, &setup->machine->online) {
 		if (!source->percpu.cpus[cpu].fresh)
 			continue;
-		__atomic_store_n(&bpf_load_cpu(source->load, cpu)->counted, 0, __ATOMIC_SEQ_CST);
+		source->cpus[cpu].got_new_groups[source->side] = bpf_load_cpu(source->load, cpu)->counted;
 		for (size_t g = 0; g < setup->layout->groups.n && !status; g++)
 			status = hand_over(source, cpu, g);
 	}
@@ -202,10 +205,6 @@ void bpf_cpus_follow_affinity(struct bpf_source *source)
 	struct cpuset allowed = scope_allowed_cpus(setup->scope, setup->machine);
 
 	cpuset_each(cpu, &setup->machine->online) {
-		/* A task may have been running there with no switch, and opening the groups would drop its time slice.
-		 */
-		if (cpuset_has(&allowed, cpu) && cpuset_has(&source->percpu.unused, cpu) && may_have_run(source, cpu))
-			bpf_load_flush(source->load, cpu, TASK_COUNTS_SPLIT);
 		if (cpuset_has(&allowed, cpu))
 			cpuset_remove(&source->percpu.unused, cpu);
 		else if (cpuset_has(&setup->machine->isolated, cpu) && !may_have_run(source, cpu))

@@ -12,6 +12,7 @@ struct bpf_cpu {
 	bool clocked;               /* they were on in the interval that is being read */
 	bool is_busy;               /* a task in the scope ran there in the last subinterval */
 	bool was_flushed;           /* at the last reading */
+	bool got_new_groups[2];     /* by side: within that interval */
 	struct task_counts_sum all; /* of that interval */
 	uint64_t flushed_at, flushed[TASK_COUNTS_COUNTERS_MAX];
 };

@@ -316,20 +316,24 @@ static void take_entry(void *context, const struct task_counts_key *key, const s
 		task_names_note_change_of_user(source->context->task_names, task.id);
 }
 
-/* Returns whether it held anything. */
-static bool take_other(struct bpf_source *source, int cpu, struct task_counts_sum *sum, bool is_in_scope)
+/* Returns whether it held anything. Such a sum has no epoch, so it may span the opening of its CPU's groups. */
+static bool take_other(struct bpf_source *source, int cpu, unsigned side, struct task_counts_sum *sum, bool is_in_scope)
 {
+	struct slice_key key = { .cpu = cpu,
+		                 .kind = SLICE_OTHER,
+		                 .flags = source->cpus[cpu].got_new_groups[side] ? SLICE_MISSED : 0 };
+
 	if (!sum->ns && !sum->cut)
 		return false;
 	if (is_in_scope) {
-		add_sum_and_gap(source, (struct slice_key){ .cpu = cpu, .kind = SLICE_OTHER }, sum);
+		add_sum_and_gap(source, key, sum);
 		add_fields_of_other(source, cpu, sum);
 	}
 	memset(sum, 0, sizeof(*sum));
 	return true;
 }
 
-static void take_unreported(struct bpf_source *source, int cpu, struct task_counts_sum *sum)
+static void take_unreported(struct bpf_source *source, int cpu, unsigned side, struct task_counts_sum *sum)
 {
 	bool whole = scope_is_whole_cpus(source->context->setup.scope);
 
@@ -340,7 +344,7 @@ static void take_unreported(struct bpf_source *source, int cpu, struct task_coun
 		            "on no task");
 	}
 	sum->cut = 0;
-	take_other(source, cpu, sum, whole);
+	take_other(source, cpu, side, sum, whole);
 }
 
 static void take_overflow(struct bpf_source *source, unsigned side)
@@ -351,8 +355,12 @@ static void take_overflow(struct bpf_source *source, unsigned side)
 		struct task_counts_cpu *state = bpf_load_cpu(source->load, cpu);
 
 		lost_children += state->lost_children;
-		take_unreported(source, cpu, &state->unreported[side]);
-		if (!take_other(source, cpu, &state->overflow[side], true))
+		take_unreported(source, cpu, side, &state->unreported[side]);
+
+		bool has_overflowed = take_other(source, cpu, side, &state->overflow[side], true);
+
+		source->cpus[cpu].got_new_groups[side] = false;
+		if (!has_overflowed)
 			continue;
 		source->frame->gaps |= GAP_TASKS | GAP_CGROUPS;
 		notices_add(&source->frame->notices, NOTICE_PROBLEM,

@@ -76,7 +76,7 @@ static uint64_t account(struct process *process, struct thread *thread, uint64_t
 	if (readable && thread->run_ns != COUNT_UNKNOWN)
 		ran = since(schedstat.run_ns, thread->run_ns);
 	else if (ran)
-		ran += (readable ? CLOCK_LAG_NS : EXIT_COST_NS) + ran / CLOCK_DRIFT_PARTS;
+		ran += EXIT_COST_NS + ran / CLOCK_DRIFT_PARTS;
 	thread->surplus_ns = since(ran, seen + EXIT_COST_NS);
 	thread->run_ns = readable ? schedstat.run_ns : COUNT_UNKNOWN;
 	thread->time_slices = readable ? schedstat.time_slices : COUNT_UNKNOWN;
@@ -281,7 +281,6 @@ static void follow_exec(struct thread_source *source, struct process *process)
 			leader->place = thread->place;
 			leader->place.cgroup = thread->place.cgroup == process->place.cgroup ? thread->place.cgroup : 0;
 			leader->place.in_scope &= process->place.in_scope;
-			leader->run_ns = COUNT_UNKNOWN;
 			thread->counters = (struct thread_counters){ 0 };
 			return;
 		}
