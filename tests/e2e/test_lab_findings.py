@@ -182,7 +182,7 @@ def test_the_first_finding_names_the_planted_stall(guest, load, kind, share):
 
 @PIPELINE
 def test_a_busy_thread_on_a_small_core_is_found(guest):
-    assert "(2 CPUs)" in check_first(guest, "small", "small-core", "encoder", None, 1)["text"]
+    assert "with 2 of the big ones idle" in check_first(guest, "small", "small-core", "encoder", None, 1)["text"]
     check_first(guest, "small_command", "small-core", "gzip", None, 1)
 
 
