@@ -141,10 +141,14 @@ def ids(screen):
     return [words[0] for words in rows(screen)[1:]]
 
 
+def row_line(screen, name):
+    """The first row that holds the name; or nothing. The finding above the table may hold it too."""
+    return next((line for line in screen.lines[header_y(screen) or 0:] if name in line and "│" in line), "")
+
+
 def cells(screen, name):
-    """The words of each group on the first row that holds the name."""
-    line = next((line for line in screen.lines[header_y(screen) or 0:] if name in line and "│" in line), "")
-    return [part.split() for part in line.split("│")[1:]]
+    """The words of each group on that row."""
+    return [part.split() for part in row_line(screen, name).split("│")[1:]]
 
 
 def selected(screen):

@@ -5,7 +5,7 @@ import pytest
 
 from harness import counts, lab
 from harness.profiles import share, symbol
-from scenes import cells, headers, rows
+from scenes import cells, headers, row_line, rows
 from silicon import EVERY, FIND_CPUS, MACHINES, is_small, rates
 
 approx = pytest.approx
@@ -14,14 +14,14 @@ SCALED = 0.04
 UNITS = {"k": 1e3, "M": 1e6, "G": 1e9}
 
 
-def shown(screen, name, pmu):
+def shown(screen, name, pmu, is_split):
     """Cycles and instructions for each second on the CPU, and IPC, on a row of the screen, under its core type."""
     titles, words = headers(screen)
-    band = next(at for at, title in enumerate(titles) if pmu == "cpu" or title.startswith(pmu))
+    band = next(at for at, title in enumerate(titles) if not is_split or title.startswith(pmu))
     columns = " ".join(words).replace("▼", " ").split("│")[band + 1].split()
     values = dict(zip(columns, cells(screen, name)[band]))
     # The terminal and the kernel's threads take their share of the CPU too.
-    lead = next(line for line in screen.lines if name in line and "│" in line).split("│")[0]
+    lead = row_line(screen, name).split("│")[0]
     busy = float(re.findall(r" (\d+\.\d) ", lead)[0]) / 100
     assert busy > 0.9, screen
     return [float(text[:-1]) * UNITS[text[-1]] / busy for text in (values["cycles"], values["instructions"])] + [
@@ -39,7 +39,8 @@ def test_the_screen_shows_the_known_rates(guest, view):
     screen = guest.check().screens[view]
     for pmu, cpu in MACHINES[guest.machine].cpus.items():
         rate = rates("plain", pmu)
-        assert shown(screen, f" {cpu}  {pmu}" if view == "cpu" else f" on{cpu} ", pmu) == approx(
+        name = f" {cpu}  {pmu}" if view == "cpu" else f" on{cpu} "
+        assert shown(screen, name, pmu, is_split=view != "cpu" and pmu != "cpu") == approx(
             [1e6 * rate["cycles"], 1e6 * rate["instructions"], rate["instructions"] / rate["cycles"]], rel=0.01), screen
 
 

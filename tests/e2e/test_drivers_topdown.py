@@ -196,10 +196,11 @@ def test_the_header_has_those_that_the_machine_has(guest):
         assert re.search(r"pkg 2[45]\.\d W +read [45]\.\d+ GB/s +write 2\.\d+ GB/s", header)
 
 
+# The change of phase may spoil one window between two reads, of up to 30 ms. That is 1.3 points of this run.
 @lab("alderlake", """
-    for phases in 'memory:300 compute:300' 'compute:300 memory:300' 'memory:7 compute:7'; do
+    for phases in 'memory:600 compute:600' 'compute:600 memory:600' 'memory:7 compute:7'; do
         for how in '--attribution bpf --sort cpu' '' '--attribution thread --view thread -d 0.1'; do
-            NAP_US=150 taskset -c 1 grouptop --topdown --summary --format json $how -- taskset -c 0 work 0.6 $phases
+            NAP_US=150 taskset -c 1 grouptop --topdown --summary --format json $how -- taskset -c 0 work 1.2 $phases
         done
     done
     as-user taskset -c 0 grouptop --topdown --summary --format json --strict -- work 0.2 exact

@@ -110,7 +110,7 @@ def test_the_table_has_the_totals_and_their_marks_and_a_spike_has_its_chart(grou
     assert cells[cells.index("spike"):][:5] == ["spike", "0.1", "1.80G", "1.80G", "1.00"]
     assert cells[cells.index("half") + 2].startswith("~") and "something is wrong" in page.texts["li"]
     assert "8 spike" in page.texts["b"] and any(text.startswith("0 to 90.0, at ") for text in page.texts["span"])
-    assert len(page.texts["svg"]) == 4 + 9
+    assert "9x steady" in page.texts["b"] and len(page.texts["svg"]) == 4 + 3
 
 
 @pytest.mark.parametrize("name, heading, text", [("screen-topdown", "Top-down", "Back end"),

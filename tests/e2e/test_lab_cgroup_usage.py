@@ -4,6 +4,7 @@ import re
 import pytest
 
 from harness import lab, row
+from scenes import row_line
 
 USAGE = lab(["alderlake", "zen2-5.10"], r"""
     cd /sys/fs/cgroup; mkdir busy idle; echo +cpu +memory >cgroup.subtree_control
@@ -34,4 +35,4 @@ def test_a_cgroup_s_row_has_its_limits_and_its_pressure(guest, grouptop, tmp_pat
 @USAGE
 def test_the_screen_has_the_memory_of_one_in_which_nothing_runs(guest):
     for screen in guest.screens["wide"], guest.screens["narrow"]:
-        assert re.search(r" 2[01]M +64M ", screen.line("idle ")) and " 1.50 " in screen.line("busy ")
+        assert re.search(r" 2[01]M +64M ", row_line(screen, "idle ")) and " 1.50 " in row_line(screen, "busy ")

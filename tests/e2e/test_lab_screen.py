@@ -4,7 +4,7 @@ import re
 import pytest
 
 from harness import lab
-from scenes import cells, headers, rows
+from scenes import cells, headers, row_line, rows
 
 SPINNERS = """
     export LANG=C.UTF-8
@@ -28,10 +28,13 @@ def ipc_by_type(screen, row):
 def test_ipc_stands_under_its_core_type_in_every_view(guest):
     screens = guest.check().screens
     for view, big, small in [("process", " big ", " small "), ("thread", " big ", " small "),
-                             ("cpu", "0  cpu_core", "  cpu_atom "), ("compact", " big ", " small ")]:
+                             ("compact", " big ", " small ")]:
         on_big, on_small = ipc_by_type(screens[view], big), ipc_by_type(screens[view], small)
         assert (on_big["cpu_core"], on_big["cpu_atom"]) == ("2.00", "·"), screens[view]
         assert (on_small["cpu_core"], on_small["cpu_atom"]) == ("·", "1.00"), screens[view]
+    # A CPU has one type, so its columns are not split.
+    for cpu, ipc in ("0  cpu_core", "2.00"), ("  cpu_atom ", "1.00"):
+        assert list(ipc_by_type(screens["cpu"], cpu).values()) == [ipc], screens["cpu"]
     assert headers(screens["process"])[0][:2] == ["cpu_core {cycles,instructions}", "cpu_atom {cycles,instructions}"]
     assert headers(screens["compact"])[0][:3] == ["cpu_core", "cpu_atom", "cpu_lowpower" if guest.machine == "three"
                                                   else "{cycles,instructions}"]
@@ -44,7 +47,7 @@ def test_with_everything_denied_it_shows_cpu_time_and_the_remedy(guest):
     assert "perf_event_paranoid" in screen and "CPU%▼" in screen and "read all" not in screen
     assert cells(screen, " big ") == [["denied", "denied"], ["100"], ["0"]]
     assert cells(screen, " small ") == [["denied", "denied"], ["0"], ["100"]]
-    assert all(float(screen.line(name).split("│")[0].split()[-1]) > 10 for name in (" big ", " small "))
+    assert all(float(row_line(screen, name).split("│")[0].split()[-1]) > 10 for name in (" big ", " small "))
 
 
 @lab("hybrid", SPINNERS + """
