@@ -45,7 +45,7 @@ WAITS = lab(["alderlake", "zen2-5.10", "arrowlake-newest"], PRELUDE + r"""
     spawner() { incidents 60000 spawner & why -p $!; }
     turns() { incidents 60000 turns & why; }
     deadlock() { causes deadlock & sleep 0.3; why -p $!; }
-    file_lock() { why -- sh -c 'flock held sleep 1 & sleep 0.1; flock held true'; }
+    file_lock() { why -- sh -c 'flock held sleep 1.2 & sleep 0.1; flock held true'; }
     reader() { incidents 60000 reader /dev/nullb0 & why; }
     copy() { why -- dd if=/dev/nullb0 of=/dev/null bs=4k count=200 iflag=direct; }
     compile='for n in 0 1; do taskset -c $n cc 0.4 plain & done; wait'

@@ -133,7 +133,9 @@ def test_a_replay_acts_on_nothing(terminal, grouptop, server):
         name=$1; shift; ./victim 600 plain & pid=$!
         (
             wait-for lines 1 $name.go; kill -9 $pid; while [ -e /proc/$pid ]; do usleep 1000; done
-            echo $((pid - 1)) >/proc/sys/kernel/ns_last_pid; ./sleep 600 & echo $! >$name.stranger; renice -n 3 -p $!
+            # Any other fork may get the id first.
+            while echo $((pid - 1)) >/proc/sys/kernel/ns_last_pid; ./sleep 600 & [ $! != $pid ]; do kill $!; done
+            echo $! >$name.stranger; renice -n 3 -p $!
         ) &
         drive 120x24 wait:victim keys:/victim$'\r' wait:filter "$@" snap:$name keys:q -- grouptop -P times -d 0.2 &
         wait $pid; wait $!
