@@ -32,6 +32,8 @@ struct time_shown {
 	struct marked_range range;
 	bool is_whole_file; /* a recorded profile is of all intervals, unless a range is marked */
 	struct overview overview;
+	struct time_range zoomed; /* what the timeline shows; zeroed for all */
+	bool shows_findings;      /* the timeline does, in place of a column */
 };
 
 struct dialogs {
@@ -115,6 +117,9 @@ enum redo ui_ask_filter(struct ui *ui, const char *label, prompt_take *take);
 /* timing.c. Before another interval is shown: ends whatever shows a sum in its place. */
 void ui_leave_sums(struct ui *ui);
 
+/* A time in a replay: the date and time in a folder, and else from the start. */
+struct number ui_time_text(const struct ui *ui, uint64_t time_ns);
+
 /* incident.c. False where none is marked. */
 bool ui_range(const struct ui *ui, struct time_range *range);
 
@@ -133,7 +138,12 @@ void ui_draw(struct ui *ui);
 void ui_add_rule(const struct ui *ui, struct line *line);
 
 /* timeline.c */
-/* Reads on in a recorded file, for the column that the rows are sorted by. */
+/* What it shows of the recording. */
+struct time_range timeline_span(const struct ui *ui);
+/* So much of the recording, about the interval on show. */
+void timeline_zoom_to(struct ui *ui, uint64_t span_ns);
+bool timeline_shows_lows(const struct ui *ui);
+/* Reads on in the recording, for what it shows. */
 void timeline_work(struct ui *ui, uint64_t deadline_ns);
 /* Whether it is on the screen, and has more to read. */
 bool timeline_is_pending(const struct ui *ui);

@@ -97,7 +97,8 @@ static const char *find_fault_of_operands(const struct options *options)
 		return options->repetition.compares || has_command ? NULL
 		                                                   : "repeated runs need a command: -r 10 -- ./app";
 	case OPERANDS_RECORDINGS:
-		return options->operands.n == 2 ? NULL : "--diff takes two recordings: --diff before.rec after.rec";
+		return options->operands.n == 2 ? NULL : "--diff takes two recordings: --diff before.rec after.rec\n"
+		"  For two ranges of one: --diff FOLDER --from 02:10 --to 02:20 --from 03:10 --to 03:20";
 	case OPERANDS_PATTERN:
 		return options->operands.n > 1 || has_command ? "--list takes one pattern; quote it if it has wildcards"
 		                                              : NULL;
@@ -132,6 +133,17 @@ static const char *output_path(const struct options *options)
 	return options_stream_recording(options) ? NULL : "-";
 }
 
+/* Whether a path that is written names a file of a folder of recordings, and such a folder is in use. */
+static bool is_of_folder(const struct options *options, const char *written)
+{
+	const struct settings *settings = &options->settings;
+	bool has_folder = settings->record.is_folder || (settings->replay.path && record_is_folder_path(settings->replay.path));
+
+	vec_each(operand, &options->operands)
+		has_folder |= modes[options->mode].operands == OPERANDS_RECORDINGS && record_is_folder_path(*operand);
+	return has_folder && written && record_is_folder_file_name(written) && access(written, F_OK) == 0;
+}
+
 static const char *find_danger_to_files(const struct options *options)
 {
 	const char *output = output_path(options), *record = options->settings.record.path,
@@ -143,9 +155,11 @@ static const char *find_danger_to_files(const struct options *options)
 	vec_each(operand, &options->operands)
 		destroys_recording |= modes[options->mode].operands == OPERANDS_RECORDINGS &&
 		                      is_same_file(output, *operand, STDIN_FILENO);
-	if (is_same_file(record, replay, STDIN_FILENO))
+	if (replay && options->settings.record.is_folder)
+		return "a replay is saved as one file, and --record names a folder";
+	if (is_same_file(record, replay, STDIN_FILENO) || is_of_folder(options, record))
 		return "--record names the recording that is replayed, and would destroy it";
-	if (destroys_recording)
+	if (destroys_recording || is_of_folder(options, output))
 		return "-o names the recording itself, and would destroy it";
 	if (runs_command && (is_same_file(output, "-", STDIN_FILENO) || is_same_file(record, "-", STDIN_FILENO)))
 		return "the output names the file that is the command's input, and would destroy it";
@@ -154,10 +168,22 @@ static const char *find_danger_to_files(const struct options *options)
 	return NULL;
 }
 
+static size_t times_given(const struct options *options, const char *name)
+{
+	size_t n = 0;
+
+	vec_each(given, &options->given)
+		n += given->row->name && strcmp(given->row->name, name) == 0;
+	return n;
+}
+
 static const char *find_fault_of_values(const struct options *options)
 {
 	const struct settings *settings = &options->settings;
+	size_t froms = times_given(options, "from"), tos = times_given(options, "to");
 
+	if ((options->requests & ASKS_DIFF) && (MAX(froms, tos) > 2 || (froms && tos && froms != tos)))
+		return "--diff takes --from and --to once, for both sides, or twice, for each in turn";
 	if (settings->live.initial_delay_ms < 0 && !settings->live.control)
 		return "-D -1 waits to be enabled, and so needs --control";
 	if (options->output.fold && settings->view > VIEW_THREAD)

@@ -18,9 +18,14 @@ static bool has_only_findings(const struct options *options)
 	return options->output.why && options->output.format == output_formats[0];
 }
 
-static bool has_recording(const struct options *options)
+static bool records_to_file(const struct options *options)
 {
-	return options->settings.record.path;
+	return options->settings.record.path && !options->settings.record.is_folder;
+}
+
+static bool records_to_folder(const struct options *options)
+{
+	return options->settings.record.is_folder;
 }
 
 static bool has_command(const struct options *options)
@@ -139,7 +144,8 @@ static bool may_use_bpf(const struct options *options)
 
 // clang-format off
 const struct requirement
-	needs_recording = { .holds = has_recording, .unless = "without --record" },
+	needs_recorded_file = { .holds = records_to_file, .unless = "without --record FILE" },
+	needs_folder = { .holds = records_to_folder, .unless = "without --record FOLDER/" },
 	needs_command = { .holds = has_command, .unless = "without a command\n"
 	                  "  It holds a command on a core type. To show just one, use --hybrid PMU." },
 	needs_counts = { .holds = has_counts, .unless = "without --record or --format html, which count beside it" },

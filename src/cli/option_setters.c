@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "event/spec.h"
 #include "machine/cgroups.h"
-#include "monitor/time_spec.h"
 #include "scope/targets.h"
 
 #include <errno.h>
@@ -97,15 +96,6 @@ int set_choice(struct options *options, const struct option_row *row, const char
 
 	*(unsigned *)field_of(options, row) = (unsigned)MAX(place, 0);
 	return MIN(place, 0);
-}
-
-int set_time(struct options *options, const struct option_row *row, const char *argument, struct error *error)
-{
-	*(const char **)field_of(options, row) = argument;
-	if (!isnan(time_spec_parse(argument, (struct run_span){ 0 }).ns))
-		return 0;
-	refuse(row, "seconds from the start, m:ss or a time of day,", argument, error);
-	return error_set(error, EINVAL, "%s\n  For example: 90, 1:30, 14:05:30 or '2026-12-30 14:05'.", error->text);
 }
 
 int set_filter(struct options *options, const struct option_row *row, const char *argument, struct error *error)

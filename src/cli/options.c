@@ -264,6 +264,11 @@ static enum child_output choose_command_output(const struct options *options)
 	return options_write_file(options) && !options_stream_recording(options) ? CHILD_INHERITS : CHILD_TO_STDERR;
 }
 
+static bool discards_output(const struct options *options)
+{
+	return options_write_file(options) && strcmp(options->output.path, "/dev/null") == 0 && !options->strict;
+}
+
 /* By the options and not by the mode, since --explain speaks of the run that they would give without it. */
 static struct needs resolve_needs(const struct options *options)
 {
@@ -281,6 +286,7 @@ static struct needs resolve_needs(const struct options *options)
 		.breakdown = output->details,
 		.why = output->why,
 		.repeats = repeats,
+		.only_records = options->settings.record.path && !options->settings.replay.path && discards_output(options),
 		.command_output = choose_command_output(options),
 	};
 }
@@ -314,6 +320,15 @@ static void recognise_perf_data(struct options *options)
 		options->requests |= perf_file_recognise(*operand, -1) ? ASKS_PROFILE : 0;
 }
 
+static void settle_folder(struct settings *settings)
+{
+	settings->record.is_folder = true;
+	settings->record.keep.ns = settings->record.keep.ns ?: FOLDER_KEEP_NS;
+	settings->record.keep.bytes = settings->record.keep.bytes ?: FOLDER_KEEP_BYTES;
+	if (!settings->interval_given)
+		settings->interval_ns = FOLDER_INTERVAL_NS;
+}
+
 /* Fills in what follows from the options together. */
 static void settle(struct options *options)
 {
@@ -322,6 +337,15 @@ static void settle(struct options *options)
 	if ((settings->replay.path || (options->requests & ASKS_DIFF)) &&
 	    !(options->requests & (ASKS_HELP | ASKS_VERSION)))
 		recognise_perf_data(options);
+	if (settings->record.path && record_is_folder_path(settings->record.path))
+		settle_folder(settings);
+	/* Two ranges of one recording. */
+	if ((options->requests & ASKS_DIFF) && options->operands.n == 1 &&
+	    (settings->replay.earlier_from || settings->replay.earlier_to)) {
+		const char *path = options->operands.at[0];
+
+		*vec_push(&options->operands) = path;
+	}
 	if ((options->requests & ASKS_PROFILE) && !settings->profile.kind)
 		settings->profile.kind = &on_cpu_profile;
 	if (settings->selection.td_level && options_has(options, "topdown"))

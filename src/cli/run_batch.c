@@ -78,11 +78,18 @@ void batch_judge(struct batch *batch, const struct member *member, enum count_st
 		            count_state_name(state), count_state_meaning(state));
 }
 
+/* The user has not asked for what is counted only so that a replay has it. */
+static bool is_judged(const struct layout *layout, int group)
+{
+	return group < 0 || layout->groups.at[group].origin != GROUP_FOR_RECORDING;
+}
+
 /* A metric may be an estimate though all its inputs were counted in full. */
 static void judge_metrics(struct batch *batch, const struct report *report)
 {
 	vec_each(metric, report->metrics)
-		if (metric_error(report, &report->total, metric, TYPE_ALL).evidence == EVIDENCE_ASSUMED)
+		if (is_judged(report->layout, metric->group) &&
+		    metric_error(report, &report->total, metric, TYPE_ALL).evidence == EVIDENCE_ASSUMED)
 			notices_add(&batch->inexact, NOTICE_PROBLEM, "--strict: %s is %s (%s)", metric->name,
 			            count_state_name(COUNT_SCALED), evidence_meaning(EVIDENCE_ASSUMED));
 }
@@ -93,6 +100,7 @@ static void judge_sum(struct batch *batch)
 		monitor_report(batch->monitor, batch->sum, &(struct query){ .view = batch->options->settings.view });
 
 	for (int m = 0; m < (int)report->layout->members.n; m++)
+		if (is_judged(report->layout, layout_group_of(report->layout, m)))
 		batch_judge(batch, &report->layout->members.at[m],
 		            report_count(report, &report->total, m, TYPE_ALL)->state);
 	judge_metrics(batch, report);
@@ -170,7 +178,7 @@ static bool takes_commands_redirection(const struct options *options)
 
 static int open_output(struct batch *batch, struct error *error)
 {
-	if (options_write_only_recording(batch->options))
+	if (options_write_only_recording(batch->options) || batch->options->settings.needs.only_records)
 		return 0;
 
 	int status = run_open_output(&batch->output, batch->options, output_sums_up(&batch->options->output), error);

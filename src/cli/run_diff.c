@@ -34,7 +34,7 @@ static int add_up(struct input_file *input, struct diff_side *side, notices *rem
 		wake = monitor_wait(input->monitor, -1, WAIT_FOREVER);
 		if ((wake & WAKE_FRAME) && sum && !frame_sum_continues(sum, monitor_frame(input->monitor, 0))) {
 			notices_add(remarks, NOTICE_PROBLEM,
-			            "counting was changed in %s, so only its longest stretch is compared", side->path);
+			            "counting was changed or the machine restarted in %s, so only its longest stretch is compared", side->path);
 			keep_longer(&side->sum, &sum);
 		}
 		if (wake & WAKE_FRAME)
@@ -117,11 +117,28 @@ static int show(struct diff *diff, struct settings *settings, struct monitor *mo
 	return status ? run_fail(status, &error) : 0;
 }
 
+/* Returns the side's name, to be freed. */
+static char *choose_range(struct replay_settings *replay, bool is_first)
+{
+	char *name = mem_strdup(replay->path);
+
+	if (is_first) {
+		replay->from = replay->earlier_from ?: replay->from;
+		replay->to = replay->earlier_to ?: replay->to;
+	}
+	if (replay->from)
+		mem_append(&name, " from %s", replay->from);
+	if (replay->to)
+		mem_append(&name, " to %s", replay->to);
+	return name;
+}
+
 int run_diff(struct options *options)
 {
 	struct settings *settings = &options->settings;
 	struct input_file inputs[2] = { 0 };
 	struct diff_side sides[2] = { 0 };
+	char *names[2] = { 0 };
 	struct diff diff = { 0 };
 	struct error error;
 	notices remarks = { 0 }, said = { 0 };
@@ -132,6 +149,7 @@ int run_diff(struct options *options)
 		inputs[at].settings.replay.path = sides[at].path = options->operands.at[at];
 		inputs[at].settings.replay.is_perf_data = perf_file_recognise(sides[at].path, -1);
 		inputs[at].settings.needs.is_interactive = false;
+		sides[at].path = names[at] = choose_range(&inputs[at].settings.replay, at == 0);
 		status = (settings->profile.kind ? add_up_profile : add_up)(&inputs[at], &sides[at], &remarks, &error);
 	}
 	if (!status && settings->profile.kind)
@@ -158,6 +176,7 @@ int run_diff(struct options *options)
 		frame_unref(sides[at].sum);
 		profiler_close(sides[at].profiler);
 		monitor_close(inputs[at].monitor);
+		free(names[at]);
 	}
 	notices_free(&remarks);
 	notices_free(&said);

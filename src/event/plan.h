@@ -82,6 +82,7 @@ struct plan_group {
 	int sampler;                /* the member that :N chose, else 0 */
 	VEC(struct plan_instance) instances;
 	const char *preset;            /* as in the request that added it */
+	bool is_for_recording;         /* it is counted only so that a replay has it */
 	bool is_packed;                /* from the inputs of metrics: see pack.h */
 	int pass;                      /* from 1, see plan_share_out; 0: all */
 	bool is_resting;               /* it is left out of this pass */

@@ -111,6 +111,12 @@ struct row_key aggr_row_of(const struct frame *frame, const struct slice_key *sl
 			row.kind = ROW_OTHER;
 		return row;
 	}
+
+	bool is_folded = view <= VIEW_THREAD && id_is_folded(view == VIEW_PROCESS ? slice->pid : slice->tid);
+	const struct task *fold = is_folded ? frame_task(frame, slice_task(slice)) : NULL;
+
+	if (fold)
+		return (struct row_key){ hash_bytes(fold->name, strlen(fold->name)), view, ROW_FOLDED, SHORT_LIVED_ROW };
 	if (view == VIEW_CGROUP) {
 		const struct frame_cgroup *cgroup = frame_cgroup(frame, slice->cgroup);
 
@@ -148,9 +154,9 @@ bool aggr_is_within(const struct frame *frame, const struct slice_key *slice, st
 
 	if (row.kind == ROW_TOTAL || row_key_equal(own, row))
 		return true;
-	if (own.kind != ROW_PLAIN)
+	if (own.kind > ROW_FOLDED)
 		return false;
-	if (row.kind == ROW_FOLDED) {
+	if (row.kind == ROW_FOLDED && row.start != SHORT_LIVED_ROW) {
 		const struct task *task = aggr_task(frame, slice, row.view);
 
 		return task && aggr_fold_id(task->name) == row.id;
@@ -174,7 +180,7 @@ void aggr_list_rows(row_keys *rows, const struct frame *frame, const struct slic
 	rows->n = 0;
 	*vec_push(rows) = (struct row_key){ .view = view, .kind = ROW_TOTAL };
 	*vec_push(rows) = own;
-	if (task && own.kind == ROW_PLAIN)
+	if (task && own.kind <= ROW_FOLDED)
 		*vec_push(rows) = (struct row_key){ aggr_fold_id(task->name), view, ROW_FOLDED, 0 };
 	for (int depth = 0; cgroup && depth < CGROUP_DEPTH_MAX; depth++)
 		if ((cgroup = frame_cgroup(frame, cgroup->parent)))

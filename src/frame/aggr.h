@@ -9,7 +9,7 @@
 
 typedef VEC(struct row_key) row_keys;
 
-/* The plain row, or else ROW_IDLE or ROW_OTHER. In the cgroup view, the innermost. */
+/* The plain row or that of a name's short-lived tasks; or else ROW_IDLE or ROW_OTHER. Of cgroups, the innermost. */
 struct row_key aggr_row_of(const struct frame *frame, const struct slice_key *slice, enum view view);
 /* Whether the slice is part of this row: through an ancestor cgroup, or a folded name, too. */
 bool aggr_is_within(const struct frame *frame, const struct slice_key *slice, struct row_key row);

@@ -18,9 +18,13 @@ uint64_t frame_check_slack(uint64_t interval_ns)
 	return TICK_NS + interval_ns / SLACK_SHARE;
 }
 
-/* The launch source's one task is a command and all its descendants. */
+/* The launch source's one task is a command and all its descendants, and short-lived tasks may be folded into one. */
 static uint64_t tasks_in(const struct frame *frame, const struct slice *slice)
 {
+	const struct task *fold = id_is_folded(slice->key.tid) ? frame_task(frame, slice_task(&slice->key)) : NULL;
+
+	if (fold)
+		return MAX(fold->folded, 1);
 	return frame->source == SOURCE_LAUNCH && slice->key.kind == SLICE_TASK ? MAX(frame->cpus.n, 1) : 1;
 }
 

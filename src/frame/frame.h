@@ -13,6 +13,8 @@
 #define BREAKDOWN_BUCKETS (64 * BUCKETS_PER_DOUBLING)
 #define SUBINTERVALS 10
 #define TASKS_OF_A_NAME 0x80000000U /* in a sum, in place of a tid */
+#define FOLDED_IDS 0x40000000 /* ids from here on are no kernel's: see short_lived.h */
+#define START_TICK_NS UINT64_C(10000000) /* the unit of a task's start */
 #define COMMAND_LINE_MAX 2044
 #define COUNT_UNKNOWN UINT64_MAX /* in place of a count that the kernel's accounting of tasks does not give */
 
@@ -125,6 +127,8 @@ struct task {
 	uint64_t fields[TASK_FIELDS];
 	struct process_info *info;
 	struct task_origin origin;
+	uint32_t folded; /* how many short-lived tasks it stands for; 0 for a task of the kernel's */
+	bool is_sampled; /* by the frame's profile. For its recorder only */
 };
 
 enum breakdown_kind {
@@ -214,6 +218,8 @@ struct frame {
 	uint64_t interval_ns;
 	uint64_t skew_ns; /* how long the readings at its two ends took, together */
 	uint64_t wall_ns; /* the same end, from the epoch */
+	uint64_t boot_ns; /* and from the boot, suspends included. For its recorder only */
+	uint64_t boot; /* a hash of the boot's id, if it is recorded to a folder; else 0 */
 	struct frame_grain grain;
 	bool follows_suspend; /* so counters may have lost their settings. For its source only, and not recorded */
 	VEC(struct slice) slices;
@@ -291,6 +297,11 @@ const char *source_kind_name(enum source_kind kind);
 static inline uint64_t add_unless_unknown(uint64_t a, uint64_t b)
 {
 	return a + MIN(b, COUNT_UNKNOWN - a);
+}
+
+static inline bool id_is_folded(int32_t id)
+{
+	return id >= FOLDED_IDS;
 }
 
 static inline struct task_id slice_task(const struct slice_key *key)

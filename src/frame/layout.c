@@ -39,12 +39,19 @@ struct layout *layout_copy(const struct layout *layout, const char *scope)
 	return copy;
 }
 
+static enum group_origin origin_of(const struct plan_group *group)
+{
+	if (group->is_packed)
+		return GROUP_OF_METRICS;
+	if (group->is_for_recording)
+		return GROUP_FOR_RECORDING;
+	return group->preset ? GROUP_OF_PRESET : GROUP_TYPED;
+}
+
 void layout_add_planned(struct layout *layout, const struct plan_group *group)
 {
 	layout_add_group(layout, group->name, group->kind, group->members.at, (int)group->members.n);
-	layout->groups.at[layout->groups.n - 1].origin = group->is_packed ? GROUP_OF_METRICS
-	                                                 : group->preset  ? GROUP_OF_PRESET
-	                                                                  : GROUP_TYPED;
+	layout->groups.at[layout->groups.n - 1].origin = origin_of(group);
 
 	struct member *members = layout->members.at + layout->groups.at[layout->groups.n - 1].first;
 

@@ -28,6 +28,9 @@ enum row_kind {
 	ROW_CONTEXT, /* a line with no costs */
 };
 
+/* As the start of a ROW_FOLDED: it has only the short-lived tasks of a name, which a recording has folded. */
+#define SHORT_LIVED_ROW 1
+
 /* Names the same row from one frame to the next. */
 struct row_key {
 	uint64_t id; /* pid, tid, CPU, core...; a hash of a cgroup's path, or of a folded name */

@@ -95,7 +95,7 @@ static void describe(const struct rollup *rollup, struct row *row, const struct 
 static struct row_key fold_key(const struct rollup *rollup, struct row_key key, const struct slice_key *slice)
 {
 	const struct task *task =
-		rollup->folds.n && key.kind == ROW_PLAIN ? aggr_task(rollup->frame, slice, key.view) : NULL;
+		rollup->folds.n && key.kind <= ROW_FOLDED ? aggr_task(rollup->frame, slice, key.view) : NULL;
 
 	if (task && fold_size(rollup, fold_id(rollup, task)) > !rollup->query->folds_by_name)
 		return (struct row_key){ fold_id(rollup, task), key.view, ROW_FOLDED, 0 };
@@ -167,7 +167,11 @@ static void count_fold(struct rollup *rollup, struct index *seen, const struct s
 	const struct task *task = aggr_task(rollup->frame, slice, key.view);
 	size_t before = seen->n;
 
-	if (!task || key.kind != ROW_PLAIN || index_add(seen, &key, sizeof(key), before) != before)
+	if (!task || key.kind > ROW_FOLDED)
+		return;
+	/* Several folds of short-lived tasks may share a row. */
+	key.id = task->folded ? (uint32_t)task->id.tid : key.id;
+	if (index_add(seen, &key, sizeof(key), before) != before)
 		return;
 
 	uint64_t id = fold_id(rollup, task);
@@ -175,7 +179,7 @@ static void count_fold(struct rollup *rollup, struct index *seen, const struct s
 
 	if (at == rollup->fold_sizes.n)
 		(void)vec_push(&rollup->fold_sizes);
-	rollup->fold_sizes.at[at]++;
+	rollup->fold_sizes.at[at] += MAX(task->folded, 1);
 }
 
 static void count_folds(struct rollup *rollup)
@@ -238,6 +242,8 @@ static void add_details(const struct rollup *rollup, struct row *row, const stru
 		row->command = info && *info->command ? info->command : NULL;
 		return;
 	}
+	if (row->key.start == SHORT_LIVED_ROW)
+		row->folded += task->folded;
 	if (strcmp(row->name, task->name) != 0)
 		aggr_fold_name(row->name, task->name);
 	for (enum task_field field = 0; row->key.view == VIEW_PROCESS && field < TASK_FIELDS; field++)

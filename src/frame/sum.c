@@ -48,6 +48,8 @@ static void add_head(struct frame *sum, const struct frame *frame)
 	sum->source = frame->source;
 	sum->time_ns = frame->time_ns;
 	sum->wall_ns = frame->wall_ns;
+	sum->boot = frame->boot;
+	sum->boot_ns = frame->boot_ns;
 	sum->interval_ns += frame->interval_ns;
 	sum->skew_ns = MAX(sum->skew_ns, frame->skew_ns);
 	sum->grain = (struct frame_grain){ frame->grain.tick_ns, frame->grain.call_ns,
@@ -168,10 +170,10 @@ static struct frame *without_exited(const struct frame *sum)
 	return kept;
 }
 
-/* Sources cut slices differently, so theirs cannot be mixed. */
+/* Sources cut slices differently, so theirs cannot be mixed. After a reboot, ids are those of other tasks. */
 bool frame_sum_continues(const struct frame *sum, const struct frame *frame)
 {
-	return sum->source == frame->source && layout_equal(sum->layout, frame->layout);
+	return sum->source == frame->source && sum->boot == frame->boot && layout_equal(sum->layout, frame->layout);
 }
 
 void frame_sum_mark_gap(struct frame *sum)
@@ -179,6 +181,15 @@ void frame_sum_mark_gap(struct frame *sum)
 	sum->gaps = GAP_ALL;
 	notices_add(&sum->notices, NOTICE_PROBLEM,
 	            "these totals leave out part of the run: counting was changed or interrupted");
+}
+
+static void add_task(struct frame *sum, const struct task *task)
+{
+	struct task added = *task;
+
+	if (task->folded)
+		added.folded += frame_add_task(sum, task->id)->folded;
+	frame_put_task(sum, &added);
 }
 
 void frame_sum_add(struct frame **sum, const struct frame *frame, size_t exited_max)
@@ -199,7 +210,7 @@ void frame_sum_add(struct frame **sum, const struct frame *frame, size_t exited_
 	for (size_t at = 0; at < frame->slices.n; at++)
 		frame_merge_slice(*sum, frame->slices.at[at].key, frame, at);
 	vec_each(task, &frame->tasks)
-		frame_put_task(*sum, task);
+		add_task(*sum, task);
 	breakdown_sum_extend(*sum, frame);
 	vec_each(cgroup, &frame->cgroups)
 		add_cgroup(*sum, cgroup);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/index.h"
 #include "machine/mounts.h"
 #include "machine/wait_state.h"
 
@@ -473,4 +474,12 @@ bool procfs_in_first_pid_namespace(void)
 
 	/* A kernel without PID namespaces has no such link. */
 	return stat("/proc/self/ns/pid", &link) ? errno == ENOENT : link.st_ino == FIRST_PID_NAMESPACE_INODE;
+}
+
+uint64_t procfs_boot(void)
+{
+	char id[64];
+	ssize_t length = file_read(AT_FDCWD, id, sizeof(id), "/proc/sys/kernel/random/boot_id");
+
+	return length > 0 ? hash_bytes(id, (size_t)length) : 0;
 }

@@ -77,6 +77,8 @@ bool procfs_exists(pid_t id);
 bool procfs_has_thread(pid_t pid, pid_t tid);
 /* False for a kernel thread, and from early in a task's exit: before its events hang up. */
 bool procfs_has_memory(pid_t tid);
+/* A hash of this boot's id; 0 if that cannot be read. */
+uint64_t procfs_boot(void);
 int procfs_name(pid_t pid, pid_t tid, char name[PROC_NAME_SIZE]);
 int procfs_stat(pid_t pid, pid_t tid, struct proc_stat *stat);
 int procfs_status(pid_t id, struct proc_status *status);

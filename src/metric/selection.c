@@ -96,23 +96,43 @@ static int add_events(const struct builder *builder, const char *events, bool as
 }
 
 /* Only a command's blocked time comes cheap: any other scope has sleeping threads that /proc must be asked about. */
+static int add_times(const struct builder *builder)
+{
+	return add_preset(builder, builder->flags & (SETUP_COMMAND | SETUP_FOLDER) ? WAITS_PRESET : TIMES_PRESET);
+}
+
+/* The steps of a build are placed by their starts, which in a folder do not count from the command's. */
+static int add_rest_of_screen(const struct builder *builder)
+{
+	bool has_steps = (builder->flags & SETUP_COMMAND) && !(builder->flags & SETUP_FOLDER);
+	int status = add_times(builder) ?: add_preset(builder, IO_PRESET);
+
+	return has_steps ? status ?: add_preset(builder, BUILD_PRESET) : status;
+}
+
 static int add_default(const struct builder *builder)
 {
-	bool has_pmu = !builder->setup->plan.lacks_pmu, screen = builder->flags & SETUP_SCREEN;
+	struct plan *plan = &builder->setup->plan;
+	bool has_pmu = !plan->lacks_pmu, screen = builder->flags & SETUP_SCREEN;
 	int status = has_pmu ? add_preset(builder, DEFAULT_PRESET) : 0;
 
 	if (screen)
-		status = status ?: add_preset(builder, builder->flags & SETUP_COMMAND ? WAITS_PRESET : TIMES_PRESET);
+		status = status ?: add_times(builder);
 	if (!has_pmu) {
 		struct advice advice = perf_advise_no_pmu(builder->machine);
 
-		notices_add(&builder->setup->plan.notices, NOTICE_INFO, "%s: counting software events", advice.cause);
+		notices_add(&plan->notices, NOTICE_INFO, "%s: counting software events", advice.cause);
 		advice_free(&advice);
 		status = status ?: add_preset(builder, SOFTWARE_PRESET);
 	}
-	if (screen)
-		status = status ?: add_preset(builder, IO_PRESET);
-	return screen && (builder->flags & SETUP_COMMAND) ? status ?: add_preset(builder, BUILD_PRESET) : status;
+
+	size_t shown = plan->groups.n;
+
+	if (screen || (builder->flags & SETUP_RECORDING))
+		status = status ?: add_rest_of_screen(builder);
+	for (size_t g = shown; !screen && g < plan->groups.n; g++)
+		plan->groups.at[g].is_for_recording = true;
+	return status;
 }
 
 /* As one group, which is split only if it does not fit. */

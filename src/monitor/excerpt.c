@@ -43,6 +43,9 @@ static uint64_t start_by_clock_at(struct excerpt *excerpt, uint64_t time_ns)
 /* The end of an interval is that interval's, and not the next one's. */
 uint64_t excerpt_wall_at(struct excerpt *excerpt, uint64_t time_ns)
 {
+	if (record_is_folder(excerpt->reader))
+		return record_wall_at(excerpt->reader, time_ns);
+
 	uint64_t start = start_by_clock_at(excerpt, since(time_ns, 1));
 
 	return start ? start + time_ns : 0;
@@ -59,12 +62,30 @@ static struct clock_probe probe_clock(struct excerpt *excerpt, uint64_t time_ns,
 	return (struct clock_probe){ time_ns, (double)(start_by_clock_at(excerpt, time_ns) ?: run.wall_ns) };
 }
 
+/* The text is read by the clock as it stood at run.near_ns. */
+static double find_time_in_folder(const struct excerpt *excerpt, const char *text, struct run_span run)
+{
+	uint64_t near_wall_ns = record_wall_at(excerpt->reader, run.near_ns);
+
+	run.is_folder = true;
+	run.wall_ns = since(near_wall_ns, run.near_ns);
+
+	struct time_spec spec = time_spec_parse(text, run);
+
+	return spec.is_clock && !isnan(spec.ns) ? record_time_at(excerpt->reader, spec.ns + (double)run.wall_ns, spec.ns)
+	                                        : spec.ns;
+}
+
 /*
  * The time of day may have been set, and goes on while the machine sleeps or --control has counting disabled. So this
  * bisects until it has a stretch through which the two clocks went together, or the point at which they parted.
  */
 double excerpt_find_time(struct excerpt *excerpt, const char *text, struct run_span run)
 {
+	if (record_is_folder(excerpt->reader))
+		return find_time_in_folder(excerpt, text, run);
+	run = (struct run_span){ .wall_ns = run.wall_ns, .end_ns = run.end_ns };
+
 	struct time_spec spec = time_spec_parse(text, run);
 
 	if (!spec.is_clock || !is_file(excerpt))
@@ -88,8 +109,13 @@ double excerpt_find_time(struct excerpt *excerpt, const char *text, struct run_s
 static int find_range(struct excerpt *excerpt, uint64_t wall_ns, struct error *error)
 {
 	const struct settings *settings = excerpt->settings;
-	struct run_span run = { wall_ns, record_duration(excerpt->reader) };
+	uint64_t end_ns = record_duration(excerpt->reader);
+	struct run_span run = { .wall_ns = wall_ns, .end_ns = end_ns, .near_ns = end_ns };
 	double from = settings->replay.from ? excerpt_find_time(excerpt, settings->replay.from, run) : 0;
+
+	run.is_after_near = settings->replay.from;
+	run.near_ns = run.is_after_near ? (uint64_t)fmin(fmax(from, 0), (double)end_ns) : end_ns;
+
 	double to = settings->replay.to ? excerpt_find_time(excerpt, settings->replay.to, run) : INFINITY;
 
 	excerpt->has_range = true;
@@ -130,7 +156,7 @@ int excerpt_open_part(struct excerpt *part, const struct excerpt *whole, struct 
 		.found = true,
 		.wants_profiles = true,
 	};
-	return record_open(&part->reader, whole->path, error) ?: excerpt_seek(part, 0, error);
+	return record_open_again(&part->reader, whole->reader, error) ?: excerpt_seek(part, 0, error);
 }
 
 int excerpt_seek(struct excerpt *excerpt, uint64_t time_ns, struct error *error)
@@ -145,9 +171,12 @@ int excerpt_seek(struct excerpt *excerpt, uint64_t time_ns, struct error *error)
 	into -= excerpt->step_ns ? into % excerpt->step_ns : 0;
 	time_ns = excerpt->range.from_ns + into;
 
-	/* Who descends from whom is known only from all that came before. */
-	bool reads_up = family_is_wanted(excerpt->settings) && excerpt->family.read_until_ns < time_ns;
+	/* Who descends from whom is known only from all that came before. A folder has too much of that. */
+	bool is_folder = record_is_folder(excerpt->reader);
+	bool reads_up = !is_folder && family_is_wanted(excerpt->settings) && excerpt->family.read_until_ns < time_ns;
 
+	if (is_folder)
+		family_start_again(&excerpt->family);
 	excerpt->skips_until_ns = excerpt->step_ns ? time_ns : excerpt->range.from_ns;
 	if (reads_up && !excerpt->step_ns)
 		excerpt->skips_until_ns = MAX(excerpt->skips_until_ns, since(time_ns, excerpt->setup.interval_ns));
@@ -228,7 +257,7 @@ static bool add_to_step(struct excerpt *excerpt, struct frame *frame)
 	uint64_t step = step_at(excerpt, interval_middle(frame->time_ns, frame->interval_ns));
 	struct frame *sum = excerpt->sum;
 
-	if (sum && (sum->layout != frame->layout || sum->source != frame->source || step != excerpt->step)) {
+	if (sum && (sum->layout != frame->layout || !frame_sum_continues(sum, frame) || step != excerpt->step)) {
 		excerpt->next = frame;
 		return true;
 	}

@@ -30,13 +30,13 @@ struct excerpt {
 
 /* -EINVAL is the user's mistake. Close it either way. */
 int excerpt_open(struct excerpt *excerpt, const char *path, const struct settings *settings, struct error *error);
-/* Files only: a second reader of a part of the same, with the intervals as they were recorded. */
+/* Not for streams: a second reader of a part of the same, with the intervals as they were recorded. */
 int excerpt_open_part(struct excerpt *part, const struct excerpt *whole, struct time_range range, struct error *error);
 /* As record_read. */
 int excerpt_read(struct excerpt *excerpt, struct frame **frame, struct error *error);
 /* As record_seek. */
 int excerpt_seek(struct excerpt *excerpt, uint64_t time_ns, struct error *error);
-/* Files only, and both move the reader. The time of day, from the epoch, at a time of the run; or 0. */
+/* Not for streams, and both move the reader of a file. The time of day, from the epoch, at a time of the run; or 0. */
 uint64_t excerpt_wall_at(struct excerpt *excerpt, uint64_t time_ns);
 /* The time of the run that the text names, as time_spec_parse gives it. */
 double excerpt_find_time(struct excerpt *excerpt, const char *text, struct run_span run);

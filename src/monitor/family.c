@@ -28,7 +28,7 @@ static bool is_called(const struct task *leader, const char *name)
 /* A task that takes over an id is a stranger. */
 static bool is_first_with_id(const struct family *family, const pid_list *ids, int32_t id, uint32_t start)
 {
-	return pid_list_has(ids, id) && index_find(&family->named_starts, &id, sizeof(id)) == start;
+	return pid_list_has(ids, id) && family->boot == family->ids_boot && index_find(&family->named_starts, &id, sizeof(id)) == start;
 }
 
 static bool is_named(const struct family *family, const struct task *leader, const struct settings *settings)
@@ -59,7 +59,7 @@ static enum kinship kinship_by_descent(const struct family *family, const struct
 {
 	/* Some recordings name a process as its own creator, after an exec by one of its threads. */
 	int32_t creator = leader->origin.creator == leader->id.pid ? 0 : leader->origin.creator;
-	int32_t parent = creator ?: leader->ppid;
+	int32_t parent = creator && (!family->is_joining || find_latest(family, creator)) ? creator : leader->ppid;
 	const struct relative *known = find_latest(family, parent);
 
 	/* A start is known to a clock tick, so one of 0 may be after the run began. */
@@ -71,7 +71,7 @@ static enum kinship kinship_by_descent(const struct family *family, const struct
 	 */
 	bool may_adopt = parent <= INIT_PID || (!known && layout_is_of_command(frame->layout)) ||
 	                 (family->may_have_orphans && (!known || known->is_ancestor));
-	bool may_be_orphan = !creator && leader->id.pid_start && may_adopt;
+	bool may_be_orphan = !creator && leader->id.pid_start && may_adopt && !family->is_joining;
 
 	return kinship == KIN_STRANGER && may_be_orphan ? KIN_UNKNOWN : kinship;
 }
@@ -124,7 +124,9 @@ static void add_task(struct family *family, const struct frame *frame, const str
 	const struct scope *scope = &settings->scope;
 
 	*keyed_add(&family->holders, task->id.tid) = (struct holder){ task->id.tid, task->id.tid_start, task->exited };
-	if (pid_list_has(&scope->pids, task->id.tid) || pid_list_has(&scope->tids, task->id.tid))
+	if (!family->named_starts.n)
+		family->ids_boot = frame->boot;
+	if (family->boot == family->ids_boot && (pid_list_has(&scope->pids, task->id.tid) || pid_list_has(&scope->tids, task->id.tid)))
 		index_add(&family->named_starts, &task->id.tid, sizeof(task->id.tid), task->id.tid_start);
 	if (task->id.pid == task->id.tid && (scope->pids.n || settings->replay.process_names.n))
 		add_process(family, frame, task, settings);
@@ -137,9 +139,15 @@ void family_add_frame(struct family *family, const struct frame *frame, const st
 
 	if (frame->time_ns <= family->read_until_ns)
 		return;
+	if (frame->boot != family->boot)
+		family_start_again(family);
+
+	bool follows_gap = since(frame->time_ns, frame->interval_ns) > family->read_until_ns;
+
+	family->boot = frame->boot;
+	family->is_joining = frame->boot && (follows_gap || !family->read_until_ns);
 	/* Processes may have come and gone in a gap, or while the recording did not tell tasks apart. */
-	family->may_have_orphans |=
-		since(frame->time_ns, frame->interval_ns) > family->read_until_ns || !aggr_can_show(frame, VIEW_THREAD);
+	family->may_have_orphans |= (follows_gap && !family->is_joining) || !aggr_can_show(frame, VIEW_THREAD);
 	family->read_until_ns = frame->time_ns;
 	vec_each(task, &frame->tasks)
 		*vec_push(&tasks) = task;
@@ -174,6 +182,15 @@ bool family_identify(const struct family *family, struct task_id *id)
 	id->pid_start = leader->start;
 	id->tid_start = thread ? thread->start : 0;
 	return true;
+}
+
+void family_start_again(struct family *family)
+{
+	struct family fresh = { .named_starts = family->named_starts, .ids_boot = family->ids_boot };
+
+	family->named_starts = (struct index){ 0 };
+	family_free(family);
+	*family = fresh;
 }
 
 void family_free(struct family *family)

@@ -37,6 +37,10 @@ struct family {
 	KEYED(struct holder, tid) holders;
 	bool may_have_orphans; /* one of it has ended, or some process came and went unseen */
 	uint64_t read_until_ns;
+	/* Of a folder: */
+	bool is_joining;   /* what led up to the frame is not known, so its processes go by their present parents */
+	uint64_t boot;     /* of the last frame */
+	uint64_t ids_boot; /* in which the ids of -p and -t were first found; in any other they are strangers' */
 };
 
 bool family_is_wanted(const struct settings *settings);
@@ -46,4 +50,6 @@ enum kinship family_judge(const struct family *family, struct task_id id, const 
 /* Fills in the starts of a task that is known by its ids alone. False unless the frames so far have its process alive.
  */
 bool family_identify(const struct family *family, struct task_id *id);
+/* Forgets all but which tasks the ids stand for. */
+void family_start_again(struct family *family);
 void family_free(struct family *family);

@@ -1,11 +1,10 @@
-/* A live run: the timer, the command, the targets and the recording. */
+/* A live run: the timer, the command and the targets. */
 #include "base/clock.h"
 #include "base/quit.h"
 #include "machine/privilege.h"
 #include "monitor/state.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <strings.h>
 
 static int find_core_type(const struct settings *settings, const struct machine *machine, struct error *error)
@@ -101,7 +100,7 @@ int live_begin(struct monitor *monitor, struct error *error)
 	int status = settings->command ? fork_command(monitor, error) : 0;
 
 	if (!status && settings->record.path)
-		status = record_create(&monitor->writer, settings->record.path, settings->record.overwrite, error);
+		status = recording_begin(monitor, error);
 	if (status)
 		return status;
 	vec_each(pid, &settings->scope.pids)
@@ -150,35 +149,6 @@ bool monitor_spare_command(struct monitor *monitor)
 	return runs;
 }
 
-static void fail_in_batch(struct monitor *monitor, int status)
-{
-	/* The end may be hours away, so it is said now. */
-	if (status != -EPIPE && monitor_command_runs(monitor)) {
-		notices_add(&monitor->command_notices, NOTICE_PROBLEM, "%s", monitor->failure.text);
-		monitor->failure.text[0] = '\0';
-	}
-	if (status == -EPIPE || !monitor_spare_command(monitor))
-		monitor_end(monitor);
-}
-
-static void record(struct monitor *monitor, struct frame *frame)
-{
-	struct error ignored;
-	int status = monitor->writer ? record_write(monitor->writer, frame, &monitor->failure) : 0;
-
-	if (status) {
-		record_finish(monitor->writer, &ignored);
-		monitor->writer = NULL;
-		monitor->status = status == -EPIPE ? 128 + SIGPIPE : 1;
-		if (status == -EPIPE)
-			monitor->failure.text[0] = '\0';
-		if (!monitor->settings->needs.is_interactive)
-			fail_in_batch(monitor, status);
-	}
-	if (monitor->failure.text[0] && monitor->settings->needs.is_interactive)
-		notices_add(&frame->notices, NOTICE_PROBLEM, "the recording has stopped: %s", monitor->failure.text);
-}
-
 static void take_frame(struct monitor *monitor)
 {
 	/* So that the profile can be read straight after the counts, with no symbols left to load in between. */
@@ -197,7 +167,7 @@ static void take_frame(struct monitor *monitor)
 		return;
 	}
 	monitor->live.has_counted = true;
-	record(monitor, frame);
+	recording_take(monitor, frame);
 	monitor_take(monitor, frame);
 }
 

@@ -10,6 +10,7 @@ static const metric_defs no_defs;
 unsigned live_setup_flags(const struct settings *settings)
 {
 	return (settings->needs.is_interactive ? SETUP_SCREEN : 0) | (settings->needs.breakdown ? SETUP_WAITS : 0) |
+	       (settings->record.path ? SETUP_RECORDING : 0) | (settings->record.is_folder ? SETUP_FOLDER : 0) |
 	       (settings->command && !scope_is_given(&settings->scope) ? SETUP_COMMAND : 0);
 }
 
@@ -37,7 +38,7 @@ void live_schedule(struct monitor *monitor, bool brief)
 static void record_setup_changed(const struct monitor *monitor)
 {
 	struct record_setup setup = { monitor->settings->view, monitor->settings->interval_ns,
-		                      monitor->live.counting.setup.metrics, monitor->settings->typed };
+		                      monitor->live.counting.setup.metrics, monitor->settings->typed, monitor->live.counting.scope.origin };
 
 	if (monitor->writer)
 		record_set_setup(monitor->writer, &setup);

@@ -191,6 +191,8 @@ struct position monitor_position(const struct monitor *monitor)
 	return (struct position){
 		.paused = monitor->paused,
 		.is_file = monitor_is_of_file(monitor),
+		.is_folder = monitor_is_of_file(monitor) && record_is_folder(monitor->replay.excerpt.reader),
+		.is_being_written = monitor->replay.is_being_written,
 		.start_ns = monitor->replay.excerpt.range.from_ns,
 		.ended = monitor->ended && (!monitor_is_of_file(monitor) || !monitor->timeline.behind),
 		.behind = monitor->timeline.behind,

@@ -91,7 +91,9 @@ double monitor_overhead(const struct monitor *monitor);
 
 struct position {
 	bool paused; /* the frame on show stays; live counting goes on */
-	bool is_file;
+	bool is_file; /* or a folder */
+	bool is_folder;
+	bool is_being_written; /* of a folder */
 	bool ended;
 	size_t behind;     /* intervals from the frame on show to the newest kept */
 	uint64_t start_ns; /* of a replay: its --from */
@@ -106,6 +108,8 @@ void monitor_pause(struct monitor *monitor, bool paused);
 void monitor_step(struct monitor *monitor, int intervals);
 /* As time_spec_parse. In a recorded file it allows for suspends, which move the time of day. */
 double monitor_find_time(struct monitor *monitor, const char *text, struct run_span run);
+/* For a folder: the time of day, from the epoch, at a time of the recording. */
+uint64_t monitor_wall_at(const struct monitor *monitor, uint64_t time_ns);
 /* Shows the frame at this time_ns, or the nearest there is. */
 void monitor_seek(struct monitor *monitor, uint64_t time_ns);
 void monitor_set_speed(struct monitor *monitor, double speed);
@@ -114,8 +118,8 @@ void monitor_set_speed(struct monitor *monitor, double speed);
 const char *monitor_recorded_command(const struct monitor *monitor);
 /* The rest of this paragraph is for recorded files only. */
 void monitor_choose_overview(struct monitor *monitor, struct overview *overview, const struct report *report,
-                             struct column_id column, struct overview_rows rows);
-/* The sum of the range's intervals, from the last change of groups in it; the caller's. NULL after an error. */
+                             struct overview_subject subject);
+/* The sum of the range's intervals, from the last change of groups or reboot in it; the caller's. NULL after an error. */
 struct frame *monitor_sum_range(struct monitor *monitor, struct time_range range, struct error *error);
 int monitor_save_range(struct monitor *monitor, struct time_range range, const char *path, struct error *error);
 /*

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "frame/aggr.h"
+#include "frame/copy.h"
 #include "frame/task_stats.h"
 #include "machine/cgroups.h"
 #include "profile/stored.h"
@@ -242,36 +243,11 @@ struct layout *narrow_layout(const struct frame *frame, const struct settings *s
 	return layout;
 }
 
-static void copy_head(struct frame *to, const struct frame *from, const struct scope *scope)
-{
-	to->time_ns = from->time_ns;
-	to->interval_ns = from->interval_ns;
-	to->skew_ns = from->skew_ns;
-	to->grain = from->grain;
-	to->wall_ns = from->wall_ns;
-	to->breakdown_ns = scope->has_cpus ? 0 : from->breakdown_ns;
-	to->has_causes = from->has_causes;
-	to->breakdown_is_short = from->breakdown_is_short;
-	to->has_gauges = from->has_gauges;
-	memcpy(to->gauges, from->gauges, sizeof(to->gauges));
-	to->gaps = from->gaps;
-	notices_extend(&to->notices, &from->notices);
-	vec_each(cpu, &from->cpus)
-		*vec_push(&to->cpus) = *cpu;
-}
-
 static void copy_cgroups(struct frame *to, const struct frame *from, uint64_t id)
 {
 	for (const struct frame_cgroup *cgroup; (cgroup = frame_cgroup(from, id)) && !frame_cgroup(to, id);
-	     id = cgroup->parent) {
-		struct frame_cgroup *copy = frame_add_cgroup(to, id, cgroup->path);
-
-		copy->parent = cgroup->parent;
-		copy->throttled_ns = cgroup->throttled_ns;
-		copy->name = mem_strdup(cgroup->name);
-		copy->has_fields = cgroup->has_fields;
-		memcpy(copy->fields, cgroup->fields, sizeof(copy->fields));
-	}
+	     id = cgroup->parent)
+		frame_copy_cgroup(to, cgroup);
 }
 
 static void copy_task(struct frame *to, const struct frame *from, struct task_id id, bool with_leader)
@@ -297,7 +273,9 @@ struct frame *narrow_frame(const struct frame *frame, const struct settings *set
 	narrowing.settings = settings;
 	narrowing.family = family;
 	narrowing.user = settings->replay.user_name ? find_user(frame, settings->replay.user_name) : 0;
-	copy_head(part, frame, scope);
+	frame_copy_head(part, frame);
+	if (scope->has_cpus)
+		part->breakdown_ns = 0;
 	vec_each(slice, &frame->slices) {
 		if (!is_in_scope(&narrowing, &slice->key))
 			continue;

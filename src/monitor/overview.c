@@ -2,7 +2,9 @@
 
 #include "base/clock.h"
 #include "base/quit.h"
+#include "finding/findings.h"
 #include "frame/check.h"
+#include "record/total.h"
 #include "table/table.h"
 
 #include <errno.h>
@@ -16,11 +18,33 @@ static const char *formula_name(const struct report *report, struct column_id co
 	               : "";
 }
 
-static bool has_column(const struct overview *overview, const struct report *report)
+static struct column_id find_member(const struct overview *overview, const struct layout *layout)
 {
-	return overview->column.kind == COLUMN_CPU ||
-	       (layout_equal(overview->layout, report->layout) &&
-	        strcmp(overview->formula, formula_name(report, overview->column)) == 0);
+	struct column_id column = overview->subject.column;
+	const struct member *wanted = &overview->layout->members.at[column.index];
+
+	column.index = layout_find_member(layout, 0, (int)layout->members.n, wanted->name);
+	if (column.index < 0 || layout->members.at[column.index].user != wanted->user ||
+	    layout->members.at[column.index].kernel != wanted->kernel)
+		return (struct column_id){ 0 };
+	return column;
+}
+
+struct column_id overview_column(const struct overview *overview, const struct report *report)
+{
+	struct column_id column = overview->subject.column;
+
+	if (column.kind == COLUMN_CPU || (layout_equal(overview->layout, report->layout) &&
+	                                  strcmp(overview->formula, formula_name(report, column)) == 0))
+		return column;
+	if (overview->layout->n_types != report->layout->n_types)
+		return (struct column_id){ 0 };
+	if (column.kind == COLUMN_MEMBER)
+		return find_member(overview, report->layout);
+	vec_each(metric, report->metrics)
+		if (strcmp(metric->name, overview->formula) == 0)
+			return (struct column_id){ COLUMN_METRIC, (int)(metric - report->metrics->at), column.type };
+	return (struct column_id){ 0 };
 }
 
 static bool is_of_some_rows(struct overview_rows rows)
@@ -30,7 +54,7 @@ static bool is_of_some_rows(struct overview_rows rows)
 
 static bool has_rows(const struct overview *overview, const struct report *report, struct overview_rows rows)
 {
-	struct overview_rows had = overview->rows;
+	struct overview_rows had = overview->subject.rows;
 
 	if (!is_of_some_rows(had) || !is_of_some_rows(rows))
 		return is_of_some_rows(had) == is_of_some_rows(rows);
@@ -39,38 +63,61 @@ static bool has_rows(const struct overview *overview, const struct report *repor
 	       had.inner_ids == rows.inner_ids;
 }
 
-void overview_choose(struct overview *overview, const struct excerpt *whole, const metric_defs *formulas,
-                     const struct report *report, struct column_id column, struct overview_rows rows)
+static bool is_of(const struct overview *overview, const struct report *report, struct overview_subject subject)
 {
+	const struct overview_subject *had = &overview->subject;
+
+	if (!overview->layout || had->is_of_findings != subject.is_of_findings ||
+	    had->range.from_ns != subject.range.from_ns || had->range.to_ns != subject.range.to_ns)
+		return false;
+	return subject.is_of_findings ||
+	       (column_id_equal(overview_column(overview, report), subject.column) &&
+	        row_key_equal(overview->query.within, report->within) && has_rows(overview, report, subject.rows));
+}
+
+/* A folder has grown. Its reader stands where it ended. */
+static void go_on(struct overview *overview, uint64_t duration_ns)
+{
+	overview->is_done &= !overview->excerpt.reader || duration_ns <= overview->duration_ns ||
+	                     overview->duration_ns >= overview->excerpt.range.to_ns;
+	overview->duration_ns = duration_ns;
+}
+
+void overview_choose(struct overview *overview, const struct excerpt *whole, const metric_defs *formulas,
+                     const struct report *report, struct overview_subject subject)
+{
+	uint64_t duration_ns = record_duration(whole->reader);
 	struct error ignored;
 
-	if (overview->layout && column_id_equal(overview->column, column) && has_column(overview, report) &&
-	    row_key_equal(overview->query.within, report->within) && has_rows(overview, report, rows))
+	if (is_of(overview, report, subject)) {
+		go_on(overview, duration_ns);
 		return;
+	}
 	overview_free(overview);
-
-	uint64_t span_ns = since(MIN(record_duration(whole->reader), whole->range.to_ns), whole->range.from_ns);
-
 	*overview = (struct overview){
-		.column = column,
-		.series = { whole->range.from_ns, span_ns / BINS + 1, BINS + BINS / 8, { 0 } },
+		.subject = subject,
 		.layout = layout_ref(report->layout),
-		.formula = mem_strdup(formula_name(report, column)),
+		.formula = mem_strdup(formula_name(report, subject.column)),
 		.query = { .view = report->view,
 		           .has_within = report->within.kind != ROW_TOTAL,
 		           .within = report->within },
-		.rows = rows,
+		.duration_ns = duration_ns,
 	};
-	overview->rows.filter = mem_strdup(rows.filter);
+	overview->subject.rows.filter = mem_strdup(subject.rows.filter);
 	metric_defs_extend(&overview->formulas, formulas);
-	overview->is_done = excerpt_open_part(&overview->excerpt, whole, whole->range, &ignored) < 0;
+	overview->is_done = excerpt_open_part(&overview->excerpt, whole, subject.range, &ignored) < 0;
 	overview->excerpt.wants_profiles = false;
+
+	struct time_range range = overview->excerpt.range;
+	uint64_t span_ns = since(MIN(duration_ns, range.to_ns), range.from_ns);
+
+	overview->series = overview->gaps = (struct series){ range.from_ns, span_ns / BINS + 1, BINS + BINS / 8, { 0 } };
 }
 
 /* By row key. */
 static struct index choose_rows(const struct overview *overview, struct frame *frame)
 {
-	struct overview_rows rows = overview->rows;
+	struct overview_rows rows = overview->subject.rows;
 	struct query query = overview->query;
 	struct index chosen = { 0 };
 
@@ -95,7 +142,7 @@ static struct report *build_total(const struct overview *overview, struct frame 
 	struct query query = overview->query;
 	struct index chosen = { 0 };
 
-	if (is_of_some_rows(overview->rows)) {
+	if (is_of_some_rows(overview->subject.rows)) {
 		chosen = choose_rows(overview, frame);
 		query.only_rows = &chosen;
 	}
@@ -113,7 +160,7 @@ static struct report *read_total(struct overview *overview, uint64_t *time_ns)
 	struct error ignored;
 	int status;
 
-	if (!overview->query.has_within && !is_of_some_rows(overview->rows) &&
+	if (!overview->query.has_within && !is_of_some_rows(overview->subject.rows) && !overview->subject.is_of_findings &&
 	    !settings_has_scope(overview->excerpt.settings))
 		return record_read_total(overview->excerpt.reader, time_ns);
 	while ((status = excerpt_read(&overview->excerpt, &frame, &ignored)) == -EBADMSG)
@@ -122,28 +169,54 @@ static struct report *read_total(struct overview *overview, uint64_t *time_ns)
 		return NULL;
 	frame_check(frame, false);
 
-	struct report *report = build_total(overview, frame);
+	struct report *report = overview->subject.is_of_findings ? total_report(frame) : build_total(overview, frame);
 
 	*time_ns = frame->time_ns;
 	frame_unref(frame);
 	return report;
 }
 
+static struct metric_value weigh_findings(const struct overview *overview, const struct report *report)
+{
+	struct findings findings = findings_make(
+		&(struct findings_request){ &overview->excerpt.settings->rules, report->frame, report->metrics, NULL });
+	double ns = findings.list.n ? findings.list.at[0].time_ns : 0;
+
+	findings_free(&findings);
+	return (struct metric_value){ .value = 100 * ns / (double)MAX(report->interval_ns, 1), .state = COUNT_COUNTED };
+}
+
+static struct metric_value value_of(const struct overview *overview, const struct report *report)
+{
+	if (overview->subject.is_of_findings)
+		return weigh_findings(overview, report);
+
+	struct column_id column = overview_column(overview, report);
+
+	return column.kind ? cell_value(report, &report->total, column, &(struct cell_format){ 0 })
+	                   : (struct metric_value){ .state = COUNT_UNSUPPORTED };
+}
+
 static void add_total(struct overview *overview, struct report *report, uint64_t time_ns)
 {
+	uint64_t start_ns = since(time_ns, report->interval_ns);
+
 	if (!bindings_find(&overview->bindings, report->layout))
 		bindings_set(&overview->bindings, report->layout, &overview->formulas,
 		             &record_setup(overview->excerpt.reader)->metrics);
 	report->metrics = bindings_find(&overview->bindings, report->layout);
-	if (!has_column(overview, report))
-		return;
 
-	struct metric_value value = cell_value(report, &report->total, overview->column, &(struct cell_format){ 0 });
+	struct metric_value value = value_of(overview, report);
 
 	if (count_has_value(value.state)) {
 		series_add(&overview->series, time_ns, report->interval_ns, value.value);
 		overview->state = MAX(overview->state, value.state);
 	}
+	if (overview->read_until_ns && start_ns > overview->read_until_ns) {
+		series_add(&overview->gaps, start_ns, 0, 1);
+		overview->n_gaps++;
+	}
+	overview->read_until_ns = time_ns;
 }
 
 static void find_times_of_day(struct overview *overview)
@@ -176,9 +249,10 @@ void overview_work(struct overview *overview, uint64_t deadline_ns)
 void overview_free(struct overview *overview)
 {
 	vec_free(&overview->series.bins);
+	vec_free(&overview->gaps.bins);
 	layout_unref(overview->layout);
 	free(overview->formula);
-	free((char *)overview->rows.filter);
+	free((char *)overview->subject.rows.filter);
 	excerpt_close(&overview->excerpt);
 	metric_defs_free(&overview->formulas);
 	bindings_free(&overview->bindings);

@@ -22,9 +22,14 @@ static struct frame *next_frame(struct excerpt *part)
 }
 
 void monitor_choose_overview(struct monitor *monitor, struct overview *overview, const struct report *report,
-                             struct column_id column, struct overview_rows rows)
+                             struct overview_subject subject)
 {
-	overview_choose(overview, &monitor->replay.excerpt, &monitor->replay.formulas, report, column, rows);
+	overview_choose(overview, &monitor->replay.excerpt, &monitor->replay.formulas, report, subject);
+}
+
+uint64_t monitor_wall_at(const struct monitor *monitor, uint64_t time_ns)
+{
+	return record_wall_at(monitor->replay.excerpt.reader, time_ns);
 }
 
 double monitor_find_time(struct monitor *monitor, const char *text, struct run_span run)
@@ -33,7 +38,8 @@ double monitor_find_time(struct monitor *monitor, const char *text, struct run_s
 	struct error ignored;
 	bool is_open = monitor_is_of_file(monitor) &&
 	               excerpt_open_part(&part, &monitor->replay.excerpt, monitor->replay.excerpt.range, &ignored) >= 0;
-	double ns = is_open ? excerpt_find_time(&part, text, run) : time_spec_parse(text, run).ns;
+	struct run_span whole = { .wall_ns = run.wall_ns, .end_ns = run.end_ns };
+	double ns = is_open ? excerpt_find_time(&part, text, run) : time_spec_parse(text, whole).ns;
 
 	excerpt_close(&part);
 	return ns;

@@ -11,6 +11,7 @@
 /* Loaded before a frame that is sought, for sparklines and for steps back. */
 #define LEAD_IN_FRAMES 60
 #define DAMAGE_NOTICES_MAX 8
+#define LOOK_AGAIN_NS (500 * NS_PER_MS)
 
 static const struct monitor_ops file_ops;
 
@@ -195,6 +196,8 @@ static bool replay_advance(struct monitor *monitor)
 		frame_unref(frame);
 		status = -EIO;
 	}
+	if (status == 0 && monitor->intervals && replay->is_being_written)
+		status = -EAGAIN;
 	if (status == 0 && !replay->at_end)
 		status = check_found(monitor, &error);
 	if (status != 1) {
@@ -249,6 +252,29 @@ static int convert_perf_data(struct monitor *monitor, struct error *error)
 	return status ?: finished;
 }
 
+static void replay_load(struct monitor *monitor, uint64_t time_ns);
+
+/* Takes in what has been recorded to a folder meanwhile. */
+static void look_again(struct monitor *monitor)
+{
+	struct replay *replay = &monitor->replay;
+	const struct excerpt *excerpt = &replay->excerpt;
+	bool was_being_written = replay->is_being_written, is_locked = record_look_again(excerpt->reader);
+	uint64_t duration_ns = MIN(record_duration(excerpt->reader), excerpt->range.to_ns);
+	const struct frame *newest = timeline_newest(&monitor->timeline);
+
+	replay->looks_at = clock_now() + LOOK_AGAIN_NS;
+	replay->is_being_written = is_locked && duration_ns < excerpt->range.to_ns;
+	if (duration_ns == replay->duration_ns && replay->is_being_written == was_being_written)
+		return;
+	/* Whoever has seen the newest interval is shown the next at once. */
+	if (newest && newest->time_ns >= replay->duration_ns && !monitor->timeline.behind)
+		monitor->due = 0;
+	replay->duration_ns = duration_ns;
+	replay->at_end = monitor->ended = false;
+	monitor->pending |= WAKE_FRAME;
+}
+
 static int replay_open(struct monitor *monitor, struct error *error)
 {
 	struct replay *replay = &monitor->replay;
@@ -260,6 +286,7 @@ static int replay_open(struct monitor *monitor, struct error *error)
 	                 ?: excerpt_open(&replay->excerpt, replay->converted ?: monitor->settings->replay.path,
 	                                 monitor->settings, error);
 	replay->saved_from_ns = UINT64_MAX;
+	replay->looks_at = WAIT_FOREVER;
 	if (!status && monitor->settings->record.path)
 		status = record_create(&monitor->writer, monitor->settings->record.path,
 		                       monitor->settings->record.overwrite, error);
@@ -268,7 +295,11 @@ static int replay_open(struct monitor *monitor, struct error *error)
 	monitor->ops = &file_ops;
 	if (monitor->settings->needs.is_interactive)
 		replay->duration_ns = MIN(record_duration(replay->excerpt.reader), replay->excerpt.range.to_ns);
+	if (monitor->settings->needs.is_interactive && record_is_folder(replay->excerpt.reader))
+		look_again(monitor);
 	if (replay_advance(monitor)) {
+		if (replay->is_being_written && !monitor->settings->replay.from)
+			replay_load(monitor, replay->duration_ns);
 		replay_schedule(monitor);
 		return 0;
 	}
@@ -279,31 +310,23 @@ static int replay_open(struct monitor *monitor, struct error *error)
 static void replay_load(struct monitor *monitor, uint64_t time_ns)
 {
 	struct replay *replay = &monitor->replay;
+	struct timeline before = monitor->timeline;
+	/* From the interval before, since a gap may lie between the two. */
+	uint64_t before_ns = record_time_before(replay->excerpt.reader, time_ns);
 	bool paused = monitor->paused;
 	struct error error;
 
-	monitor->paused = false;
-	/* A recording has gaps where the profiler had the counters, so the lead-in may have to reach further. */
-	for (uint64_t lead_ns = LEAD_IN_FRAMES * monitor->settings->interval_ns;;
-	     lead_ns = MIN(lead_ns, UINT64_MAX / 2) * 2) {
-		if (excerpt_seek(&replay->excerpt, since(time_ns, lead_ns), &error) < 0)
-			break;
-
-		struct timeline before = monitor->timeline;
-
-		monitor->timeline = (struct timeline){ .most = before.most };
-		frame_unref(monitor->total);
-		monitor->total = NULL;
-		replay->at_end = monitor->ended = false;
-		while (replay_advance(monitor) && timeline_newest(&monitor->timeline)->time_ns < time_ns)
-			lead_ns = UINT64_MAX;
-		if (monitor->timeline.frames.n)
-			timeline_clear(&before);
-		else
-			monitor->timeline = before;
-		if (lead_ns >= time_ns)
-			break;
-	}
+	excerpt_seek(&replay->excerpt, since(before_ns, (LEAD_IN_FRAMES - 1) * monitor->settings->interval_ns), &error);
+	monitor->timeline = (struct timeline){ .most = before.most };
+	frame_unref(monitor->total);
+	monitor->total = NULL;
+	replay->at_end = monitor->ended = monitor->paused = false;
+	while (replay_advance(monitor) && timeline_newest(&monitor->timeline)->time_ns < time_ns)
+		;
+	if (monitor->timeline.frames.n)
+		timeline_clear(&before);
+	else
+		monitor->timeline = before;
 	monitor->paused = paused;
 }
 
@@ -329,9 +352,13 @@ static unsigned replay_wait(struct monitor *monitor, int keyboard, uint64_t dead
 	if (!paced && !replay->at_end && (replay_advance(monitor) || replay->at_end))
 		deadline_ns = 0;
 
+	deadline_ns = MIN(deadline_ns, replay->looks_at);
+
 	unsigned wake = waiter_wait(&monitor->waiter, plays ? MIN(deadline_ns, monitor->due) : deadline_ns, keyboard,
 	                            &stream, 1);
 
+	if (clock_now() >= replay->looks_at)
+		look_again(monitor);
 	if (plays && clock_now() >= monitor->due)
 		play_next(monitor);
 	if ((wake & WAKE_QUIT) && !monitor->settings->needs.is_interactive)

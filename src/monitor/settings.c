@@ -78,6 +78,7 @@ struct source_wish settings_source_wish(const struct settings *settings, const s
 {
 	const struct needs *needs = &settings->needs;
 	bool wants_everything = settings->record.path || needs->details;
+	bool is_left_on = needs->is_interactive || settings->record.is_folder;
 
 	return (struct source_wish){
 		.machine = machine,
@@ -85,7 +86,7 @@ struct source_wish settings_source_wish(const struct settings *settings, const s
 		.view = settings->view,
 		.command = settings->command && !scope_is_given(&settings->scope) ? settings->command[0] : NULL,
 		.summary = needs->only_sum,
-		.wants_rows = needs->rows || (settings->profile.kind && settings->record.path),
+		.wants_rows = needs->rows || (settings->profile.kind && settings->record.path) || settings->record.is_folder,
 		.wants_breakdown = wants_everything || needs->breakdown,
 		.is_stored = wants_everything,
 		.screen = needs->is_interactive,
@@ -94,9 +95,7 @@ struct source_wish settings_source_wish(const struct settings *settings, const s
 		.delays_rotation = settings->live.rotation == ROTATION_RANDOM,
 		.only_total = needs->repeats,
 		.map_entries = settings->live.bpf_entries,
-		.max_overhead = settings->live.max_overhead_given || !needs->is_interactive
-		                        ? settings->live.max_overhead
-		                        : SCREEN_MAX_OVERHEAD,
+		.max_overhead = settings->live.max_overhead_given || !is_left_on ? settings->live.max_overhead : SCREEN_MAX_OVERHEAD,
 	};
 }
 

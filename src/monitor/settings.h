@@ -3,10 +3,15 @@
 
 #include "finding/rule.h"
 #include "profile/kind.h"
+#include "record/record.h"
 #include "scope/child.h"
 #include "source/source.h"
 
 #define SCREEN_MAX_OVERHEAD 2.0 /* percent */
+#define FOLDER_INTERVAL_NS UINT64_C(5000000000)
+#define FOLDER_KEEP_NS (7 * INTERVAL_MAX_NS)
+#define FOLDER_KEEP_BYTES (UINT64_C(1) << 30)
+#define FOLDER_FREQUENCY 19 /* a prime, as the default is */
 #define INTERVAL_MIN_NS UINT64_C(10000000)
 #define INTERVAL_MAX_NS UINT64_C(86400000000000)
 
@@ -26,6 +31,7 @@ struct needs {
 	bool breakdown;    /* of each row's waits, which are counted if no member is one */
 	bool why;          /* all that the rules need is counted */
 	bool repeats;      /* the command is given anew for each monitor_run */
+	bool only_records; /* the output goes to /dev/null, so none is made */
 	enum child_output command_output;
 };
 
@@ -46,6 +52,7 @@ struct replay_settings {
 	const char *path; /* NULL: the run is live */
 	bool is_perf_data;
 	const char *from, *to;
+	const char *earlier_from, *earlier_to; /* where either is given twice: of the first side of --diff */
 	/* Those of -p and -u, which speak of the machine that was recorded. The first are owned. */
 	strings process_names;
 	const char *user_name;
@@ -53,7 +60,8 @@ struct replay_settings {
 
 struct record_settings {
 	const char *path;
-	bool overwrite;
+	bool overwrite, is_folder;
+	struct folder_limits keep;
 };
 
 struct profile_settings {

@@ -26,6 +26,7 @@ struct live {
 	bool brief;                    /* the interval under way is a short one, which -n does not count */
 	uint64_t measured_at, cost_ns; /* grouptop's own CPU time until then */
 	double overhead;
+	uint64_t boot; /* as frames have it */
 };
 
 struct replay {
@@ -38,6 +39,9 @@ struct replay {
 	uint64_t duration_ns;
 	double speed;
 	bool at_end;
+	/* On the screen, a folder is looked at again and again. */
+	uint64_t looks_at; /* on the monotonic clock; WAIT_FOREVER for anything else */
+	bool is_being_written;
 };
 
 /* Where frames come from: the counters, a recorded file, or a recording that arrives as a stream. */
@@ -99,6 +103,10 @@ int live_select(struct monitor *monitor, const struct selection *selection, stru
 void live_schedule(struct monitor *monitor, bool brief);
 /* Follows a change of view or interval in the settings. */
 void live_adjust(struct monitor *monitor);
+
+int recording_begin(struct monitor *monitor, struct error *error);
+/* For every frame, whether or not it is recorded. */
+void recording_take(struct monitor *monitor, struct frame *frame);
 
 int profiling_open(struct monitor *monitor, const struct profile_target *target, struct error *error);
 /* --profile in batch mode. */

@@ -55,22 +55,41 @@ static double distance(double ns, struct run_span run)
 	return ns < 0 ? -ns : fmax(ns - (double)run.end_ns, 0);
 }
 
-/* Its first occurrence within the run, or else the nearest. */
+/* Its first occurrence within the run, or else the nearest. In a folder, near_ns chooses among those within. */
+static bool is_better_day(double ns, double best, struct run_span run)
+{
+	double near = (double)run.near_ns;
+
+	if (run.is_after_near)
+		return ns > near && best <= near;
+	if (run.is_folder && distance(ns, run) == 0 && distance(best, run) == 0)
+		return fabs(ns - near) < fabs(best - near);
+	return distance(ns, run) < distance(best, run);
+}
+
 static double time_of_day(const char *text, struct run_span run)
 {
-	time_t start = (time_t)(run.wall_ns / NS_PER_SECOND);
+	time_t near = (time_t)((run.wall_ns + run.near_ns) / NS_PER_SECOND);
 	double best = NAN;
 	struct tm day;
 
-	if (!localtime_r(&start, &day))
+	if (!localtime_r(&near, &day))
 		return NAN;
 	day.tm_mday--;
 	for (int i = 0; i < 3; i++, day.tm_mday++) {
 		double ns = on_day(day, seconds_of_day(text), run);
 
-		best = isnan(best) || distance(ns, run) < distance(best, run) ? ns : best;
+		best = isnan(best) || is_better_day(ns, best, run) ? ns : best;
 	}
 	return best;
+}
+
+/* Of what follows a date. */
+static double seconds_after_date(const char *rest)
+{
+	if (!*rest)
+		return 0;
+	return strchr(" Tt", *rest) ? seconds_of_day(rest + 1) : NAN;
 }
 
 struct time_spec time_spec_parse(const char *text, struct run_span run)
@@ -79,9 +98,7 @@ struct time_spec time_spec_parse(const char *text, struct run_span run)
 	const char *rest = strptime(text, "%Y-%m-%d", &day);
 
 	if (rest)
-		return (struct time_spec){ *rest && strchr(" Tt", *rest) ? on_day(day, seconds_of_day(rest + 1), run)
-			                                                 : NAN,
-			                   true };
+		return (struct time_spec){ on_day(day, seconds_after_date(rest), run), true };
 
 	struct time_spec offset = { time_spec_seconds(text) * (double)NS_PER_SECOND, false };
 	struct time_spec clock = { time_of_day(text, run), true };
@@ -89,5 +106,7 @@ struct time_spec time_spec_parse(const char *text, struct run_span run)
 
 	if (isnan(first.ns) || isnan(second.ns))
 		return offset;
+	if (run.is_folder)
+		return clock;
 	return run.end_ns && distance(first.ns, run) > 0 && distance(second.ns, run) == 0 ? second : first;
 }

@@ -7,6 +7,10 @@
 struct run_span {
 	uint64_t wall_ns; /* its start, from the epoch */
 	uint64_t end_ns;  /* from the start; 0 while that is not known */
+	/* In a folder, which has the same time of day on many days: */
+	bool is_folder;
+	uint64_t near_ns;   /* it is the day's that is nearest to this */
+	bool is_after_near; /* or the first after it */
 };
 
 struct time_spec {
@@ -17,7 +21,7 @@ struct time_spec {
 /* Seconds from "90", "1:30" or "0:01:30"; NaN from anything else. */
 double time_spec_seconds(const char *text);
 /*
- * Also "14:05:30" and "2026-12-30 14:05". Two numbers are m:ss and three a time of day, unless only the other reading
- * falls within the run.
+ * Also "14:05:30", "2026-12-30 14:05" and "2026-12-30". Two numbers are m:ss and three a time of day, unless only the
+ * other reading falls within the run. In a folder both are a time of day.
  */
 struct time_spec time_spec_parse(const char *text, struct run_span run);

@@ -138,7 +138,7 @@ void html_add_findings(struct html *html, const struct findings_output *findings
 	FILE *out = html->findings.out;
 
 	fprintf(out, "<h2>Findings%s%s</h2>\n", html->last ? " from " : "",
-	        html->last ? number_time_of_day(since(report->frame->wall_ns, report->interval_ns)).text : "");
+	        html->last ? number_date(since(report->frame->wall_ns, report->interval_ns)).text : "");
 	fputs(all->list.n ? "<ol class=\"findings\">\n" : "<p>No finding.</p>\n", out);
 	for (size_t i = 0; i < MIN(all->list.n, FINDINGS_PRINTED); i++) {
 		char *next = findings_next_command(findings, report, &all->list.at[i]);
@@ -183,8 +183,9 @@ void html_add_totals(struct html *html, struct report *report)
 	struct table table, each;
 
 	if (html->last)
-		fprintf(out, "<h1>From %s, with other groups</h1>\n",
-		        number_time_of_day(since(report->frame->wall_ns, report->interval_ns)).text);
+		fprintf(out, "<h1>From %s, %s</h1>\n",
+		        number_date(since(report->frame->wall_ns, report->interval_ns)).text,
+		        html->last->boot != report->frame->boot ? "after a reboot" : "with other groups");
 	frame_unref(html->last);
 	html->last = frame_ref(report->frame);
 	build_table(html, &table, folded, &briefs);

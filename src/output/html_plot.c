@@ -55,12 +55,16 @@ static void put_series(FILE *out, const struct scale *scale, const struct series
 	fputs("\"/>", out);
 }
 
+#define DATES_FROM_NS (NS_PER_SECOND * 3600 * 12)
+
 /* A file of perf's may lack the time of day. */
 static struct number time_text(const struct charts *charts, uint64_t time_ns)
 {
 	uint64_t wall_ns = charts_wall_at(charts, time_ns);
 
-	return wall_ns ? number_time_of_day(wall_ns) : number_clock(time_ns);
+	if (!wall_ns)
+		return number_clock(time_ns);
+	return charts->end_ns - charts->start_ns > DATES_FROM_NS ? number_day_and_time(wall_ns) : number_time_of_day(wall_ns);
 }
 
 void chart_put(FILE *out, const struct charts *charts, const struct chart *chart, const struct report *report,

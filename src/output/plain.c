@@ -53,6 +53,9 @@ static void add_title(struct line *line, const struct report *report, bool total
 	line_addf(line, STYLE_PLAIN, "grouptop  %s  %.3fs at %.3fs  %s  %s", report->layout->scope,
 	          (double)report->interval_ns / NS_PER_SECOND, (double)report->frame->time_ns / NS_PER_SECOND,
 	          totals ? "totals" : "per second", table_source_words(report->frame));
+	/* A folder's time from the start changes as its oldest files go. */
+	if (report->frame->boot)
+		line_addf(line, STYLE_PLAIN, "  %s", number_date(report->frame->wall_ns).text);
 }
 
 static void print_across(FILE *out, const struct table *table, struct line *line)

@@ -18,9 +18,11 @@ struct profile_request {
 	const struct scope *target;
 	const char *root, *tables, *call_graph, *branch_filter;
 	uint64_t frequency;
+	uint64_t default_frequency; /* 0: the usual one */
 	bool debuginfod, avoid_inheritance;
 	bool adds_comm;           /* a stack's outermost frame is the name of its process */
 	bool is_stored;           /* intervals end at profiler_store, and a tick only shows them */
+	bool is_unseen;           /* and there are no ticks */
 	bool skips_lines;         /* of what is stored */
 	struct resolver *symbols; /* lends it those of files and of the kernel until it is closed; or NULL */
 };

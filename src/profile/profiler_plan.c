@@ -182,6 +182,8 @@ int profiler_plan(struct profiler *profiler, const struct profile_request *reque
 	                                    kind->event ? NULL : request->branch_filter, error);
 
 	profiler->options.frequency = request->frequency;
+	profiler->options.default_frequency = request->default_frequency;
+	profiler->is_unseen = request->is_unseen;
 	profiler->scope = scope_copy(request->target);
 	if (request->debuginfod && !*(getenv("DEBUGINFOD_URLS") ?: ""))
 		notices_add(&profiler->standing, NOTICE_PROBLEM,

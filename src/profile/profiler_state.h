@@ -32,6 +32,7 @@ struct profiler {
 	struct scope scope;
 	struct setup setup;
 	struct sampling_options options;
+	bool is_unseen; /* as in the request */
 	bool avoid_inheritance;
 	struct resolver *lender; /* of its symbols; or NULL */
 	int *wanted;             /* by group: the member that was asked to sample */

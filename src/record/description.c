@@ -233,7 +233,7 @@ void description_get_part(struct cursor *in, uint64_t tag, struct layout *layout
 	if (tag == PART_GROUPS) {
 		layout->lacks_pmu = wire_get(in, 1);
 		vec_each(group, &layout->groups)
-			group->origin = (enum group_origin)wire_get(in, GROUP_OF_METRICS);
+			group->origin = (enum group_origin)wire_get(in, GROUP_FOR_RECORDING);
 		layout->lacks_times = in->at < in->end && wire_get(in, 1);
 	}
 	for (size_t i = 0; tag == PART_METRICS && i < setup->metrics.n; i++)

@@ -27,6 +27,8 @@ enum part {
 	PART_MARKED_STACKS,
 	PART_CAUSES,
 	PART_CGROUP_FIELDS,
+	PART_BOOT,
+	PART_FOLDED,
 };
 
 void description_put(bytes *out, const struct layout *layout, const struct record_setup *setup);

@@ -205,6 +205,35 @@ static void get_origins(struct cursor *in, struct frame *frame)
 	matrix_free(&matrix);
 }
 
+/* The counts of the tasks whose ids are those of folds, in their order. */
+static void put_folded(bytes *out, const struct frame *frame)
+{
+	bytes part = { 0 };
+
+	vec_each(task, &frame->tasks)
+		if (id_is_folded(task->id.tid))
+			wire_put(&part, task->folded);
+	if (part.n)
+		wire_put_part(out, PART_FOLDED, &part);
+}
+
+static void get_folded(struct cursor *in, struct frame *frame)
+{
+	vec_each(task, &frame->tasks)
+		if (id_is_folded(task->id.tid))
+			task->folded = (uint32_t)wire_get(in, UINT32_MAX);
+}
+
+static void put_boot(bytes *out, const struct frame *frame)
+{
+	bytes part = { 0 };
+
+	if (!frame->boot)
+		return;
+	wire_put(&part, frame->boot);
+	wire_put_part(out, PART_BOOT, &part);
+}
+
 static void put_cgroups(bytes *out, const struct frame *frame)
 {
 	bytes part = { 0 };
@@ -280,6 +309,8 @@ void details_put(bytes *out, const struct frame *frame, const struct matrix *mod
 		if (field != TASK_FIELD_RSS) /* which is a column of PART_TASKS */
 			put_field(out, frame, field, models, key);
 	put_origins(out, frame);
+	put_folded(out, frame);
+	put_boot(out, frame);
 	put_cgroups(out, frame);
 	put_cgroup_fields(out, frame);
 	put_gauges(out, frame);
@@ -297,6 +328,10 @@ void details_get_part(struct cursor *in, uint64_t tag, struct frame *frame, cons
 		get_field(in, frame, key);
 	else if (tag == PART_ORIGINS)
 		get_origins(in, frame);
+	else if (tag == PART_FOLDED)
+		get_folded(in, frame);
+	else if (tag == PART_BOOT)
+		frame->boot = wire_get(in, UINT64_MAX);
 	else if (tag == PART_CGROUPS)
 		get_cgroups(in, frame);
 	else if (tag == PART_CGROUP_FIELDS)

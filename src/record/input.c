@@ -29,6 +29,17 @@ int input_open(struct input *input, const char *path, struct error *error)
 	return 0;
 }
 
+bool input_look_again(struct input *input)
+{
+	struct stat status;
+
+	if (fstat(input->fd, &status) || (uint64_t)status.st_size == input->size)
+		return false;
+	input->size = (uint64_t)status.st_size;
+	input->window.n = 0;
+	return true;
+}
+
 void input_close(struct input *input)
 {
 	if (input->fd >= 0)
@@ -100,4 +111,31 @@ int input_find_block(struct input *input, uint64_t *offset, uint64_t limit, stru
 		*offset += next ? (size_t)(next - header) : BLOCK_HEADER_SIZE;
 	}
 	return 0;
+}
+
+uint64_t input_bisect(struct input *input, uint64_t time_ns, struct block *found)
+{
+	uint64_t low = PREAMBLE_SIZE, high = input->size, best = 0;
+
+	while (low < high) {
+		uint64_t middle = low + (high - low) / 2, offset = middle;
+		struct block block;
+
+		if (input_find_block(input, &offset, high, &block) <= 0 || block.kind == BLOCK_END ||
+		    block.time_ns >= time_ns || block_end(&block, offset) > input->size) {
+			high = middle;
+			continue;
+		}
+		*found = block;
+		best = offset;
+		low = offset + 1;
+	}
+	return best;
+}
+
+uint64_t input_duration(struct input *input)
+{
+	struct block last;
+
+	return input_bisect(input, UINT64_MAX, &last) ? last.time_ns : 0;
 }

@@ -14,6 +14,8 @@ struct input {
 };
 
 int input_open(struct input *input, const char *path, struct error *error);
+/* For a file that may have grown, or been cut back. Returns whether its size has changed. */
+bool input_look_again(struct input *input);
 void input_close(struct input *input);
 
 /*
@@ -23,3 +25,7 @@ void input_close(struct input *input);
 int input_peek(struct input *input, uint64_t offset, size_t size, const uint8_t **data);
 /* Moves *offset on to the next sound block header that starts before `limit`. Returns as input_peek does. */
 int input_find_block(struct input *input, uint64_t *offset, uint64_t limit, struct block *block);
+/* The last whole frame of a file whose time is below `time_ns`, as its offset; 0 for none. It needs no index. */
+uint64_t input_bisect(struct input *input, uint64_t time_ns, struct block *found);
+/* The time_ns of a file's last whole frame; or 0. */
+uint64_t input_duration(struct input *input);

@@ -151,7 +151,7 @@ static bool is_on_core(const struct attempt *attempt, const struct perf_event_at
 
 static uint64_t default_frequency(const struct attempt *attempt)
 {
-	return MIN(FREQUENCY_DEFAULT, throttle_safe_frequency(attempt->rate_limit));
+	return MIN(attempt->request->options->default_frequency ?: FREQUENCY_DEFAULT, throttle_safe_frequency(attempt->rate_limit));
 }
 
 static void set_rate(struct perf_event_attr *attr, const struct attempt *attempt)
@@ -310,7 +310,7 @@ static uint64_t wanted_frequency(const struct attempt *attempt, int sampler)
 	vec_each(slot, &attempt->instance->slots)
 		if (slot->member == sampler && slot->attr.freq)
 			return slot->attr.sample_freq;
-	return attempt->request->options->frequency ?: FREQUENCY_DEFAULT;
+	return attempt->request->options->frequency ?: attempt->request->options->default_frequency ?: FREQUENCY_DEFAULT;
 }
 
 static void explain_choice(const struct sample_config *config, const struct attempt *attempt, notices *said)

@@ -19,6 +19,7 @@ struct sampling_options {
 	uint32_t stack_copy;    /* bytes; 0: none. With CALL_GRAPH_AUTO it is the most, and the rings may allow less */
 	uint64_t branch_filter; /* for branch_sample_type; 0: no branch records */
 	uint64_t frequency;     /* 0: the default */
+	uint64_t default_frequency; /* 0: FREQUENCY_DEFAULT */
 };
 
 /* Either text may be NULL. A mistake is -EINVAL. */

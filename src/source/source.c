@@ -146,6 +146,7 @@ static struct frame *read_counters(struct source *source, bool *held_up)
 
 	frame->interval_ns = MAX(start.ns - source->read_at, 1);
 	frame->wall_ns = clock_read(CLOCK_REALTIME);
+	frame->boot_ns = clock_read(CLOCK_BOOTTIME);
 	frame->grain.tick_ns = clock_tick_ns();
 	source->read_at = start.ns;
 	add_cpus(source, frame);

@@ -227,7 +227,7 @@ bool table_leads_with_answers(const struct table *table, int group)
 	vec_each(metric, table->report->metrics)
 		if (origin == GROUP_ORIGIN_UNKNOWN && metric->group == group && metric->is_optional)
 			return true;
-	return origin == GROUP_OF_PRESET || origin == GROUP_OF_METRICS;
+	return origin == GROUP_OF_PRESET || origin == GROUP_FOR_RECORDING || origin == GROUP_OF_METRICS;
 }
 
 /* `beside_others`: its title must say that it is a share, since its band's does not. */

@@ -4,7 +4,6 @@
 
 #include <math.h>
 
-#define START_TICK_NS (10 * NS_PER_MS) /* of a task's id */
 
 /* -1 unless the total has a value. */
 static int find_member(const struct report *report, enum member_kind kind)

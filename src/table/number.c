@@ -162,6 +162,13 @@ struct number number_date(uint64_t wall_ns)
 	return number;
 }
 
+struct number number_day_and_time(uint64_t wall_ns)
+{
+	struct number date = number_date(wall_ns);
+
+	return number_printf("%s", strchr(date.text, '-') ? strchr(date.text, '-') + 1 : "");
+}
+
 struct number number_time_of_day(uint64_t wall_ns)
 {
 	struct number date = number_date(wall_ns), number = { "" };

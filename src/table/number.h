@@ -29,5 +29,7 @@ struct number number_clock(uint64_t ns);
 /* "14:05:30", and "2026-12-30 14:05:30", in the local time zone, from a time since the epoch. */
 struct number number_time_of_day(uint64_t wall_ns);
 struct number number_date(uint64_t wall_ns);
+/* "12-30 14:05:30" */
+struct number number_day_and_time(uint64_t wall_ns);
 /* Any text, cut to fit. */
 struct number number_printf(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -81,6 +81,10 @@
 	ACTION("next-peak", seek_peak, 1, FOR_TIME, NEEDS_TABLE | FILE_ONLY, \
 	       "Go to the next peak of a recording's timeline") \
 	ACTION("previous-peak", seek_peak, -1, FOR_TIME, NEEDS_TABLE | FILE_ONLY, "Go to the peak before") \
+	ACTION("zoom-in", zoom_timeline, 1, FOR_TIME, NEEDS_TABLE | FILE_ONLY, "Show a quarter as much on the timeline") \
+	ACTION("zoom-out", zoom_timeline, 0, FOR_TIME, NEEDS_TABLE | FILE_ONLY, "Show four times as much on it") \
+	ACTION("timeline-findings", toggle_timeline_findings, 0, FOR_TIME, NEEDS_TABLE | FILE_ONLY, \
+	       "Show when there were findings on it, or the sorted column") \
 	ACTION("mark-range", mark_range, 0, FOR_TIME, NEEDS_TABLE | FILE_ONLY, \
 	       "Start a range; end it and show its totals; drop it") \
 	ACTION("save-range", save_range, 0, FOR_TIME, NEEDS_TABLE | FILE_ONLY, \

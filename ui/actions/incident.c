@@ -1,12 +1,15 @@
-/* Actions for finding an incident in a recorded file, and for cutting it out: peaks, and the marked range. */
+/* Actions for finding an incident in a recorded file, and for cutting it out: peaks, zoom, and the marked range. */
 #include "base/clock.h"
 #include "ui/state.h"
+
+#define ZOOM_FACTOR 4
+#define ZOOM_INTERVALS_LEAST 16
 
 enum redo seek_peak(struct ui *ui, int step)
 {
 	timeline_work(ui, WAIT_FOREVER);
 
-	bool lows = ui->counts.pane.table.sort.reversed;
+	bool lows = timeline_shows_lows(ui);
 	series_times peaks = series_peaks(&ui->time.overview.series, lows);
 	uint64_t limit =
 		step > 0 ? ui->time.frame->time_ns : since(ui->time.frame->time_ns, ui->time.frame->interval_ns);
@@ -23,10 +26,32 @@ enum redo seek_peak(struct ui *ui, int step)
 	monitor_pause(ui->monitor, true);
 	monitor_seek(ui->monitor, peaks.at[at]);
 	/* On to whoever is at the top then, unless it is one row's peak. */
-	ui->counts.pane.follows = ui->time.overview.rows.row.kind != ROW_TOTAL;
+	ui->counts.pane.follows = ui->time.overview.subject.rows.row.kind != ROW_TOTAL;
 	ui_say(ui, "%s %zu of %zu", lows ? "Dip" : "Peak", at + 1, peaks.n);
 	vec_free(&peaks);
 	return REDO_REPORT;
+}
+
+enum redo zoom_timeline(struct ui *ui, int inwards)
+{
+	struct time_range shown = timeline_span(ui);
+	uint64_t span_ns = shown.to_ns - shown.from_ns, least_ns = ZOOM_INTERVALS_LEAST * ui->settings->interval_ns;
+
+	if (inwards && span_ns <= least_ns)
+		return ui_say(ui, "The timeline shows each interval already.");
+	if (!inwards && !ui->time.zoomed.to_ns)
+		return ui_say(ui, "The timeline shows all there is.");
+	timeline_zoom_to(ui, inwards ? MAX(span_ns / ZOOM_FACTOR, least_ns) : span_ns * ZOOM_FACTOR);
+	return REDO_DRAW;
+}
+
+enum redo toggle_timeline_findings(struct ui *ui, int unused)
+{
+	(void)unused;
+	if (!ui->config.findings)
+		return ui_say(ui, "Findings are turned off in the configuration.");
+	ui->time.shows_findings = !ui->time.shows_findings;
+	return REDO_DRAW;
 }
 
 static struct time_range shown_interval(const struct ui *ui)
@@ -78,7 +103,7 @@ static int take_path(struct ui *ui, const char *path, struct error *error)
 	int status = monitor_save_range(ui->monitor, range, path, error);
 
 	if (status == 0)
-		ui_say(ui, "Saved %s to %s as '%s'.", number_clock(range.from_ns).text, number_clock(range.to_ns).text,
+		ui_say(ui, "Saved %s to %s as '%s'.", ui_time_text(ui, range.from_ns).text, ui_time_text(ui, range.to_ns).text,
 		       path);
 	return status;
 }

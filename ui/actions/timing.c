@@ -19,6 +19,12 @@ void ui_leave_sums(struct ui *ui)
 	ui->time.range.sum = NULL;
 }
 
+struct number ui_time_text(const struct ui *ui, uint64_t time_ns)
+{
+	return monitor_position(ui->monitor).is_folder ? number_date(monitor_wall_at(ui->monitor, time_ns))
+	                                               : number_clock(time_ns);
+}
+
 enum redo toggle_pause(struct ui *ui, int unused)
 {
 	(void)unused;
@@ -37,8 +43,8 @@ enum redo step_time(struct ui *ui, int intervals)
 
 static int take_time(struct ui *ui, const char *text, struct error *error)
 {
-	struct run_span run = { since(ui->time.frame->wall_ns, ui->time.frame->time_ns),
-		                monitor_position(ui->monitor).end_ns };
+	struct run_span run = { .wall_ns = since(ui->time.frame->wall_ns, ui->time.frame->time_ns),
+		                .end_ns = monitor_position(ui->monitor).end_ns, .near_ns = ui->time.frame->time_ns };
 	double ns;
 
 	if (*text == '+' || *text == '-')
@@ -59,13 +65,12 @@ static int take_time(struct ui *ui, const char *text, struct error *error)
 
 enum redo seek_time(struct ui *ui, int unused)
 {
+	const char *hint = monitor_position(ui->monitor).is_folder
+		? "Time of day: 03:10. With its date: 2026-12-30 03:10. From here: +10, -10."
+		: "Time from the start: 90, 1:30. Of day: 14:05:30. From here: +10, -10.";
+
 	(void)unused;
-	return prompt_open(
-		ui,
-		(struct prompt){ .label = "Go to",
-	                         .hint = "Time from the start: 90, 1:30. Of day: 14:05:30. From here: +10, -10.",
-	                         .take = take_time },
-		NULL);
+	return prompt_open(ui, (struct prompt){ .label = "Go to", .hint = hint, .take = take_time }, NULL);
 }
 
 enum redo change_speed(struct ui *ui, int step)

@@ -87,6 +87,12 @@ void bar_offer_time(const struct ui *ui, phrases *list, int need_of_peaks)
 	if (!monitor_position(ui->monitor).is_file)
 		return;
 	bar_offer(ui, list, need_of_peaks, "next-peak", "peak");
+	if (monitor_position(ui->monitor).is_folder) {
+		bar_offer(ui, list, need_of_peaks, "timeline-findings", ui->time.shows_findings ? "column" : "findings");
+		bar_offer(ui, list, 3, "zoom-in", "zoom");
+	}
+	if (ui->time.zoomed.to_ns)
+		bar_offer(ui, list, 4, "zoom-out", "zoom out");
 	if (range->is_open || range->sum) {
 		bar_offer(ui, list, 7, "mark-range", range->sum ? "drop range" : "end range");
 		bar_offer(ui, list, 6, "save-range", "save");

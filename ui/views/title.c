@@ -49,6 +49,14 @@ void title_add_interval(phrases *list, uint64_t interval_ns)
 	phrases_add(list, NEED_SOME, STYLE_PLAIN, "every %.*fs", decimals, (double)interval_ns / (double)NS_PER_SECOND);
 }
 
+static bool is_following(const struct ui *ui)
+{
+	struct position position = monitor_position(ui->monitor);
+
+	return position.is_being_written && !position.paused &&
+	       ui->time.frame->time_ns + 2 * ui->settings->interval_ns > position.end_ns;
+}
+
 void title_add_position(const struct ui *ui, phrases *list)
 {
 	struct position position = monitor_position(ui->monitor);
@@ -59,16 +67,19 @@ void title_add_position(const struct ui *ui, phrases *list)
 		                                  ? ui->time.range.time
 		                                  : (struct time_range){ position.start_ns, position.end_ns };
 
-		phrases_add(list, NEED_ALWAYS, STYLE_WARN, "totals of %s to %s", number_clock(range.from_ns).text,
-		            number_clock(range.to_ns).text);
+		phrases_add(list, NEED_ALWAYS, STYLE_WARN, "totals of %s to %s", ui_time_text(ui, range.from_ns).text,
+		            ui_time_text(ui, range.to_ns).text);
 		return;
 	}
-	if (ui_is_replay(ui))
+	if (position.is_folder && ui->time.frame)
+		phrases_add(list, NEED_ALWAYS, STYLE_ACCENT, "%s %s", is_following(ui) ? "following" : "replay",
+		            number_date(ui->time.frame->wall_ns).text);
+	else if (ui_is_replay(ui))
 		phrases_add(list, NEED_ALWAYS, STYLE_ACCENT, "replay %s/%s", now.text,
 		            number_clock(position.end_ns).text);
 	if (ui->time.range.is_open)
 		phrases_add(list, NEED_MUCH, STYLE_WARN, "range from %s",
-		            number_clock(ui->time.range.time.from_ns).text);
+		            ui_time_text(ui, ui->time.range.time.from_ns).text);
 	if (ui_is_replay(ui) && position.speed != 1)
 		phrases_add(list, NEED_MUCH, STYLE_ACCENT, "x%g", position.speed);
 	if (ui_is_replay(ui) && (position.paused || position.ended))
@@ -152,7 +163,7 @@ void title_finish(const struct ui *ui, phrases *list, bool has_clock, struct lin
 
 	if (monitor_overhead(ui->monitor) > OVERHEAD_SHOWN)
 		phrases_add(list, NEED_ALWAYS, STYLE_WARN, "overhead %.1f%%", 100 * monitor_overhead(ui->monitor));
-	if (!has_clock || !frame || !frame->wall_ns || ui->time.range.sum || ui->terminal.width < CLOCK_FROM_WIDTH) {
+	if (!has_clock || monitor_position(ui->monitor).is_folder || !frame || !frame->wall_ns || ui->time.range.sum || ui->terminal.width < CLOCK_FROM_WIDTH) {
 		phrases_put(list, line, ui->terminal.width);
 		return;
 	}
