@@ -101,7 +101,7 @@ void breakdown_merge(struct breakdown *into, const struct breakdown *more)
 	into->pid = is_first || into->pid == more->pid ? more->pid : 0;
 	into->tid = is_first || into->tid == more->tid ? more->tid : 0;
 	into->count += more->count;
-	into->ns += more->ns;
+	into->ns = add_unless_unknown(into->ns, more->ns);
 	into->longest_ns = MAX(into->longest_ns, more->longest_ns);
 	into->is_estimate |= more->is_estimate;
 	into->is_deadlocked |= more->is_deadlocked;
@@ -151,6 +151,16 @@ uint64_t breakdown_bucket_ns(unsigned bucket)
 	                                                   << (bucket / BUCKETS_PER_DOUBLING - 2);
 }
 
+/* Where their time is not known, the middle of the bucket. */
+static double mean_wait(const struct breakdown *bucket)
+{
+	unsigned next = MIN(bucket->key.what + 1, BREAKDOWN_BUCKETS - 1);
+
+	if (bucket->ns == COUNT_UNKNOWN)
+		return ((double)breakdown_bucket_ns(bucket->key.what) + (double)breakdown_bucket_ns(next)) / 2;
+	return (double)bucket->ns / (double)bucket->count;
+}
+
 double breakdown_percentile(const breakdowns *buckets, double share)
 {
 	double all = 0, so_far = 0;
@@ -160,7 +170,7 @@ double breakdown_percentile(const breakdowns *buckets, double share)
 	vec_each(bucket, buckets) {
 		so_far += (double)bucket->count;
 		if (bucket->count && so_far >= share * all)
-			return (double)bucket->ns / (double)bucket->count;
+			return mean_wait(bucket);
 	}
 	return NAN;
 }

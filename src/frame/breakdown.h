@@ -35,6 +35,11 @@ static inline bool breakdown_is_of_task(const struct breakdown *breakdown)
 	return breakdown->key.what < CAUSE_OTHER || breakdown->key.what >= CAUSES_END;
 }
 
+static inline bool breakdown_is_cause(const struct breakdown *breakdown)
+{
+	return breakdown->key.kind == BREAKDOWN_PREEMPTOR || breakdown->key.kind == BREAKDOWN_WAKER;
+}
+
 /* A `what` that all tasks with the name of this preemptor or waker share. */
 static inline uint32_t breakdown_by_name(const struct breakdown *breakdown)
 {

@@ -33,37 +33,84 @@ void frame_copy_cgroup(struct frame *to, const struct frame_cgroup *cgroup)
 	memcpy(copy->fields, cgroup->fields, sizeof(copy->fields));
 }
 
-struct frame *frame_copy_as(const struct frame *frame, task_renaming *rename, void *context)
-{
-	struct frame *copy = frame_new(frame->layout, frame->source);
+/* A slice or a task, by its new key and its old place. */
+struct renamed {
+	struct slice_key key;
+	size_t place;
+};
 
-	frame_copy_head(copy, frame);
+typedef VEC(struct renamed) renamed_list;
+
+static int by_key(const void *a, const void *b)
+{
+	const struct slice_key *left = &((const struct renamed *)a)->key, *right = &((const struct renamed *)b)->key;
+
+	return COMPARE(left->cpu < 0, right->cpu < 0) ?: COMPARE(left->flags, right->flags) ?: COMPARE(left->pid, right->pid)
+	       ?: COMPARE(left->tid, right->tid) ?: COMPARE(left->cpu, right->cpu)
+	       ?: COMPARE(((const struct renamed *)a)->place, ((const struct renamed *)b)->place);
+}
+
+static void copy_slices(struct frame *copy, const struct frame *frame, const struct renaming *renaming)
+{
+	renamed_list slices = { 0 };
+
 	vec_each(slice, &frame->slices) {
 		struct slice_key key = slice->key;
-		struct task_id id = key.kind == SLICE_UNCORE ? slice_task(&key) : rename(context, slice_task(&key));
+		struct task_id id =
+			key.kind == SLICE_UNCORE ? slice_task(&key) : renaming->task(renaming->context, slice_task(&key));
 
 		key.pid = id.pid;
 		key.tid = id.tid;
 		key.pid_start = id.pid_start;
 		key.tid_start = id.tid_start;
-		frame_merge_slice(copy, key, frame, (size_t)(slice - frame->slices.at));
+		*vec_push(&slices) = (struct renamed){ key, (size_t)(slice - frame->slices.at) };
 	}
-	vec_each(task, &frame->tasks) {
-		struct task renamed = *task;
+	vec_sort(&slices, by_key);
+	vec_each(slice, &slices)
+		frame_merge_slice(copy, slice->key, frame, slice->place);
+	vec_free(&slices);
+}
 
-		renamed.id = rename(context, task->id);
-		frame_put_task(copy, &renamed);
+static void copy_tasks(struct frame *copy, const struct frame *frame, const struct renaming *renaming)
+{
+	renamed_list tasks = { 0 };
+
+	vec_each(task, &frame->tasks)
+		*vec_push(&tasks) = (struct renamed){ task_slice(renaming->task(renaming->context, task->id)),
+			                              (size_t)(task - frame->tasks.at) };
+	vec_sort(&tasks, by_key);
+	vec_each(each, &tasks) {
+		struct task task = frame->tasks.at[each->place];
+
+		task.id = slice_task(&each->key);
+		frame_put_task(copy, &task);
 	}
+	vec_free(&tasks);
+}
+
+void frame_merge_breakdown(struct frame *frame, const struct breakdown *more)
+{
+	struct breakdown *into = frame_add_breakdown(frame, more->key);
+
+	breakdown_merge(into, more);
+	into->began_earlier |= more->began_earlier;
+}
+
+struct frame *frame_copy_as(const struct frame *frame, const struct renaming *renaming)
+{
+	struct frame *copy = frame_new(frame->layout, frame->source);
+
+	frame_copy_head(copy, frame);
+	copy_slices(copy, frame, renaming);
+	copy_tasks(copy, frame, renaming);
 	vec_each(breakdown, &frame->breakdowns) {
-		struct breakdown_key key = breakdown->key;
+		struct breakdown renamed = *breakdown;
 
-		key.id = rename(context, key.id);
-		key.object = frame_copy_object(copy, frame, key.object);
-
-		struct breakdown *into = frame_add_breakdown(copy, key);
-
-		breakdown_merge(into, breakdown);
-		into->began_earlier |= breakdown->began_earlier;
+		renamed.key.id = renaming->task(renaming->context, renamed.key.id);
+		renamed.key.object = frame_copy_object(copy, frame, renamed.key.object);
+		if (renaming->cause && breakdown_is_cause(&renamed))
+			renaming->cause(renaming->context, &renamed);
+		frame_merge_breakdown(copy, &renamed);
 	}
 	vec_each(cgroup, &frame->cgroups)
 		frame_copy_cgroup(copy, cgroup);

@@ -128,7 +128,7 @@ struct task {
 	struct process_info *info;
 	struct task_origin origin;
 	uint32_t folded; /* how many short-lived tasks it stands for; 0 for a task of the kernel's */
-	bool is_sampled; /* by the frame's profile. For its recorder only */
+	struct task_id fold; /* of which it is to be a part in a folder; or zeroed. For its recorder only */
 };
 
 enum breakdown_kind {
@@ -149,7 +149,8 @@ struct breakdown_key {
 /* One part of a thread's waits or system calls. */
 struct breakdown {
 	struct breakdown_key key;
-	uint64_t count, ns;
+	uint64_t count;
+	uint64_t ns;         /* of a bucket in a folder of recordings, COUNT_UNKNOWN */
 	uint64_t longest_ns; /* of the blocked waits that ended */
 	/* Of a preemptor or a waker; or with CAUSE_WAITING, of the lock's holder. 0: none, or several. */
 	int32_t pid, tid;

@@ -22,7 +22,7 @@ struct fate {
 struct folding {
 	const struct frame *frame;
 	struct fate *fates;  /* by task */
-	struct index by_tid; /* the last task with that id */
+	struct index by_tid; /* of all tasks while folds are chosen, and then of those that are in one */
 };
 
 static struct fate *fate_of(const struct folding *folding, const struct task *task)
@@ -55,7 +55,7 @@ static void list_tasks(struct folding *folding, uint32_t began)
 		size_t first = index_add(&folding->by_tid, &task->id.tid, sizeof(task->id.tid), place);
 		bool is_newborn = task->id.tid_start && (int32_t)(task->id.tid_start - began) > 0;
 
-		folding->fates[place].stays = !is_newborn || !task->exited || task->is_sampled || first != place;
+		folding->fates[place].stays = !is_newborn || !task->exited || first != place;
 		folding->fates[first].stays |= first != place;
 	}
 }
@@ -165,67 +165,7 @@ static struct task_id choose_id(struct folding *folding, const struct task *task
 	                                : (struct task_id){ id, id, start, start };
 }
 
-static struct task_id new_id(void *context, struct task_id id)
-{
-	const struct folding *folding = context;
-	const struct fate *fate = fate_of(folding, frame_task(folding->frame, id));
-
-	return fate ? fate->id : id;
-}
-
-static int32_t new_tid(const struct folding *folding, int32_t tid)
-{
-	const struct fate *fate = fate_of(folding, task_with(folding, tid));
-
-	return fate ? fate->id.tid : tid;
-}
-
-/* Of what the tasks had each for itself, only the user is left. */
-static void describe_folds(const struct folding *folding, struct frame *folded)
-{
-	vec_each(task, &folding->frame->tasks) {
-		if (!id_is_folded(fate_of(folding, task)->id.tid))
-			continue;
-
-		struct task *fold = frame_add_task(folded, fate_of(folding, task)->id);
-		struct process_info *info = fold->info;
-
-		if (fold->folded++)
-			continue;
-		fold->info = info ? process_info_new(mem_strdup(info->user), mem_strdup("")) : NULL;
-		fold->origin.creator = new_tid(folding, task->origin.creator);
-		fold->ppid = new_tid(folding, task->ppid);
-		fold->inner_id = fold->state = 0;
-		memset(fold->fields, 0, sizeof(fold->fields));
-		process_info_unref(info);
-	}
-}
-
-/* As preemptors and wakers they go by their name, as tasks do in a sum. */
-static void name_causes(const struct folding *folding, struct frame *folded)
-{
-	__typeof__(folded->breakdowns) all = folded->breakdowns;
-
-	memset(&folded->breakdowns, 0, sizeof(folded->breakdowns));
-	index_free(&folded->breakdown_index);
-	vec_each(each, &all) {
-		bool is_cause = each->key.kind == BREAKDOWN_PREEMPTOR || each->key.kind == BREAKDOWN_WAKER;
-
-		if (is_cause && id_is_folded(new_tid(folding, each->tid))) {
-			each->pid = id_is_folded(new_tid(folding, each->pid)) ? 0 : each->pid;
-			each->tid = 0;
-			each->key.what = breakdown_is_of_task(each) ? breakdown_by_name(each) : each->key.what;
-		}
-
-		struct breakdown *into = frame_add_breakdown(folded, each->key);
-
-		breakdown_merge(into, each);
-		into->began_earlier |= each->began_earlier;
-	}
-	vec_free(&all);
-}
-
-struct frame *frame_fold_short_lived(const struct frame *frame, uint32_t began)
+void frame_choose_folds(struct frame *frame, uint32_t began)
 {
 	struct folding folding = { frame, mem_alloc(frame->tasks.n, sizeof(struct fate)), { 0 } };
 
@@ -233,17 +173,76 @@ struct frame *frame_fold_short_lived(const struct frame *frame, uint32_t began)
 	weigh_work(&folding);
 	weigh_locks(&folding);
 	for (struct fate *fate = folding.fates; fate < folding.fates + frame->tasks.n; fate++)
-		fate->stays |= MAX(fate->cpu_ns, fate->held_up_ns) >= SHORT_LIVED_NS;
+		fate->stays |= MAX(fate->cpu_ns, fate->held_up_ns) >= frame->interval_ns / SHORT_LIVED_SHARE;
 	keep_lone_ones(&folding);
 	keep_ancestors(&folding);
 	vec_each(task, &frame->tasks)
-		choose_id(&folding, task, 0);
-
-	struct frame *folded = frame_copy_as(frame, new_id, &folding);
-
-	describe_folds(&folding, folded);
-	name_causes(&folding, folded);
+		if (id_is_folded(choose_id(&folding, task, 0).tid))
+			task->fold = fate_of(&folding, task)->id;
 	index_free(&folding.by_tid);
 	free(folding.fates);
+}
+
+static struct task_id new_id(void *context, struct task_id id)
+{
+	const struct folding *folding = context;
+	const struct task *task = task_with(folding, id.tid);
+
+	return task && task->fold.tid && task->id.tid_start == id.tid_start ? task->fold : id;
+}
+
+static int32_t new_tid(const struct folding *folding, int32_t tid)
+{
+	const struct task *task = task_with(folding, tid);
+
+	return task ? task->fold.tid : tid;
+}
+
+/* As preemptors and wakers they go by their name, as tasks do in a sum. */
+static void name_cause(void *folding, struct breakdown *cause)
+{
+	if (!task_with(folding, cause->tid))
+		return;
+	cause->pid = id_is_folded(new_tid(folding, cause->pid)) ? 0 : cause->pid;
+	cause->tid = 0;
+	cause->key.what = breakdown_is_of_task(cause) ? breakdown_by_name(cause) : cause->key.what;
+}
+
+/* Of what the tasks had each for itself, only the user is left. */
+static void describe_fold(const struct folding *folding, struct task *fold)
+{
+	struct process_info *info = fold->info;
+
+	fold->info = info ? process_info_new(mem_strdup(info->user), mem_strdup("")) : NULL;
+	fold->origin.creator = new_tid(folding, fold->origin.creator);
+	fold->ppid = new_tid(folding, fold->ppid);
+	fold->inner_id = 0;
+	fold->state = 0;
+	memset(fold->fields, 0, sizeof(fold->fields));
+	process_info_unref(info);
+}
+
+struct frame *frame_fold(const struct frame *frame)
+{
+	struct folding folding = { frame, NULL, frame_index_folded_tasks(frame) };
+	struct frame *folded = frame_copy_as(frame, &(struct renaming){ new_id, name_cause, &folding });
+
+	vec_each(task, &frame->tasks) {
+		struct task *fold = task->fold.tid ? frame_add_task(folded, task->fold) : NULL;
+
+		if (fold && !fold->folded++)
+			describe_fold(&folding, fold);
+	}
+	index_free(&folding.by_tid);
 	return folded;
+}
+
+struct index frame_index_folded_tasks(const struct frame *frame)
+{
+	struct index by_tid = { 0 };
+
+	vec_each(task, &frame->tasks)
+		if (task->fold.tid)
+			index_add(&by_tid, &task->id.tid, sizeof(task->id.tid), (size_t)(task - frame->tasks.at));
+	return by_tid;
 }

@@ -4,11 +4,14 @@
  */
 #pragma once
 
-#include "base/clock.h"
 #include "frame/frame.h"
 
-/* A task that ran for so long, or was party to so long a wait for a lock, the disk or memory, stays itself. */
-#define SHORT_LIVED_NS (20 * NS_PER_MS)
+/* A task stays itself if it ran, or was party to waits for a lock, the disk or memory, for this part of the interval. */
+#define SHORT_LIVED_SHARE 20
 
-/* A new frame, with the same totals. `began` is the start that a task born with its interval would have. */
-struct frame *frame_fold_short_lived(const struct frame *frame, uint32_t began);
+/* Gives those tasks their `fold`. `began` is the start that a task born with the interval would have. */
+void frame_choose_folds(struct frame *frame, uint32_t began);
+/* A new frame, with the folds in place of their tasks, and the same totals. */
+struct frame *frame_fold(const struct frame *frame);
+/* The places of the tasks that have a `fold`, by tid; to be freed. */
+struct index frame_index_folded_tasks(const struct frame *frame);

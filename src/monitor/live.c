@@ -157,6 +157,8 @@ static void take_frame(struct monitor *monitor)
 
 	struct frame *frame = monitor->live.counting.source ? counting_read(&monitor->live.counting) : NULL;
 
+	if (frame)
+		recording_prepare(monitor, frame);
 	profiling_take(monitor, frame);
 	if (!frame)
 		return;

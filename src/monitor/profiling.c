@@ -63,7 +63,7 @@ int profiling_open(struct monitor *monitor, const struct profile_target *target,
 		                           .avoid_inheritance = settings->live.attribution == ATTRIBUTION_THREAD,
 		                           .adds_comm = settings->profile.comm,
 		                           .is_stored = settings_stores_profile(settings),
-		                           .skips_lines = settings->needs.repeats,
+		                           .skips_lines = settings->needs.repeats || settings->record.is_folder,
 		                           .symbols = settings->needs.repeats ? &monitor->symbols : NULL };
 
 	/* Two copies of a group compete for the counters. */

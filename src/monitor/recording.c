@@ -1,7 +1,9 @@
 /* The recording of a live run, and what becomes of the run when that fails. */
 #include "base/clock.h"
+#include "frame/short_lived.h"
 #include "machine/procfs.h"
 #include "monitor/state.h"
+#include "scope/tasks.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -50,10 +52,19 @@ static void record_to_folder(struct monitor *monitor, struct frame *frame)
 {
 	struct error error;
 
-	frame->boot = monitor->live.boot;
 	if (record_write(monitor->writer, frame, &error) < 0)
 		notices_add(monitor->settings->needs.is_interactive ? &frame->notices : &monitor->command_notices,
 		            NOTICE_PROBLEM, "%.*s; trying again at each interval", (int)strcspn(error.text, "\n"), error.text);
+}
+
+void recording_prepare(const struct monitor *monitor, struct frame *frame)
+{
+	uint64_t began = since(frame->boot_ns, frame->interval_ns) / START_TICK_NS;
+
+	if (!monitor->settings->record.is_folder)
+		return;
+	frame->boot = monitor->live.boot;
+	frame_choose_folds(frame, scope_start(&monitor->live.counting.scope, began));
 }
 
 void recording_take(struct monitor *monitor, struct frame *frame)

@@ -105,7 +105,8 @@ void live_schedule(struct monitor *monitor, bool brief);
 void live_adjust(struct monitor *monitor);
 
 int recording_begin(struct monitor *monitor, struct error *error);
-/* For every frame, whether or not it is recorded. */
+/* Both are for every frame, whether or not it is recorded; the first before its profile is stored. */
+void recording_prepare(const struct monitor *monitor, struct frame *frame);
 void recording_take(struct monitor *monitor, struct frame *frame);
 
 int profiling_open(struct monitor *monitor, const struct profile_target *target, struct error *error);

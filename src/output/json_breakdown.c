@@ -86,7 +86,8 @@ static void put_histogram(struct json *json, const char *key, const breakdowns *
 		json_open(json, NULL, '{');
 		json_uint(json, "from_ns", breakdown_bucket_ns(bucket->key.what));
 		json_uint(json, "count", bucket->count);
-		json_uint(json, "time_ns", bucket->ns);
+		if (bucket->ns != COUNT_UNKNOWN)
+			json_uint(json, "time_ns", bucket->ns);
 		json_close(json, '}');
 	}
 	json_close(json, ']');

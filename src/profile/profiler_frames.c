@@ -47,17 +47,6 @@ static void find_strangers(struct late_samples *late, const struct frame *frame)
 	}
 }
 
-static void mark_sampled_tasks(const struct profile *profile, struct frame *frame)
-{
-	struct index tids = { 0 };
-
-	vec_each(entry, &profile->stacks.entries)
-		index_add(&tids, &((const struct task_stack *)(*entry)->words)->origin.tid, sizeof(int32_t), 0);
-	vec_each(task, &frame->tasks)
-		task->is_sampled = index_find(&tids, &task->id.tid, sizeof(int32_t)) != INDEX_NONE;
-	index_free(&tids);
-}
-
 void profiler_store(struct profiler *profiler, struct frame *frame, uint64_t read_at)
 {
 	const struct sample_stats *now = &profiler->stats, *before = &profiler->stored_stats;
@@ -67,7 +56,6 @@ void profiler_store(struct profiler *profiler, struct frame *frame, uint64_t rea
 	profiler->late.after = sample_clock_now() - (clock_now() - read_at);
 	profiler_end_interval(profiler, AGEING_DROP);
 	find_strangers(&profiler->late, frame);
-	mark_sampled_tasks(profiler->sampled, frame);
 	tally->late = &profiler->late;
 	/* It is shown as of the frame's end, which is when the counts were read. */
 	tally->reading_ns = profiler->reading_ns + since(profiler->wall_ns, frame->wall_ns);

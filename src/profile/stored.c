@@ -1,6 +1,7 @@
 /* Texts, functions and lines are each written out where they first occur, and go by their number from then on. */
 #include "profile/stored.h"
 
+#include "frame/short_lived.h"
 #include "profile/branches.h"
 
 #include <math.h>
@@ -20,6 +21,8 @@ struct storing {
 	bytes *out;
 	struct profile *profile;
 	const struct late_samples *late;
+	const struct frame *frame;
+	struct index folded; /* of its tasks */
 	struct numbering texts, functions, lines;
 	KEYED(struct found_line, location) found;
 };
@@ -98,14 +101,25 @@ static uint64_t line_of(struct storing *storing, const struct location *location
 	return line->id;
 }
 
+static struct task_id task_of(const struct storing *storing, const struct sample_origin *origin)
+{
+	const struct late_thread *late = storing->late ? keyed_find(&storing->late->threads, origin->tid) : NULL;
+	size_t folded = index_find(&storing->folded, &origin->tid, sizeof(origin->tid));
+
+	if (late && late->is_stranger)
+		return (struct task_id){ .pid = TASK_UNKNOWN, .tid = TASK_UNKNOWN };
+	if (folded != INDEX_NONE)
+		return storing->frame->tasks.at[folded].fold;
+	return (struct task_id){ .pid = origin->pid, .tid = origin->tid };
+}
+
 static void put_stack(struct storing *storing, const struct hist_entry *entry)
 {
 	const struct task_stack *stack = (const void *)entry->words;
-	const struct late_thread *late = storing->late ? keyed_find(&storing->late->threads, stack->origin.tid) : NULL;
-	bool is_unknown = late && late->is_stranger;
+	struct task_id task = task_of(storing, &stack->origin);
 
-	wire_put(storing->out, (uint32_t)(is_unknown ? TASK_UNKNOWN : stack->origin.pid));
-	wire_put(storing->out, (uint32_t)(is_unknown ? TASK_UNKNOWN : stack->origin.tid));
+	wire_put(storing->out, (uint32_t)task.pid);
+	wire_put(storing->out, (uint32_t)task.tid);
 	wire_put(storing->out, (uint64_t)(stack->origin.cpu + 1));
 	wire_put(storing->out, stack->origin.program != 0);
 	if (stack->origin.program)
@@ -181,9 +195,10 @@ static void find_lines(struct storing *storing)
 			line_of(storing, &((const struct task_stack *)(*entry)->words)->frames[i]);
 }
 
-void profile_store(bytes *out, struct profile *profile, struct profile_tally *tally)
+static void store(bytes *out, const struct frame *frame, struct profile *profile, struct profile_tally *tally)
 {
-	struct storing storing = { .out = out, .profile = profile, .late = tally->late };
+	struct storing storing = { .out = out, .profile = profile, .late = tally->late, .frame = frame,
+	.folded = frame_index_folded_tasks(frame) };
 
 	find_lines(&storing);
 	notices_extend(&tally->notices, &profile->resolver.notices);
@@ -198,6 +213,7 @@ void profile_store(bytes *out, struct profile *profile, struct profile_tally *ta
 		wire_put(out, profile_was_throttled(profile));
 	put_predictions(out, profile);
 	keyed_free(&storing.found);
+	index_free(&storing.folded);
 	index_free(&storing.texts.index);
 	index_free(&storing.functions.index);
 	index_free(&storing.lines.index);
@@ -210,7 +226,7 @@ void profile_store_in_frame(struct frame *frame, const struct profile_header *he
 
 	profile_header_put(&part, header);
 	wire_put_part(&out, 0, &part);
-	profile_store(&out, profile, tally);
+	store(&out, frame, profile, tally);
 	frame_add_profile(frame, out.at, out.n);
 	vec_free(&out);
 }

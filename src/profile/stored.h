@@ -30,9 +30,10 @@ struct sample_filter {
 	            const struct location *frames, size_t depth, const double *values);
 };
 
-/* The profile is by task, and has been settled with nothing left of earlier intervals. Its lines are looked up now. */
-void profile_store(bytes *out, struct profile *profile, struct profile_tally *tally);
-/* The same after its header, which is a part of its own so that one like the last need not be read. */
+/*
+ * The profile is by task, and has been settled with nothing left of earlier intervals. Its lines are looked up now. The
+ * header is a part of its own, so that one like the last need not be read.
+ */
 void profile_store_in_frame(struct frame *frame, const struct profile_header *header, struct profile *profile,
                             struct profile_tally *tally);
 /* Adds to the interval under way, and to the tally. The profile has the layout that was stored; filter may be NULL. */

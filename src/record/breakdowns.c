@@ -1,5 +1,6 @@
 #include "record/breakdowns.h"
 
+#include "frame/breakdown.h"
 #include "record/description.h"
 #include "record/matrix.h"
 
@@ -33,8 +34,7 @@ enum {
 
 static bool is_cause(const struct frame *frame, const struct breakdown *breakdown)
 {
-	return frame->has_causes &&
-	       (breakdown->key.kind == BREAKDOWN_PREEMPTOR || breakdown->key.kind == BREAKDOWN_WAKER);
+	return frame->has_causes && breakdown_is_cause(breakdown);
 }
 
 static void fill_row(uint64_t *row, size_t columns, const struct frame *frame, const struct breakdown *each)
@@ -65,6 +65,8 @@ static void fill_row(uint64_t *row, size_t columns, const struct frame *frame, c
 /* The table of the causes or of the others, and then their names. */
 static void put_table(bytes *part, const struct frame *frame, bool of_causes)
 {
+	static const size_t drivers[CAUSE_COLUMNS] = { [COLUMN_TID_START] = COLUMN_PID_START, [COLUMN_LONGEST] = COLUMN_NS,
+		[COLUMN_TASK_PID] = COLUMN_WHAT, [COLUMN_TASK_TID] = COLUMN_WHAT };
 	VEC(const struct breakdown *) chosen = { 0 };
 
 	vec_each(each, &frame->breakdowns)
@@ -75,7 +77,7 @@ static void put_table(bytes *part, const struct frame *frame, bool of_causes)
 
 	for (size_t i = 0; i < chosen.n; i++)
 		fill_row(matrix_row(&matrix, i), matrix.columns, frame, chosen.at[i]);
-	matrix_put(part, &matrix, &(struct matrix){ 0 }, NULL);
+	matrix_put(part, &matrix, &(struct matrix){ 0 }, drivers);
 	vec_each(each, &chosen)
 		if ((*each)->key.kind >= BREAKDOWN_PREEMPTOR)
 			wire_put_text(part, (*each)->name);

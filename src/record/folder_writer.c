@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "frame/breakdown_trim.h"
 #include "frame/short_lived.h"
 #include "record/folder_space.h"
 #include "record/task_starts.h"
@@ -168,8 +169,9 @@ static int encode(struct folder_writer *writer, const struct frame *frame, struc
                   const struct file_label *label, struct error *error)
 {
 	uint64_t run_origin = writer->encoder->setup.origin_ticks;
-	struct frame *kept = frame_fold_short_lived(frame, (uint32_t)since(start.boot_ns / START_TICK_NS, run_origin));
+	struct frame *kept = frame_fold(frame);
 
+	frame_trim_breakdowns(kept);
 	task_starts_shift(&writer->starts, &kept, run_origin, label->origin_ticks);
 	kept->time_ns = start.timeline_ns - label->start.timeline_ns + frame->interval_ns;
 	tell_what_came_before(writer, start, kept);

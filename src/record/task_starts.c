@@ -40,7 +40,8 @@ void task_starts_shift(struct task_starts *starts, struct frame **frame, uint64_
 	if (run_origin <= origin)
 		return;
 
-	struct frame *shifted = frame_copy_as(*frame, shift_id, &(struct shift){ starts, run_origin, origin });
+	struct shift shift = { starts, run_origin, origin };
+	struct frame *shifted = frame_copy_as(*frame, &(struct renaming){ .task = shift_id, .context = &shift });
 
 	frame_unref(*frame);
 	*frame = shifted;
