@@ -10,6 +10,7 @@ MANDIR ?= $(DATADIR)/man
 DOCDIR ?= $(DATADIR)/doc/grouptop
 BASHDIR ?= $(DATADIR)/bash-completion/completions
 ZSHDIR ?= $(DATADIR)/zsh/site-functions
+UNITDIR ?= $(PREFIX)/lib/systemd/system
 GROUP ?= grouptop
 # The program looks for them from where it is.
 TABLESDIR := $(dir $(BINDIR:/=))share/grouptop/pmu-events
@@ -28,6 +29,7 @@ remove_from = rm -f $(foreach file,$(notdir $(2)),'$(DESTDIR)$(1)/$(file)')
 define data_files
 $(call $(1),$(MANDIR)/man1,docs/grouptop.1 docs/grouptop-get-tables.1)
 $(call $(1),$(MANDIR)/man5,docs/grouptop.5)
+$(call $(1),$(UNITDIR),contrib/grouptop-recorder.service)
 $(call $(1),$(ZSHDIR),contrib/completion/_grouptop)
 $(call $(1),$(DOCDIR),$(filter-out docs/%,$(DOCS)))
 $(call $(1),$(DOCDIR)/docs,$(filter docs/%,$(DOCS)))
@@ -48,7 +50,8 @@ install: all
 	install -D -m 644 contrib/completion/grouptop.bash '$(DESTDIR)$(BASHDIR)/grouptop'
 	install -D -m 644 LICENSE '$(DESTDIR)$(DOCDIR)/copyright'
 	$(call data_files,install_in)
-	sed -i 's|^ExecStart=[^ ]*|ExecStart=$(BINDIR)/grouptop|' '$(DESTDIR)$(DOCDIR)/examples/grouptop.service'
+	sed -i 's|^ExecStart=[^ ]*|ExecStart=$(BINDIR)/grouptop|' '$(DESTDIR)$(DOCDIR)/examples/grouptop.service' \
+		'$(DESTDIR)$(UNITDIR)/grouptop-recorder.service'
 
 uninstall:
 	rm -f '$(DESTDIR)$(BINDIR)/grouptop' '$(DESTDIR)$(BASHDIR)/grouptop' '$(DESTDIR)$(DOCDIR)/copyright'

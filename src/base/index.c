@@ -52,12 +52,13 @@ static size_t *slot_for(const struct index *index, const void *key, size_t key_s
 	}
 }
 
-static void grow(struct index *index, size_t key_size)
+static void grow(struct index *index, size_t key_size, size_t n)
 {
 	struct index old = *index;
 	size_t size = slot_size(key_size);
 
-	index->room = MAX(2 * old.room, 16);
+	for (index->room = MAX(old.room, 16); index->room <= 2 * n;)
+		index->room *= 2;
 	index->slots = mem_alloc(index->room, size);
 	for (size_t i = 0; i < old.room; i++) {
 		const size_t *slot = (const size_t *)(old.slots + i * size);
@@ -73,10 +74,15 @@ size_t index_find(const struct index *index, const void *key, size_t key_size)
 	return index->n ? *slot_for(index, key, key_size) - 1 : INDEX_NONE;
 }
 
+void index_reserve(struct index *index, size_t key_size, size_t n)
+{
+	if (2 * n >= index->room)
+		grow(index, key_size, n);
+}
+
 size_t index_add(struct index *index, const void *key, size_t key_size, size_t position)
 {
-	if (2 * index->n >= index->room)
-		grow(index, key_size);
+	index_reserve(index, key_size, index->n);
 
 	size_t *slot = slot_for(index, key, key_size);
 

@@ -14,6 +14,8 @@ struct index {
 size_t index_find(const struct index *index, const void *key, size_t key_size);
 /* The position kept for the key; a new key gets `position`. */
 size_t index_add(struct index *index, const void *key, size_t key_size, size_t position);
+/* Makes room for so many keys at once, which spares growing to it step by step. */
+void index_reserve(struct index *index, size_t key_size, size_t n);
 void index_free(struct index *index);
 
 uint64_t hash_bytes(const void *bytes, size_t size);

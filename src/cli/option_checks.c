@@ -97,8 +97,10 @@ static const char *find_fault_of_operands(const struct options *options)
 		return options->repetition.compares || has_command ? NULL
 		                                                   : "repeated runs need a command: -r 10 -- ./app";
 	case OPERANDS_RECORDINGS:
-		return options->operands.n == 2 ? NULL : "--diff takes two recordings: --diff before.rec after.rec\n"
-		"  For two ranges of one: --diff FOLDER --from 02:10 --to 02:20 --from 03:10 --to 03:20";
+		return options->operands.n == 2 ? NULL
+		                                : "--diff takes two recordings: --diff before.rec after.rec\n"
+		                                  "  For two ranges of one: --diff FOLDER --from 02:10 --to 02:20 "
+		                                  "--from 03:10 --to 03:20";
 	case OPERANDS_PATTERN:
 		return options->operands.n > 1 || has_command ? "--list takes one pattern; quote it if it has wildcards"
 		                                              : NULL;
@@ -137,7 +139,8 @@ static const char *output_path(const struct options *options)
 static bool is_of_folder(const struct options *options, const char *written)
 {
 	const struct settings *settings = &options->settings;
-	bool has_folder = settings->record.is_folder || (settings->replay.path && record_is_folder_path(settings->replay.path));
+	bool has_folder =
+		settings->record.is_folder || (settings->replay.path && record_is_folder_path(settings->replay.path));
 
 	vec_each(operand, &options->operands)
 		has_folder |= modes[options->mode].operands == OPERANDS_RECORDINGS && record_is_folder_path(*operand);

@@ -17,8 +17,8 @@ struct unit {
 };
 
 static const struct unit time_units[] = {
-	{ " s sec second seconds", 1e9 },       { " m min minute minutes", 60e9 }, { " h hour hours", 3600e9 },
-	{ " d day days", 24 * 3600e9 }, { " w week weeks", 7 * 24 * 3600e9 }, { 0 },
+	{ " s sec second seconds", 1e9 }, { " m min minute minutes", 60e9 },    { " h hour hours", 3600e9 },
+	{ " d day days", 24 * 3600e9 },   { " w week weeks", 7 * 24 * 3600e9 }, { 0 },
 };
 
 static const struct unit size_units[] = {
@@ -54,10 +54,13 @@ int set_keep(struct options *options, const struct option_row *row, const char *
 
 	(void)row;
 	if (strcmp(argument + strspn(argument, "0123456789. "), "M") == 0)
-		return error_set(error, EINVAL, "--keep %.40s could be minutes, months or a size\n  Write 30min, 30d, or "
-		                 "--keep-size 30M.", argument);
+		return error_set(error, EINVAL,
+		                 "--keep %.40s could be minutes, months or a size\n  Write 30min, 30d, or "
+		                 "--keep-size 30M.",
+		                 argument);
 	if (ns < KEEP_LEAST_NS)
-		return error_set(error, EINVAL, "--keep takes a time of 1s or more with its unit, such as 12h or 14d, not '%.40s'",
+		return error_set(error, EINVAL,
+		                 "--keep takes a time of 1s or more with its unit, such as 12h or 14d, not '%.40s'",
 		                 argument);
 	return 0;
 }
@@ -68,9 +71,10 @@ int set_keep_size(struct options *options, const struct option_row *row, const c
 
 	(void)row;
 	if (size < KEEP_LEAST_BYTES)
-		return error_set(error, EINVAL,
-		                 "--keep-size takes a size of 64K or more with its unit, such as 500M or 2G, not '%.40s'",
-		                 argument);
+		return error_set(
+			error, EINVAL,
+			"--keep-size takes a size of 64K or more with its unit, such as 500M or 2G, not '%.40s'",
+			argument);
 	return 0;
 }
 

@@ -286,7 +286,8 @@ static struct needs resolve_needs(const struct options *options)
 		.breakdown = output->details,
 		.why = output->why,
 		.repeats = repeats,
-		.only_records = options->settings.record.path && !options->settings.replay.path && discards_output(options),
+		.only_records =
+			options->settings.record.path && !options->settings.replay.path && discards_output(options),
 		.command_output = choose_command_output(options),
 	};
 }

@@ -101,8 +101,8 @@ static void judge_sum(struct batch *batch)
 
 	for (int m = 0; m < (int)report->layout->members.n; m++)
 		if (is_judged(report->layout, layout_group_of(report->layout, m)))
-		batch_judge(batch, &report->layout->members.at[m],
-		            report_count(report, &report->total, m, TYPE_ALL)->state);
+			batch_judge(batch, &report->layout->members.at[m],
+			            report_count(report, &report->total, m, TYPE_ALL)->state);
 	judge_metrics(batch, report);
 	report_free(report);
 }

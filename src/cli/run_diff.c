@@ -34,7 +34,9 @@ static int add_up(struct input_file *input, struct diff_side *side, notices *rem
 		wake = monitor_wait(input->monitor, -1, WAIT_FOREVER);
 		if ((wake & WAKE_FRAME) && sum && !frame_sum_continues(sum, monitor_frame(input->monitor, 0))) {
 			notices_add(remarks, NOTICE_PROBLEM,
-			            "counting was changed or the machine restarted in %s, so only its longest stretch is compared", side->path);
+			            "counting was changed or the machine restarted in %s, so only its longest stretch "
+			            "is compared",
+			            side->path);
 			keep_longer(&side->sum, &sum);
 		}
 		if (wake & WAKE_FRAME)

@@ -116,7 +116,8 @@ struct row_key aggr_row_of(const struct frame *frame, const struct slice_key *sl
 	const struct task *fold = is_folded ? frame_task(frame, slice_task(slice)) : NULL;
 
 	if (fold)
-		return (struct row_key){ hash_bytes(fold->name, strlen(fold->name)), view, ROW_FOLDED, SHORT_LIVED_ROW };
+		return (struct row_key){ hash_bytes(fold->name, strlen(fold->name)), view, ROW_FOLDED,
+			                 SHORT_LIVED_ROW };
 	if (view == VIEW_CGROUP) {
 		const struct frame_cgroup *cgroup = frame_cgroup(frame, slice->cgroup);
 

@@ -5,6 +5,11 @@
 /* Tasks and sockets come and go without end. Past this, new wakers go by their names, and new objects to (other). */
 #define TOLD_APART_MAX 200000
 
+static bool goes_on(const struct breakdown *breakdown)
+{
+	return breakdown->key.kind == BREAKDOWN_WAKER && breakdown->key.what == CAUSE_WAITING && breakdown->ns;
+}
+
 struct breakdown *breakdown_sum_add(struct frame *sum, const struct frame *from, const struct breakdown *breakdown,
                                     struct task_id id)
 {
@@ -21,14 +26,12 @@ struct breakdown *breakdown_sum_add(struct frame *sum, const struct frame *from,
 	key.object = has_room ? frame_copy_object(sum, from, key.object) : 0;
 
 	struct breakdown *into = frame_add_breakdown(sum, key);
+	bool went_on = goes_on(into);
 
 	breakdown_merge(into, breakdown);
+	if (sum->so_far.is_known && !went_on && goes_on(into))
+		*vec_push(&sum->so_far.waiting) = (size_t)(into - sum->breakdowns.at);
 	return into;
-}
-
-static bool goes_on(const struct breakdown *breakdown)
-{
-	return breakdown->key.kind == BREAKDOWN_WAKER && breakdown->key.what == CAUSE_WAITING && breakdown->ns;
 }
 
 /* `next` is the rest of that wait; or NULL if it was not followed. */
@@ -54,27 +57,40 @@ static bool died_waiting(const struct frame *frame, const struct breakdown *wait
 	return waiting->tid && (!task || task->exited) && (!next || next->tid != waiting->tid);
 }
 
+static int by_place(const void *a, const void *b)
+{
+	return COMPARE(*(const size_t *)a, *(const size_t *)b);
+}
+
 static void hand_on_waits(struct frame *sum, const struct frame *frame)
 {
 	struct index continued = { 0 };
-	VEC(size_t) waiting = { 0 };
+	__typeof__(sum->so_far.waiting) waiting = sum->so_far.waiting;
 
+	memset(&sum->so_far.waiting, 0, sizeof(waiting));
+	vec_sort(&waiting, by_place);
 	vec_each(each, &frame->breakdowns)
 		if (each->began_earlier)
 			index_add(&continued, &each->key.id, sizeof(each->key.id),
 			          (size_t)(each - frame->breakdowns.at));
-	vec_each(each, &sum->breakdowns)
-		if (goes_on(each))
-			*vec_push(&waiting) = (size_t)(each - sum->breakdowns.at);
 	vec_each(place, &waiting) {
 		size_t at = index_find(&continued, &sum->breakdowns.at[*place].key.id, sizeof(struct task_id));
 		const struct breakdown *next = at == INDEX_NONE ? NULL : &frame->breakdowns.at[at];
 
-		if (!died_waiting(frame, &sum->breakdowns.at[*place], next))
+		if (died_waiting(frame, &sum->breakdowns.at[*place], next))
+			*vec_push(&sum->so_far.waiting) = *place;
+		else
 			hand_on(sum, *place, frame, next);
 	}
 	vec_free(&waiting);
 	index_free(&continued);
+}
+
+void breakdown_sum_list_waiting(struct frame *sum)
+{
+	vec_each(each, &sum->breakdowns)
+		if (goes_on(each))
+			*vec_push(&sum->so_far.waiting) = (size_t)(each - sum->breakdowns.at);
 }
 
 void breakdown_sum_extend(struct frame *sum, const struct frame *frame)

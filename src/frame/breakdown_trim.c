@@ -4,7 +4,7 @@
 #include "frame/copy.h"
 
 /* As parts of the interval: */
-#define MINOR_SHARE 1000     /* each cause */
+#define MINOR_SHARE 1000    /* each cause */
 #define ALL_MINOR_SHARE 100 /* all those of a list together */
 
 static int by_list(const struct breakdown *left, const struct breakdown *right)

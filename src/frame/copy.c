@@ -56,8 +56,8 @@ static void copy_slices(struct frame *copy, const struct frame *frame, const str
 
 	vec_each(slice, &frame->slices) {
 		struct slice_key key = slice->key;
-		struct task_id id =
-			key.kind == SLICE_UNCORE ? slice_task(&key) : renaming->task(renaming->context, slice_task(&key));
+		struct task_id id = key.kind == SLICE_UNCORE ? slice_task(&key)
+		                                             : renaming->task(renaming->context, slice_task(&key));
 
 		key.pid = id.pid;
 		key.tid = id.tid;

@@ -31,6 +31,7 @@ void frame_unref(struct frame *frame)
 		free(object->name);
 	keyed_free(&frame->objects);
 	vec_free(&frame->profiles);
+	vec_free(&frame->so_far.waiting);
 	vec_free(&frame->breakdowns);
 	index_free(&frame->breakdown_index);
 	vec_free(&frame->slices);

@@ -12,8 +12,8 @@
 #define BUCKETS_PER_DOUBLING 4
 #define BREAKDOWN_BUCKETS (64 * BUCKETS_PER_DOUBLING)
 #define SUBINTERVALS 10
-#define TASKS_OF_A_NAME 0x80000000U /* in a sum, in place of a tid */
-#define FOLDED_IDS 0x40000000 /* ids from here on are no kernel's: see short_lived.h */
+#define TASKS_OF_A_NAME 0x80000000U      /* in a sum, in place of a tid */
+#define FOLDED_IDS 0x40000000            /* ids from here on are no kernel's: see short_lived.h */
 #define START_TICK_NS UINT64_C(10000000) /* the unit of a task's start */
 #define COMMAND_LINE_MAX 2044
 #define COUNT_UNKNOWN UINT64_MAX /* in place of a count that the kernel's accounting of tasks does not give */
@@ -127,7 +127,7 @@ struct task {
 	uint64_t fields[TASK_FIELDS];
 	struct process_info *info;
 	struct task_origin origin;
-	uint32_t folded; /* how many short-lived tasks it stands for; 0 for a task of the kernel's */
+	uint32_t folded;     /* how many short-lived tasks it stands for; 0 for a task of the kernel's */
 	struct task_id fold; /* of which it is to be a part in a folder; or zeroed. For its recorder only */
 };
 
@@ -220,7 +220,7 @@ struct frame {
 	uint64_t skew_ns; /* how long the readings at its two ends took, together */
 	uint64_t wall_ns; /* the same end, from the epoch */
 	uint64_t boot_ns; /* and from the boot, suspends included. For its recorder only */
-	uint64_t boot; /* a hash of the boot's id, if it is recorded to a folder; else 0 */
+	uint64_t boot;    /* a hash of the boot's id, if it is recorded to a folder; else 0 */
 	struct frame_grain grain;
 	bool follows_suspend; /* so counters may have lost their settings. For its source only, and not recorded */
 	VEC(struct slice) slices;
@@ -238,6 +238,12 @@ struct frame {
 	bool has_gauges;
 	uint64_t gauges[GAUGES];
 	VEC(struct frame_profile) profiles; /* only on its way to or from a recording, or an HTML report */
+	/* Of a sum, so that adding an interval takes no time for all that it holds already: */
+	struct {
+		bool is_known;
+		size_t exited;       /* tasks */
+		VEC(size_t) waiting; /* the places of the breakdowns of waits that go on */
+	} so_far;
 	unsigned gaps;
 	notices notices;
 	struct index slice_index, task_index, cgroup_index, breakdown_index;

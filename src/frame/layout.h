@@ -8,7 +8,7 @@ enum group_origin {
 	GROUP_ORIGIN_UNKNOWN,
 	GROUP_TYPED,
 	GROUP_OF_PRESET,
-	GROUP_OF_METRICS, /* packed from their inputs */
+	GROUP_OF_METRICS,    /* packed from their inputs */
 	GROUP_FOR_RECORDING, /* of a preset that is counted only so that a replay has it */
 };
 

@@ -6,7 +6,8 @@
 
 #include "frame/frame.h"
 
-/* A task stays itself if it ran, or was party to waits for a lock, the disk or memory, for this part of the interval. */
+/* A task stays itself if it ran, or was party to waits for a lock, the disk or memory, for this part of the interval.
+ */
 #define SHORT_LIVED_SHARE 20
 
 /* Gives those tasks their `fold`. `began` is the start that a task born with the interval would have. */

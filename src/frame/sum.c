@@ -183,19 +183,28 @@ void frame_sum_mark_gap(struct frame *sum)
 	            "these totals leave out part of the run: counting was changed or interrupted");
 }
 
+static void take_stock(struct frame *sum)
+{
+	if (sum->so_far.is_known)
+		return;
+	vec_each(task, &sum->tasks)
+		sum->so_far.exited += task->exited;
+	breakdown_sum_list_waiting(sum);
+	sum->so_far.is_known = true;
+}
+
 static void add_task(struct frame *sum, const struct task *task)
 {
+	const struct task *known = frame_add_task(sum, task->id);
 	struct task added = *task;
 
-	if (task->folded)
-		added.folded += frame_add_task(sum, task->id)->folded;
+	added.folded += known->folded;
+	sum->so_far.exited = sum->so_far.exited - known->exited + task->exited;
 	frame_put_task(sum, &added);
 }
 
 void frame_sum_add(struct frame **sum, const struct frame *frame, size_t exited_max)
 {
-	size_t exited = 0;
-
 	if (!*sum || !frame_sum_continues(*sum, frame)) {
 		frame_unref(*sum);
 		*sum = frame_new(frame->layout, frame->source);
@@ -206,6 +215,7 @@ void frame_sum_add(struct frame **sum, const struct frame *frame, size_t exited_
 	layout_ref(frame->layout);
 	layout_unref((*sum)->layout);
 	(*sum)->layout = frame->layout;
+	take_stock(*sum);
 	add_head(*sum, frame);
 	for (size_t at = 0; at < frame->slices.n; at++)
 		frame_merge_slice(*sum, frame->slices.at[at].key, frame, at);
@@ -214,9 +224,7 @@ void frame_sum_add(struct frame **sum, const struct frame *frame, size_t exited_
 	breakdown_sum_extend(*sum, frame);
 	vec_each(cgroup, &frame->cgroups)
 		add_cgroup(*sum, cgroup);
-	vec_each(task, &(*sum)->tasks)
-		exited += task->exited;
-	if (exited > exited_max) {
+	if ((*sum)->so_far.exited > exited_max) {
 		struct frame *kept = without_exited(*sum);
 
 		frame_unref(*sum);

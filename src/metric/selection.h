@@ -28,12 +28,12 @@ struct setup {
 };
 
 enum setup_flag {
-	SETUP_SCREEN = 1,   /* with no PMU, the software group is added beside hardware events */
-	SETUP_COMMAND = 4,  /* the scope is a launched command */
-	SETUP_WAITS = 8,    /* the waits preset is added, unless a member is a wait */
+	SETUP_SCREEN = 1,     /* with no PMU, the software group is added beside hardware events */
+	SETUP_COMMAND = 4,    /* the scope is a launched command */
+	SETUP_WAITS = 8,      /* the waits preset is added, unless a member is a wait */
 	SETUP_RECORDING = 16, /* the default groups are followed by the rest of the screen's */
-	SETUP_FOLDER = 32, /* and they have the waits */
-	SETUP_SAMPLING = 2, /* for the profiler: :p is kept */
+	SETUP_FOLDER = 32,    /* and they have the waits */
+	SETUP_SAMPLING = 2,   /* for the profiler: :p is kept */
 };
 
 /* With nothing selected: `overview`, or `software` with no PMU; on the screen, with times and I/O. -M NAME alone brings

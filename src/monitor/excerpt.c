@@ -72,8 +72,9 @@ static double find_time_in_folder(const struct excerpt *excerpt, const char *tex
 
 	struct time_spec spec = time_spec_parse(text, run);
 
-	return spec.is_clock && !isnan(spec.ns) ? record_time_at(excerpt->reader, spec.ns + (double)run.wall_ns, spec.ns)
-	                                        : spec.ns;
+	return spec.is_clock && !isnan(spec.ns)
+	               ? record_time_at(excerpt->reader, spec.ns + (double)run.wall_ns, spec.ns)
+	               : spec.ns;
 }
 
 /*

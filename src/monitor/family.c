@@ -28,7 +28,8 @@ static bool is_called(const struct task *leader, const char *name)
 /* A task that takes over an id is a stranger. */
 static bool is_first_with_id(const struct family *family, const pid_list *ids, int32_t id, uint32_t start)
 {
-	return pid_list_has(ids, id) && family->boot == family->ids_boot && index_find(&family->named_starts, &id, sizeof(id)) == start;
+	return pid_list_has(ids, id) && family->boot == family->ids_boot &&
+	       index_find(&family->named_starts, &id, sizeof(id)) == start;
 }
 
 static bool is_named(const struct family *family, const struct task *leader, const struct settings *settings)
@@ -126,7 +127,8 @@ static void add_task(struct family *family, const struct frame *frame, const str
 	*keyed_add(&family->holders, task->id.tid) = (struct holder){ task->id.tid, task->id.tid_start, task->exited };
 	if (!family->named_starts.n)
 		family->ids_boot = frame->boot;
-	if (family->boot == family->ids_boot && (pid_list_has(&scope->pids, task->id.tid) || pid_list_has(&scope->tids, task->id.tid)))
+	if (family->boot == family->ids_boot &&
+	    (pid_list_has(&scope->pids, task->id.tid) || pid_list_has(&scope->tids, task->id.tid)))
 		index_add(&family->named_starts, &task->id.tid, sizeof(task->id.tid), task->id.tid_start);
 	if (task->id.pid == task->id.tid && (scope->pids.n || settings->replay.process_names.n))
 		add_process(family, frame, task, settings);

@@ -38,7 +38,8 @@ void live_schedule(struct monitor *monitor, bool brief)
 static void record_setup_changed(const struct monitor *monitor)
 {
 	struct record_setup setup = { monitor->settings->view, monitor->settings->interval_ns,
-		                      monitor->live.counting.setup.metrics, monitor->settings->typed, monitor->live.counting.scope.origin };
+		                      monitor->live.counting.setup.metrics, monitor->settings->typed,
+		                      monitor->live.counting.scope.origin };
 
 	if (monitor->writer)
 		record_set_setup(monitor->writer, &setup);

@@ -90,7 +90,7 @@ const struct scope *monitor_scope(const struct monitor *monitor);
 double monitor_overhead(const struct monitor *monitor);
 
 struct position {
-	bool paused; /* the frame on show stays; live counting goes on */
+	bool paused;  /* the frame on show stays; live counting goes on */
 	bool is_file; /* or a folder */
 	bool is_folder;
 	bool is_being_written; /* of a folder */
@@ -119,7 +119,8 @@ const char *monitor_recorded_command(const struct monitor *monitor);
 /* The rest of this paragraph is for recorded files only. */
 void monitor_choose_overview(struct monitor *monitor, struct overview *overview, const struct report *report,
                              struct overview_subject subject);
-/* The sum of the range's intervals, from the last change of groups or reboot in it; the caller's. NULL after an error. */
+/* The sum of the range's intervals, from the last change of groups or reboot in it; the caller's. NULL after an error.
+ */
 struct frame *monitor_sum_range(struct monitor *monitor, struct time_range range, struct error *error);
 int monitor_save_range(struct monitor *monitor, struct time_range range, const char *path, struct error *error);
 /*

@@ -111,7 +111,8 @@ void overview_choose(struct overview *overview, const struct excerpt *whole, con
 	struct time_range range = overview->excerpt.range;
 	uint64_t span_ns = since(MIN(duration_ns, range.to_ns), range.from_ns);
 
-	overview->series = overview->gaps = (struct series){ range.from_ns, span_ns / BINS + 1, BINS + BINS / 8, { 0 } };
+	overview->series = overview->gaps =
+		(struct series){ range.from_ns, span_ns / BINS + 1, BINS + BINS / 8, { 0 } };
 }
 
 /* By row key. */
@@ -160,8 +161,8 @@ static struct report *read_total(struct overview *overview, uint64_t *time_ns)
 	struct error ignored;
 	int status;
 
-	if (!overview->query.has_within && !is_of_some_rows(overview->subject.rows) && !overview->subject.is_of_findings &&
-	    !settings_has_scope(overview->excerpt.settings))
+	if (!overview->query.has_within && !is_of_some_rows(overview->subject.rows) &&
+	    !overview->subject.is_of_findings && !settings_has_scope(overview->excerpt.settings))
 		return record_read_total(overview->excerpt.reader, time_ns);
 	while ((status = excerpt_read(&overview->excerpt, &frame, &ignored)) == -EBADMSG)
 		;

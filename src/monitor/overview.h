@@ -17,7 +17,8 @@ struct overview_rows {
 struct overview_subject {
 	struct column_id column;
 	struct overview_rows rows;
-	bool is_of_findings; /* in place of those: the time at stake in each interval's first finding, in percent of it */
+	bool is_of_findings; /* in place of those: the time at stake in each interval's first finding, in percent of it
+	                      */
 	struct time_range range;
 };
 

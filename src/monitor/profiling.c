@@ -57,8 +57,8 @@ int profiling_open(struct monitor *monitor, const struct profile_target *target,
 		                           .call_graph = settings->profile.call_graph,
 		                           .branch_filter = settings->profile.branch_filter,
 		                           .frequency = settings->profile.frequency,
- .default_frequency = settings->record.is_folder ? FOLDER_FREQUENCY : 0,
- .is_unseen = settings->needs.only_records,
+		                           .default_frequency = settings->record.is_folder ? FOLDER_FREQUENCY : 0,
+		                           .is_unseen = settings->needs.only_records,
 		                           .debuginfod = settings->profile.debuginfod,
 		                           .avoid_inheritance = settings->live.attribution == ATTRIBUTION_THREAD,
 		                           .adds_comm = settings->profile.comm,
@@ -144,6 +144,6 @@ void profiling_take(struct monitor *monitor, struct frame *frame)
 	if (!frame)
 		monitor->live.counting.read_at = clock_now();
 	if (!monitor->settings->needs.only_records)
-	profiler_tick(monitor->profiler, monitor->settings->needs.sums_profile ? AGEING_KEEP : AGEING_DROP);
+		profiler_tick(monitor->profiler, monitor->settings->needs.sums_profile ? AGEING_KEEP : AGEING_DROP);
 	monitor->pending |= WAKE_FRAME;
 }

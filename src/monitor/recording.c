@@ -54,7 +54,8 @@ static void record_to_folder(struct monitor *monitor, struct frame *frame)
 
 	if (record_write(monitor->writer, frame, &error) < 0)
 		notices_add(monitor->settings->needs.is_interactive ? &frame->notices : &monitor->command_notices,
-		            NOTICE_PROBLEM, "%.*s; trying again at each interval", (int)strcspn(error.text, "\n"), error.text);
+		            NOTICE_PROBLEM, "%.*s; trying again at each interval", (int)strcspn(error.text, "\n"),
+		            error.text);
 }
 
 void recording_prepare(const struct monitor *monitor, struct frame *frame)

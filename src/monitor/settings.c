@@ -86,7 +86,8 @@ struct source_wish settings_source_wish(const struct settings *settings, const s
 		.view = settings->view,
 		.command = settings->command && !scope_is_given(&settings->scope) ? settings->command[0] : NULL,
 		.summary = needs->only_sum,
-		.wants_rows = needs->rows || (settings->profile.kind && settings->record.path) || settings->record.is_folder,
+		.wants_rows =
+			needs->rows || (settings->profile.kind && settings->record.path) || settings->record.is_folder,
 		.wants_breakdown = wants_everything || needs->breakdown,
 		.is_stored = wants_everything,
 		.screen = needs->is_interactive,
@@ -95,7 +96,8 @@ struct source_wish settings_source_wish(const struct settings *settings, const s
 		.delays_rotation = settings->live.rotation == ROTATION_RANDOM,
 		.only_total = needs->repeats,
 		.map_entries = settings->live.bpf_entries,
-		.max_overhead = settings->live.max_overhead_given || !is_left_on ? settings->live.max_overhead : SCREEN_MAX_OVERHEAD,
+		.max_overhead = settings->live.max_overhead_given || !is_left_on ? settings->live.max_overhead
+		                                                                 : SCREEN_MAX_OVERHEAD,
 	};
 }
 

@@ -64,7 +64,8 @@ static struct number time_text(const struct charts *charts, uint64_t time_ns)
 
 	if (!wall_ns)
 		return number_clock(time_ns);
-	return charts->end_ns - charts->start_ns > DATES_FROM_NS ? number_day_and_time(wall_ns) : number_time_of_day(wall_ns);
+	return charts->end_ns - charts->start_ns > DATES_FROM_NS ? number_day_and_time(wall_ns)
+	                                                         : number_time_of_day(wall_ns);
 }
 
 void chart_put(FILE *out, const struct charts *charts, const struct chart *chart, const struct report *report,

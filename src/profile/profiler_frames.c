@@ -72,7 +72,7 @@ void profiler_store(struct profiler *profiler, struct frame *frame, uint64_t rea
 	free(tally);
 	split(&frame->profiles.at[frame->profiles.n - 1], &costs);
 	if (!profiler->is_unseen)
-	profile_load(&costs, &profiler->profile, &profiler->loaded, NULL);
+		profile_load(&costs, &profiler->profile, &profiler->loaded, NULL);
 	profiler->time_ns = frame->time_ns;
 	profiler->wall_ns = frame->wall_ns;
 }

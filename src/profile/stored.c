@@ -23,6 +23,7 @@ struct storing {
 	const struct late_samples *late;
 	const struct frame *frame;
 	struct index folded; /* of its tasks */
+	uint64_t no_line;    /* the id of what stands for every line where they are skipped */
 	struct numbering texts, functions, lines;
 	KEYED(struct found_line, location) found;
 };
@@ -91,7 +92,7 @@ static void put_values(bytes *out, const struct hist_entry *entry, size_t n_valu
 static uint64_t line_of(struct storing *storing, const struct location *location)
 {
 	if (storing->profile->skips_lines)
-		return 0;
+		return storing->no_line;
 
 	size_t known = storing->found.n;
 	struct found_line *line = keyed_add(&storing->found, *location);
@@ -195,11 +196,17 @@ static void find_lines(struct storing *storing)
 			line_of(storing, &((const struct task_stack *)(*entry)->words)->frames[i]);
 }
 
-static void store(bytes *out, const struct frame *frame, struct profile *profile, struct profile_tally *tally)
+void profile_store(bytes *out, const struct frame *frame, struct profile *profile, struct profile_tally *tally)
 {
-	struct storing storing = { .out = out, .profile = profile, .late = tally->late, .frame = frame,
-	.folded = frame_index_folded_tasks(frame) };
+	struct storing storing = { .out = out,
+		                   .profile = profile,
+		                   .late = tally->late,
+		                   .frame = frame,
+		                   .folded = frame_index_folded_tasks(frame) };
 
+	if (profile->skips_lines)
+		storing.no_line =
+			source_lines_add(&profile->resolver.lines, &(struct source_line){ .range = "(not recorded)" });
 	find_lines(&storing);
 	notices_extend(&tally->notices, &profile->resolver.notices);
 	put_tally(out, profile, tally);
@@ -226,7 +233,7 @@ void profile_store_in_frame(struct frame *frame, const struct profile_header *he
 
 	profile_header_put(&part, header);
 	wire_put_part(&out, 0, &part);
-	store(&out, frame, profile, tally);
+	profile_store(&out, frame, profile, tally);
 	frame_add_profile(frame, out.at, out.n);
 	vec_free(&out);
 }

@@ -32,8 +32,10 @@ struct sample_filter {
 
 /*
  * The profile is by task, and has been settled with nothing left of earlier intervals. Its lines are looked up now. The
- * header is a part of its own, so that one like the last need not be read.
+ * samples of a task that the frame has put in a fold are stored as the fold's.
  */
+void profile_store(bytes *out, const struct frame *frame, struct profile *profile, struct profile_tally *tally);
+/* The same after its header, which is a part of its own so that one like the last need not be read. */
 void profile_store_in_frame(struct frame *frame, const struct profile_header *header, struct profile *profile,
                             struct profile_tally *tally);
 /* Adds to the interval under way, and to the tally. The profile has the layout that was stored; filter may be NULL. */

@@ -15,7 +15,7 @@ enum {
 };
 
 #define TRAILER_END_SIZE 6 /* its checksum, and its size in two bytes */
-#define ZSTD_LEVEL 6
+#define ZSTD_LEVEL 4
 #define WINDOW_LOG 21 /* 2 MiB, which is all the memory that a file can make its reader take for it */
 
 /* Whatever treats a recording as text changes one of the bytes round the name. */

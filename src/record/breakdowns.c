@@ -65,8 +65,10 @@ static void fill_row(uint64_t *row, size_t columns, const struct frame *frame, c
 /* The table of the causes or of the others, and then their names. */
 static void put_table(bytes *part, const struct frame *frame, bool of_causes)
 {
-	static const size_t drivers[CAUSE_COLUMNS] = { [COLUMN_TID_START] = COLUMN_PID_START, [COLUMN_LONGEST] = COLUMN_NS,
-		[COLUMN_TASK_PID] = COLUMN_WHAT, [COLUMN_TASK_TID] = COLUMN_WHAT };
+	static const size_t drivers[CAUSE_COLUMNS] = { [COLUMN_TID_START] = COLUMN_PID_START,
+		                                       [COLUMN_LONGEST] = COLUMN_NS,
+		                                       [COLUMN_TASK_PID] = COLUMN_WHAT,
+		                                       [COLUMN_TASK_TID] = COLUMN_WHAT };
 	VEC(const struct breakdown *) chosen = { 0 };
 
 	vec_each(each, &frame->breakdowns)

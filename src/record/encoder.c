@@ -78,7 +78,8 @@ int encoder_put_frame(struct encoder *encoder, const struct frame *frame, const 
 void encoder_put_end(struct encoder *encoder)
 {
 	encoder->payload.n = encoder->trailer.n = 0;
-	put_block(encoder, &(struct block){ .kind = BLOCK_END, .number = encoder->frames, .time_ns = encoder->time_ns });
+	put_block(encoder,
+	          &(struct block){ .kind = BLOCK_END, .number = encoder->frames, .time_ns = encoder->time_ns });
 }
 
 void encoder_restart(struct encoder *encoder)

@@ -157,7 +157,8 @@ static void pass_damaged(struct file_reader *reader, const struct block *block)
 {
 	uint64_t end = block_end(block, reader->at.offset);
 
-	reader->at.offset = reader->at.offset < reader->at.suspect_end && end <= reader->input.size ? end : reader->at.offset + 1;
+	reader->at.offset =
+		reader->at.offset < reader->at.suspect_end && end <= reader->input.size ? end : reader->at.offset + 1;
 	if (end <= reader->input.size)
 		reader->at.suspect_end = end;
 }
@@ -217,7 +218,8 @@ static int report_end(struct file_reader *reader, struct error *error)
 /* A stretch that is there twice must not be counted twice. Another run's frames that were appended are no repeat. */
 static bool is_repeat(const struct file_reader *reader, const struct block *block)
 {
-	return reader->held && block->number < reader->at.next_number && reader->held->wall_ns <= reader->at.last_wall_ns &&
+	return reader->held && block->number < reader->at.next_number &&
+	       reader->held->wall_ns <= reader->at.last_wall_ns &&
 	       reader->at.last_wall_ns - reader->held->wall_ns <= reader->at.last_time_ns;
 }
 
@@ -298,8 +300,9 @@ static bool pass_through(struct file_reader *reader, const struct block *block, 
 static void lead_up_to(struct file_reader *reader, const struct block *block, uint64_t offset)
 {
 	uint64_t at = offset - MIN(block->key_distance, offset);
-	bool is_there = is_chained(reader) ? reader->unpacker.has_last && reader->unpacker.last_checksum == block->leans_on
-	                                   : reader->key.layout && reader->key_checksum == block->leans_on;
+	bool is_there = is_chained(reader)
+	                        ? reader->unpacker.has_last && reader->unpacker.last_checksum == block->leans_on
+	                        : reader->key.layout && reader->key_checksum == block->leans_on;
 	uint64_t end = is_chained(reader) ? offset : at + 1;
 	struct block each;
 

@@ -76,7 +76,8 @@ static int refuse_empty(const struct folder *folder, struct error *error)
 		return error_set(error, failure, "cannot replay '%s': %s%s", folder->path, strerror(failure),
 		                 failure == EACCES ? "\n  Only the user who has recorded it can read it." : "");
 	if (folder->files.n)
-		return error_set(error, EPROTO, "no file in '%s' holds a whole interval of its recording", folder->path);
+		return error_set(error, EPROTO, "no file in '%s' holds a whole interval of its recording",
+		                 folder->path);
 	return error_set(error, EPROTO,
 	                 "'%s' is a folder, and nothing has been recorded to it yet.\n"
 	                 "  Name one recording, or fill it with --record FOLDER/.",
@@ -135,8 +136,8 @@ static int open_next(struct folder_reader *reader, struct error *error)
 	else if (folder_owns(folder, file))
 		status = error_set(error, EBADMSG, "'%s' is left out: its intervals come again", path);
 	else
-		status = error_set(error, EBADMSG, "'%s' is left out: it is damaged, or was not recorded to this folder",
-		                   path);
+		status = error_set(error, EBADMSG,
+		                   "'%s' is left out: it is damaged, or was not recorded to this folder", path);
 	reader->is_open = status == 0 && reader->file->input.is_file;
 	if (reader->is_open && file->label.continues && reader->read_until && start_ns > reader->read_until)
 		status = error_set(error, EBADMSG, "%.0f s of the recording are missing before '%s'",
@@ -241,7 +242,8 @@ uint64_t folder_reader_wall_at(const struct folder_reader *reader, uint64_t time
 	return file->label.start.wall_ns + since(time_ns, start_of(reader->timeline, file));
 }
 
-/* Within a file, the time of day keeps step with the timeline. After its last interval it is taken to have gone on so. */
+/* Within a file, the time of day keeps step with the timeline. After its last interval it is taken to have gone on so.
+ */
 double folder_reader_time_at(const struct folder_reader *reader, double wall_ns, double expected_ns)
 {
 	const struct folder_timeline *timeline = reader->timeline;

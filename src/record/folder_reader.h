@@ -21,7 +21,8 @@ struct folder_reader {
 };
 
 int folder_reader_open(struct folder_reader *reader, struct file_reader *file, const char *path, struct error *error);
-void folder_reader_open_again(struct folder_reader *reader, struct file_reader *file, const struct folder_reader *first);
+void folder_reader_open_again(struct folder_reader *reader, struct file_reader *file,
+                              const struct folder_reader *first);
 void folder_reader_close(struct folder_reader *reader);
 
 /* These are as their namesakes in record.h. */

@@ -43,7 +43,8 @@ int folder_space_open(struct folder_space *space, const char *path, struct folde
 	/* Its times would not follow on from theirs. */
 	vec_each(file, &space->folder.files)
 		if (!status && file->failure == EACCES)
-			return error_set(error, EACCES, "cannot record to '%s': it holds another user's recordings", path);
+			return error_set(error, EACCES, "cannot record to '%s': it holds another user's recordings",
+			                 path);
 	if (status)
 		return error_set(error, -status, "cannot record to '%s': %s", path,
 		                 status == -EBUSY ? "another grouptop is recording to it" : strerror(-status));

@@ -15,8 +15,8 @@
 #define NS_PER_HOUR (60 * NS_PER_MINUTE)
 
 #define FILE_NS_MAX NS_PER_HOUR
-#define FILES_LEAST 16            /* in a full folder, which so loses a small part at a time */
-#define CLOCK_STEP_NS NS_PER_SECOND /* clocks that part by less are still in step */
+#define FILES_LEAST 16                      /* in a full folder, which so loses a small part at a time */
+#define CLOCK_STEP_NS NS_PER_SECOND         /* clocks that part by less are still in step */
 #define GAP_MAX_NS (NS_PER_HOUR * 24 * 365) /* between two boots; any more is a clock that was wrong */
 
 struct folder_writer {
@@ -43,7 +43,8 @@ int folder_writer_open(struct folder_writer **opened, const char *path, struct f
 	writer->fd = -1;
 	if (newest) {
 		writer->label = newest->label;
-		writer->end = folder_time_after(newest->label.start, folder_file_duration(&writer->space.folder, newest));
+		writer->end =
+			folder_time_after(newest->label.start, folder_file_duration(&writer->space.folder, newest));
 	}
 	if (status)
 		folder_writer_close(writer, error);
@@ -99,7 +100,8 @@ static const char *cause_of_gap(const struct folder_writer *writer, struct folde
 		return "the machine was restarted";
 	if (writer->is_failing)
 		return writer->failure.text;
-	return writer->run_end_ns ? "the machine was suspended, or counting had stopped" : "the recorder was not running";
+	return writer->run_end_ns ? "the machine was suspended, or counting had stopped"
+	                          : "the recorder was not running";
 }
 
 static void tell_what_came_before(const struct folder_writer *writer, struct folder_time start, struct frame *frame)
@@ -113,8 +115,8 @@ static void tell_what_came_before(const struct folder_writer *writer, struct fol
 		notices_add(&frame->notices, NOTICE_INFO, "nothing was recorded for %s before this interval: %.*s", gap,
 		            (int)strcspn(cause, "\n"), cause);
 	if (was_clock_set(writer, start))
-		notices_add(&frame->notices, NOTICE_INFO, "the clock was set %s by %s", step_ns < 0 ? "back" : "forward",
-		            step);
+		notices_add(&frame->notices, NOTICE_INFO, "the clock was set %s by %s",
+		            step_ns < 0 ? "back" : "forward", step);
 	free(gap);
 	free(step);
 }
@@ -129,7 +131,8 @@ static bool takes_more(const struct folder_writer *writer, struct folder_time st
 	if (start.timeline_ns - writer->label.start.timeline_ns >= MIN(FILE_NS_MAX, limits->ns / FILES_LEAST))
 		return false;
 	/* Somebody may have deleted it. */
-	return writer->encoder->size < limits->bytes / FILES_LEAST && fstat(writer->fd, &status) == 0 && status.st_nlink;
+	return writer->encoder->size < limits->bytes / FILES_LEAST && fstat(writer->fd, &status) == 0 &&
+	       status.st_nlink;
 }
 
 static int append(struct folder_writer *writer)

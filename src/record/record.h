@@ -8,7 +8,7 @@ struct record_setup {
 	enum view view;
 	uint64_t interval_ns;
 	metric_defs metrics;
-	char *command_line; /* the recorder's; or NULL */
+	char *command_line;    /* the recorder's; or NULL */
 	uint64_t origin_ticks; /* as the scope has it; only a folder needs it */
 };
 
@@ -58,8 +58,8 @@ int record_stream_fd(const struct record_reader *reader);
  */
 int record_read(struct record_reader *reader, struct frame **frame, struct error *error);
 /*
- * Not for streams, and far quicker: the next interval's total row, with no metrics, and its time_ns. It passes over damage
- * in silence, and is NULL at the end. Seek before the next record_read.
+ * Not for streams, and far quicker: the next interval's total row, with no metrics, and its time_ns. It passes over
+ * damage in silence, and is NULL at the end. Seek before the next record_read.
  */
 struct report *record_read_total(struct record_reader *reader, uint64_t *time_ns);
 /* The set-up in force at the frame last read. */

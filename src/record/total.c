@@ -32,9 +32,10 @@ static void put_part(bytes *out, const struct report *report, int type)
 
 void total_put(bytes *out, const struct frame *frame, uint32_t description)
 {
-	struct frame *checked = NULL;
+	struct frame counts = *frame, *checked = NULL;
 
-	frame_sum_add(&checked, frame, SIZE_MAX);
+	counts.breakdowns.n = 0;
+	frame_sum_add(&checked, &counts, SIZE_MAX);
 	frame_check(checked, false);
 
 	struct report *report = total_report(checked);

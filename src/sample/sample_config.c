@@ -151,7 +151,8 @@ static bool is_on_core(const struct attempt *attempt, const struct perf_event_at
 
 static uint64_t default_frequency(const struct attempt *attempt)
 {
-	return MIN(attempt->request->options->default_frequency ?: FREQUENCY_DEFAULT, throttle_safe_frequency(attempt->rate_limit));
+	return MIN(attempt->request->options->default_frequency ?: FREQUENCY_DEFAULT,
+	           throttle_safe_frequency(attempt->rate_limit));
 }
 
 static void set_rate(struct perf_event_attr *attr, const struct attempt *attempt)

@@ -4,7 +4,6 @@
 
 #include <math.h>
 
-
 /* -1 unless the total has a value. */
 static int find_member(const struct report *report, enum member_kind kind)
 {

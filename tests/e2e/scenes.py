@@ -51,9 +51,10 @@ def _word(value):
 
 
 class Scene:
-    """A machine and its groups. add() appends an interval of one second, and write() makes the recording."""
+    """A machine and its groups. add() appends an interval of so many seconds, and write() makes the recording."""
 
-    def __init__(self, *groups, types=(("cpu_core", 2), ("cpu_atom", 2)), source="bpf", metrics=()):
+    def __init__(self, *groups, types=(("cpu_core", 2), ("cpu_atom", 2)), source="bpf", metrics=(), seconds=1):
+        self.interval = seconds * SECOND
         self.groups, self.source, self.frames, self.lines = groups, SOURCES[source], 0, []
         self.suspended = 0  # seconds, by which the time of day is ahead
         self.cpu_types = [index for index, (_, count) in enumerate(types) for _ in range(count)]
@@ -90,7 +91,8 @@ class Scene:
 
     def add(self, *tasks, problems=(), infos=(), throttled=None, idle=False):
         self.frames += 1
-        self._put("frame", self.source, self.frames * SECOND, (self.frames + self.suspended) * SECOND, SECOND)
+        end = self.frames * self.interval
+        self._put("frame", self.source, end, end + self.suspended * SECOND, self.interval)
         ids = self._add_cgroups(tasks, throttled or {})
         for cpu, kind in enumerate(self.cpu_types):
             busy = sum(task.ran.get(cpu, 0) for task in tasks)

@@ -50,6 +50,11 @@ def test_from_the_deb(make, works, processes, tmp_path):
         "zsh/vendor-completions/_grouptop", "doc/grouptop/copyright"}
     unit = tmp_path / "root/usr/share/doc/grouptop/examples/grouptop.service"
     assert "ExecStart=/usr/bin/grouptop " in unit.read_text()
+    [recorder] = (tmp_path / "root").rglob("grouptop-recorder.service")
+    assert recorder.parent.match("lib/systemd/system") and "ExecStart=/usr/bin/grouptop " in recorder.read_text()
+    # Nothing enables or starts it.
+    processes.run("dpkg-deb", "--control", deb, "control").check()
+    assert files_below(tmp_path / "control") == {"control", "md5sums"}
     works(tmp_path / "root/usr/bin/grouptop")
     assert "tma_busy" in processes.run("root/usr/bin/grouptop", "--list", "metric").check().stdout
     assert "usage:" in processes.run("root/usr/bin/grouptop-get-tables", "-h").check().stdout

@@ -9,6 +9,7 @@ import subprocess
 import pytest
 
 from harness import ROOT, counts, row, wait_until, workload
+from harness.recordings import FRAMES_PER_KEY
 from scenes import SOFTWARE, Group, Scene, Task
 
 EVENTS = ("-e", "{task-clock,page-faults}")
@@ -114,14 +115,23 @@ def test_a_cut_is_reported_after_every_whole_frame(grouptop, recorded, past, pip
     assert replayed.stdout == "".join(live[:3]) and "cut short" in replayed.stderr
 
 
-def test_a_damaged_frame_is_left_out_and_reported(grouptop, recorded):
-    path, live = recorded
-    data = bytearray(path.read_bytes())
+def test_damage_costs_the_intervals_up_to_the_next_key_frame_and_is_reported(grouptop, busy, tmp_path):
+    live = grouptop.json(*EVENTS, *busy, "-I", 10, "-n", FRAMES_PER_KEY + 2, "--record", "run.rec")
+    data = bytearray((tmp_path / "run.rec").read_bytes())
     data[block_ends(data)[2] - 9] ^= 1
-    path.write_bytes(data)
-    replayed = grouptop("--replay", path, "--format", "json").check(1)
-    assert [frame["rows"] for frame in replayed.frames] == [json.loads(line)["rows"] for line in live[:2] + live[3:]]
-    assert "1 interval lost" in replayed.stderr
+    (tmp_path / "run.rec").write_bytes(data)
+    replayed = grouptop("--replay", "run.rec", "--format", "json").check(1)
+    assert [frame["rows"] for frame in replayed.frames] == [frame["rows"] for frame in live[:2] + live[-2:]]
+    assert "14 intervals lost" in replayed.stderr
+
+
+def test_a_damaged_frame_of_version_2_costs_only_itself(grouptop, tmp_path):
+    data = bytearray((KEPT / "version-2.rec").read_bytes())
+    whole = grouptop.json("--replay", KEPT / "version-2.rec")
+    data[block_ends(data)[1] - 9] ^= 1
+    (tmp_path / "run.rec").write_bytes(data)
+    replayed = grouptop("--replay", "run.rec", "--format", "json").check(1)
+    assert len(whole) > 2 and replayed.frames == whole[:1] + whole[2:] and "1 interval lost" in replayed.stderr
 
 
 @pytest.mark.parametrize("content, message", [
@@ -169,11 +179,33 @@ def holds(now, then):
     return now == then
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_a_recording_of_each_version_replays_for_good(grouptop, version):
     then = [json.loads(line) for line in (KEPT / f"version-{version}.json").read_text().splitlines()]
     assert (KEPT / f"version-{version}.rec").read_bytes()[12] == version
     assert then and holds(grouptop.json("--replay", KEPT / f"version-{version}.rec"), then)
+
+
+def test_a_folder_of_version_3_replays_for_good(grouptop):
+    then = [json.loads(line) for line in (KEPT / "version-3-folder.json").read_text().splitlines()]
+    assert any("folded" in row for frame in then for row in frame["rows"])
+    assert holds(grouptop.json("--replay", KEPT / "version-3-folder"), then)
+
+
+def test_with_no_events_it_holds_what_the_screen_counts_after_what_batch_mode_does(grouptop, busy):
+    def members(*options):
+        [frame] = grouptop.json(*busy, "-n", 1, "-d", 0.05, *options)
+        return [member for group in frame["groups"] for member in group["members"]]
+    plain, in_file, in_folder = members(), members("--record", "run.rec"), members("--record", "folder/")
+    assert in_file == [*plain, "user_time", "system_time", "runqueue_time", "read_bytes", "write_bytes"]
+    assert in_folder[:len(plain)] == plain and {*in_file, "futex_time", "disk_time"} <= set(in_folder)
+    assert members(*EVENTS, "--record", "other/") == ["task-clock", "page-faults"]
+
+
+def test_strict_does_not_judge_what_is_counted_only_for_the_replay(grouptop):
+    grouptop("--strict", "--summary", "--record", "run.rec", "--", workload("tasks"), "spin", 50).check()
+    [frame] = grouptop.json("--strict", "--summary", "--replay", "run.rec")
+    assert counts(frame["total"], group=1)["states"][0] != "counted"
 
 
 def test_the_sample_shows_the_split_view_and_says_that_it_is_emulated(terminal):

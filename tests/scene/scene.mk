@@ -1,6 +1,6 @@
-# build/scene writes the recordings that the tests of the screen replay. Unlike the workloads, it needs the library.
-workloads: $(BUILD)/scene
-.SECONDARY: $(BUILD)/tests/scene/scene.o
+# These write the recordings that tests replay. Unlike the workloads, they need the library.
+RECORDING_TOOLS := $(BUILD)/scene $(BUILD)/lengthen
+workloads: $(RECORDING_TOOLS)
 
-$(BUILD)/scene: $(BUILD)/tests/scene/scene.o $(BUILD)/libgrouptop.a
+$(RECORDING_TOOLS): $(BUILD)/%: $(BUILD)/tests/scene/%.o $(BUILD)/libgrouptop.a
 	$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $^ $(ALL_LDLIBS)

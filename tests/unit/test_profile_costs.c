@@ -238,7 +238,7 @@ static void what_is_taken_back_from_lost_samples_stays_so_in_a_recording(void **
 	profile_charge(&sampled, &(struct charge){ &bench->all[BIG], &sample, .spans_gap = true, .counts = { 115 } });
 	profile_count(&sampled, &(struct charge){ &bench->all[BIG], .counts = { 100 } });
 	profile_settle(&sampled, 0, 1000, &(struct sample_times){ .was_read = true });
-	profile_store(&stored, &sampled, &tally);
+	profile_store(&stored, &(struct frame){ 0 }, &sampled, &tally);
 	profile_load(&(struct cursor){ stored.at, stored.at + stored.n, false }, &bench->profile, &tally, NULL);
 
 	struct report *report = settle(bench, 0, (struct tree_query){ 0 });

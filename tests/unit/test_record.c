@@ -206,12 +206,12 @@ static int whole_frames(const struct tape *tape, size_t size)
 	return n;
 }
 
-/* Key frames are 0, 16 and the one at the change of layout. */
+/* Up to the next key frame. Those are 0, 16 and the one at the change of layout. */
 static uint64_t lost_with(int frame)
 {
-	int end = frame == 0 ? 16 : frame == 16 ? LAYOUT_CHANGE : frame == LAYOUT_CHANGE ? FRAMES : frame + 1;
-
-	return stretch(frame, end);
+	if (frame < 16)
+		return stretch(frame, 16);
+	return stretch(frame, frame < LAYOUT_CHANGE ? LAYOUT_CHANGE : FRAMES);
 }
 
 static void a_cut_at_any_byte_keeps_every_whole_frame(void **state)

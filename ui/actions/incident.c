@@ -103,8 +103,8 @@ static int take_path(struct ui *ui, const char *path, struct error *error)
 	int status = monitor_save_range(ui->monitor, range, path, error);
 
 	if (status == 0)
-		ui_say(ui, "Saved %s to %s as '%s'.", ui_time_text(ui, range.from_ns).text, ui_time_text(ui, range.to_ns).text,
-		       path);
+		ui_say(ui, "Saved %s to %s as '%s'.", ui_time_text(ui, range.from_ns).text,
+		       ui_time_text(ui, range.to_ns).text, path);
 	return status;
 }
 

@@ -44,7 +44,8 @@ enum redo step_time(struct ui *ui, int intervals)
 static int take_time(struct ui *ui, const char *text, struct error *error)
 {
 	struct run_span run = { .wall_ns = since(ui->time.frame->wall_ns, ui->time.frame->time_ns),
-		                .end_ns = monitor_position(ui->monitor).end_ns, .near_ns = ui->time.frame->time_ns };
+		                .end_ns = monitor_position(ui->monitor).end_ns,
+		                .near_ns = ui->time.frame->time_ns };
 	double ns;
 
 	if (*text == '+' || *text == '-')
@@ -66,8 +67,8 @@ static int take_time(struct ui *ui, const char *text, struct error *error)
 enum redo seek_time(struct ui *ui, int unused)
 {
 	const char *hint = monitor_position(ui->monitor).is_folder
-		? "Time of day: 03:10. With its date: 2026-12-30 03:10. From here: +10, -10."
-		: "Time from the start: 90, 1:30. Of day: 14:05:30. From here: +10, -10.";
+	                           ? "Time of day: 03:10. With its date: 2026-12-30 03:10. From here: +10, -10."
+	                           : "Time from the start: 90, 1:30. Of day: 14:05:30. From here: +10, -10.";
 
 	(void)unused;
 	return prompt_open(ui, (struct prompt){ .label = "Go to", .hint = hint, .take = take_time }, NULL);

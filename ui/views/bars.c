@@ -88,7 +88,8 @@ void bar_offer_time(const struct ui *ui, phrases *list, int need_of_peaks)
 		return;
 	bar_offer(ui, list, need_of_peaks, "next-peak", "peak");
 	if (monitor_position(ui->monitor).is_folder) {
-		bar_offer(ui, list, need_of_peaks, "timeline-findings", ui->time.shows_findings ? "column" : "findings");
+		bar_offer(ui, list, need_of_peaks, "timeline-findings",
+		          ui->time.shows_findings ? "column" : "findings");
 		bar_offer(ui, list, 3, "zoom-in", "zoom");
 	}
 	if (ui->time.zoomed.to_ns)

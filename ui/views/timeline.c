@@ -167,12 +167,13 @@ static void describe_column(const struct ui *ui, struct series_bin all, phrases 
 	struct number number = cell_number(report, column, timeline_shows_lows(ui) ? all.low : all.high,
 	                                   &(struct cell_format){ .glyphs = ui->glyphs });
 	char *whose = name_rows(ui);
-	char *value = mem_printf("%s%s%s", overview->state > COUNT_COUNTED ? cell_mark(overview->state, ui->glyphs) : "",
-	                         number.text, is_rate ? "/s" : "");
+	char *value =
+		mem_printf("%s%s%s", overview->state > COUNT_COUNTED ? cell_mark(overview->state, ui->glyphs) : "",
+	                   number.text, is_rate ? "/s" : "");
 
 	phrases_add(list, 3, STYLE_PLAIN, "%.30s %.40s%s%s", whose,
-	            column.kind == COLUMN_CPU ? "CPU%" : table_column_name(report, column), column.type >= 0 ? " on " : "",
-	            column.type >= 0 ? report->layout->types[column.type] : "");
+	            column.kind == COLUMN_CPU ? "CPU%" : table_column_name(report, column),
+	            column.type >= 0 ? " on " : "", column.type >= 0 ? report->layout->types[column.type] : "");
 	add_extreme(ui, list, value, all);
 	free(value);
 	free(whose);

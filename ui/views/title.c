@@ -163,7 +163,8 @@ void title_finish(const struct ui *ui, phrases *list, bool has_clock, struct lin
 
 	if (monitor_overhead(ui->monitor) > OVERHEAD_SHOWN)
 		phrases_add(list, NEED_ALWAYS, STYLE_WARN, "overhead %.1f%%", 100 * monitor_overhead(ui->monitor));
-	if (!has_clock || monitor_position(ui->monitor).is_folder || !frame || !frame->wall_ns || ui->time.range.sum || ui->terminal.width < CLOCK_FROM_WIDTH) {
+	if (!has_clock || monitor_position(ui->monitor).is_folder || !frame || !frame->wall_ns || ui->time.range.sum ||
+	    ui->terminal.width < CLOCK_FROM_WIDTH) {
 		phrases_put(list, line, ui->terminal.width);
 		return;
 	}

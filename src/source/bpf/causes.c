@@ -27,6 +27,7 @@ struct bpf_causes {
 	struct causes_load *load;
 	struct wait_objects objects;
 	uint64_t opened_at, named_at, lost_parts;
+	size_t last_breakdowns;
 	/* During a reading: */
 	KEYED(struct listed_times, id) listed;
 	lock_waits lock_waits;
@@ -130,13 +131,14 @@ static size_t add(struct bpf_causes *causes, const struct followed_thread *threa
                   const struct named_object *object)
 {
 	struct frame *frame = causes->waits->source->frame;
-	struct listed_times *listed = keyed_add(&causes->listed, thread->id);
 
 	more.key.cgroup = thread->place.cgroup;
 	more.key.id = thread->id;
 	more.key.object = object ? frame_add_object(frame, object->kind, object->name) : 0;
-	listed->blocked_ns += more.key.kind == BREAKDOWN_WAKER ? more.ns : 0;
-	listed->runqueue_ns += more.key.kind == BREAKDOWN_PREEMPTOR ? more.ns : 0;
+	if (more.key.kind == BREAKDOWN_WAKER)
+		keyed_add(&causes->listed, thread->id)->blocked_ns += more.ns;
+	if (more.key.kind == BREAKDOWN_PREEMPTOR)
+		keyed_add(&causes->listed, thread->id)->runqueue_ns += more.ns;
 
 	struct breakdown *into = frame_add_breakdown(frame, more.key);
 
@@ -250,6 +252,18 @@ static void add_pending_wait(struct bpf_causes *causes, const struct followed_th
 		add_wait_that_goes_on(causes, thread);
 }
 
+/* Raising capabilities costs more than each thread's lookup. File capabilities are raised for no more than that. */
+static void add_pending_waits(struct bpf_causes *causes)
+{
+	if (!privilege_is_borrowed())
+		privilege_raise();
+	vec_each(thread, &causes->waits->threads)
+		if (has_numbers(causes, thread))
+			add_pending_wait(causes, thread);
+	if (!privilege_is_borrowed())
+		privilege_lower();
+}
+
 /* Returns what a list's times are to be multiplied by, which is below 1 only for a sample or a late reading. */
 static double add_rest(struct bpf_causes *causes, const struct followed_thread *thread, enum breakdown_kind kind,
                        uint64_t listed_ns, uint64_t whole_ns)
@@ -293,9 +307,10 @@ static void make_lists_add_up(struct bpf_causes *causes)
 			add_rest(causes, thread, BREAKDOWN_PREEMPTOR, listed->runqueue_ns, times->runqueue_ns);
 	}
 	vec_each(each, &causes->waits->source->frame->breakdowns) {
-		const struct listed_times *listed = keyed_find(&causes->listed, each->key.id);
+		const struct listed_times *listed =
+			breakdown_is_cause(each) ? keyed_find(&causes->listed, each->key.id) : NULL;
 
-		if (each->key.kind == BREAKDOWN_WAKER || each->key.kind == BREAKDOWN_PREEMPTOR)
+		if (listed)
 			each->ns = (uint64_t)((double)each->ns * (each->key.kind == BREAKDOWN_WAKER
 			                                                  ? listed->blocked_scale
 			                                                  : listed->runqueue_scale));
@@ -331,10 +346,10 @@ void bpf_causes_fill(struct bpf_causes *causes)
 	frame->breakdown_ns = causes->opened_at <= waits->before.reading
 	                              ? frame->interval_ns
 	                              : MIN(since(waits->now.reading, causes->opened_at), frame->interval_ns);
-	vec_each(thread, &waits->threads)
-		if (has_numbers(causes, thread))
-			add_pending_wait(causes, thread);
+	index_reserve(&frame->breakdown_index, sizeof(struct breakdown_key), causes->last_breakdowns);
+	add_pending_waits(causes);
 	take_parts(causes);
+	causes->last_breakdowns = frame->breakdowns.n;
 	causes->lost_parts = causes_load_shared(causes->load)->lost_parts;
 	if (causes->lost_parts != lost_before) {
 		frame->breakdown_is_short = true;

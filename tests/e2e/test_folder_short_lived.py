@@ -1,0 +1,87 @@
+"""Short-lived tasks in a folder: one row for each program, and totals that are those of the live run."""
+import collections
+import shlex
+
+import pytest
+
+from harness import as_root, counts, row, workload
+
+pytestmark = as_root
+MANY = "for i in $(seq 40); do /bin/true; sh -c '/bin/echo; /bin/echo' >/dev/null; done"
+
+
+def record(grouptop, script, *options):
+    """One interval, of which the live run has every task."""
+    [live] = grouptop.json("-d", 60, "--record", "all/", *options, "--", "sh", "-c", script)
+    return live
+
+
+def by_name(frame):
+    sums = collections.defaultdict(lambda: [0, 0, 0])
+    for each in frame["rows"]:
+        amounts = each.get("folded", 1), each["cpu_ns"], counts(each)["value"][1]
+        sums[each["name"]] = [old + new for old, new in zip(sums[each["name"]], amounts)]
+    return sums
+
+
+@pytest.mark.parametrize("view", ["process", "thread"])
+def test_they_are_one_row_for_each_program_with_the_same_totals(grouptop, view):
+    live = record(grouptop, f"sleep 1; {MANY}; /bin/ls >/dev/null", "--view", view)
+    [kept], [folded] = grouptop.json("--replay", "all"), grouptop.json("--replay", "all", "--fold")
+    assert kept["total"] == live["total"] == folded["total"]
+    assert by_name(kept) == by_name(live) == by_name(folded)
+    assert [row(kept, name=name)["folded"] for name in ("true", "echo")] == [40, 80]
+    assert len(kept["rows"]) < 10 and row(kept, name="ls")["pid"] == row(live, name="ls")["pid"]
+
+
+def test_a_sum_counts_those_of_every_interval(grouptop):
+    live = grouptop.json("-d", 0.5, "--record", "all/", "--", "sh", "-c", f"for j in 1 2 3; do {MANY}; sleep 0.5; done")
+    [whole] = grouptop.json("--replay", "all", "--summary")
+    assert by_name(whole)["true"][0] == 120 and len(whole["rows"]) < 40
+    assert whole["total"]["cpu_ns"] == sum(frame["total"]["cpu_ns"] for frame in live)
+
+
+def test_they_stay_in_the_scope_of_their_ancestors(grouptop):
+    live = record(grouptop, f"sleep 1; /bin/true; /bin/true; bash -c {shlex.quote(MANY + '; :')}; :")
+    bash = row(live, name="bash", ppid=min(each["pid"] for each in live["rows"]))["pid"]
+    [family], [shells] = (grouptop.json("--replay", "all", "--view", "process", "-p", name) for name in (bash, "echo"))
+    assert {name: sums[0] for name, sums in by_name(family).items() if name != "seq"} == {
+        "bash": 1, "true": 40, "sh": 40, "echo": 80}
+    assert by_name(shells) == {"echo": by_name(live)["echo"]}
+    assert counts(family["total"])["states"][1] == "counted"
+
+
+def test_one_that_worked_or_held_a_lock_stays_itself_with_its_parent(grouptop):
+    script = (f"sleep 0.1; for i in 1 2; do timeout 9 {workload('tasks')} spin 300; done; "
+              "flock lock sleep 0.5 & sleep 0.1; flock lock true; flock lock true; flock lock true")
+    live = record(grouptop, script)
+    [kept] = grouptop.json("--replay", "all")
+    for name, n in ("tasks", 2), ("timeout", 2), ("flock", 2):
+        pids = [sorted(each["pid"] for each in frame["rows"] if each["name"] == name and "pid" in each)
+                for frame in (kept, live)]
+        assert pids[0] == pids[1][:n]
+
+
+def test_threads_are_folded_within_their_process(grouptop):
+    script = "import threading, time\ntime.sleep(0.5)\nfor _ in range(50): threading.Thread().start()\ntime.sleep(0.5)"
+    [live] = grouptop.json("-d", 60, "--record", "all/", "--", "/usr/bin/python3", "-c", script)
+    [processes], [threads] = (grouptop.json("--replay", "all", "--view", view) for view in ("process", "thread"))
+    assert processes["rows"] == live["rows"]
+    assert sorted(each.get("folded", 1) for each in threads["rows"]) == [1, 50]
+
+
+def test_their_samples_go_with_them(grouptop):
+    script = f"for i in $(seq 60); do {workload('tasks')} spin 10; done"
+    grouptop("--profile", "-F", 997, "-b", "-d", 60, "--record", "all/", "--", "sh", "-c", script).check()
+    [kept] = grouptop.json("--replay", "all")
+    [whole], [part] = (grouptop.json("--replay", "all", "--profile", *scope) for scope in ((), ("-p", "tasks")))
+    assert row(kept, name="tasks")["folded"] == 60 and 0.8 * whole["samples"] < part["samples"] <= whole["samples"]
+
+
+def test_a_thread_s_lists_of_causes_add_up_as_they_did(grouptop):
+    live = record(grouptop, f"sleep 1; {MANY}", "--details")
+    [kept] = grouptop.json("--replay", "all", "--details")
+    for key in "wakers", "preemptors":
+        assert sum(each["time_ns"] for each in kept["total"][key]) == sum(each["time_ns"] for each in live["total"][key])
+    buckets = [frame["total"]["blocked_waits"]["buckets"] for frame in (kept, live)]
+    assert buckets[0] == [{"from_ns": each["from_ns"], "count": each["count"]} for each in buckets[1]]
