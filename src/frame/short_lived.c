@@ -173,7 +173,7 @@ void frame_choose_folds(struct frame *frame, uint32_t began)
 	weigh_work(&folding);
 	weigh_locks(&folding);
 	for (struct fate *fate = folding.fates; fate < folding.fates + frame->tasks.n; fate++)
-		fate->stays |= MAX(fate->cpu_ns, fate->held_up_ns) >= frame->interval_ns / SHORT_LIVED_SHARE;
+		fate->stays |= MAX(fate->cpu_ns, fate->held_up_ns) >= MIN(frame->interval_ns / SHORT_LIVED_SHARE, SHORT_LIVED_NS_MAX);
 	keep_lone_ones(&folding);
 	keep_ancestors(&folding);
 	vec_each(task, &frame->tasks)

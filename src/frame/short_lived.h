@@ -9,6 +9,7 @@
 /* A task stays itself if it ran, or was party to waits for a lock, the disk or memory, for this part of the interval.
  */
 #define SHORT_LIVED_SHARE 20
+#define SHORT_LIVED_NS_MAX UINT64_C(250000000)
 
 /* Gives those tasks their `fold`. `began` is the start that a task born with the interval would have. */
 void frame_choose_folds(struct frame *frame, uint32_t began);

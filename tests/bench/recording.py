@@ -1,8 +1,8 @@
 #!/usr/bin/python3
 """Recordings of 200 busy threads at 1 s: size against CSV, time to open, memory against length, and the HTML report.
 
-It records 32 real intervals on each source and repeats their blocks to make one hour and ten. Blocks are packed one
-by one, so repeating them gains nothing. A recording of tasks that come and go gives the cost of a replay to
+It records 32 real intervals on each source and repeats their blocks to make one hour and ten. Each 16 are packed by
+themselves, so repeating them gains nothing. A recording of tasks that come and go gives the cost of a replay to
 Prometheus against its length. Exits 1 if a target is missed.
 """
 import os
@@ -55,13 +55,13 @@ def replay_as_csv(path, view):
     return size, lines, peak
 
 
-def open_screen(path, awaited):
+def open_screen(path, awaited, *options):
     """Seconds until the text is drawn, and the peak memory by then in KiB."""
     master, slave = pty.openpty()
     termios.tcsetwinsize(master, (40, 132))
     start, drawn = time.monotonic(), b""
-    screen = subprocess.Popen([GROUPTOP, "--replay", path], stdin=slave, stdout=slave, start_new_session=True,
-                              env={**os.environ, "TERM": "xterm-256color"})
+    screen = subprocess.Popen([GROUPTOP, "--replay", path, *options], stdin=slave, stdout=slave,
+                              start_new_session=True, env={**os.environ, "TERM": "xterm-256color"})
     while awaited not in drawn and time.monotonic() < start + 60 and select.select([master], [], [], 10)[0]:
         drawn += os.read(master, 1 << 16)
     elapsed = time.monotonic() - start

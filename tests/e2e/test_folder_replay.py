@@ -47,7 +47,7 @@ def test_a_time_of_day_is_the_last_that_there_was(grouptop, days, options, first
 def test_two_ranges_are_compared(grouptop, days):
     ranges = ("--from", "2026-12-29 03:15", "--to", "03:17", "--from", "2026-12-30 03:15", "--to", "03:17")
     text = grouptop("-b", "--diff", days, *ranges, env=UTC).check().stdout
-    assert re.search(r"backup .*only after", text) and "from 2026-12-29 03:15 to 03:17" in text
+    assert re.search(r"backup +│ +- +90.0 +new", text) and "from 2026-12-29 03:15 to 03:17" in text
     assert "once, for both sides, or twice" in grouptop("--diff", days, days, *ranges[:-2]).check(2).stderr
 
 

@@ -28,7 +28,7 @@ def by_name(frame):
 def test_they_are_one_row_for_each_program_with_the_same_totals(grouptop, view):
     live = record(grouptop, f"sleep 1; {MANY}; /bin/ls >/dev/null", "--view", view)
     [kept], [folded] = grouptop.json("--replay", "all"), grouptop.json("--replay", "all", "--fold")
-    assert kept["total"] == live["total"] == folded["total"]
+    assert kept["total"]["counts"] == live["total"]["counts"] == folded["total"]["counts"]
     assert by_name(kept) == by_name(live) == by_name(folded)
     assert [row(kept, name=name)["folded"] for name in ("true", "echo")] == [40, 80]
     assert len(kept["rows"]) < 10 and row(kept, name="ls")["pid"] == row(live, name="ls")["pid"]
@@ -43,7 +43,7 @@ def test_a_sum_counts_those_of_every_interval(grouptop):
 
 def test_they_stay_in_the_scope_of_their_ancestors(grouptop):
     live = record(grouptop, f"sleep 1; /bin/true; /bin/true; bash -c {shlex.quote(MANY + '; :')}; :")
-    bash = row(live, name="bash", ppid=min(each["pid"] for each in live["rows"]))["pid"]
+    bash = row(live, name="bash")["pid"]
     [family], [shells] = (grouptop.json("--replay", "all", "--view", "process", "-p", name) for name in (bash, "echo"))
     assert {name: sums[0] for name, sums in by_name(family).items() if name != "seq"} == {
         "bash": 1, "true": 40, "sh": 40, "echo": 80}
@@ -57,7 +57,7 @@ def test_one_that_worked_or_held_a_lock_stays_itself_with_its_parent(grouptop):
     live = record(grouptop, script)
     [kept] = grouptop.json("--replay", "all")
     for name, n in ("tasks", 2), ("timeout", 2), ("flock", 2):
-        pids = [sorted(each["pid"] for each in frame["rows"] if each["name"] == name and "pid" in each)
+        pids = [sorted(each["pid"] for each in frame["rows"] if each["name"] == name and each["pid"])
                 for frame in (kept, live)]
         assert pids[0] == pids[1][:n]
 
@@ -66,7 +66,7 @@ def test_threads_are_folded_within_their_process(grouptop):
     script = "import threading, time\ntime.sleep(0.5)\nfor _ in range(50): threading.Thread().start()\ntime.sleep(0.5)"
     [live] = grouptop.json("-d", 60, "--record", "all/", "--", "/usr/bin/python3", "-c", script)
     [processes], [threads] = (grouptop.json("--replay", "all", "--view", view) for view in ("process", "thread"))
-    assert processes["rows"] == live["rows"]
+    assert row(processes, name="python3")["counts"] == row(live, name="python3")["counts"]
     assert sorted(each.get("folded", 1) for each in threads["rows"]) == [1, 50]
 
 

@@ -136,7 +136,7 @@ def test_a_damaged_frame_of_version_2_costs_only_itself(grouptop, tmp_path):
 
 @pytest.mark.parametrize("content, message", [
     (b"", "is empty"), (b"\x7fELF" + bytes(200), "not a grouptop recording"), (b"{}", "not a grouptop recording"),
-    (b"\x89grouptop\r\n\x1a\3\0\0\0" + bytes(200), "newer grouptop"), (b"\x89group", "cut short"),
+    (b"\x89grouptop\r\n\x1a\4\0\0\0" + bytes(200), "newer grouptop"), (b"\x89group", "cut short"),
 ], ids=["empty", "program", "short", "newer", "cut"])
 @pytest.mark.parametrize("piped", [False, True])
 def test_what_is_no_recording_of_ours_is_refused(grouptop, tmp_path, content, message, piped):

@@ -10,13 +10,13 @@
 #include "output/prometheus.h"
 #include "profile/stored.h"
 #include "record/block.h"
+#include "record/file_label.h"
 #include "record/payload.h"
 #include "record/total.h"
 
 #include <assert.h>
 #include <errno.h>
 #include <locale.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -30,7 +30,7 @@ static void browse(struct profiler *profiler, const struct report *functions, in
 	struct line_report of_one = profiler_lines(profiler, group, id);
 
 	for (enum tree_direction direction = TREE_CALLEES; direction <= TREE_FLAME; direction++)
-		report_free(profiler_report(profiler, group, &(struct tree_query){ direction, 0, &id, 1, 0 }));
+		report_free(profiler_report(profiler, group, &(struct tree_query){ direction, 0, &id, 1, 0, false }));
 	line_report_free(&of_one);
 }
 
@@ -138,25 +138,38 @@ static void read_all(struct record_reader *reader)
 			show(frame, record_setup(reader));
 }
 
-static void read_as_file(const uint8_t *data, size_t size)
+static void read_in_all_ways(const char *path)
 {
-	int fd = memfd_create("recording", 0);
-	char *path = mem_printf("/proc/self/fd/%d", fd);
 	struct record_reader *reader;
 	struct error error;
 	uint64_t time_ns;
 
-	if (write(fd, data, size) == (ssize_t)size && record_open(&reader, path, &error) == 0) {
-		read_all(reader);
-		record_seek(reader, 0, &error);
-		for (struct report *total; (total = record_read_total(reader, &time_ns));)
-			report_free(total);
-		record_seek(reader, record_duration(reader) / 2, &error);
-		read_all(reader);
-		record_close(reader);
-	}
+	if (record_open(&reader, path, &error) < 0)
+		return;
+	read_all(reader);
+	record_seek(reader, 0, &error);
+	for (struct report *total; (total = record_read_total(reader, &time_ns));)
+		report_free(total);
+	record_seek(reader, record_time_before(reader, record_duration(reader) / 2), &error);
+	read_all(reader);
+	record_close(reader);
+}
+
+/* By itself, and as the first file of a folder. */
+static void read_as_file(const uint8_t *data, size_t size)
+{
+	char *folder = mem_printf("%s/grouptop-fuzz-XXXXXX", getenv("TMPDIR") ?: "/tmp");
+	char *path = mem_printf("%s/2026-12-30T031000Z.000001.rec", mkdtemp(folder));
+	FILE *file = fopen(path, "we");
+
+	if (!file || fwrite(data, 1, size, file) != size || fclose(file))
+		abort();
+	read_in_all_ways(path);
+	read_in_all_ways(folder);
+	unlink(path);
+	rmdir(folder);
 	free(path);
-	close(fd);
+	free(folder);
 }
 
 /* What was accepted can be written, and then read again. */
@@ -197,6 +210,7 @@ static void read_as_payloads(const uint8_t *data, size_t size)
 		check_round_trip(frame, &setup);
 		show(frame, &setup);
 	}
+	file_label_get(&(struct cursor){ payloads[1].at, data + size, false });
 	if (key.layout)
 		report_free(total_get(&(struct cursor){ payloads[1].at, data + size, false }, key.layout));
 	record_setup_free(&setup);
