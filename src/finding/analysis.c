@@ -20,7 +20,7 @@ static void index_threads(struct analysis *analysis)
 {
 	vec_sort(&analysis->threads->rows, compare_later_first);
 	vec_each(row, &analysis->threads->rows)
-		if (row->key.kind == ROW_PLAIN)
+		if (analysis_judges(row))
 			index_add(&analysis->by_tid, &(int32_t){ (int32_t)row->key.id }, sizeof(int32_t),
 			          (size_t)(row - analysis->threads->rows.at));
 }
@@ -65,9 +65,15 @@ const struct row *analysis_thread(const struct analysis *analysis, int32_t tid)
 
 static breakdowns list_of(const struct analysis *analysis, const struct row *thread, enum breakdown_kind kind)
 {
-	if (!analysis->by_row || thread->key.view != VIEW_THREAD || thread->key.kind != ROW_PLAIN)
+	if (!analysis->by_row || thread->key.view != VIEW_THREAD || !analysis_judges(thread))
 		return (breakdowns){ 0 };
-	return breakdown_rows_list(analysis->by_row, analysis->threads, thread, kind);
+
+	breakdowns list = breakdown_rows_list(analysis->by_row, analysis->threads, thread, kind);
+
+	vec_each(each, &list)
+		if (breakdown_is_of_task(each) && id_is_folded((int32_t)each->key.what))
+			each->tid = (int32_t)each->key.what;
+	return list;
 }
 
 wait_links analysis_links(const struct analysis *analysis, const struct row *thread)
@@ -100,5 +106,5 @@ struct task_id analysis_task(const struct analysis *analysis, const struct row *
 
 char *analysis_task_name(const char *name, int32_t id)
 {
-	return id ? mem_printf("%s (%" PRId32 ")", name, id) : mem_strdup(name);
+	return analysis_real_id(id) ? mem_printf("%s (%" PRId32 ")", name, id) : mem_strdup(name);
 }

@@ -75,3 +75,15 @@ struct chain {
 /* chain.c */
 struct chain chain_from_lock(const struct analysis *analysis, const struct contended_lock *lock);
 void chain_free(struct chain *chain);
+
+/* Whether it is of one task, or of the short-lived tasks of one name, which are judged together. */
+static inline bool analysis_judges(const struct row *row)
+{
+	return row->key.kind == ROW_PLAIN || row_is_short_lived(row);
+}
+
+/* The id that a user may be shown: 0 in place of that of short-lived tasks. */
+static inline int32_t analysis_real_id(int32_t id)
+{
+	return id_is_folded(id) ? 0 : id;
+}

@@ -16,6 +16,7 @@ struct group {
 	struct cause cause; /* that of the first */
 	struct match first; /* with most at stake */
 	VEC(const struct row *) rows;
+	size_t n_tasks;
 	struct bounds time, life;
 	struct chain chain;
 	bool is_explained; /* by the chain of another */
@@ -38,6 +39,7 @@ static void add_groups(groups *all, const struct analysis *analysis, const struc
 		struct group *group = &all->at[at];
 
 		*vec_push(&group->rows) = match->row;
+		group->n_tasks += MAX(match->row->folded, 1);
 		group->time = bounds_apply('+', group->time, match->time);
 		group->life = bounds_apply('+', group->life, match->life);
 		if (match->time.value > group->first.time.value) {
@@ -96,7 +98,7 @@ static char *name_range(const struct group *group)
 	const char *lowest = group->first.row->name, *highest = lowest;
 
 	vec_each(row, &group->rows) {
-		if (aggr_fold_id((*row)->name) != aggr_fold_id(lowest))
+		if ((*row)->folded || aggr_fold_id((*row)->name) != aggr_fold_id(lowest))
 			return NULL;
 		lowest = strverscmp((*row)->name, lowest) < 0 ? (*row)->name : lowest;
 		highest = strverscmp((*row)->name, highest) > 0 ? (*row)->name : highest;
@@ -128,6 +130,12 @@ static void add_process(char **who, const struct analysis *analysis, const struc
 		mem_append(who, " of %s (%d)", leader->name, id.pid);
 }
 
+static char *name_row(const struct row *row)
+{
+	return row->folded > 1 ? mem_printf("%u tasks called %s", row->folded, row->name)
+	                       : analysis_task_name(row->name, (int32_t)row->key.id);
+}
+
 static char *name_rows(const struct analysis *analysis, const struct group *group)
 {
 	const struct row *first = group->first.row;
@@ -137,14 +145,17 @@ static char *name_rows(const struct analysis *analysis, const struct group *grou
 		add_process(&who, analysis, group);
 		return who;
 	}
-	who = analysis_task_name(first->name, (int32_t)first->key.id);
-	if (group->rows.n == 2) {
-		const struct row *second = group->rows.at[group->rows.at[0] == first];
 
-		mem_append(&who, " and %s (%d)", second->name, (int)second->key.id);
-	} else if (group->rows.n > 2) {
-		mem_append(&who, " and %zu more %s", group->rows.n - 1,
-		           group->rule->of_steps ? "processes" : "threads");
+	size_t others = group->n_tasks - MAX(first->folded, 1);
+
+	who = name_row(first);
+	if (group->rows.n == 2) {
+		char *second = name_row(group->rows.at[group->rows.at[0] == first]);
+
+		mem_append(&who, " and %s", second);
+		free(second);
+	} else if (others) {
+		mem_append(&who, " and %zu more %s", others, group->rule->of_steps ? "processes" : "threads");
 	}
 	return who;
 }
@@ -170,8 +181,8 @@ static char *say(const struct analysis *analysis, const struct group *group)
 	bool is_blocked = rule->cause >= CAUSED_BY_MEMORY_LIMIT && rule->cause != CAUSED_BY_HYPERVISOR;
 	struct sentence_values values = {
 		.fields = { [FIELD_WHO] = who,
-		            [FIELD_S] = group->rows.n > 1 ? "" : "s",
-		            [FIELD_IS] = group->rows.n > 1 ? "are" : "is",
+		            [FIELD_S] = group->n_tasks > 1 ? "" : "s",
+		            [FIELD_IS] = group->n_tasks > 1 ? "are" : "is",
 		            [FIELD_SHARE] = share,
 		            [FIELD_TIME] = time,
 		            [FIELD_CAUSE] = group->cause.words,
@@ -200,8 +211,9 @@ static struct finding finding_of(const struct analysis *analysis, const struct g
 		                   .share = group->time.value / fmax(group->life.value, 1),
 		                   .cause_key = group->key,
 		                   .cause_name = mem_strdup(group->cause.name),
-		                   .cause_pid = group->cause.pid,
-		                   .cause_tid = group->cause.tid,
+		                   .n_tasks = group->n_tasks,
+		                   .cause_pid = analysis_real_id(group->cause.pid),
+		                   .cause_tid = analysis_real_id(group->cause.tid),
 		                   .next_view = group->rule->evidence,
 		                   .next_tid = (int32_t)row->key.id };
 
@@ -212,6 +224,7 @@ static struct finding finding_of(const struct analysis *analysis, const struct g
 		finding.next_view = chain->ends_running ? SEE_PROFILE : SEE_OFF_CPU;
 		finding.next_tid = (int32_t)chain->threads.at[chain->threads.n - 1]->key.id;
 	}
+	finding.next_tid = analysis_real_id(finding.next_tid);
 	return finding;
 }
 

@@ -19,13 +19,14 @@ struct finding {
 	struct task_id task;
 	char name[TASK_NAME_SIZE];
 	VEC(int32_t) tids;     /* of all its rows */
+	size_t n_tasks;        /* in those, of which some may be folds */
 	double time_ns, share; /* at stake in all its rows, and as a share of their time */
 	uint64_t cause_key;
 	char *cause_name; /* or NULL */
 	int32_t cause_pid, cause_tid;
 	/* What shows more, and of which thread: the end of a chain of waits, or else the row's. */
 	enum finding_view next_view;
-	int32_t next_tid;
+	int32_t next_tid; /* 0 for short-lived tasks */
 };
 
 struct findings {

@@ -170,5 +170,5 @@ struct bounds input_life(const struct analysis *analysis, const struct row *row)
 	if (row->key.view == VIEW_THREAD)
 		ns = fmin(ns, (double)row->cpu_ns + input_of_kind(analysis, row, MEMBER_RUNQUEUE_TIME).bounds.high +
 		                      input_of_kind(analysis, row, MEMBER_BLOCKED_TIME).bounds.high);
-	return bounds_exact(fmin(ns, (double)analysis->frame->interval_ns));
+	return bounds_exact(fmin(ns, (double)analysis->frame->interval_ns * MAX(row->folded, 1)));
 }

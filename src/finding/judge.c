@@ -98,7 +98,7 @@ struct judgement judge_rows(const struct analysis *analysis, const struct rule *
 	struct judgement result = { 0 };
 
 	vec_each(row, &report->rows) {
-		if (row->key.kind != ROW_PLAIN || row->is_kernel || is_observer(report, row))
+		if (!analysis_judges(row) || row->is_kernel || is_observer(report, row))
 			continue;
 
 		struct match match = { .row = row };

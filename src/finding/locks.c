@@ -211,7 +211,7 @@ char *locks_name(const struct analysis *analysis, uint64_t object)
 
 const struct contended_lock *locks_of_thread(const struct analysis *analysis, const struct row *row)
 {
-	if (!analysis->lock_waits || row->key.view != VIEW_THREAD || row->key.kind != ROW_PLAIN)
+	if (!analysis->lock_waits || row->key.view != VIEW_THREAD || !analysis_judges(row))
 		return NULL;
 
 	struct lock_wait wait = analysis->lock_waits[row - analysis->threads->rows.at];

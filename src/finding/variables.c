@@ -69,7 +69,7 @@ static struct input_value lock_time(const struct analysis *analysis, const struc
 {
 	if (!has_wakers(analysis))
 		return no_causes;
-	if (row->key.kind != ROW_PLAIN || row->key.view != VIEW_THREAD)
+	if (!analysis_judges(row) || row->key.view != VIEW_THREAD)
 		return exactly(0);
 
 	struct lock_wait wait = analysis->lock_waits[row - analysis->threads->rows.at];
@@ -107,7 +107,7 @@ static struct input_value cgroup_throttled_time(const struct analysis *analysis,
 	const struct frame_cgroup *cgroup = row->cgroup;
 	uint64_t ns = 0;
 
-	if (!analysis->frame->cgroups.n || (!cgroup && row->key.kind == ROW_PLAIN))
+	if (!analysis->frame->cgroups.n || (!cgroup && analysis_judges(row)))
 		return not_counted;
 	for (int depth = 0; cgroup && depth < CGROUP_DEPTH_MAX; depth++) {
 		ns = add_unless_unknown(ns, cgroup->throttled_ns);

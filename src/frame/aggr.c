@@ -98,6 +98,13 @@ int32_t aggr_cpu_id(const struct cpu_place *place, enum view view)
 	}
 }
 
+uint64_t aggr_short_lived_id(const char *name)
+{
+	uint64_t hash = hash_bytes(name, strlen(name));
+
+	return (hash & ~(uint64_t)UINT32_MAX) | (FOLDED_IDS + (uint32_t)hash % (CAUSE_OTHER - FOLDED_IDS));
+}
+
 struct row_key aggr_row_of(const struct frame *frame, const struct slice_key *slice, enum view view)
 {
 	struct row_key row = { .view = view, .kind = ROW_PLAIN };
@@ -116,8 +123,7 @@ struct row_key aggr_row_of(const struct frame *frame, const struct slice_key *sl
 	const struct task *fold = is_folded ? frame_task(frame, slice_task(slice)) : NULL;
 
 	if (fold)
-		return (struct row_key){ hash_bytes(fold->name, strlen(fold->name)), view, ROW_FOLDED,
-			                 SHORT_LIVED_ROW };
+		return (struct row_key){ aggr_short_lived_id(fold->name), view, ROW_FOLDED, SHORT_LIVED_ROW };
 	if (view == VIEW_CGROUP) {
 		const struct frame_cgroup *cgroup = frame_cgroup(frame, slice->cgroup);
 

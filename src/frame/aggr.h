@@ -19,6 +19,8 @@ void aggr_list_rows(row_keys *rows, const struct frame *frame, const struct slic
 const struct task *aggr_task(const struct frame *frame, const struct slice_key *slice, enum view view);
 /* The id of the ROW_FOLDED that a task of this name would join. */
 uint64_t aggr_fold_id(const char *name);
+/* That of the row of a name's short-lived tasks. Its low half is what stands for them as a waker or a preemptor. */
+uint64_t aggr_short_lived_id(const char *name);
 /* The id of a CPU's row in a view of CPUs. */
 int32_t aggr_cpu_id(const struct cpu_place *place, enum view view);
 /* Whether this view's rows are lower bounds only. */

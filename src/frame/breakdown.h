@@ -40,12 +40,6 @@ static inline bool breakdown_is_cause(const struct breakdown *breakdown)
 	return breakdown->key.kind == BREAKDOWN_PREEMPTOR || breakdown->key.kind == BREAKDOWN_WAKER;
 }
 
-/* A `what` that all tasks with the name of this preemptor or waker share. */
-static inline uint32_t breakdown_by_name(const struct breakdown *breakdown)
-{
-	return (uint32_t)hash_bytes(breakdown->name, strlen(breakdown->name)) | TASKS_OF_A_NAME;
-}
-
 /* The shortest wait that falls in a bucket. */
 uint64_t breakdown_bucket_ns(unsigned bucket);
 /* For buckets: the mean wait of that in which this share of all waits is reached. It is within a quarter of the truth.

@@ -22,7 +22,7 @@ struct breakdown *breakdown_sum_add(struct frame *sum, const struct frame *from,
 	bool goes_by_name = key.kind == BREAKDOWN_PREEMPTOR || (key.kind == BREAKDOWN_WAKER && !has_room);
 
 	if (goes_by_name && key.what && breakdown_is_of_task(breakdown))
-		key.what = breakdown_by_name(breakdown);
+		key.what = (uint32_t)hash_bytes(breakdown->name, strlen(breakdown->name)) | TASKS_OF_A_NAME;
 	key.object = has_room ? frame_copy_object(sum, from, key.object) : 0;
 
 	struct breakdown *into = frame_add_breakdown(sum, key);

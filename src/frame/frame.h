@@ -127,8 +127,9 @@ struct task {
 	uint64_t fields[TASK_FIELDS];
 	struct process_info *info;
 	struct task_origin origin;
-	uint32_t folded;     /* how many short-lived tasks it stands for; 0 for a task of the kernel's */
-	struct task_id fold; /* of which it is to be a part in a folder; or zeroed. For its recorder only */
+	uint32_t folded;        /* how many short-lived tasks it stands for; 0 for a task of the kernel's */
+	uint32_t folded_before; /* how many of those the interval before has too */
+	struct task_id fold;    /* of which it is to be a part in a folder; or zeroed. For its recorder only */
 };
 
 enum breakdown_kind {

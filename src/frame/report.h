@@ -145,6 +145,11 @@ char *row_title(const struct row *row);
 /* Whether it ran, or waited for a CPU. */
 bool report_row_is_active(const struct report *report, const struct row *row);
 
+static inline bool row_is_short_lived(const struct row *row)
+{
+	return row->key.kind == ROW_FOLDED && row->key.start == SHORT_LIVED_ROW;
+}
+
 static inline bool row_was_throttled(const struct row *row)
 {
 	return row->throttled_ns && row->throttled_ns != COUNT_UNKNOWN;

@@ -242,7 +242,7 @@ static void add_details(const struct rollup *rollup, struct row *row, const stru
 		row->command = info && *info->command ? info->command : NULL;
 		return;
 	}
-	if (row->key.start == SHORT_LIVED_ROW)
+	if (row_is_short_lived(row))
 		row->folded += task->folded;
 	if (strcmp(row->name, task->name) != 0)
 		aggr_fold_name(row->name, task->name);

@@ -1,5 +1,6 @@
 #include "frame/short_lived.h"
 
+#include "frame/aggr.h"
 #include "frame/breakdown.h"
 #include "frame/copy.h"
 #include "frame/task_stats.h"
@@ -15,8 +16,9 @@
 struct fate {
 	uint64_t cpu_ns, held_up_ns;
 	bool stays;
-	unsigned depth;    /* of folded ancestors */
-	struct task_id id; /* from now on; zeroed until it is chosen */
+	unsigned depth;              /* of folded ancestors */
+	struct task_id earlier_fold; /* that it was put in at the last reading; or zeroed */
+	struct task_id id;           /* from now on; zeroed until it is chosen */
 };
 
 struct folding {
@@ -121,6 +123,19 @@ static void keep_lone_ones(struct folding *folding)
 	free(has_namesake);
 }
 
+/* A task that exits during a reading has the rest of its last time slice in the next interval. */
+static void find_rests(struct folding *folding, const struct frame *before)
+{
+	vec_each(task, &folding->frame->tasks) {
+		const struct task *earlier = before ? frame_task(before, task->id) : NULL;
+
+		if (earlier && earlier->fold.tid) {
+			fate_of(folding, task)->earlier_fold = earlier->fold;
+			fate_of(folding, task)->stays = false;
+		}
+	}
+}
+
 /* The tree of processes stays whole. So does a process with threads, whose own row they add up to. */
 static void keep_ancestors(struct folding *folding)
 {
@@ -143,6 +158,8 @@ static struct task_id choose_id(struct folding *folding, const struct task *task
 
 	if (fate->id.tid || fate->stays || depth > DEPTH_MAX)
 		return fate->id = fate->id.tid ? fate->id : task->id;
+	if (fate->earlier_fold.tid)
+		return fate->id = fate->earlier_fold;
 
 	const struct task *parent = parent_of(folding, task);
 	struct {
@@ -165,7 +182,7 @@ static struct task_id choose_id(struct folding *folding, const struct task *task
 	                                : (struct task_id){ id, id, start, start };
 }
 
-void frame_choose_folds(struct frame *frame, uint32_t began)
+void frame_choose_folds(struct frame *frame, const struct frame *before, uint32_t began)
 {
 	struct folding folding = { frame, mem_alloc(frame->tasks.n, sizeof(struct fate)), { 0 } };
 
@@ -173,12 +190,19 @@ void frame_choose_folds(struct frame *frame, uint32_t began)
 	weigh_work(&folding);
 	weigh_locks(&folding);
 	for (struct fate *fate = folding.fates; fate < folding.fates + frame->tasks.n; fate++)
-		fate->stays |= MAX(fate->cpu_ns, fate->held_up_ns) >= MIN(frame->interval_ns / SHORT_LIVED_SHARE, SHORT_LIVED_NS_MAX);
+		fate->stays |= MAX(fate->cpu_ns, fate->held_up_ns) >=
+		               MIN(frame->interval_ns / SHORT_LIVED_SHARE, SHORT_LIVED_NS_MAX);
 	keep_lone_ones(&folding);
+	find_rests(&folding, before);
 	keep_ancestors(&folding);
-	vec_each(task, &frame->tasks)
-		if (id_is_folded(choose_id(&folding, task, 0).tid))
-			task->fold = fate_of(&folding, task)->id;
+	vec_each(task, &frame->tasks) {
+		struct task_id id = choose_id(&folding, task, 0);
+
+		if (id_is_folded(id.tid)) {
+			task->fold = id;
+			task->folded_before = fate_of(&folding, task)->earlier_fold.tid != 0;
+		}
+	}
 	index_free(&folding.by_tid);
 	free(folding.fates);
 }
@@ -198,14 +222,16 @@ static int32_t new_tid(const struct folding *folding, int32_t tid)
 	return task ? task->fold.tid : tid;
 }
 
-/* As preemptors and wakers they go by their name, as tasks do in a sum. */
+/* As preemptors and wakers they go by the id of their name's row. */
 static void name_cause(void *folding, struct breakdown *cause)
 {
-	if (!task_with(folding, cause->tid))
+	const struct task *task = task_with(folding, cause->tid);
+
+	if (!task)
 		return;
 	cause->pid = id_is_folded(new_tid(folding, cause->pid)) ? 0 : cause->pid;
 	cause->tid = 0;
-	cause->key.what = breakdown_is_of_task(cause) ? breakdown_by_name(cause) : cause->key.what;
+	cause->key.what = breakdown_is_of_task(cause) ? (uint32_t)aggr_short_lived_id(task->name) : cause->key.what;
 }
 
 /* Of what the tasks had each for itself, only the user is left. */
@@ -217,6 +243,7 @@ static void describe_fold(const struct folding *folding, struct task *fold)
 	fold->origin.creator = new_tid(folding, fold->origin.creator);
 	fold->ppid = new_tid(folding, fold->ppid);
 	fold->inner_id = 0;
+	fold->folded_before = 0;
 	fold->state = 0;
 	memset(fold->fields, 0, sizeof(fold->fields));
 	process_info_unref(info);
@@ -232,6 +259,8 @@ struct frame *frame_fold(const struct frame *frame)
 
 		if (fold && !fold->folded++)
 			describe_fold(&folding, fold);
+		if (fold)
+			fold->folded_before += task->folded_before;
 	}
 	index_free(&folding.by_tid);
 	return folded;

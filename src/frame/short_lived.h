@@ -11,8 +11,9 @@
 #define SHORT_LIVED_SHARE 20
 #define SHORT_LIVED_NS_MAX UINT64_C(250000000)
 
-/* Gives those tasks their `fold`. `began` is the start that a task born with the interval would have. */
-void frame_choose_folds(struct frame *frame, uint32_t began);
+/* Gives those tasks their `fold`. `began` is the start that a task born with the interval would have; `before` is the
+ * frame before, or NULL. */
+void frame_choose_folds(struct frame *frame, const struct frame *before, uint32_t began);
 /* A new frame, with the folds in place of their tasks, and the same totals. */
 struct frame *frame_fold(const struct frame *frame);
 /* The places of the tasks that have a `fold`, by tid; to be freed. */

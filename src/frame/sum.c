@@ -170,10 +170,13 @@ static struct frame *without_exited(const struct frame *sum)
 	return kept;
 }
 
-/* Sources cut slices differently, so theirs cannot be mixed. After a reboot, ids are those of other tasks. */
+/* Sources cut slices differently, so theirs cannot be mixed. In a folder, each boot has its own ids, and each run may
+ * have its own scope. */
 bool frame_sum_continues(const struct frame *sum, const struct frame *frame)
 {
-	return sum->source == frame->source && sum->boot == frame->boot && layout_equal(sum->layout, frame->layout);
+	return sum->source == frame->source && sum->boot == frame->boot &&
+	       (!frame->boot || strcmp(sum->layout->scope, frame->layout->scope) == 0) &&
+	       layout_equal(sum->layout, frame->layout);
 }
 
 void frame_sum_mark_gap(struct frame *sum)
@@ -198,7 +201,8 @@ static void add_task(struct frame *sum, const struct task *task)
 	const struct task *known = frame_add_task(sum, task->id);
 	struct task added = *task;
 
-	added.folded += known->folded;
+	added.folded += known->folded - MIN(task->folded_before, known->folded);
+	added.folded_before = known->folded ? known->folded_before : task->folded_before;
 	sum->so_far.exited = sum->so_far.exited - known->exited + task->exited;
 	frame_put_task(sum, &added);
 }

@@ -65,10 +65,10 @@ static struct clock_probe probe_clock(struct excerpt *excerpt, uint64_t time_ns,
 /* The text is read by the clock as it stood at run.near_ns. */
 static double find_time_in_folder(const struct excerpt *excerpt, const char *text, struct run_span run)
 {
-	uint64_t near_wall_ns = record_wall_at(excerpt->reader, run.near_ns);
+	uint64_t within_ns = (uint64_t)fmin(fmax(run.near_ns, 0), (double)run.end_ns);
 
 	run.is_folder = true;
-	run.wall_ns = since(near_wall_ns, run.near_ns);
+	run.wall_ns = since(record_wall_at(excerpt->reader, within_ns), within_ns);
 
 	struct time_spec spec = time_spec_parse(text, run);
 
@@ -111,11 +111,11 @@ static int find_range(struct excerpt *excerpt, uint64_t wall_ns, struct error *e
 {
 	const struct settings *settings = excerpt->settings;
 	uint64_t end_ns = record_duration(excerpt->reader);
-	struct run_span run = { .wall_ns = wall_ns, .end_ns = end_ns, .near_ns = end_ns };
+	struct run_span run = { .wall_ns = wall_ns, .end_ns = end_ns, .near_ns = (double)end_ns };
 	double from = settings->replay.from ? excerpt_find_time(excerpt, settings->replay.from, run) : 0;
 
 	run.is_after_near = settings->replay.from;
-	run.near_ns = run.is_after_near ? (uint64_t)fmin(fmax(from, 0), (double)end_ns) : end_ns;
+	run.near_ns = run.is_after_near ? fmin(from, (double)end_ns) : (double)end_ns;
 
 	double to = settings->replay.to ? excerpt_find_time(excerpt, settings->replay.to, run) : INFINITY;
 

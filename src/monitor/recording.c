@@ -65,7 +65,8 @@ void recording_prepare(const struct monitor *monitor, struct frame *frame)
 	if (!monitor->settings->record.is_folder)
 		return;
 	frame->boot = monitor->live.boot;
-	frame_choose_folds(frame, scope_start(&monitor->live.counting.scope, began));
+	frame_choose_folds(frame, timeline_newest(&monitor->timeline),
+	                   scope_start(&monitor->live.counting.scope, began));
 }
 
 void recording_take(struct monitor *monitor, struct frame *frame)

@@ -161,8 +161,11 @@ static int check_found(const struct monitor *monitor, struct error *error)
 		return error_set(error, EINVAL, "no interval of the recording has its middle between --from and --to");
 	if (monitor->intervals && !settings->needs.is_interactive && settings_has_scope(settings) &&
 	    !monitor->replay.excerpt.found)
-		return error_set(error, EINVAL, "the recording has nothing in the scope: %s",
-		                 monitor->replay.excerpt.narrowed->scope);
+		return error_set(error, EINVAL, "the recording has nothing in the scope: %s%s",
+		                 monitor->replay.excerpt.narrowed->scope,
+		                 scope_names_tasks(&settings->scope) && record_is_folder(monitor->replay.excerpt.reader)
+		                         ? "\n  A folder has no ids for short-lived tasks. Give -p their name."
+		                         : "");
 	return 0;
 }
 

@@ -6,6 +6,7 @@
 #include <math.h>
 
 #define SECONDS_A_DAY 86400
+#define SLIP_NS 3600e9 /* an end so little before its start is a slip, and not the next day's */
 
 static int count_colons(const char *text)
 {
@@ -58,10 +59,10 @@ static double distance(double ns, struct run_span run)
 /* Its first occurrence within the run, or else the nearest. In a folder, near_ns chooses among those within. */
 static bool is_better_day(double ns, double best, struct run_span run)
 {
-	double near = (double)run.near_ns;
+	double near = run.near_ns;
 
 	if (run.is_after_near)
-		return ns > near && best <= near;
+		return ns > near - SLIP_NS && best <= near - SLIP_NS;
 	if (run.is_folder && distance(ns, run) == 0 && distance(best, run) == 0)
 		return fabs(ns - near) < fabs(best - near);
 	return distance(ns, run) < distance(best, run);
@@ -69,7 +70,7 @@ static bool is_better_day(double ns, double best, struct run_span run)
 
 static double time_of_day(const char *text, struct run_span run)
 {
-	time_t near = (time_t)((run.wall_ns + run.near_ns) / NS_PER_SECOND);
+	time_t near = (time_t)(((double)run.wall_ns + run.near_ns) / NS_PER_SECOND);
 	double best = NAN;
 	struct tm day;
 

@@ -9,7 +9,7 @@ struct run_span {
 	uint64_t end_ns;  /* from the start; 0 while that is not known */
 	/* In a folder, which has the same time of day on many days: */
 	bool is_folder;
-	uint64_t near_ns;   /* it is the day's that is nearest to this */
+	double near_ns;     /* it is the day's that is nearest to this, which may be outside the run */
 	bool is_after_near; /* or the first after it */
 };
 

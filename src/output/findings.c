@@ -53,7 +53,7 @@ char *findings_next_command(const struct findings_output *output, const struct r
 
 	if (rerun.command)
 		mem_append(&line, "%s -- %s", view == SEE_DETAILS ? " --view thread" : "", rerun.command);
-	else
+	else if (finding->next_tid)
 		mem_append(&line, "%s %s %d", view == SEE_DETAILS && !rerun.replay ? " -n 5" : "",
 		           finding->rule->of_steps ? "-p" : "-t", finding->next_tid);
 	return line;
@@ -142,10 +142,10 @@ void findings_put_json(struct json *json, const struct findings_output *output, 
 		json_open(json, NULL, '{');
 		json_text(json, "kind", finding->rule->kind);
 		json_text(json, "text", finding->text);
-		json_uint(json, "pid", (uint32_t)finding->task.pid);
-		json_uint(json, "tid", (uint32_t)finding->task.tid);
+		json_int_or_null(json, "pid", !id_is_folded(finding->task.tid), finding->task.pid);
+		json_int_or_null(json, "tid", !id_is_folded(finding->task.tid), finding->task.tid);
 		json_text(json, "name", finding->name);
-		json_uint(json, "tasks", finding->tids.n);
+		json_uint(json, "tasks", finding->n_tasks);
 		json_uint(json, "time_ns", (uint64_t)fmin(finding->time_ns, 0x1p63));
 		export_put_real(json_key(json, "share"), finding->share, "null");
 		put_cause(json, finding);

@@ -185,7 +185,8 @@ void html_add_totals(struct html *html, struct report *report)
 	if (html->last)
 		fprintf(out, "<h1>From %s, %s</h1>\n",
 		        number_date(since(report->frame->wall_ns, report->interval_ns)).text,
-		        html->last->boot != report->frame->boot ? "after a reboot" : "with other groups");
+		        html->last->boot != report->frame->boot ? "after a reboot"
+		                                                : "with other groups or another scope");
 	frame_unref(html->last);
 	html->last = frame_ref(report->frame);
 	build_table(html, &table, folded, &briefs);

@@ -211,8 +211,10 @@ static void put_folded(bytes *out, const struct frame *frame)
 	bytes part = { 0 };
 
 	vec_each(task, &frame->tasks)
-		if (id_is_folded(task->id.tid))
+		if (id_is_folded(task->id.tid)) {
 			wire_put(&part, task->folded);
+			wire_put(&part, task->folded_before);
+		}
 	if (part.n)
 		wire_put_part(out, PART_FOLDED, &part);
 }
@@ -220,8 +222,10 @@ static void put_folded(bytes *out, const struct frame *frame)
 static void get_folded(struct cursor *in, struct frame *frame)
 {
 	vec_each(task, &frame->tasks)
-		if (id_is_folded(task->id.tid))
+		if (id_is_folded(task->id.tid)) {
 			task->folded = (uint32_t)wire_get(in, UINT32_MAX);
+			task->folded_before = (uint32_t)wire_get(in, task->folded);
+		}
 }
 
 static void put_boot(bytes *out, const struct frame *frame)

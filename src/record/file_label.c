@@ -15,7 +15,7 @@ void file_label_put(bytes *out, const struct file_label *label)
 		wire_put(&fields, label->start.boot);
 		wire_put(&fields, label->start.boot_ns);
 		wire_put(&fields, label->origin_ticks);
-		wire_put(&fields, label->continues);
+		wire_put(&fields, label->gap_ns);
 	}
 	wire_put(out, fields.n);
 	vec_each(byte, &fields)
@@ -35,6 +35,6 @@ struct file_label file_label_get(struct cursor *in)
 	label.start.boot = wire_get(&fields, UINT64_MAX);
 	label.start.boot_ns = wire_get(&fields, INT64_MAX);
 	label.origin_ticks = wire_get(&fields, UINT64_MAX);
-	label.continues = wire_get(&fields, 1);
+	label.gap_ns = wire_get(&fields, TIMELINE_MAX_NS);
 	return fields.failed ? (struct file_label){ 0 } : label;
 }

@@ -18,7 +18,7 @@ struct file_label {
 	uint64_t number; /* as in its name */
 	struct folder_time start;
 	uint64_t origin_ticks; /* since the boot: from when its tasks' starts are counted */
-	bool continues;        /* it starts where the file before it ends */
+	uint64_t gap_ns;       /* from the end of the file before it */
 };
 
 /* Takes NULL. */

@@ -139,9 +139,12 @@ static int open_next(struct folder_reader *reader, struct error *error)
 		status = error_set(error, EBADMSG,
 		                   "'%s' is left out: it is damaged, or was not recorded to this folder", path);
 	reader->is_open = status == 0 && reader->file->input.is_file;
-	if (reader->is_open && file->label.continues && reader->read_until && start_ns > reader->read_until)
-		status = error_set(error, EBADMSG, "%.0f s of the recording are missing before '%s'",
-		                   ceil((double)(start_ns - reader->read_until) / NS_PER_SECOND), path);
+
+	uint64_t missing_ns = reader->read_until ? since(start_ns, reader->read_until + file->label.gap_ns) : 0;
+
+	if (reader->is_open && missing_ns)
+		status = error_set(error, EBADMSG, "%.2f s of the recording are missing before '%s'",
+		                   (double)missing_ns / NS_PER_SECOND, path);
 	free(path);
 	if (status == -ENOENT)
 		reader->read_until = 0;

@@ -121,18 +121,36 @@ static void tell_what_came_before(const struct folder_writer *writer, struct fol
 	free(step);
 }
 
+/* Somebody may have deleted it, or renamed it to keep it. */
+static bool has_its_name(const struct folder_writer *writer)
+{
+	char *name = folder_file_name(&writer->label), *path = mem_printf("%s%s", writer->space.folder.path, name);
+	struct stat named, held;
+	bool is_same = lstat(path, &named) == 0 && fstat(writer->fd, &held) == 0 && named.st_dev == held.st_dev &&
+	               named.st_ino == held.st_ino;
+
+	free(path);
+	free(name);
+	return is_same;
+}
+
+/* Somebody may have emptied it. */
+static bool is_as_written(const struct folder_writer *writer)
+{
+	struct stat status;
+
+	return fstat(writer->fd, &status) == 0 && (uint64_t)status.st_size == writer->encoder->size;
+}
+
 static bool takes_more(const struct folder_writer *writer, struct folder_time start)
 {
 	const struct folder_limits *limits = &writer->space.limits;
-	struct stat status;
 
 	if (start.timeline_ns != writer->end.timeline_ns || was_clock_set(writer, start))
 		return false;
 	if (start.timeline_ns - writer->label.start.timeline_ns >= MIN(FILE_NS_MAX, limits->ns / FILES_LEAST))
 		return false;
-	/* Somebody may have deleted it. */
-	return writer->encoder->size < limits->bytes / FILES_LEAST && fstat(writer->fd, &status) == 0 &&
-	       status.st_nlink;
+	return writer->encoder->size < limits->bytes / FILES_LEAST && has_its_name(writer) && is_as_written(writer);
 }
 
 static int append(struct folder_writer *writer)
@@ -145,10 +163,10 @@ static int append(struct folder_writer *writer)
 /* In a folder, a file that lacks its end mark has lost nothing. */
 static void end_file(struct folder_writer *writer)
 {
-	if (writer->fd < 0)
-		return;
-	encoder_put_end(writer->encoder);
-	append(writer);
+	if (writer->fd >= 0 && is_as_written(writer)) {
+		encoder_put_end(writer->encoder);
+		append(writer);
+	}
 	file_close(&writer->fd);
 }
 
@@ -164,7 +182,7 @@ static struct file_label label_next_file(const struct folder_writer *writer, str
 		.number = MAX(highest, last->number) + 1,
 		.start = start,
 		.origin_ticks = is_same_boot ? last->origin_ticks : writer->encoder->setup.origin_ticks,
-		.continues = last->folder && start.timeline_ns == writer->end.timeline_ns,
+		.gap_ns = start.timeline_ns - writer->end.timeline_ns,
 	};
 }
 

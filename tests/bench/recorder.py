@@ -1,7 +1,7 @@
 #!/usr/bin/python3
 """The flight recorder beside Debian's atop, while two compilers run without pause; and a folder of 14 days.
 
-All record at once, every 5 s, for RECORDER_SECONDS (600). atop is unpacked, and not installed. As root it turns process
+All record at once, every 5 s, for RECORDER_SECONDS (300). atop is unpacked, and not installed. As root it turns process
 accounting on while it runs, to see the processes that exit; one more runs without that. Exits 1 if a target is missed.
 """
 import os
@@ -17,7 +17,7 @@ from harness.paths import GROUPTOP, ROOT  # noqa: E402
 from harness.recordings import lengthen, repeat_file  # noqa: E402
 from recording import open_screen, report  # noqa: E402
 
-SECONDS, INTERVAL = int(os.environ.get("RECORDER_SECONDS", 600)), 5
+SECONDS, INTERVAL = int(os.environ.get("RECORDER_SECONDS", 300)), 5
 START, HOUR = 1798761600, 3600
 COMPILER = 'while :; do for file in "$@"; do gcc -O2 -g -D_GNU_SOURCE -Isrc -I. -c $file -o /dev/null; done; done'
 

@@ -55,6 +55,20 @@ def test_it_replays_as_one_and_each_file_by_itself(grouptop, busy, tmp_path):
     assert (tmp_path / "all").stat().st_mode & 0o777 == 0o700
 
 
+def test_a_run_that_is_missing_between_two_others_is_reported(grouptop, busy, tmp_path):
+    for _ in range(3):
+        grouptop("-b", *EVENTS, *busy, "-I", 50, "-n", 2, "--record", "all/").check()
+    files(tmp_path / "all")[1].rename(tmp_path / "all/kept.rec")
+    assert "s of the recording are missing before" in grouptop("-b", "--replay", "all").check(1).stderr
+
+
+def test_each_scope_has_its_own_summary(grouptop, busy, spawn):
+    for scope in busy, busy, ("-p", spawn("sleep", 60).pid):
+        grouptop("-b", *EVENTS, *scope, "-I", 10, "-n", 1, "--record", "all/").check()
+    first, second, third = (frame["interval_ns"] for frame in grouptop.json("--replay", "all"))
+    assert [frame["interval_ns"] for frame in grouptop.json("--replay", "all", "--summary")] == [first + second, third]
+
+
 def test_the_interval_is_five_seconds(grouptop, busy, tmp_path):
     (tmp_path / "there").mkdir()
     [frame] = grouptop.json(*busy, "-n", 1, "--record", "there")
@@ -129,12 +143,19 @@ def test_it_goes_on_when_it_can_write_again(grouptop, busy):
     assert stamps(replayed[:shown]) == stamps(before) and len(replayed) > shown
 
 
-def test_it_goes_on_after_its_folder_was_deleted(grouptop, busy, tmp_path):
+@pytest.mark.parametrize("meddle", [lambda path: shutil.rmtree(path.parent), lambda path: os.truncate(path, 0),
+                                    lambda path: path.rename(path.with_name("kept"))],
+                         ids=["folder deleted", "emptied", "renamed"])
+def test_it_begins_a_new_file_when_its_own_is_taken_away(grouptop, busy, tmp_path, meddle):
     recorder = grouptop.start(*EVENTS, *busy, "-I", 10, "--format", "json", "--record", "all/")
     printed(recorder, 2)
-    shutil.rmtree(tmp_path / "all")
-    wait_until(lambda: printed(recorder, 1) and files(tmp_path / "all"))
-    assert grouptop.json("--replay", "all")
+    recorder.send_signal(signal.SIGSTOP)
+    os.waitpid(recorder.pid, os.WUNTRACED)
+    meddle(*files(tmp_path / "all"))
+    recorder.send_signal(signal.SIGCONT)
+    began = time.time_ns()
+    later = wait_until(lambda: [frame for frame in printed(recorder, 1) if frame["unix_ns"] > began])
+    assert set(stamps(later)) <= set(stamps(grouptop("--replay", "all", "--format", "json").frames))
 
 
 @as_root

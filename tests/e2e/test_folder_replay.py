@@ -44,6 +44,17 @@ def test_a_time_of_day_is_the_last_that_there_was(grouptop, days, options, first
     assert [minute_of(frame) for frame in (frames[0], frames[-1])] == [first, last]
 
 
+@pytest.mark.parametrize("times, message", [(("02:00", "02:10"), "is before the recording"),
+                                            (("23:50", "00:10"), "is before the recording"),
+                                            (("05:00", "05:10"), "is after the recording"),
+                                            (("03:20", "03:10"), "must be later")])
+def test_a_range_in_which_nothing_was_recorded_is_refused(grouptop, tmp_path, times, message):
+    scene = Scene(Group(["cycles"]), seconds=60)
+    scene.add(Task(10, "steady", {0: 6000}))
+    hour = lengthen(tmp_path / "hour", MIDNIGHT + 3 * HOUR, (scene.write(tmp_path), HOUR))
+    assert message in grouptop("--replay", hour, "--from", times[0], "--to", times[1], "--why", env=UTC).check(2).stderr
+
+
 def test_two_ranges_are_compared(grouptop, days):
     ranges = ("--from", "2026-12-29 03:15", "--to", "03:17", "--from", "2026-12-30 03:15", "--to", "03:17")
     text = grouptop("-b", "--diff", days, *ranges, env=UTC).check().stdout

@@ -75,7 +75,7 @@ def test_their_samples_go_with_them(grouptop):
     grouptop("--profile", "-F", 997, "-b", "-d", 60, "--record", "all/", "--", "sh", "-c", script).check()
     [kept] = grouptop.json("--replay", "all")
     [whole], [part] = (grouptop.json("--replay", "all", "--profile", *scope) for scope in ((), ("-p", "tasks")))
-    assert row(kept, name="tasks")["folded"] == 60 and 0.8 * whole["samples"] < part["samples"] <= whole["samples"]
+    assert by_name(kept)["tasks"][0] == 60 and len(kept["rows"]) < 6 and 0.8 * whole["samples"] < part["samples"] <= whole["samples"]
 
 
 def test_a_thread_s_lists_of_causes_add_up_as_they_did(grouptop):
@@ -85,3 +85,28 @@ def test_a_thread_s_lists_of_causes_add_up_as_they_did(grouptop):
         assert sum(each["time_ns"] for each in kept["total"][key]) == sum(each["time_ns"] for each in live["total"][key])
     buckets = [frame["total"]["blocked_waits"]["buckets"] for frame in (kept, live)]
     assert buckets[0] == [{"from_ns": each["from_ns"], "count": each["count"]} for each in buckets[1]]
+
+
+def test_one_that_ends_during_a_reading_is_counted_once(grouptop):
+    grouptop("-b", "-I", 50, "--record", "all/", "--", "sh", "-c", "for i in $(seq 3000); do /bin/true; done").check()
+    [whole] = grouptop.json("--replay", "all", "--summary")
+    assert by_name(whole)["true"][0] == 3000 and len(whole["rows"]) < 1500
+
+
+def test_they_have_the_findings_that_they_had_live(grouptop):
+    script = f"for i in $(seq 8); do (for j in $(seq 25); do {workload('tasks')} spin 5; done) & done; wait"
+    [live] = grouptop.json("--why", "-d", 60, "--record", "all/", "--", "taskset", "-c", 0, "sh", "-c", script)
+    [kept] = grouptop.json("--replay", "all", "--why")
+    then, now = live["findings"][0], kept["findings"][0]
+    assert now["kind"] == then["kind"] == "cpu-contention" and now["text"].startswith("200 tasks called tasks")
+    assert now["tasks"] >= 200 and now["time_ns"] == pytest.approx(then["time_ns"], rel=0.1) and now["tid"] is None
+
+
+def test_short_lived_holders_of_a_lock_are_in_the_scope(grouptop, tmp_path):
+    holders = "cp /usr/bin/flock holder; for i in $(seq 60); do ./holder lock sleep 0.015; done"
+    waiter = "import fcntl, os, time\nlock = open('lock', 'w')\nwhile not os.path.exists('done'):\n" \
+             " fcntl.flock(lock, fcntl.LOCK_EX); fcntl.flock(lock, fcntl.LOCK_UN); time.sleep(0.001)"
+    record(grouptop, f"/usr/bin/python3 -c {shlex.quote(waiter)} & {holders}; touch done; wait")
+    [kept] = grouptop.json("--replay", "all", "--why")
+    [lock] = [each["text"] for each in kept["findings"] if each["kind"] == "lock"]
+    assert "holder releases it, and spends" in lock and "waiting for sleep, which" in lock

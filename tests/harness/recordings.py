@@ -54,7 +54,7 @@ def _with_later_label(packed, files, ns):
     size = struct.unpack("<H", packed[-2:])[0]
     payload, trailer = packed[:-6 - size], packed[-6 - size:-6]
     folder, number, timeline, wall, boot, boot_ns, origin, _ = _varints(trailer[1:1 + trailer[0]])
-    label = b"".join(map(_varint, (folder, number + files, timeline + ns, wall + ns, boot, boot_ns + ns, origin, 1)))
+    label = b"".join(map(_varint, (folder, number + files, timeline + ns, wall + ns, boot, boot_ns + ns, origin, 0)))
     trailer = bytes([len(label)]) + label + trailer[1 + trailer[0]:]
     return payload + trailer + struct.pack("<IH", zlib.crc32(trailer), len(trailer))
 

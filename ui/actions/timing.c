@@ -45,7 +45,7 @@ static int take_time(struct ui *ui, const char *text, struct error *error)
 {
 	struct run_span run = { .wall_ns = since(ui->time.frame->wall_ns, ui->time.frame->time_ns),
 		                .end_ns = monitor_position(ui->monitor).end_ns,
-		                .near_ns = ui->time.frame->time_ns };
+		                .near_ns = (double)ui->time.frame->time_ns };
 	double ns;
 
 	if (*text == '+' || *text == '-')

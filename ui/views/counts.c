@@ -110,7 +110,7 @@ static enum view view_below(const struct report *report, const struct row *row)
 {
 	enum source_kind source = report->frame->source;
 
-	if (row->key.kind == ROW_FOLDED)
+	if (row->key.kind == ROW_FOLDED && !row_is_short_lived(row))
 		return report->view;
 	if (row->key.kind != ROW_PLAIN || report->view == VIEW_THREAD)
 		return NO_VIEW;
@@ -128,7 +128,7 @@ static const char *open_verb(const struct pane *pane)
 {
 	if (!pane->report)
 		return "details";
-	if (pane_entry(pane)->row->key.kind == ROW_FOLDED)
+	if (pane_entry(pane)->row->key.kind == ROW_FOLDED && !row_is_short_lived(pane_entry(pane)->row))
 		return "unfold";
 	switch (view_below(pane->report, pane_entry(pane)->row)) {
 	case NO_VIEW:
@@ -164,18 +164,23 @@ static void push_level(struct ui *ui, bool is_left_sideways, const char *origin)
 	pane->filter = NULL;
 }
 
+enum redo counts_go_to_row(struct ui *ui, struct row_key row, struct row_key within, const char *origin)
+{
+	push_level(ui, true, origin);
+	enter_view(ui, (struct query){ .view = row.view, .has_within = true, .within = within });
+	ui->counts.pane.selected = row;
+	ui->counts.pane.follows = true;
+	ui->counts.details.top = 0;
+	return REDO_REPORT;
+}
+
 /* Within its process, where no fold and no hiding of the kernel's can keep it out of sight. */
 enum redo counts_go_to(struct ui *ui, struct task_id id, enum view view, const char *origin)
 {
 	struct row_key process = { (uint32_t)id.pid, VIEW_PROCESS, ROW_PLAIN, id.pid_start };
 	struct row_key thread = { (uint32_t)id.tid, VIEW_THREAD, ROW_PLAIN, id.tid_start };
 
-	push_level(ui, true, origin);
-	enter_view(ui, (struct query){ .view = view, .has_within = true, .within = process });
-	ui->counts.pane.selected = view == VIEW_PROCESS ? process : thread;
-	ui->counts.pane.follows = true;
-	ui->counts.details.top = 0;
-	return REDO_REPORT;
+	return counts_go_to_row(ui, view == VIEW_PROCESS ? process : thread, process, origin);
 }
 
 enum redo counts_open(struct ui *ui)

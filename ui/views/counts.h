@@ -55,6 +55,8 @@ enum redo counts_back(struct ui *ui);
 const struct task *counts_waited_for(const struct ui *ui);
 /* Selects a thread, or its process. `origin` says from where, if not from the selected row; it may be NULL. */
 enum redo counts_go_to(struct ui *ui, struct task_id id, enum view view, const char *origin);
+/* The same for any row, which is shown among those within another. */
+enum redo counts_go_to_row(struct ui *ui, struct row_key row, struct row_key within, const char *origin);
 bool counts_came_sideways(const struct counts *counts);
 void counts_keys(struct ui *ui, phrases *list);
 void counts_tabs(struct ui *ui, int y, struct line *line);

@@ -1,4 +1,5 @@
 /* The screen that lists the findings, and leads from each to its evidence. */
+#include "frame/aggr.h"
 #include "ui/views/bars.h"
 
 #define NUMBER_WIDTH 3
@@ -47,10 +48,12 @@ static bool go_to_row(struct ui *ui)
 
 	struct task_id task = finding->task;
 	enum view view = finding->rule->of_steps ? VIEW_PROCESS : VIEW_THREAD;
+	struct row_key fold = { aggr_short_lived_id(finding->name), VIEW_THREAD, ROW_FOLDED, SHORT_LIVED_ROW };
 
 	ui_pop(ui);
 	ui->counts.details.is_open = true;
-	ui_redo(ui, counts_go_to(ui, task, view, "the findings"));
+	ui_redo(ui, id_is_folded(task.tid) ? counts_go_to_row(ui, fold, fold, "the findings")
+	                                   : counts_go_to(ui, task, view, "the findings"));
 	if (ui->counts.pane.report && report_find(ui->counts.pane.report, ui->counts.pane.selected))
 		return true;
 	ui_say(ui, "That task is not in the interval on show.");
