@@ -25,6 +25,22 @@ static void index_threads(struct analysis *analysis)
 			          (size_t)(row - analysis->threads->rows.at));
 }
 
+/* In a folder, findings are of the time that was recorded, and so are none the worse for a gap between two runs. */
+static struct report *build_threads(const struct findings_request *request)
+{
+	struct frame *frame = request->frame;
+	unsigned gaps = frame->gaps;
+
+	if (frame->boot && frame->leaves_time_out)
+		frame->gaps = frame->gaps_within;
+
+	struct report *threads =
+		report_build(frame, request->metrics, &(struct query){ .view = VIEW_THREAD, .only_with_slices = true });
+
+	frame->gaps = gaps;
+	return threads;
+}
+
 void analysis_open(struct analysis *analysis, const struct findings_request *request)
 {
 	struct frame *frame = request->frame;
@@ -32,8 +48,7 @@ void analysis_open(struct analysis *analysis, const struct findings_request *req
 	*analysis = (struct analysis){
 		.request = request,
 		.frame = frame,
-		.threads = report_build(frame, request->metrics,
-		                        &(struct query){ .view = VIEW_THREAD, .only_with_slices = true }),
+		.threads = build_threads(request),
 	};
 	if (layout_is_of_command(frame->layout))
 		analysis->steps = report_build(frame, request->metrics,

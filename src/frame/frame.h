@@ -246,6 +246,8 @@ struct frame {
 		VEC(size_t) waiting; /* the places of the breakdowns of waits that go on */
 	} so_far;
 	unsigned gaps;
+	bool leaves_time_out; /* it is a sum, and has all gaps for that reason */
+	unsigned gaps_within; /* then, those of its intervals themselves */
 	notices notices;
 	struct index slice_index, task_index, cgroup_index, breakdown_index;
 };

@@ -55,6 +55,8 @@ static void add_head(struct frame *sum, const struct frame *frame)
 	sum->grain = (struct frame_grain){ frame->grain.tick_ns, frame->grain.call_ns,
 		                           MAX(sum->grain.topdown_window_ns, frame->grain.topdown_window_ns) };
 	sum->gaps |= frame->gaps;
+	sum->gaps_within |= frame->leaves_time_out ? frame->gaps_within : frame->gaps;
+	sum->leaves_time_out |= frame->leaves_time_out;
 	sum->breakdown_ns += frame->breakdown_ns;
 	sum->has_causes |= frame->has_causes;
 	sum->breakdown_is_short |= frame->breakdown_is_short;
@@ -182,6 +184,7 @@ bool frame_sum_continues(const struct frame *sum, const struct frame *frame)
 void frame_sum_mark_gap(struct frame *sum)
 {
 	sum->gaps = GAP_ALL;
+	sum->leaves_time_out = true;
 	notices_add(&sum->notices, NOTICE_PROBLEM,
 	            "these totals leave out part of the run: counting was changed or interrupted");
 }

@@ -14,7 +14,6 @@ enum {
 	AT_HEADER_CHECKSUM = 36,
 };
 
-#define TRAILER_END_SIZE 6 /* its checksum, and its size in two bytes */
 #define ZSTD_LEVEL 4
 #define WINDOW_LOG 21 /* 2 MiB, which is all the memory that a file can make its reader take for it */
 
@@ -37,7 +36,7 @@ void preamble_put(bytes *out)
 
 static size_t packed_size_max(size_t plain_size)
 {
-	return 2 * plain_size + 64 + BLOCK_TRAILER_MAX + TRAILER_END_SIZE;
+	return 2 * plain_size + 64 + BLOCK_TRAILER_MAX + BLOCK_TRAILER_END_SIZE;
 }
 
 /* With this much room, zstd fails only when memory has run out. */
@@ -60,7 +59,7 @@ static size_t pack(struct block_packer *packer, bool is_key, const bytes *payloa
 void block_put(struct block_packer *packer, bytes *out, struct block *block, const bytes *payload, const bytes *trailer)
 {
 	size_t room = ZSTD_compressBound(payload->n), packed_size = 0;
-	uint8_t *header = bytes_reserve(out, BLOCK_HEADER_SIZE + room + trailer->n + TRAILER_END_SIZE);
+	uint8_t *header = bytes_reserve(out, BLOCK_HEADER_SIZE + room + trailer->n + BLOCK_TRAILER_END_SIZE);
 	uint8_t *packed = header + BLOCK_HEADER_SIZE;
 
 	if (block->kind != BLOCK_END) {
@@ -70,7 +69,7 @@ void block_put(struct block_packer *packer, bytes *out, struct block *block, con
 
 		wire_store(end, checksum(trailer->at, trailer->n), 4);
 		wire_store(end + 4, trailer->n, 2);
-		packed_size += trailer->n + TRAILER_END_SIZE;
+		packed_size += trailer->n + BLOCK_TRAILER_END_SIZE;
 	}
 	block->plain_size = (uint32_t)payload->n;
 	block->packed_size = (uint32_t)packed_size;
@@ -131,7 +130,7 @@ static bool unpack_alone(const struct block *block, const uint8_t *packed, uint8
 static bool unpack_chained(struct block_unpacker *unpacker, const struct block *block, const uint8_t *packed,
                            void *plain)
 {
-	struct cursor trailer = block_trailer(block, packed);
+	struct cursor trailer = block_trailer(packed, block->packed_size);
 	ZSTD_inBuffer in = { packed, (size_t)(trailer.at - packed), 0 };
 	ZSTD_outBuffer out = { plain, (size_t)block->plain_size + 1, 0 };
 
@@ -169,11 +168,16 @@ void block_unpacker_free(struct block_unpacker *unpacker)
 	ZSTD_freeDCtx(unpacker->stream);
 }
 
-struct cursor block_trailer(const struct block *block, const uint8_t *packed)
+size_t block_trailer_size(const uint8_t *trailer_end)
 {
-	size_t room = block->packed_size - MIN(block->packed_size, TRAILER_END_SIZE);
-	const uint8_t *end = packed + room;
-	size_t size = room ? wire_load(end + 4, 2) : 0;
+	return wire_load(trailer_end + 4, 2) + BLOCK_TRAILER_END_SIZE;
+}
+
+struct cursor block_trailer(const uint8_t *last_bytes, size_t n)
+{
+	size_t room = n - MIN(n, BLOCK_TRAILER_END_SIZE);
+	const uint8_t *end = last_bytes + room;
+	size_t size = room ? block_trailer_size(end) - BLOCK_TRAILER_END_SIZE : 0;
 
 	if (!size || size > room || wire_load(end, 4) != checksum(end - size, size))
 		return (struct cursor){ end, end, true };

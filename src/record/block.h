@@ -14,6 +14,7 @@
 #define BLOCK_HEADER_SIZE 40
 #define BLOCK_PLAIN_MAX ((size_t)32 << 20)
 #define BLOCK_TRAILER_MAX UINT16_MAX
+#define BLOCK_TRAILER_END_SIZE 6 /* its checksum, and its size in two bytes */
 
 enum block_kind {
 	BLOCK_KEY = 'K',
@@ -62,8 +63,10 @@ bool block_is_sound(const struct block *block, const uint8_t *packed);
 bool block_unpack(struct block_unpacker *unpacker, uint32_t version, const struct block *block, const uint8_t *packed,
                   bytes *payload);
 void block_unpacker_free(struct block_unpacker *unpacker);
-/* What follows the packed payload, which has a checksum of its own. It has failed where there is none. */
-struct cursor block_trailer(const struct block *block, const uint8_t *packed);
+/* What follows the packed payload, from so many of a block's last bytes. It has failed where there is none. */
+struct cursor block_trailer(const uint8_t *last_bytes, size_t n);
+/* How many of the packed bytes, from their end, hold the trailer; by their last BLOCK_TRAILER_END_SIZE. */
+size_t block_trailer_size(const uint8_t *trailer_end);
 
 static inline uint64_t block_end(const struct block *block, uint64_t offset)
 {

@@ -353,13 +353,11 @@ struct report *file_reader_read_total(struct file_reader *reader, uint64_t *time
 {
 	struct file_progress *at = &reader->at;
 	struct report *report = NULL;
-	const uint8_t *data;
+	struct cursor total;
 	struct block block;
 
 	while (!report && input_find_block(&reader->input, &at->offset, UINT64_MAX, &block) > 0 &&
-	       input_peek(&reader->input, at->offset, BLOCK_HEADER_SIZE + block.packed_size, &data) > 0) {
-		struct cursor total = block_trailer(&block, data + BLOCK_HEADER_SIZE);
-
+	       input_trailer(&reader->input, &block, at->offset, &total) > 0) {
 		if (is_chained(reader))
 			file_label_get(&total);
 

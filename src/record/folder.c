@@ -46,17 +46,12 @@ uint64_t folder_file_number(const char *name)
 /* That of the first key frame whose trailer is sound. */
 static struct file_label find_label(struct input *input)
 {
-	const uint8_t *data;
+	struct cursor trailer;
 	struct block block;
 
-	for (uint64_t at = 0; input_find_block(input, &at, UINT64_MAX, &block) > 0 &&
-	                      input_peek(input, at, BLOCK_HEADER_SIZE + block.packed_size, &data) > 0;
-	     at = block_end(&block, at)) {
-		struct cursor trailer = block_trailer(&block, data + BLOCK_HEADER_SIZE);
-
-		if (block.kind == BLOCK_KEY && !trailer.failed)
+	for (uint64_t at = 0; input_find_block(input, &at, UINT64_MAX, &block) > 0; at = block_end(&block, at))
+		if (block.kind == BLOCK_KEY && input_trailer(input, &block, at, &trailer) > 0 && !trailer.failed)
 			return file_label_get(&trailer);
-	}
 	return (struct file_label){ 0 };
 }
 

@@ -6,7 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define READ_AHEAD ((size_t)16384)
+#define READ_AHEAD ((size_t)2048)
+#define TRAILER_USUAL_MAX ((size_t)1024) /* so one read has it, and the next block's header */
 
 int input_open(struct input *input, const char *path, struct error *error)
 {
@@ -111,6 +112,21 @@ int input_find_block(struct input *input, uint64_t *offset, uint64_t limit, stru
 		*offset += next ? (size_t)(next - header) : BLOCK_HEADER_SIZE;
 	}
 	return 0;
+}
+
+int input_trailer(struct input *input, const struct block *block, uint64_t offset, struct cursor *trailer)
+{
+	size_t n = MIN(block->packed_size, TRAILER_USUAL_MAX);
+	const uint8_t *last_bytes;
+	int result = input_peek(input, block_end(block, offset) - n, n, &last_bytes);
+
+	if (result > 0 && n == TRAILER_USUAL_MAX) {
+		n = MIN(block->packed_size, MAX(n, block_trailer_size(last_bytes + n - BLOCK_TRAILER_END_SIZE)));
+		result = input_peek(input, block_end(block, offset) - n, n, &last_bytes);
+	}
+	if (result > 0)
+		*trailer = block_trailer(last_bytes, n);
+	return result;
 }
 
 uint64_t input_bisect(struct input *input, uint64_t time_ns, struct block *found)

@@ -25,6 +25,8 @@ void input_close(struct input *input);
 int input_peek(struct input *input, uint64_t offset, size_t size, const uint8_t **data);
 /* Moves *offset on to the next sound block header that starts before `limit`. Returns as input_peek does. */
 int input_find_block(struct input *input, uint64_t *offset, uint64_t limit, struct block *block);
+/* A block's trailer, with as little else read as may be. Returns as input_peek does. */
+int input_trailer(struct input *input, const struct block *block, uint64_t offset, struct cursor *trailer);
 /* The last whole frame of a file whose time is below `time_ns`, as its offset; 0 for none. It needs no index. */
 uint64_t input_bisect(struct input *input, uint64_t time_ns, struct block *found);
 /* The time_ns of a file's last whole frame; or 0. */

@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <link.h>
+#include <malloc.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -164,6 +165,9 @@ void dsos_sweep(struct dsos *dsos)
 		else
 			dsos->all.at[n++] = *dso;
 	}
+	/* Their tables lie between smaller things, and a large file's would stay in our memory for good. */
+	if (n < dsos->all.n)
+		malloc_trim(0);
 	dsos->all.n = n;
 }
 

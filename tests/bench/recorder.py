@@ -48,7 +48,8 @@ def record_all(folder):
     compilers = [subprocess.Popen(["sh", "-c", COMPILER, "sh", *sorted(ROOT.glob(f"src/{name}/*.c"))], cwd=ROOT)
                  for name in ("frame", "table")]
     try:
-        running = {name: subprocess.Popen(argv, cwd=folder, stderr=subprocess.DEVNULL) for name, argv in commands.items()}
+        running = {name: subprocess.Popen(argv, cwd=folder, stderr=subprocess.DEVNULL)
+                   for name, argv in commands.items()}
         peaks = []
         while peak := memory_of(running["profile"], "VmHWM"):
             peaks.append(peak)
@@ -60,7 +61,7 @@ def record_all(folder):
             compiler.wait()
     if any(status for _, status, _ in ends.values()):
         sys.exit("a recorder failed")
-    return {name: (size_of(folder / name), usage.ru_utime + usage.ru_stime) for name, (_, _, usage) in ends.items()}, peaks
+    return {name: (size_of(folder / name), end[2].ru_utime + end[2].ru_stime) for name, end in ends.items()}, peaks
 
 
 def measure_recording(folder):

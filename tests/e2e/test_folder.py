@@ -48,7 +48,8 @@ def test_it_replays_as_one_and_each_file_by_itself(grouptop, busy, tmp_path):
         (frame["unix_ns"], frame["total"]) for frame in live]
     assert [any("the recorder was not running" in notice for notice in frame["notices"])
             for frame in replayed] == [at in (4, 8) for at in range(12)]
-    assert [stamp for path in files(tmp_path / "all") for stamp in stamps(grouptop.json("--replay", path))] == stamps(live)
+    each = [frame for path in files(tmp_path / "all") for frame in grouptop.json("--replay", path)]
+    assert stamps(each) == stamps(live)
     [whole] = grouptop.json("--replay", "all", "--summary")
     assert counts(whole["total"])["states"][0] == "partial"
     assert {path.stat().st_mode & 0o777 for path in (tmp_path / "all").iterdir()} == {0o600}

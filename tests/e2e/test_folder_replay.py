@@ -99,6 +99,17 @@ def test_the_screen_follows_a_recorder_and_rewinds_across_its_restart(grouptop, 
     term.wait(lambda screen: "END" in screen and "task-clock" in screen)
 
 
+@as_root
+def test_findings_across_a_gap_are_of_what_was_recorded(grouptop, spawn):
+    server = spawn(workload("incidents"), 60000, "convoy", stdout=subprocess.PIPE)
+    server.stdout.readline()
+    for _ in range(2):
+        grouptop("-b", "-p", server.pid, "-d", 0.5, "-n", 1, "--record", "all/").check()
+    [whole] = grouptop.json("--replay", "all", "--why")
+    assert whole["findings"][0]["cause"]["name"] == "flusher" and whole["findings"][0]["share"] > 0.8
+    assert whole["total"]["counts"][0]["state"] == "partial"
+
+
 @pytest.fixture
 def night(processes, tmp_path):
     """From 03:00 to 04:00, a server with a light load. For ten seconds at 03:40 it has a lock convoy."""

@@ -75,14 +75,16 @@ def test_their_samples_go_with_them(grouptop):
     grouptop("--profile", "-F", 997, "-b", "-d", 60, "--record", "all/", "--", "sh", "-c", script).check()
     [kept] = grouptop.json("--replay", "all")
     [whole], [part] = (grouptop.json("--replay", "all", "--profile", *scope) for scope in ((), ("-p", "tasks")))
-    assert by_name(kept)["tasks"][0] == 60 and len(kept["rows"]) < 6 and 0.8 * whole["samples"] < part["samples"] <= whole["samples"]
+    assert by_name(kept)["tasks"][0] == 60 and len(kept["rows"]) < 6
+    assert 0.8 * whole["samples"] < part["samples"] <= whole["samples"]
 
 
 def test_a_thread_s_lists_of_causes_add_up_as_they_did(grouptop):
     live = record(grouptop, f"sleep 1; {MANY}", "--details")
     [kept] = grouptop.json("--replay", "all", "--details")
     for key in "wakers", "preemptors":
-        assert sum(each["time_ns"] for each in kept["total"][key]) == sum(each["time_ns"] for each in live["total"][key])
+        now, then = (sum(each["time_ns"] for each in frame["total"][key]) for frame in (kept, live))
+        assert now == then
     buckets = [frame["total"]["blocked_waits"]["buckets"] for frame in (kept, live)]
     assert buckets[0] == [{"from_ns": each["from_ns"], "count": each["count"]} for each in buckets[1]]
 

@@ -71,6 +71,6 @@ def repeat_file(path, copies):
                 key_at, packed = len(out), _with_later_label(packed, copy, copy * duration)
             leaning = (len(out) - key_at, checksum) if kind == b"D" else (0, 0)
             checksum = zlib.crc32(packed)
-            header = block[:16] + struct.pack("<II", *leaning) + block[24:28] + struct.pack("<II", len(packed), checksum)
+            header = block[:16] + struct.pack("<II4sII", *leaning, block[24:28], len(packed), checksum)
             out += header + struct.pack("<I", zlib.crc32(header)) + packed
         path.with_name(path.name.replace(".000001.", f".{copy + 1:06}.")).write_bytes(out)
