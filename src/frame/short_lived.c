@@ -110,8 +110,9 @@ static void keep_lone_ones(struct folding *folding)
 	bool *has_namesake = mem_alloc(frame->tasks.n, sizeof(bool));
 	struct index by_name = { 0 };
 
-	for (size_t i = 0; i < frame->tasks.n; i++) {
-		uint64_t name = hash_bytes(frame->tasks.at[i].name, strlen(frame->tasks.at[i].name));
+	vec_each(task, &frame->tasks) {
+		uint64_t name = hash_bytes(task->name, strlen(task->name));
+		size_t i = (size_t)(task - frame->tasks.at);
 		size_t first = folding->fates[i].stays ? i : index_add(&by_name, &name, sizeof(name), i);
 
 		if (first != i)

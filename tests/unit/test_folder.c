@@ -242,7 +242,7 @@ static void every_interval_is_found_by_its_time_and_by_its_time_of_day(void **st
 		size_t i = step * 7 % all.frames.n;
 		const struct seen *wanted = &all.frames.at[i];
 		uint64_t before_ns = i ? wanted[-1].time_ns : 0, middle_ns = wanted->time_ns - MINUTE / 2;
-		double wall_ns = (double)(wanted->wall_ns - MINUTE / 2);
+		uint64_t wall_ns = wanted->wall_ns - MINUTE / 2;
 		struct frame *frame;
 
 		assert_int_equal(record_time_before(reader, wanted->time_ns), before_ns);
@@ -250,9 +250,9 @@ static void every_interval_is_found_by_its_time_and_by_its_time_of_day(void **st
 		assert_int_equal(record_read(reader, &frame, &error), 1);
 		assert_int_equal(frame->slices.at[0].cpu_ns, wanted->number);
 		frame_unref(frame);
-		assert_int_equal(record_wall_at(reader, middle_ns), wanted->wall_ns - MINUTE / 2);
-		assert_in_range((uint64_t)record_time_at(reader, wall_ns, (double)middle_ns), middle_ns - NS_PER_MS,
-		                middle_ns + NS_PER_MS);
+		assert_int_equal(record_wall_at(reader, middle_ns), wall_ns);
+		assert_in_range((uint64_t)record_time_at(reader, (double)wall_ns, (double)middle_ns),
+		                middle_ns - NS_PER_MS, middle_ns + NS_PER_MS);
 	}
 	record_close(reader);
 	vec_free(&all.frames);
@@ -287,7 +287,7 @@ static void assert_kept(const struct machine_state *machine, uint64_t least, uin
 	struct replayed all = replay(machine);
 
 	assert_in_range(all.frames.n, least, most);
-	assert_true(all.reports == 0 && all.frames.at[0].number + all.frames.n - 1 == machine->written);
+	assert_true(all.reports == 0 && all.frames.n && all.frames.at[0].number + all.frames.n - 1 == machine->written);
 	vec_free(&all.frames);
 }
 
