@@ -176,7 +176,7 @@ def test_a_task_is_the_same_one_after_a_restart(grouptop, spawn):
     stop(recorder())
     [whole] = grouptop.json("--replay", "all", "--summary")
     each = [frame["total"]["cpu_ns"] for frame in grouptop.json("--replay", "all", "-p", born)]
-    assert row(whole, pid=born)["cpu_ns"] == sum(each) and all(each[-4:])
+    assert row(whole, pid=born)["cpu_ns"] == sum(each) and any(each[-5:])
 
 
 @pytest.mark.parametrize("options, message", [

@@ -50,7 +50,7 @@ class Trial:
 
 @dataclass
 class Elsewhere:
-    """Its effect takes a PMU or a server. The file that tests it is named."""
+    """Its effect takes a PMU, a server or a full folder. The file that tests it is named."""
     argument: str
     test_file: str
 
@@ -150,6 +150,8 @@ TRIALS = {
     "--show-output": Trial("", "^printed", command="echo printed"),
     "--record": Trial("new.rec", "file=new.rec"),
     "--overwrite": Trial("", "replayed=", "--record there.rec"),
+    "--keep": Elsewhere("1d", "test_folder.py"),
+    "--keep-size": Elsewhere("1G", "test_folder.py"),
     "--replay": unknown("absent"),
     "--from": Trial("1000", "is after the recording"),
     "--to": Trial("0.001", "no interval of the recording"),

@@ -78,8 +78,7 @@ def test_the_timeline_has_dates_and_zooms_from_days_to_minutes(terminal, days):
     assert len(bars) == 80 and 9 <= bars.count("█") <= 11
     term.press("g", "04:00", "Enter")
     term.wait(lambda screen: "replay 2026-12-30 04:00:00" in screen and "12-30 03:51:30" in screen)
-    term.press(*"_____")
-    term.wait("12-28 00:00:00")
+    do(term, "zoom-out", "12-28 00:00:00", *"____")
 
 
 def test_the_screen_follows_a_recorder_and_rewinds_across_its_restart(grouptop, terminal, spawn):
@@ -126,8 +125,7 @@ def night(processes, tmp_path):
 def test_a_convoy_in_an_hour_is_found_and_explained_in_two_keys(grouptop, terminal, night):
     term = terminal("--replay", night, size=(160, 30), env=UTC)
     assert "session_table" not in term.wait("highest")
-    term.press("@", "^")
-    screen = term.wait(r"for the lock session_table. flusher")
+    screen = do(term, "timeline-findings", "for the lock session_table. flusher", "^")
     assert re.search(r"replay 2026-12-28 03:40:[01]\d", screen.lines[0]) and "Peak 1 of 1" in screen
     why = grouptop("--replay", night, "--from", "03:40", "--to", "03:41", "--why", env=UTC).check().stdout
     assert re.search(r"^1\. http-1 to http-8 .* the lock session_table\. flusher \(\d+\) releases it", why, re.M)
