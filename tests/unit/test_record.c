@@ -301,7 +301,7 @@ static void seeking_finds_every_frame_even_in_a_cut_file(void **state)
 		struct record_reader *reader;
 		struct error error;
 
-		splice_out(tape, tape->ends[frames - 1] + BLOCK_HEADER_SIZE + 1, tape->file.n);
+		splice_out(tape, MIN(tape->ends[frames - 1] + BLOCK_HEADER_SIZE + 1, tape->file.n - 1), tape->file.n);
 		assert_int_equal(record_open(&reader, tape->path, &error), 0);
 		assert_int_equal(record_duration(reader), frames * STEP_NS);
 		for (int i = 0; i < 2 * (FRAMES + 3); i++) {
