@@ -172,8 +172,10 @@ static struct frame *without_exited(const struct frame *sum)
 	return kept;
 }
 
-/* Sources cut slices differently, so theirs cannot be mixed. In a folder, each boot has its own ids, and each run may
- * have its own scope. */
+/*
+ * Sources cut slices differently, so theirs cannot be mixed. In a folder, each boot has its own ids, and each run may
+ * have its own scope.
+ */
 bool frame_sum_continues(const struct frame *sum, const struct frame *frame)
 {
 	return sum->source == frame->source && sum->boot == frame->boot &&

@@ -89,23 +89,29 @@ static bool is_too_old(const struct folder_space *space, struct folder_file *fil
 	return MIN(since(now.timeline_ns, end.timeline_ns), by_wall) > space->limits.ns;
 }
 
+/* The oldest of its own, if that must go; else NULL. */
+static struct folder_file *find_due(struct folder_space *space, uint64_t room, struct folder_time now,
+                                    uint64_t spared_number)
+{
+	vec_each(file, &space->folder.files)
+		if (folder_owns(&space->folder, file))
+			return file->number != spared_number && (space->bytes > room || is_too_old(space, file, now))
+			               ? file
+			               : NULL;
+	return NULL;
+}
+
 void folder_space_make_room(struct folder_space *space, uint64_t more, struct folder_time now, uint64_t spared_number)
 {
 	uint64_t room = since(space->limits.bytes, size_on_disk(more));
 
-	/* Somebody else may have made room. */
-	if (space->bytes > room)
+	/* Since they were listed, somebody may have made room, or put a file of their own in the place of one. */
+	if (find_due(space, room, now, spared_number))
 		folder_space_review(space);
-	vec_each(file, &space->folder.files) {
-		bool is_dealt_with = !file->size;
-
-		if (!folder_owns(&space->folder, file) || is_dealt_with)
-			continue;
-		if (file->number == spared_number || (space->bytes <= room && !is_too_old(space, file, now)))
-			return;
+	for (struct folder_file *file; (file = find_due(space, room, now, spared_number));) {
 		if (unlinkat(space->fd, file->name, 0) == 0 || errno == ENOENT)
 			space->bytes -= MIN(space->bytes, size_on_disk(file->size));
-		file->size = 0;
+		file->label = (struct file_label){ 0 };
 	}
 }
 

@@ -304,6 +304,23 @@ static void what_is_older_than_it_keeps_goes_a_file_at_a_time(void **state)
 	assert_kept(machine, 1, 1);
 }
 
+static void a_file_that_was_put_in_the_place_of_one_stays(void **state)
+{
+	struct machine_state *machine = *state;
+
+	machine->limits.ns = 16 * HOUR + 30 * MINUTE;
+	start_recorder(machine);
+	record_minutes(machine, 17 * 60 + 10);
+
+	char *oldest = path_of_file(machine, 0), *second = path_of_file(machine, 1);
+
+	assert_int_equal(truncate(oldest, 0), 0);
+	record_minutes(machine, 90);
+	assert_true(access(oldest, F_OK) == 0 && access(second, F_OK) < 0);
+	free(oldest);
+	free(second);
+}
+
 static void a_wrong_clock_deletes_nothing(void **state)
 {
 	struct machine_state *machine = *state;
@@ -395,6 +412,7 @@ int main(void)
 		TEST(every_interval_is_found_by_its_time_and_by_its_time_of_day),
 		TEST(a_reader_follows_the_recorder_from_file_to_file),
 		TEST(what_is_older_than_it_keeps_goes_a_file_at_a_time),
+		TEST(a_file_that_was_put_in_the_place_of_one_stays),
 		TEST(a_wrong_clock_deletes_nothing),
 		TEST(damage_to_a_file_costs_only_the_intervals_near_it),
 		TEST(a_write_that_was_cut_short_by_a_kill_is_no_damage),
