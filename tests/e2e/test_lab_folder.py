@@ -7,7 +7,7 @@ PRELUDE = """
     start() { grouptop --format json -o $OUT/live --top 1 -d 0.2 --record $1 & recorder=$!; three_more; }
     finish() { three_more; kill $recorder; wait $recorder; echo $? >$OUT/status; grouptop --replay $1 --format json; }
 """
-KERNELS = ["skylake-5.10", "zen4-newest"]
+KERNELS = ["skylake-5.10", "alderlake", "zen4-newest"]
 
 
 def told(frames, text):

@@ -84,6 +84,7 @@ ONCE_FAILED_WITH_WAITS = {
     433884626: NEWEST,  # a CPU comes online during a profile's long last drain
     720118147: USUAL,   # a task runs on a CPU that has come online, between a reading and the start of its groups
     720118157: USUAL,   # a thread lives and ends unseen in the interval after another thread's exec
+    823896188: OLDEST,  # a CPU is offline when the groups are opened anew, and then comes online
 }
 SCENARIOS = [*map(generate, [*range(len(WAYS) + 4), *ONCE_FAILED_WITH_WAITS]), *map(generate_crowded, ONCE_FAILED_ON),
              *map(generate_uncrowded, ONCE_FAILED)]

@@ -193,7 +193,7 @@ void percpu_read(struct percpu *percpu, struct frame *frame, int cpu, bool slice
 		add_slice(percpu, frame, cpu);
 	if (!online)
 		close_cpu(state, layout->groups.n);
-	if (online && !state->counters && !state->failure)
+	if (online && !state->counters && (!state->failure || perf_cpu_is_away(state->failure)))
 		notices_add(&frame->notices, NOTICE_INFO, "CPU %d came online; it counts from the next interval", cpu);
 	else if ((was_open || returned) && !online)
 		notices_add(&frame->notices, NOTICE_INFO, "CPU %d went offline", cpu);
