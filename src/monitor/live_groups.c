@@ -56,11 +56,22 @@ static void announce(struct monitor *monitor)
 	record_setup_changed(monitor);
 }
 
+/* Causes take much time and room, so a file has none for waits that the user has not asked for. */
+static bool records_only_times(const struct settings *settings, const struct plan *plan)
+{
+	bool has_added = false;
+
+	vec_each(group, &plan->groups)
+		has_added |= group->is_for_recording;
+	return has_added && !settings->record.is_folder && !settings->needs.details && !settings->needs.breakdown;
+}
+
 int live_reopen(struct monitor *monitor, struct error *error)
 {
 	struct counting *counting = &monitor->live.counting;
 	struct source_wish wish = settings_source_wish(monitor->settings, counting->machine);
 
+	wish.wants_breakdown &= !records_only_times(monitor->settings, &counting->setup.plan);
 	wish.wants_breakdown |= monitor->live.shows_details;
 	if (monitor->live.counts_by_thread && wish.attribution == ATTRIBUTION_AUTO)
 		wish.attribution = ATTRIBUTION_THREAD;

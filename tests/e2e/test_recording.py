@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from harness import ROOT, counts, row, wait_until, workload
+from harness import ROOT, as_root, counts, row, wait_until, workload
 from harness.recordings import FRAMES_PER_KEY
 from scenes import SOFTWARE, Group, Scene, Task
 
@@ -200,6 +200,14 @@ def test_with_no_events_it_holds_what_the_screen_counts_after_what_batch_mode_do
     assert in_file == [*plain, "user_time", "system_time", "runqueue_time", "read_bytes", "write_bytes"]
     assert in_folder[:len(plain)] == plain and {*in_file, "futex_time", "disk_time"} <= set(in_folder)
     assert members(*EVENTS, "--record", "other/") == ["task-clock", "page-faults"]
+
+
+@as_root
+def test_a_file_has_causes_only_for_waits_that_were_asked_for(grouptop, busy):
+    def has_causes(path, *options):
+        grouptop("-b", *busy, "-n", 1, "-d", 0.05, "--record", path, *options).check()
+        return "breakdown_ns" in grouptop.json("--replay", path)[0]
+    assert [has_causes("a.rec"), has_causes("b.rec", "-P", "times"), has_causes("folder/")] == [False, True, True]
 
 
 def test_strict_does_not_judge_what_is_counted_only_for_the_replay(grouptop):
