@@ -36,18 +36,32 @@ static bool is_same_key(const unsigned char *a, const unsigned char *b, size_t s
 	return true;
 }
 
-/* A slot is the position plus one, 0 when free, and then the key. */
-static size_t slot_size(size_t key_size)
+/* The slots are met in no order, so they are kept small enough for the cache. The keys lie apart, as they came. */
+struct index_slot {
+	uint32_t hash;
+	uint32_t entry; /* its number plus one; 0 when free */
+};
+
+/* An entry is the position, and then the key. */
+static size_t entry_size(size_t key_size)
 {
 	return sizeof(size_t) + roundup(key_size, sizeof(size_t));
 }
 
-static size_t *slot_for(const struct index *index, const void *key, size_t key_size)
+static size_t *entry_of(const struct index *index, const struct index_slot *slot, size_t key_size)
 {
-	for (size_t at = hash_bytes(key, key_size);; at++) {
-		size_t *slot = (size_t *)(index->slots + (at & (index->room - 1)) * slot_size(key_size));
+	return (size_t *)(index->entries + (slot->entry - 1) * entry_size(key_size));
+}
 
-		if (!*slot || is_same_key((const unsigned char *)(slot + 1), key, key_size))
+static struct index_slot *slot_for(const struct index *index, uint32_t hash, const void *key, size_t key_size)
+{
+	for (size_t at = hash;; at++) {
+		struct index_slot *slot = &index->slots[at & (index->room - 1)];
+
+		if (!slot->entry)
+			return slot;
+		if (slot->hash == hash &&
+		    is_same_key((const unsigned char *)(entry_of(index, slot, key_size) + 1), key, key_size))
 			return slot;
 	}
 }
@@ -55,23 +69,31 @@ static size_t *slot_for(const struct index *index, const void *key, size_t key_s
 static void grow(struct index *index, size_t key_size, size_t n)
 {
 	struct index old = *index;
-	size_t size = slot_size(key_size);
 
 	for (index->room = MAX(old.room, 16); index->room <= 2 * n;)
 		index->room *= 2;
-	index->slots = mem_alloc(index->room, size);
+	index->entries = mem_resize(old.entries, index->room / 2, entry_size(key_size));
+	index->slots = mem_alloc(index->room, sizeof(*index->slots));
 	for (size_t i = 0; i < old.room; i++) {
-		const size_t *slot = (const size_t *)(old.slots + i * size);
+		size_t at = old.slots[i].hash;
 
-		if (*slot)
-			memcpy(slot_for(index, slot + 1, key_size), slot, size);
+		if (!old.slots[i].entry)
+			continue;
+		while (index->slots[at & (index->room - 1)].entry)
+			at++;
+		index->slots[at & (index->room - 1)] = old.slots[i];
 	}
 	free(old.slots);
 }
 
 size_t index_find(const struct index *index, const void *key, size_t key_size)
 {
-	return index->n ? *slot_for(index, key, key_size) - 1 : INDEX_NONE;
+	if (!index->n)
+		return INDEX_NONE;
+
+	const struct index_slot *slot = slot_for(index, (uint32_t)hash_bytes(key, key_size), key, key_size);
+
+	return slot->entry ? *entry_of(index, slot, key_size) : INDEX_NONE;
 }
 
 void index_reserve(struct index *index, size_t key_size, size_t n)
@@ -84,18 +106,28 @@ size_t index_add(struct index *index, const void *key, size_t key_size, size_t p
 {
 	index_reserve(index, key_size, index->n);
 
-	size_t *slot = slot_for(index, key, key_size);
+	uint32_t hash = (uint32_t)hash_bytes(key, key_size);
+	struct index_slot *slot = slot_for(index, hash, key, key_size);
 
-	if (!*slot) {
-		*slot = position + 1;
-		memcpy(slot + 1, key, key_size);
-		index->n++;
-	}
-	return *slot - 1;
+	if (slot->entry)
+		return *entry_of(index, slot, key_size);
+	*slot = (struct index_slot){ hash, (uint32_t)++index->n };
+
+	size_t *entry = entry_of(index, slot, key_size);
+
+	*entry = position;
+	memcpy(entry + 1, key, key_size);
+	return position;
+}
+
+size_t index_bytes(const struct index *index, size_t key_size)
+{
+	return index->room * sizeof(*index->slots) + index->room / 2 * entry_size(key_size);
 }
 
 void index_free(struct index *index)
 {
 	free(index->slots);
+	free(index->entries);
 	*index = (struct index){ 0 };
 }

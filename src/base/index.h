@@ -7,7 +7,8 @@
 
 /* Zeroed is empty. Every call on one index gives the same key size, and keys have no padding. */
 struct index {
-	unsigned char *slots;
+	struct index_slot *slots;
+	unsigned char *entries;
 	size_t n, room;
 };
 
@@ -16,6 +17,7 @@ size_t index_find(const struct index *index, const void *key, size_t key_size);
 size_t index_add(struct index *index, const void *key, size_t key_size, size_t position);
 /* Makes room for so many keys at once, which spares growing to it step by step. */
 void index_reserve(struct index *index, size_t key_size, size_t n);
+size_t index_bytes(const struct index *index, size_t key_size);
 void index_free(struct index *index);
 
 uint64_t hash_bytes(const void *bytes, size_t size);

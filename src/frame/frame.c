@@ -56,11 +56,11 @@ size_t frame_bytes(const struct frame *frame)
 	               frame->subintervals.room *
 	                       (sizeof(struct subinterval) + layout_words(frame->layout) * sizeof(uint64_t)) +
 	               frame->tasks.room * sizeof(struct task) + frame->cgroups.room * sizeof(struct frame_cgroup) +
-	               frame->slice_index.room * (sizeof(size_t) + sizeof(struct slice_key)) +
-	               frame->task_index.room * (sizeof(size_t) + sizeof(struct task_id)) +
-	               frame->cgroup_index.room * (sizeof(size_t) + sizeof(uint64_t)) +
+	               index_bytes(&frame->slice_index, sizeof(struct slice_key)) +
+	               index_bytes(&frame->task_index, sizeof(struct task_id)) +
+	               index_bytes(&frame->cgroup_index, sizeof(uint64_t)) +
 	               frame->breakdowns.room * sizeof(struct breakdown) +
-	               frame->breakdown_index.room * (sizeof(size_t) + sizeof(struct breakdown_key));
+	               index_bytes(&frame->breakdown_index, sizeof(struct breakdown_key));
 
 	/* The command line of a process that lives on is shared with other frames. */
 	vec_each(task, &frame->tasks)
