@@ -131,7 +131,10 @@ size_t bpf_tables_set_sizes(struct bpf_object *object, struct task_counts_config
 	size_recent(&sizing, config);
 	set_limit(&sizing, "chosen", n_chosen + CHOSEN_LATER);
 	set_limit(&sizing, "tasks", MAX(setup->map_entries ?: 2 * followed, TASKS_LEAST));
-	if (config->copies_arguments)
+	/* On demand, every few of these large entries cost an interrupt. So a small table is allocated whole. */
+	if (config->copies_arguments && sums <= SUMS_LEAST)
+		set_size(&sizing, "arguments", sums / EXECS_SHARE + 1);
+	else if (config->copies_arguments)
 		set_limit(&sizing, "arguments", sums / EXECS_SHARE + 1);
 	if (config->follows_waits) {
 		set_size(&sizing, "waits", followed);
