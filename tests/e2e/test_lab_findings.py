@@ -15,7 +15,7 @@ PRELUDE = rf"""
     export PATH=$PATH:.
     for name in app hog encoder gen cc; do cp /lab/workloads/work $name; done
     why() {{
-        case "$*" in --\ *) {WHY} -o $OUT/$scene "$@" >/dev/null ;; *) sleep 0.3; {WHY} -n 2 -o $OUT/$scene "$@" ;; esac
+        case "$*" in *--\ *) {WHY} -o $OUT/$scene "$@" >/dev/null ;; *) sleep 0.3; {WHY} -n 2 -o $OUT/$scene "$@" ;; esac
     }}
     play() {{
         for scene; do
@@ -211,8 +211,9 @@ HEALTHY_SCENES = {
     "server": "nc -l -p 8000 127.0.0.1 & why",
     "compute_loop": "app 60 compute@0 & why",
     "compute_command": "why -- sh -c 'taskset -c 0 app 1 compute; true'",
-    "parallel_build": "why -- sh -c 'for n in 0 1 2 3; do taskset -c $n cc 1 compute & done; wait'",
-    "all_cores_busy": "for n in 0 1 2 3; do app 60 compute@$n & done; why",
+    # These leave no CPU free. In so slow a guest, two readings a second take a third of one, which is a true finding.
+    "parallel_build": "why -d 2 -- sh -c 'for n in 0 1 2 3; do taskset -c $n cc 3 compute & done; wait'",
+    "all_cores_busy": "for n in 0 1 2 3; do app 60 compute@$n & done; why -d 2",
     "pipeline": "why -- sh -c 'while sleep 0.05; do echo; done | head -n 15 | cat'",
     "limit_not_reached": "mkdir $cg/roomy; echo '200000 100000' >$cg/roomy/cpu.max; inside roomy app 60 plain@0 & why",
     "sleeper": "why -- sleep 1",
