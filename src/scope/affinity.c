@@ -56,6 +56,11 @@ struct cpuset scope_allowed_cpus(const struct scope *scope, const struct machine
 	return allowed;
 }
 
+bool scope_spares_isolated_cpus(const struct scope *scope)
+{
+	return !scope_names_tasks(scope) && !scope->cgroup && !scope->has_cpus;
+}
+
 void scope_note_cpus(struct scope *scope, const struct frame *frame)
 {
 	vec_each(slice, &frame->slices)

@@ -8,6 +8,7 @@
 #include "machine/gauges.h"
 #include "machine/procfs.h"
 #include "machine/suspend.h"
+#include "scope/affinity.h"
 #include "source/driver.h"
 #include "source/shared/sanity_checks.h"
 #include "source/shared/suspend_gap.h"
@@ -175,13 +176,19 @@ static uint64_t prolong_reading(struct source *source)
 	return ns;
 }
 
+static bool may_read_again(const struct source_setup *setup)
+{
+	return !cpuset_count(&setup->machine->isolated) || !scope_spares_isolated_cpus(setup->scope);
+}
+
 static struct frame *read_interval(struct source *source)
 {
 	bool held_up;
 	uint64_t first_ns = source->reading_ns;
 	struct frame *frame = read_counters(source, &held_up);
 
-	for (int readings = 1; held_up && readings < READINGS_MAX; readings++) {
+	for (int readings = 1; held_up && readings < READINGS_MAX && may_read_again(&source->context.setup);
+	     readings++) {
 		struct frame *rest = read_counters(source, &held_up);
 
 		frame_sum_add(&frame, rest, SIZE_MAX);

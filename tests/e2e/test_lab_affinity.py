@@ -12,7 +12,7 @@ PRELUDE = """
     interrupts() { awk '/LOC|CAL/ { n += $5 } END { print n }' /proc/interrupts; }
     during() {
         name=$1 && shift
-        grouptop --format json -d 0.2 "$@" >$OUT/$name & wait-for lines 4 $OUT/$name
+        $under grouptop --format json -d 0.2 "$@" >$OUT/$name & wait-for lines 4 $OUT/$name
         before=$(interrupts); wait-for lines 14 $OUT/$name; echo $(($(interrupts) - before)) >$OUT/$name.interrupts
         ls -l /proc/$!/fd | grep -c perf_event >$OUT/$name.events
         kill $!; wait $!
@@ -26,6 +26,7 @@ QUIET = lab(KERNELS, PRELUDE + """
     during pid -p $pid $many -P waits; during cgroup -G svc $many; during cpus -C 0-1 --view process $many
     during command $many -- work 100 plain@1
     during fits -a -e cycles; during one -p $pid -e cycles --attribution bpf
+    under='taskset -c 1'; during held-up -a -e cycles; under=
     sleep 1.5
     for how in thread auto; do
         before=$(interrupts); grouptop --format json -d 0.2 -n 2 -p $pid --attribution $how >$OUT/whole-$how
@@ -60,9 +61,10 @@ def test_a_process_that_is_held_on_one_cpu_has_groups_only_there(guest):
 
 
 @QUIET
-def test_on_the_whole_machine_it_is_read_once_an_interval(guest):
-    """That takes a flush, and a read of the group. A held-up reading is taken again."""
-    assert 10 <= interrupts(guest, "fits") <= 3 * 10 + interrupts(guest, "thread")
+@pytest.mark.parametrize("name", ["fits", "held-up"])
+def test_on_the_whole_machine_it_is_read_once_an_interval(guest, name):
+    """That takes a flush, and a read of the group."""
+    assert 10 <= interrupts(guest, name) <= 3 * 10 + interrupts(guest, "thread")
 
 
 MOVES = lab(["zen4", "zen2-5.10"], """

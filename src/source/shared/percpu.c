@@ -1,6 +1,7 @@
 #include "source/shared/percpu.h"
 
 #include "base/clock.h"
+#include "scope/affinity.h"
 
 #include <errno.h>
 
@@ -214,10 +215,7 @@ void percpu_leave(struct percpu *percpu, int cpu)
 
 bool percpu_is_spared(const struct percpu *percpu, int cpu)
 {
-	const struct scope *scope = percpu->setup->scope;
-
-	return cpuset_has(&percpu->setup->machine->isolated, cpu) && !scope_names_tasks(scope) && !scope->cgroup &&
-	       !scope->has_cpus;
+	return cpuset_has(&percpu->setup->machine->isolated, cpu) && scope_spares_isolated_cpus(percpu->setup->scope);
 }
 
 void percpu_rotate(struct percpu *percpu, int cpu, const struct rotation_step *step)
