@@ -24,10 +24,12 @@ def test_lines_have_their_own_ipc_on_each_core_type(guest):
             assert ipc[pmu] == approx(rates(workload, pmu)["instructions"] / rates(workload, pmu)["cycles"], rel=0.05)
 
 
+# The work ends by the clock, so its cycles are known only if nothing else has its CPU.
 @lab("zen4", f"""
-    {PROFILE} -e '{{cycles,instructions,branches,branch-misses}}:u' --record run -- work 0.5 memory@0 >$OUT/profile &&
+    taskset -c 1 {PROFILE} -e '{{cycles,instructions,branches,branch-misses}}:u' --record run -- \
+        taskset -c 0 chrt -f 1 work 0.5 memory >$OUT/profile &&
         grouptop --replay run --summary --format json >$OUT/counts
-""")
+""", needs=["chrt"])
 def test_groups_that_do_not_fit_twice_take_turns_between_the_counts_and_the_profile(guest):
     [profile], [counted] = guest.check().json("profile"), guest.json("counts")
     assert profile["sampling"][0]["coverage"] == approx(0.5, abs=0.1) and counts(counted["total"])["state"] == "scaled"
