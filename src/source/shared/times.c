@@ -152,7 +152,8 @@ static bool share_wait(const struct frame *frame, struct timed_task *task, const
 	uint64_t rest = (uint64_t)((double)since(span, ran) / (double)span * (double)frame->interval_ns);
 	/* The last reading was held up, and took a part of this interval with it. */
 	bool starts_late = span + slack + frame->skew_ns < frame->interval_ns;
-	bool stayed = ran <= task->ran_ns + slack + frame->skew_ns && last->wait_ns != COUNT_UNKNOWN && !starts_late;
+	bool stayed = ran <= task->ran_ns + slack + frame->skew_ns && last->wait_ns != COUNT_UNKNOWN && !starts_late &&
+	              !task->has_gap;
 	bool never_slept = never_slept_between(last, now);
 
 	if (now->wait_ns == COUNT_UNKNOWN)
@@ -192,13 +193,17 @@ static uint64_t age_ns_of(const struct proc_times *now)
 	return (procfs_ticks_now() - now->stat.start_ticks) * procfs_tick_ns();
 }
 
+static bool can_be_entered(const struct scope *scope)
+{
+	return scope->cgroup || scope->has_user;
+}
+
 /* It was born before the interval and was not in the scope at its start, so its totals are in part from outside. */
 static bool has_entered(const struct times *times, const struct frame *frame, const struct timed_task *task,
                         const struct proc_times *now)
 {
-	bool can_enter = times->setup->scope->cgroup || times->setup->scope->has_user;
-
-	return can_enter && !task->is_known && age_ns_of(now) > frame->interval_ns + frame->skew_ns;
+	return can_be_entered(times->setup->scope) && !task->is_known &&
+	       age_ns_of(now) > frame->interval_ns + frame->skew_ns;
 }
 
 /* The rest of its life in the interval it was blocked. /proc says what for only of the wait that is under way. */
@@ -371,6 +376,13 @@ static bool is_alive(void *item, void *unused)
 	return !task_has_exited(task->id.pid, task->id.tid);
 }
 
+/* Such a gap is noted as a nanosecond. That of a move has no cgroup, and may have been added to other missed time. */
+static bool is_gap_of_unknown_length(const struct times *times, const struct slice *slice)
+{
+	return slice->key.flags && slice->cpu_ns &&
+	       (slice->cpu_ns < NS_PER_US || (can_be_entered(times->setup->scope) && !slice->key.cgroup));
+}
+
 /* /proc does not say on which CPU the time was spent, nor in which of two cgroups. */
 static void note_slice(struct times *times, struct frame *frame, struct slice slice)
 {
@@ -388,7 +400,7 @@ static void note_slice(struct times *times, struct frame *frame, struct slice sl
 	}
 	task->key = task->ran ? task->key : slice.key;
 	task->ran = true;
-	task->has_gap |= slice.key.flags && slice.cpu_ns && slice.cpu_ns < NS_PER_US;
+	task->has_gap |= is_gap_of_unknown_length(times, &slice);
 	task->ran_ns += slice.cpu_ns;
 }
 
