@@ -15,7 +15,10 @@ PRELUDE = rf"""
     export PATH=$PATH:.
     for name in app hog encoder gen cc; do cp /lab/workloads/work $name; done
     why() {{
-        case "$*" in *--\ *) {WHY} -o $OUT/$scene "$@" >/dev/null ;; *) sleep 0.3; {WHY} -n 2 -o $OUT/$scene "$@" ;; esac
+        case "$*" in
+        *--\ *) {WHY} -o $OUT/$scene "$@" >/dev/null ;;
+        *) sleep 0.3; {WHY} -n 2 -o $OUT/$scene "$@" ;;
+        esac
     }}
     play() {{
         for scene; do

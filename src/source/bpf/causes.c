@@ -174,6 +174,13 @@ static void take_part(struct bpf_causes *causes, const struct followed_thread *t
 		add(causes, thread, cause, find_object(causes, thread, key->object));
 }
 
+static void index_thread(struct index *by_key, const struct bpf_waits *waits, const struct followed_thread *thread)
+{
+	uint64_t key = task_causes_thread_key(thread->key.task, thread->key.first_at);
+
+	index_add(by_key, &key, sizeof(key), (size_t)(thread - waits->threads.at));
+}
+
 static void take_parts(struct bpf_causes *causes)
 {
 	const struct bpf_waits *waits = causes->waits;
@@ -182,14 +189,47 @@ static void take_parts(struct bpf_causes *causes)
 
 	vec_each(thread, &waits->threads)
 		if (has_numbers(causes, thread))
-			index_add(&by_key,
-			          &(uint64_t){ task_causes_thread_key(thread->key.task, thread->key.first_at) },
-			          sizeof(uint64_t), (size_t)(thread - waits->threads.at));
+			index_thread(&by_key, waits, thread);
 	for (const struct task_causes_part *part; (part = walk_on(&walk));) {
 		size_t at = index_find(&by_key, &walk.key.cause.thread, sizeof(uint64_t));
 
 		if (at != INDEX_NONE)
 			take_part(causes, &waits->threads.at[at], &walk.key.cause, part);
+	}
+	index_free(&by_key);
+}
+
+/* The programs charge only what lies after the reading. */
+static struct task_causes_part from_interval_start(const struct bpf_waits *waits, struct task_causes_part part)
+{
+	uint64_t interval_ns = waits->now.reading - waits->before.reading;
+	uint64_t earlier_ns = part.began_earlier ? since(part.longest_ns, part.ns) : 0;
+
+	part.ns += MIN(earlier_ns, interval_ns);
+	part.began_earlier = earlier_ns >= interval_ns;
+	return part;
+}
+
+/* A thread that exits during a reading has all its times in this interval, but its last parts in the next's table. */
+static void take_parts_of_late_exits(struct bpf_causes *causes)
+{
+	const struct bpf_waits *waits = causes->waits;
+	struct walk walk = causes_load_walk_parts(causes->load, !waits->full);
+	struct index by_key = { 0 };
+
+	walk.empties = false;
+	vec_each(thread, &waits->threads)
+		if (has_numbers(causes, thread) && thread->ended_at > waits->now.reading)
+			index_thread(&by_key, waits, thread);
+	for (const struct task_causes_part *part; by_key.n && (part = walk_on(&walk));) {
+		size_t at = index_find(&by_key, &walk.key.cause.thread, sizeof(uint64_t));
+
+		if (at == INDEX_NONE)
+			continue;
+
+		struct task_causes_part whole = from_interval_start(waits, *part);
+
+		take_part(causes, &waits->threads.at[at], &walk.key.cause, &whole);
 	}
 	index_free(&by_key);
 }
@@ -349,6 +389,7 @@ void bpf_causes_fill(struct bpf_causes *causes)
 	index_reserve(&frame->breakdown_index, sizeof(struct breakdown_key), causes->last_breakdowns);
 	add_pending_waits(causes);
 	take_parts(causes);
+	take_parts_of_late_exits(causes);
 	causes->last_breakdowns = frame->breakdowns.n;
 	causes->lost_parts = causes_load_shared(causes->load)->lost_parts;
 	if (causes->lost_parts != lost_before) {
