@@ -38,7 +38,8 @@ def test_each_wait_goes_to_its_waker_and_its_object(guest):
     [frame] = guest.check().json("command")
     check_lists_add_up(frame)
     for name, (waker, waited_on, kind) in answers(guest, "command").items():
-        waiter = row(frame, name=name)
+        # The command may end before the last fork of "child" has taken its own name.
+        waiter = row(frame, name=name, pid=row(frame, name="causes")["pid"])
         assert share(waiter, "wakers", waker) >= 0.95, waiter
         assert share(waiter, "waited_on", waited_on) >= 0.95 and waiter["waited_on"][0].get("kind") == kind, waiter
     first, locker = row(frame, name="mutex")["wakers"][0], row(frame, name="locker")
