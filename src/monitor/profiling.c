@@ -136,7 +136,7 @@ int profiling_begin(struct monitor *monitor, struct error *error)
 void profiling_take(struct monitor *monitor, struct frame *frame)
 {
 	if (frame && monitor_frames_have_profile(monitor))
-		profiler_store(monitor->profiler, frame, monitor->live.counting.read_at);
+		profiler_store(monitor->profiler, frame, &monitor->live.counting.scope, monitor->live.counting.read_at);
 	if (monitor->profiler && !frame)
 		note_uncounted_end(monitor);
 	if (!monitor->profiler || monitor->settings->needs.is_interactive)

@@ -24,7 +24,7 @@ static int start_sampler(struct profiler *profiler, struct error *error)
 		                           .configs = &profiler->configs,
 		                           .stats = &profiler->stats,
 		                           .times = &profiler->times,
-		                           .late = &profiler->late,
+		                           .changes = profiler->sampled->by_task ? &profiler->changes : NULL,
 		                           .notices = &profiler->choices,
 		                           .hooks = profiler->hooks,
 		                           .avoid_inheritance = profiler->avoid_inheritance };
@@ -101,6 +101,7 @@ void profiler_close(struct profiler *profiler)
 	profiler_unbind(profiler);
 	profile_header_free(&profiler->header);
 	notices_free(&profiler->loaded.notices);
+	profiler_forget_changes(profiler);
 	vec_free(&profiler->loaded_header);
 	metric_defs_free(&profiler->formulas);
 	free(profiler->wanted);

@@ -52,8 +52,11 @@ void profiler_tick(struct profiler *profiler, enum ageing ageing);
 /* Whether all the target's tasks have exited. Ticks then age nothing with AGEING_FADE, so the last profile stays. */
 bool profiler_has_ended(const struct profiler *profiler);
 
-/* With is_stored: ends an interval, and puts it in the frame, whose counts were read then on the monotonic clock. */
-void profiler_store(struct profiler *profiler, struct frame *frame, uint64_t read_at);
+/*
+ * With is_stored: ends an interval, and puts it in the frame, whose counts are of that scope and were read then on the
+ * monotonic clock.
+ */
+void profiler_store(struct profiler *profiler, struct frame *frame, const struct scope *counted, uint64_t read_at);
 /* With is_stored: ends an interval that is of no frame, as while counting was being opened. */
 void profiler_discard(struct profiler *profiler);
 /* Whether a frame's profile would add to what is there, rather than replace it. */

@@ -1,6 +1,5 @@
 /* A profile's way into frames, and out of them. What is shown while it is recorded takes that way too. */
 #include "base/clock.h"
-#include "machine/cgroups.h"
 #include "profile/open_waits.h"
 #include "profile/profiler_state.h"
 
@@ -24,39 +23,22 @@ static struct cursor split(const struct frame_profile *stored, struct cursor *co
 	return wire_get_part(costs, &tag);
 }
 
-static bool has_left(const struct frame *frame, const struct late_thread *thread, uint64_t cgroup_id)
+void profiler_forget_changes(struct profiler *profiler)
 {
-	const struct frame_cgroup *cgroup = frame_cgroup(frame, cgroup_id);
-	char *path = cgroup && thread->pid ? cgroups_of_thread(thread->pid, thread->tid) : NULL;
-	bool is_elsewhere = path && strcmp(cgroup->path, path) != 0;
-
-	free(path);
-	return is_elsewhere;
+	profiler->changes.counted_at = 0;
+	keyed_free(&profiler->changes.late);
+	keyed_free(&profiler->changes.births);
 }
 
-/* A replay places a sample by its thread's counts, but the last samples are younger than those. */
-static void find_strangers(struct late_samples *late, const struct frame *frame)
-{
-	vec_each(thread, &late->threads)
-		thread->is_stranger = thread->was_born && thread->has_ended;
-	vec_each(slice, &frame->slices) {
-		struct late_thread *thread = keyed_find(&late->threads, slice->key.tid);
-
-		if (thread && !thread->is_stranger)
-			thread->is_stranger = thread->was_born || has_left(frame, thread, slice->key.cgroup);
-	}
-}
-
-void profiler_store(struct profiler *profiler, struct frame *frame, uint64_t read_at)
+void profiler_store(struct profiler *profiler, struct frame *frame, const struct scope *counted, uint64_t read_at)
 {
 	const struct sample_stats *now = &profiler->stats, *before = &profiler->stored_stats;
 	struct profile_tally *tally = mem_alloc(1, sizeof(*tally));
 	struct cursor costs;
 
-	profiler->late.after = sample_clock_now() - (clock_now() - read_at);
+	profiler->changes.counted_at = sample_clock_now() - (clock_now() - read_at);
 	profiler_end_interval(profiler, AGEING_DROP);
-	find_strangers(&profiler->late, frame);
-	tally->late = &profiler->late;
+	tally->strangers = strangers_find(&profiler->changes, frame, counted);
 	/* It is shown as of the frame's end, which is when the counts were read. */
 	tally->reading_ns = profiler->reading_ns + since(profiler->wall_ns, frame->wall_ns);
 	profiler->reading_ns = tally->reading_ns;
@@ -65,9 +47,9 @@ void profiler_store(struct profiler *profiler, struct frame *frame, uint64_t rea
 	profiler->stored_stats = *now;
 	profiler_explain(profiler, profiler->sampled, &tally->notices);
 	profile_store_in_frame(frame, &profiler->header, profiler->sampled, tally);
-	profiler->late.after = 0;
-	keyed_free(&profiler->late.threads);
+	profiler_forget_changes(profiler);
 	profiler->sampled->overflowed = false;
+	strangers_free(&tally->strangers);
 	notices_free(&tally->notices);
 	free(tally);
 	split(&frame->profiles.at[frame->profiles.n - 1], &costs);
@@ -80,6 +62,7 @@ void profiler_store(struct profiler *profiler, struct frame *frame, uint64_t rea
 void profiler_discard(struct profiler *profiler)
 {
 	profiler_end_interval(profiler, AGEING_DROP);
+	profiler_forget_changes(profiler);
 	profiler->snapshot_stats = profiler->stored_stats = profiler->stats;
 	profiler->snapshot_reading_ns = profiler->reading_ns;
 	profiler->snapshot_ns = 0;

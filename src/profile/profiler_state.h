@@ -37,11 +37,11 @@ struct profiler {
 	struct resolver *lender; /* of its symbols; or NULL */
 	int *wanted;             /* by group: the member that was asked to sample */
 	struct sample_configs configs;
-	struct sampler *sampler;   /* NULL if it could not be opened again */
-	struct sample_hooks hooks; /* of its kind */
-	struct profile *sampled;   /* `profile` itself, unless intervals are stored in frames */
-	struct sample_times times; /* of the interval under way */
-	struct late_samples late;  /* while an interval is stored: those after its counts were read */
+	struct sampler *sampler;       /* NULL if it could not be opened again */
+	struct sample_hooks hooks;     /* of its kind */
+	struct profile *sampled;       /* `profile` itself, unless intervals are stored in frames */
+	struct sample_times times;     /* of the interval under way */
+	struct thread_changes changes; /* of the same, if it is to be stored */
 	uint64_t opened_at, interval_start, sweep_due, follow_due;
 	bool is_final;    /* the target has exited, and its last samples are in */
 	notices standing; /* from opening */
@@ -59,6 +59,7 @@ void profiler_bind(struct profiler *profiler);
 void profiler_unbind(struct profiler *profiler);
 /* Reads the groups, and settles `sampled` with this factor's worth of earlier intervals. */
 void profiler_end_interval(struct profiler *profiler, enum ageing ageing);
+void profiler_forget_changes(struct profiler *profiler);
 /* What is left of earlier costs after so long. */
 double ageing_factor(enum ageing ageing, uint64_t elapsed_ns);
 /* As profiler_tick, for what has come by way of frames. */

@@ -20,7 +20,7 @@ struct found_line {
 struct storing {
 	bytes *out;
 	struct profile *profile;
-	const struct late_samples *late;
+	const struct strangers *strangers;
 	const struct frame *frame;
 	struct index folded; /* of its tasks */
 	uint64_t no_line;    /* the id of what stands for every line where they are skipped */
@@ -104,10 +104,9 @@ static uint64_t line_of(struct storing *storing, const struct location *location
 
 static struct task_id task_of(const struct storing *storing, const struct sample_origin *origin)
 {
-	const struct late_thread *late = storing->late ? keyed_find(&storing->late->threads, origin->tid) : NULL;
 	size_t folded = index_find(&storing->folded, &origin->tid, sizeof(origin->tid));
 
-	if (late && late->is_stranger)
+	if (strangers_have(storing->strangers, origin->pid, origin->tid))
 		return (struct task_id){ .pid = TASK_UNKNOWN, .tid = TASK_UNKNOWN };
 	if (folded != INDEX_NONE)
 		return storing->frame->tasks.at[folded].fold;
@@ -200,7 +199,7 @@ void profile_store(bytes *out, const struct frame *frame, struct profile *profil
 {
 	struct storing storing = { .out = out,
 		                   .profile = profile,
-		                   .late = tally->late,
+		                   .strangers = &tally->strangers,
 		                   .frame = frame,
 		                   .folded = frame_index_folded_tasks(frame) };
 

@@ -3,6 +3,7 @@
 
 #include "profile/header.h"
 #include "profile/profile.h"
+#include "profile/strangers.h"
 #include "record/wire.h"
 #include "sample/sampler.h"
 
@@ -12,7 +13,7 @@ struct profile_tally {
 	struct sample_times times;
 	struct sample_stats stats;
 	notices notices;
-	const struct late_samples *late; /* for storing, or NULL: its strangers' samples are stored as TASK_UNKNOWN's */
+	struct strangers strangers; /* for storing: their samples are stored as TASK_UNKNOWN's */
 };
 
 enum sample_verdict {

@@ -13,17 +13,25 @@ struct sample_stats {
 	uint64_t throttled; /* times that the kernel paused an event for sampling too fast */
 };
 
+/* A thread that was born, ended or was sampled after the counts were read. */
 struct late_thread {
 	pid_t tid, pid;
 	bool was_born;
-	bool has_ended;   /* it, or another with its id */
-	bool is_stranger; /* not the thread that had the id at that moment, or not where that was */
+	bool has_ended; /* it, or another with its id */
 };
 
-/* The threads that were born, ended or were sampled after some moment. */
-struct late_samples {
-	uint64_t after; /* on the samples' clock; 0: none are noted */
-	KEYED(struct late_thread, tid) threads;
+struct id_births {
+	pid_t tid;
+	unsigned n;
+	bool is_alive; /* the last of them */
+	uint64_t first_at;
+};
+
+/* Of an interval that is stored beside counts. Times are on the samples' clock. */
+struct thread_changes {
+	uint64_t counted_at; /* 0 until the counts are read */
+	KEYED(struct late_thread, tid) late;
+	KEYED(struct id_births, tid) births;
 };
 
 /* All is borrowed for as long as the sampler is open. */
@@ -32,8 +40,8 @@ struct sampler_request {
 	const struct scope *scope;
 	struct sample_configs *configs;
 	struct sample_stats *stats;
-	struct sample_times *times; /* added to */
-	struct late_samples *late;
+	struct sample_times *times;     /* added to */
+	struct thread_changes *changes; /* added to; or NULL */
 	notices *notices;
 	struct sample_hooks hooks;
 	bool avoid_inheritance;

@@ -22,7 +22,9 @@ static void note_throttle(struct sampler *sampler, struct cpu_ring *cpu_ring, co
 
 static bool is_late(const struct sampler *sampler, uint64_t time)
 {
-	return sampler->request.late->after && time > sampler->request.late->after;
+	const struct thread_changes *changes = sampler->request.changes;
+
+	return changes && changes->counted_at && time > changes->counted_at;
 }
 
 static void take_sample(struct sampler *sampler, struct cpu_ring *cpu_ring, const struct perf_event_header *record)
@@ -46,7 +48,7 @@ static void take_sample(struct sampler *sampler, struct cpu_ring *cpu_ring, cons
 	if (events->tid < 0 && sampled->config->slots.at[sampled->config->slots.n - 1].counts_switches)
 		task_rates_apply(&sampler->task_rates, &charge);
 	if (is_late(sampler, sample.head.time) && sample.head.tid)
-		keyed_add(&sampler->request.late->threads, sample.head.tid)->pid = sample.head.pid;
+		keyed_add(&sampler->request.changes->late, sample.head.tid)->pid = sample.head.pid;
 	sampler->request.stats->samples++;
 	sampler->request.hooks.charge(sampler->request.hooks.context, &charge);
 }
@@ -81,12 +83,24 @@ static void take_wakeup(struct sampler *sampler, const struct perf_event_header 
 	                              sample.raw[TRACE_FLAGS_AT] & TRACE_FLAGS_OF_INTERRUPTS);
 }
 
+static void note_birth(struct sampler *sampler, pid_t tid, uint64_t time)
+{
+	struct id_births *births = keyed_add(&sampler->request.changes->births, tid);
+
+	births->first_at = births->first_at ?: time;
+	/* A parent with two sets of events has each fork recorded twice. */
+	births->n += !births->is_alive;
+	births->is_alive = true;
+	if (is_late(sampler, time))
+		keyed_add(&sampler->request.changes->late, tid)->was_born = true;
+}
+
 static void take_birth(struct sampler *sampler, const struct fork_record *birth)
 {
 	const struct scope *scope = sampler->attach.scope;
 
-	if (is_late(sampler, record_trailer(&birth->header)->time))
-		keyed_add(&sampler->request.late->threads, birth->tid)->was_born = true;
+	if (sampler->request.changes)
+		note_birth(sampler, birth->tid, record_trailer(&birth->header)->time);
 	if (!sampler->attach.by_thread)
 		return;
 	if (sampler->attach.inherits) {
@@ -101,12 +115,22 @@ static void take_birth(struct sampler *sampler, const struct fork_record *birth)
 	sampler->request.times->has_gap |= sampler->saw_birth;
 }
 
+static void note_end(struct sampler *sampler, pid_t tid, uint64_t time)
+{
+	struct id_births *births = keyed_find(&sampler->request.changes->births, tid);
+
+	if (births)
+		births->is_alive = false;
+	if (is_late(sampler, time))
+		keyed_add(&sampler->request.changes->late, tid)->has_ended = true;
+}
+
 static void take_exit(struct sampler *sampler, const struct perf_event_header *record)
 {
 	sampler->exit_checks = 2;
 	attached_note(&sampler->attach.attached, record_trailer(record)->pid, record_trailer(record)->tid, true);
-	if (is_late(sampler, record_trailer(record)->time))
-		keyed_add(&sampler->request.late->threads, record_trailer(record)->tid)->has_ended = true;
+	if (sampler->request.changes)
+		note_end(sampler, record_trailer(record)->tid, record_trailer(record)->time);
 }
 
 static void take_exec(struct sampler *sampler, const struct perf_event_header *record)

@@ -7,9 +7,14 @@ bool scope_names_tasks(const struct scope *scope)
 	return scope->pids.n || scope->tids.n || scope->command;
 }
 
+bool scope_can_be_entered(const struct scope *scope)
+{
+	return scope->has_user || scope->cgroup;
+}
+
 bool scope_is_whole_cpus(const struct scope *scope)
 {
-	return !scope_names_tasks(scope) && !scope->has_user && !scope->cgroup;
+	return !scope_names_tasks(scope) && !scope_can_be_entered(scope);
 }
 
 bool scope_is_given(const struct scope *scope)

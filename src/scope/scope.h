@@ -27,6 +27,8 @@ struct scope {
 bool scope_is_given(const struct scope *scope);
 /* Whether it is a set of tasks that can all exit, rather than a rule that newcomers may meet. */
 bool scope_names_tasks(const struct scope *scope);
+/* Whether a living task can come into it and leave it, by a change of its user or its cgroup. */
+bool scope_can_be_entered(const struct scope *scope);
 /* Whether all that runs on the scope's CPUs is in it. */
 bool scope_is_whole_cpus(const struct scope *scope);
 bool scope_has_cpu(const struct scope *scope, int cpu);

@@ -40,7 +40,7 @@ struct task_names *task_names_new(const struct scope *scope, enum view view, boo
 	names->lists_leaders = !scope->tids.n || view != VIEW_THREAD;
 	names->detailed = detailed;
 	if (detailed)
-		names->listed_for = scope->has_user || scope->cgroup ? LINGER_INTERVALS : UINT_MAX;
+		names->listed_for = scope_can_be_entered(scope) ? LINGER_INTERVALS : UINT_MAX;
 	return names;
 }
 

@@ -86,6 +86,7 @@ ONCE_FAILED_WITH_WAITS = {
     720118157: USUAL,   # a thread lives and ends unseen in the interval after another thread's exec
     823896188: OLDEST,  # a CPU is offline when the groups are opened anew, and then comes online
     60713825: OLDEST,   # a sleep ends, and its process exits, during a reading
+    934005458: OLDEST,  # a stranger that the counts missed takes the id of -p in the interval in which that ends
 }
 SCENARIOS = [*map(generate, [*range(len(WAYS) + 4), *ONCE_FAILED_WITH_WAITS]), *map(generate_crowded, ONCE_FAILED_ON),
              *map(generate_uncrowded, ONCE_FAILED)]

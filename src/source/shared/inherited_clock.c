@@ -36,8 +36,7 @@ static void open_dummy(struct inherited_clock *clock, const struct scope *scope,
 
 void inherited_clock_open(struct inherited_clock *clock, const struct scope *scope)
 {
-	if (clock->dummies.n || (!scope->pids.n && !scope->command) || scope->has_user || scope->cgroup ||
-	    !is_small(scope))
+	if (clock->dummies.n || (!scope->pids.n && !scope->command) || scope_can_be_entered(scope) || !is_small(scope))
 		return;
 
 	scope_threads threads = scope_list_threads(scope, false);

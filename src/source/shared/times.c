@@ -193,16 +193,11 @@ static uint64_t age_ns_of(const struct proc_times *now)
 	return (procfs_ticks_now() - now->stat.start_ticks) * procfs_tick_ns();
 }
 
-static bool can_be_entered(const struct scope *scope)
-{
-	return scope->cgroup || scope->has_user;
-}
-
 /* It was born before the interval and was not in the scope at its start, so its totals are in part from outside. */
 static bool has_entered(const struct times *times, const struct frame *frame, const struct timed_task *task,
                         const struct proc_times *now)
 {
-	return can_be_entered(times->setup->scope) && !task->is_known &&
+	return scope_can_be_entered(times->setup->scope) && !task->is_known &&
 	       age_ns_of(now) > frame->interval_ns + frame->skew_ns;
 }
 
@@ -380,7 +375,7 @@ static bool is_alive(void *item, void *unused)
 static bool is_gap_of_unknown_length(const struct times *times, const struct slice *slice)
 {
 	return slice->key.flags && slice->cpu_ns &&
-	       (slice->cpu_ns < NS_PER_US || (can_be_entered(times->setup->scope) && !slice->key.cgroup));
+	       (slice->cpu_ns < NS_PER_US || (scope_can_be_entered(times->setup->scope) && !slice->key.cgroup));
 }
 
 /* /proc does not say on which CPU the time was spent, nor in which of two cgroups. */
