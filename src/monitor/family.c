@@ -55,19 +55,38 @@ static void mark_ancestors(struct family *family, const struct relative *named)
 		each->is_ancestor = true;
 }
 
+/* The process that had the id at that start, which need not be the last: a child is met only once it runs. */
+static const struct relative *find_holder(const struct family *family, int32_t pid, uint32_t start)
+{
+	const struct relative *holder = find_latest(family, pid);
+
+	while (holder && holder->start > start && holder->follows_closely)
+		holder = &family->processes.at[holder->predecessor];
+	return holder;
+}
+
+/* Within the tick of its birth, a child may as well be of the one that had the id before. */
+static enum kinship kinship_of_child(const struct family *family, const struct relative *parent, uint32_t start)
+{
+	bool is_in_doubt = parent->start == start && parent->follows_closely &&
+	                   family->processes.at[parent->predecessor].kinship != parent->kinship;
+
+	return is_in_doubt ? KIN_UNKNOWN : parent->kinship;
+}
+
 static enum kinship kinship_by_descent(const struct family *family, const struct frame *frame,
                                        const struct task *leader)
 {
 	/* Some recordings name a process as its own creator, after an exec by one of its threads. */
 	int32_t creator = leader->origin.creator == leader->id.pid ? 0 : leader->origin.creator;
 	int32_t parent = creator && (!family->is_joining || find_latest(family, creator)) ? creator : leader->ppid;
-	const struct relative *known = find_latest(family, parent);
+	const struct relative *known = find_holder(family, parent, leader->id.pid_start);
 
 	/* A start is known to a clock tick, so one of 0 may be after the run began. */
 	if (!leader->id.pid_start && !creator && !layout_is_of_command(frame->layout))
 		return KIN_STRANGER;
 
-	enum kinship kinship = known ? known->kinship : KIN_STRANGER;
+	enum kinship kinship = known ? kinship_of_child(family, known, leader->id.pid_start) : KIN_STRANGER;
 	/* /proc has the parent of the moment. Orphans go to init or to an ancestor, those of a command to the recorder.
 	 */
 	bool may_adopt = parent <= INIT_PID || (!known && layout_is_of_command(frame->layout)) ||
@@ -84,19 +103,31 @@ static void add_process(struct family *family, const struct frame *frame, const 
 	size_t at = index_add(&family->by_task, &id, sizeof(id), family->processes.n);
 
 	if (at == family->processes.n) {
-		enum kinship kinship = kinship_by_descent(family, frame, leader);
+		const struct relative *latest = find_latest(family, id.pid);
+		struct relative born = { .kinship = kinship_by_descent(family, frame, leader),
+			                 .parent = leader->ppid,
+			                 .start = id.start,
+			                 .predecessor = latest ? (size_t)(latest - family->processes.at) : INDEX_NONE,
+			                 .follows_closely = latest && latest->last_frame + 1 >= family->frames };
 		size_t place = index_add(&family->by_pid, &id.pid, sizeof(id.pid), family->latest.n);
 
-		*vec_push(&family->processes) = (struct relative){ kinship, leader->ppid, false };
+		*vec_push(&family->processes) = born;
 		if (place == family->latest.n)
 			(void)vec_push(&family->latest);
 		family->latest.at[place] = at;
 	}
+
+	struct relative *process = &family->processes.at[at];
+
+	/* One that is born during a reading may be listed an interval before its creator is known. */
+	if (process->kinship == KIN_UNKNOWN && leader->origin.creator && !process->has_creator)
+		process->kinship = kinship_by_descent(family, frame, leader);
 	if (is_named(family, leader, settings))
-		family->processes.at[at].kinship = KIN_FAMILY;
+		process->kinship = KIN_FAMILY;
+	process->has_creator = leader->origin.creator;
+	process->last_frame = family->frames;
 }
 
-/* Parents before their children. Within a tick that is the order of the ids. */
 static int by_birth(const void *a, const void *b)
 {
 	const struct task *left = *(const struct task *const *)a, *right = *(const struct task *const *)b;
@@ -134,6 +165,30 @@ static void add_task(struct family *family, const struct frame *frame, const str
 		add_process(family, frame, task, settings);
 }
 
+/* Its parent, if that was born in the same tick; or NULL. */
+static const struct task *find_coeval_parent(const struct frame *frame, const struct task *task)
+{
+	int32_t parent = task->origin.creator ?: task->ppid;
+	struct task_id id = { parent, parent, task->id.pid_start, task->id.pid_start };
+
+	return task->id.pid == task->id.tid ? frame_task(frame, id) : NULL;
+}
+
+/* Ids wrap round, so within a tick their order need not put parents first. `is_added` goes by the frame's tasks. */
+static void add_after_parents(struct family *family, const struct frame *frame, const struct task *task, bool *is_added,
+                              const struct settings *settings)
+{
+	VEC(const struct task *) line = { 0 };
+
+	for (; task && !is_added[task - frame->tasks.at]; task = find_coeval_parent(frame, task)) {
+		is_added[task - frame->tasks.at] = true;
+		*vec_push(&line) = task;
+	}
+	for (size_t i = line.n; i--;)
+		add_task(family, frame, line.at[i], settings);
+	vec_free(&line);
+}
+
 void family_add_frame(struct family *family, const struct frame *frame, const struct settings *settings)
 {
 	VEC(const struct task *) tasks = { 0 };
@@ -147,6 +202,7 @@ void family_add_frame(struct family *family, const struct frame *frame, const st
 	bool follows_gap = since(frame->time_ns, frame->interval_ns) > family->read_until_ns;
 
 	family->boot = frame->boot;
+	family->frames++;
 	family->is_joining = frame->boot && (follows_gap || !family->read_until_ns);
 	/* Processes may have come and gone in a gap, or while the recording did not tell tasks apart. */
 	family->may_have_orphans |= (follows_gap && !family->is_joining) || !aggr_can_show(frame, VIEW_THREAD);
@@ -158,9 +214,13 @@ void family_add_frame(struct family *family, const struct frame *frame, const st
 	for (; at < tasks.n && !tasks.at[at]->id.tid_start; at++)
 		add_task(family, frame, tasks.at[at], settings);
 	look_for_adoptions(family, frame, settings);
+
+	bool *is_added = mem_alloc(tasks.n, sizeof(bool));
+
 	for (; at < tasks.n; at++)
-		add_task(family, frame, tasks.at[at], settings);
+		add_after_parents(family, frame, tasks.at[at], is_added, settings);
 	look_for_adoptions(family, frame, settings);
+	free(is_added);
 	vec_free(&tasks);
 }
 

@@ -17,7 +17,12 @@ enum kinship {
 struct relative {
 	enum kinship kinship;
 	int32_t parent;
-	bool is_ancestor; /* of one that is named, so it may adopt the family's orphans */
+	uint32_t start;
+	size_t predecessor;   /* in `processes`: the one that had its id before; or INDEX_NONE */
+	bool follows_closely; /* that one was still there in the interval of its birth, or the one before */
+	uint64_t last_frame;  /* in which it is, by number */
+	bool has_creator;     /* that is known */
+	bool is_ancestor;     /* of one that is named, so it may adopt the family's orphans */
 };
 
 /* The last task that had an id. */
@@ -36,7 +41,7 @@ struct family {
 	struct index named_starts; /* by an id of -p or -t, that of the first task which had it */
 	KEYED(struct holder, tid) holders;
 	bool may_have_orphans; /* one of it has ended, or some process came and went unseen */
-	uint64_t read_until_ns;
+	uint64_t read_until_ns, frames;
 	/* Of a folder: */
 	bool is_joining;   /* what led up to the frame is not known, so its processes go by their present parents */
 	uint64_t boot;     /* of the last frame */

@@ -174,6 +174,40 @@ class TestAnIdThatIsUsedAgain:
         assert sorted(value(each) for each in frame["rows"] if each["pid"] == pid) == [100, 7777]
 
 
+# A start is known to a clock tick. Each is done six times, so that some of these births share one.
+@lab("none", PRELUDE + """
+    last=/proc/sys/kernel/ns_last_pid
+    grouptop $calls -a -d 0.2 --attribution bpf --format json --record $OUT/run >log & watcher=$!
+    wait-for lines 1 log
+    (for i in 1 2 3 4 5 6; do
+        echo $((30000 + i)) >$last
+        (echo $((20000 + i)) >$last; tasks calls 37 & wait)
+    done) &
+    echo $! >$OUT/wrapped; wait $!
+    for i in 1 2 3 4 5 6; do
+        echo $((10000 + 100 * i)) >$last
+        (usleep 30000; tasks late 11 100 &) & first=$!
+        wait $first; echo $((first - 1)) >$last
+        usleep 300000 &
+        [ $! = $first ] || exit
+        echo $first >>$OUT/replaced; wait $!
+    done
+    kill -INT $watcher; wait
+""")
+class TestTheChildrenInAReplay:
+    def total(self, guest, grouptop, tmp_path, pid):
+        (tmp_path / "run").write_bytes(guest.files["run"])
+        [frame] = grouptop.json("--replay", tmp_path / "run", "--summary", "-p", pid)
+        return counts(frame["total"])["state"], value(frame["total"])
+
+    def test_are_found_where_ids_wrap_round(self, guest, grouptop, tmp_path):
+        assert self.total(guest, grouptop, tmp_path, int(guest.text("wrapped"))) == ("counted", 6 * 37)
+
+    def test_do_not_go_to_one_that_takes_their_parents_id(self, guest, grouptop, tmp_path):
+        totals = [self.total(guest, grouptop, tmp_path, pid) for pid in guest.text("replaced").split()]
+        assert len(totals) == 6 and set(totals) <= {("counted", 11), ("partial", 0)}
+
+
 @lab("none", """
     taskset -c 0 tasks spin & taskset -c 0 tasks spin &
     taskset -c 0 tasks spin & wait-for program tasks $!; /lab/bin/chrt -i -p 0 $!; sleep 0.5
