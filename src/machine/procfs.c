@@ -234,12 +234,13 @@ int procfs_voluntary_switches(pid_t tid, uint64_t *switches)
 
 static uid_t second_uid(const char *text)
 {
-	char *at = strstr(text, "\nUid:");
+	const char *line = strstr(text, "\nUid:");
+	char *second;
 
-	if (!at)
+	if (!line)
 		return 0;
-	strtoul(at + strlen("\nUid:"), &at, 10);
-	return (uid_t)strtoul(at, NULL, 10);
+	strtoul(line + strlen("\nUid:"), &second, 10);
+	return (uid_t)strtoul(second, NULL, 10);
 }
 
 int procfs_status(pid_t id, struct proc_status *status)

@@ -44,6 +44,7 @@ class Trial:
     beside: str = ""     # options that it needs, which the run without it gets too
     command: str = None  # for repeated runs, in place of the usual one
     base: str = None     # and of their usual options
+    on_screen: str = None  # a command for the live screen, where the usual one has the effect for a moment only
     implied: tuple = ()  # the modes that do this anyway
     in_mode: dict = field(default_factory=dict)  # other trials, for modes in which this one would show nothing
 
@@ -131,7 +132,7 @@ TRIALS = {
                        | in_modes(["runs", "diff batch"], "", "task-clock", implied=("runs", "diff batch"))),
     "--sort": unknown("absent", in_mode=needing_rows("cpu")),
     "--top": Trial("1", "rows=1$", in_mode=needing_rows("1") | ending_screen("1")),
-    "--fold": Trial("", r"\dx ", in_mode=needing_rows("")),
+    "--fold": Trial("", r"\dx ", on_screen="FORKING", in_mode=needing_rows("")),
     "--details": Trial("", "runq", in_mode=needing_rows("") | ending_screen("")
                        | in_modes(["replay batch"], "", "no waits")),
     "--why": Trial("", "(?m)^(No finding|1\\. )", "-n 1"),
@@ -202,7 +203,8 @@ class Run:
         self.mode, self.grouptop, self.terminal, self.tmp_path = mode, grouptop, terminal, tmp_path
         self.words = {"OLD": [old], "SPIN": [workload("profile_steps"), "idlers:3", "fork:1", "fork:1", "spin:60000"],
                       "SLOWER": ["sh", "-c", "echo >>runs; sleep 0.00$(wc -l <runs)"],
-                      "FORK": [workload("profile_steps"), "fork:1", "fork:1"]}
+                      "FORK": [workload("profile_steps"), "fork:1", "fork:1"],
+                      "FORKING": [workload("profile_steps"), "fork:1", "again"]}
 
     def _describe(self, status, had_screen, text, folder):
         titles = re.findall(r"^grouptop [ p].* at ", text, re.M)
@@ -238,6 +240,8 @@ class Run:
         base, command = MODES[self.mode]
         if self.mode == "runs":
             base, command = trial.base or base, trial.command or command
+        if self.mode == "screen":
+            command = trial.on_screen or command
         line = f"{base} {trial.beside} {options} {'--' if command else ''} {command}"
         argv = [each for word in line.split() for each in self.words.get(word, [word])]
         if self.mode in SCREENS:

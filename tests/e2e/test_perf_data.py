@@ -45,7 +45,7 @@ def check_against_perf(frame, report, functions):
 ])
 def test_totals_and_functions_are_those_of_perf_report(grouptop, processes, options):
     processes.run("unshare", "-m", "perf", "record", "-q", "-N", "--no-bpf-event", *options.split(), "-o", "perf.data",
-                  STEPS, "spin:60", "fault:60").check()
+                  STEPS, "spin:60", "fault:400").check()
     [frame] = grouptop.json("--replay", "perf.data")
     check_against_perf(frame, processes.run("perf", "report", "-i", "perf.data", *REPORT).check().stdout,
                        ["only_spins", "only_faults"] if "cpu-clock" in options else [])
