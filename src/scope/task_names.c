@@ -208,6 +208,12 @@ static void read_status(struct task_names *names, struct named_task *leader)
 	}
 }
 
+void task_names_read_user(struct task_names *names, struct task_id leader)
+{
+	if (names->detailed)
+		read_status(names, find_or_add(names, leader));
+}
+
 static void describe_leader(struct task_names *names, struct named_task *leader)
 {
 	if (names->detailed && !leader->task.state)

@@ -17,6 +17,8 @@ void task_names_meet(struct task_names *names, struct task_id id);
 void task_names_note(struct task_names *names, struct task_id id);
 /* The same, with the name that it had at some time; the latest stays. Its ppid may be 0. */
 void task_names_note_as(struct task_names *names, const struct task *task, uint64_t named_at);
+/* Notes who runs a process now, so that a change before the end of the interval shows. */
+void task_names_read_user(struct task_names *names, struct task_id leader);
 /* Its real user changed in this interval. */
 void task_names_note_change_of_user(struct task_names *names, struct task_id id);
 /* A process's arguments at an exec in this interval. */

@@ -1,9 +1,12 @@
 """Profiles in recordings."""
 import json
 import shutil
+import signal
+import subprocess
+import sys
 
 import pytest
-from harness import ROOT, row, workload
+from harness import ROOT, as_root, row, wait_until, workload
 from harness.profiles import folded, line_of, line_share, path_share, share, symbol
 
 KEPT = ROOT / "tests/recordings"
@@ -95,3 +98,33 @@ def test_the_kept_profile_replays_for_good(grouptop):
     then = json.loads((KEPT / "version-2-profile.json").read_text())
     [now] = grouptop.json("--replay", KEPT / "version-2-profile.rec", "--profile", "--lines", "--summary")
     assert then and {name: {key: symbol(now, name)[key] for key in kept} for name, kept in then.items()} == then
+
+
+CHANGES_USER = """
+import os
+print(flush=True)
+input()
+for _ in range(37):
+    os.getppid()
+os.setuid(4324)
+print(flush=True)
+input()
+"""
+
+
+@as_root
+def test_samples_from_before_a_change_of_user_are_not_the_new_users(grouptop, spawn):
+    target = spawn(sys.executable, "-c", CHANGES_USER, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    target.stdout.readline()
+    watching = grouptop.start("--profile", "-b", "-e", "syscalls:sys_enter_getppid", "--attribution", "thread",
+                              "-p", target.pid, "-d", 1000, "--record", "run")
+    wait_until(lambda: "poll" in open(f"/proc/{watching.pid}/wchan").read(), "the first interval")
+    target.stdin.write(b"\n")
+    target.stdin.flush()
+    target.stdout.readline()
+    watching.send_signal(signal.SIGINT)
+    watching.communicate()
+    [whole] = grouptop.json("--replay", "run", "--profile", "--summary")
+    assert whole["total"]["self"] == [37]
+    result = grouptop("--replay", "run", "--profile", "--summary", "--format", "json", "-u", 4324)
+    assert [frame["total"]["self"] for frame in result.frames] == [[0]]

@@ -97,6 +97,8 @@ static void add_thread(struct task_list *task_list, struct process *process, con
 	}
 	if (thread->place.in_scope && (born || !many || task_list->context->setup.detailed))
 		task_names_meet(task_list->context->task_names, thread_id(process, thread));
+	if (thread->place.in_scope && thread->tid == process->pid && task_list->context->setup.is_stored)
+		task_names_read_user(task_list->context->task_names, thread_id(process, thread));
 	task_list->has_new = true;
 	task_list->births += born && thread->tid != process->pid;
 }
