@@ -197,6 +197,11 @@ static void set_state(struct off_cpu *off_cpu, pid_t pid, pid_t tid, enum thread
 	thread->switches = 0;
 }
 
+static void preview_record(void *context, const struct perf_event_header *record)
+{
+	profile_preview(((struct off_cpu *)context)->profile, record);
+}
+
 static void take_record(void *context, const struct perf_event_header *record)
 {
 	struct off_cpu *off_cpu = context;
@@ -231,7 +236,13 @@ static void ignore_count(void *context, const struct charge *total)
 
 struct sample_hooks off_cpu_hooks(struct off_cpu *off_cpu)
 {
-	return (struct sample_hooks){ off_cpu, take_sample, ignore_count, take_record, take_attached, take_wakeup };
+	return (struct sample_hooks){ .context = off_cpu,
+		                      .charge = take_sample,
+		                      .count = ignore_count,
+		                      .preview = preview_record,
+		                      .record = take_record,
+		                      .attached = take_attached,
+		                      .wakeup = take_wakeup };
 }
 
 static uint64_t count_switches(const struct off_cpu_thread *thread)

@@ -5,8 +5,12 @@
 
 static struct sample_hooks open_hooks(struct profiler *profiler)
 {
-	return (struct sample_hooks){ profiler->sampled, profile_charge, profile_count,
-		                      profile_follow,    profile_attach, NULL };
+	return (struct sample_hooks){ .context = profiler->sampled,
+		                      .charge = profile_charge,
+		                      .count = profile_count,
+		                      .preview = profile_preview,
+		                      .record = profile_follow,
+		                      .attached = profile_attach };
 }
 
 static void describe_sampling(struct profiler *profiler)

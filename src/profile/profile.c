@@ -189,6 +189,11 @@ void profile_charge(void *context, const struct charge *charge)
 		profile->overflowed = true;
 }
 
+void profile_preview(void *context, const struct perf_event_header *record)
+{
+	resolver_preview(&((struct profile *)context)->resolver, record);
+}
+
 void profile_follow(void *context, const struct perf_event_header *record)
 {
 	resolver_follow(&((struct profile *)context)->resolver, record);

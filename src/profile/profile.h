@@ -88,6 +88,7 @@ void profile_add_costs(struct profile *profile, const struct sample_origin *orig
 /* Hooks of the sampler, whose context is the profile. */
 void profile_charge(void *context, const struct charge *charge);
 void profile_count(void *context, const struct charge *total);
+void profile_preview(void *context, const struct perf_event_header *record);
 void profile_follow(void *context, const struct perf_event_header *record);
 void profile_attach(void *context, pid_t pid, pid_t tid);
 /* Multiplies all that was there by the factor, and adds an interval. */

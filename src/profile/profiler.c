@@ -101,7 +101,7 @@ void profiler_close(struct profiler *profiler)
 	profiler_unbind(profiler);
 	profile_header_free(&profiler->header);
 	notices_free(&profiler->loaded.notices);
-	profiler_forget_changes(profiler);
+	thread_changes_free(&profiler->changes);
 	vec_free(&profiler->loaded_header);
 	metric_defs_free(&profiler->formulas);
 	free(profiler->wanted);

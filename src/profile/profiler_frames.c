@@ -23,13 +23,6 @@ static struct cursor split(const struct frame_profile *stored, struct cursor *co
 	return wire_get_part(costs, &tag);
 }
 
-void profiler_forget_changes(struct profiler *profiler)
-{
-	profiler->changes.counted_at = 0;
-	keyed_free(&profiler->changes.late);
-	keyed_free(&profiler->changes.births);
-}
-
 void profiler_store(struct profiler *profiler, struct frame *frame, const struct scope *counted, uint64_t read_at)
 {
 	const struct sample_stats *now = &profiler->stats, *before = &profiler->stored_stats;
@@ -47,7 +40,7 @@ void profiler_store(struct profiler *profiler, struct frame *frame, const struct
 	profiler->stored_stats = *now;
 	profiler_explain(profiler, profiler->sampled, &tally->notices);
 	profile_store_in_frame(frame, &profiler->header, profiler->sampled, tally);
-	profiler_forget_changes(profiler);
+	thread_changes_end_interval(&profiler->changes);
 	profiler->sampled->overflowed = false;
 	strangers_free(&tally->strangers);
 	notices_free(&tally->notices);
@@ -62,7 +55,7 @@ void profiler_store(struct profiler *profiler, struct frame *frame, const struct
 void profiler_discard(struct profiler *profiler)
 {
 	profiler_end_interval(profiler, AGEING_DROP);
-	profiler_forget_changes(profiler);
+	thread_changes_end_interval(&profiler->changes);
 	profiler->snapshot_stats = profiler->stored_stats = profiler->stats;
 	profiler->snapshot_reading_ns = profiler->reading_ns;
 	profiler->snapshot_ns = 0;

@@ -59,7 +59,6 @@ void profiler_bind(struct profiler *profiler);
 void profiler_unbind(struct profiler *profiler);
 /* Reads the groups, and settles `sampled` with this factor's worth of earlier intervals. */
 void profiler_end_interval(struct profiler *profiler, enum ageing ageing);
-void profiler_forget_changes(struct profiler *profiler);
 /* What is left of earlier costs after so long. */
 double ageing_factor(enum ageing ageing, uint64_t elapsed_ns);
 /* As profiler_tick, for what has come by way of frames. */

@@ -1,6 +1,7 @@
 #include "profile/strangers.h"
 
 #include "base/clock.h"
+#include "event/sample.h"
 #include "machine/cgroups.h"
 #include "machine/procfs.h"
 #include "scope/tasks.h"
@@ -50,12 +51,21 @@ static void add_late_threads(struct strangers *strangers, const struct thread_ch
 	}
 }
 
+/* A time on the samples' clock, as a task's start. */
+static uint32_t as_start(const struct scope *counted, uint64_t time)
+{
+	uint64_t age_ns = since(sample_clock_now(), time);
+
+	return scope_start(counted, procfs_ticks(since(clock_read(CLOCK_BOOTTIME), age_ns)));
+}
+
 static bool may_be_newborn(const struct task *task, const struct id_births *births, const struct scope *counted)
 {
-	uint64_t age_ns = since(sample_clock_now(), births->first_at);
-	uint32_t born = scope_start(counted, procfs_ticks(since(clock_read(CLOCK_BOOTTIME), age_ns)));
-
-	return !task->exited || task->id.tid_start + START_SLACK_TICKS >= born;
+	if (!task->exited)
+		return true;
+	if (births->earlier_at && task->id.tid_start <= as_start(counted, births->earlier_at))
+		return false;
+	return task->id.tid_start + START_SLACK_TICKS >= as_start(counted, births->first_at);
 }
 
 /* Counting may miss a newborn, and have only an earlier task with its id. */
@@ -67,7 +77,7 @@ static void add_uncounted_newborns(struct strangers *strangers, const struct thr
 	vec_each(task, &frame->tasks) {
 		const struct id_births *births = keyed_find(&changes->births, task->id.tid);
 
-		if (births)
+		if (births && births->n)
 			keyed_add(&holders, task->id.tid)->newborn += may_be_newborn(task, births, counted);
 	}
 	vec_each(id, &holders) {

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "frame/frame.h"
-#include "sample/sampler.h"
+#include "sample/thread_changes.h"
+#include "scope/scope.h"
 
 /* Sets of ids. */
 struct strangers {

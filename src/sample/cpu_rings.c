@@ -92,7 +92,7 @@ static const struct perf_event_header *unwrap(const struct ring *ring, uint64_t 
 	return *scratch;
 }
 
-double rings_drain(struct ring *rings, size_t n_rings, uint64_t until, ring_visit *visit, void *context)
+double rings_drain(struct ring *rings, size_t n_rings, uint64_t until, struct ring_visitor visitor)
 {
 	struct waiting *ends = mem_alloc(n_rings, sizeof(*ends));
 	queue records = { 0 };
@@ -110,8 +110,15 @@ double rings_drain(struct ring *rings, size_t n_rings, uint64_t until, ring_visi
 		enqueue(&records, &rings[i], &ends[i], latest);
 
 	vec_sort(&records, by_time);
+	vec_each(record, &records) {
+		const struct ring *ring = &rings[record->ring];
+		const struct perf_event_header *header = ring_word(ring, record->position);
+
+		if (visitor.preview && header->type != PERF_RECORD_SAMPLE)
+			visitor.preview(visitor.context, record->ring, unwrap(ring, record->position, &scratch));
+	}
 	vec_each(record, &records)
-		visit(context, record->ring, unwrap(&rings[record->ring], record->position, &scratch));
+		visitor.visit(visitor.context, record->ring, unwrap(&rings[record->ring], record->position, &scratch));
 
 	for (size_t i = 0; i < n_rings; i++) {
 		fullest =
@@ -274,9 +281,9 @@ int cpu_rings_watch(struct cpu_rings *cpu_rings, const struct perf_event_attr *a
 	return 0;
 }
 
-void cpu_rings_drain(struct cpu_rings *cpu_rings, ring_visit *visit, void *context)
+void cpu_rings_drain(struct cpu_rings *cpu_rings, struct ring_visitor visitor)
 {
-	double fullest = rings_drain(cpu_rings->rings, cpu_rings->all.n, UINT64_MAX, visit, context);
+	double fullest = rings_drain(cpu_rings->rings, cpu_rings->all.n, UINT64_MAX, visitor);
 
 	if (fullest > 0.4)
 		cpu_rings->period_ns = MAX(cpu_rings->period_ns / 2, PERIOD_MIN_NS);

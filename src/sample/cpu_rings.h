@@ -21,12 +21,18 @@ void ring_unmap(struct ring *ring);
 /* The record is whole, and good until the call returns. */
 typedef void ring_visit(void *context, size_t ring, const struct perf_event_header *record);
 
+struct ring_visitor {
+	void *context;
+	ring_visit *preview; /* or NULL. It gets all of a drain's records but the samples, before any is visited */
+	ring_visit *visit;
+};
+
 /*
  * Hands over what the rings hold, oldest first across all of them, so that a sample never comes before the mapping or
  * fork that explains it. Returns how full the fullest one was, from 0 to 1.
  * Records later than `until` stay.
  */
-double rings_drain(struct ring *rings, size_t n_rings, uint64_t until, ring_visit *visit, void *context);
+double rings_drain(struct ring *rings, size_t n_rings, uint64_t until, struct ring_visitor visitor);
 
 struct cpu_ring {
 	int cpu, type;
@@ -55,5 +61,5 @@ int cpu_rings_open(struct cpu_rings *cpu_rings, const struct machine *machine, c
 /* Gives each ring an event on its whole CPU, whatever the scope. Negative errno if any lacks it. */
 int cpu_rings_watch(struct cpu_rings *cpu_rings, const struct perf_event_attr *attr);
 /* Also adapts period_ns to how full the rings were. */
-void cpu_rings_drain(struct cpu_rings *cpu_rings, ring_visit *visit, void *context);
+void cpu_rings_drain(struct cpu_rings *cpu_rings, struct ring_visitor visitor);
 void cpu_rings_close(struct cpu_rings *cpu_rings);

@@ -135,7 +135,7 @@ struct perf_event_attr sample_dummy_attr(void)
 	return attr;
 }
 
-static uint64_t read_format(void)
+uint64_t sample_read_format(void)
 {
 	struct perf_event_attr attr = sample_dummy_attr();
 
@@ -401,7 +401,7 @@ int sample_config_make(struct sample_config *config, const struct sample_config_
 		return 0;
 	}
 
-	uint64_t format = read_format();
+	uint64_t format = sample_read_format();
 
 	if (request->is_on_cpus)
 		add_switch_counter(config, attempt.cpu);

@@ -69,3 +69,5 @@ static inline const struct perf_event_attr *sample_config_attr(const struct samp
 {
 	return &config->slots.at[config->sampler].attr;
 }
+/* With FORMAT_LOST where the kernel has it. */
+uint64_t sample_read_format(void);

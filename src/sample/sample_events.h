@@ -42,6 +42,8 @@ struct sample_hooks {
 	/* With no sample: what a group has counted since it was last read. COUNT_UNKNOWN where samples get less on
 	 * purpose. */
 	void (*count)(void *context, const struct charge *total);
+	/* Each that `record` is to get in a drain, before anything of that drain is handed on. */
+	void (*preview)(void *context, const struct perf_event_header *record);
 	/* Any record but a sample: mappings, forks, execs and switches. */
 	void (*record)(void *context, const struct perf_event_header *record);
 	/* Records of this thread's process come from now on. */

@@ -15,16 +15,23 @@
 #define WAKEUP "sched:sched_wakeup"
 #define WAKING "sched:sched_waking" /* a moment earlier, and always in the waker */
 
-/* A ring tells of a loss only once there is room again, which may be never; the events know at once, from Linux 6.0. */
+/*
+ * A ring tells of a loss only once there is room again, which may be never, and counts records that are no samples,
+ * such as those of other programs' BPF. The events know their own at once, from Linux 6.0.
+ */
 static void count_losses(struct sampler *sampler)
 {
+	const struct sample_configs *configs = sampler->request.configs;
+
 	sampler->lost_by_events += sampler->request.times->lost;
 	sampler->request.times->lost = 0;
 
-	uint64_t lost = sampler->lost_before + MAX(sampler->lost_by_records, sampler->lost_by_events);
+	uint64_t records = MAX(sampler->lost_by_records, sampler->lost_by_events);
+	bool only_samples = sampler->events_count_losses && !configs->follows_switches;
 
-	sampler->request.times->has_losses |= lost > sampler->request.stats->lost;
-	sampler->request.stats->lost = lost;
+	sampler->request.times->has_losses |= records > sampler->known_losses;
+	sampler->known_losses = records;
+	sampler->request.stats->lost = sampler->lost_before + (only_samples ? sampler->lost_by_events : records);
 }
 
 static bool needs_listing(const struct sampler *sampler, bool chores)
@@ -79,7 +86,7 @@ static void note_moves(struct sampler *sampler)
 static void drain_until(struct sampler *sampler, uint64_t time)
 {
 	note_moves(sampler);
-	rings_drain(sampler->cpu_rings.rings, sampler->cpu_rings.all.n, time, sampler_take_record, sampler);
+	rings_drain(sampler->cpu_rings.rings, sampler->cpu_rings.all.n, time, sampler_ring_visitor(sampler));
 }
 
 void sampler_drain(struct sampler *sampler)
@@ -99,7 +106,7 @@ void sampler_drain(struct sampler *sampler)
 	sampler->exit_checks -= sampler->exit_checks > 0;
 	sampler->saw_birth &= !lists;
 	note_moves(sampler);
-	cpu_rings_drain(&sampler->cpu_rings, sampler_take_record, sampler);
+	cpu_rings_drain(&sampler->cpu_rings, sampler_ring_visitor(sampler));
 	attached_forget_gone(&sampler->attach.attached);
 	attach_close_ended(&sampler->attach, sampler->request.times);
 	count_losses(sampler);
@@ -358,6 +365,7 @@ int sampler_open(struct sampler **opened, const struct sampler_request *request,
 
 	sampler->request = *request;
 	sampler->lost_before = request->stats->lost;
+	sampler->events_count_losses = sample_read_format() & FORMAT_LOST;
 	suspend_watch_init(&sampler->suspend);
 	sampler->attach = (struct attach){ .scope = scope,
 		                           .configs = request->configs,

@@ -1,37 +1,16 @@
 /* Samples a scope, and hands on what each sample is to be charged with. */
 #pragma once
 
-#include "base/keyed.h"
 #include "sample/streams.h"
+#include "sample/thread_changes.h"
 
 struct sampler;
 
 /* Since sampling began; these do not age. */
 struct sample_stats {
 	uint64_t samples;
-	uint64_t lost;      /* records that found their ring full */
+	uint64_t lost;      /* samples that found their ring full; any records, off-CPU and before Linux 6.0 */
 	uint64_t throttled; /* times that the kernel paused an event for sampling too fast */
-};
-
-/* A thread that was born, ended or was sampled after the counts were read. */
-struct late_thread {
-	pid_t tid, pid;
-	bool was_born;
-	bool has_ended; /* it, or another with its id */
-};
-
-struct id_births {
-	pid_t tid;
-	unsigned n;
-	bool is_alive; /* the last of them */
-	uint64_t first_at;
-};
-
-/* Of an interval that is stored beside counts. Times are on the samples' clock. */
-struct thread_changes {
-	uint64_t counted_at; /* 0 until the counts are read */
-	KEYED(struct late_thread, tid) late;
-	KEYED(struct id_births, tid) births;
 };
 
 /* All is borrowed for as long as the sampler is open. */

@@ -20,13 +20,6 @@ static void note_throttle(struct sampler *sampler, struct cpu_ring *cpu_ring, co
 	sampler->request.times->has_losses |= !sample_is_idle(head);
 }
 
-static bool is_late(const struct sampler *sampler, uint64_t time)
-{
-	const struct thread_changes *changes = sampler->request.changes;
-
-	return changes && changes->counted_at && time > changes->counted_at;
-}
-
 static void take_sample(struct sampler *sampler, struct cpu_ring *cpu_ring, const struct perf_event_header *record)
 {
 	const struct sample_events *events;
@@ -47,8 +40,9 @@ static void take_sample(struct sampler *sampler, struct cpu_ring *cpu_ring, cons
 	}
 	if (events->tid < 0 && sampled->config->slots.at[sampled->config->slots.n - 1].counts_switches)
 		task_rates_apply(&sampler->task_rates, &charge);
-	if (is_late(sampler, sample.head.time) && sample.head.tid)
-		keyed_add(&sampler->request.changes->late, sample.head.tid)->pid = sample.head.pid;
+	if (sampler->request.changes)
+		thread_changes_note_sample(sampler->request.changes, sample.head.pid, sample.head.tid,
+		                           sample.head.time);
 	sampler->request.stats->samples++;
 	sampler->request.hooks.charge(sampler->request.hooks.context, &charge);
 }
@@ -83,24 +77,12 @@ static void take_wakeup(struct sampler *sampler, const struct perf_event_header 
 	                              sample.raw[TRACE_FLAGS_AT] & TRACE_FLAGS_OF_INTERRUPTS);
 }
 
-static void note_birth(struct sampler *sampler, pid_t tid, uint64_t time)
-{
-	struct id_births *births = keyed_add(&sampler->request.changes->births, tid);
-
-	births->first_at = births->first_at ?: time;
-	/* A parent with two sets of events has each fork recorded twice. */
-	births->n += !births->is_alive;
-	births->is_alive = true;
-	if (is_late(sampler, time))
-		keyed_add(&sampler->request.changes->late, tid)->was_born = true;
-}
-
 static void take_birth(struct sampler *sampler, const struct fork_record *birth)
 {
 	const struct scope *scope = sampler->attach.scope;
 
 	if (sampler->request.changes)
-		note_birth(sampler, birth->tid, record_trailer(&birth->header)->time);
+		thread_changes_note_birth(sampler->request.changes, birth->tid, record_trailer(&birth->header)->time);
 	if (!sampler->attach.by_thread)
 		return;
 	if (sampler->attach.inherits) {
@@ -115,22 +97,13 @@ static void take_birth(struct sampler *sampler, const struct fork_record *birth)
 	sampler->request.times->has_gap |= sampler->saw_birth;
 }
 
-static void note_end(struct sampler *sampler, pid_t tid, uint64_t time)
-{
-	struct id_births *births = keyed_find(&sampler->request.changes->births, tid);
-
-	if (births)
-		births->is_alive = false;
-	if (is_late(sampler, time))
-		keyed_add(&sampler->request.changes->late, tid)->has_ended = true;
-}
-
 static void take_exit(struct sampler *sampler, const struct perf_event_header *record)
 {
 	sampler->exit_checks = 2;
 	attached_note(&sampler->attach.attached, record_trailer(record)->pid, record_trailer(record)->tid, true);
 	if (sampler->request.changes)
-		note_end(sampler, record_trailer(record)->tid, record_trailer(record)->time);
+		thread_changes_note_end(sampler->request.changes, record_trailer(record)->tid,
+		                        record_trailer(record)->time);
 }
 
 static void take_exec(struct sampler *sampler, const struct perf_event_header *record)
@@ -140,7 +113,15 @@ static void take_exec(struct sampler *sampler, const struct perf_event_header *r
 		sampler->has_moves = sampler->saw_new_leader = true;
 }
 
-void sampler_take_record(void *context, size_t ring, const struct perf_event_header *record)
+static void preview_record(void *context, size_t ring, const struct perf_event_header *record)
+{
+	const struct sample_hooks *hooks = &((struct sampler *)context)->request.hooks;
+
+	(void)ring;
+	hooks->preview(hooks->context, record);
+}
+
+static void take_record(void *context, size_t ring, const struct perf_event_header *record)
 {
 	struct sampler *sampler = context;
 	struct cpu_ring *cpu_ring = &sampler->cpu_rings.all.at[ring];
@@ -175,4 +156,9 @@ void sampler_take_record(void *context, size_t ring, const struct perf_event_hea
 		break;
 	}
 	sampler->request.hooks.record(sampler->request.hooks.context, record);
+}
+
+struct ring_visitor sampler_ring_visitor(struct sampler *sampler)
+{
+	return (struct ring_visitor){ sampler, preview_record, take_record };
 }

@@ -19,7 +19,8 @@ struct sampler {
 	const char *hidden;                  /* why some threads cannot be found */
 	uint64_t deadline, chores_due;
 	uint64_t unthrottles_until; /* a sampler that had to be restarted is likely to need it again soon */
-	uint64_t lost_before, lost_by_records, lost_by_events;
+	uint64_t lost_before, lost_by_records, lost_by_events, known_losses;
+	bool events_count_losses;
 	struct cgroup_moves *moves;     /* where a cgroup is sampled thread by thread */
 	bool has_moves;                 /* since the last drain, so that it is not known where its samples were taken */
 	bool saw_new_leader;            /* a thread took that id, and may be in another cgroup than the leader was */
@@ -30,5 +31,5 @@ struct sampler {
 	int exit_checks; /* an exit is recorded a moment before the thread's events hang up, so look twice */
 };
 
-/* For each record that is drained from a CPU's ring. `context` is the sampler. */
-void sampler_take_record(void *context, size_t ring, const struct perf_event_header *record);
+/* Takes the records that are drained from the CPUs' rings. */
+struct ring_visitor sampler_ring_visitor(struct sampler *sampler);

@@ -127,7 +127,7 @@ struct mapping *maps_find(struct maps *maps, uint64_t address)
 {
 	struct mapping *mapping = look_up(maps, address);
 
-	if (mapping || !maps->may_be_stale || maps->pid <= 0)
+	if (mapping || !maps->may_be_stale || maps->pid <= 0 || maps->changes_ahead)
 		return mapping;
 	read_maps(maps);
 	return look_up(maps, address);
@@ -140,7 +140,13 @@ static void maps_clear(struct maps *maps)
 	vec_free(&maps->mappings);
 	jit_map_unref(maps->jit);
 	jit_map_unref(maps->parent_jit);
-	*maps = (struct maps){ .pid = maps->pid, .used = true };
+}
+
+/* At an exec, or a birth with its id. */
+static void maps_start_anew(struct maps *maps)
+{
+	maps_clear(maps);
+	*maps = (struct maps){ .pid = maps->pid, .used = true, .changes_ahead = MAX(maps->changes_ahead, 1U) - 1 };
 }
 
 static struct maps *maps_table_add(struct maps_table *maps_table, pid_t pid)
@@ -167,7 +173,16 @@ struct maps *maps_table_get(struct maps_table *maps_table, pid_t pid)
 
 void maps_table_reread(struct maps_table *maps_table, pid_t pid)
 {
-	read_maps(maps_table_add(maps_table, pid));
+	struct maps *maps = maps_table_add(maps_table, pid);
+
+	if (!maps->changes_ahead)
+		read_maps(maps);
+}
+
+void maps_table_expect_change(struct maps_table *maps_table, pid_t pid)
+{
+	if (pid > 0)
+		maps_table_add(maps_table, pid)->changes_ahead++;
 }
 
 /* Some JITs keep their code in shared memory, which looks like a file. */
@@ -204,7 +219,7 @@ void maps_table_fork(struct maps_table *maps_table, pid_t parent, pid_t child)
 	struct maps *from = maps_table_get(maps_table, parent);
 	struct maps *to = maps_table_add(maps_table, child);
 
-	maps_clear(to);
+	maps_start_anew(to);
 	vec_each(mapping, &from->mappings) {
 		insert(to, to->mappings.n, *mapping);
 		if (!to->parent_jit && mapping_is_jit(mapping) && !maps_table->is_recorded)
@@ -217,7 +232,7 @@ void maps_table_fork(struct maps_table *maps_table, pid_t parent, pid_t child)
 
 void maps_table_exec(struct maps_table *maps_table, pid_t pid)
 {
-	maps_clear(maps_table_add(maps_table, pid));
+	maps_start_anew(maps_table_add(maps_table, pid));
 }
 
 void maps_table_mark_stale(struct maps_table *maps_table)

@@ -11,6 +11,7 @@ struct maps {
 	VEC(struct mapping) mappings; /* ascending, and apart */
 	bool used;                    /* since the last sweep */
 	bool may_be_stale;            /* records were lost */
+	unsigned changes_ahead;       /* execs, and births with its id, whose records have yet to be followed */
 	bool denied;                  /* /proc would not show what was mapped before our records began */
 	bool is_jvm, jvm_options_sought, jvm_keeps_frame_pointers;
 	char name[PROC_NAME_SIZE];        /* of the process; or empty */
@@ -29,6 +30,8 @@ struct maps_table {
 struct maps *maps_table_get(struct maps_table *maps_table, pid_t pid);
 /* For a process whose records did not reach us until now. */
 void maps_table_reread(struct maps_table *maps_table, pid_t pid);
+/* An exec or a birth with that id is on its way, so until then /proc shows another program. */
+void maps_table_expect_change(struct maps_table *maps_table, pid_t pid);
 void maps_table_fork(struct maps_table *maps_table, pid_t parent, pid_t child);
 void maps_table_exec(struct maps_table *maps_table, pid_t pid);
 void maps_table_mark_stale(struct maps_table *maps_table);

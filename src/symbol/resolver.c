@@ -36,6 +36,16 @@ static void follow_comm(struct resolver *resolver, const struct comm_record *rec
 		         (int)(record->header.size - fixed), record->name);
 }
 
+void resolver_preview(struct resolver *resolver, const struct perf_event_header *record)
+{
+	const struct fork_record *birth = (const void *)record;
+
+	if (record->type == PERF_RECORD_FORK && birth->pid == birth->tid)
+		maps_table_expect_change(&resolver->maps_table, birth->pid);
+	else if (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC))
+		maps_table_expect_change(&resolver->maps_table, ((const struct comm_record *)record)->pid);
+}
+
 void resolver_follow(struct resolver *resolver, const struct perf_event_header *record)
 {
 	const struct fork_record *birth = (const void *)record;

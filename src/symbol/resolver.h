@@ -39,6 +39,8 @@ struct code_place {
 	bool is_jit;
 };
 
+/* Takes any record that is to be followed, before the samples that precede it are resolved. */
+void resolver_preview(struct resolver *resolver, const struct perf_event_header *record);
 /* Follows a record of mmap, fork, exec or the kernel's own code, and ignores any other. */
 void resolver_follow(struct resolver *resolver, const struct perf_event_header *record);
 /* In the kernel or in the process, whichever has the address. */

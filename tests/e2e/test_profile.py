@@ -194,6 +194,22 @@ def test_intervals_hold_their_own_costs(grouptop, spawn):
     assert len(grouptop.json("--profile", "-d", "0.02", "-n", "3", "-p", target.pid)) == 3
 
 
+@as_root
+def test_samples_from_before_an_exec_are_not_named_after_the_new_program(grouptop, spawn, tmp_path):
+    successor = shutil.copy(STEPS, tmp_path / "successor")
+    target = start_waiting(spawn, "wait", "spin:200", "exec", successor, "spin:20", "wait")
+    watching = attach(grouptop, "-a", "--comm", "-F", "499")
+    watching.send_signal(signal.SIGSTOP)
+    os.waitpid(watching.pid, os.WUNTRACED)
+    target.stdin.write(b"\n")
+    target.stdin.flush()
+    target.stdout.readline()
+    watching.send_signal(signal.SIGCONT)
+    watching.send_signal(signal.SIGINT)
+    frame = json.loads(watching.stdout.readline())
+    assert 0 < symbol(frame, "successor")["children"][0] < 100_000_000
+
+
 def test_lost_samples_are_counted_and_charged_to_no_function(grouptop, spawn):
     target = start_waiting(spawn, "wait", "fault:300", "wait", "fault:1")
     os.sched_setaffinity(target.pid, [min(os.sched_getaffinity(0))])
@@ -205,6 +221,9 @@ def test_lost_samples_are_counted_and_charged_to_no_function(grouptop, spawn):
     target.stdin.write(b"\n")
     target.stdin.flush()
     target.stdout.readline()
+    # As root it loads BPF programs, whose records find the ring full too, and are no samples.
+    grouptop("-b", "-n", 1, "-d", 0.01, "-e", "task-clock",
+             preexec_fn=lambda: os.sched_setaffinity(0, os.sched_getaffinity(target.pid))).check()
     watching.send_signal(signal.SIGCONT)
     frames = [json.loads(watching.stdout.readline()) for _ in range(2)]
     target.stdin.close()

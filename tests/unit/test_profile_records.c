@@ -72,7 +72,7 @@ static void records_that_wrap_arrive_whole(void **state)
 		put(&fake, PERF_RECORD_SAMPLE, 11, 100);
 		put(&fake, PERF_RECORD_MMAP2, 14, 200);
 		put(&fake, PERF_RECORD_SAMPLE, 7, 300);
-		assert_true(rings_drain(&ring, 1, UINT64_MAX, check_record, &seen) == 1);
+		assert_true(rings_drain(&ring, 1, UINT64_MAX, (struct ring_visitor){ &seen, NULL, check_record }) == 1);
 		assert_int_equal(seen.n, 3);
 		assert_memory_equal(seen.times, ((uint64_t[]){ 100, 200, 300 }), 3 * sizeof(uint64_t));
 		assert_int_equal(fake.control.data_tail, start + RING_BYTES);
@@ -92,7 +92,7 @@ static void rings_are_merged_by_time(void **state)
 	put(&fakes[1], PERF_RECORD_FORK, 8, 300);
 	put(&fakes[0], PERF_RECORD_LOST, 7, 501);
 	put(&fakes[0], PERF_RECORD_SAMPLE, 8, 500);
-	rings_drain(rings, 2, UINT64_MAX, check_record, &seen);
+	rings_drain(rings, 2, UINT64_MAX, (struct ring_visitor){ &seen, NULL, check_record });
 	assert_memory_equal(seen.times, ((uint64_t[]){ 100, 200, 300, 400, 501, 500 }), 6 * sizeof(uint64_t));
 }
 
