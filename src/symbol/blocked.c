@@ -52,24 +52,35 @@ bool thread_is_blocked(pid_t pid, pid_t tid)
 }
 
 #ifdef __x86_64__
-/* By the first `sub $N,%rsp` of a function; 0 if it has none. */
-static uint64_t read_room_for_locals(pid_t tid, uint64_t start, uint64_t size)
+struct prologue {
+	uint32_t locals; /* by its first `sub $N,%rsp`; 0 if it has none */
+	uint64_t pushes; /* at the most, of callee-saved registers before that */
+};
+
+/* The last byte of a push of rbx, rbp or r12 to r15. */
+static bool may_be_push(uint8_t byte)
+{
+	return byte >= 0x53 && byte <= 0x57;
+}
+
+static struct prologue read_prologue(pid_t tid, uint64_t start, uint64_t size)
 {
 	struct iovec remote = { (void *)(uintptr_t)start,
 		                MIN(size, PROLOGUE_SIZE) }; /* NOLINT(performance-no-int-to-ptr) */
 	uint8_t code[PROLOGUE_SIZE];
 	ssize_t got = process_vm_readv(tid, &(struct iovec){ code, sizeof(code) }, 1, &remote, 1, 0);
-	uint32_t room = 0;
+	struct prologue prologue = { 0 };
 
 	for (ssize_t at = 0; at + 4 <= got; at++) {
 		size_t width = code[at + 1] == 0x83 ? 1 : code[at + 1] == 0x81 ? 4 : 0;
 
 		if (code[at] == 0x48 && width && code[at + 2] == 0xec && at + 3 + (ssize_t)width <= got) {
-			memcpy(&room, code + at + 3, width);
-			break;
+			memcpy(&prologue.locals, code + at + 3, width);
+			return prologue;
 		}
+		prologue.pushes += may_be_push(code[at]);
 	}
-	return room;
+	return (struct prologue){ 0, SAVED_REGISTERS };
 }
 
 /*
@@ -88,15 +99,17 @@ static void recover_frame_pointer(struct stack *stack, struct resolver *resolver
 	for (size_t i = 0; i < SAVED_REGISTERS; i++)
 		lowest = MIN(lowest, rule.saved_at[i]);
 
-	uint64_t pushed = (uint64_t)((int64_t)rule.saved_at[SAVED_FRAME_POINTER] - lowest);
-	uint64_t locals = read_room_for_locals(tid, unwinder->pc - !unwinder->pc_is_exact - last.offset, last.offset);
+	struct prologue prologue = read_prologue(tid, unwinder->pc - !unwinder->pc_is_exact - last.offset, last.offset);
+	uint64_t saved = (uint64_t)((int64_t)rule.saved_at[SAVED_FRAME_POINTER] - lowest);
+	/* gcc 16 stores some registers among the locals. The first push is of the frame pointer itself. */
+	uint64_t pushed = prologue.pushes ? MIN(saved, (prologue.pushes - 1) * sizeof(uint64_t)) : saved;
 
 	/* clang makes room for one word by a push, which is in no table. */
 	for (uint64_t padding = 0; padding <= sizeof(uint64_t) && !stack->is_whole; padding += sizeof(uint64_t)) {
 		struct stack whole = { stack->frames, stack->depth - 1, false };
 		struct unwinder guess = *unwinder;
 
-		guess.registers[FRAME_POINTER] = guess.registers[STACK_POINTER] + locals + pushed + padding;
+		guess.registers[FRAME_POINTER] = guess.registers[STACK_POINTER] + prologue.locals + pushed + padding;
 		stack_unwind(&whole, resolver, pid, &guess);
 		if (whole.is_whole)
 			*stack = whole;

@@ -35,7 +35,7 @@ def beside_perf(machine):
     """, needs=["perf"]))
 
 
-@pytest.mark.parametrize("guest", map(beside_perf, KNOWN), indirect=True)
+@pytest.mark.parametrize("guest", [beside_perf(each) for each in KNOWN], indirect=True)
 def test_rates_agree_with_the_model_and_with_perf(guest):
     [frame] = guest.check().frames
     known = KNOWN[guest.machine]

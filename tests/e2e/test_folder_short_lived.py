@@ -63,7 +63,8 @@ def test_one_that_worked_or_held_a_lock_stays_itself_with_its_parent(grouptop):
 
 
 def test_threads_are_folded_within_their_process(grouptop):
-    script = "import threading, time\ntime.sleep(0.5)\nfor _ in range(50): threading.Thread().start()\ntime.sleep(0.5)"
+    script = ("import threading, time\ntime.sleep(0.5)\n"
+              "for _ in range(50): threading.Thread(name='worker').start()\ntime.sleep(0.5)")
     [live] = grouptop.json("-d", 60, "--record", "all/", "--", "/usr/bin/python3", "-c", script)
     [processes], [threads] = (grouptop.json("--replay", "all", "--view", view) for view in ("process", "thread"))
     assert row(processes, name="python3")["counts"] == row(live, name="python3")["counts"]

@@ -71,8 +71,8 @@ def test_names_come_only_from_a_file_with_the_same_build_id(grouptop, processes,
     program.write_bytes(workload("hot_lines").read_bytes())
     program.chmod(0o755)
     for name, option in ("cached", "-q"), ("without", "-B"):
-        processes.run("perf", "record", "-q", "--no-bpf-event", option, "-e", "cpu-clock:u", "-o", name, program,
-                      50).check()
+        processes.run("perf", "record", "-q", "--no-bpf-event", "--no-buildid-mmap", option, "-e", "cpu-clock:u",
+                      "-o", name, program, 50).check()
 
     def named(file, **options):
         [frame] = grouptop.json("--replay", file, **options)
