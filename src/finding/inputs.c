@@ -162,13 +162,22 @@ struct input_value input_of_kind(const struct analysis *analysis, const struct r
 	return member < 0 ? lacking(COUNT_UNSUPPORTED) : member_value(analysis_report(analysis, row), row, member);
 }
 
-/* Where it is in doubt, the longer, which makes every share smaller. */
+/*
+ * Where it is in doubt, the longer, which makes every share smaller. But short-lived tasks have had nowhere near the
+ * whole interval each, so theirs is what is known of it, with that as a bound.
+ */
 struct bounds input_life(const struct analysis *analysis, const struct row *row)
 {
-	double ns = input_of_kind(analysis, row, MEMBER_ELAPSED_TIME).bounds.high;
+	struct bounds queued = input_of_kind(analysis, row, MEMBER_RUNQUEUE_TIME).bounds;
+	struct bounds blocked = input_of_kind(analysis, row, MEMBER_BLOCKED_TIME).bounds;
+	double most_ns = fmin(input_of_kind(analysis, row, MEMBER_ELAPSED_TIME).bounds.high,
+	                      (double)analysis->frame->interval_ns * MAX(row->folded, 1));
 
-	if (row->key.view == VIEW_THREAD)
-		ns = fmin(ns, (double)row->cpu_ns + input_of_kind(analysis, row, MEMBER_RUNQUEUE_TIME).bounds.high +
-		                      input_of_kind(analysis, row, MEMBER_BLOCKED_TIME).bounds.high);
-	return bounds_exact(fmin(ns, (double)analysis->frame->interval_ns * MAX(row->folded, 1)));
+	if (row->key.view != VIEW_THREAD)
+		return bounds_exact(most_ns);
+	most_ns = fmin(most_ns, (double)row->cpu_ns + queued.high + blocked.high);
+
+	double known_ns = fmin(most_ns, (double)row->cpu_ns + queued.value + blocked.value);
+
+	return row->folded ? (struct bounds){ known_ns, known_ns, most_ns } : bounds_exact(most_ns);
 }
