@@ -9,10 +9,12 @@ from waiting import check_lists_add_up, thread
 OLDEST_AND_NEWEST = ["zen2-5.10", "arrowlake-newest"]
 KERNELS = [*OLDEST_AND_NEWEST, "alderlake", "alderlake-6.1", "arm"]
 DETAILS = "grouptop --details --format json --view thread -e '{blocked_time,runqueue_time,throttled_time}'"
+BYSTANDER = "taskset -c 1 causes bystander >standing & wait-for lines 1 standing"
 EVERY_WAY = lab(KERNELS, f"""
+    {BYSTANDER}
     [ ! -e /null_blk.ko ] || {{ add-disk; disk=/dev/nullb0; }}
-    {DETAILS} --summary -d 0.4 -o $OUT/command -- causes 1500 $disk >$OUT/command.ends
-    causes 60000 $disk >$OUT/attached.ends & wait-for lines 1 $OUT/attached.ends
+    {DETAILS} --summary -d 0.4 -o $OUT/command -- taskset -c 1 causes 1500 $disk >$OUT/command.ends
+    taskset -c 1 causes 60000 $disk >$OUT/attached.ends & wait-for lines 1 $OUT/attached.ends
     {DETAILS} -d 0.5 -n 2 -p $! --record $OUT/recording >$OUT/attached
 """)
 
@@ -236,9 +238,10 @@ def test_a_key_goes_to_the_thread_that_is_waited_for_and_esc_comes_back(guest):
     assert all(name in screens["wakers"] for name in ("[woken by locker]", "hold", "want"))
 
 
-@lab(OLDEST_AND_NEWEST, """
-    grouptop --wakers --format folded -o $OUT/live -d 0.3 -- causes 1000
-    grouptop --wakers -b -o /dev/null --record run.rec -d 0.3 -- causes 1000
+@lab(OLDEST_AND_NEWEST, f"""
+    {BYSTANDER}
+    grouptop --wakers --format folded -o $OUT/live -d 0.3 -- taskset -c 1 causes 1000
+    grouptop --wakers -b -o /dev/null --record run.rec -d 0.3 -- taskset -c 1 causes 1000
     grouptop --replay run.rec --wakers --format folded >$OUT/replayed
 """)
 @pytest.mark.parametrize("run", ["live", "replayed"])

@@ -10,8 +10,10 @@
  *   child      for children called "napper"              timer   on a timerfd
  *   disk       reads DISK past the cache                 long    once, until the main thread ends the run
  *
- * All share a CPU with "bystander", which spins at the lowest priority and so meets every interrupt. The first line of
- * the output has the pipe's inode and the two TCP ports.
+ * All stay on one CPU. The first line of the output has the pipe's inode and the two TCP ports.
+ *
+ * causes bystander: prints a line, and spins at the lowest priority, so that it meets every interrupt of its CPU. As
+ * one of the threads above it would end real waits, for the lock on their address space.
  */
 #include "burn.h"
 
@@ -117,9 +119,11 @@ static void await_child(int unused __attribute__((unused)))
 	wait(NULL);
 }
 
-static void spin(int unused __attribute__((unused)))
+static void stand_by(void)
 {
+	pthread_setname_np(pthread_self(), "bystander");
 	sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){ 0 });
+	dprintf(STDOUT_FILENO, "\n");
 	for (;;)
 		burn(BURN_BLOCK);
 }
@@ -228,7 +232,6 @@ static void wait_in_every_way(long ms, const char *disk)
 		{ "child", await_child, 0 },
 		{ "timer", receive, timer },
 		{ "long", receive, once[0] },
-		{ "bystander", spin, 0 },
 		{ "disk", receive, disk ? open(disk, O_RDONLY | O_DIRECT) : -1 },
 	};
 
@@ -285,6 +288,8 @@ int main(int argc, char **argv)
 		return 2;
 	/* Where memory is reclaimed, a thread would also wait for its code. */
 	mlockall(MCL_CURRENT);
+	if (strcmp(argv[1], "bystander") == 0)
+		stand_by();
 	if (strtol(argv[1], NULL, 10))
 		wait_in_every_way(strtol(argv[1], NULL, 10), argv[2]);
 	if (strcmp(argv[1], "deadlock") != 0)
