@@ -87,6 +87,7 @@ ONCE_FAILED_WITH_WAITS = {
     823896188: OLDEST,  # a CPU is offline when the groups are opened anew, and then comes online
     60713825: OLDEST,   # a sleep ends, and its process exits, during a reading
     934005458: OLDEST,  # a stranger that the counts missed takes the id of -p in the interval in which that ends
+    300818285: NEWEST,  # a thread reads from the disk and execs, in an interval in which its leader has run
 }
 SCENARIOS = [*map(generate, [*range(len(WAYS) + 4), *ONCE_FAILED_WITH_WAITS]), *map(generate_crowded, ONCE_FAILED_ON),
              *map(generate_uncrowded, ONCE_FAILED)]

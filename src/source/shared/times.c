@@ -28,9 +28,8 @@ struct timed_task {
 	uint64_t ran_ns;
 	uint64_t unsplit_ns; /* of a command: by so much its user and system time differ from their true sum */
 	bool ran, moved;
-	bool has_gap;            /* of unknown length */
-	bool may_be_replaced;    /* of a leader: a thread has gone, perhaps by an exec that took this id */
-	bool may_have_others_io; /* and that thread had done I/O */
+	bool has_gap;         /* of unknown length */
+	bool may_be_replaced; /* of a leader: a thread has gone, perhaps by an exec that took this id */
 };
 
 struct times {
@@ -178,7 +177,7 @@ static bool share_io(struct timed_task *task, const struct proc_times *now, bool
 
 	whole &= !now->lacks_io && !last->lacks_io && now->read_bytes >= last->read_bytes &&
 	         now->write_bytes >= last->write_bytes;
-	whole &= !task->may_have_others_io ||
+	whole &= !task->may_be_replaced ||
 	         (now->read_bytes == last->read_bytes && now->write_bytes == last->write_bytes);
 	change[MEMBER_READ_BYTES] = whole ? now->read_bytes - last->read_bytes : 0;
 	change[MEMBER_WRITE_BYTES] = whole ? now->write_bytes - last->write_bytes : 0;
@@ -404,12 +403,9 @@ static void warn_leader(struct times *times, const struct timed_task *task)
 {
 	struct task_id id = task->id;
 	struct timed_task *leader = id.tid == id.pid ? NULL : keyed_find(&times->tasks, task_leader(id));
-	bool has_io = task->last.read_bytes || task->last.write_bytes;
 
-	if (!leader || (leader->ran && !has_io) || !task_has_exited(id.pid, id.tid))
-		return;
-	leader->may_be_replaced = true;
-	leader->may_have_others_io |= has_io;
+	if (leader && (!leader->ran || (times->members & MEMBERS_OF_IO)) && task_has_exited(id.pid, id.tid))
+		leader->may_be_replaced = true;
 }
 
 /* True if the task ran in this slice. The other slices hold only waits. */
@@ -464,7 +460,7 @@ void times_fill(struct times *times, struct frame *frame)
 			proc_times_read(&times->reader, task->id, true, &task->last);
 	tick_check_next(&times->tick_check);
 	vec_each(task, &times->tasks) {
-		task->ran = task->moved = task->has_gap = task->may_be_replaced = task->may_have_others_io = false;
+		task->ran = task->moved = task->has_gap = task->may_be_replaced = false;
 		task->ran_ns = task->unsplit_ns = 0;
 	}
 	if (task_sweep_is_due(times->tasks.n, times->n_after_sweep)) {
