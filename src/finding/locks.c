@@ -15,7 +15,7 @@
 
 /* One user is the holder if it ends so many times the waiting that it does itself, and leads all others as much. */
 #define HOLDER_LEAD 2
-#define AS_LONG_LEAST 0.8   /* of the longest wait: one that waits so long takes its turn like the rest */
+#define AS_LONG_LEAST 0.5   /* of the longest wait: one that waits so long takes its turn like the rest */
 #define OWN_WAIT_LEAST 0.05 /* of the interval: a user that waits for so long is a waiter */
 /* Of all the waiting, the part that waiters end: */
 #define PASSED_ON_LEAST 0.4 /* in a convoy */
@@ -164,7 +164,10 @@ static bool is_contended(const struct analysis *analysis, const users *all, cons
 	       root->held_ns >= ONE_LEAST * interval_ns && root->held_ns - root->queued_ns <= ONE_MOST * interval_ns;
 }
 
-/* Who wakes whom may fall into a pattern, in which one of several equals ends most of the waiting. */
+/*
+ * Who wakes whom may fall into a pattern, in which one of several equals ends most of the waiting. At best it has every
+ * other turn, and so it still waits half of the time.
+ */
 static bool is_shared_evenly(const users *all, const struct user *root)
 {
 	const struct user *holder = holder_of(all, root);

@@ -119,6 +119,13 @@ def test_python_s_gil_is_a_lock_and_its_idle_pool_is_none(grouptop):
 
 
 @as_root
+def test_one_of_three_equals_that_has_every_other_turn_is_no_holder(grouptop):
+    [frame] = grouptop.json("--why", "--", INCIDENTS, 800, "uneven")
+    [lock] = of_kind(frame, "lock")
+    assert lock["tasks"] == 3 and "Its users take turns" in lock["text"] and "tid" not in lock["cause"]
+
+
+@as_root
 def test_a_neighbour_outside_the_scope_is_named(grouptop, spawn):
     pin = ["taskset", "-c", min(os.sched_getaffinity(0))]
     with open("/dev/zero") as zeros:

@@ -8,6 +8,7 @@
  *   timed      the same as convoy, but with pthread_mutex_timedlock, whose call does not show that it is for a lock
  *   spawner    the same, but "flusher" runs sleep(1) in a shell
  *   turns      four equal threads hold session_table in turn
+ *   uneven     three equal threads pass a turn round on one futex, and the first has every other turn
  *   reader     "reader" reads FILE past the cache
  *
  * These are healthy:
@@ -21,11 +22,13 @@
 #include "burn.h"
 
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
@@ -100,6 +103,20 @@ static void flush(void)
 static void archive(void)
 {
 	under(&journal_lock, nap, 100);
+}
+
+static void take_uneven_turn(void)
+{
+	static const int order[] = { 0, 1, 0, 2 };
+	static _Atomic int turn, peers;
+	static _Thread_local int self = -1;
+	int now;
+
+	self = self < 0 ? peers++ : self;
+	while (order[(now = turn) % 4] != self)
+		syscall(SYS_futex, &turn, FUTEX_WAIT_BITSET_PRIVATE, now, NULL, NULL, 1 << self);
+	nap();
+	syscall(SYS_futex, &turn, FUTEX_WAKE_BITSET_PRIVATE, 1, NULL, NULL, 1 << order[++turn % 4]);
 }
 
 static void take_job(void)
@@ -219,6 +236,8 @@ static int set_scene(const char *scene)
 	} else if (strcmp(scene, "turns") == 0) {
 		hold = nap;
 		start(4, "peer", flush);
+	} else if (strcmp(scene, "uneven") == 0) {
+		start(3, "peer", take_uneven_turn);
 	} else if (strcmp(scene, "reader") == 0) {
 		start(1, "reader", read_blocks);
 	} else if (strcmp(scene, "idle") == 0 || strcmp(scene, "light") == 0) {
