@@ -88,6 +88,7 @@ ONCE_FAILED_WITH_WAITS = {
     60713825: OLDEST,   # a sleep ends, and its process exits, during a reading
     934005458: OLDEST,  # a stranger that the counts missed takes the id of -p in the interval in which that ends
     300818285: NEWEST,  # a thread reads from the disk and execs, in an interval in which its leader has run
+    561753831: NEWEST,  # the screen enters the profile, a CPU goes offline, and a thread is born
 }
 SCENARIOS = [*map(generate, [*range(len(WAYS) + 4), *ONCE_FAILED_WITH_WAITS]), *map(generate_crowded, ONCE_FAILED_ON),
              *map(generate_uncrowded, ONCE_FAILED)]

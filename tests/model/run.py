@@ -8,7 +8,7 @@ from harness import BUILD, GROUPTOP
 from harness.lab import Case, boot
 from harness.process import parse_frames
 
-from .scenario import VIEWS
+from .scenario import PROFILE_KEY, VIEWS
 from .script import SECOND_THREAD, compile_script, shown_path
 from .truth import Judge
 
@@ -20,8 +20,10 @@ SHRINKING_BOOTS = 8
 def blocks_births(machine, scenario):
     """Intel's hybrid driver fails a fork while a CPU with inherited events is offline, until grouptop has noticed."""
     is_launch = scenario.scope == "command" and scenario.source in ("launch", "thread")
-    return (machine.startswith("arrowlake") and is_launch and scenario.view == "cpu"
-            and any(step.kind == "hotplug" for step in scenario.steps))
+    names_tasks = scenario.scope not in ("all", "cpus")
+    orders = [line.text for line in compile_script(scenario)]
+    inherits = (is_launch and scenario.view == "cpu") or (names_tasks and f"keys {PROFILE_KEY}" in orders)
+    return machine.startswith("arrowlake") and inherits and any(step.kind == "hotplug" for step in scenario.steps)
 
 
 def guest_script(machine, scenario):

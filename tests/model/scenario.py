@@ -16,7 +16,8 @@ WEIGHTS = {"work": 30, "sleep": 16, "fork": 8, "thread": 7, "daemon": 3, "exec":
 # The ways of tests/workloads/block.h, and the member that each adds to. A task that awaits orders is in a futex.
 REASONS = {"socket": "input_time", "poll": "input_time", "nanosleep": "sleep_time", "empty-select": "sleep_time",
            "timerfd": "sleep_time", "futex": "futex_time", "disk": "disk_time", "aio": None, "compat": None}
-KEYS = ("acs\r", "p", "p", "1", "2", "3", "4")
+PROFILE_KEY = "p"
+KEYS = ("acs\r", PROFILE_KEY, PROFILE_KEY, "1", "2", "3", "4")
 
 
 @dataclass(frozen=True)
