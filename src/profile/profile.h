@@ -85,6 +85,8 @@ void profile_add(struct profile *profile, const struct sample_origin *origin, co
 /* The same for costs that are only moved, which may be negative. */
 void profile_add_costs(struct profile *profile, const struct sample_origin *origin, const struct location *frames,
                        size_t depth, const double *values);
+/* The values that the interval under way adds under a label such as [lost], which is no task's. */
+double *profile_pending_of(struct profile *profile, const char *name, int group, int type);
 /* Hooks of the sampler, whose context is the profile. */
 void profile_charge(void *context, const struct charge *charge);
 void profile_count(void *context, const struct charge *total);
