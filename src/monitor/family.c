@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "frame/aggr.h"
 
+#define PREDECESSORS_MAX 64 /* processes that have one id in turn before a child of the first has run */
+
 struct process_id {
 	int32_t pid;
 	uint32_t start;
@@ -60,7 +62,8 @@ static const struct relative *find_holder(const struct family *family, int32_t p
 {
 	const struct relative *holder = find_latest(family, pid);
 
-	while (holder && holder->start > start && holder->follows_closely)
+	for (int n = 0; n < PREDECESSORS_MAX && holder && holder->start > start && holder->predecessor != INDEX_NONE;
+	     n++)
 		holder = &family->processes.at[holder->predecessor];
 	return holder;
 }
@@ -68,7 +71,7 @@ static const struct relative *find_holder(const struct family *family, int32_t p
 /* Within the tick of its birth, a child may as well be of the one that had the id before. */
 static enum kinship kinship_of_child(const struct family *family, const struct relative *parent, uint32_t start)
 {
-	bool is_in_doubt = parent->start == start && parent->follows_closely &&
+	bool is_in_doubt = parent->start == start && parent->predecessor != INDEX_NONE &&
 	                   family->processes.at[parent->predecessor].kinship != parent->kinship;
 
 	return is_in_doubt ? KIN_UNKNOWN : parent->kinship;
@@ -104,11 +107,12 @@ static void add_process(struct family *family, const struct frame *frame, const 
 
 	if (at == family->processes.n) {
 		const struct relative *latest = find_latest(family, id.pid);
+		bool follows_closely = latest && latest->last_frame + 1 >= family->frames;
 		struct relative born = { .kinship = kinship_by_descent(family, frame, leader),
 			                 .parent = leader->ppid,
 			                 .start = id.start,
-			                 .predecessor = latest ? (size_t)(latest - family->processes.at) : INDEX_NONE,
-			                 .follows_closely = latest && latest->last_frame + 1 >= family->frames };
+			                 .predecessor = follows_closely ? (size_t)(latest - family->processes.at)
+			                                                : INDEX_NONE };
 		size_t place = index_add(&family->by_pid, &id.pid, sizeof(id.pid), family->latest.n);
 
 		*vec_push(&family->processes) = born;

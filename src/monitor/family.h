@@ -18,11 +18,10 @@ struct relative {
 	enum kinship kinship;
 	int32_t parent;
 	uint32_t start;
-	size_t predecessor;   /* in `processes`: the one that had its id before; or INDEX_NONE */
-	bool follows_closely; /* that one was still there in the interval of its birth, or the one before */
-	uint64_t last_frame;  /* in which it is, by number */
-	bool has_creator;     /* that is known */
-	bool is_ancestor;     /* of one that is named, so it may adopt the family's orphans */
+	size_t predecessor;  /* in `processes`: the one that had its id in this interval or the last; or INDEX_NONE */
+	uint64_t last_frame; /* in which it is, by number */
+	bool has_creator;    /* that is known */
+	bool is_ancestor;    /* of one that is named, so it may adopt the family's orphans */
 };
 
 /* The last task that had an id. */

@@ -255,6 +255,8 @@ static void list(struct task_names *names, size_t at, struct frame *frame)
 
 	if (!leader->described)
 		describe_leader(names, leader);
+	if (!known->task.name[0])
+		read_name(known);
 	if (!known->described) {
 		known->task.ppid = leader->task.ppid;
 		if (leader->task.inner_id && !known->task.exited && procfs_status(known->task.id.tid, &status) == 0)

@@ -25,11 +25,23 @@ static void follow_mmap(struct resolver *resolver, const struct mmap_record *rec
 	free(path);
 }
 
+static bool is_birth_of_process(const struct perf_event_header *record)
+{
+	const struct fork_record *birth = (const void *)record;
+
+	return record->type == PERF_RECORD_FORK && birth->pid == birth->tid;
+}
+
+static bool is_exec(const struct perf_event_header *record)
+{
+	return record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC);
+}
+
 static void follow_comm(struct resolver *resolver, const struct comm_record *record)
 {
 	size_t fixed = sizeof(*record) + sizeof(struct record_trailer);
 
-	if (record->header.misc & PERF_RECORD_MISC_COMM_EXEC)
+	if (is_exec(&record->header))
 		maps_table_exec(&resolver->maps_table, record->pid);
 	if (record->pid == record->tid && record->header.size > fixed)
 		snprintf(maps_table_get(&resolver->maps_table, record->pid)->name, PROC_NAME_SIZE, "%.*s",
@@ -38,11 +50,9 @@ static void follow_comm(struct resolver *resolver, const struct comm_record *rec
 
 void resolver_preview(struct resolver *resolver, const struct perf_event_header *record)
 {
-	const struct fork_record *birth = (const void *)record;
-
-	if (record->type == PERF_RECORD_FORK && birth->pid == birth->tid)
-		maps_table_expect_change(&resolver->maps_table, birth->pid);
-	else if (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC))
+	if (is_birth_of_process(record))
+		maps_table_expect_change(&resolver->maps_table, ((const struct fork_record *)record)->pid);
+	else if (is_exec(record))
 		maps_table_expect_change(&resolver->maps_table, ((const struct comm_record *)record)->pid);
 }
 
@@ -52,7 +62,7 @@ void resolver_follow(struct resolver *resolver, const struct perf_event_header *
 
 	if (record->type == PERF_RECORD_MMAP2)
 		follow_mmap(resolver, (const void *)record);
-	else if (record->type == PERF_RECORD_FORK && birth->pid == birth->tid)
+	else if (is_birth_of_process(record))
 		maps_table_fork(&resolver->maps_table, birth->parent_pid, birth->pid);
 	else if (record->type == PERF_RECORD_COMM)
 		follow_comm(resolver, (const void *)record);
