@@ -52,19 +52,33 @@ void inherited_clock_open(struct inherited_clock *clock, const struct scope *sco
 	vec_free(&threads);
 }
 
-void inherited_clock_read(struct inherited_clock *clock)
+static void read_dummies(struct inherited_clock *clock)
 {
 	struct reading reading;
 
-	clock->read_at = clock->dummies.n ? clock_now() : 0;
 	vec_each(dummy, &clock->dummies)
 		if (counter_read(dummy, &reading) == 0)
-			clock->unexplained_ns += (int64_t)reading.time.running;
+			clock->later_ns += reading.time.running;
+}
+
+void inherited_clock_read(struct inherited_clock *clock)
+{
+	clock->read_at = clock->dummies.n ? clock_now() : 0;
+	read_dummies(clock);
+	clock->unexplained_ns += (int64_t)clock->later_ns;
+	clock->later_ns = 0;
 }
 
 bool inherited_clock_is_ahead(const struct inherited_clock *clock)
 {
 	return clock->dummies.n && clock->unexplained_ns > SLACK_NS;
+}
+
+bool inherited_clock_may_be_ahead(struct inherited_clock *clock, const struct frame *frame)
+{
+	read_dummies(clock);
+	return clock->dummies.n &&
+	       (clock->unexplained_ns + (int64_t)clock->later_ns > SLACK_NS || frame_has_unwatched_time(frame));
 }
 
 void inherited_clock_settle(struct inherited_clock *clock, struct frame *frame)

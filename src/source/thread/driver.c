@@ -91,11 +91,22 @@ static bool take_unseen_births(struct thread_source *source)
 	return source->forks != before || !source->context->forks;
 }
 
+static bool has_any_ended(const struct task_list *task_list)
+{
+	vec_each(process, &task_list->processes)
+		if (process->in_scope && (process->gone || process->is_exiting || process->thread_ended))
+			return true;
+	return false;
+}
+
 /* What has ended has no clock left to tell whether the groups saw all that its process ran. */
 static void doubt_ended(struct thread_source *source, bool has_unseen_time, bool has_unseen_births)
 {
-	bool has_clock = source->cgroup_clock.path || source->context->setup.inherited->dummies.n;
+	struct inherited_clock *inherited = source->context->setup.inherited;
+	bool has_clock = source->cgroup_clock.path || inherited->dummies.n;
 
+	if (has_unseen_births && has_any_ended(&source->task_list))
+		has_unseen_time |= inherited_clock_may_be_ahead(inherited, source->frame);
 	vec_each(process, &source->task_list.processes) {
 		struct task_id id = { .pid = process->pid, .pid_start = process->start };
 		bool has_ended = process->gone || process->is_exiting;
