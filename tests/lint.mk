@@ -1,5 +1,5 @@
 # make lint           clang-format, clang-tidy, shellcheck and flake8 on all code; mypy outside tests/; the layers
-# make check-builds   gcc and clang with warnings as errors, and a build without the optional libraries
+# make check-builds   gcc and clang with warnings as errors, no optional libraries, installs from a tarball and a clone
 # make check-debian   the builds, the screen and `make test` on a bare system of each of SUITES; needs root
 
 CODE = $(shell find .ci src ui contrib tests -type f -not -path '*/__pycache__/*' | sort)
@@ -10,11 +10,14 @@ TIDY_FILES = $(filter-out tests/lab/%,$(filter %.c,$(CODE)))
 PYTHON_FILES = $(sort $(filter %.py,$(CODE)) $(call scripts,python3))
 
 LINTS := lint-format lint-tidy lint-shell lint-python lint-types lint-layers
-BUILD_CHECKS := check-gcc check-clang check-minimal
+BUILD_CHECKS := check-gcc check-clang check-minimal check-installs
 SUITES ?= bookworm trixie testing
 .PHONY: lint check-builds check-debian $(LINTS) $(BUILD_CHECKS)
 lint: $(LINTS)
 check-builds: $(BUILD_CHECKS)
+
+check-installs:
+	$(PYTEST) tests/e2e/test_packaging.py -m builds
 
 lint-format:
 	@clang-format --dry-run --Werror $(filter %.c %.h,$(CODE))

@@ -7,7 +7,7 @@
 
 PYTHON ?= /usr/bin/python3
 PYTEST = BUILD=$(BUILD) $(PYTHON) -m pytest -q $(PYTEST_FLAGS)
-HOST_TESTS = not (lab or downloads $(if $(findstring -fsanitize,$(CFLAGS)),or unsanitized))
+HOST_TESTS = not (lab or downloads or builds $(if $(findstring -fsanitize,$(CFLAGS)),or unsanitized))
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/test_*.c))
 # Any other C file in tests/unit is shared by the tests.
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))

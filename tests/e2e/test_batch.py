@@ -10,6 +10,8 @@ import pytest
 from counting import TASKS, Obedient, Watching, value
 from harness import GROUPTOP, counts, row, wait_until
 
+pytestmark = pytest.mark.untimed
+
 SOFTWARE = "{task-clock,page-faults}"
 NO_SUCH_EVENT = "software/config=99/"
 

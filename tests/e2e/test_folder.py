@@ -76,6 +76,7 @@ def test_the_interval_is_five_seconds(grouptop, busy, tmp_path):
     assert frame["interval_ns"] == pytest.approx(5e9, rel=0.05) and len(files(tmp_path / "there")) == 1
 
 
+@pytest.mark.untimed
 def test_killed_a_hundred_times_it_loses_no_interval_and_keeps_its_size(grouptop, busy, tmp_path):
     """Files of 4K, so that about every tenth interval begins one, and deletes one."""
     chance, shown, size = random.Random(30), [], 64 << 10

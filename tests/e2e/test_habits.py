@@ -11,6 +11,8 @@ import pytest
 from harness import as_root, counts, lab, row, workload
 from scenes import SOFTWARE, Group, Scene, Task
 
+pytestmark = pytest.mark.untimed
+
 
 @pytest.fixture
 def recording(tmp_path):

@@ -66,6 +66,7 @@ def brightness(colour):
     return sum(map(int, re.findall(r"\d+", colour)[:3])) / 3
 
 
+@pytest.mark.untimed
 def test_awkward_names_stay_text_in_light_and_dark(grouptop, processes, tmp_path):
     scene = Scene(Group(["cycles", "instructions"]))
     for second in range(5):

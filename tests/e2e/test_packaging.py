@@ -60,6 +60,7 @@ def test_from_the_deb(make, works, processes, tmp_path):
     assert "usage:" in processes.run("root/usr/bin/grouptop-get-tables", "-h").check().stdout
 
 
+@pytest.mark.builds
 def test_from_the_tarball(make, works, processes, tmp_path):
     make("-C", ROOT, f"BUILD={tmp_path}", "dist")
     [tarball] = tmp_path.glob("grouptop-*.tar.gz")
@@ -71,6 +72,7 @@ def test_from_the_tarball(make, works, processes, tmp_path):
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a git checkout")
+@pytest.mark.builds
 def test_from_a_git_clone(make, works, processes, tmp_path):
     processes.run("git", "clone", "-q", "--depth=1", ROOT.as_uri(), "clone").check()
     make("-C", "clone", QUICK, "install", f"DESTDIR={tmp_path}/staged")

@@ -16,6 +16,8 @@ import pytest
 
 from harness import GROUPTOP, ROOT, as_root, counts, row, wait_until, workload
 
+pytestmark = pytest.mark.untimed
+
 # Where contrib/install-deps unpacks them.
 UNPACKED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "grouptop-tests/usr/bin"
 SAMPLE = ROOT / "contrib/emulated-hybrid.rec"

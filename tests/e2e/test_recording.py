@@ -12,6 +12,8 @@ from harness import ROOT, as_root, counts, row, wait_until, workload
 from harness.recordings import FRAMES_PER_KEY
 from scenes import SOFTWARE, Group, Scene, Task
 
+pytestmark = pytest.mark.untimed
+
 EVENTS = ("-e", "{task-clock,page-faults}")
 PREAMBLE, HEADER = 16, 40
 KEPT = ROOT / "tests/recordings"

@@ -5,6 +5,8 @@ import pytest
 
 from harness import lab
 
+pytestmark = pytest.mark.untimed
+
 UNKNOWN = [
     "\x1b[1;5C", "\x1bOq", "\x1bO5C", "\x1b[1;2P", "\x1b[2$", "\x1b[?1;2$y", "\x1b[2 q", "\x1b[113;5u", "\x1b[200~",
     "\x1b[I", "\x1b[[A", "\x1b]11;rgb:0/0/0\x07", "\x1bP>|quit 1\x1b\\", "\x1b[<35;9;9M", "\x1b[M#qq",

@@ -183,6 +183,7 @@ def watch_self(terminal, **options):
 
 
 @pytest.mark.parametrize("way", ["q", "Ctrl-c", signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.untimed
 def test_the_terminal_is_restored(terminal, way):
     term = watch_self(terminal)
     if isinstance(way, str):
@@ -194,6 +195,7 @@ def test_the_terminal_is_restored(terminal, way):
 
 
 @pytest.mark.parametrize("crash", [signal.SIGABRT, signal.SIGILL] + ([] if SANITIZED else [signal.SIGSEGV]))
+@pytest.mark.untimed
 def test_the_terminal_is_restored_after_a_crash(terminal, crash):
     term = watch_self(terminal, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (0, 0)))
     term.process.send_signal(crash)
@@ -231,6 +233,7 @@ def test_a_terminal_that_cannot_be_drawn_on(terminal, tmp_path, kind):
 
 
 @pytest.mark.parametrize("source", ["live", "replay"])
+@pytest.mark.untimed
 def test_random_keys_clicks_and_sizes_never_end_it(terminal, tmp_path, busy, source):
     chance = random.Random(int(os.environ.get("SEED", "1")))
     scene = Scene(Group(["cycles", "instructions"]), Group(["page-faults"], SOFTWARE))

@@ -96,6 +96,7 @@ def test_a_signal_is_sent_only_after_yes(on_row, server):
     (["J", "20", "Enter"], "'20' is no nice value"), (["J", "low", "Enter"], "'low' is no nice value"),
     (["Home", "!"], "Select one process or thread first."),
 ])
+@pytest.mark.untimed
 def test_a_mistake_changes_nothing(on_row, server, keys, message):
     before = nice_values(server), os.sched_getaffinity(server.pid)
     term = on_row("incidents", "process")

@@ -5,6 +5,8 @@ import sysfs_trees
 from harness import counts, workload
 from own_tables import FAULTS, event, for_this_machine, metric, put, tables
 
+pytestmark = pytest.mark.untimed
+
 approx = pytest.approx
 ZEN_5_ROW = "AuthenticAMD-26-([12467][[:xdigit:]]|[[:xdigit:]]),v1,amdzen5,core\n"
 MAPS = {"old": "AuthenticAMD-26-[[:xdigit:]]+,v1,amdzen5,core\n",
