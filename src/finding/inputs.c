@@ -6,7 +6,10 @@
 
 /* A top-down share is taken as known where the core types that have it had this much of the row's time. */
 #define TYPES_COVERED_LEAST 0.5
-#define UNTOLD_PARTS 20 /* of the interval: less than one in so many could be no finding */
+/* A metric is that of one core type if the row spent at most this share of its time on others... */
+#define OTHER_TYPES_MOST 0.01
+#define OTHER_TYPES_WEIGHT 10 /* ...where events may have come so many times as fast */
+#define UNTOLD_PARTS 20       /* of the interval: less than one in so many could be no finding */
 
 struct rule_input input_find(const struct report *report, const char *name)
 {
@@ -117,6 +120,31 @@ static struct input_value metric_on_type(const struct report *report, const stru
 	return (struct input_value){ bounds_apply('/', bounds, bounds_exact(bound->scale)), LACK_NONE };
 }
 
+/* In a moment on a core type, a multiplexed group may never get its turn. That makes the sum over all types partial. */
+static struct input_value metric_on_all_types(const struct report *report, const struct row *row,
+                                              const struct metric *metric)
+{
+	struct input_value whole = metric_on_type(report, row, metric, TYPE_ALL);
+
+	for (int type = 0; whole.lack == LACK_CERTAINTY && row->cpu_ns && type < report->layout->n_types; type++) {
+		const struct bound_expr *bound = metric_on(report, row, metric, type);
+		double elsewhere = fmax(1 - (double)row->type_ns[type] / (double)row->cpu_ns, 0);
+
+		if (elsewhere > OTHER_TYPES_MOST || !bound || !(bound->types >> type & 1))
+			continue;
+
+		struct input_value own = metric_on_type(report, row, metric, type);
+		double error = OTHER_TYPES_WEIGHT * elsewhere;
+
+		/* No share of 0 says how many events there may have been elsewhere. */
+		if (!own.lack && own.bounds.value != 0)
+			return (struct input_value){
+				bounds_apply('*', own.bounds, (struct bounds){ 1, 1 - error, 1 + error }), LACK_NONE
+			};
+	}
+	return whole;
+}
+
 /* Core types go to different depths. On one that lacks a share, that is still between none and all of the slots. */
 static struct input_value share_of_slots(const struct report *report, const struct row *row,
                                          const struct metric *metric)
@@ -151,7 +179,7 @@ struct input_value input_value(const struct analysis *analysis, const struct row
 	if (input->metric && input->metric->exprs.at->def.level && report->layout->n_types > 1 && row->cpu_ns)
 		return share_of_slots(report, row, input->metric);
 	if (input->metric)
-		return metric_on_type(report, row, input->metric, TYPE_ALL);
+		return metric_on_all_types(report, row, input->metric);
 	return input->variable ? input->variable->value(analysis, row) : lacking(COUNT_UNSUPPORTED);
 }
 

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from harness import lab
+from harness import counts, lab
 
 WHY = "grouptop --why --format json -d 0.5"
 CGROUPS = """
@@ -251,6 +251,25 @@ def test_an_estimate_whose_error_spans_the_threshold_gives_no_finding(guest, gro
         (config / f"rules/{name}.ini").write_text(f"time = run_time\nwhen = instructions {condition}\ntext = {{who}}\n")
     [frame] = grouptop.json("--replay", "run.rec", "--why")
     assert {each["kind"] for each in frame["findings"] if "sure" in each["kind"]} == {"sure-above", "sure-below"}
+
+
+# With three counters taken, a group of four fits on cpu_core alone. The IPC there is 2.
+@lab("hybrid", r"""
+    echo 3 >/sys/module/labpmu/parameters/stolen
+    for ms in 2 100; do
+        taskset -c 0 grouptop -P overview -b --record $OUT/$ms -- work 2 plain@2:$ms plain@1:2000 >/dev/null
+    done
+""")
+@pytest.mark.parametrize("small_core_ms, found", [("2", {"sure"}), ("100", set())])
+def test_a_moment_uncounted_on_another_core_type_only_widens_the_error(guest, grouptop, config, small_core_ms, found):
+    (config / "rules").mkdir()
+    for name, condition in {"sure": "ipc < 2.3", "unsure": "ipc < 2.001"}.items():
+        (config / f"rules/{name}.ini").write_text(f"time = run_time\nwhen = {condition}\ntext = {{ipc}}\n")
+    [summary], [judged] = (grouptop.json("--replay", "-", mode, input=guest.check().files[small_core_ms])
+                           for mode in ("--summary", "--why"))
+    assert counts(summary["total"], pmu="cpu_atom")["state"] == "starved"
+    assert {each["kind"]: each["text"] for each in judged["findings"]} == dict.fromkeys(found, "~2.00")
+    assert ("sure, unsure" in judged["not_looked_at"]) == (not found)
 
 
 @lab("alderlake", r"""
