@@ -130,32 +130,49 @@ static void add_process(char **who, const struct analysis *analysis, const struc
 		mem_append(who, " of %s (%d)", leader->name, id.pid);
 }
 
-static char *name_row(const struct row *row)
+static char *name_tasks(const struct row *row, size_t n_tasks)
 {
-	return row->folded > 1 ? mem_printf("%u tasks called %s", row->folded, row->name)
-	                       : analysis_task_name(row->name, (int32_t)row->key.id);
+	return n_tasks > 1 ? mem_printf("%zu tasks called %s", n_tasks, row->name)
+	                   : analysis_task_name(row->name, (int32_t)row->key.id);
 }
 
+static bool has_folded_namesake(const struct group *group, const struct row *row)
+{
+	vec_each(other, &group->rows)
+		if ((*other)->folded > 1 && strcmp((*other)->name, row->name) == 0)
+			return true;
+	return false;
+}
+
+/* Tasks that were not folded with the rest of their name are counted with them. */
 static char *name_rows(const struct analysis *analysis, const struct group *group)
 {
-	const struct row *first = group->first.row;
+	const struct row *first = group->first.row, *other = NULL;
+	bool goes_by_name = has_folded_namesake(group, first);
+	size_t n_named = 0, n_other_rows = 0;
 	char *who = name_range(group);
 
 	if (who) {
 		add_process(&who, analysis, group);
 		return who;
 	}
-
-	size_t others = group->n_tasks - MAX(first->folded, 1);
-
-	who = name_row(first);
-	if (group->rows.n == 2) {
-		char *second = name_row(group->rows.at[group->rows.at[0] == first]);
+	vec_each(row, &group->rows) {
+		if (*row == first || (goes_by_name && strcmp((*row)->name, first->name) == 0)) {
+			n_named += MAX((*row)->folded, 1);
+		} else {
+			other = *row;
+			n_other_rows++;
+		}
+	}
+	who = name_tasks(first, n_named);
+	if (n_other_rows == 1) {
+		char *second = name_tasks(other, other->folded);
 
 		mem_append(&who, " and %s", second);
 		free(second);
-	} else if (others) {
-		mem_append(&who, " and %zu more %s", others, group->rule->of_steps ? "processes" : "threads");
+	} else if (n_other_rows) {
+		mem_append(&who, " and %zu more %s", group->n_tasks - n_named,
+		           group->rule->of_steps ? "processes" : "threads");
 	}
 	return who;
 }

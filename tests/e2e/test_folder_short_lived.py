@@ -105,6 +105,15 @@ def test_they_have_the_findings_that_they_had_live(grouptop):
     assert now["tasks"] >= 200 and now["time_ns"] == pytest.approx(then["time_ns"], rel=0.1) and now["tid"] is None
 
 
+def test_a_finding_counts_one_that_stays_itself_with_the_rest_of_its_name(grouptop):
+    spin = f"{workload('tasks')} spin"
+    script = f"for i in $(seq 8); do (for j in $(seq 10); do {spin} 5; done) & done; {spin} 300; wait"
+    grouptop.json("--why", "-d", 60, "--record", "all/", "--", "taskset", "-c", 0, "sh", "-c", script)
+    [kept], [judged] = grouptop.json("--replay", "all"), grouptop.json("--replay", "all", "--why")
+    assert any(each["name"] == "tasks" and each["pid"] for each in kept["rows"])
+    assert judged["findings"][0]["text"].startswith("81 tasks called tasks")
+
+
 def test_short_lived_holders_of_a_lock_are_in_the_scope(grouptop, tmp_path):
     holders = "cp /usr/bin/flock holder; for i in $(seq 60); do ./holder lock sleep 0.015; done"
     waiter = "import fcntl, os, time\nlock = open('lock', 'w')\nwhile not os.path.exists('done'):\n" \
