@@ -21,6 +21,8 @@ KERNELS = ["alderlake", "zen2-5.10", "arrowlake-newest"]
 STORMS = lab(KERNELS, PRELUDE + """
     watch steady storm 1 1
     watch hog sh -c 'work 1 memory:4 compute:4 & storm 1 1'
+    BATCH=1 watch steady_batch storm 1 1
+    BATCH=1 watch hog_batch sh -c 'work 1 memory:4 compute:4 & storm 1 1'
     taskset -c 1 grouptop -e '{cycles,instructions:u}' -e syscalls:sys_enter_getppid -P waits --attribution bpf \\
         $bound --summary --view thread --format json -o $OUT/seldom \\
         -- taskset -c 0 sh -c 'work 1 memory:4 compute:4 & storm 1 1' >/dev/null
@@ -57,15 +59,22 @@ def storm(guest, name):
 def test_a_storm_is_sampled_and_its_counts_are_near_the_truth(guest, name):
     [frame] = guest.json(name)
     assert frame["sampled"] and any("--max-overhead" in notice for notice in frame["notices"])
-    # The scheduler gives the time from a wake-up to the switch to the task that was woken, though its waker still
-    # runs. So it is for the pair that its clock is the truth.
+    # Where a task preempts its waker, the scheduler gives it the time from the wake-up on, though the waker still runs.
+    # So it is for the pair that its clock is the truth.
     pair = storm(guest, name)
-    assert sum(own["cpu_ns"] for _, own, *_ in pair) == approx(sum(truth["run_ns"] for truth, *_ in pair), rel=0.02)
+    assert sum(own["cpu_ns"] for _, own, *_ in pair) == approx(sum(truth["run_ns"] for truth, *_ in pair), rel=0.01)
     for truth, own, value, error, state in pair:
         assert (state[CALLS], state["cycles"]) == ("scaled", "scaled") and coverage(frame, own) < 0.5
-        assert own["cpu_ns"] == approx(truth["run_ns"], rel=0.05)
         assert value["cycles"] == approx(4 * own["cpu_ns"], rel=0.05)
         assert abs(value[CALLS] - truth["calls"]) <= 2 * error[CALLS] < 0.5 * truth["calls"]
+
+
+@STORMS
+@pytest.mark.parametrize("name", ["steady_batch", "hog_batch"])
+def test_each_sampled_task_has_its_own_cpu_time(guest, name):
+    [frame] = guest.json(name)
+    for truth, own, *_ in storm(guest, name):
+        assert coverage(frame, own) < 0.5 and own["cpu_ns"] == approx(truth["run_ns"], rel=0.01)
 
 
 @STORMS

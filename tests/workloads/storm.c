@@ -3,16 +3,20 @@
  * In each turn one makes a call of getppid. With PHASE_MS it computes a little too, at the lab's rates of `memory`
  * and of `compute` in turn, and makes four calls in the latter. With SLEEP_MS in the environment, the first of each
  * pair sleeps so long after each 10 ms. With COUNT, each counts its own instructions in user mode on cpu_core.
+ * With BATCH they have the policy SCHED_BATCH, so that neither preempts the other on waking.
  *
- * At its end each prints a line of JSON with what it knows of itself.
+ * At the end there is a line of JSON for each, with what it knew of itself and the scheduler's times for its whole
+ * life.
  */
 #include "burn.h"
 #include "rates.h"
 
 #include <linux/perf_event.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -20,6 +24,14 @@
 #define MEMORY 1
 #define COMPUTE 3
 #define AWAKE_SECONDS 0.01
+
+/* In memory that is shared with the parent. */
+struct player {
+	pid_t pid;
+	long calls;
+	unsigned long long instructions;
+	double slept;
+};
 
 static int count_instructions(void)
 {
@@ -30,20 +42,28 @@ static int count_instructions(void)
 	return getenv("COUNT") ? (int)syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0) : -1;
 }
 
-static void report(long calls, int counter, double slept)
+/* The times are read from its zombie, since to exit takes milliseconds in the lab. */
+static void report(const struct player *player)
 {
-	unsigned long long instructions = 0, run_ns = 0, wait_ns = 0;
-	FILE *schedstat = fopen("/proc/self/schedstat", "r");
+	unsigned long long run_ns, wait_ns;
+	char path[64];
+	siginfo_t end;
 
-	if (!schedstat || fscanf(schedstat, "%llu %llu", &run_ns, &wait_ns) != 2 ||
-	    (counter >= 0 && read(counter, &instructions, sizeof(instructions)) < 0))
+	snprintf(path, sizeof(path), "/proc/%d/schedstat", player->pid);
+	if (waitid(P_PID, (id_t)player->pid, &end, WEXITED | WNOWAIT) || end.si_status)
 		exit(1);
+
+	FILE *schedstat = fopen(path, "r");
+
+	if (!schedstat || fscanf(schedstat, "%llu %llu", &run_ns, &wait_ns) != 2)
+		exit(1);
+	fclose(schedstat);
+	waitpid(player->pid, NULL, 0);
 	printf("{\"pid\":%d,\"calls\":%ld,\"instructions\":%llu,\"run_ns\":%llu,\"wait_ns\":%llu,\"sleep_ns\":%.0f}\n",
-	       getpid(), calls, instructions, run_ns, wait_ns, slept * 1e9);
-	exit(0);
+	       player->pid, player->calls, player->instructions, run_ns, wait_ns, player->slept * 1e9);
 }
 
-static void play(int in, int out, int serves, double end, double phase_seconds)
+static void play(struct player *own, int in, int out, int serves, double end, double phase_seconds)
 {
 	int counter = count_instructions(), rates = 0;
 	double sleep_ms = serves ? atof(getenv("SLEEP_MS") ?: "0") : 0, woke = now(), slept = 0, at;
@@ -67,7 +87,9 @@ static void play(int in, int out, int serves, double end, double phase_seconds)
 		if (write(out, &byte, 1) != 1 || (serves && read(in, &byte, 1) != 1))
 			break;
 	}
-	report(calls, counter, slept);
+	own->calls = calls;
+	own->slept = slept;
+	exit(counter >= 0 && read(counter, &own->instructions, sizeof(own->instructions)) < 0);
 }
 
 int main(int argc, char **argv)
@@ -76,24 +98,34 @@ int main(int argc, char **argv)
 		return fputs("usage: storm SECONDS PAIRS [PHASE_MS]\n", stderr), 2;
 
 	double end = now() + atof(argv[1]), phase_seconds = argc > 3 ? atof(argv[3]) / 1000 : 0;
+	int n_pairs = atoi(argv[2]);
+	struct player(*players)[2] = mmap(NULL, (size_t)n_pairs * sizeof(*players), PROT_READ | PROT_WRITE,
+	                                  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
+	if (players == MAP_FAILED ||
+	    (getenv("BATCH") && sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 })))
+		return perror("storm"), 1;
 	signal(SIGPIPE, SIG_IGN);
-	for (int pair = 0; pair < atoi(argv[2]); pair++) {
+	for (int pair = 0; pair < n_pairs; pair++) {
 		int pipes[2][2];
 
 		if (pipe(pipes[0]) || pipe(pipes[1]))
 			return perror("storm"), 1;
 		for (int side = 0; side < 2; side++) {
-			if (fork())
+			pid_t child = fork();
+
+			if (child) {
+				players[pair][side].pid = child;
 				continue;
+			}
 			close(pipes[side][1]);
 			close(pipes[!side][0]);
-			play(pipes[side][0], pipes[!side][1], side, end, phase_seconds);
+			play(&players[pair][side], pipes[side][0], pipes[!side][1], side, end, phase_seconds);
 		}
 		for (int i = 0; i < 4; i++)
 			close(pipes[i / 2][i % 2]);
 	}
-	while (wait(NULL) > 0)
-		;
+	for (int i = 0; i < 2 * n_pairs; i++)
+		report(&players[i / 2][i % 2]);
 	return 0;
 }
