@@ -2,6 +2,7 @@
 import base64
 import io
 import os
+import random
 import re
 import shutil
 import subprocess
@@ -21,6 +22,7 @@ from .terminal import play_back
 LAB = ROOT / "tests/lab"
 BOOT_SECONDS = 300
 SECONDS_PER_CASE = 30
+DELAY_US_MAX = 100_000
 # The machines that differ most, which `make test-lab` boots. Tests on any other run in `make test-matrix`.
 EVERY_COMMIT = {"hybrid", "none", "arm", "alderlake", "c7i", "zen4", "zen2-5.10", "arrowlake-newest"}
 
@@ -145,21 +147,29 @@ def _locate(need, machine, folder):
     return Path(found)
 
 
-def _stage(machine, cases, folder):
-    """Lays out what goes into the guest's /lab, and gives its parts."""
+def _stage(machine, delays, folder):
+    """Lays out what goes into the guest's /lab, for the cases in `delays`, and gives its parts."""
     build = BUILD / "arm64" if machine == "arm" else BUILD
     (folder / "bin").mkdir()
-    needs = {_locate(need, machine, folder) for need in {need for case in cases for need in case.needs}}
+    needs = {_locate(need, machine, folder) for need in {need for case in delays for need in case.needs}}
     for path in {build / "grouptop", LAB / "as-user", LAB / "wait-for", LAB / "add-disk", *needs}:
         assert path.exists(), f"{path} is not built: see `make test-lab`"
         (folder / "bin" / path.name).symlink_to(path)
-    for number, case in enumerate(cases):
+    for number, (case, delay_us) in enumerate(delays.items()):
         place = folder / f"cases/{number:04}"
         place.mkdir(parents=True)
         (place / "script").write_text(case.script)
         paranoid = "" if case.paranoid is None else case.paranoid
-        (place / "options").write_text(f"{'user' if case.user else 'root'} {case.timeout} {paranoid}\n")
+        (place / "options").write_text(f"{'user' if case.user else 'root'} {case.timeout} {delay_us} {paranoid}\n")
     return [folder / "bin", folder / "cases", build / "workloads", LAB / "run-cases"]
+
+
+def _shuffled(cases):
+    """Each case and its delay in µs. With LAB_SEED they meet the guest's ticks at other phases, in another order."""
+    if "LAB_SEED" not in os.environ:
+        return dict.fromkeys(cases, 0)
+    draw = random.Random(os.environ["LAB_SEED"])
+    return {case: draw.randrange(DELAY_US_MAX) for case in draw.sample(cases, len(cases))}
 
 
 def _unpack(machine, encoded):
@@ -172,7 +182,8 @@ def _unpack(machine, encoded):
 def boot(cases, folder):
     """Runs cases that share a boot. Gives a Guest for each that finished, and the rest of the console."""
     machine, parameters, _ = cases[0].boot
-    added = [word for path in _stage(machine, cases, folder) for word in ("-a", path)]
+    delays = _shuffled(cases)
+    added = [word for path in _stage(machine, delays, folder) for word in ("-a", path)]
     limit = BOOT_SECONDS + SECONDS_PER_CASE * len(cases)
     name, _, kernel = machine.partition("-")
     console = subprocess.run([LAB / "lab", "-m", name, "-k", kernel or "6.12", "-b", parameters, "-t", str(limit),
@@ -181,7 +192,7 @@ def boot(cases, folder):
     block = re.compile(r"case (\d+) begins\n(.*?)case ends\n", re.S)
     # The kernel may print in the middle of a line.
     quiet = re.sub(r"\[ *\d+\.\d+\] .*\n", "", decode(console))
-    results = {cases[int(number)]: _unpack(machine, encoded) for number, encoded in block.findall(quiet)}
+    results = {list(delays)[int(number)]: _unpack(machine, encoded) for number, encoded in block.findall(quiet)}
     return results, block.sub("", decode(console))
 
 
