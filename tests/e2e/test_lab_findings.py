@@ -122,9 +122,9 @@ def check_first(guest, scene, kind, name, cause, share=None):
     ("quota", "cpu-limit", "app", "/quota", 0.8),
     ("parent_quota", "cpu-limit", "app", "/pod", 0.7),
     ("convoy", "lock", r"http-\d", "flusher", None),
-    ("chain", "lock", r"http-\d", "flusher", 0.93),
-    ("logger", "lock", r"http-\d", "flusher", 0.93),
-    ("timed", "lock", r"http-\d", "flusher", 0.93),
+    ("chain", "lock", r"http-\d", "flusher", None),
+    ("logger", "lock", r"http-\d", "flusher", None),
+    ("timed", "lock", r"http-\d", "flusher", None),
     ("spawner", "lock", r"http-\d", "flusher", None),
     ("turns", "lock", r"peer-\d", "session_table", 3 / 4),
     ("file_lock", "lock", "flock", "flock", None),
@@ -135,6 +135,13 @@ def check_first(guest, scene, kind, name, cause, share=None):
 ])
 def test_the_first_finding_names_the_planted_wait(guest, scene, kind, name, cause, share):
     check_first(guest, scene, kind, name, cause, share)
+
+
+@WAITS
+@pytest.mark.parametrize("scene", ["chain", "logger", "timed"])
+def test_the_share_of_a_lock_is_all_but_the_pauses(guest, scene):
+    """Each thread pauses for 1 ms, and then waits out one hold of 20 ms, or several if it misses its turn."""
+    assert 0.94 < findings(guest, scene)[0]["share"] < 1
 
 
 @WAITS
