@@ -68,11 +68,12 @@ static const struct relative *find_holder(const struct family *family, int32_t p
 	return holder;
 }
 
-/* Within the tick of its birth, a child may as well be of the one that had the id before. */
+/* The child may be of one that had the id before: within the tick of its birth, or where the search was cut short. */
 static enum kinship kinship_of_child(const struct family *family, const struct relative *parent, uint32_t start)
 {
-	bool is_in_doubt = parent->start == start && parent->predecessor != INDEX_NONE &&
-	                   family->processes.at[parent->predecessor].kinship != parent->kinship;
+	bool is_in_doubt =
+		parent->start >= start && parent->predecessor != INDEX_NONE &&
+		(parent->start > start || family->processes.at[parent->predecessor].kinship != parent->kinship);
 
 	return is_in_doubt ? KIN_UNKNOWN : parent->kinship;
 }
