@@ -19,11 +19,12 @@ SHRINKING_BOOTS = 8
 
 def blocks_births(machine, scenario):
     """Intel's hybrid driver fails a fork while a CPU with inherited events is offline, until grouptop has noticed."""
+    if not machine.startswith("arrowlake") or not any(step.kind == "hotplug" for step in scenario.steps):
+        return False
     is_launch = scenario.scope == "command" and scenario.source in ("launch", "thread")
     names_tasks = scenario.scope not in ("all", "cpus")
     orders = [line.text for line in compile_script(scenario)]
-    inherits = (is_launch and scenario.view == "cpu") or (names_tasks and f"keys {PROFILE_KEY}" in orders)
-    return machine.startswith("arrowlake") and inherits and any(step.kind == "hotplug" for step in scenario.steps)
+    return (is_launch and scenario.view == "cpu") or (names_tasks and f"keys {PROFILE_KEY}" in orders)
 
 
 def guest_script(machine, scenario):

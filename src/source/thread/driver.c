@@ -91,10 +91,20 @@ static bool take_unseen_births(struct thread_source *source)
 	return source->forks != before || !source->context->forks;
 }
 
-static bool has_any_ended(const struct task_list *task_list)
+static bool has_ended(const struct process *process)
+{
+	return process->gone || process->is_exiting;
+}
+
+static bool may_hide_a_task(const struct process *process, bool has_unseen_births)
+{
+	return process->in_scope && (has_ended(process) || (process->thread_ended && has_unseen_births));
+}
+
+static bool any_may_hide_a_birth(const struct task_list *task_list)
 {
 	vec_each(process, &task_list->processes)
-		if (process->in_scope && (process->gone || process->is_exiting || process->thread_ended))
+		if (may_hide_a_task(process, true))
 			return true;
 	return false;
 }
@@ -105,20 +115,19 @@ static void doubt_ended(struct thread_source *source, bool has_unseen_time, bool
 	struct inherited_clock *inherited = source->context->setup.inherited;
 	bool has_clock = source->cgroup_clock.path || inherited->dummies.n;
 
-	if (has_unseen_births && has_any_ended(&source->task_list))
+	if (has_unseen_births && any_may_hide_a_birth(&source->task_list))
 		has_unseen_time |= inherited_clock_may_be_ahead(inherited, source->frame);
 	vec_each(process, &source->task_list.processes) {
 		struct task_id id = { .pid = process->pid, .pid_start = process->start };
-		bool has_ended = process->gone || process->is_exiting;
-		bool doubt = has_ended || (process->thread_ended && has_unseen_births);
+		bool is_over = has_ended(process), doubt = may_hide_a_task(process, has_unseen_births);
 
 		process->is_exiting = process->thread_ended = false;
-		if (!doubt || (has_clock && !has_unseen_time) || !process->in_scope || process->partly ||
+		if (!doubt || (has_clock && !has_unseen_time) || process->partly ||
 		    (!source->plan.has_slots && !task_stats_wanted(source->frame->layout)))
 			continue;
 		thread_source_add_missed(source, task_slice(id), 1, 0);
 		/* A setuid program would have run under its leader's id. */
-		if (has_ended)
+		if (is_over)
 			thread_source_add_missed(source, task_slice(task_leader(id)), 1, 0);
 		notices_add(&source->frame->notices, NOTICE_INFO,
 		            "where a process or a thread ended between two looks into /proc, a new thread or a setuid "
