@@ -6,11 +6,6 @@ struct limits {
 
 static const struct limits anything = { -INFINITY, INFINITY };
 
-static bool surely_false(struct bounds bounds)
-{
-	return bounds.low == 0 && bounds.high == 0;
-}
-
 static struct limits truth(bool is_sure, bool is_ruled_out)
 {
 	return (struct limits){ is_sure, !is_ruled_out };
@@ -39,7 +34,7 @@ static struct limits choice(struct bounds condition, struct bounds then, struct 
 {
 	if (bounds_surely_true(condition))
 		return (struct limits){ then.low, then.high };
-	if (surely_false(condition))
+	if (bounds_surely_false(condition))
 		return (struct limits){ otherwise.low, otherwise.high };
 	return (struct limits){ fmin(then.low, otherwise.low), fmax(then.high, otherwise.high) };
 }
@@ -63,9 +58,11 @@ static struct limits limits_of(char op, const struct bounds operands[3])
 	case '>':
 		return truth(a.low > b.high, a.high <= b.low);
 	case '&':
-		return truth(bounds_surely_true(a) && bounds_surely_true(b), surely_false(a) || surely_false(b));
+		return truth(bounds_surely_true(a) && bounds_surely_true(b),
+		             bounds_surely_false(a) || bounds_surely_false(b));
 	case '|':
-		return truth(bounds_surely_true(a) || bounds_surely_true(b), surely_false(a) && surely_false(b));
+		return truth(bounds_surely_true(a) || bounds_surely_true(b),
+		             bounds_surely_false(a) && bounds_surely_false(b));
 	case EXPR_NEGATE:
 		return (struct limits){ -a.high, -a.low };
 	case EXPR_ROUND:

@@ -28,6 +28,11 @@ static inline bool bounds_surely_true(struct bounds bounds)
 	return bounds.low > 0 || bounds.high < 0;
 }
 
+static inline bool bounds_surely_false(struct bounds bounds)
+{
+	return bounds.low == 0 && bounds.high == 0;
+}
+
 /* Interval arithmetic for one operator of expr.h that has two operands. */
 struct bounds bounds_apply(char op, struct bounds a, struct bounds b);
 /* The inputs follow expr.inputs. */

@@ -1,15 +1,13 @@
 #include "finding/inputs.h"
 
+#include "finding/partial.h"
 #include "frame/task_stats.h"
 
 #include <strings.h>
 
 /* A top-down share is taken as known where the core types that have it had this much of the row's time. */
 #define TYPES_COVERED_LEAST 0.5
-/* A metric is that of one core type if the row spent at most this share of its time on others... */
-#define OTHER_TYPES_MOST 0.01
-#define OTHER_TYPES_WEIGHT 10 /* ...where events may have come so many times as fast */
-#define UNTOLD_PARTS 20       /* of the interval: less than one in so many could be no finding */
+#define UNTOLD_PARTS 20 /* of the interval: less than one in so many could be no finding */
 
 struct rule_input input_find(const struct report *report, const char *name)
 {
@@ -45,7 +43,7 @@ static struct input_value lacking(enum count_state state)
 		[COUNT_DENIED] = LACK_PERMISSION,
 	};
 
-	return (struct input_value){ BOUNDS_UNKNOWN, lacks[state] };
+	return (struct input_value){ .bounds = BOUNDS_UNKNOWN, .lack = lacks[state] };
 }
 
 /* -1 where it is not counted. */
@@ -73,18 +71,21 @@ static struct input_value member_value(const struct report *report, const struct
 {
 	const struct count *count = report_count(report, row, member, TYPE_ALL);
 	double value = (double)count->value, error = (double)count->error;
+	const struct member *of = &report->layout->members.at[member];
+	bool is_partial = count->state == COUNT_PARTIAL && of->kind == MEMBER_COUNTER;
 	struct bounds bounds = bounds_exact(value);
 
 	if (!count_has_value(count->state) || (count->state == COUNT_SCALED && !count_has_error(count)))
 		return lacking(count->state);
 	if (is_untold(report, row, member))
-		return (struct input_value){ BOUNDS_UNKNOWN, LACK_REASONS };
+		return (struct input_value){ .bounds = BOUNDS_UNKNOWN, .lack = LACK_REASONS };
 	if (count->state == COUNT_SCALED)
 		bounds = (struct bounds){ value, fmax(value - error, 0), value + error };
+	else if (is_partial)
+		bounds = partial_count_bounds(report, row, member);
 	else if (count->state == COUNT_PARTIAL)
 		bounds.high = count->error ? value + error : INFINITY;
-	return (struct input_value){ bounds_apply('*', bounds, bounds_exact(report->layout->members.at[member].scale)),
-		                     LACK_NONE };
+	return (struct input_value){ bounds_apply('*', bounds, bounds_exact(of->scale)), LACK_NONE, is_partial };
 }
 
 /* A rate is an estimate, with no error of its own, where a slow reading made the row's time differ from the interval.
@@ -99,6 +100,31 @@ static double error_of(const struct report *report, const struct row *row, const
 	return error.evidence == EVIDENCE_ENOUGH ? error.error : NAN;
 }
 
+/* A formula over a part of the truth may be too high as well as too low. So it is worked out on its inputs' bounds. */
+static struct input_value partial_metric(const struct report *report, const struct row *row,
+                                         const struct metric *metric)
+{
+	const struct bound_expr *bound = metric->exprs.at;
+	struct bounds inputs[EXPR_INPUTS_MAX];
+
+	for (int type = 0; type < report->layout->n_types; type++)
+		if (metric->by_type[type] != 0)
+			return lacking(COUNT_PARTIAL);
+	if (bound->expr.is_estimate || bound->def.only_total)
+		return lacking(COUNT_PARTIAL);
+	for (size_t i = 0; i < bound->expr.inputs.n; i++) {
+		int m = bound->members[i];
+
+		if (m < 0 || report->layout->members.at[m].kind != MEMBER_COUNTER || bound->expr.inputs.at[i].is_vendor)
+			return lacking(COUNT_PARTIAL);
+		inputs[i] = member_value(report, row, m).bounds;
+	}
+
+	struct bounds result = bounds_evaluate(&bound->expr, inputs);
+
+	return bounds_are_known(result) ? (struct input_value){ result, LACK_NONE, true } : lacking(COUNT_PARTIAL);
+}
+
 /* Without the factor of its unit, as in any formula. */
 static struct input_value metric_on_type(const struct report *report, const struct row *row,
                                          const struct metric *metric, int type)
@@ -108,48 +134,22 @@ static struct input_value metric_on_type(const struct report *report, const stru
 	double error = at.state == COUNT_SCALED ? error_of(report, row, metric, type) : 0;
 	struct bounds bounds = { at.value, at.value - error, at.value + error };
 
+	if (at.state == COUNT_PARTIAL && !metric->is_time_share)
+		return type == TYPE_ALL ? partial_metric(report, row, metric) : lacking(at.state);
 	if (isnan(at.value) || isnan(error) || !bound)
 		return lacking(at.state);
 	if (metric_is_impossible(metric, at.value))
 		return lacking(COUNT_SCALED);
-	/* Any other formula over a part of the truth may be too high as well as too low. */
-	if (at.state == COUNT_PARTIAL && !metric->is_time_share)
-		return lacking(at.state);
 	if (at.state == COUNT_PARTIAL)
 		bounds.high = INFINITY;
-	return (struct input_value){ bounds_apply('/', bounds, bounds_exact(bound->scale)), LACK_NONE };
-}
-
-/* In a moment on a core type, a multiplexed group may never get its turn. That makes the sum over all types partial. */
-static struct input_value metric_on_all_types(const struct report *report, const struct row *row,
-                                              const struct metric *metric)
-{
-	struct input_value whole = metric_on_type(report, row, metric, TYPE_ALL);
-
-	for (int type = 0; whole.lack == LACK_CERTAINTY && row->cpu_ns && type < report->layout->n_types; type++) {
-		const struct bound_expr *bound = metric_on(report, row, metric, type);
-		double elsewhere = fmax(1 - (double)row->type_ns[type] / (double)row->cpu_ns, 0);
-
-		if (elsewhere > OTHER_TYPES_MOST || !bound || !(bound->types >> type & 1))
-			continue;
-
-		struct input_value own = metric_on_type(report, row, metric, type);
-		double error = OTHER_TYPES_WEIGHT * elsewhere;
-
-		/* No share of 0 says how many events there may have been elsewhere. */
-		if (!own.lack && own.bounds.value != 0)
-			return (struct input_value){
-				bounds_apply('*', own.bounds, (struct bounds){ 1, 1 - error, 1 + error }), LACK_NONE
-			};
-	}
-	return whole;
+	return (struct input_value){ .bounds = bounds_apply('/', bounds, bounds_exact(bound->scale)) };
 }
 
 /* Core types go to different depths. On one that lacks a share, that is still between none and all of the slots. */
 static struct input_value share_of_slots(const struct report *report, const struct row *row,
                                          const struct metric *metric)
 {
-	struct input_value sum = { bounds_exact(0), LACK_NONE };
+	struct input_value sum = { .bounds = bounds_exact(0) };
 	double covered = 0;
 
 	for (int type = 0; type < report->layout->n_types; type++) {
@@ -163,8 +163,8 @@ static struct input_value share_of_slots(const struct report *report, const stru
 		sum.bounds = bounds_apply('+', sum.bounds, bounds_apply('*', own.bounds, bounds_exact(weight)));
 		sum.lack = weight > 0 ? MAX(sum.lack, own.lack) : sum.lack;
 	}
-	return covered < TYPES_COVERED_LEAST ? (struct input_value){ BOUNDS_UNKNOWN, sum.lack }
-	                                     : (struct input_value){ sum.bounds, LACK_NONE };
+	return covered < TYPES_COVERED_LEAST ? (struct input_value){ .bounds = BOUNDS_UNKNOWN, .lack = sum.lack }
+	                                     : (struct input_value){ .bounds = sum.bounds };
 }
 
 struct input_value input_value(const struct analysis *analysis, const struct row *row, const struct rule_input *input)
@@ -179,7 +179,7 @@ struct input_value input_value(const struct analysis *analysis, const struct row
 	if (input->metric && input->metric->exprs.at->def.level && report->layout->n_types > 1 && row->cpu_ns)
 		return share_of_slots(report, row, input->metric);
 	if (input->metric)
-		return metric_on_all_types(report, row, input->metric);
+		return metric_on_type(report, row, input->metric, TYPE_ALL);
 	return input->variable ? input->variable->value(analysis, row) : lacking(COUNT_UNSUPPORTED);
 }
 
@@ -198,11 +198,11 @@ struct bounds input_life(const struct analysis *analysis, const struct row *row)
 {
 	struct bounds queued = input_of_kind(analysis, row, MEMBER_RUNQUEUE_TIME).bounds;
 	struct bounds blocked = input_of_kind(analysis, row, MEMBER_BLOCKED_TIME).bounds;
-	double most_ns = fmin(input_of_kind(analysis, row, MEMBER_ELAPSED_TIME).bounds.high,
-	                      (double)analysis->frame->interval_ns * MAX(row->folded, 1));
+	struct input_value elapsed = input_of_kind(analysis, row, MEMBER_ELAPSED_TIME);
+	double most_ns = fmin(elapsed.bounds.high, (double)analysis->frame->interval_ns * MAX(row->folded, 1));
 
 	if (row->key.view != VIEW_THREAD)
-		return bounds_exact(most_ns);
+		return (struct bounds){ most_ns, elapsed.lack ? 1 : most_ns, most_ns };
 	most_ns = fmin(most_ns, (double)row->cpu_ns + queued.high + blocked.high);
 
 	double known_ns = fmin(most_ns, (double)row->cpu_ns + queued.value + blocked.value);

@@ -4,6 +4,8 @@
 
 /* A row that ran for one part in so many of the interval is worth a word if it cannot be judged. */
 #define BUSY_PARTS 10
+/* A value from partial counts is said as its lower bound, unless its bounds are within this share of it. */
+#define SPOKEN_WIDTH_MOST 0.1
 
 struct formula {
 	struct expr expr; /* borrowed */
@@ -23,9 +25,15 @@ static struct formula look_up(const struct report *report, const struct expr *ex
 	return formula;
 }
 
-/* `gap` gets the first input that is lacking, and then the result is not known whatever the others come to. */
+/* What was wrong with the inputs of formulas. */
+struct input_gap {
+	enum lack lack; /* of the first that is lacking; the result is then not known, whatever the others come to */
+	const char *lacking; /* its name */
+	const char *partial; /* the name of one that is partial, or NULL */
+};
+
 static struct bounds evaluate(const struct analysis *analysis, const struct match *match, const struct formula *formula,
-                              struct judgement *gap)
+                              struct input_gap *gap)
 {
 	struct bounds values[EXPR_INPUTS_MAX];
 
@@ -37,9 +45,10 @@ static struct bounds evaluate(const struct analysis *analysis, const struct matc
 		else
 			value = input_value(analysis, match->row, input);
 		if (value.lack) {
-			*gap = (struct judgement){ .lack = value.lack, .lacking = input->name };
+			*gap = (struct input_gap){ .lack = value.lack, .lacking = input->name };
 			return BOUNDS_UNKNOWN;
 		}
+		gap->partial = value.is_partial ? input->name : gap->partial;
 		values[input - formula->inputs.at] = value.bounds;
 	}
 	return bounds_evaluate(&formula->expr, values);
@@ -48,11 +57,30 @@ static struct bounds evaluate(const struct analysis *analysis, const struct matc
 struct bounds judge_formula(const struct analysis *analysis, const struct match *match, const struct expr *expr)
 {
 	struct formula formula = look_up(analysis_report(analysis, match->row), expr);
-	struct judgement ignored;
-	struct bounds result = evaluate(analysis, match, &formula, &ignored);
+	struct input_gap gap = { 0 };
+	struct bounds result = evaluate(analysis, match, &formula, &gap);
+	bool is_vague = result.high - result.low > SPOKEN_WIDTH_MOST * fabs(result.value);
 
 	vec_free(&formula.inputs);
-	return result;
+	if (!gap.partial || !is_vague)
+		return result;
+	return result.low > 0 ? (struct bounds){ result.low, result.low, result.high } : BOUNDS_UNKNOWN;
+}
+
+/* Gives what kept the row from being judged by this test, if anything. */
+static struct judgement apply_test(const struct analysis *analysis, const struct test *test, struct match *match,
+                                   bool *holds)
+{
+	struct input_gap gap = { 0 };
+
+	match->time = evaluate(analysis, match, &test->time, &gap);
+
+	struct bounds when = gap.lack ? BOUNDS_UNKNOWN : evaluate(analysis, match, &test->when, &gap);
+
+	*holds = !gap.lack && bounds_surely_true(when) && match->time.low > 0;
+	if (!*holds && gap.partial && !bounds_surely_false(when))
+		return (struct judgement){ .lack = LACK_CERTAINTY, .lacking = gap.partial };
+	return (struct judgement){ .lack = gap.lack, .lacking = gap.lacking };
 }
 
 /* By the first test for which the row has values. Gives what is lacking most, if there is no such test. */
@@ -64,12 +92,8 @@ static struct judgement judge_row(const struct analysis *analysis, const struct 
 	*holds = false;
 	match->life = input_life(analysis, match->row);
 	for (match->test = 0; match->test < n_tests; match->test++) {
-		const struct test *test = &tests[match->test];
-		struct judgement gap = { 0 };
+		struct judgement gap = apply_test(analysis, &tests[match->test], match, holds);
 
-		match->time = evaluate(analysis, match, &test->time, &gap);
-		*holds = !gap.lack && bounds_surely_true(evaluate(analysis, match, &test->when, &gap)) &&
-		         match->time.low > 0;
 		if (!gap.lack)
 			return gap;
 		worst = gap.lack >= worst.lack ? gap : worst;

@@ -8,17 +8,17 @@
 /* /proc/stat rounds each CPU's times down to this, at both ends of an interval. */
 #define CPU_STAT_GRAIN_NS (10 * NS_PER_MS)
 
-static const struct input_value not_counted = { BOUNDS_UNKNOWN, LACK_NOT_COUNTED };
-static const struct input_value no_causes = { BOUNDS_UNKNOWN, LACK_CAUSES };
+static const struct input_value not_counted = { .bounds = BOUNDS_UNKNOWN, .lack = LACK_NOT_COUNTED };
+static const struct input_value no_causes = { .bounds = BOUNDS_UNKNOWN, .lack = LACK_CAUSES };
 
 static struct input_value exactly(double value)
 {
-	return (struct input_value){ bounds_exact(value), LACK_NONE };
+	return (struct input_value){ .bounds = bounds_exact(value) };
 }
 
 static struct input_value within(double value, double error)
 {
-	return (struct input_value){ { value, fmax(value - error, 0), value + error }, LACK_NONE };
+	return (struct input_value){ .bounds = { value, fmax(value - error, 0), value + error } };
 }
 
 /* A part of a member, from the waits that were noted. From a sample of them it is as uncertain as the whole. */
@@ -57,7 +57,7 @@ static struct input_value cpu_time(const struct analysis *analysis, const struct
 
 static struct input_value life_time(const struct analysis *analysis, const struct row *row)
 {
-	return (struct input_value){ input_life(analysis, row), LACK_NONE };
+	return (struct input_value){ .bounds = input_life(analysis, row) };
 }
 
 static struct input_value total_run_time(const struct analysis *analysis, const struct row *row)

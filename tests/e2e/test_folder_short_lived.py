@@ -114,6 +114,15 @@ def test_a_finding_counts_one_that_stays_itself_with_the_rest_of_its_name(groupt
     assert judged["findings"][0]["text"].startswith("81 tasks called tasks")
 
 
+def test_steps_whose_lives_were_not_counted_have_a_lower_bound_for_a_share(grouptop, config):
+    (config / "rules").mkdir()
+    (config / "rules/busy.ini").write_text("rows = steps\ntime = run_time\nwhen = run_time > 0\ntext = {share}\n")
+    record(grouptop, f"sleep 0.5; {workload('tasks')} spin 300; :")
+    [judged] = grouptop.json("--replay", "all", "--why")
+    [share] = [each["text"] for each in judged["findings"] if (each["kind"], each["name"]) == ("busy", "tasks")]
+    assert share.startswith(">")
+
+
 def test_short_lived_holders_of_a_lock_are_in_the_scope(grouptop, tmp_path):
     holders = "cp /usr/bin/flock holder; for i in $(seq 60); do ./holder lock sleep 0.015; done"
     waiter = "import fcntl, os, time\nlock = open('lock', 'w')\nwhile not os.path.exists('done'):\n" \

@@ -260,23 +260,35 @@ def test_an_estimate_whose_error_spans_the_threshold_gives_no_finding(guest, gro
     assert {each["kind"] for each in frame["findings"] if "sure" in each["kind"]} == {"sure-above", "sure-below"}
 
 
-# With three counters taken, a group of four fits on cpu_core alone. The IPC there is 2.
-@lab("hybrid", r"""
+# With three counters taken, a group of four fits on cpu_core alone. The IPC is 2 there, with one cache miss for 1,000
+# instructions. On cpu_atom, where nothing is counted, it is 1, with five.
+STARVED = lab("hybrid", r"""
     echo 3 >/sys/module/labpmu/parameters/stolen
-    for ms in 2 100; do
-        taskset -c 0 grouptop -P overview -b --record $OUT/$ms -- work 2 plain@2:$ms plain@1:2000 >/dev/null
+    for ms in 2 500; do
+        taskset -c 0 grouptop -P overview -M 'gap=2*cycles - instructions' -b --record $OUT/$ms \
+            -- work 2 plain@2:$ms plain@1:2000 >/dev/null
     done
 """)
-@pytest.mark.parametrize("small_core_ms, found", [("2", {"sure"}), ("100", set())])
-def test_a_moment_uncounted_on_another_core_type_only_widens_the_error(guest, grouptop, config, small_core_ms, found):
+
+
+@STARVED
+@pytest.mark.parametrize("small_core_ms, condition, verdict", [
+    ("2", "ipc < 2.2", "found"), ("2", "ipc > 1.9", "found"), ("2", "instructions / cycles < 2.2", "found"),
+    ("2", "cache_mpki > 0.9", "found"), ("2", "ipc > 2.2", "ruled out"), ("2", "cache_mpki < 0.9", "ruled out"),
+    ("2", "ipc < 2.001", "uncertain"), ("2", "cache_mpki < 1.1", "uncertain"), ("2", "gap < 1e6", "uncertain"),
+    ("500", "ipc > 1", "found"), ("500", "ipc > 1.9", "uncertain"),
+    ("500", "instructions / cycles < 1.9", "uncertain")])
+def test_time_uncounted_on_one_core_type_widens_the_bounds(guest, grouptop, config, small_core_ms, condition, verdict):
     (config / "rules").mkdir()
-    for name, condition in {"sure": "ipc < 2.3", "unsure": "ipc < 2.001"}.items():
-        (config / f"rules/{name}.ini").write_text(f"time = run_time\nwhen = {condition}\ntext = {{ipc}}\n")
+    (config / "rules/mine.ini").write_text(f"time = run_time\nwhen = {condition}\ntext = Found.\ntext = {{ipc}}\n")
     [summary], [judged] = (grouptop.json("--replay", "-", mode, input=guest.check().files[small_core_ms])
                            for mode in ("--summary", "--why"))
+    said = [each["text"] for each in judged["findings"] if each["kind"] == "mine"]
     assert counts(summary["total"], pmu="cpu_atom")["state"] == "starved"
-    assert {each["kind"]: each["text"] for each in judged["findings"]} == dict.fromkeys(found, "~2.00")
-    assert ("sure, unsure" in judged["not_looked_at"]) == (not found)
+    assert len(said) == (verdict == "found")
+    assert ("mine (the counts are too uncertain)" in judged["not_looked_at"]) == (verdict == "uncertain")
+    ipc = r"[~>]2\.00" if small_core_ms == "2" else r">1\.[12]\d"
+    assert all(re.fullmatch(rf"Found\. {ipc}", text) for text in said)
 
 
 @lab("alderlake", r"""
