@@ -15,6 +15,7 @@
 
 /* One user is the holder if it ends so many times the waiting that it does itself, and leads all others as much. */
 #define HOLDER_LEAD 2
+#define KEPT_LEAST 0.25     /* of the longest wait: one that keeps the others waiting for less is a bystander */
 #define AS_LONG_LEAST 0.5   /* of the longest wait: one that waits so long takes its turn like the rest */
 #define OWN_WAIT_LEAST 0.05 /* of the interval: a user that waits for so long is a waiter */
 /* Of all the waiting, the part that waiters end: */
@@ -34,12 +35,16 @@ struct user {
 	size_t joined_to; /* processes may each have a lock of one name, so users are joined by who wakes whom */
 	const struct row *thread; /* NULL outside the scope */
 	struct breakdown waits, ended;
+	uint64_t timed_out_ns; /* of its waits */
 	/* Of the one that all others are joined to: */
+	uint64_t wakeups;
+	double timed_out_per_wakeup_ns;
 	double held_ns, idle_ns; /* the most that its users can have had it at work, and while waiting for work */
 	double queued_ns;        /* of the first of those, ready and without a CPU */
 	double longest_wait_ns, waited_ns, ended_by_waiters_ns;
 	double first_ns, second_ns; /* the most that any two users kept others waiting */
 	size_t first;
+	const struct user *busiest; /* that ends most of the waiting */
 	bool is_deadlocked;
 	size_t lock; /* its place among the contended ones, plus one */
 };
@@ -78,15 +83,45 @@ static void add_waiter(users *all, const struct analysis *analysis, const struct
 		size_t waiter = user_at(all, analysis, waits->key.object, (int32_t)thread->key.id);
 
 		breakdown_merge(&all->at[waiter].waits, waits);
+		all->at[waiter].timed_out_ns += waits->key.what == CAUSE_TIMER ? waits->ns : link->timed_out_ns;
 		if (!breakdown_is_of_task(waits))
 			continue;
 
 		size_t waker = user_at(all, analysis, waits->key.object, waits->tid ?: (int32_t)waits->key.what);
 
 		breakdown_merge(&all->at[waker].ended, waits);
+		all->at[waker].ended.ns -= link->timed_out_ns;
 		root_of(all, waiter)->joined_to = root_of(all, waker)->joined_to;
 	}
 	vec_free(&links);
+}
+
+static double timed_out_per_wakeup(const struct user *root, const struct user *user)
+{
+	uint64_t by_others = root->wakeups - user->ended.count;
+
+	return by_others ? (double)user->timed_out_ns / (double)by_others : 0;
+}
+
+/*
+ * One that gets the lock just after a timeout is not woken, so its own wakers do not tell who kept it waiting. Its
+ * timeouts are put down to all other users, by how many waits each of them ends.
+ */
+static void share_timeouts(const users *all)
+{
+	vec_each(user, all)
+		root_of(all, (size_t)(user - all->at))->wakeups += user->ended.count;
+	vec_each(user, all) {
+		struct user *root = root_of(all, (size_t)(user - all->at));
+
+		root->timed_out_per_wakeup_ns += timed_out_per_wakeup(root, user);
+	}
+	vec_each(user, all) {
+		const struct user *root = root_of(all, (size_t)(user - all->at));
+		double of_others_ns = root->timed_out_per_wakeup_ns - timed_out_per_wakeup(root, user);
+
+		user->ended.ns += (uint64_t)(of_others_ns * (double)user->ended.count);
+	}
 }
 
 static bool is_waiter(const struct analysis *analysis, const struct user *user)
@@ -117,6 +152,8 @@ static void add_to_root(const users *all, const struct analysis *analysis, size_
 	root->longest_wait_ns = fmax(root->longest_wait_ns, (double)user->waits.ns);
 	root->is_deadlocked |= user->waits.is_deadlocked;
 	root->ended_by_waiters_ns += is_waiter(analysis, user) ? ended_ns : 0;
+	if (!root->busiest || user->ended.ns > root->busiest->ended.ns)
+		root->busiest = user;
 	if (user->ended.ns && kept_waiting_ns >= root->first_ns) {
 		root->second_ns = root->first_ns;
 		root->first_ns = kept_waiting_ns;
@@ -126,6 +163,11 @@ static void add_to_root(const users *all, const struct analysis *analysis, size_
 	}
 }
 
+static bool first_matters(const struct user *root)
+{
+	return root->first_ns > 0 && root->first_ns >= KEPT_LEAST * root->longest_wait_ns;
+}
+
 /* NULL where its users have it for much the same time. */
 static const struct user *holder_of(const users *all, const struct user *root)
 {
@@ -133,7 +175,7 @@ static const struct user *holder_of(const users *all, const struct user *root)
 	bool leads =
 		first->ended.ns >= HOLDER_LEAD * first->waits.ns && root->first_ns >= HOLDER_LEAD * root->second_ns;
 
-	return root->first_ns > 0 && leads ? first : NULL;
+	return first_matters(root) && leads ? first : NULL;
 }
 
 static bool is_convoy(const struct analysis *analysis, const struct user *root, const struct user *holder)
@@ -179,7 +221,7 @@ static void add_lock(struct analysis *analysis, const users *all, struct user *r
 {
 	*vec_push(&analysis->locks) = (struct contended_lock){
 		.object = root->key.object,
-		.holder = all->at[root->first].ended,
+		.holder = first_matters(root) ? all->at[root->first].ended : root->busiest->ended,
 		.is_shared_evenly = is_shared_evenly(all, root),
 		.is_deadlocked = root->is_deadlocked,
 	};
@@ -194,6 +236,7 @@ void locks_find(struct analysis *analysis)
 	vec_each(thread, &analysis->threads->rows)
 		if (thread == analysis_thread(analysis, (int32_t)thread->key.id))
 			add_waiter(&all, analysis, thread);
+	share_timeouts(&all);
 	for (size_t at = 0; at < all.n; at++)
 		add_to_root(&all, analysis, at);
 	for (size_t at = 0; at < all.n; at++)

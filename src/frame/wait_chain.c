@@ -16,50 +16,61 @@ static bool is_on_futex(const struct frame *frame, const struct breakdown *wait)
 	return object && object->kind >= OBJECT_LOCK;
 }
 
-/* A thread and one of its futexes. */
-struct signalled {
-	struct signalled_key {
+/* A thread's waits on one futex. */
+struct futex_waits {
+	struct futex_waits_key {
 		struct task_id id;
 		uint64_t object;
 	} key;
-	const struct breakdown *commonest; /* of the waits there that a task has ended */
+	uint64_t wakeups; /* by tasks */
+	struct breakdown timeouts;
 };
 
-typedef KEYED(struct signalled, key) signalled_futexes;
+typedef KEYED(struct futex_waits, key) futex_waits_list;
 
-static signalled_futexes find_signalled(const struct frame *frame, const breakdowns *waits)
+static struct futex_waits_key futex_key(const struct breakdown *wait)
 {
-	signalled_futexes futexes = { 0 };
+	return (struct futex_waits_key){ wait->key.id, wait->key.object };
+}
+
+static futex_waits_list sum_by_futex(const struct frame *frame, const breakdowns *waits)
+{
+	futex_waits_list futexes = { 0 };
 
 	vec_each(wait, waits) {
-		if (!breakdown_is_of_task(wait) || !is_on_futex(frame, wait))
+		if (!is_on_futex(frame, wait))
 			continue;
 
-		struct signalled *futex =
-			keyed_add(&futexes, ((struct signalled_key){ wait->key.id, wait->key.object }));
+		struct futex_waits *futex = keyed_add(&futexes, futex_key(wait));
 
-		if (!futex->commonest || futex->commonest->count < wait->count)
-			futex->commonest = wait;
+		if (breakdown_is_of_task(wait))
+			futex->wakeups += wait->count;
+		else if (wait->key.what == CAUSE_TIMER)
+			breakdown_merge(&futex->timeouts, wait);
 	}
 	return futexes;
 }
 
-/* Python's threads ask for the GIL only once a wait for it has timed out, so nearly all their time ends in a timer. */
-static struct wait_link link_of(const signalled_futexes *futexes, const struct breakdown *wait)
+/*
+ * Python's threads ask for the GIL only once a wait for it has timed out, so nearly all their time ends in a timer.
+ * Each wakeup by a task gets an equal part of that time. Gives false for the timeouts that are shared out so.
+ */
+static bool link_of(const futex_waits_list *futexes, const struct breakdown *wait, struct wait_link *link)
 {
-	const struct signalled *futex = keyed_find(futexes, ((struct signalled_key){ wait->key.id, wait->key.object }));
-	struct wait_link link = { .waits = *wait, .threads = 1 };
+	const struct futex_waits *futex = keyed_find(futexes, futex_key(wait));
+	bool is_woken = futex && futex->wakeups;
 
-	if (wait->key.what == CAUSE_TIMER && futex) {
-		link.waits = *futex->commonest;
-		link.waits.count = 0;
-		link.waits.ns = wait->ns;
-		link.times_out = true;
+	*link = (struct wait_link){ .waits = *wait, .threads = 1 };
+	if (is_woken && breakdown_is_of_task(wait)) {
+		link->timed_out_ns =
+			(uint64_t)((double)futex->timeouts.ns * (double)wait->count / (double)futex->wakeups);
+		link->waits.ns += link->timed_out_ns;
+		link->waits.is_estimate |= futex->timeouts.is_estimate;
 	} else if (wait->key.what == CAUSE_WAITING && wait->tid) {
-		link.waits.key.what = (uint32_t)wait->tid;
-		link.is_held = true;
+		link->waits.key.what = (uint32_t)wait->tid;
+		link->is_held = true;
 	}
-	return link;
+	return !is_woken || wait->key.what != CAUSE_TIMER;
 }
 
 static bool says_nothing(const struct breakdown *waits)
@@ -96,12 +107,12 @@ static void add_link(wait_links *links, struct index *by_key, struct index *by_t
 	breakdown_merge(&links->at[at].waits, &link.waits);
 	links->at[at].threads += by_thread->n > known;
 	links->at[at].is_held |= link.is_held;
-	links->at[at].times_out |= link.times_out;
+	links->at[at].timed_out_ns += link.timed_out_ns;
 }
 
 wait_links wait_links_of(const struct frame *frame, breakdowns waits)
 {
-	signalled_futexes futexes = find_signalled(frame, &waits);
+	futex_waits_list futexes = sum_by_futex(frame, &waits);
 	struct index by_key = { 0 }, by_thread = { 0 };
 	bool any_is_awake = false, has_several = false;
 	wait_links links = { 0 };
@@ -110,9 +121,12 @@ wait_links wait_links_of(const struct frame *frame, breakdowns waits)
 		any_is_awake |= !is_asleep(frame, wait) && wait->key.what != CAUSE_OTHER;
 		has_several |= wait->key.id.tid != waits.at->key.id.tid;
 	}
-	vec_each(wait, &waits)
-		if (!any_is_awake || !is_asleep(frame, wait))
-			add_link(&links, &by_key, &by_thread, link_of(&futexes, wait));
+	vec_each(wait, &waits) {
+		struct wait_link link;
+
+		if ((!any_is_awake || !is_asleep(frame, wait)) && link_of(&futexes, wait, &link))
+			add_link(&links, &by_key, &by_thread, link);
+	}
 	vec_sort(&links, has_several ? compare_tasks_first : compare_times);
 	index_free(&by_key);
 	index_free(&by_thread);

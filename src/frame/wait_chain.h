@@ -7,7 +7,7 @@ struct wait_link {
 	struct breakdown waits; /* with the ids and the name of the task that is waited for, if it is one */
 	unsigned threads;       /* that wait so */
 	bool is_held;           /* that task has the lock now */
-	bool times_out;         /* some of the waits were ended by a timer, and begun again until that task came */
+	uint64_t timed_out_ns;  /* of that time: the task's part of the waits that timed out and were begun again */
 };
 
 typedef VEC(struct wait_link) wait_links;

@@ -83,7 +83,7 @@ static void add_link(const struct sheet *sheet, struct line *line, const struct 
 	add_object(sheet, line, waits->key.object);
 	if (link->threads > 1)
 		add_aside(sheet, line, mem_printf("%u threads", link->threads));
-	if (link->times_out)
+	if (link->timed_out_ns)
 		add_aside(sheet, line, mem_strdup("with timeouts"));
 	if (link->is_held && !waits->count)
 		add_aside(sheet, line, mem_strdup("which it holds"));
@@ -91,7 +91,7 @@ static void add_link(const struct sheet *sheet, struct line *line, const struct 
 		add_aside(sheet, line,
 		          waits->count == 1 ? mem_strdup("once")
 		                            : mem_printf("%s times", number_count((double)waits->count).text));
-	if (waits->count && !link->times_out)
+	if (waits->count && !link->timed_out_ns)
 		add_aside(sheet, line, mem_printf("longest %s", number_time((double)waits->longest_ns).text));
 }
 

@@ -92,15 +92,19 @@ def test_a_pool_of_processes_with_spare_workers_is_no_finding(grouptop):
     assert of_kind(frame, "lock") == []
 
 
+# None computes until all are started: the main thread would have to queue for the GIL to start the rest.
 PYTHON_THREADS = """
 import concurrent.futures, sys, threading, time
 end = time.monotonic() + 1
+started = threading.Event()
 def compute():
+    started.wait()
     while time.monotonic() < end:
         pass
 if sys.argv[1] == "gil":
     for _ in range(3):
         threading.Thread(target=compute).start()
+    started.set()
 else:
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
         list(pool.map(time.sleep, [0.01] * 4))
@@ -123,6 +127,25 @@ def test_one_of_three_equals_that_has_every_other_turn_is_no_holder(grouptop):
     [frame] = grouptop.json("--why", "--", INCIDENTS, 800, "uneven")
     [lock] = of_kind(frame, "lock")
     assert lock["tasks"] == 3 and "Its users take turns" in lock["text"] and "tid" not in lock["cause"]
+
+
+@as_root
+@pytest.mark.parametrize("scene", ["timeouts", "bystander"])
+def test_equals_whose_waits_time_out_take_turns(grouptop, scene):
+    [frame] = grouptop.json("--why", "--", INCIDENTS, 800, scene)
+    [lock] = of_kind(frame, "lock")
+    assert lock["tasks"] == 3 and "Its users take turns. One of them, peer-" in lock["text"]
+    assert "tid" not in lock["cause"]
+
+
+@as_root
+def test_waits_that_time_out_are_shared_among_those_who_end_them(grouptop):
+    text = grouptop("--summary", "--details", "-P", "waits", "--view", "thread",
+                    "--", INCIDENTS, 800, "bystander").check().stdout
+    times = re.findall(r"(?:^  waits for| {11})  peer-\d \(\d+\)  [~>]?(\S+)  on condition timed_turn  with timeouts",
+                       text, re.M)
+    # Each of three waits for the turns of both others, and each has a third of the 800 ms.
+    assert [float(each.removesuffix("ms")) for each in times] == pytest.approx([800 / 3] * 6, rel=0.25), text
 
 
 @as_root

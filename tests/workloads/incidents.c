@@ -9,6 +9,8 @@
  *   spawner    the same, but "flusher" runs sleep(1) in a shell
  *   turns      four equal threads hold session_table in turn
  *   uneven     three equal threads pass a turn round on one futex, and the first has every other turn
+ *   timeouts   three equal threads pass a turn round on one futex, whose waits time out, and nobody wakes the first
+ *   bystander  the same, but each is woken, and once the main thread wakes one of them
  *   reader     "reader" reads FILE past the cache
  *
  * These are healthy:
@@ -34,12 +36,16 @@
 #include <unistd.h>
 
 #define HOLD_US 20000
+#define TIMEOUT_NS 3000000
 #define BLOCK 4096
 #define PIPE_BYTES 65536
 
 static pthread_mutex_t session_table = PTHREAD_MUTEX_INITIALIZER, journal_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t job_ready = PTHREAD_COND_INITIALIZER;
 static int jobs, pause_us = 200, is_timed, source[2], disk = -1;
+/* Past the values at which a wait looks like one for a mutex. */
+static _Alignas(8) _Atomic int timed_turn = 6;
+static int woken_peers = FUTEX_BITSET_MATCH_ANY;
 static void (*hold)(void);
 
 static void nap(void)
@@ -117,6 +123,27 @@ static void take_uneven_turn(void)
 		syscall(SYS_futex, &turn, FUTEX_WAIT_BITSET_PRIVATE, now, NULL, NULL, 1 << self);
 	nap();
 	syscall(SYS_futex, &turn, FUTEX_WAKE_BITSET_PRIVATE, 1, NULL, NULL, 1 << order[++turn % 4]);
+}
+
+/* As with Python's GIL. One that is not woken finds at a timeout that its turn has come. */
+static void take_timed_turn(void)
+{
+	static _Atomic int peers;
+	static _Thread_local int self = -1;
+	struct timespec end;
+	int now;
+
+	self = self < 0 ? peers++ : self;
+	while ((now = timed_turn) % 3 != self) {
+		clock_gettime(CLOCK_MONOTONIC, &end);
+		end.tv_nsec += TIMEOUT_NS;
+		end.tv_sec += end.tv_nsec / 1000000000;
+		end.tv_nsec %= 1000000000;
+		syscall(SYS_futex, &timed_turn, FUTEX_WAIT_BITSET_PRIVATE, now, &end, NULL, 1 << self);
+	}
+	nap();
+	timed_turn++;
+	syscall(SYS_futex, &timed_turn, FUTEX_WAKE_BITSET_PRIVATE, 2, NULL, NULL, woken_peers);
 }
 
 static void take_job(void)
@@ -238,6 +265,13 @@ static int set_scene(const char *scene)
 		start(4, "peer", flush);
 	} else if (strcmp(scene, "uneven") == 0) {
 		start(3, "peer", take_uneven_turn);
+	} else if (strcmp(scene, "timeouts") == 0) {
+		woken_peers = ~1;
+		start(3, "peer", take_timed_turn);
+	} else if (strcmp(scene, "bystander") == 0) {
+		start(3, "peer", take_timed_turn);
+		while (syscall(SYS_futex, &timed_turn, FUTEX_WAKE_PRIVATE, 1) == 0)
+			usleep(pause_us);
 	} else if (strcmp(scene, "reader") == 0) {
 		start(1, "reader", read_blocks);
 	} else if (strcmp(scene, "idle") == 0 || strcmp(scene, "light") == 0) {
