@@ -100,6 +100,7 @@ def test_short_lived_processes_all_get_a_row(grouptop):
     assert sum(value(frame["total"]) for frame in frames) == 2800
 
 
+@pytest.mark.untimed
 def test_attach_under_thread_churn_is_exact(grouptop, spawn):
     target = Obedient(spawn)
     target.ask("churn")

@@ -9,6 +9,7 @@ from counting import TASKS
 from harness import ROOT
 from scenes import Group, Scene, Task, do
 
+pytestmark = pytest.mark.untimed
 CALL = "syscalls:sys_enter_getppid"
 AWKWARD = "=a|b\x1b[2J"
 

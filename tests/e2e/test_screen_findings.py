@@ -2,8 +2,10 @@
 import re
 import subprocess
 
+import pytest
+
 from harness import as_root, workload
-from scenes import do
+from scenes import SOFTWARE, Group, Scene, Task, do
 
 INCIDENTS = workload("incidents")
 WIDE = (160, 30)
@@ -47,12 +49,19 @@ def test_enter_goes_to_the_profile_where_a_rule_says_so(terminal, spawn, config)
     assert str(spinner.pid) in term.wait("FUNCTION").lines[0]
 
 
-def test_a_finding_that_holds_every_other_interval_stays_on_show(terminal, grouptop, config):
+def record_busy_intervals(folder, *is_busy):
+    """Intervals of 0.2 s, in which one task runs for most of the time, or hardly at all."""
+    scene = Scene(Group(["task-clock"], SOFTWARE), types=[("cpu", 4)], seconds=0.2)
+    for each in is_busy:
+        scene.add(Task(10, "tasks", {0: 180 if each else 1}))
+    return scene.write(folder)
+
+
+@pytest.mark.untimed
+def test_a_finding_that_holds_every_other_interval_stays_on_show(terminal, config, tmp_path):
     only_rule(config, BUSY_RULE)
-    script = f"for n in 1 2 3 4 5 6 7 8; do {workload('tasks')} spin 300; sleep 0.3; done; sleep 3"
-    grouptop("-b", "-P", "times", "--view", "thread", "-d", 0.2, "--record", "run.rec", "--", "sh", "-c",
-             "sleep 0.3; " + script).check()
-    term = terminal("--replay", "run.rec", size=WIDE)
+    path = record_busy_intervals(tmp_path, *[False, True] * 12, *[False] * 15)
+    term = terminal("--replay", path, size=WIDE)
     states = []
 
     def has_ended(screen):
@@ -64,11 +73,11 @@ def test_a_finding_that_holds_every_other_interval_stays_on_show(terminal, group
     assert states == [False, True, False]
 
 
-def test_a_paused_interval_and_a_range_have_their_own_findings_at_once(terminal, grouptop, config):
+@pytest.mark.untimed
+def test_a_paused_interval_and_a_range_have_their_own_findings_at_once(terminal, config, tmp_path):
     only_rule(config, BUSY_RULE)
-    grouptop("-b", "-P", "times", "--view", "thread", "-d", 0.2, "--record", "run.rec", "--", "sh", "-c",
-             f"sleep 1; {workload('tasks')} spin 600; sleep 1").check()
-    term = terminal("--replay", "run.rec", size=WIDE)
+    path = record_busy_intervals(tmp_path, *[False] * 5, *[True] * 3, *[False] * 5)
+    term = terminal("--replay", path, size=WIDE)
     term.wait("COMMAND")
     term.press("Space", "g", "1.3", "Enter")
     term.wait("is hot.")
