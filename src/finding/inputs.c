@@ -85,7 +85,8 @@ static struct input_value member_value(const struct report *report, const struct
 		bounds = partial_count_bounds(report, row, member);
 	else if (count->state == COUNT_PARTIAL)
 		bounds.high = count->error ? value + error : INFINITY;
-	return (struct input_value){ bounds_apply('*', bounds, bounds_exact(of->scale)), LACK_NONE, is_partial };
+	return (struct input_value){ bounds_apply('*', bounds, bounds_exact(of->scale)), LACK_NONE,
+		                     is_partial ? LACK_CERTAINTY : LACK_NONE };
 }
 
 /* A rate is an estimate, with no error of its own, where a slow reading made the row's time differ from the interval.
@@ -122,7 +123,8 @@ static struct input_value partial_metric(const struct report *report, const stru
 
 	struct bounds result = bounds_evaluate(&bound->expr, inputs);
 
-	return bounds_are_known(result) ? (struct input_value){ result, LACK_NONE, true } : lacking(COUNT_PARTIAL);
+	return bounds_are_known(result) ? (struct input_value){ result, LACK_NONE, LACK_CERTAINTY }
+	                                : lacking(COUNT_PARTIAL);
 }
 
 /* Without the factor of its unit, as in any formula. */
@@ -164,7 +166,7 @@ static struct input_value share_of_slots(const struct report *report, const stru
 		sum.lack = weight > 0 ? MAX(sum.lack, own.lack) : sum.lack;
 	}
 	return covered < TYPES_COVERED_LEAST ? (struct input_value){ .bounds = BOUNDS_UNKNOWN, .lack = sum.lack }
-	                                     : (struct input_value){ .bounds = sum.bounds };
+	                                     : (struct input_value){ .bounds = sum.bounds, .partial_by = sum.lack };
 }
 
 struct input_value input_value(const struct analysis *analysis, const struct row *row, const struct rule_input *input)

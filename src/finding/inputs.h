@@ -16,7 +16,7 @@ enum lack {
 struct input_value {
 	struct bounds bounds;
 	enum lack lack;
-	bool is_partial; /* it rests on a counter that missed some of the row's time */
+	enum lack partial_by; /* why it leaves out some of the row's time, if it does */
 };
 
 /* A name, looked up once for all rows of a report. */

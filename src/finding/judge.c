@@ -28,8 +28,9 @@ static struct formula look_up(const struct report *report, const struct expr *ex
 /* What was wrong with the inputs of formulas. */
 struct input_gap {
 	enum lack lack; /* of the first that is lacking; the result is then not known, whatever the others come to */
-	const char *lacking; /* its name */
-	const char *partial; /* the name of one that is partial, or NULL */
+	const char *lacking;  /* its name */
+	enum lack partial_by; /* the gravest, of those that are partial */
+	const char *partial;  /* its name */
 };
 
 static struct bounds evaluate(const struct analysis *analysis, const struct match *match, const struct formula *formula,
@@ -48,7 +49,10 @@ static struct bounds evaluate(const struct analysis *analysis, const struct matc
 			*gap = (struct input_gap){ .lack = value.lack, .lacking = input->name };
 			return BOUNDS_UNKNOWN;
 		}
-		gap->partial = value.is_partial ? input->name : gap->partial;
+		if (value.partial_by > gap->partial_by) {
+			gap->partial_by = value.partial_by;
+			gap->partial = input->name;
+		}
 		values[input - formula->inputs.at] = value.bounds;
 	}
 	return bounds_evaluate(&formula->expr, values);
@@ -79,11 +83,14 @@ static struct judgement apply_test(const struct analysis *analysis, const struct
 
 	*holds = !gap.lack && bounds_surely_true(when) && match->time.low > 0;
 	if (!*holds && gap.partial && !bounds_surely_false(when))
-		return (struct judgement){ .lack = LACK_CERTAINTY, .lacking = gap.partial };
+		return (struct judgement){ .lack = gap.partial_by, .lacking = gap.partial };
 	return (struct judgement){ .lack = gap.lack, .lacking = gap.lacking };
 }
 
-/* By the first test for which the row has values. Gives what is lacking most, if there is no such test. */
+/*
+ * By the first test for which the row has values. Gives what is lacking most, if there is no such test. A later test
+ * is cruder, and so cannot rule out what uncertain counts have left open.
+ */
 static struct judgement judge_row(const struct analysis *analysis, const struct test *tests, size_t n_tests,
                                   struct match *match, bool *holds)
 {
@@ -95,7 +102,7 @@ static struct judgement judge_row(const struct analysis *analysis, const struct 
 		struct judgement gap = apply_test(analysis, &tests[match->test], match, holds);
 
 		if (!gap.lack)
-			return gap;
+			return !*holds && worst.lack == LACK_CERTAINTY ? worst : gap;
 		worst = gap.lack >= worst.lack ? gap : worst;
 	}
 	return worst;

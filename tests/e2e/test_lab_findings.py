@@ -93,7 +93,13 @@ PIPELINE = lab("alderlake", PRELUDE + r"""
     done
     small() { encoder 60 compute@2 & why; }
     small_command() { why -- taskset -c 3 gzip -c /lab/bin/grouptop; }
-    play small small_command
+    both_types() { why -- app 1 plain@0:6 memory@0:16 memory@2:18; }
+    crowded() {
+        grouptop -b -C 2,3 -e "$(printf 'cpu_atom/branches/D,%.0s' 1 2 3 4 5)cpu_atom/branches/D" >$OUT/crowd &
+        until [ -s $OUT/crowd ]; do sleep 0.1; done
+        why -- app 1 compute@0:22 memory@2:18; kill $!; wait
+    }
+    play small small_command both_types crowded
     scene=profiled; grouptop --why --format json --profile -o $OUT/$scene -- taskset -c 0 app 1 memory
 """, timeout=200)
 
@@ -194,6 +200,19 @@ def test_the_first_finding_names_the_planted_stall(guest, load, kind, share):
 def test_a_busy_thread_on_a_small_core_is_found(guest):
     assert "with 2 of the big ones idle" in check_first(guest, "small", "small-core", "encoder", None, 1)["text"]
     check_first(guest, "small_command", "small-core", "gzip", None, 1)
+
+
+@PIPELINE
+def test_the_first_level_decides_what_a_core_type_without_a_second_leaves_open(guest):
+    assert "in the back end" in check_first(guest, "both_types", "memory-bound", "app", None)["text"]
+
+
+@PIPELINE
+def test_stalls_are_not_ruled_out_where_a_core_type_went_uncounted(guest):
+    [frame] = guest.json("crowded")
+    assert frame["findings"] == []
+    assert re.match(r"bad-speculation, frontend-bound[^;]* \(the counts are too uncertain\)",
+                    frame["not_looked_at"] or "")
 
 
 @PIPELINE
