@@ -15,7 +15,7 @@
 
 /* One user is the holder if it ends so many times the waiting that it does itself, and leads all others as much. */
 #define HOLDER_LEAD 2
-#define KEPT_LEAST 0.25     /* of the longest wait: one that keeps the others waiting for less is a bystander */
+#define KEPT_LEAST 0.4      /* of the longest wait: one that keeps the others waiting for less is a bystander */
 #define AS_LONG_LEAST 0.5   /* of the longest wait: one that waits so long takes its turn like the rest */
 #define OWN_WAIT_LEAST 0.05 /* of the interval: a user that waits for so long is a waiter */
 /* Of all the waiting, the part that waiters end: */
@@ -36,15 +36,18 @@ struct user {
 	const struct row *thread; /* NULL outside the scope */
 	struct breakdown waits, ended;
 	uint64_t timed_out_ns; /* of its waits */
+	bool wakes_again;      /* a waiter that it has woken before, which a broadcast or an exit does not */
 	/* Of the one that all others are joined to: */
 	uint64_t wakeups;
-	double timed_out_per_wakeup_ns;
+	double all_timed_out_ns;
+	size_t n_releasers;      /* that are no waiters, and end waits time and again */
 	double held_ns, idle_ns; /* the most that its users can have had it at work, and while waiting for work */
 	double queued_ns;        /* of the first of those, ready and without a CPU */
 	double longest_wait_ns, waited_ns, ended_by_waiters_ns;
 	double first_ns, second_ns; /* the most that any two users kept others waiting */
 	size_t first;
-	const struct user *busiest; /* that ends most of the waiting */
+	const struct user *busiest; /* that can have had it at work for longest; a waiter, if any has */
+	double busiest_ns;
 	bool is_deadlocked;
 	size_t lock; /* its place among the contended ones, plus one */
 };
@@ -91,42 +94,55 @@ static void add_waiter(users *all, const struct analysis *analysis, const struct
 
 		breakdown_merge(&all->at[waker].ended, waits);
 		all->at[waker].ended.ns -= link->timed_out_ns;
+		all->at[waker].wakes_again |= waits->count > 1;
 		root_of(all, waiter)->joined_to = root_of(all, waker)->joined_to;
 	}
 	vec_free(&links);
 }
 
-static double timed_out_per_wakeup(const struct user *root, const struct user *user)
-{
-	uint64_t by_others = root->wakeups - user->ended.count;
-
-	return by_others ? (double)user->timed_out_ns / (double)by_others : 0;
-}
-
-/*
- * One that gets the lock just after a timeout is not woken, so its own wakers do not tell who kept it waiting. Its
- * timeouts are put down to all other users, by how many waits each of them ends.
- */
-static void share_timeouts(const users *all)
-{
-	vec_each(user, all)
-		root_of(all, (size_t)(user - all->at))->wakeups += user->ended.count;
-	vec_each(user, all) {
-		struct user *root = root_of(all, (size_t)(user - all->at));
-
-		root->timed_out_per_wakeup_ns += timed_out_per_wakeup(root, user);
-	}
-	vec_each(user, all) {
-		const struct user *root = root_of(all, (size_t)(user - all->at));
-		double of_others_ns = root->timed_out_per_wakeup_ns - timed_out_per_wakeup(root, user);
-
-		user->ended.ns += (uint64_t)(of_others_ns * (double)user->ended.count);
-	}
-}
-
 static bool is_waiter(const struct analysis *analysis, const struct user *user)
 {
 	return (double)user->waits.ns >= OWN_WAIT_LEAST * (double)analysis->frame->interval_ns;
+}
+
+/*
+ * One that gets the lock just after a timeout is not woken, so its own wakers do not tell who kept it waiting. The
+ * timeouts of all users are put down to each by how many waits it ends.
+ */
+static void share_timeouts(const users *all)
+{
+	vec_each(user, all) {
+		struct user *root = root_of(all, (size_t)(user - all->at));
+
+		root->wakeups += user->ended.count;
+		root->all_timed_out_ns += (double)user->timed_out_ns;
+	}
+	vec_each(user, all) {
+		const struct user *root = root_of(all, (size_t)(user - all->at));
+
+		if (user->ended.count)
+			user->ended.ns +=
+				(uint64_t)(root->all_timed_out_ns * (double)user->ended.count / (double)root->wakeups);
+	}
+}
+
+/* At most. One of the waiters may have had few turns but long ones, and caused all the others' timeouts. */
+static double ran_during_timeouts(const struct analysis *analysis, const struct user *root, const struct user *user)
+{
+	if (!user->thread || !user->ended.count || !is_waiter(analysis, user))
+		return 0;
+	return fmin((double)user->thread->cpu_ns, root->all_timed_out_ns - (double)user->timed_out_ns);
+}
+
+static void note_if_busiest(const struct analysis *analysis, struct user *root, const struct user *user, double held_ns)
+{
+	if (!user->ended.ns)
+		return;
+	if (root->busiest && (COMPARE(is_waiter(analysis, user), is_waiter(analysis, root->busiest))
+	                              ?: COMPARE(held_ns, root->busiest_ns)) <= 0)
+		return;
+	root->busiest = user;
+	root->busiest_ns = held_ns;
 }
 
 /* A user cannot have had the lock for longer than those waited whom it woke. Outside the scope it is taken to work. */
@@ -143,17 +159,18 @@ static void add_to_root(const users *all, const struct analysis *analysis, size_
 		                        input_of_kind(analysis, user->thread, MEMBER_RUNQUEUE_TIME).bounds.value);
 	}
 
+	double held_ns = fmax(fmin(ended_ns, work.at_work), ran_during_timeouts(analysis, root, user));
 	/* In a convoy each waiter wakes the next, and so ends about as much waiting as it does. */
 	double kept_waiting_ns = (double)since(user->ended.ns, user->waits.ns);
 
-	root->held_ns += fmin(ended_ns, work.at_work);
+	root->held_ns += held_ns;
 	root->idle_ns += fmin(ended_ns, work.idle);
 	root->waited_ns += (double)user->waits.ns;
 	root->longest_wait_ns = fmax(root->longest_wait_ns, (double)user->waits.ns);
 	root->is_deadlocked |= user->waits.is_deadlocked;
 	root->ended_by_waiters_ns += is_waiter(analysis, user) ? ended_ns : 0;
-	if (!root->busiest || user->ended.ns > root->busiest->ended.ns)
-		root->busiest = user;
+	root->n_releasers += !is_waiter(analysis, user) && user->wakes_again && user->ended.count >= HOLDS_LEAST;
+	note_if_busiest(analysis, root, user, held_ns);
 	if (user->ended.ns && kept_waiting_ns >= root->first_ns) {
 		root->second_ns = root->first_ns;
 		root->first_ns = kept_waiting_ns;
@@ -166,6 +183,12 @@ static void add_to_root(const users *all, const struct analysis *analysis, size_
 static bool first_matters(const struct user *root)
 {
 	return root->first_ns > 0 && root->first_ns >= KEPT_LEAST * root->longest_wait_ns;
+}
+
+/* Timeouts were shared by count, which does not tell which of two users has the lock for longer. */
+static bool is_first_in_doubt(const struct user *root)
+{
+	return 2 * root->all_timed_out_ns > root->waited_ns && root->n_releasers > 1;
 }
 
 /* NULL where its users have it for much the same time. */
@@ -212,16 +235,18 @@ static bool is_contended(const struct analysis *analysis, const users *all, cons
  */
 static bool is_shared_evenly(const users *all, const struct user *root)
 {
-	const struct user *holder = holder_of(all, root);
+	const struct user *holder = is_first_in_doubt(root) ? NULL : holder_of(all, root);
 
 	return !root->is_deadlocked && (!holder || (double)holder->waits.ns >= AS_LONG_LEAST * root->longest_wait_ns);
 }
 
 static void add_lock(struct analysis *analysis, const users *all, struct user *root)
 {
+	const struct user *chief = first_matters(root) && !is_first_in_doubt(root) ? &all->at[root->first] : root->busiest ?: root;
+
 	*vec_push(&analysis->locks) = (struct contended_lock){
 		.object = root->key.object,
-		.holder = first_matters(root) ? all->at[root->first].ended : root->busiest->ended,
+		.holder = chief->ended,
 		.is_shared_evenly = is_shared_evenly(all, root),
 		.is_deadlocked = root->is_deadlocked,
 	};

@@ -139,6 +139,14 @@ def test_equals_whose_waits_time_out_take_turns(grouptop, scene):
 
 
 @as_root
+def test_waits_that_time_out_have_a_holder_only_where_one_alone_can_be_it(grouptop):
+    [impatient], [rivals] = (grouptop.json("--why", "--", INCIDENTS, 800, scene) for scene in ("impatient", "rivals"))
+    [held], [shared] = of_kind(impatient, "lock"), of_kind(rivals, "lock")
+    assert held["tasks"] == 8 and held["cause"]["name"] == "flusher"
+    assert shared["tasks"] == 8 and shared["cause"] == {"name": "session_table"} and "glancer" not in shared["text"]
+
+
+@as_root
 def test_waits_that_time_out_are_shared_among_those_who_end_them(grouptop):
     text = grouptop("--summary", "--details", "-P", "waits", "--view", "thread",
                     "--", INCIDENTS, 800, "bystander").check().stdout

@@ -6,6 +6,8 @@
  *   chain      the same, but "flusher" waits for journal_lock, which "archiver" holds while it sleeps
  *   logger     the same, but "flusher" writes to a pipe that "drain" empties slowly
  *   timed      the same as convoy, but with pthread_mutex_timedlock, whose call does not show that it is for a lock
+ *   impatient  the same, but the waits of http-1 to http-8 time out, and are begun again
+ *   rivals     the same, and "glancer" takes the lock more often than "flusher", for a moment
  *   spawner    the same, but "flusher" runs sleep(1) in a shell
  *   turns      four equal threads hold session_table in turn
  *   uneven     three equal threads pass a turn round on one futex, and the first has every other turn
@@ -101,6 +103,49 @@ static void serve(void)
 	under(&session_table, NULL, 1000);
 }
 
+static struct timespec timeout_from_now(clockid_t clock)
+{
+	struct timespec end;
+
+	clock_gettime(clock, &end);
+	end.tv_nsec += TIMEOUT_NS;
+	return (struct timespec){ end.tv_sec + end.tv_nsec / 1000000000, end.tv_nsec % 1000000000 };
+}
+
+static void serve_impatiently(void)
+{
+	struct timespec end = timeout_from_now(CLOCK_REALTIME);
+
+	if (pthread_mutex_timedlock(&session_table, &end) == 0) {
+		pthread_mutex_unlock(&session_table);
+		usleep(1000);
+	}
+}
+
+static _Atomic int rival_turn;
+
+/* Neither rival waits for the other's lock: they take turns, of which the first has one in six. */
+static void take_rival_turn(int is_first, int hold_us)
+{
+	while ((rival_turn % 6 == 0) != is_first)
+		usleep(pause_us);
+	pthread_mutex_timedlock(&session_table, &(struct timespec){ time(NULL) + 3600, 0 });
+	usleep(hold_us);
+	pthread_mutex_unlock(&session_table);
+	usleep(pause_us);
+	rival_turn++;
+}
+
+static void hold_seldom(void)
+{
+	take_rival_turn(1, 3 * HOLD_US);
+}
+
+static void hold_often(void)
+{
+	take_rival_turn(0, HOLD_US / 10);
+}
+
 static void flush(void)
 {
 	under(&session_table, hold, pause_us);
@@ -130,15 +175,12 @@ static void take_timed_turn(void)
 {
 	static _Atomic int peers;
 	static _Thread_local int self = -1;
-	struct timespec end;
 	int now;
 
 	self = self < 0 ? peers++ : self;
 	while ((now = timed_turn) % 3 != self) {
-		clock_gettime(CLOCK_MONOTONIC, &end);
-		end.tv_nsec += TIMEOUT_NS;
-		end.tv_sec += end.tv_nsec / 1000000000;
-		end.tv_nsec %= 1000000000;
+		struct timespec end = timeout_from_now(CLOCK_MONOTONIC);
+
 		syscall(SYS_futex, &timed_turn, FUTEX_WAIT_BITSET_PRIVATE, now, &end, NULL, 1 << self);
 	}
 	nap();
@@ -258,6 +300,15 @@ static int set_scene(const char *scene)
 	} else if (strcmp(scene, "timed") == 0) {
 		is_timed = 1;
 		start_convoy(nap);
+	} else if (strcmp(scene, "impatient") == 0) {
+		is_timed = 1;
+		hold = nap;
+		start(1, "flusher", flush);
+		start(8, "http", serve_impatiently);
+	} else if (strcmp(scene, "rivals") == 0) {
+		start(1, "flusher", hold_seldom);
+		start(1, "glancer", hold_often);
+		start(8, "http", serve_impatiently);
 	} else if (strcmp(scene, "spawner") == 0) {
 		start_convoy(run_child);
 	} else if (strcmp(scene, "turns") == 0) {
