@@ -153,11 +153,14 @@ def test_a_stream_gets_one_exposition_with_the_last_counts(grouptop, tmp_path, o
 @pytest.mark.parametrize("ends_by_itself", [True, False])
 def test_only_an_endless_run_prints_several_expositions(grouptop, processes, spawn, tmp_path, ends_by_itself):
     target = spawn("sleep", 1000)
-    exporter = grouptop.start(*(["-p", target.pid] if ends_by_itself else []), "-e", "task-clock", "-I", 10,
-                              "--format", "prometheus", "--record", "run.rec")
+    # No pipe, which one exposition of a busy machine would fill.
+    with open(tmp_path / "printed", "wb") as printed:
+        exporter = grouptop.start(*(["-p", target.pid] if ends_by_itself else []), "-e", "task-clock", "-I", 10,
+                                  "--format", "prometheus", "--record", "run.rec", stdout=printed)
     wait_until(lambda: len(grouptop("--replay", "run.rec", "--format", "json").frames) >= 3)
     (target if ends_by_itself else exporter).terminate()
-    text, said = (each.decode() for each in exporter.communicate(timeout=30))
+    said = exporter.communicate(timeout=30)[1].decode()
+    text = (tmp_path / "printed").read_text()
     expositions = ["# HELP grouptop_info" + rest for rest in text.split("# HELP grouptop_info")[1:]]
     assert len(expositions) == (1 if ends_by_itself else len(grouptop.json("--replay", "run.rec")))
     assert ("an exposition of its own" in said) != ends_by_itself
