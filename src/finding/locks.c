@@ -240,13 +240,18 @@ static bool is_shared_evenly(const users *all, const struct user *root)
 	return !root->is_deadlocked && (!holder || (double)holder->waits.ns >= AS_LONG_LEAST * root->longest_wait_ns);
 }
 
+static const struct user *user_to_name(const users *all, const struct user *root)
+{
+	if (first_matters(root) && !is_first_in_doubt(root))
+		return &all->at[root->first];
+	return root->busiest ?: root;
+}
+
 static void add_lock(struct analysis *analysis, const users *all, struct user *root)
 {
-	const struct user *chief = first_matters(root) && !is_first_in_doubt(root) ? &all->at[root->first] : root->busiest ?: root;
-
 	*vec_push(&analysis->locks) = (struct contended_lock){
 		.object = root->key.object,
-		.holder = chief->ended,
+		.holder = user_to_name(all, root)->ended,
 		.is_shared_evenly = is_shared_evenly(all, root),
 		.is_deadlocked = root->is_deadlocked,
 	};
