@@ -50,10 +50,12 @@ def test_enter_goes_to_the_profile_where_a_rule_says_so(terminal, spawn, config)
 
 
 def record_busy_intervals(folder, *is_busy):
-    """Intervals of 0.2 s, in which one task runs for most of the time, or hardly at all."""
+    """Intervals of 0.2 s, in which one task runs for most of the time, or hardly at all. Each burst has a new task."""
     scene = Scene(Group(["task-clock"], SOFTWARE), types=[("cpu", 4)], seconds=0.2)
+    pid = 10
     for each in is_busy:
-        scene.add(Task(10, "tasks", {0: 180 if each else 1}))
+        pid += not each
+        scene.add(Task(pid, "tasks", {0: 180 if each else 1}))
     return scene.write(folder)
 
 
